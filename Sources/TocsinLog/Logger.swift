@@ -1,0 +1,71 @@
+import FoundationEssentials
+
+/// Writes one line for each event, as readable text or as JSON. Safe to call from any thread.
+///
+/// Values may hold users' text: control characters are escaped, so a value can neither forge a line nor drive a
+/// terminal. Never pass a secret.
+package struct Logger: Sendable {
+    package enum Level: String, CaseIterable, Sendable {
+        case debug, info, warning, error
+    }
+
+    package enum Format: String, CaseIterable, Sendable {
+        case text, json
+    }
+
+    package typealias Fields = KeyValuePairs<String, any CustomStringConvertible>
+
+    /// A longer value is cut and marked with an ellipsis.
+    static let valueScalarLimit = 1024
+
+    private let enabled: Set<Level>
+    private let format: Format
+    private let output: @Sendable (String) -> Void
+
+    /// `output` gets whole lines, each with its line feed.
+    package init(level: Level, format: Format, output: @escaping @Sendable (String) -> Void) {
+        enabled = Set(Level.allCases.drop { $0 != level })
+        self.format = format
+        self.output = output
+    }
+
+    package func debug(_ message: String, _ fields: Fields = [:]) { log(.debug, message, fields) }
+    package func info(_ message: String, _ fields: Fields = [:]) { log(.info, message, fields) }
+    package func warning(_ message: String, _ fields: Fields = [:]) { log(.warning, message, fields) }
+    package func error(_ message: String, _ fields: Fields = [:]) { log(.error, message, fields) }
+
+    private func log(_ level: Level, _ message: String, _ fields: Fields) {
+        guard enabled.contains(level) else { return }
+        let time = Date().formatted(Date.ISO8601FormatStyle(includingFractionalSeconds: true))
+        let values = fields.map { ($0.key, $0.value.description) }
+        switch format {
+        case .text:
+            let pairs = values.map { " \($0)=\(Self.isBare($1) ? $1 : Self.quoted($1))" }
+            output("\(time) \(level.rawValue.uppercased()) \(message)\(pairs.joined())\n")
+        case .json:
+            let pairs = [("time", time), ("level", level.rawValue), ("message", message)] + values
+            output("{\(pairs.map { "\"\($0)\":\(Self.quoted($1))" }.joined(separator: ","))}\n")
+        }
+    }
+
+    private static func isBare(_ text: String) -> Bool {
+        (1...valueScalarLimit).contains(text.utf8.count)
+            && text.utf8.allSatisfy { (0x21...0x7E).contains($0) && $0 != UInt8(ascii: "\"") }
+    }
+
+    /// A JSON string, which serves the text format too.
+    private static func quoted(_ text: String) -> String {
+        var result = "\""
+        for scalar in text.unicodeScalars.prefix(valueScalarLimit) {
+            switch scalar.value {
+            case 0x22, 0x5C:
+                result += "\\\(scalar)"
+            case 0..<0x20, 0x7F...0x9F, 0x2028...0x202E, 0x2066...0x2069:
+                result += "\\u" + String(scalar.value + 0x10000, radix: 16).dropFirst()
+            default:
+                result.unicodeScalars.append(scalar)
+            }
+        }
+        return result + (text.unicodeScalars.dropFirst(valueScalarLimit).isEmpty ? "\"" : "…\"")
+    }
+}
