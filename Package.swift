@@ -34,6 +34,8 @@ let package = Package(
         library("CYAML", pkgConfig: "yaml-0.1", apt: "libyaml-dev"),
 
         // A module imports only modules from the groups above its own.
+        module("TocsinCrypto", ["COpenSSL", "CSodium"]),
         module("TocsinLog"),
+        module("TocsinSQLite", ["CSQLite"]),
     ]
 )

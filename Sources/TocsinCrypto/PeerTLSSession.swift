@@ -1,0 +1,140 @@
+import COpenSSL
+
+/// One end of an encrypted connection between nodes. It does no I/O: give it what the socket read, and after every
+/// call, failed ones included, write `takeOutput()` to the socket. After a failure every call throws the same error.
+package final class PeerTLSSession {
+    package enum Role: Sendable {
+        case client, server
+    }
+
+    private enum State: Equatable {
+        case awaitingFirstByte, handshaking, established
+        case failed(TLSError)
+    }
+
+    /// The most plaintext that a TLS record holds.
+    private static let recordBytes = 16_384
+    /// The types of the records that can open a conversation: an alert and a handshake message.
+    private static let openingRecordTypes: ClosedRange<UInt8> = 21...22
+
+    /// Held because OpenSSL's callbacks read the key from it.
+    private let context: PeerTLSContext
+    private let handle: OpaquePointer
+    private var state = State.awaitingFirstByte
+    private var output: [UInt8] = []
+
+    /// A client's first message is ready in `takeOutput()` when this returns.
+    package init(context: PeerTLSContext, role: Role) throws {
+        guard let created = SSL_new(context.handle) else { throw TLSError.takeFromErrorQueue() }
+        self.context = context
+        handle = created
+        SSL_set_bio(handle, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()))
+        guard SSL_get_rbio(handle) != nil, SSL_get_wbio(handle) != nil else { throw TLSError.takeFromErrorQueue() }
+        switch role {
+        case .client: SSL_set_connect_state(handle)
+        case .server: SSL_set_accept_state(handle)
+        }
+        try attempt(advanceHandshake)
+    }
+
+    deinit {
+        SSL_free(handle)
+    }
+
+    /// The other side has proved that it knows the secret, and nothing has failed since.
+    package var isEstablished: Bool { state == .established }
+
+    /// Takes the next bytes from the socket, split anywhere, and returns the plaintext that they complete.
+    package func receive(_ ciphertext: [UInt8]) throws(TLSError) -> [UInt8] {
+        var plaintext: [UInt8] = []
+        try attempt { () throws(TLSError) in
+            guard let firstByte = ciphertext.first else { return }
+            if state == .awaitingFirstByte {
+                guard Self.openingRecordTypes.contains(firstByte) else { throw .notTLS }
+                state = .handshaking
+            }
+            var written = 0
+            guard BIO_write_ex(SSL_get_rbio(handle), ciphertext, ciphertext.count, &written) == 1 else {
+                throw .takeFromErrorQueue()
+            }
+            if !isEstablished { try advanceHandshake() }
+            if isEstablished { plaintext = try readPlaintext(expectedBytes: ciphertext.count) }
+        }
+        return plaintext
+    }
+
+    /// Encrypts all of `plaintext` into the output. Fails unless the session is established.
+    package func send(_ plaintext: [UInt8]) throws(TLSError) {
+        try attempt { () throws(TLSError) in
+            guard isEstablished else { throw .failed("data was sent before the handshake had finished") }
+            // One record at a time, because OpenSSL's buffer never shrinks from the largest size that it has held.
+            for start in stride(from: 0, to: plaintext.count, by: Self.recordBytes) {
+                let status = plaintext[start...].prefix(Self.recordBytes).withUnsafeBytes {
+                    SSL_write(handle, $0.baseAddress, Int32($0.count))
+                }
+                guard status > 0 else { throw .takeFromErrorQueue() }
+                collectOutput()
+            }
+        }
+    }
+
+    /// The ciphertext produced since the last call. After a failure it holds the alert, if any, that tells the other
+    /// side why.
+    package func takeOutput() -> [UInt8] {
+        defer { output = [] }
+        return output
+    }
+
+    private func attempt(_ work: () throws(TLSError) -> Void) throws(TLSError) {
+        if case .failed(let error) = state { throw error }
+        // `SSL_get_error` would take another library's leftover error for ours.
+        ERR_clear_error()
+        defer {
+            collectOutput()
+            if ERR_peek_error() != 0 { ERR_clear_error() }
+        }
+        do {
+            try work()
+        } catch {
+            state = .failed(error)
+            throw error
+        }
+    }
+
+    private func advanceHandshake() throws(TLSError) {
+        let status = SSL_do_handshake(handle)
+        guard status == 1 else {
+            if SSL_get_error(handle, status) == SSL_ERROR_WANT_READ { return }
+            throw .takeFromErrorQueue(duringHandshake: true)
+        }
+        // OpenSSL counts a handshake with an external key as a resumption.
+        guard SSL_session_reused(handle) == 1 else { throw .failed("the handshake did not use the cluster secret") }
+        state = .established
+    }
+
+    private func readPlaintext(expectedBytes: Int) throws(TLSError) -> [UInt8] {
+        var plaintext: [UInt8] = []
+        plaintext.reserveCapacity(expectedBytes)
+        let status = withUnsafeTemporaryAllocation(of: UInt8.self, capacity: Self.recordBytes) { record in
+            while true {
+                let count = SSL_read(handle, record.baseAddress, Int32(record.count))
+                guard count > 0 else { return SSL_get_error(handle, count) }
+                plaintext += UnsafeBufferPointer(rebasing: record.prefix(Int(count)))
+            }
+        }
+        switch status {
+        case SSL_ERROR_WANT_READ: return plaintext
+        case SSL_ERROR_ZERO_RETURN: throw .failed("the peer closed the session")
+        default: throw .takeFromErrorQueue()
+        }
+    }
+
+    private func collectOutput() {
+        let buffer = SSL_get_wbio(handle)
+        var start: UnsafeRawPointer?
+        let count = withUnsafeMutablePointer(to: &start) { BIO_ctrl(buffer, BIO_CTRL_INFO, 0, $0) }
+        guard count > 0 else { return }
+        output += UnsafeRawBufferPointer(start: start, count: count)
+        BIO_ctrl(buffer, BIO_CTRL_RESET, 0, nil)
+    }
+}
