@@ -35,6 +35,7 @@ let package = Package(
 
         // A module imports only modules from the groups above its own.
         module("TocsinCrypto", ["COpenSSL", "CSodium"]),
+        module("TocsinEventLoop", ["CLibuv"]),
         module("TocsinLog"),
         module("TocsinSQLite", ["CSQLite"]),
     ]

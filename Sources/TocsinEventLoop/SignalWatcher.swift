@@ -1,0 +1,21 @@
+import CLibuv
+
+/// Turns a signal into a callback on the loop, in place of its default action, until `close()`.
+package final class SignalWatcher: HandleOwner {
+    private var handle = Handle<uv_signal_t>()
+    private var fire: (() -> Void)?
+
+    package init(loop: EventLoop, signal: Int32, _ fire: @escaping () -> Void) {
+        self.fire = fire
+        var status = handle.open(on: loop, owner: self, initialize: uv_signal_init)
+        if let watcher = handle.pointer {
+            status = uv_signal_start(watcher, { watcher, _ in SignalWatcher.owning(watcher)?.fire?() }, signal)
+        }
+        precondition(status == 0, "Cannot watch signal \(signal): \(describe(status: status))")
+    }
+
+    package func close() {
+        handle.close()
+        fire = nil
+    }
+}
