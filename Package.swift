@@ -37,6 +37,7 @@ let package = Package(
         module("TocsinCrypto", ["COpenSSL", "CSodium"]),
         module("TocsinEventLoop", ["CLibuv"]),
         module("TocsinLog"),
+        module("TocsinModel"),
         module("TocsinSQLite", ["CSQLite"]),
     ]
 )

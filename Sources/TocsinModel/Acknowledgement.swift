@@ -1,0 +1,16 @@
+/// Tells everyone who shares a topic who has taken a message on, and when.
+public struct Acknowledgement: Codable, Equatable, Sendable {
+    public var topicId: String
+    public var messageId: String
+    public var userId: String
+    public var userName: String
+    public var at: Timestamp
+
+    public init(topicId: String, messageId: String, userId: String, userName: String, at: Timestamp) {
+        self.topicId = topicId
+        self.messageId = messageId
+        self.userId = userId
+        self.userName = userName
+        self.at = at
+    }
+}

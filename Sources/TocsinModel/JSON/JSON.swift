@@ -1,0 +1,63 @@
+#if canImport(FoundationEssentials)
+    import FoundationEssentials
+#else
+    import Foundation
+#endif
+
+/// Converts between values and the bytes of a request or a reply.
+public enum JSON {
+    /// One line, with sorted keys and unescaped slashes. U+0085, U+2028 and U+2029 are escaped, as in `JSONWriter`.
+    /// Numbers that JSON cannot express become the strings "Infinity", "-Infinity" and "NaN".
+    ///
+    /// - Precondition: The value's `encode(to:)` throws nothing of its own.
+    public static func encode(_ value: some Encodable) -> [UInt8] {
+        let encoder = JSONEncoder()
+        encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
+        encoder.nonConformingFloatEncodingStrategy = .convertToString(
+            positiveInfinity: "Infinity", negativeInfinity: "-Infinity", nan: "NaN")
+        do {
+            return escapingLineSeparators(in: Array(try encoder.encode(value)))
+        } catch {
+            preconditionFailure("\(type(of: value)) cannot be encoded as JSON")
+        }
+    }
+
+    /// Reads what real senders produce: a byte-order mark, UTF-16 behind one, and strings that hold invalid UTF-8,
+    /// raw control characters or lone surrogates. Safe for any input.
+    ///
+    /// - Throws: A 400 with the code `invalid_json` or `invalid_field`. Its detail never repeats a value.
+    public static func decode<T: Decodable>(_ type: T.Type, from bytes: [UInt8]) throws(Problem) -> T {
+        let document = try JSONScanner.checked(asUTF8(bytes))
+        do {
+            return try JSONDecoder().decode(type, from: Data(document))
+        } catch {
+            throw Problem(decodingFailure: error)
+        }
+    }
+
+    private static func asUTF8(_ bytes: [UInt8]) -> [UInt8] {
+        guard let first = bytes.first, first >= 0xEF else { return bytes }
+        if bytes.starts(with: [0xEF, 0xBB, 0xBF]) { return Array(bytes.dropFirst(3)) }
+        let isBigEndian = bytes.starts(with: [0xFE, 0xFF])
+        guard isBigEndian || bytes.starts(with: [0xFF, 0xFE]) else { return bytes }
+        let units = stride(from: 2, to: bytes.count - 1, by: 2).map { index in
+            let unit = UInt16(bytes[index]) << 8 | UInt16(bytes[index + 1])
+            return isBigEndian ? unit : unit.byteSwapped
+        }
+        return Array(String(decoding: units, as: UTF16.self).utf8)
+    }
+
+    private static func escapingLineSeparators(in json: [UInt8]) -> [UInt8] {
+        json.withUnsafeBufferPointer { utf8 in
+            var escaped: [UInt8] = []
+            var copied = 0
+            for index in utf8.indices {
+                guard let escape = JSONEscape(lineSeparatorIn: utf8, at: index) else { continue }
+                escaped += utf8[copied..<index]
+                escape.write(to: &escaped)
+                copied = index + escape.sourceByteCount
+            }
+            return copied == 0 ? json : escaped + utf8[copied...]
+        }
+    }
+}

@@ -1,0 +1,89 @@
+/// Builds compact JSON where `Codable` is too slow, or where parts are already encoded.
+///
+/// The writer places the commas. The caller balances the brackets and puts a key before each value of an object.
+public struct JSONWriter: Sendable {
+    public private(set) var bytes: [UInt8] = []
+    private var needsComma = false
+
+    public init(capacity: Int = 0) {
+        bytes.reserveCapacity(capacity)
+    }
+
+    public mutating func beginObject() { open("{") }
+    public mutating func endObject() { close("}") }
+    public mutating func beginArray() { open("[") }
+    public mutating func endArray() { close("]") }
+
+    public mutating func key(_ name: String) {
+        string(name)
+        bytes.append(UInt8(ascii: ":"))
+        needsComma = false
+    }
+
+    public mutating func field(_ name: String, _ text: String) {
+        key(name)
+        string(text)
+    }
+
+    public mutating func field(_ name: String, _ number: some BinaryInteger) {
+        key(name)
+        integer(number)
+    }
+
+    public mutating func field(_ name: String, _ flag: Bool) {
+        key(name)
+        bool(flag)
+    }
+
+    public mutating func integer(_ number: some BinaryInteger) { raw(String(number).utf8) }
+    public mutating func bool(_ flag: Bool) { raw(flag.description.utf8) }
+    public mutating func null() { raw("null".utf8) }
+
+    /// Adds a value that is JSON already.
+    public mutating func raw(_ json: some Sequence<UInt8>) {
+        separate()
+        bytes.append(contentsOf: json)
+    }
+
+    /// Escapes more than JSON requires: DEL, and U+0085, U+2028 and U+2029, which some line readers take for the end
+    /// of a line.
+    public mutating func string(_ text: String) {
+        separate()
+        bytes.append(UInt8(ascii: "\""))
+        var text = text
+        text.withUTF8 { utf8 in
+            var (copied, index) = (0, 0)
+            while index < utf8.count {
+                let byte = utf8[index]
+                let isSpecial = byte < 0x20 || byte == 0x7F || byte == UInt8(ascii: "\"") || byte == UInt8(ascii: "\\")
+                guard let escape = isSpecial ? JSONEscape(ascii: byte) : JSONEscape(lineSeparatorIn: utf8, at: index)
+                else {
+                    index += 1
+                    continue
+                }
+                bytes += UnsafeBufferPointer(rebasing: utf8[copied..<index])
+                escape.write(to: &bytes)
+                index += escape.sourceByteCount
+                copied = index
+            }
+            bytes += UnsafeBufferPointer(rebasing: utf8[copied...])
+        }
+        bytes.append(UInt8(ascii: "\""))
+    }
+
+    private mutating func separate() {
+        if needsComma { bytes.append(UInt8(ascii: ",")) }
+        needsComma = true
+    }
+
+    private mutating func open(_ bracket: Unicode.Scalar) {
+        separate()
+        bytes.append(UInt8(ascii: bracket))
+        needsComma = false
+    }
+
+    private mutating func close(_ bracket: Unicode.Scalar) {
+        bytes.append(UInt8(ascii: bracket))
+        needsComma = true
+    }
+}

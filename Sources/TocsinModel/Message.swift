@@ -1,0 +1,91 @@
+/// One entry in a topic's log. It never changes once it is published.
+public struct Message: Codable, Equatable, Sendable {
+    public var id: String
+    public var topicId: String
+    /// The sender's own classification.
+    public var type: Int64
+    public var title: String
+    public var body: String
+    public var createdAt: Timestamp
+    /// Nil, and null on the wire, when the message is kept for ever.
+    public var expiresAt: Timestamp?
+    /// From 1 to 5; see `Priority`.
+    public var priority: Int
+    public var tags: [String]
+    public var url: String?
+    /// Ties the messages of one incident together.
+    public var key: String?
+    public var state: IncidentState?
+    public var repeatSeconds: Int?
+
+    public init(
+        id: String, topicId: String, type: Int64 = 0, title: String = "", body: String = "", createdAt: Timestamp,
+        expiresAt: Timestamp? = nil, priority: Int = 3, tags: [String] = [], url: String? = nil, key: String? = nil,
+        state: IncidentState? = nil, repeatSeconds: Int? = nil
+    ) {
+        self.id = id
+        self.topicId = topicId
+        self.type = type
+        self.title = title
+        self.body = body
+        self.createdAt = createdAt
+        self.expiresAt = expiresAt
+        self.priority = priority
+        self.tags = tags
+        self.url = url
+        self.key = key
+        self.state = state
+        self.repeatSeconds = repeatSeconds
+    }
+
+    public func encode(to encoder: any Encoder) throws {
+        var container = encoder.container(keyedBy: CodingKeys.self)
+        try container.encode(id, forKey: .id)
+        try container.encode(topicId, forKey: .topicId)
+        try container.encode(type, forKey: .type)
+        try container.encode(title, forKey: .title)
+        try container.encode(body, forKey: .body)
+        try container.encode(createdAt, forKey: .createdAt)
+        try container.encode(expiresAt, forKey: .expiresAt)
+        try container.encode(priority, forKey: .priority)
+        try container.encode(tags, forKey: .tags)
+        try container.encodeIfPresent(url, forKey: .url)
+        try container.encodeIfPresent(key, forKey: .key)
+        try container.encodeIfPresent(state, forKey: .state)
+        try container.encodeIfPresent(repeatSeconds, forKey: .repeatSeconds)
+    }
+
+    /// The same object that `encode(to:)` yields, at a fraction of the cost. It is always a single line.
+    public var json: [UInt8] {
+        var writer = JSONWriter(capacity: 256 + title.utf8.count + body.utf8.count)
+        writer.beginObject()
+        writer.field("id", id)
+        writer.field("topicId", topicId)
+        writer.field("type", type)
+        writer.field("title", title)
+        writer.field("body", body)
+        writer.field("createdAt", createdAt.description)
+        writer.key("expiresAt")
+        if let expiresAt { writer.string(expiresAt.description) } else { writer.null() }
+        writer.field("priority", priority)
+        writer.key("tags")
+        writer.beginArray()
+        for tag in tags { writer.string(tag) }
+        writer.endArray()
+        if let url { writer.field("url", url) }
+        if let key { writer.field("key", key) }
+        if let state { writer.field("state", state.rawValue) }
+        if let repeatSeconds { writer.field("repeatSeconds", repeatSeconds) }
+        writer.endObject()
+        return writer.bytes
+    }
+}
+
+/// Where the incident that a message's `key` names stands.
+public enum IncidentState: String, CaseIterable, Codable, Sendable {
+    case firing, resolved
+
+    public init(from decoder: any Decoder) throws {
+        self = try Self.decodeCase(from: decoder)
+    }
+}

@@ -1,0 +1,109 @@
+/// What a sender gives to publish a message.
+///
+/// Decoding is lenient, because senders are often templates and shell scripts: a null or blank field counts as absent,
+/// unknown keys are ignored, numbers may be quoted, text may be a number or a boolean, and tags may be one string with
+/// commas. Lengths are the server's to judge.
+public struct MessageDraft: Codable, Equatable, Sendable {
+    /// The sender's own classification.
+    public var type: Int64
+    public var title: String
+    public var body: String
+    /// From 1 to 5; see `Priority`.
+    public var priority: Int
+    public var tags: [String]
+    public var url: String?
+    /// Ties the messages of one incident together.
+    public var key: String?
+    public var state: IncidentState?
+    public var repeatSeconds: Int?
+
+    public init(
+        type: Int64 = 0, title: String = "", body: String = "", priority: Int = 3, tags: [String] = [],
+        url: String? = nil, key: String? = nil, state: IncidentState? = nil, repeatSeconds: Int? = nil
+    ) {
+        self.type = type
+        self.title = title
+        self.body = body
+        self.priority = priority
+        self.tags = tags
+        self.url = url
+        self.key = key
+        self.state = state
+        self.repeatSeconds = repeatSeconds
+    }
+
+    public init(from decoder: any Decoder) throws {
+        let fields = try decoder.container(keyedBy: CodingKeys.self)
+        self.init()
+        type = try fields.integer(.type) ?? type
+        title = try fields.text(.title) ?? title
+        body = try fields.text(.body) ?? body
+        priority = try fields.priority(.priority) ?? priority
+        tags = try fields.list(.tags)
+        url = try fields.text(.url).flatMap { $0.allSatisfy(\.isWhitespace) ? nil : $0 }
+        key = try fields.text(.key).flatMap { $0.allSatisfy(\.isWhitespace) ? nil : $0 }
+        state = try fields.word(.state, expected: "firing or resolved") { IncidentState(rawValue: $0.lowercased()) }
+        repeatSeconds = try fields.integer(.repeatSeconds)
+    }
+}
+
+extension KeyedDecodingContainer {
+    fileprivate func text(_ key: Key) throws -> String? {
+        guard contains(key) else { return nil }
+        if let text = try? decode(String.self, forKey: key) { return text }
+        return try decode(Scalar.self, forKey: key).text
+    }
+
+    fileprivate func integer<Integer: FixedWidthInteger & Decodable>(_ key: Key) throws -> Integer? {
+        guard contains(key) else { return nil }
+        if let number = try? decode(Integer.self, forKey: key) { return number }
+        return try word(key, expected: "a whole number that fits in \(Integer.bitWidth) bits") { Integer($0) }
+    }
+
+    fileprivate func priority(_ key: Key) throws -> Int? {
+        guard contains(key) else { return nil }
+        if let number = try? decode(Int.self, forKey: key), Priority.range.contains(number) { return number }
+        return try word(key, expected: "1 to 5, or one of min, low, default, high, urgent", parse: Priority.parse)
+    }
+
+    fileprivate func list(_ key: Key) throws -> [String] {
+        guard contains(key) else { return [] }
+        let items =
+            (try? decode([Scalar].self, forKey: key))?.compactMap(\.text)
+            ?? (try? decode(Scalar.self, forKey: key)).map { ($0.text ?? "").split(separator: ",").map(String.init) }
+        guard let items else {
+            throw DecodingError(at: codingPath + [key], expected: "an array of strings, or one string with commas")
+        }
+        return items.map(\.trimmed).filter { !$0.isEmpty }
+    }
+
+    fileprivate func word<Value>(_ key: Key, expected: @autoclosure () -> String, parse: (String) -> Value?) throws
+        -> Value?
+    {
+        guard contains(key) else { return nil }
+        if let scalar = try? decode(Scalar.self, forKey: key) {
+            guard let word = scalar.text?.trimmed, !word.isEmpty else { return nil }
+            if let value = parse(word) { return value }
+        }
+        throw DecodingError(at: codingPath + [key], expected: expected())
+    }
+}
+
+/// Any JSON value but an array or an object.
+private struct Scalar: Decodable {
+    /// Nil for null.
+    let text: String?
+
+    init(from decoder: any Decoder) throws {
+        let value = try decoder.singleValueContainer()
+        if value.decodeNil() {
+            text = nil
+            return
+        }
+        func read(_ type: (some Decodable & CustomStringConvertible).Type) -> String? {
+            (try? value.decode(type))?.description
+        }
+        text = read(String.self) ?? read(Int64.self) ?? read(UInt64.self) ?? read(Double.self) ?? read(Bool.self)
+        if text == nil { throw DecodingError(at: decoder.codingPath, expected: "a string") }
+    }
+}

@@ -1,0 +1,32 @@
+/// A bearer credential.
+public struct Token: Codable, Equatable, Sendable {
+    public var id: String
+    public var label: String
+    public var scope: TokenScope
+    /// The only topics that the token may use, or nil for no such limit.
+    public var topics: [String]?
+    public var createdAt: Timestamp
+    /// The secret itself. The server keeps only its hash, so only the reply that creates the token has it.
+    public var token: String?
+
+    public init(
+        id: String, label: String = "", scope: TokenScope = .full, topics: [String]? = nil, createdAt: Timestamp,
+        token: String? = nil
+    ) {
+        self.id = id
+        self.label = label
+        self.scope = scope
+        self.topics = topics
+        self.createdAt = createdAt
+        self.token = token
+    }
+}
+
+/// What a token may do.
+public enum TokenScope: String, CaseIterable, Codable, Sendable {
+    case publish, read, full
+
+    public init(from decoder: any Decoder) throws {
+        self = try Self.decodeCase(from: decoder)
+    }
+}

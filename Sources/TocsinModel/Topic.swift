@@ -1,0 +1,48 @@
+/// A named log of messages, as one user sees it.
+public struct Topic: Codable, Equatable, Sendable {
+    public var id: String
+    public var name: String
+    /// The topic's stable resource name.
+    public var arn: String
+    /// The owner's user id.
+    public var owner: String
+    public var role: Role
+    /// Whether this user's devices get pushes. Sync goes on either way.
+    public var subscribed: Bool
+    /// 0 keeps messages for ever.
+    public var retentionSeconds: Int
+
+    public init(
+        id: String, name: String, arn: String = "", owner: String = "", role: Role = .manager, subscribed: Bool = true,
+        retentionSeconds: Int = 90 * 86_400
+    ) {
+        self.id = id
+        self.name = name
+        self.arn = arn
+        self.owner = owner
+        self.role = role
+        self.subscribed = subscribed
+        self.retentionSeconds = retentionSeconds
+    }
+}
+
+/// What a user may do with a topic. Each role includes those before it.
+public enum Role: String, CaseIterable, Codable, Comparable, Sendable {
+    case reader, publisher, manager
+
+    public init(from decoder: any Decoder) throws {
+        self = try Self.decodeCase(from: decoder)
+    }
+
+    public static func < (left: Role, right: Role) -> Bool {
+        left.rank < right.rank
+    }
+
+    private var rank: Int {
+        switch self {
+        case .reader: 0
+        case .publisher: 1
+        case .manager: 2
+        }
+    }
+}
