@@ -30,9 +30,23 @@ public enum JSON {
         let document = try JSONScanner.checked(asUTF8(bytes))
         do {
             return try JSONDecoder().decode(type, from: Data(document))
+        } catch DecodingError.dataCorrupted(let context) where context.debugDescription.hasSuffix("not valid JSON.") {
+            // The syntax is known to be valid. This is how Foundation reports a number that does not fit its field.
+            throw unfitNumber(in: document, decoding: type)
         } catch {
             throw Problem(decodingFailure: error)
         }
+    }
+
+    /// Foundation names the field only when a value is of the wrong kind, so the suspect numbers are made so.
+    private static func unfitNumber(in document: [UInt8], decoding type: (some Decodable).Type) -> Problem {
+        do {
+            _ = try JSONDecoder().decode(type, from: Data(JSONScanner.checked(document, maskingNonIntegers: true)))
+        } catch DecodingError.typeMismatch(let expected, let context) where expected is any BinaryInteger.Type {
+            return Problem(at: context.codingPath, complaint: "must be a whole number that fits in 64 bits.")
+        } catch {}
+        let detail = "A number is out of its field's range, or has a fraction where a whole number is needed."
+        return Problem(status: 400, code: "invalid_field", detail: detail)
     }
 
     private static func asUTF8(_ bytes: [UInt8]) -> [UInt8] {

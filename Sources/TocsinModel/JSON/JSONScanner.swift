@@ -8,6 +8,7 @@ struct JSONScanner {
     static let numberByteLimit = 100
 
     private let input: UnsafeBufferPointer<UInt8>
+    private let masksNonIntegers: Bool
     private var index = 0
     /// The input before `copied`, with its repairs. Empty until the first repair.
     private var repaired: [UInt8] = []
@@ -15,9 +16,11 @@ struct JSONScanner {
 
     /// Returns `document` itself, uncopied, unless it needed repairs. Inside strings, control characters are escaped,
     /// and invalid UTF-8 and lone surrogates become U+FFFD.
-    static func checked(_ document: [UInt8]) throws(Problem) -> [UInt8] {
+    ///
+    /// - Parameter maskingNonIntegers: Puts an empty array in place of each number that no `Int64` equals.
+    static func checked(_ document: [UInt8], maskingNonIntegers: Bool = false) throws(Problem) -> [UInt8] {
         try document.withUnsafeBufferPointer { input throws(Problem) in
-            var scanner = JSONScanner(input: input)
+            var scanner = JSONScanner(input: input, masksNonIntegers: maskingNonIntegers)
             try scanner.scanValue(depth: 0)
             scanner.skipWhitespace()
             guard scanner.current == nil else { throw scanner.problem("expected nothing more after the first value") }
@@ -25,8 +28,9 @@ struct JSONScanner {
         }
     }
 
-    private init(input: UnsafeBufferPointer<UInt8>) {
+    private init(input: UnsafeBufferPointer<UInt8>, masksNonIntegers: Bool) {
         self.input = input
+        self.masksNonIntegers = masksNonIntegers
     }
 
     private var current: Unicode.Scalar? { index < input.count ? Unicode.Scalar(input[index]) : nil }
@@ -81,6 +85,12 @@ struct JSONScanner {
         guard isValid else { throw problem("expected a number such as 12, -0.5 or 1e3, without leading zeros") }
         guard index - start <= Self.numberByteLimit else {
             throw problem("a number is longer than \(Self.numberByteLimit) characters")
+        }
+        guard masksNonIntegers else { return }
+        let text = String(decoding: input[start..<index], as: UTF8.self)
+        if Int64(text) == nil, Double(text).flatMap(Int64.init(exactly:)) == nil {
+            repaired += Array(input[copied..<start]) + "[]".utf8
+            copied = index
         }
     }
 

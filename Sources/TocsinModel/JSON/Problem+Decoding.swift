@@ -24,7 +24,7 @@ extension Problem {
         }
     }
 
-    private init(at path: [any CodingKey], complaint: String) {
+    init(at path: [any CodingKey], complaint: String) {
         guard !path.isEmpty else {
             self.init(invalidJSON: "The JSON document \(complaint)")
             return
