@@ -39,5 +39,7 @@ let package = Package(
         module("TocsinLog"),
         module("TocsinModel"),
         module("TocsinSQLite", ["CSQLite"]),
+
+        module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog"]),
     ]
 )

@@ -1,0 +1,21 @@
+import Glibc
+
+/// Ample for settings, and it stops a path that was meant for something else from filling memory.
+private let fileByteLimit = 256 << 10
+
+/// Reads a configuration file or a secret, from a pipe too.
+///
+/// Errors leave out the path, because a secret is easily put where its file's path belongs.
+func readFile(at path: String) throws(SettingsError) -> [UInt8] {
+    func failure() -> SettingsError {
+        let code = errno
+        return SettingsError("cannot read the file: \(String(cString: strerror(code)))")
+    }
+    guard let file = fopen(path, "re") else { throw failure() }
+    defer { fclose(file) }
+    var bytes = [UInt8](repeating: 0, count: fileByteLimit + 1)
+    let count = Int(fread(&bytes, 1, bytes.count, file))
+    guard ferror(file) == 0 else { throw failure() }
+    guard count <= fileByteLimit else { throw SettingsError("the file is larger than \(fileByteLimit >> 10) KiB") }
+    return Array(bytes.prefix(count))
+}

@@ -1,0 +1,52 @@
+import TocsinEventLoop
+import TocsinLog
+
+/// How one node is configured. `Setting.all` says what each property means.
+package struct ServerSettings: Sendable {
+    static let defaultPeerPort: UInt16 = 7701
+
+    package var dataDirectory = "tocsin-data"
+    package var listen = HostPort(host: "127.0.0.1", port: 7700)
+    package var peerListen = HostPort(host: "127.0.0.1", port: defaultPeerPort)
+    package var node: String?
+    package var join: [HostPort] = []
+    package var advertise: HostPort?
+    package var zone = ""
+    package var replicas = 3
+    package var minCopies = 1
+    /// Has no slash at its end.
+    package var publicURL: String?
+    package var pushAllow: [AllowedHost] = []
+    package var caFile: String?
+    package var rateLimit = 1000
+    package var logLevel = Logger.Level.info
+    package var logFormat = Logger.Format.text
+    package var clusterSecret: String?
+    package var adminToken: String?
+
+    /// The defaults.
+    package init() {}
+
+    /// Takes each setting from the first of these that has it: the flags, the environment, the YAML file.
+    ///
+    /// - Parameter arguments: What follows `tocsin serve`. The caller answers `--help`.
+    package init(arguments: [String], environment: [String: String]) throws(SettingsError) {
+        var layers = [try SettingLayer(arguments: arguments), try SettingLayer(environment: environment)]
+        if let config = layers.compactMap({ $0.entries[Setting.configName] }).first {
+            layers.append(try SettingLayer(configFile: config.text, namedBy: config.origin))
+        }
+        for setting in Setting.all {
+            try layers.compactMap { $0.entries[setting.name] }.first?.apply(to: &self)
+        }
+        guard minCopies <= replicas else {
+            throw SettingsError(
+                "--min-copies is \(minCopies) but --replicas is \(replicas), so no write could succeed. "
+                    + "Lower the first or raise the second.")
+        }
+        guard join.isEmpty || clusterSecret != nil else {
+            throw SettingsError(
+                "--join needs a cluster secret. Give every node the same TOCSIN_CLUSTER_SECRET, "
+                    + "such as the output of: openssl rand -hex 32")
+        }
+    }
+}

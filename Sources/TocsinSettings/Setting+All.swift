@@ -1,0 +1,47 @@
+import TocsinEventLoop
+
+extension Setting {
+    static let configName = "config"
+
+    /// The one table of settings, in the order of the help text. A new setting needs a row here and a property in
+    /// `ServerSettings`. Rows are applied from the top, so a row may depend on those above it.
+    static var all: [Setting] {
+        [
+            Setting(configName, "FILE", "A YAML file of settings") { _, _ in },
+            Setting("data", "DIR", "Where this node keeps its data", \.dataDirectory, Parse.path),
+            Setting("listen", "HOST:PORT", "The address for clients", \.listen, Parse.listenAddress),
+            Setting("public-url", "URL", "The address that users see, the same for all nodes", \.publicURL, Parse.url),
+
+            Setting("peer-listen", "HOST:PORT", "The address for other nodes", \.peerListen, Parse.listenAddress),
+            Setting("advertise", "HOST[:PORT]", "Where other nodes can reach this one") { settings, text in
+                settings.advertise = try Parse.peerAddress(text, defaultPort: settings.peerListen.port)
+            },
+            Setting(list: "join", "HOST[:PORT]", "Any nodes of the cluster; may include this one", \.join) {
+                try Parse.peerAddress($0, defaultPort: ServerSettings.defaultPeerPort)
+            },
+            Setting("node", "NAME", "This node's lasting name", \.node, Parse.name),
+            Setting("zone", "NAME", "The failure zone; copies are spread over zones", \.zone) {
+                $0.isEmpty ? "" : try Parse.name($0)
+            },
+            Setting("replicas", "N", "Copies of each partition", \.replicas, Parse.integer(in: 1...9)),
+            Setting(
+                "min-copies", "N", "A write with fewer copies is answered 503", \.minCopies, Parse.integer(in: 1...9)),
+
+            Setting(
+                list: "push-allow", "HOST[:PORT]", "Where webhook and Web Push devices may point", \.pushAllow,
+                Parse.allowedHost),
+            Setting("ca-file", "FILE", "Extra root certificates for outgoing calls", \.caFile, Parse.path),
+            Setting(
+                "rate-limit", "N", "Publishes per second per token; 0 is no limit", \.rateLimit,
+                Parse.integer(in: 0...1_000_000_000)),
+            Setting("log-level", "LEVEL", "debug, info, warning or error", \.logLevel, Parse.choice),
+            Setting("log-format", "FORMAT", "text or json", \.logFormat, Parse.choice),
+
+            Setting(
+                secret: "cluster-secret", "Shared by all nodes, 16 characters or more; opens the peer port",
+                \.clusterSecret, minimumLength: 16),
+            Setting(
+                secret: "admin-token", "The operator's token; generated into the data folder if unset", \.adminToken),
+        ]
+    }
+}
