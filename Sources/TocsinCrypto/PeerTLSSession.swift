@@ -31,8 +31,12 @@ package final class PeerTLSSession {
         SSL_set_bio(handle, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()))
         guard SSL_get_rbio(handle) != nil, SSL_get_wbio(handle) != nil else { throw TLSError.takeFromErrorQueue() }
         switch role {
-        case .client: SSL_set_connect_state(handle)
-        case .server: SSL_set_accept_state(handle)
+        case .client:
+            // No root is trusted, so a server that answers with a certificate instead of the key is refused.
+            SSL_set_verify(handle, SSL_VERIFY_PEER, nil)
+            SSL_set_connect_state(handle)
+        case .server:
+            SSL_set_accept_state(handle)
         }
         try attempt(advanceHandshake)
     }
