@@ -41,5 +41,11 @@ let package = Package(
         module("TocsinSQLite", ["CSQLite"]),
 
         module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog"]),
+
+        tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
+        tests("TocsinLogTests", ["TocsinLog"]),
+        tests("TocsinModelTests", ["TocsinModel"]),
+        tests("TocsinSettingsTests", ["TocsinEventLoop", "TocsinLog", "TocsinSettings"]),
+        tests("TocsinSQLiteTests", ["TocsinSQLite"]),
     ]
 )
