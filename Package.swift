@@ -40,6 +40,7 @@ let package = Package(
         module("TocsinModel"),
         module("TocsinSQLite", ["CSQLite"]),
 
+        module("TocsinHTTP", ["CCurl", "TocsinEventLoop"]),
         module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog"]),
 
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),

@@ -1,0 +1,66 @@
+/// Received headers. They stay as bytes until one is asked for.
+package struct HTTPHeaders: Sendable, Equatable {
+    struct Field: Equatable {
+        let name: Range<Int>
+        let value: Range<Int>
+    }
+
+    private var bytes: [UInt8]
+    private var fields: [Field]
+
+    /// `fields` point into `bytes`.
+    init(bytes: [UInt8], fields: [Field]) {
+        self.bytes = bytes
+        self.fields = fields
+    }
+
+    package init(_ headers: [(String, String)] = []) {
+        self.init(bytes: [], fields: [])
+        for (name, value) in headers { append(name: name.utf8, value: value.utf8) }
+    }
+
+    /// The value of a header, whatever the case of its name. A repeated header's values are joined with ", ".
+    /// Bytes that are not UTF-8 are read as Latin-1.
+    package subscript(name: String) -> String? {
+        var joined: String?
+        for field in fields where field.name.count == name.utf8.count && bytes[field.name].matches(name) {
+            let value = Self.decode(bytes[field.value])
+            if joined == nil { joined = value } else { joined?.append(", " + value) }
+        }
+        return joined
+    }
+
+    func count(of name: String) -> Int {
+        fields.count { $0.name.count == name.utf8.count && bytes[$0.name].matches(name) }
+    }
+
+    /// The comma-separated elements of every header of this name, empty ones included.
+    func elements(of name: String) -> [ArraySlice<UInt8>] {
+        var elements: [ArraySlice<UInt8>] = []
+        for field in fields where field.name.count == name.utf8.count && bytes[field.name].matches(name) {
+            var rest = bytes[field.value]
+            while let comma = rest.firstIndex(of: UInt8(ascii: ",")) {
+                elements.append(rest[..<comma].trimmingBlanks)
+                rest = rest[(comma + 1)...]
+            }
+            elements.append(rest.trimmingBlanks)
+        }
+        return elements
+    }
+
+    mutating func append(name: some Collection<UInt8>, value: some Collection<UInt8>) {
+        let start = bytes.count
+        bytes.append(contentsOf: name)
+        let middle = bytes.count
+        bytes.append(contentsOf: value)
+        fields.append(Field(name: start..<middle, value: middle..<bytes.count))
+    }
+
+    mutating func remove(_ name: String) {
+        fields = fields.filter { !bytes[$0.name].matches(name) }
+    }
+
+    private static func decode(_ value: ArraySlice<UInt8>) -> String {
+        String(validating: value, as: UTF8.self) ?? String(decoding: value.map(UInt16.init), as: UTF16.self)
+    }
+}

@@ -1,0 +1,28 @@
+/// A complete incoming request.
+package struct HTTPRequest: Sendable, Equatable {
+    /// As sent. The server drops the body of a reply to `HEAD`, so a handler can treat that like `GET`.
+    package var method: String
+    /// The percent-decoded segments, without empty ones. A segment can be `..` or hold a slash.
+    package var path: [String]
+    package var query: QueryItems
+    package var headers: HTTPHeaders
+    package var body: [UInt8]
+    /// The numeric address of the connection's other end.
+    package var remoteHost: String
+
+    package init(
+        method: String,
+        path: [String],
+        query: QueryItems = QueryItems(),
+        headers: HTTPHeaders = HTTPHeaders(),
+        body: [UInt8] = [],
+        remoteHost: String = ""
+    ) {
+        self.method = method
+        self.path = path
+        self.query = query
+        self.headers = headers
+        self.body = body
+        self.remoteHost = remoteHost
+    }
+}

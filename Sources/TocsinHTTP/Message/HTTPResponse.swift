@@ -1,0 +1,30 @@
+/// A reply to a request.
+///
+/// The server writes `Date`, `Content-Length`, `Transfer-Encoding` and `Connection` itself, and ignores them in
+/// `headers`. It drops a header with an invalid name, and turns control characters in a value into spaces.
+package struct HTTPResponse: Sendable {
+    /// From 200 to 599; anything else is sent as 500.
+    package var status: Int
+    package var headers: [(String, String)]
+    package var body: [UInt8]
+    private(set) var onOpen: (@Sendable (ResponseStream) -> Void)?
+
+    package init(status: Int, headers: [(String, String)] = [], body: [UInt8] = []) {
+        self.status = status
+        self.headers = headers
+        self.body = body
+    }
+
+    /// A 200 whose body is written piece by piece. It is the last reply on its connection.
+    ///
+    /// `onOpen` is always called, on the server's loop. If the client has gone or sent `HEAD`, or the server is
+    /// shutting down, the stream closes straight away.
+    package static func stream(
+        headers: [(String, String)] = [],
+        onOpen: @escaping @Sendable (ResponseStream) -> Void
+    ) -> HTTPResponse {
+        var response = HTTPResponse(status: 200, headers: headers)
+        response.onOpen = onOpen
+        return response
+    }
+}

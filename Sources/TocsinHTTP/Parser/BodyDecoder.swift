@@ -1,0 +1,98 @@
+/// Collects one request's body, of a declared length or in chunks. Trailers are checked and dropped.
+struct BodyDecoder {
+    /// A chunk's size, its extensions and the CRLF.
+    static let chunkLineBytes = 4_096
+
+    private enum State {
+        case whole(remaining: Int)
+        case chunkSize
+        case chunk(remaining: Int)
+        case chunkEnd
+        case trailers(byteCount: Int)
+        case finished
+    }
+
+    /// Grows with what arrives, so that declaring a length reserves nothing.
+    private(set) var body: [UInt8] = []
+    private var state = State.finished
+
+    init(_ framing: RequestHead.Framing = .length(0)) {
+        switch framing {
+        case .length(let count): state = count == 0 ? .finished : .whole(remaining: count)
+        case .chunked: state = .chunkSize
+        }
+    }
+
+    /// Takes what belongs to the body from `input`, and returns whether the body is complete.
+    mutating func read(from input: inout InputBuffer, limits: HTTPLimits) throws(HTTPRefusal) -> Bool {
+        while true {
+            if case .finished = state { return true }
+            guard input.count > 0, let next = try step(&input, limits: limits) else { return false }
+            state = next
+        }
+    }
+
+    /// The next state, or nil if more input is needed.
+    private mutating func step(_ input: inout InputBuffer, limits: HTTPLimits) throws(HTTPRefusal) -> State? {
+        switch state {
+        case .whole(let remaining):
+            let left = remaining - copy(remaining, from: &input)
+            return left == 0 ? .finished : .whole(remaining: left)
+        case .chunkSize:
+            let tooLong = HTTPRefusal.malformedChunk("A chunk's size line is too long. Drop its extensions.")
+            guard let line = try Self.line(&input, limit: Self.chunkLineBytes, else: tooLong) else { return nil }
+            let size = try chunkSize(in: line, limitBytes: limits.bodyBytes)
+            return size == 0 ? .trailers(byteCount: 0) : .chunk(remaining: size)
+        case .chunk(let remaining):
+            let left = remaining - copy(remaining, from: &input)
+            return left == 0 ? .chunkEnd : .chunk(remaining: left)
+        case .chunkEnd:
+            let overrun = HTTPRefusal.malformedChunk("A chunk is longer than its size says. Count its bytes in hex.")
+            return try Self.line(&input, limit: 2, else: overrun) == nil ? nil : .chunkSize
+        case .trailers(let byteCount):
+            let tooLong = HTTPRefusal.headersTooLarge("The trailers after the body are too large. Drop them.")
+            guard let line = try Self.line(&input, limit: limits.headerBytes - byteCount, else: tooLong) else {
+                return nil
+            }
+            if line.isEmpty { return .finished }
+            _ = try RequestHead.field(in: line)
+            return .trailers(byteCount: byteCount + line.count + 2)
+        case .finished:
+            return nil
+        }
+    }
+
+    private mutating func copy(_ limit: Int, from input: inout InputBuffer) -> Int {
+        let bytes = input.take(limit)
+        body.append(contentsOf: bytes)
+        return bytes.count
+    }
+
+    private func chunkSize(in line: ArraySlice<UInt8>, limitBytes: Int) throws(HTTPRefusal) -> Int {
+        let digits = line.prefix { $0.hexDigitValue != nil }
+        let rest = line[digits.endIndex...]
+        let isExtension = rest.trimmingBlanks.first == UInt8(ascii: ";") && rest.allSatisfy { $0.isFieldValue }
+        guard !digits.isEmpty, rest.isEmpty || isExtension else {
+            throw .malformedChunk("A chunk must start with its size in hex digits, on a line of its own.")
+        }
+        guard let size = Int(String(decoding: digits, as: UTF8.self), radix: 16), size <= limitBytes - body.count else {
+            throw .bodyTooLarge(limitBytes: limitBytes)
+        }
+        return size
+    }
+
+    private static func line(
+        _ input: inout InputBuffer,
+        limit: Int,
+        else tooLong: HTTPRefusal
+    ) throws(HTTPRefusal) -> ArraySlice<UInt8>? {
+        do {
+            return try input.takeLine(limit: limit)
+        } catch {
+            switch error {
+            case .tooLong: throw tooLong
+            case .bareLineBreak: throw .malformedChunk("A line of the chunked body has a lone CR or LF. Use CRLF.")
+            }
+        }
+    }
+}

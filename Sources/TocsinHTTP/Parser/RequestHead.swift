@@ -1,0 +1,113 @@
+/// A request's first line and headers, and what they say about its body and its connection.
+struct RequestHead {
+    enum Framing {
+        case length(Int)
+        case chunked
+    }
+
+    let request: HTTPRequest
+    let style: ReplyStyle
+    let framing: Framing
+    let expectsContinue: Bool
+
+    /// `block` is a series of lines that all end in CRLF, the last of them empty.
+    init(parsing block: [UInt8], limits: HTTPLimits) throws(HTTPRefusal) {
+        let line = block.prefix { $0 != .carriageReturn }
+        let method = line.prefix { $0.isToken }
+        guard let lastSpace = line.lastIndex(of: .space), lastSpace > method.endIndex + 1,
+            !method.isEmpty, line[method.endIndex] == .space
+        else {
+            throw .malformed("The first line must have the form 'METHOD /path HTTP/1.1'.")
+        }
+        let isLegacy = try Self.isLegacy(version: line[(lastSpace + 1)...])
+        let target = try RequestTarget(parsing: line[(method.endIndex + 1)..<lastSpace])
+
+        var headers = try Self.headers(in: block, from: line.endIndex + 2, limit: limits.headerCount)
+        guard (isLegacy ? 0...1 : 1...1).contains(headers.count(of: "host")) else {
+            throw .malformed("The request must have exactly one Host header.")
+        }
+        if let authority = target.authority {
+            headers.remove("host")
+            headers.append(name: "host".utf8, value: authority)
+        }
+
+        framing = try Self.framing(of: headers, isLegacy: isLegacy, limitBytes: limits.bodyBytes)
+        let expectations = isLegacy ? [] : headers.elements(of: "expect").filter { !$0.isEmpty }
+        guard expectations.allSatisfy({ $0.matches("100-continue") }) else { throw .unsupportedExpectation }
+        expectsContinue = !expectations.isEmpty
+
+        let options = headers.elements(of: "connection")
+        let isPersistent = !isLegacy || options.contains { $0.matches("keep-alive") }
+        let name = String(decoding: method, as: UTF8.self)
+        request = HTTPRequest(method: name, path: target.path, query: target.query, headers: headers)
+        style = ReplyStyle(
+            isLegacy: isLegacy,
+            keepsAlive: isPersistent && !options.contains { $0.matches("close") },
+            omitsBody: name == "HEAD"
+        )
+    }
+
+    /// Checks a header or trailer line, and finds its parts.
+    static func field(in line: ArraySlice<UInt8>) throws(HTTPRefusal) -> HTTPHeaders.Field {
+        guard line.first?.isBlank != true else {
+            throw .malformed("A header line starts with white space. Put each header on one line.")
+        }
+        let name = line.prefix { $0.isToken }
+        guard !name.isEmpty, name.endIndex < line.endIndex, line[name.endIndex] == UInt8(ascii: ":") else {
+            throw .malformed("A header must have the form 'Name: value', with no space before the colon.")
+        }
+        let value = line[(name.endIndex + 1)...].trimmingBlanks
+        guard value.allSatisfy({ $0.isFieldValue }) else {
+            throw .malformed("A header value holds a control character. Remove it, or send the value in the body.")
+        }
+        return HTTPHeaders.Field(name: name.indices, value: value.indices)
+    }
+
+    private static func isLegacy(version: ArraySlice<UInt8>) throws(HTTPRefusal) -> Bool {
+        if version.elementsEqual("HTTP/1.1".utf8) { return false }
+        if version.elementsEqual("HTTP/1.0".utf8) { return true }
+        guard version.starts(with: "HTTP/".utf8) else { throw .malformed("The first line must end in 'HTTP/1.1'.") }
+        throw .unsupportedVersion
+    }
+
+    private static func headers(in block: [UInt8], from start: Int, limit: Int) throws(HTTPRefusal) -> HTTPHeaders {
+        var fields: [HTTPHeaders.Field] = []
+        fields.reserveCapacity(12)
+        var start = start
+        while let end = block[start...].firstIndex(of: .carriageReturn), end > start {
+            guard fields.count < limit else {
+                throw .headersTooLarge("The request has more than \(limit) headers. Send fewer.")
+            }
+            fields.append(try field(in: block[start..<end]))
+            start = end + 2
+        }
+        return HTTPHeaders(bytes: block, fields: fields)
+    }
+
+    /// Refuses whatever a proxy in front could delimit differently (RFC 9112, section 6.3).
+    private static func framing(of headers: HTTPHeaders, isLegacy: Bool, limitBytes: Int) throws(HTTPRefusal) -> Framing
+    {
+        let lengths = headers.elements(of: "content-length")
+        let codings = headers.elements(of: "transfer-encoding")
+        if let last = codings.last {
+            guard lengths.isEmpty else {
+                throw .ambiguousFraming("The request has both Content-Length and Transfer-Encoding. Send only one.")
+            }
+            guard !isLegacy else { throw .ambiguousFraming("HTTP/1.0 has no Transfer-Encoding. Send Content-Length.") }
+            guard last.matches("chunked"), !codings.dropLast().contains(where: { $0.isEmpty || $0.matches("chunked") })
+            else {
+                throw .ambiguousFraming("Transfer-Encoding must name chunked once, and last.")
+            }
+            guard codings.count == 1 else { throw .unsupportedTransferCoding }
+            return .chunked
+        }
+        guard let digits = lengths.first else { return .length(0) }
+        guard !digits.isEmpty, digits.allSatisfy({ $0.isDigit }), lengths.allSatisfy({ $0 == digits }) else {
+            throw .ambiguousFraming("Content-Length must be one number, in decimal digits.")
+        }
+        guard let length = Int(String(decoding: digits, as: UTF8.self)), length <= limitBytes else {
+            throw .bodyTooLarge(limitBytes: limitBytes)
+        }
+        return .length(length)
+    }
+}

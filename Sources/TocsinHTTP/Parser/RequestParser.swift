@@ -1,0 +1,88 @@
+/// Turns the bytes of a connection into HTTP/1.1 and HTTP/1.0 requests. It does no I/O.
+///
+/// The outcome does not depend on how the input is split, and the time taken is linear in its length.
+/// After an error the position of the next request is unknown, so the parser must not be used again.
+struct RequestParser {
+    enum Event: Equatable {
+        /// The headers are acceptable, and the client waits for `100 Continue` before it sends the body.
+        case continueExpected
+        case request(HTTPRequest, ReplyStyle)
+    }
+
+    enum Progress {
+        case betweenRequests
+        case inHead
+        case inBody
+    }
+
+    /// A reference keeps the parser of an idle connection small.
+    private final class Pending {
+        let head: RequestHead
+
+        init(_ head: RequestHead) {
+            self.head = head
+        }
+    }
+
+    private var input = InputBuffer()
+    private var pending: Pending?
+    private var decoder = BodyDecoder()
+
+    /// Bytes appended but not yet parsed.
+    var bufferedByteCount: Int { input.count }
+    /// The part of the current request's body that has arrived.
+    var bodyByteCount: Int { decoder.body.count }
+
+    /// Where the input ran out, once `next` has returned nil.
+    var progress: Progress {
+        if pending != nil { return .inBody }
+        return input.count == 0 ? .betweenRequests : .inHead
+    }
+
+    mutating func append(_ bytes: Span<UInt8>) {
+        input.append(bytes)
+    }
+
+    /// The next event, or nil if more input is needed.
+    mutating func next(limits: HTTPLimits) throws(HTTPRefusal) -> Event? {
+        let head: RequestHead
+        if let pending {
+            head = pending.head
+        } else {
+            guard let block = try takeHeadBlock(limitBytes: limits.headerBytes) else { return nil }
+            head = try RequestHead(parsing: Array(block), limits: limits)
+            decoder = BodyDecoder(head.framing)
+            if head.expectsContinue {
+                pending = Pending(head)
+                return .continueExpected
+            }
+        }
+        guard try decoder.read(from: &input, limits: limits) else {
+            pending = pending ?? Pending(head)
+            return nil
+        }
+        var request = head.request
+        request.body = decoder.body
+        decoder = BodyDecoder()
+        pending = nil
+        return .request(request, head.style)
+    }
+
+    private mutating func takeHeadBlock(limitBytes: Int) throws(HTTPRefusal) -> ArraySlice<UInt8>? {
+        // Some clients send a spare CRLF after a body.
+        while input.unread.starts(with: "\r\n".utf8) { _ = input.take(2) }
+        guard let first = input.unread.first else { return nil }
+        // A TLS handshake need hold no line break, and would otherwise wait for the timeout.
+        guard first.isToken || first == .carriageReturn else {
+            throw .malformed("This is not an HTTP request. If the client speaks TLS, use an http:// URL.")
+        }
+        do {
+            return try input.takeBlock(limit: limitBytes)
+        } catch {
+            switch error {
+            case .tooLong: throw .headersTooLarge(limitBytes: limitBytes)
+            case .bareLineBreak: throw .malformed("A line of the request has a lone CR or LF. End lines with CRLF.")
+            }
+        }
+    }
+}

@@ -1,0 +1,87 @@
+import TocsinEventLoop
+
+/// A server's connections, and what they share: the limits, the body budget and one timer for all their timeouts.
+final class ConnectionTable {
+    /// How many connections beyond the limit are kept long enough to read their 503. The rest are just closed.
+    private static let refusedConnectionLimit = 256
+
+    let loop: EventLoop
+    let limits: HTTPLimits
+    /// Starts the handler, whose answer must be passed to the connection's `respond`.
+    let dispatch: (HTTPRequest, ServerConnection) -> Void
+    var encoder = ResponseEncoder()
+    /// The size of all the bodies being received or handled.
+    var bodyByteCount = 0
+    private(set) var isShuttingDown = false
+
+    private let refusal: (HTTPRefusal) -> HTTPResponse
+    private let sweepTimer: LoopTimer
+    private let graceTimer: LoopTimer
+    private var connections: [ObjectIdentifier: ServerConnection] = [:]
+    private var onEmpty: [() -> Void] = []
+
+    init(
+        loop: EventLoop,
+        limits: HTTPLimits,
+        refusal: @escaping (HTTPRefusal) -> HTTPResponse,
+        dispatch: @escaping (HTTPRequest, ServerConnection) -> Void
+    ) {
+        self.loop = loop
+        self.limits = limits
+        self.refusal = refusal
+        self.dispatch = dispatch
+        sweepTimer = LoopTimer(loop: loop)
+        graceTimer = LoopTimer(loop: loop)
+        sweepTimer.start(after: limits.sweepInterval, repeating: limits.sweepInterval) { self.sweep() }
+    }
+
+    var count: Int { connections.count }
+
+    func accept(_ socket: TCPConnection) {
+        let excess = connections.count - limits.maxConnections
+        guard excess < Self.refusedConnectionLimit else { return socket.close() }
+        let connection = ServerConnection(socket, table: self)
+        connections[ObjectIdentifier(connection)] = connection
+        if excess >= 0 {
+            connection.refuse(.overloaded("The server has its limit of \(limits.maxConnections) connections open."))
+        }
+    }
+
+    func remove(_ connection: ServerConnection) {
+        connections[ObjectIdentifier(connection)] = nil
+        finishShutdownIfEmpty()
+    }
+
+    func response(to reason: HTTPRefusal) -> HTTPResponse {
+        var response = refusal(reason)
+        if response.status == 503, !response.headers.contains(where: { $0.0.matches("retry-after") }) {
+            response.headers.append(("Retry-After", "1"))
+        }
+        return response
+    }
+
+    /// Calls `completion` when the last connection has closed. Those still open after `grace` are cut off.
+    func shutDown(grace: Duration, completion: @escaping () -> Void) {
+        onEmpty.append(completion)
+        if !isShuttingDown {
+            isShuttingDown = true
+            graceTimer.start(after: grace) {
+                for connection in Array(self.connections.values) { connection.close() }
+            }
+            for connection in Array(connections.values) { connection.windDown() }
+        }
+        finishShutdownIfEmpty()
+    }
+
+    private func finishShutdownIfEmpty() {
+        guard isShuttingDown, connections.isEmpty else { return }
+        sweepTimer.close()
+        graceTimer.close()
+        while let completion = onEmpty.popLast() { completion() }
+    }
+
+    private func sweep() {
+        let now = SystemClock.monotonic
+        for connection in Array(connections.values) { connection.checkTimeouts(now: now) }
+    }
+}

@@ -1,0 +1,40 @@
+/// What a server lets its clients use.
+package struct HTTPLimits: Sendable {
+    /// The request line and headers together, and likewise a chunked body's trailers. Beyond it: 431.
+    package var headerBytes = 32 * 1_024
+    /// Beyond it: 431.
+    package var headerCount = 256
+    /// One request's body. Beyond it: 413.
+    package var bodyBytes = 1_024 * 1_024
+    /// All the bodies being received or handled. Beyond it: 503, except for small bodies.
+    package var totalBodyBytes = 128 * 1_024 * 1_024
+    /// A body of up to this size is taken even when large ones have used up `totalBodyBytes`.
+    package var smallBodyBytes = 16 * 1_024
+    /// Open connections, streams included. Beyond it: 503.
+    package var maxConnections = 100_000
+
+    /// Input waiting behind the request being handled. Beyond it, reading pauses.
+    package var pipelinedBytes = 64 * 1_024
+    /// Replies that the kernel has not taken. Beyond it, the next request waits and reading pauses.
+    package var queuedReplyBytes = 256 * 1_024
+    /// A stream's backlog. Beyond it, the stream is closed.
+    package var streamBacklogBytes = 8 * 1_024 * 1_024
+
+    /// From a request's first byte to the end of its headers (408), and for a new connection to send anything.
+    package var headerTimeout = Duration.seconds(30)
+    /// From the end of the headers to the end of the body. Beyond it: 408.
+    package var bodyTimeout = Duration.seconds(60)
+    /// Between requests. It outlasts the 90 s for which Go's clients keep a connection, so that they close first.
+    package var idleTimeout = Duration.seconds(120)
+    /// A connection is closed when its client takes none of the waiting output for this long.
+    package var stalledWriteTimeout = Duration.seconds(60)
+    /// After a last reply, input is discarded for this long, so that a client that is still sending can read it.
+    package var lingerTimeout = Duration.seconds(5)
+
+    package init() {}
+
+    /// How often timeouts are checked, and so how late one can be.
+    var sweepInterval: Duration {
+        min(.seconds(1), min(headerTimeout, bodyTimeout, idleTimeout, stalledWriteTimeout, lingerTimeout) / 4)
+    }
+}

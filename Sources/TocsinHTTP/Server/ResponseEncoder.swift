@@ -1,0 +1,83 @@
+import Glibc
+
+/// Writes the status line and headers of replies.
+struct ResponseEncoder {
+    static let continueLine = Array("HTTP/1.1 100 Continue\r\n\r\n".utf8)
+
+    private static let reasons = [
+        200: "OK", 201: "Created", 202: "Accepted", 204: "No Content",
+        301: "Moved Permanently", 302: "Found", 303: "See Other", 304: "Not Modified",
+        307: "Temporary Redirect", 308: "Permanent Redirect",
+        400: "Bad Request", 401: "Unauthorized", 403: "Forbidden", 404: "Not Found", 405: "Method Not Allowed",
+        408: "Request Timeout", 409: "Conflict", 410: "Gone", 413: "Content Too Large", 415: "Unsupported Media Type",
+        417: "Expectation Failed", 422: "Unprocessable Content", 429: "Too Many Requests",
+        431: "Request Header Fields Too Large",
+        500: "Internal Server Error", 501: "Not Implemented", 502: "Bad Gateway", 503: "Service Unavailable",
+        504: "Gateway Timeout", 505: "HTTP Version Not Supported",
+    ]
+    private static let weekdays = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"]
+    private static let months = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
+
+    private var dateLine: [UInt8] = []
+    private var dateLineSeconds: Int64?
+
+    /// The head of the reply, and the body to send after it.
+    mutating func encode(
+        _ response: HTTPResponse,
+        style: ReplyStyle,
+        unixSeconds: Int64
+    ) -> (head: [UInt8], body: [UInt8]) {
+        if dateLineSeconds != unixSeconds {
+            dateLine = Self.dateLine(unixSeconds: unixSeconds)
+            dateLineSeconds = unixSeconds
+        }
+        let status = (200...599).contains(response.status) ? response.status : 500
+        var head: [UInt8] = []
+        head.reserveCapacity(256)
+        head.append(text: "HTTP/1.1 ")
+        head.append(text: String(status))
+        head.append(.space)
+        head.append(text: Self.reasons[status] ?? "")
+        head.append(text: "\r\n")
+        head.append(contentsOf: dateLine)
+        for (name, value) in response.headers where name.isToken && !name.isFramingHeaderName && !name.matches("date") {
+            head.append(header: name, value.asFieldValue)
+        }
+
+        let hasBody = status != 204 && status != 304
+        if response.onOpen != nil {
+            if !style.isLegacy { head.append(header: "Transfer-Encoding", "chunked") }
+        } else if hasBody {
+            head.append(header: "Content-Length", String(response.body.count))
+        }
+        if !style.keepsAlive || style.isLegacy {
+            head.append(header: "Connection", style.keepsAlive ? "keep-alive" : "close")
+        }
+        head.append(text: "\r\n")
+        return (head, hasBody && !style.omitsBody && response.onOpen == nil ? response.body : [])
+    }
+
+    private static func dateLine(unixSeconds: Int64) -> [UInt8] {
+        var seconds = time_t(unixSeconds)
+        var date = tm()
+        guard gmtime_r(&seconds, &date) != nil else { return [] }
+        func padded(_ number: Int32) -> String { number < 10 ? "0\(number)" : "\(number)" }
+        let day = "\(padded(date.tm_mday)) \(months[Int(date.tm_mon)]) \(date.tm_year + 1_900)"
+        let time = "\(padded(date.tm_hour)):\(padded(date.tm_min)):\(padded(date.tm_sec))"
+        return Array("Date: \(weekdays[Int(date.tm_wday)]), \(day) \(time) GMT\r\n".utf8)
+    }
+}
+
+extension [UInt8] {
+    fileprivate mutating func append(text: String) {
+        var text = text
+        text.withUTF8 { append(contentsOf: $0) }
+    }
+
+    fileprivate mutating func append(header name: String, _ value: String) {
+        append(text: name)
+        append(text: ": ")
+        append(text: value)
+        append(text: "\r\n")
+    }
+}
