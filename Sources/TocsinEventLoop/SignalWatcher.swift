@@ -1,4 +1,5 @@
 import CLibuv
+import Glibc
 
 /// Turns a signal into a callback on the loop, in place of its default action, until `close()`.
 package final class SignalWatcher: HandleOwner {
@@ -12,6 +13,11 @@ package final class SignalWatcher: HandleOwner {
             status = uv_signal_start(watcher, { watcher, _ in SignalWatcher.owning(watcher)?.fire?() }, signal)
         }
         precondition(status == 0, "Cannot watch signal \(signal): \(describe(status: status))")
+        // Swift's pool threads block signals and pass that on to threads they start, which could leave none to take it.
+        var signals = sigset_t()
+        sigemptyset(&signals)
+        sigaddset(&signals, signal)
+        pthread_sigmask(SIG_UNBLOCK, &signals, nil)
     }
 
     package func close() {

@@ -12,6 +12,7 @@ package actor HTTPServer {
     /// - Parameters:
     ///   - refusal: Renders the reply to a request that the server turns away itself. A 503 gains `Retry-After`.
     ///   - handler: Runs in a task of its own on `loop`. It is not cancelled when the client leaves.
+    ///     Swift 6.3 moves a closure that has a capture list and no actor to the global pool, so capture implicitly.
     package init(
         loop: EventLoop,
         limits: HTTPLimits = HTTPLimits(),
