@@ -44,6 +44,8 @@ let package = Package(
         module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog"]),
 
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
+        tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
+        tests("TocsinHTTPTests", ["TocsinEventLoop", "TocsinHTTP"]),
         tests("TocsinLogTests", ["TocsinLog"]),
         tests("TocsinModelTests", ["TocsinModel"]),
         tests("TocsinSettingsTests", ["TocsinEventLoop", "TocsinLog", "TocsinSettings"]),
