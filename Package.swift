@@ -38,10 +38,13 @@ let package = Package(
         module("TocsinEventLoop", ["CLibuv"]),
         module("TocsinLog"),
         module("TocsinModel"),
+        module("TocsinReplication"),
         module("TocsinSQLite", ["CSQLite"]),
 
+        module("TocsinDispatch", ["TocsinReplication"]),
         module("TocsinHTTP", ["CCurl", "TocsinEventLoop"]),
         module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog"]),
+        module("TocsinStore", ["TocsinReplication", "TocsinSQLite"]),
 
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),

@@ -1,0 +1,67 @@
+import TocsinReplication
+
+/// The messages of a topic that one recipient needs no push for: all up to the heads, except the holes.
+///
+/// It is a set that only grows, so nodes merge what they know of it in any order.
+package struct Coverage: Hashable, Sendable {
+    package var heads = Heads()
+    /// Messages under the heads that are being sent, or wait for another try.
+    package var holes: Set<Dot> = []
+
+    package func contains(_ dot: Dot) -> Bool { heads.covers(dot) && !holes.contains(dot) }
+
+    package func union(_ other: Coverage) -> Coverage {
+        Coverage(
+            heads: heads.union(other.heads),
+            holes: holes.filter { !other.contains($0) }.union(other.holes.filter { !contains($0) }))
+    }
+
+    /// The greatest heads with no hole under them.
+    var floor: Heads {
+        var floor = heads
+        for hole in holes { floor[hole.origin] = min(floor[hole.origin], hole.sequence - 1) }
+        return floor
+    }
+}
+
+/// The value of a progress record: what one node knows of one topic's pushes.
+///
+/// Recipients are named, so one that the node did not know of is still owed everything. Those in the same state share
+/// a group, and one that fails differs only in its own.
+package struct Progress: Equatable, Sendable, WireCodable {
+    package struct Group: Equatable, Sendable, WireCodable {
+        package var coverage: Coverage
+        /// Until when the node counts as working on these recipients: it is sending, or waiting as a provider told
+        /// it to. Zero when it is not serving them, or cannot reach their provider.
+        package var busyUntil: UnixMilliseconds
+        package var recipients: [RecipientID]
+
+        package func write(to writer: inout ByteWriter) {
+            writer.write(coverage.heads)
+            writer.write(coverage.holes.sorted())
+            writer.write(number: busyUntil)
+            writer.write(recipients)
+        }
+    }
+
+    package var groups: [Group]
+
+    package func write(to writer: inout ByteWriter) { writer.write(groups) }
+}
+
+extension Progress {
+    package init(from reader: inout ByteReader) throws(WireError) { groups = try reader.read() }
+}
+
+extension Progress.Group {
+    package init(from reader: inout ByteReader) throws(WireError) {
+        coverage = Coverage(heads: try reader.read(), holes: Set(try [Dot](from: &reader)))
+        busyUntil = try reader.number()
+        recipients = try reader.read()
+    }
+}
+
+extension RecordKind {
+    /// One for each topic and node, named after the node.
+    package static let pushProgress = RecordKind(rawValue: 0x03)
+}

@@ -1,0 +1,100 @@
+import TocsinReplication
+
+/// Names one user's device within a topic's audience.
+package struct RecipientID: Hashable, Comparable, Sendable, WireCodable {
+    package let rawValue: UInt64
+
+    package init(rawValue: UInt64) { self.rawValue = rawValue }
+    package init(from reader: inout ByteReader) throws(WireError) { rawValue = try reader.word() }
+    package func write(to writer: inout ByteWriter) { writer.write(word: rawValue) }
+    package static func < (left: Self, right: Self) -> Bool { left.rawValue < right.rawValue }
+}
+
+package struct Recipient: Equatable, Sendable {
+    package let id: RecipientID
+    /// It is owed the messages stamped after this.
+    package let since: Stamp
+
+    package init(id: RecipientID, since: Stamp) {
+        self.id = id
+        self.since = since
+    }
+}
+
+/// One message for one recipient.
+package struct Delivery: Equatable, Sendable {
+    package let message: Record
+    package let recipient: RecipientID
+
+    package var topic: Scope { message.key.scope }
+}
+
+package enum SendOutcome: Equatable, Sendable {
+    case delivered
+    /// The provider will never take it, so it is not tried again.
+    case abandoned
+    /// The provider answered, and wants it later: after the given time, if it named one.
+    case deferred(retryAfter: Duration?)
+    /// No answer came. Another node may have more luck.
+    case unreachable
+}
+
+package enum DispatchEvent: Equatable, Sendable {
+    /// Due every `ReplicaLimits.tickInterval`.
+    case ticked
+    case noticed(Notice)
+    /// Everyone who is to be pushed a topic that this node holds. With nobody, the topic is forgotten.
+    case audienceChanged(topic: Scope, [Recipient])
+    /// Nil when the read failed.
+    case lastEntriesLoaded(topic: Scope, Heads?)
+    case pageLoaded(topic: Scope, ChangePage?)
+    case sendFinished(Delivery, SendOutcome)
+    case progressSaved(topic: Scope, succeeded: Bool)
+    /// Start no more sends. `Dispatcher.isQuiet` tells when the topics can be left to others.
+    case stopRequested
+}
+
+/// Each action is answered by exactly one event.
+package enum DispatchAction: Equatable, Sendable {
+    case loadLastEntries(topic: Scope)
+    case loadPage(ChangeQuery)
+    /// To be finished within `DispatchLimits.sendTimeout`.
+    case send(Delivery)
+    /// To be written like any record, waiting for all live replicas.
+    case saveProgress(RecordKey, value: [UInt8])
+}
+
+package enum DispatchLimits {
+    package static let sendTimeout = Duration.seconds(30)
+    /// A message older than this is no longer pushed.
+    package static let messageAge = Duration.seconds(86400)
+    /// For each rank, how long a standby watches pending work stand still before it takes over.
+    package static let standbyPatience = Duration.seconds(10)
+    /// How long a new owner lets a live predecessor report what it has sent.
+    package static let handoverDelay = Duration.milliseconds(500)
+
+    /// Sends in flight on one node. The rest wait their turn.
+    package static let sendsInFlight = 512
+    package static let sendsInFlightPerRecipient = 8
+    /// Messages being sent or retried for one recipient. Later ones wait in the log.
+    package static let openMessagesPerRecipient = 64
+
+    static let firstRetryDelay = Duration.seconds(1)
+    static let longestRetryDelay = Duration.seconds(60)
+    static let longestRequestedDelay = Duration.seconds(3600)
+    /// The least time between two progress records of a topic.
+    static let progressInterval = Duration.milliseconds(50)
+    /// How long work may go on before the standbys are told that it does.
+    static let reassuranceInterval = Duration.seconds(3)
+    /// The pause after a failed read or write.
+    static let storeRetryDelay = Duration.milliseconds(500)
+}
+
+/// The present, by a node's monotonic clock and by the cluster's.
+struct DispatchTime {
+    let uptime: Duration
+    let time: UnixMilliseconds
+
+    /// The stamp of the oldest message that is still worth a push.
+    var oldestStamp: Stamp { Stamp(time: time - DispatchLimits.messageAge.milliseconds) }
+}

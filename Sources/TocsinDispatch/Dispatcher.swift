@@ -1,0 +1,214 @@
+import TocsinReplication
+
+/// The rules by which a node pushes messages: events in, actions out, with no I/O and no clock of its own.
+///
+/// A topic's owner is the first of `Replica.workers`. What remains to be sent is derived from the log and the nodes'
+/// progress records, so any replica can take over with no election. A push is recorded after it is sent: a failure
+/// may repeat one, and cannot lose one.
+package struct Dispatcher: Sendable {
+    private let messageKind: RecordKind
+    private let orderingKey: @Sendable (Record) -> String?
+
+    private var topics: [Scope: TopicDispatch] = [:]
+    /// Topics with work or a timer running, which every tick looks at.
+    private var watched: Set<Scope> = []
+    /// Topics that recent events have touched.
+    private var touched: Set<Scope> = []
+    /// When each shard's workers last changed in a way that may have made this node one.
+    private var becameWorkerAt: [Partition: Duration] = [:]
+
+    /// Recipients with something to send, in the order of their turns.
+    private var line: ArraySlice<(topic: Scope, recipient: RecipientID)> = []
+    private var inFlightCount = 0
+    private var isStopping = false
+
+    /// Messages for which `orderingKey` gives the same value reach each recipient one at a time, in order.
+    package init(messageKind: RecordKind, orderingKey: @escaping @Sendable (Record) -> String?) {
+        self.messageKind = messageKind
+        self.orderingKey = orderingKey
+    }
+
+    /// No send is in flight, and every finished one is on record at the live replicas.
+    package var isQuiet: Bool {
+        inFlightCount == 0 && watched.union(touched).allSatisfy { topics[$0]?.isQuiet ?? true }
+    }
+
+    package mutating func handle(_ event: DispatchEvent, replica: borrowing Replica, at moment: Moment) {
+        let now = DispatchTime(uptime: moment.uptime, time: replica.time(at: moment))
+        switch event {
+        case .ticked:
+            touched.formUnion(watched)
+        case .noticed(let notice):
+            noticed(notice, replica: replica, at: now)
+        case .audienceChanged(let topic, let recipients):
+            setAudience(recipients, of: topic, replica: replica, at: now)
+        case .lastEntriesLoaded(let topic, let heads):
+            finishLoading(topic, heads, at: now) { dispatch, heads in
+                guard dispatch.loading == .lastEntries else { return }
+                (dispatch.latest, dispatch.knowsLatest) = (dispatch.latest.union(heads), true)
+            }
+        case .pageLoaded(let topic, let page):
+            finishLoading(topic, page, at: now) { [orderingKey] in $0.pageLoaded($1, orderingKey: orderingKey, at: now)
+            }
+        case .sendFinished(let delivery, let outcome):
+            sendFinished(delivery, outcome, at: now)
+        case .progressSaved(let topic, let succeeded):
+            update(topic) { dispatch in
+                dispatch.isSaving = false
+                guard !succeeded else { return }
+                (dispatch.hasNews, dispatch.savesAt) = (true, now.uptime + DispatchLimits.storeRetryDelay)
+            }
+        case .stopRequested:
+            isStopping = true
+            reviewWorkers(of: Partition.shards, replica: replica, at: now)
+        }
+    }
+
+    /// What to do about the events so far, in order.
+    package mutating func takeActions(replica: borrowing Replica, at moment: Moment) -> [DispatchAction] {
+        guard !touched.isEmpty || !line.isEmpty else { return [] }
+        let now = DispatchTime(uptime: moment.uptime, time: replica.time(at: moment))
+        let due = touched.sorted()
+        touched = []
+        var actions = due.compactMap { review($0, replica: replica, at: now) }
+        actions += startSends(at: now)
+        for topic in due {
+            if replica.isReady, let progress = topics[topic]?.startSaving(at: now) {
+                let key = RecordKey(.pushProgress, topic, replica.name.description)
+                actions.append(.saveProgress(key, value: progress.wireBytes))
+            }
+            guard topics[topic]?.needsWatching != true else { continue }
+            watched.remove(topic)
+            if !replica.holding(of: topic.shard).hasRecords, topics[topic]?.loading == .idle { topics[topic] = nil }
+        }
+        return actions
+    }
+
+    private mutating func update(_ topic: Scope, _ change: (inout TopicDispatch) -> Void) {
+        guard let index = topics.index(forKey: topic) else { return }
+        change(&topics.values[index])
+        touched.insert(topic)
+        watched.insert(topic)
+    }
+
+    private mutating func noticed(_ notice: Notice, replica: borrowing Replica, at now: DispatchTime) {
+        switch notice {
+        case .recordsCommitted(let batch):
+            for stored in batch.records where topics[stored.record.key.scope] != nil {
+                let key = stored.record.key
+                if key.kind == messageKind {
+                    let orderingKey = orderingKey(stored.record)
+                    update(key.scope) { $0.messageCommitted(stored, orderingKey: orderingKey, at: now) }
+                } else if key.kind == .pushProgress, stored.isWinner, key.name != replica.name.description {
+                    merge(stored.record, own: replica.name, at: now)
+                }
+            }
+        case .rolesChanged(let partitions):
+            reviewWorkers(of: partitions, replica: replica, at: now)
+        case .becameReady:
+            reviewWorkers(of: Partition.shards, replica: replica, at: now)
+        case .rosterChanged, .livenessChanged, .storeFailed, .storeRecovered, .handoverCompleted:
+            break
+        }
+    }
+
+    private mutating func merge(_ record: Record, own: NodeName, at now: DispatchTime) {
+        guard let node = NodeName(record.key.name), let progress = try? Progress(wireBytes: record.value) else {
+            return
+        }
+        update(record.key.scope) { $0.merge(progress, from: node == own ? nil : node, at: now) }
+    }
+
+    private mutating func setAudience(
+        _ recipients: [Recipient], of topic: Scope, replica: borrowing Replica, at now: DispatchTime
+    ) {
+        // A topic with a read under way stays until the answer, which would otherwise be taken for a later read's.
+        guard !recipients.isEmpty || (topics[topic]?.loading ?? .idle) != .idle else {
+            topics[topic] = nil
+            return
+        }
+        if topics[topic] == nil { topics[topic] = TopicDispatch(topic: topic, startsAt: now.uptime) }
+        update(topic) { $0.setAudience(recipients) }
+        reviewWorkers(of: topic, replica: replica, at: now)
+    }
+
+    private mutating func reviewWorkers(of partitions: [Partition], replica: borrowing Replica, at now: DispatchTime) {
+        for partition in partitions {
+            let isWorker = replica.isReady && replica.holding(of: partition).isCurrent
+            if !isWorker || becameWorkerAt[partition] == nil { becameWorkerAt[partition] = isWorker ? now.uptime : nil }
+        }
+        let changed = Set(partitions)
+        for topic in topics.keys where changed.contains(topic.shard) {
+            reviewWorkers(of: topic, replica: replica, at: now)
+        }
+    }
+
+    private mutating func reviewWorkers(of topic: Scope, replica: borrowing Replica, at now: DispatchTime) {
+        let own = replica.name
+        let workerSince = isStopping ? nil : becameWorkerAt[topic.shard]
+        let workers = replica.workers(for: topic).filter { $0 != own || workerSince != nil }
+        let upNodes = topics[topic]?.owner.map { replica.isUp($0) ? [$0] : [] } ?? []
+        update(topic) { dispatch in
+            dispatch.setWorkers(workers, own: own, isUp: upNodes.contains, at: now.uptime)
+            guard let workerSince, workers.count > 1 else { return }
+            dispatch.startsAt = max(dispatch.startsAt, workerSince + DispatchLimits.handoverDelay)
+        }
+        // Records that came before the audience, and this node's own from an earlier process, count from here.
+        for record in replica.registers.records(.pushProgress, in: topic, of: topic.shard) {
+            merge(record, own: own, at: now)
+        }
+    }
+
+    private mutating func finishLoading<Result>(
+        _ topic: Scope, _ result: Result?, at now: DispatchTime, _ use: (inout TopicDispatch, Result) -> Void
+    ) {
+        update(topic) { dispatch in
+            if let result {
+                use(&dispatch, result)
+            } else {
+                dispatch.loadsAt = now.uptime + DispatchLimits.storeRetryDelay
+            }
+            dispatch.loading = .idle
+        }
+    }
+
+    private mutating func sendFinished(_ delivery: Delivery, _ outcome: SendOutcome, at now: DispatchTime) {
+        inFlightCount -= 1
+        update(delivery.topic) { dispatch in
+            guard let index = dispatch.index(of: delivery.recipient) else { return }
+            dispatch.queues[index].sendFinished(delivery.message, outcome, at: now.uptime)
+            dispatch.hasNews = true
+        }
+    }
+
+    /// Puts a topic's recipients in line, and returns the read that it needs.
+    private mutating func review(_ topic: Scope, replica: borrowing Replica, at now: DispatchTime) -> DispatchAction? {
+        guard let position = topics.index(forKey: topic) else { return nil }
+        topics.values[position].reviewRecipients(isUp: { replica.isUp($0) }, at: now)
+        for index in topics.values[position].queues.indices {
+            let queue = topics.values[position].queues[index]
+            guard !queue.isInLine, queue.nextToSend(at: now.uptime) != nil else { continue }
+            topics.values[position].queues[index].isInLine = true
+            line.append((topic, queue.id))
+        }
+        return topics.values[position].startLoading(kind: messageKind, at: now)
+    }
+
+    private mutating func startSends(at now: DispatchTime) -> [DispatchAction] {
+        var actions: [DispatchAction] = []
+        while inFlightCount < DispatchLimits.sendsInFlight, let (topic, recipient) = line.popFirst() {
+            guard let position = topics.index(forKey: topic), let index = topics.values[position].index(of: recipient)
+            else { continue }
+            guard let next = topics.values[position].queues[index].nextToSend(at: now.uptime) else {
+                topics.values[position].queues[index].isInLine = false
+                continue
+            }
+            let message = topics.values[position].queues[index].startSending(next, at: now.uptime)
+            actions.append(.send(Delivery(message: message, recipient: recipient)))
+            inFlightCount += 1
+            line.append((topic, recipient))
+        }
+        if line.isEmpty { line = [] }
+        return actions
+    }
+}

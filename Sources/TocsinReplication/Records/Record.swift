@@ -1,0 +1,141 @@
+/// Milliseconds since 1970.
+package typealias UnixMilliseconds = Int64
+
+/// What a record is about. The code's range tells how to keep it, so unknown kinds are stored and relayed like others.
+package struct RecordKind: Hashable, Comparable, Sendable {
+    package enum Keeping: Sendable {
+        /// A register that its replicas also keep in memory. It never expires. Codes below 0x40.
+        case resident
+        /// A register that is read from disk. Codes below 0x80.
+        case stored
+        /// An immutable item of a log. Two records with one key are the same item, written twice.
+        case entry
+    }
+
+    /// Ends its scope for good: every other record in the scope's extent is dropped, whenever it arrives.
+    package static let deletion = RecordKind(rawValue: 0x00)
+    package static let member = RecordKind(rawValue: 0x01)
+    package static let memberRemoval = RecordKind(rawValue: 0x02)
+
+    package let rawValue: UInt8
+
+    package init(rawValue: UInt8) { self.rawValue = rawValue }
+
+    package var keeping: Keeping { rawValue < 0x40 ? .resident : rawValue < 0x80 ? .stored : .entry }
+    package static func < (left: Self, right: Self) -> Bool { left.rawValue < right.rawValue }
+}
+
+package struct RecordKey: Hashable, Comparable, Sendable {
+    package let scope: Scope
+    package let kind: RecordKind
+    /// Printable ASCII, so that Swift and SQLite agree on which names are equal. Users' text is hashed first.
+    package let name: String
+
+    package init(_ kind: RecordKind, _ scope: Scope, _ name: String = "") {
+        self.scope = scope
+        self.kind = kind
+        self.name = name
+    }
+
+    package static func isValid(name: String) -> Bool {
+        name.utf8.count <= 255 && name.utf8.allSatisfy { (0x21...0x7E).contains($0) }
+    }
+
+    /// The keys of the deletions that would end this key.
+    package var deletions: [RecordKey] {
+        let scopes = scope == scope.owner ? [scope] : [scope.owner, scope]
+        return scopes.map { RecordKey(.deletion, $0) }.filter { $0 != self }
+    }
+
+    package static func < (left: Self, right: Self) -> Bool {
+        (left.scope, left.kind, left.name) < (right.scope, right.kind, right.name)
+    }
+}
+
+/// A record's place in the contest for its key. The greater version wins: this is the only merge rule.
+package struct Version: Hashable, Comparable, Sendable {
+    package let stamp: Stamp
+    package let dot: Dot
+
+    package init(stamp: Stamp, dot: Dot) {
+        self.stamp = stamp
+        self.dot = dot
+    }
+
+    package static func < (left: Self, right: Self) -> Bool { (left.stamp, left.dot) < (right.stamp, right.dot) }
+}
+
+/// What a write says, before a replica has numbered it.
+package struct Draft: Equatable, Sendable {
+    package static let valueByteLimit = 4 << 20
+
+    package let key: RecordKey
+    package var stamp: Stamp
+    package let expiry: UnixMilliseconds?
+    package let value: [UInt8]
+
+    package init(key: RecordKey, stamp: Stamp, expiry: UnixMilliseconds? = nil, value: [UInt8] = []) {
+        self.key = key
+        self.stamp = stamp
+        self.expiry = expiry
+        self.value = value
+    }
+}
+
+/// One write to a partition.
+package struct Record: Equatable, Sendable {
+    package let dot: Dot
+    package let draft: Draft
+
+    package init(_ draft: Draft, dot: Dot) {
+        self.draft = draft
+        self.dot = dot
+    }
+
+    package var key: RecordKey { draft.key }
+    package var stamp: Stamp { draft.stamp }
+    package var expiry: UnixMilliseconds? { draft.expiry }
+    package var value: [UInt8] { draft.value }
+    package var version: Version { Version(stamp: stamp, dot: dot) }
+
+    /// About what the record takes in a frame, for budgets.
+    package var byteCount: Int { 48 + key.name.utf8.count + value.count }
+
+    package func hasExpired(by time: UnixMilliseconds) -> Bool { expiry.map { $0 <= time } ?? false }
+}
+
+/// A record with the other versions of its key that the store holds.
+package struct StoredRecord: Equatable, Sendable {
+    package let record: Record
+    package let rivals: [Version]
+
+    package init(_ record: Record, rivals: [Version]) {
+        self.record = record
+        self.rivals = rivals
+    }
+
+    package var isWinner: Bool { rivals.allSatisfy { $0 < record.version } }
+}
+
+/// Everything that remains of one stretch of a lane.
+///
+/// The stretch is stated, so records that were overwritten, deleted or have expired leave no holes.
+package struct Batch: Equatable, Sendable {
+    package let lane: Lane
+    package var after: Int64
+    package var through: Int64
+    /// In ascending order, all within the stretch.
+    package var records: [Record]
+    /// The last entry of this lane that the sender knows to have expired, up to `through`.
+    package var expiredThrough: Int64
+
+    package init(lane: Lane, after: Int64, through: Int64, records: [Record], expiredThrough: Int64 = 0) {
+        self.lane = lane
+        self.after = after
+        self.through = through
+        self.records = records
+        self.expiredThrough = expiredThrough
+    }
+
+    package var byteCount: Int { records.reduce(32) { $0 + $1.byteCount } }
+}

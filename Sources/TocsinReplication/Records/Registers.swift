@@ -1,0 +1,51 @@
+/// The winning version of every resident record that a node holds.
+///
+/// The content depends only on the set of records merged, not on their order or on repeats.
+package struct Registers: Equatable, Sendable {
+    private struct Table: Hashable {
+        let kind: RecordKind
+        let owner: Scope
+    }
+
+    private var tables = [[Table: [RecordKey: Record]]](repeating: [:], count: Partition.all.count)
+
+    package init() {}
+
+    package subscript(partition: Partition, key: RecordKey) -> Record? {
+        tables[partition.index][Table(kind: key.kind, owner: key.scope.owner)]?[key]
+    }
+
+    /// The records of one kind in a scope's extent, sorted by key.
+    package func records(_ kind: RecordKind, in scope: Scope, of partition: Partition) -> [Record] {
+        let extent = scope.extent
+        let table = tables[partition.index][Table(kind: kind, owner: scope.owner)] ?? [:]
+        return table.values.filter { extent.contains($0.key.scope) }.sorted { $0.key < $1.key }
+    }
+
+    /// The records of one kind, whoever owns them, sorted by key.
+    package func records(_ kind: RecordKind, of partition: Partition) -> [Record] {
+        tables[partition.index].filter { $0.key.kind == kind }.flatMap(\.value.values).sorted { $0.key < $1.key }
+    }
+
+    package mutating func merge(_ record: Record, into partition: Partition) {
+        let key = record.key
+        guard key.kind.keeping == .resident, key.deletions.allSatisfy({ self[partition, $0] == nil }) else { return }
+        if let current = self[partition, key], current.version >= record.version { return }
+        if key.kind == .deletion { bury(key.scope, in: partition) }
+        tables[partition.index][Table(kind: key.kind, owner: key.scope.owner), default: [:]][key] = record
+    }
+
+    mutating func drop(_ partition: Partition) {
+        tables[partition.index] = [:]
+    }
+
+    private mutating func bury(_ scope: Scope, in partition: Partition) {
+        let extent = scope.extent
+        for code in UInt8.min..<0x40 {
+            let table = Table(kind: RecordKind(rawValue: code), owner: scope.owner)
+            guard let records = tables[partition.index][table] else { continue }
+            let remaining = records.filter { !extent.contains($0.key.scope) }
+            tables[partition.index][table] = remaining.isEmpty ? nil : remaining
+        }
+    }
+}

@@ -1,0 +1,103 @@
+// A new replica copies a partition while the old ones serve it. An old one lets go only when every replica, by its own
+// account and by the same roster, has all that it has.
+extension Replica {
+    mutating func reviewEverything() {
+        unreviewed.formUnion(Partition.all)
+        changedRoles.formUnion(Partition.all)
+    }
+
+    mutating func reviewIfUnsettled(_ partition: Partition) {
+        let holding = self[partition].holding
+        if !holding.isCurrent || !holding.isAssigned { unreviewed.insert(partition) }
+    }
+
+    mutating func reviewHoldings(at now: Moment) {
+        guard !unreviewed.isEmpty else { return }
+        let due = unreviewed.sorted()
+        unreviewed = []
+        for partition in due { review(partition, at: now) }
+    }
+
+    mutating func review(_ partition: Partition, at now: Moment) {
+        var holding = self[partition].holding
+        if partition == .directory {
+            holding.isAssigned = true
+        } else if self[.directory].holding.isWhole {
+            holding.isAssigned = roster.replicas(of: partition).contains(name)
+            holding.phase = nextPhase(of: holding, in: partition)
+        }
+        if holding.phase != .active { holding.isCaughtUp = false }
+        if !holding.hasRecords { holding.isWhole = false }
+        setHolding(holding, of: partition)
+        guard holding.phase == .active, !holding.isCaughtUp, hasCaughtUp(with: partition) else { return }
+        if !holding.isWhole { commits.next.nowWhole.append(partition) }
+        (holding.isWhole, holding.isCaughtUp) = (true, true)
+        setHolding(holding, of: partition)
+        if partition == .directory { reviewEverything() }
+    }
+
+    mutating func setHolding(_ holding: Holding, of partition: Partition) {
+        let former = self[partition].holding
+        guard holding != former else { return }
+        self[partition].holding = holding
+        changedRoles.insert(partition)
+        if former.hasRecords, !holding.hasRecords { letGo(of: partition) }
+        for index in links.indices {
+            links[index].untoldHoldings.insert(partition)
+            if holding.phase == .active, former.phase != .active { retarget(partition, on: index) }
+            if holding.isCaughtUp { links[index].targets[partition] = nil }
+        }
+    }
+
+    private func nextPhase(of holding: Holding, in partition: Partition) -> Holding.Phase {
+        switch holding.phase {
+        case .absent:
+            return holding.isAssigned ? .active : .absent
+        case .dropping:
+            return .dropping
+        case .active, .retiring:
+            if holding.isAssigned { return .active }
+            guard let successors = readySuccessors(for: partition) else { return holding.isWhole ? .active : .retiring }
+            let state = self[partition]
+            let isQuiet =
+                state.accepted == state.durable && waitingWrites[partition] == nil && !commits.touches(partition)
+            let isCovered = successors.allSatisfy { $0.heads[partition]?.covers(state.durable) ?? false }
+            return isQuiet && isCovered ? .dropping : .retiring
+        }
+    }
+
+    /// The links to a partition's replicas, if all of them serve it.
+    private func readySuccessors(for partition: Partition) -> [Link]? {
+        let replicas = roster.replicas(of: partition)
+        // With differing rosters, two nodes could each let go on the strength of the other's copy.
+        let ready = links.filter { link in
+            let holding = link.holdings[partition.index]
+            return replicas.contains(link.peer) && liveness.isUp(link.peer) && holding.isAssigned && holding.isCurrent
+                && link.condition.rosterDigest == roster.digest
+        }
+        return !ready.isEmpty && ready.count == replicas.count ? ready : nil
+    }
+
+    private func hasCaughtUp(with partition: Partition) -> Bool {
+        guard joining.hasMetMembers, commits.failure == nil else { return false }
+        var hasWholeSource = false
+        for link in links where link.holdings[partition.index].hasRecords && liveness.isUp(link.peer) {
+            guard let target = link.targets[partition], self[partition].durable.covers(target) else { return false }
+            hasWholeSource = hasWholeSource || link.holdings[partition.index].isWhole
+        }
+        if hasWholeSource || self[partition].holding.isWhole { return true }
+        // Nobody in reach has the partition. It is new only if no member is out of reach.
+        guard roster.names.allSatisfy({ isIntroduced($0) && isUp($0) }) else { return false }
+        return partition != .directory || joining.isAlone || links.contains(where: \.isIntroduced)
+    }
+
+    private mutating func letGo(of partition: Partition) {
+        self[partition].durable = Heads()
+        self[partition].accepted = Heads()
+        // The sequence numbers of the old origin go with the copy.
+        self[partition].ownOrigin = Origin(using: &random)
+        registers.drop(partition)
+        for index in links.indices { links[index].forget(partition) }
+        upkeep.hurryTidying()
+    }
+}

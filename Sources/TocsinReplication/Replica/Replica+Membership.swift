@@ -1,0 +1,121 @@
+/// How far a node has come in meeting its cluster, or in leaving it.
+struct Joining: Sendable {
+    var hasTriedSeeds = false
+    /// There is nobody to join, so an empty directory is the cluster's.
+    var isAlone = false
+    /// Every member has reported, refused, or had its time to do so.
+    var hasMetMembers = false
+    var enrolledAt: Duration?
+    var hasBeenMember = false
+    var hasHandedOver = false
+}
+
+extension Replica {
+    /// The record that takes a member out of the cluster, or nil if there is no such member.
+    package mutating func removal(of member: NodeName, at now: Moment) -> Draft? {
+        guard let enrolment = roster.enrolments[member] else { return nil }
+        return Draft(key: Roster.removalKey(member), stamp: nextStamp(above: enrolment.joinedAt, at: now))
+    }
+
+    mutating func seedsTried(isAlone: Bool) {
+        joining.hasTriedSeeds = true
+        joining.isAlone = isAlone
+        reviewEverything()
+    }
+
+    func ownHeartbeat(withGossip: Bool, at now: Moment) -> Heartbeat {
+        Heartbeat(
+            pulse: Pulse(node: name, incarnation: incarnation, counter: heartbeat.counter), wallTime: now.wallTime,
+            gossip: withGossip ? liveness.gossip : [])
+    }
+
+    mutating func sendHeartbeats(at now: Moment) {
+        guard now.uptime >= heartbeat.dueAt else { return }
+        heartbeat = (heartbeat.counter + 1, now.uptime + Liveness.heartbeatInterval)
+        let peers = links.map(\.peer).shuffled(using: &random)
+        let (informed, others) = (peers.prefix(ReplicaLimits.gossipFanOut), peers.dropFirst(ReplicaLimits.gossipFanOut))
+        for (group, withGossip) in [(informed, true), (others, false)] where !group.isEmpty {
+            actions.append(.send(.heartbeat(ownHeartbeat(withGossip: withGossip, at: now)), to: Array(group)))
+        }
+    }
+
+    mutating func reviewLiveness(at now: Moment) {
+        guard liveness.changeCount != knownLiveness.changeCount else { return }
+        let upNodes = Set(liveness.upNodes)
+        for node in upNodes.symmetricDifference(knownLiveness.upNodes).sorted() {
+            announce(.livenessChanged(node, isUp: upNodes.contains(node)))
+        }
+        knownLiveness = (liveness.changeCount, upNodes)
+        reviewEverything()
+        settleAllWrites(at: now)
+    }
+
+    mutating func reviewJoining(at now: Moment) {
+        if !joining.hasMetMembers {
+            let answered = roster.names.allSatisfy { isIntroduced($0) || liveness.hasRefused($0) }
+            let hasGreeted = joining.hasTriedSeeds && answered && links.allSatisfy(\.isIntroduced)
+            guard hasGreeted || hasWaitedForMembers(at: now) else { return }
+            joining.hasMetMembers = true
+            reviewEverything()
+        }
+        review(.directory, at: now)
+        enrol(at: now)
+    }
+
+    mutating func reviewReadiness(at now: Moment) {
+        if roster.removed.contains(name) { reviewHandover() }
+        guard !isReady, self[.directory].holding.isWhole else { return }
+        if commits.failure == nil {
+            guard self[.directory].holding.isCaughtUp, roster[name] != nil else { return }
+            guard hasWaitedForMembers(at: now) || Partition.shards.allSatisfy({ !servers(of: $0).isEmpty }) else {
+                return
+            }
+        }
+        isReady = true
+        clock.review(members: roster.names, own: name, at: now)
+        announce(.becameReady)
+    }
+
+    mutating func rosterRecordsChanged() {
+        let updated = Roster(registers)
+        guard updated.digest != roster.digest else { return }
+        roster = updated
+        reviewEverything()
+        announce(.rosterChanged)
+    }
+
+    func isIntroduced(_ node: NodeName) -> Bool {
+        node == name || links.contains { $0.peer == node && $0.isIntroduced }
+    }
+
+    private func hasWaitedForMembers(at now: Moment) -> Bool {
+        now.uptime - startedAt >= ReplicaLimits.introductionWait
+    }
+
+    /// Writes this node's member record when the directory lacks it or has it wrong.
+    private mutating func enrol(at now: Moment) {
+        guard self[.directory].holding.isCaughtUp else { return }
+        let isRemoved = roster.removed.contains(name)
+        if roster[name] != nil { joining.hasBeenMember = true }
+        guard isRemoved ? mayRejoin : roster[name] != profile else { return }
+        // Two nodes that claim one name without meeting would otherwise overwrite each other without pause.
+        if let last = joining.enrolledAt, now.uptime - last < ReplicaLimits.enrolmentInterval { return }
+        joining.enrolledAt = now.uptime
+        let stamp = nextStamp(above: registers[.directory, Roster.removalKey(name)]?.stamp ?? .zero, at: now)
+        let joinedAt = isRemoved ? stamp : roster.enrolments[name]?.joinedAt ?? stamp
+        let value = Enrolment(profile: profile, joinedAt: joinedAt).wireBytes
+        _ = append([Draft(key: Roster.memberKey(name), stamp: stamp, value: value)], to: .directory)
+    }
+
+    private var mayRejoin: Bool { startedEmpty && !joining.hasBeenMember }
+
+    private mutating func reviewHandover() {
+        guard !joining.hasHandedOver, !mayRejoin, commits.isIdle else { return }
+        guard Partition.shards.allSatisfy({ self[$0].holding.phase == .absent }) else { return }
+        let members = links.filter { roster[$0.peer] != nil && liveness.isUp($0.peer) }
+        let directory = self[.directory].durable
+        guard !members.isEmpty, members.allSatisfy({ $0.heads[.directory]?.covers(directory) ?? false }) else { return }
+        joining.hasHandedOver = true
+        announce(.handoverCompleted)
+    }
+}

@@ -1,0 +1,108 @@
+/// One node's account of its own copies.
+package struct ReplicaStatus: Equatable, Sendable {
+    /// Shards of which the node has records.
+    package var partitionCount: Int
+    /// Shards that it is copying.
+    package var incomingCount: Int
+    /// Shards that it still has, though it is no longer their replica.
+    package var outgoingCount: Int
+    /// Writes that its peers have and it has yet to get.
+    package var lag: Int64
+    /// Its wall clock less the cluster's time.
+    package var clockOffsetMilliseconds: Int64
+    package var rosterDigest: UInt64
+    package var isWritable: Bool
+    /// It has all of every partition that it is a replica of, and nothing else.
+    package var isSettled: Bool
+
+    package init(
+        partitionCount: Int, incomingCount: Int, outgoingCount: Int, lag: Int64, clockOffsetMilliseconds: Int64,
+        rosterDigest: UInt64, isWritable: Bool, isSettled: Bool
+    ) {
+        self.partitionCount = partitionCount
+        self.incomingCount = incomingCount
+        self.outgoingCount = outgoingCount
+        self.lag = lag
+        self.clockOffsetMilliseconds = clockOffsetMilliseconds
+        self.rosterDigest = rosterDigest
+        self.isWritable = isWritable
+        self.isSettled = isSettled
+    }
+}
+
+// What the layers above may ask. Nothing here changes state.
+extension Replica {
+    package func heads(of partition: Partition) -> Heads { self[partition].durable }
+    package func holding(of partition: Partition) -> Holding { self[partition].holding }
+    package func isUp(_ node: NodeName) -> Bool { node == name || liveness.isUp(node) }
+
+    /// Why the disk refuses writes, while it does.
+    package var storeFailure: String? { commits.failure?.reason }
+
+    /// The cluster's time, for stamps and for setting expiries.
+    package func time(at now: Moment) -> UnixMilliseconds { clock.time(at: now) }
+    /// The time up to which records count as expired.
+    package func expiryTime(at now: Moment) -> UnixMilliseconds { clock.expiryTime(at: now) }
+
+    /// The nodes in reach that can serve a partition, best first: those that have caught up, and among equals this
+    /// node, then the replicas in their order.
+    package func servers(of partition: Partition) -> [NodeName] {
+        let replicas = roster.replicas(of: partition)
+        var candidates = links.filter { liveness.isUp($0.peer) }.map { link in
+            (link.peer, link.holdings[partition.index], replicas.firstIndex(of: link.peer) ?? replicas.count)
+        }
+        candidates.append((name, self[partition].holding, -1))
+        return candidates.filter(\.1.canServe).map { ($1.isCaughtUp ? 0 : 1, $2, $0) }.sorted { $0 < $1 }.map(\.2)
+    }
+
+    /// The nodes that are up and caught up with a scope's shard, in the order in which they take on its work.
+    package func workers(for scope: Scope) -> [NodeName] {
+        let partition = scope.shard
+        let replicas = roster.replicas(of: partition)
+        var (assigned, lingering) = ([NodeName](), [NodeName]())
+        for node in Set(replicas + links.map(\.peer) + [name]) where isUp(node) {
+            // Of a replica that this node has never met, the safest guess is that it does its work.
+            let holding = knownHolding(of: partition, at: node)
+            guard holding?.isCurrent ?? replicas.contains(node) else { continue }
+            if holding?.isAssigned ?? true { assigned.append(node) } else { lingering.append(node) }
+        }
+        return Placement.ranked(assigned, for: scope) + Placement.ranked(lingering, for: scope)
+    }
+
+    /// Whether a linked node that is no member still has records, or is about to join.
+    package var hasGuests: Bool {
+        links.contains { link in
+            roster[link.peer] == nil && liveness.isUp(link.peer)
+                && (!roster.removed.contains(link.peer) || link.holdings.dropLast().contains(where: \.hasRecords))
+        }
+    }
+
+    /// How many shards a peer says that it has records of.
+    package func partitionCount(at peer: NodeName) -> Int {
+        Partition.shards.count { knownHolding(of: $0, at: peer)?.hasRecords ?? false }
+    }
+
+    package func status(at now: Moment) -> ReplicaStatus {
+        let holdings = Partition.shards.map { self[$0].holding }
+        var lag: Int64 = 0
+        var hasHeardAll = true
+        for partition in Partition.all where self[partition].holding.phase == .active {
+            let theirs = links.compactMap { $0.heads[partition] }.reduce(Heads()) { $0.union($1) }
+            lag = min(lag + self[partition].accepted.distance(to: theirs), ByteReader.numberLimit)
+            hasHeardAll = hasHeardAll && self[partition].holding.isCaughtUp
+        }
+        let incoming = holdings.count { $0.isAssigned && !$0.isWhole }
+        let outgoing = holdings.count { !$0.isAssigned && $0.phase != .absent }
+        return ReplicaStatus(
+            partitionCount: holdings.count(where: \.hasRecords), incomingCount: incoming, outgoingCount: outgoing,
+            lag: lag, clockOffsetMilliseconds: now.wallTime - clock.time(at: now), rosterDigest: roster.digest,
+            isWritable: commits.failure == nil,
+            isSettled: isReady && hasHeardAll && unreviewed.isEmpty && incoming == 0 && outgoing == 0 && lag == 0)
+    }
+
+    private func knownHolding(of partition: Partition, at node: NodeName) -> Holding? {
+        if node == name { return self[partition].holding }
+        guard let index = linkIndex(node) else { return lastHoldings[node]?[partition.index] }
+        return links[index].holdings[partition.index]
+    }
+}

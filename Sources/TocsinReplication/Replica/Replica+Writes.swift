@@ -1,0 +1,91 @@
+struct WaitingWrite: Sendable {
+    let id: WriteID
+    let records: [Record]
+    let assurance: Assurance
+    let since: Duration
+}
+
+// A write is answered after its own flush, and after as many peers' flushes as it asked for and can get.
+extension Replica {
+    mutating func accept(_ write: Write, id: WriteID, at now: Moment) {
+        if let refusal = refusal(for: write) { return actions.append(.finishWrite(id, .failure(refusal))) }
+        let records = append(write.drafts, to: write.partition)
+        wait(WaitingWrite(id: id, records: records, assurance: write.assurance, since: now.uptime), in: write.partition)
+    }
+
+    mutating func wait(_ write: WaitingWrite, in partition: Partition) {
+        guard let last = write.records.last, self[partition].accepted.covers(last.dot) else {
+            return actions.append(.finishWrite(write.id, .failure(.notServing)))
+        }
+        waitingWrites[partition, default: []].append(write)
+    }
+
+    mutating func settleAllWrites(at now: Moment) {
+        for partition in waitingWrites.keys.sorted() { settleWrites(in: partition, at: now) }
+    }
+
+    mutating func settleWrites(in partition: Partition, at now: Moment) {
+        guard let waiting = waitingWrites[partition] else { return }
+        let witnesses = witnesses(of: partition)
+        let remaining = waiting.filter { write in
+            guard let dot = write.records.last?.dot, self[partition].durable.covers(dot) else { return true }
+            var (copies, couldCopy, couldServe) = (1, false, false)
+            for witness in witnesses {
+                if witness.heads.covers(dot) {
+                    copies += 1
+                } else {
+                    couldCopy = couldCopy || witness.takesRecords
+                    couldServe = couldServe || (witness.takesRecords && witness.serves)
+                }
+            }
+            let waited = now.uptime - write.since
+            if copies < write.assurance.copies, couldCopy, waited < ReplicaLimits.copyWait { return true }
+            if write.assurance.awaitsAllReplicas, couldServe, waited < ReplicaLimits.spreadWait { return true }
+            actions.append(.finishWrite(write.id, .success(WriteReceipt(records: write.records, copies: copies))))
+            return false
+        }
+        waitingWrites[partition] = remaining.isEmpty ? nil : remaining
+        reviewIfUnsettled(partition)
+    }
+
+    mutating func refuseUnflushedWrites(_ refusal: WriteRefusal) {
+        for (partition, waiting) in waitingWrites.sorted(by: { $0.key < $1.key }) {
+            let remaining = waiting.filter { write in
+                if let dot = write.records.last?.dot, self[partition].durable.covers(dot) { return true }
+                actions.append(.finishWrite(write.id, .failure(refusal)))
+                return false
+            }
+            waitingWrites[partition] = remaining.isEmpty ? nil : remaining
+        }
+    }
+
+    private func refusal(for write: Write) -> WriteRefusal? {
+        if let failure = commits.failure { return .storeFailing(reason: failure.reason) }
+        guard self[write.partition].holding.canServe, !write.drafts.isEmpty else { return .notServing }
+        return commits.nextByteCount < ReplicaLimits.writeBacklogBytes ? nil : .overloaded
+    }
+
+    /// A peer that has a copy of a partition, or is meant to.
+    private struct Witness {
+        var heads = Heads()
+        var takesRecords: Bool
+        var serves = false
+    }
+
+    private func witnesses(of partition: Partition) -> [Witness] {
+        var witnesses: [Witness] = []
+        for index in links.indices where links[index].holdings[partition.index].hasRecords {
+            let holding = links[index].holdings[partition.index]
+            let isWilling = holding.phase == .active && links[index].condition.isWritable
+            witnesses.append(
+                Witness(
+                    heads: links[index].heads[partition] ?? Heads(),
+                    takesRecords: isWilling && liveness.isUp(links[index].peer), serves: holding.isCurrent))
+        }
+        // A replica that is up without a link is worth waiting for: the link may be back in a moment.
+        for replica in roster.replicas(of: partition) where !isIntroduced(replica) && liveness.isUp(replica) {
+            witnesses.append(Witness(takesRecords: true))
+        }
+        return witnesses
+    }
+}

@@ -1,0 +1,32 @@
+package enum ReplicaLimits {
+    package static let tickInterval = Duration.milliseconds(100)
+    /// The longest that a write waits for the copies that it asked for.
+    package static let copyWait = Duration.seconds(2)
+    /// The longest that a write waits for further replicas once it has those copies.
+    package static let spreadWait = Duration.milliseconds(500)
+    /// How long a starting node waits for members that neither answer nor refuse.
+    package static let introductionWait = Duration.seconds(3)
+
+    /// With this much waiting for the disk, clients' writes are refused as overload.
+    package static let writeBacklogBytes = 16 << 20
+    /// With this much waiting for the disk, peers' records are left to be fetched later.
+    static let peerBacklogBytes = 8 << 20
+
+    /// An answer to a fetch stops at the first record that takes it past this size.
+    package static let fetchBytes = 256 << 10
+    package static let fetchLanes = 64
+    /// After this long without an answer, the same lanes may be fetched from another peer too.
+    static let fetchPatience = Duration.seconds(1)
+    /// The rate at which a new replica copies partitions from one peer.
+    static let transferBytesPerSecond = 16 << 20
+
+    /// How many peers get the whole table of pulses with each heartbeat.
+    static let gossipFanOut = 2
+    static let tidyInterval = Duration.seconds(1)
+    static let probeInterval = Duration.seconds(1)
+    static let enrolmentInterval = Duration.seconds(10)
+
+    static let firstAuditDelay = Duration.seconds(5)
+    static let auditPause = Duration.seconds(600)
+    static let auditBytesPerSecond = 2 << 20
+}

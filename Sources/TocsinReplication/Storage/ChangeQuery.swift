@@ -1,0 +1,60 @@
+/// Asks a replica for the records of a scope that a reader has not seen. Clients' feeds and push dispatch both use it.
+package struct ChangeQuery: Equatable, Sendable {
+    /// Covers the scope's whole extent.
+    package var scope: Scope
+    package var kinds: [RecordKind]
+    package var after: Heads
+    /// Expired entries up to here have already been reported as a gap, or were gone before the reader began.
+    package var excused = Heads()
+    /// Records with an earlier stamp are passed over.
+    package var notBefore = Stamp(rawValue: .min)
+    /// The page's heads stop at the scope's last entry in each lane, rather than at the partition's heads.
+    package var endsAtLastEntry = false
+    package var limit: Int
+
+    package init(scope: Scope, kinds: [RecordKind], after: Heads, limit: Int) {
+        self.scope = scope
+        self.kinds = kinds
+        self.after = after
+        self.limit = limit
+    }
+
+    package func matches(_ record: Record) -> Bool {
+        scope.extent.contains(record.key.scope) && kinds.contains(record.key.kind) && record.stamp >= notBefore
+            && !after.covers(record.dot)
+    }
+}
+
+package struct ChangePage: Equatable, Sendable {
+    /// In each lane's own order, and across lanes by stamp.
+    package var records: [StoredRecord]
+    /// The query's heads, moved past everything that this page deals with. Origins that the replica does not know
+    /// pass through unchanged.
+    package var through: Heads
+    /// What to pass as `excused` with the next query. Empty once the reader has caught up.
+    package var excused: Heads
+    package var hasMore: Bool
+    /// Entries that the reader has not seen may have expired.
+    package var hasGap: Bool
+
+    package init(records: [StoredRecord], through: Heads, excused: Heads = Heads(), hasMore: Bool, hasGap: Bool) {
+        self.records = records
+        self.through = through
+        self.excused = excused
+        self.hasMore = hasMore
+        self.hasGap = hasGap
+    }
+
+    /// The page without the records that tell a reader at `seen` nothing: a register that has been overwritten, and an
+    /// entry that the reader already has from another lane.
+    package func news(since seen: Heads) -> [Record] {
+        var seen = seen
+        return records.compactMap { stored in
+            defer { seen.advance(to: stored.record.dot) }
+            let isNews =
+                stored.record.key.kind.keeping == .entry
+                ? !stored.rivals.contains { seen.covers($0.dot) } : stored.isWinner
+            return isNews ? stored.record : nil
+        }
+    }
+}

@@ -1,0 +1,42 @@
+/// Asks a replica for a scope's standing records of one kind, by stamp and then by name.
+package struct HistoryQuery: Equatable, Sendable {
+    /// A place in that order. It means the same on every replica.
+    package struct Place: Equatable, Sendable {
+        package var stamp: Stamp
+        package var name: String
+
+        package static let first = Place(stamp: Stamp(rawValue: .min))
+        package static let last = Place(stamp: Stamp(rawValue: .max))
+
+        /// Without a name, the place is just before all records of its stamp.
+        package init(stamp: Stamp, name: String = "") {
+            self.stamp = stamp
+            self.name = name
+        }
+    }
+
+    package var scope: Scope
+    package var kind: RecordKind
+    /// Both ends are exclusive.
+    package var after = Place.first
+    package var before = Place.last
+    package var isDescending: Bool
+    package var limit: Int
+
+    package init(scope: Scope, kind: RecordKind, isDescending: Bool, limit: Int) {
+        self.scope = scope
+        self.kind = kind
+        self.isDescending = isDescending
+        self.limit = limit
+    }
+}
+
+package struct HistoryPage: Equatable, Sendable {
+    package var records: [Record]
+    package var hasMore: Bool
+
+    package init(records: [Record], hasMore: Bool) {
+        self.records = records
+        self.hasMore = hasMore
+    }
+}

@@ -1,0 +1,69 @@
+/// The time by the members' median clock, which no single wrong clock can move.
+///
+/// Between agreements it advances by monotonic time alone. Until the first one, nothing expires.
+struct ClusterClock: Sendable {
+    /// Two clocks, or a lone clock and its own past, agree when they are this close.
+    static let tolerance = Duration.seconds(30)
+
+    private enum Basis: Equatable {
+        case none
+        case ownClock(offset: Int64)
+        case majority(offset: Int64)
+    }
+
+    private var basis = Basis.none
+    /// The last agreed time before this process started, as an offset from uptime. The true time is no earlier.
+    private let floorOffset: Int64
+    /// Each peer's wall time less our uptime when it arrived.
+    private var peerOffsets: [NodeName: Int64] = [:]
+
+    init(lastAgreedTime: UnixMilliseconds, at now: Moment) {
+        floorOffset = lastAgreedTime - now.uptime.milliseconds
+    }
+
+    /// For stamps and for setting expiries. In doubt it errs late, which keeps a message longer.
+    func time(at now: Moment) -> UnixMilliseconds {
+        switch basis {
+        case .none: max(now.wallTime, floorOffset + now.uptime.milliseconds)
+        case .ownClock(let offset): max(now.wallTime, offset + now.uptime.milliseconds)
+        case .majority(let offset): offset + now.uptime.milliseconds
+        }
+    }
+
+    /// For judging expiries. In doubt it errs early, which also keeps a message longer.
+    func expiryTime(at now: Moment) -> UnixMilliseconds {
+        switch basis {
+        case .none: 0
+        case .ownClock(let offset), .majority(let offset): max(0, offset + now.uptime.milliseconds)
+        }
+    }
+
+    mutating func peerReported(_ peer: NodeName, wallTime: UnixMilliseconds, at now: Moment) {
+        peerOffsets[peer] = wallTime - now.uptime.milliseconds
+    }
+
+    mutating func peerLost(_ peer: NodeName) { peerOffsets[peer] = nil }
+
+    /// Adopts the members' time if they can be said to have one.
+    mutating func review(members: [NodeName], own: NodeName, at now: Moment) {
+        let ownOffset = now.wallTime - now.uptime.milliseconds
+        guard members != [own] else { return followAlone(ownOffset) }
+        if case .ownClock = basis { basis = .none }
+        let offsets = members.compactMap { $0 == own ? ownOffset : peerOffsets[$0] }.sorted()
+        guard offsets.count > members.count / 2 else { return }
+        // The median of three or more lies between two good clocks. Two clocks can only vouch for each other.
+        guard offsets.count > 2 || (offsets.count == 2 && Self.agree(offsets[0], offsets[1])) else { return }
+        basis = .majority(offset: offsets[(offsets.count - 1) / 2])
+    }
+
+    private mutating func followAlone(_ ownOffset: Int64) {
+        switch basis {
+        case .none:
+            basis = .ownClock(offset: ownOffset)
+        case .ownClock(let offset), .majority(let offset):
+            basis = .ownClock(offset: Self.agree(offset, ownOffset) ? ownOffset : offset)
+        }
+    }
+
+    private static func agree(_ first: Int64, _ second: Int64) -> Bool { abs(first - second) <= tolerance.milliseconds }
+}

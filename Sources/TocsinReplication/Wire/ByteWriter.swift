@@ -1,0 +1,56 @@
+/// A value with a binary form, for peer frames, record values and cursors.
+package protocol WireCodable {
+    init(from reader: inout ByteReader) throws(WireError)
+    func write(to writer: inout ByteWriter)
+}
+
+extension WireCodable {
+    /// Ignores bytes after the value, so that a later version can append fields.
+    package init(wireBytes: [UInt8]) throws(WireError) {
+        var reader = ByteReader(wireBytes)
+        try self.init(from: &reader)
+    }
+
+    package var wireBytes: [UInt8] {
+        var writer = ByteWriter()
+        write(to: &writer)
+        return writer.bytes
+    }
+}
+
+/// Appends values in the forms that `ByteReader` reads.
+package struct ByteWriter {
+    package private(set) var bytes: [UInt8] = []
+
+    package init(capacity: Int = 64) { bytes.reserveCapacity(capacity) }
+
+    package mutating func write(byte: UInt8) { bytes.append(byte) }
+    package mutating func write(_ flag: Bool) { bytes.append(flag ? 1 : 0) }
+
+    /// Eight bytes, big-endian.
+    package mutating func write(word: UInt64) {
+        for shift in stride(from: 56, through: 0, by: -8) { bytes.append(UInt8(truncatingIfNeeded: word >> shift)) }
+    }
+
+    /// LEB128, clamped to the range from zero to `ByteReader.numberLimit`.
+    package mutating func write(number: some BinaryInteger) {
+        var rest = min(max(Int64(clamping: number), 0), ByteReader.numberLimit)
+        while rest >= 0x80 {
+            bytes.append(UInt8(truncatingIfNeeded: rest) | 0x80)
+            rest >>= 7
+        }
+        bytes.append(UInt8(rest))
+    }
+
+    package mutating func write(blob: [UInt8]) {
+        write(number: blob.count)
+        bytes += blob
+    }
+
+    package mutating func write(_ text: String) {
+        write(number: text.utf8.count)
+        bytes += text.utf8
+    }
+
+    package mutating func write(_ value: some WireCodable) { value.write(to: &self) }
+}

@@ -1,0 +1,61 @@
+import TocsinReplication
+import TocsinSQLite
+
+/// How a row stands to the other rows with its key.
+enum Standing: Int64 {
+    case alone = 0
+    /// An entry that arrived before its twin.
+    case twinned = 1
+    /// An entry that arrived after its twin, and is not counted.
+    case repeated = 2
+    /// A register that lost. It is left out of `by_key`, and waits in `overwritten` to be dropped.
+    case overwritten = 3
+}
+
+/// A row of `records`, read from a query that selects its columns first and in their order.
+struct RecordRow {
+    let position: Int64
+    let partition: Partition
+    let record: Record
+    let standing: Standing
+    private let checksum: Int64
+
+    init(_ row: Row) {
+        position = row.integer(0)
+        partition = Partition(index: row.integer(1)) ?? .directory
+        let key = RecordKey(
+            RecordKind(rawValue: UInt8(truncatingIfNeeded: row.integer(5))), Scope(bytes: row.blob(4)), row.text(6))
+        let draft = Draft(
+            key: key, stamp: Stamp(rawValue: row.integer(7)), expiry: row.optionalInteger(8), value: row.blob(11))
+        record = Record(draft, dot: Dot(Origin(rawValue: row.integer(2)), row.integer(3)))
+        standing = Standing(rawValue: row.integer(9)) ?? .alone
+        checksum = row.integer(10)
+    }
+
+    var isIntact: Bool { record.checksum(in: partition) == checksum }
+}
+
+/// A key within its partition.
+struct Slot: Hashable {
+    let partition: Partition
+    let key: RecordKey
+}
+
+/// A row that holds a version of some key.
+struct Occupant {
+    let position: Int64
+    let version: Version
+    let expiry: UnixMilliseconds?
+
+    /// An entry that had expired when another was written is no twin of it: its id has merely come round again.
+    func overlaps(_ record: Record) -> Bool { expiry.map { $0 > record.stamp.time } ?? true }
+}
+
+extension SQLValue {
+    static func of(_ partition: Partition) -> SQLValue { .integer(Int64(partition.index)) }
+    static func of(_ origin: Origin) -> SQLValue { .integer(origin.rawValue) }
+    static func of(_ scope: Scope) -> SQLValue { .blob(scope.bytes) }
+    static func of(_ kind: RecordKind) -> SQLValue { .integer(Int64(kind.rawValue)) }
+    static func of(_ stamp: Stamp) -> SQLValue { .integer(stamp.rawValue) }
+    static func of(_ count: Int) -> SQLValue { .integer(Int64(count)) }
+}

@@ -1,0 +1,102 @@
+import TocsinReplication
+import TocsinSQLite
+
+/// A reader's place in one lane while a page of changes is put together.
+private struct LaneScan {
+    let origin: Origin
+    let end: Int64
+    var scannedThrough: Int64
+    /// Matching rows that are not on the page yet, last first.
+    var found: [(sequence: Int64, stamp: Int64, position: Int64)] = []
+    var chunkSize = 16
+
+    var needsScanning: Bool { found.isEmpty && scannedThrough < end }
+    var passedThrough: Int64 { found.last.map { $0.sequence - 1 } ?? scannedThrough }
+}
+
+extension RecordStore {
+    /// The most index rows that one page looks through, since a shard holds other owners' records too.
+    static let scanLimit: Int64 = 100_000
+
+    /// Reads a page of changes. It may be empty and still have more to follow.
+    package func changes(_ query: ChangeQuery, at time: UnixMilliseconds) throws -> ChangePage {
+        try indexTail()
+        let partition = query.scope.shard
+        let expired = memory.expired[partition] ?? Heads()
+        var page = ChangePage(
+            records: [], through: query.after, hasMore: false, hasGap: !query.after.union(query.excused).covers(expired)
+        )
+        var scans = try laneScans(for: query)
+        var (scanBudget, byteBudget, rowBudget) = (Self.scanLimit, Self.pageByteLimit, query.limit)
+        while rowBudget > 0, byteBudget > 0 {
+            for index in scans.indices {
+                while scans[index].needsScanning, scanBudget > 0 {
+                    try scan(&scans[index], for: query, budget: &scanBudget)
+                }
+            }
+            guard !scans.contains(where: \.needsScanning), let index = Self.earliest(of: scans),
+                let next = scans[index].found.popLast()
+            else { break }
+            rowBudget -= 1
+            guard let row = try row(at: next.position), !isDeleted(row.record.key, in: partition) else { continue }
+            if row.record.hasExpired(by: time) {
+                if row.record.key.kind.keeping == .entry { page.hasGap = true }
+            } else {
+                page.records.append(try withRivals(row))
+                byteBudget -= row.record.byteCount
+            }
+        }
+        for index in scans.indices {
+            // One more look tells a full last page from one that has a successor.
+            if scans[index].needsScanning, scanBudget > 0 { try scan(&scans[index], for: query, budget: &scanBudget) }
+            page.through.advance(to: Dot(scans[index].origin, scans[index].passedThrough))
+            if scans[index].passedThrough < scans[index].end { page.hasMore = true }
+        }
+        page.excused = Heads(expired.union(query.excused).dots.filter { !page.through.covers($0) })
+        return page
+    }
+
+    private func laneScans(for query: ChangeQuery) throws -> [LaneScan] {
+        let spans =
+            query.endsAtLastEntry
+            ? try entrySpans(of: query.scope)
+            : (memory.heads[query.scope.shard] ?? Heads()).dots.map { (origin: $0.origin, span: 1...$0.sequence) }
+        return spans.filter { $0.span.upperBound > query.after[$0.origin] }.map { origin, span in
+            LaneScan(
+                origin: origin, end: span.upperBound, scannedThrough: max(query.after[origin], span.lowerBound - 1))
+        }
+    }
+
+    private static func earliest(of scans: [LaneScan]) -> Int? {
+        scans.indices.compactMap { index in scans[index].found.last.map { ($0.stamp, index) } }.min { $0 < $1 }?.1
+    }
+
+    private func scan(_ scan: inout LaneScan, for query: ChangeQuery, budget: inout Int64) throws {
+        let (part, origin) = (SQLValue.of(query.scope.shard), SQLValue.of(scan.origin))
+        // Expired and overwritten stretches have no rows, and cost nothing to pass.
+        let firstRow = try database.first(
+            "SELECT sequence FROM by_lane WHERE part = ? AND origin = ? AND sequence > ? ORDER BY sequence LIMIT 1",
+            part,
+            origin, .integer(scan.scannedThrough)
+        ) { $0.integer(0) }
+        let start = min(scan.end, (firstRow ?? .max) - 1)
+        var through = min(scan.end, start + budget)
+        try database.forEach(
+            """
+            SELECT sequence, stamp, position, kind FROM by_lane
+            WHERE part = ? AND origin = ? AND sequence > ? AND sequence <= ? AND scope BETWEEN ? AND ? AND stamp >= ?
+            ORDER BY sequence
+            """, part, origin, .integer(start), .integer(through), .of(query.scope.extent.lowerBound),
+            .of(query.scope.extent.upperBound), .of(query.notBefore)
+        ) { row in
+            guard query.kinds.contains(where: { $0.rawValue == row.integer(3) }) else { return true }
+            scan.found.append((row.integer(0), row.integer(1), row.integer(2)))
+            if scan.found.count == scan.chunkSize { through = row.integer(0) }
+            return scan.found.count < scan.chunkSize
+        }
+        scan.found.reverse()
+        scan.chunkSize = min(scan.chunkSize * 2, 1024)
+        scan.scannedThrough = through
+        budget -= through - start
+    }
+}

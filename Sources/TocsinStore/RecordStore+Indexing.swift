@@ -1,0 +1,110 @@
+import TocsinReplication
+import TocsinSQLite
+
+extension RecordStore {
+    /// The most rows that wait to be indexed. More would make each cheaper, and the pause for them longer.
+    static let tailLimit: Int64 = 4096
+
+    var unindexedCount: Int64 { memory.lastPosition - memory.indexedThrough }
+
+    /// Brings the indexes up to date. Every read by anything but a key must come after it.
+    func indexTail() throws {
+        try refreshMemory()
+        guard unindexedCount > 0 else { return }
+        try transaction(flushed: false) {
+            for statement in Self.indexingStatements { try database.run(statement, .integer(memory.indexedThrough)) }
+            try database.run("UPDATE progress SET indexed_through = ?", .integer(memory.lastPosition))
+            memory.indexedThrough = memory.lastPosition
+            memory.tail.removeAll(keepingCapacity: true)
+        }
+    }
+
+    private static let indexingStatements: [StaticString] = [
+        """
+        INSERT OR REPLACE INTO by_lane
+        SELECT part, origin, sequence, scope, kind, stamp, position FROM records WHERE position > ?
+        """,
+        """
+        INSERT OR IGNORE INTO by_key
+        SELECT name, scope, kind, part, position FROM records WHERE position > ? AND standing != 3
+        """,
+        "INSERT OR IGNORE INTO by_scope SELECT part, scope, kind, stamp, name, position FROM records WHERE position > ?",
+        "INSERT OR IGNORE INTO by_expiry SELECT expiry, position FROM records WHERE position > ? AND expiry NOTNULL",
+        """
+        INSERT INTO entry_spans
+        SELECT part, scope, origin, min(sequence), max(sequence) FROM records WHERE position > ? AND kind >= 128
+        GROUP BY part, scope, origin
+        ON CONFLICT DO UPDATE SET first = min(first, excluded.first), last = max(last, excluded.last)
+        """,
+        """
+        INSERT INTO heads SELECT origin, part, max(sequence), 0 FROM records WHERE position > ? GROUP BY origin, part
+        ON CONFLICT DO UPDATE SET sequence = max(sequence, excluded.sequence)
+        """,
+        """
+        UPDATE progress SET entry_count =
+        entry_count + (SELECT count(*) FROM records WHERE position > ? AND kind >= 128 AND standing != 2)
+        """,
+    ]
+
+    /// The rows that hold a key: a register's winner, or an entry and its twins.
+    func occupants(of slot: Slot) throws -> [Occupant] {
+        let indexed = try database.query(
+            """
+            SELECT r.position, r.stamp, r.origin, r.sequence, r.expiry FROM by_key k CROSS JOIN records r USING (position)
+            WHERE k.name = ? AND k.scope = ? AND k.kind = ? AND k.part = ?
+            """, .text(slot.key.name), .of(slot.key.scope), .of(slot.key.kind), .of(slot.partition)
+        ) { row in
+            let dot = Dot(Origin(rawValue: row.integer(2)), row.integer(3))
+            return Occupant(
+                position: row.integer(0), version: Version(stamp: Stamp(rawValue: row.integer(1)), dot: dot),
+                expiry: row.optionalInteger(4))
+        }
+        guard let unindexed = memory.tail[slot] else { return indexed }
+        return indexed + unindexed
+    }
+
+    func withRivals(_ record: Record, in partition: Partition) throws -> StoredRecord {
+        let others = try occupants(of: Slot(partition: partition, key: record.key)).filter { other in
+            other.version.dot != record.dot && (record.key.kind.keeping != .entry || other.overlaps(record))
+        }
+        return StoredRecord(record, rivals: others.map(\.version))
+    }
+
+    func withRivals(_ row: RecordRow) throws -> StoredRecord {
+        row.standing == .alone ? StoredRecord(row.record, rivals: []) : try withRivals(row.record, in: row.partition)
+    }
+
+    func row(at position: Int64) throws -> RecordRow? {
+        try database.first("SELECT * FROM records WHERE position = ?", .integer(position), row: RecordRow.init)
+    }
+
+    /// Removes an indexed row from every table.
+    func remove(_ row: RecordRow) throws {
+        let (record, key, part, position) = (row.record, row.record.key, SQLValue.of(row.partition), row.position)
+        try database.run("DELETE FROM records WHERE position = ?", .integer(position))
+        try database.run(
+            "DELETE FROM by_lane WHERE part = ? AND origin = ? AND sequence = ? AND position = ?", part,
+            .of(record.dot.origin), .integer(record.dot.sequence), .integer(position))
+        try database.run(
+            "DELETE FROM by_scope WHERE part = ? AND scope = ? AND kind = ? AND stamp = ? AND name = ? AND position = ?",
+            part, .of(key.scope), .of(key.kind), .of(record.stamp), .text(key.name), .integer(position))
+        if let expiry = record.expiry {
+            try database.run(
+                "DELETE FROM by_expiry WHERE expiry = ? AND position = ?", .integer(expiry), .integer(position))
+        }
+        if row.standing == .overwritten {
+            try database.run("DELETE FROM overwritten WHERE part = ? AND position = ?", part, .integer(position))
+        } else {
+            try unindexKey(Slot(partition: row.partition, key: key), position: position)
+        }
+        if key.kind.keeping == .entry, row.standing != .repeated {
+            try database.run("UPDATE progress SET entry_count = entry_count - 1")
+        }
+    }
+
+    func unindexKey(_ slot: Slot, position: Int64) throws {
+        try database.run(
+            "DELETE FROM by_key WHERE name = ? AND scope = ? AND kind = ? AND part = ? AND position = ?",
+            .text(slot.key.name), .of(slot.key.scope), .of(slot.key.kind), .of(slot.partition), .integer(position))
+    }
+}

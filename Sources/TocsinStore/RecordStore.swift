@@ -1,0 +1,143 @@
+import TocsinReplication
+import TocsinSQLite
+
+/// One node's records in one SQLite file. Calls block, and belong on a single thread.
+package final class RecordStore {
+    /// What is kept in memory about the file. After a failed transaction it is read anew.
+    struct Memory {
+        var heads: [Partition: Heads] = [:]
+        /// The last entry of each lane that is known to have expired.
+        var expired: [Partition: Heads] = [:]
+        var deletions: Set<Slot> = []
+        /// What `by_key` will hold for the rows that are not indexed yet.
+        var tail: [Slot: [Occupant]] = [:]
+        var indexedThrough: Int64 = 0
+        var lastPosition: Int64 = 0
+        var agreedTime: UnixMilliseconds = 0
+    }
+
+    let database: Database
+    var memory = Memory()
+    private var isMemoryStale = true
+    private var flushesCommits = true
+
+    /// Told of every failure of `perform`, which itself answers with an outcome rather than throwing.
+    package var onFailure: (any Error) -> Void = { _ in }
+    /// Throws unless the disk has room again. It is asked before a commit that follows a failure.
+    package var checkRoom: () throws -> Void = {}
+
+    /// Opens or creates the file. `:memory:` gives a store that lasts as long as this object.
+    package init(path: String) throws {
+        // Even closing a writable connection can change a file, so a newer one is turned away by a reader.
+        if let reader = try? Database(path: path, mode: .readOnly) { _ = try Schema.check(reader, path: path) }
+        database = try Database(path: path, mode: .readWriteCreate)
+        try Schema.prepare(database, path: path)
+        try refreshMemory()
+    }
+
+    package func close() { database.close() }
+
+    /// Reads everything that a replica needs at its start.
+    package func contents() throws -> StoreContents {
+        try loadMemory()
+        var contents = StoreContents()
+        contents.heads = memory.heads
+        contents.lastAgreedTime = memory.agreedTime
+        try database.forEach("SELECT part, is_dropping FROM holdings") { row in
+            guard let partition = Partition(index: row.integer(0)) else { return true }
+            if row.integer(1) == 0 { contents.whole.insert(partition) } else { contents.dropping.insert(partition) }
+            return true
+        }
+        try database.forEach("SELECT * FROM records INDEXED BY resident WHERE kind < 64") { columns in
+            let row = RecordRow(columns)
+            if row.isIntact, !contents.dropping.contains(row.partition) {
+                contents.registers.merge(row.record, into: row.partition)
+            }
+            return true
+        }
+        return contents
+    }
+
+    package func perform(_ request: StoreRequest) -> StoreOutcome {
+        switch request {
+        case .commit(let commit):
+            do {
+                return .committed(try self.commit(commit))
+            } catch {
+                onFailure(error)
+                return .commitFailed(reason: (error as? SQLiteError)?.message ?? "\(error)")
+            }
+        case .fetch(let positions, let link):
+            return .fetched(attempt { try batches(after: positions) } ?? [], for: link)
+        case .tidy(let order):
+            return .tidied(attempt { try tidy(order) })
+        case .inspect(let stretch, let purpose):
+            return .inspected(attempt { try standingRecords(in: stretch) }, time: stretch.time, purpose: purpose)
+        }
+    }
+
+    /// Runs a transaction. One that is not flushed may be lost with the machine, along with later unflushed ones.
+    func transaction<Result>(flushed: Bool, _ body: () throws -> Result) throws -> Result {
+        try refreshMemory()
+        if flushed != flushesCommits {
+            try database.execute(flushed ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL")
+            flushesCommits = flushed
+        }
+        isMemoryStale = true
+        let result = try database.transaction(body)
+        isMemoryStale = false
+        return result
+    }
+
+    func refreshMemory() throws {
+        if isMemoryStale { try loadMemory() }
+    }
+
+    func isDeleted(_ key: RecordKey, in partition: Partition) -> Bool {
+        !memory.deletions.isEmpty
+            && key.deletions.contains { memory.deletions.contains(Slot(partition: partition, key: $0)) }
+    }
+
+    private func attempt<Result>(_ work: () throws -> Result) -> Result? {
+        do {
+            return try work()
+        } catch {
+            onFailure(error)
+            return nil
+        }
+    }
+
+    private func loadMemory() throws {
+        var loaded = Memory()
+        let progress = try database.first("SELECT indexed_through, agreed_time FROM progress") {
+            ($0.integer(0), $0.integer(1))
+        }
+        guard let progress else { throw StoreError.inconsistent("its progress row is missing") }
+        (loaded.indexedThrough, loaded.agreedTime) = progress
+        loaded.lastPosition = loaded.indexedThrough
+        try database.forEach("SELECT part, origin, sequence, expired_through FROM heads") { row in
+            guard let partition = Partition(index: row.integer(0)) else { return true }
+            let origin = Origin(rawValue: row.integer(1))
+            loaded.heads[partition, default: Heads()][origin] = row.integer(2)
+            loaded.expired[partition, default: Heads()][origin] = row.integer(3)
+            return true
+        }
+        // The heads of the tail are in its rows, so a commit need not write them a second time.
+        try database.forEach("SELECT * FROM records WHERE position > ?", .integer(loaded.indexedThrough)) { columns in
+            let row = RecordRow(columns)
+            loaded.lastPosition = row.position
+            loaded.heads[row.partition, default: Heads()].advance(to: row.record.dot)
+            guard row.standing != .overwritten else { return true }
+            loaded.tail[Slot(partition: row.partition, key: row.record.key), default: []]
+                .append(Occupant(position: row.position, version: row.record.version, expiry: row.record.expiry))
+            return true
+        }
+        try database.forEach("SELECT * FROM records INDEXED BY resident WHERE kind < 64 AND kind = 0") { columns in
+            let row = RecordRow(columns)
+            if row.isIntact { loaded.deletions.insert(Slot(partition: row.partition, key: row.record.key)) }
+            return true
+        }
+        memory = loaded
+        isMemoryStale = false
+    }
+}
