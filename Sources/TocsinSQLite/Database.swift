@@ -128,7 +128,7 @@ package final class Database {
         return prepared
     }
 
-    private func usableConnection(for sql: @autoclosure () -> String) throws(SQLiteError) -> OpaquePointer {
+    func usableConnection(for sql: @autoclosure () -> String) throws(SQLiteError) -> OpaquePointer {
         guard let connection else {
             throw SQLiteError(extendedCode: SQLITE_MISUSE, message: "the database is closed", sql: sql())
         }

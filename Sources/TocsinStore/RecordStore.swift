@@ -27,13 +27,21 @@ package final class RecordStore {
     package var checkRoom: () throws -> Void = {}
 
     /// Opens or creates the file. `:memory:` gives a store that lasts as long as this object.
-    package init(path: String) throws {
+    package convenience init(path: String) throws {
         // Even closing a writable connection can change a file, so a newer one is turned away by a reader.
         if let reader = try? Database(path: path, mode: .readOnly) { _ = try Schema.check(reader, path: path) }
-        database = try Database(path: path, mode: .readWriteCreate)
+        try self.init(Database(path: path, mode: .readWriteCreate), path: path)
+    }
+
+    /// Uses an open database, such as one that `copy(to:)` has filled. `path` names it in errors.
+    package init(_ database: Database, path: String) throws {
+        self.database = database
         try Schema.prepare(database, path: path)
         try refreshMemory()
     }
+
+    /// Replaces everything in `destination` with this store's present state.
+    package func copy(to destination: Database) throws { try database.copy(to: destination) }
 
     package func close() { database.close() }
 
