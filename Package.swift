@@ -46,6 +46,14 @@ let package = Package(
         module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog"]),
         module("TocsinStore", ["TocsinReplication", "TocsinSQLite"]),
 
+        .target(
+            name: "TocsinSimulation",
+            dependencies: ["TocsinDispatch", "TocsinReplication", "TocsinSQLite", "TocsinStore"],
+            path: "Tests/TocsinSimulation", swiftSettings: swiftSettings),
+        .executableTarget(
+            name: "tocsin-simulator", dependencies: ["TocsinSimulation"], path: "Tests/Simulator",
+            exclude: ["sabotage.sh"], swiftSettings: swiftSettings),
+
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
         tests("TocsinHTTPTests", ["TocsinEventLoop", "TocsinHTTP"]),

@@ -1,0 +1,137 @@
+import TocsinReplication
+import TocsinStore
+
+/// A client that follows one owner's feed from replica to replica. It must get every message once and in its lane's
+/// order, or be told of a gap, and it must be told of none while nothing has expired.
+final class FeedChecker {
+    private let owner: Scope
+    private var cursor = Heads()
+    private var excused = Heads()
+    private var received: [RecordKey: [RecordID]] = [:]
+    private var lastReceived: [Origin: Int64] = [:]
+    private var settings: [RecordKey: Record] = [:]
+    /// Rises with every request, so that the answer to an abandoned one is ignored.
+    private var requestCount = 0
+    private unowned let simulation: Simulation
+
+    init(of owner: Scope, in simulation: Simulation) {
+        self.owner = owner
+        self.simulation = simulation
+    }
+
+    func read() {
+        let timeline = simulation.timeline
+        guard let node = timeline.pick(servers) else { return }
+        requestCount += 1
+        let query = query(limit: timeline.pick([1, 3, 100]) ?? 1)
+        let time = node.replica.expiryTime(at: node.moment)
+        node.useStore { [self, request = requestCount] store in
+            guard request == requestCount, let page = try? store.changes(query, at: time) else { return false }
+            try take(page, from: node)
+            return page.hasMore
+        } then: { [self] _, hasMore in
+            if hasMore, timeline.chance(80) { read() }
+        }
+    }
+
+    /// Once the cluster has settled, reads what remains and checks that nothing is left.
+    func readToEnd() throws {
+        let ledger = simulation.ledger
+        while true {
+            guard let node = simulation.timeline.pick(servers) else { throw violation("has no server") }
+            let page = try node.store.changes(query(limit: 50), at: node.replica.expiryTime(at: node.moment))
+            try take(page, from: node)
+            if !page.hasMore { break }
+        }
+        for id in ledger.ids where id.partition == owner.shard && !ledger.destroyed.contains(id) {
+            guard let record = ledger.records[id], record.key.scope.owner == owner else { continue }
+            if record.key.kind == .message, !cursor.covers(id.dot), !simulation.mayHaveExpired(record.key),
+                !ledger.isDeleted(record.key, in: id.partition)
+            {
+                throw violation("never reached \(record.key.label)")
+            }
+            guard record.key.kind == .storedSetting, !ledger.isDeleted(record.key, in: id.partition),
+                !ledger.versions(of: record.key, in: id.partition).contains(where: isLostOrDamaged)
+            else { continue }
+            if settings[record.key].map({ Ledger.isNewer(record, than: $0) }) ?? true {
+                throw violation("never learned of \(id), a version of \(record.key.label)")
+            }
+        }
+    }
+
+    private var servers: [Node] {
+        simulation.nodes.filter { $0.isServing && $0.replica.holding(of: owner.shard).canServe }
+    }
+
+    private func query(limit: Int) -> ChangeQuery {
+        var query = ChangeQuery(scope: owner, kinds: [.message, .storedSetting], after: cursor, limit: limit)
+        query.excused = excused
+        return query
+    }
+
+    private func take(_ page: ChangePage, from node: Node) throws {
+        let news = page.news(since: cursor)
+        simulation.note("reader \(owner.label) gets \(news.map(\.key.name)) from \(node.name), gap: \(page.hasGap)")
+        simulation.hash(page.through.wireBytes)
+        guard page.through.covers(cursor) else { throw violation("had its cursor moved back by \(node.name)") }
+        for record in news { try take(record, from: node) }
+        if page.hasGap { try checkGap(from: node) }
+        let ledger = simulation.ledger
+        for id in ledger.messageIDs where id.partition == owner.shard && !cursor.covers(id.dot) {
+            guard page.through.covers(id.dot), let key = ledger.records[id]?.key, key.scope.owner == owner,
+                received[key] == nil, !ledger.isDeleted(key, in: id.partition),
+                !ledger.versions(of: key, in: id.partition).contains(where: ledger.damaged.contains)
+            else { continue }
+            guard simulation.mayHaveExpired(key) else { throw violation("was led past \(key.label) by \(node.name)") }
+            guard page.hasGap || excused.covers(id.dot) else {
+                throw violation("missed \(key.label) at \(node.name), and was told of no gap")
+            }
+        }
+        (cursor, excused) = (page.through, page.excused)
+    }
+
+    private func take(_ record: Record, from node: Node) throws {
+        let (id, ledger) = (RecordID(owner.shard, record.dot), simulation.ledger)
+        guard ledger.records[id] == record else { throw violation("got a damaged \(id) from \(node.name)") }
+        guard record.dot.sequence > lastReceived[record.dot.origin] ?? 0 else {
+            throw violation("got \(id) twice or out of order")
+        }
+        lastReceived[record.dot.origin] = record.dot.sequence
+        simulation.totals.feedItems += 1
+        let deletions = ledger.deletions(of: record.key, in: id.partition)
+        let twins = received[record.key] ?? []
+        if !deletions.isEmpty || !twins.isEmpty {
+            let held = try node.machine.disk.recordIDs()
+            guard !deletions.contains(where: held.contains) else { throw violation("got the deleted \(id)") }
+            // A replica that has yet to hear of the first twin cannot know that the second is a repeat.
+            guard !twins.contains(where: { held.contains($0) && !ledger.damaged.contains($0) }) else {
+                throw violation("got \(record.key.label) twice, though \(node.name) had both twins")
+            }
+        }
+        if record.key.kind == .message {
+            received[record.key, default: []].append(id)
+        } else if settings[record.key].map({ Ledger.isNewer(record, than: $0) }) ?? true {
+            settings[record.key] = record
+        }
+    }
+
+    private func checkGap(from node: Node) throws {
+        simulation.totals.gaps += 1
+        let ledger = simulation.ledger
+        let hasCause = ledger.messageIDs.contains { id in
+            guard id.partition == owner.shard, !cursor.covers(id.dot), let key = ledger.records[id]?.key else {
+                return false
+            }
+            return simulation.mayHaveExpired(key) || ledger.damaged.contains(id)
+        }
+        guard hasCause || ledger.damaged.contains(where: { $0.partition == owner.shard }) else {
+            throw violation("was told of a gap by \(node.name), though nothing ahead of it had expired")
+        }
+    }
+
+    private func isLostOrDamaged(_ id: RecordID) -> Bool {
+        simulation.ledger.destroyed.contains(id) || simulation.ledger.damaged.contains(id)
+    }
+
+    private func violation(_ text: String) -> Violation { Violation(.feed, "the reader of \(owner.label) \(text)") }
+}

@@ -1,0 +1,237 @@
+import TocsinDispatch
+import TocsinReplication
+import TocsinStore
+
+/// One process: it feeds a replica and a dispatcher their events, and carries out their actions as the server does.
+final class Node {
+    typealias Work = (Node) throws -> Void
+
+    let machine: Machine
+    let startedAt: Duration
+    let store: RecordStore
+    var replica: Replica
+    private(set) var isRunning = true
+    private(set) var isStopping = false
+    private(set) var rosterChangedAt = Duration.zero
+    /// When the store finishes the last job that a slow disk held up.
+    private(set) var slowUntil = Duration.zero
+
+    /// By the peer's machine index.
+    var links: [Int: PeerLink] = [:]
+    var dialing: Dialing
+    var writes = Writes()
+    /// What the dispatcher was last told.
+    private(set) var audiences: [Scope: [Recipient]] = [:]
+    /// The order in which this process learned of records. Those that were on its disk at the start are not listed.
+    var arrivals: [RecordID: Int] = [:]
+
+    unowned let simulation: Simulation
+    let timeline: Timeline
+
+    private var dispatcher = Dispatcher(messageKind: .message) { Workload.orderingKey(of: $0) }
+    /// Events that came during a pause.
+    private var backlog: [Work] = []
+    private var isFlushDue = false
+    private var stopped: (() throws -> Void)?
+    private var diskFreeAt = Duration.zero
+    private var lastOutcomeAt = Duration.zero
+    private let uptimeAtStart: Duration
+
+    init(on machine: Machine, seeds: [NodeName], in simulation: Simulation) throws {
+        self.machine = machine
+        self.simulation = simulation
+        timeline = simulation.timeline
+        startedAt = timeline.now
+        uptimeAtStart = timeline.span(milliseconds: 0...1_000_000)
+        dialing = Dialing(seeds: seeds)
+        store = try machine.disk.openStore()
+        replica = Replica(
+            name: machine.name,
+            profile: MemberProfile(address: "\(machine.name):1", zone: machine.zone, replicaCount: 3),
+            contents: try store.contents(), seed: timeline.random.next(),
+            at: Moment(uptime: uptimeAtStart, wallTime: machine.wallTime))
+    }
+
+    var name: NodeName { machine.name }
+    var moment: Moment { Moment(uptime: uptimeAtStart + timeline.now - startedAt, wallTime: machine.wallTime) }
+    /// It would take a client's request.
+    var isServing: Bool { isRunning && replica.isReady && !isStopping && !machine.pause.isPresent }
+
+    func start() throws {
+        try run { node in
+            node.reviewAudiences()
+            node.startDialing()
+        }
+        scheduleTick()
+    }
+
+    func halt(closingLinks: Bool) {
+        isRunning = false
+        for (_, link) in links.sorted(by: { $0.key < $1.key }) where closingLinks {
+            simulation.network.send(.end, from: self, on: link.connection)
+        }
+        (links, writes, backlog, stopped) = ([:], Writes(), [], nil)
+    }
+
+    /// Stops starting pushes, and halts when the rest are on record.
+    func stop(then stopped: @escaping () throws -> Void) throws {
+        guard !isStopping else { return }
+        simulation.note("\(name) is asked to stop")
+        (isStopping, self.stopped) = (true, stopped)
+        try run { $0.dispatch(.stopRequested) }
+    }
+
+    /// Runs work on the process's loop. Some runs share one round of actions with those that follow closely.
+    func run(_ work: @escaping Work) throws {
+        guard isRunning else { return }
+        guard !machine.pause.isPresent else { return backlog.append(work) }
+        simulation.faults.correctUncheckableClock(of: self)
+        try work(self)
+        guard !isFlushDue, isRunning else { return }
+        guard timeline.chance(10) else { return try flush() }
+        isFlushDue = true
+        timeline.after(timeline.span(milliseconds: 0...2)) { [self] in try run { $0.isFlushDue = false } }
+    }
+
+    func resume() throws {
+        let waiting = backlog
+        backlog = []
+        try run { node in
+            if node.timeline.chance(50) { try node.tick() }
+            for work in waiting where node.isRunning { try work(node) }
+        }
+    }
+
+    func handle(_ event: ReplicaEvent) { replica.handle(event, at: moment) }
+    func dispatch(_ event: DispatchEvent) { dispatcher.handle(event, replica: replica, at: moment) }
+
+    /// Queues a job for the store's thread. A process that ends before the job's turn never runs it.
+    func useStore<Result>(
+        _ job: @escaping (RecordStore) throws -> Result, then: @escaping (Node, Result) throws -> Void
+    ) {
+        let isSlow = machine.disk.slowness.isPresent
+        diskFreeAt = max(diskFreeAt, timeline.now) + timeline.span(milliseconds: isSlow ? 20...600 : 0...3)
+        if isSlow { slowUntil = diskFreeAt }
+        timeline.at(diskFreeAt) { [self] in
+            guard isRunning else { return }
+            try machine.disk.prepareForRequest()
+            let result = try job(store)
+            lastOutcomeAt = max(lastOutcomeAt, timeline.now + timeline.span(milliseconds: 0...2))
+            timeline.at(lastOutcomeAt) { [self] in try run { try then($0, result) } }
+        }
+    }
+
+    private func scheduleTick() {
+        timeline.after(ReplicaLimits.tickInterval) { [self] in
+            guard isRunning else { return }
+            if !machine.pause.isPresent { try run { try $0.tick() } }
+            scheduleTick()
+        }
+    }
+
+    private func tick() throws {
+        handle(.ticked)
+        dispatch(.ticked)
+        try reviewLinks()
+    }
+
+    private func flush() throws {
+        while isRunning {
+            let actions = replica.takeActions(at: moment)
+            for action in actions where isRunning { try carryOut(action) }
+            guard isRunning else { return }
+            let dispatchActions = dispatcher.takeActions(replica: replica, at: moment)
+            for action in dispatchActions { try carryOut(action) }
+            if actions.isEmpty, dispatchActions.isEmpty { break }
+        }
+        guard isStopping, dispatcher.isQuiet, let stopped else { return }
+        machine.halt(losingPower: false)
+        try stopped()
+    }
+
+    private func carryOut(_ action: ReplicaAction) throws {
+        switch action {
+        case .send(let message, let peers): send(message, to: peers)
+        case .store(let request):
+            useStore { [self] store in
+                let outcome = store.perform(request)
+                if case .commit(let commit) = request, case .committed(let kept) = outcome {
+                    try simulation.durability.committed(commit, keeping: kept, on: self)
+                }
+                return outcome
+            } then: { node, outcome in
+                node.handle(.storeAnswered(outcome))
+            }
+        case .finishWrite(let id, let result): try finishWrite(id, result)
+        case .announce(let notice):
+            dispatch(.noticed(notice))
+            try noticed(notice)
+        }
+    }
+
+    private func carryOut(_ action: DispatchAction) throws {
+        switch action {
+        case .loadLastEntries(let topic):
+            useStore {
+                try? $0.lastEntries(of: topic)
+            } then: {
+                $0.dispatch(.lastEntriesLoaded(topic: topic, $1))
+            }
+        case .loadPage(let query):
+            let time = replica.expiryTime(at: moment)
+            useStore {
+                try? $0.changes(query, at: time)
+            } then: {
+                $0.dispatch(.pageLoaded(topic: query.scope, $1))
+            }
+        case .send(let delivery): try simulation.provider.send(delivery, from: self)
+        case .saveProgress(let key, let value):
+            let draft = Draft(key: key, stamp: replica.nextStamp(at: moment), value: value)
+            simulation.note("\(name) saves \(key.scope.label)")
+            writeLocally(Write(partition: key.scope.shard, drafts: [draft], assurance: .everywhere)) {
+                node, succeeded in
+                node.dispatch(.progressSaved(topic: key.scope, succeeded: succeeded))
+            }
+        }
+    }
+
+    private func noticed(_ notice: Notice) throws {
+        switch notice {
+        case .recordsCommitted(let batch):
+            let kinds: [RecordKind] = [.device, .subscription, .deletion]
+            if batch.records.contains(where: { kinds.contains($0.record.key.kind) }) { reviewAudiences() }
+        case .rolesChanged:
+            audiences = audiences.filter { replica.holding(of: $0.key.shard).hasRecords }
+            simulation.note("\(name) sees \(roles)")
+        case .rosterChanged:
+            rosterChangedAt = timeline.now
+            simulation.note("\(name) has the members \(replica.roster.names)")
+            dialPeers()
+        case .livenessChanged(let peer, let isUp):
+            simulation.note("\(name) finds \(peer) \(isUp ? "up" : "down")")
+            if !isUp { try LivenessChecker(simulation).accused(peer, by: self) }
+        case .becameReady, .storeFailed, .storeRecovered:
+            simulation.note("\(name) \(notice)")
+        case .handoverCompleted:
+            try simulation.faults.handoverCompleted(by: self)
+        }
+    }
+
+    private func reviewAudiences() {
+        for topic in simulation.workload.topics where replica.holding(of: topic.shard).hasRecords {
+            let audience = Workload.audience(of: topic) { replica.registers[$0, $1] }
+            guard audience != audiences[topic] ?? [] else { continue }
+            audiences[topic] = audience
+            simulation.note("\(name) has the audience \(audience.map(\.id.rawValue)) for \(topic.label)")
+            dispatch(.audienceChanged(topic: topic, audience))
+        }
+    }
+
+    private var roles: String {
+        simulation.workload.topics.map { topic in
+            let holding = replica.holding(of: topic.shard)
+            let flags = (holding.isWhole ? "W" : "") + (holding.isCaughtUp ? "C" : "")
+            return "\(topic.label)=\(holding.phase)\(flags)\(replica.workers(for: topic))"
+        }.joined(separator: " ")
+    }
+}

@@ -1,0 +1,138 @@
+import TocsinReplication
+import TocsinSQLite
+import TocsinStore
+
+// Faults that end processes, destroy records or change the members. Each returns whether it could be applied.
+extension FaultInjector {
+    func restartGracefully(_ machine: Machine) throws -> Bool {
+        if let last = restarting, last.standing != .gone, last.node?.isServing != true { return false }
+        guard let node = machine.node, node.isServing else { return false }
+        restarting = machine
+        try node.stop { [self] in try later { try machine.start() } }
+        return true
+    }
+
+    func crash(_ machine: Machine) throws -> Bool {
+        guard machine.node != nil else { return false }
+        machine.halt(losingPower: false)
+        try later { try machine.start() }
+        return true
+    }
+
+    func cutPower(of machine: Machine) throws -> Bool {
+        guard machine.node != nil else { return false }
+        try machine.disk.expectPowerCut()
+        timeline.after(timeline.span(milliseconds: 0...900)) { [self] in
+            machine.halt(losingPower: true)
+            machine.disk.loseUnflushed()
+            try later { try machine.start() }
+        }
+        return true
+    }
+
+    func restore(_ machine: Machine) throws -> Bool {
+        if let backup = machine.disk.backup {
+            machine.disk.backup = nil
+            return try replaceDisk(of: machine, with: backup)
+        }
+        guard let store = machine.node?.store else { return false }
+        let backup = try Disk.blank()
+        try store.copy(to: backup)
+        machine.disk.backup = backup
+        timeline.after(timeline.span(milliseconds: 500...10000)) { [self] in
+            guard !isHealed, machine.disk.backup != nil, try restore(machine) else { return }
+            simulation.totals.faults[.restore, default: 0] += 1
+        }
+        return false
+    }
+
+    func replaceDisk(of machine: Machine, with database: Database) throws -> Bool {
+        guard machine.standing == .member else { return false }
+        simulation.note("\(machine.name)'s disk is replaced")
+        try destroyingRecords {
+            machine.halt(losingPower: timeline.chance(50))
+            machine.disk.replace(with: database)
+            _ = try machine.disk.openStore()
+        }
+        try later { try machine.start() }
+        return true
+    }
+
+    func damageRow(on machine: Machine, removingIt: Bool) throws -> Bool {
+        let ledger = simulation.ledger
+        let kinds: [RecordKind] = [.message, .storedSetting, .residentSetting]
+        let ids = try machine.disk.recordIDs().filter { ledger.records[$0].map { kinds.contains($0.key.kind) } == true }
+        guard let id = timeline.pick(ids.sorted()) else { return false }
+        simulation.note("\(machine.name) \(removingIt ? "loses" : "garbles") \(id)")
+        ledger.damaged.insert(id)
+        try destroyingRecords { try machine.disk.damage(id, removingRow: removingIt) }
+        return true
+    }
+
+    func join() throws -> Bool {
+        guard simulation.members.count < simulation.scenario.nodeLimit, simulation.machines.count < 40 else {
+            return false
+        }
+        try simulation.addMachine().start()
+        return true
+    }
+
+    func remove(_ machine: Machine) -> Bool {
+        // An operator names a node that the cluster lists, and keeps one that works.
+        let keepers = simulation.members.filter { $0 !== machine && $0.node?.isServing == true }
+        guard machine.standing == .member, keepers.contains(where: { $0.node?.replica.roster[machine.name] != nil })
+        else { return false }
+        machine.standing = .leaving
+        writeRemoval(of: machine)
+        return true
+    }
+
+    /// The machine is removed while it is down. Some come back, and the others' disks are lost.
+    func removeDead(_ machine: Machine) throws -> Bool {
+        guard remove(machine) else { return false }
+        machine.halt(losingPower: timeline.chance(50))
+        if timeline.chance(40) {
+            try later { try machine.start() }
+        } else {
+            try destroyingRecords { machine.standing = .gone }
+        }
+        return true
+    }
+
+    /// The disk goes with the machine, and nothing that was on it is excused.
+    func handoverCompleted(by node: Node) throws {
+        let machine = node.machine
+        guard machine.standing == .leaving else { throw Violation(.convergence, "\(node.name) left unasked") }
+        simulation.note("\(node.name) has handed over")
+        machine.standing = .gone
+        try node.stop {}
+    }
+
+    /// The operator asks again for as long as some member lists the machine, since a removal can be lost as well.
+    private func writeRemoval(of machine: Machine) {
+        timeline.after(timeline.span(milliseconds: 0...20)) { [self] in
+            let unaware = simulation.members.compactMap(\.node).filter {
+                $0.isServing && $0.replica.roster[machine.name] != nil
+            }
+            try timeline.pick(unaware)?.run { node in
+                guard let draft = node.replica.removal(of: machine.name, at: node.moment) else { return }
+                try node.submit(Write(partition: .directory, drafts: [draft], assurance: .everywhere))
+            }
+            timeline.after(.seconds(3)) { [self] in writeRemoval(of: machine) }
+        }
+    }
+
+    /// Tells the ledger which records lose their last copy to a fault.
+    private func destroyingRecords(_ fault: () throws -> Void) throws {
+        let before = try existingCopies()
+        try fault()
+        simulation.ledger.copiesDestroyed(before: before, after: try existingCopies())
+    }
+
+    private func existingCopies() throws -> Set<RecordID> {
+        try simulation.machines.filter { $0.standing != .gone }.reduce(into: []) { copies, machine in
+            let ids = try machine.disk.recordIDs()
+            copies.formUnion(ids.filter { machine.node?.replica.holding(of: $0.partition).phase != .dropping })
+        }
+    }
+}

@@ -1,0 +1,96 @@
+import TocsinReplication
+import TocsinSQLite
+import TocsinStore
+
+/// Names one write in the whole cluster.
+struct RecordID: Hashable, Comparable, CustomStringConvertible {
+    let partition: Partition
+    let dot: Dot
+
+    init(_ partition: Partition, _ dot: Dot) {
+        self.partition = partition
+        self.dot = dot
+    }
+
+    var description: String { "\(partition)/\(dot.origin.rawValue & 0xFFFF):\(dot.sequence)" }
+
+    static func < (left: Self, right: Self) -> Bool { (left.partition, left.dot) < (right.partition, right.dot) }
+}
+
+/// A machine's database. Checkers read its rows by their own SQL, so that they do not depend on the store's reads.
+final class Disk {
+    private(set) var database: Database
+    var slowness = Trouble()
+    var failure = Trouble()
+    /// An old copy, for a restore.
+    var backup: Database?
+
+    /// What would survive a power cut. It is kept only while one is near, since it costs a copy for each flush.
+    private var flushed: Database?
+    private var isReadOnly = false
+
+    init() throws { database = try Self.blank() }
+
+    static func blank() throws -> Database { try Database(path: ":memory:", mode: .readWriteCreate) }
+
+    func openStore() throws -> RecordStore {
+        try setReadOnly(false)
+        return try RecordStore(database, path: ":memory:")
+    }
+
+    func snapshot() throws -> Database {
+        let copy = try Self.blank()
+        try database.copy(to: copy)
+        return copy
+    }
+
+    func replace(with database: Database) {
+        (self.database, flushed, isReadOnly) = (database, nil, false)
+    }
+
+    /// A failing disk makes SQLite refuse writes, so that the store's own handling of errors runs.
+    func prepareForRequest() throws { try setReadOnly(failure.isPresent) }
+
+    /// Returns whether the commit that has just ended asked for a flush.
+    func commitEnded() throws -> Bool {
+        let full: Int64 = 2
+        guard try database.first("PRAGMA synchronous", row: { $0.integer(0) }) == full else { return false }
+        if flushed != nil { flushed = try snapshot() }
+        return true
+    }
+
+    func expectPowerCut() throws { flushed = try flushed ?? snapshot() }
+
+    func loseUnflushed() {
+        if let flushed { replace(with: flushed) }
+    }
+
+    /// The records on the disk, apart from those of a partition that is half dropped.
+    func recordIDs() throws -> Set<RecordID> {
+        let sql: StaticString = """
+            SELECT part, origin, sequence FROM records WHERE part NOT IN (SELECT part FROM holdings WHERE is_dropping)
+            AND value != x'DEAD'
+            """
+        let rows = try database.query(sql) { row in
+            Partition(index: row.integer(0)).map { RecordID($0, Dot(Origin(rawValue: row.integer(1)), row.integer(2))) }
+        }
+        return Set(rows.compactMap(\.self))
+    }
+
+    /// Garbles a record's value, or removes its row and leaves the indexes as they are.
+    func damage(_ id: RecordID, removingRow: Bool) throws {
+        try setReadOnly(false)
+        try database.run(
+            removingRow
+                ? "DELETE FROM records WHERE part = ? AND origin = ? AND sequence = ?"
+                : "UPDATE records SET value = x'DEAD' WHERE part = ? AND origin = ? AND sequence = ?",
+            .integer(Int64(id.partition.index)), .integer(id.dot.origin.rawValue), .integer(id.dot.sequence))
+        if flushed != nil { flushed = try snapshot() }
+    }
+
+    private func setReadOnly(_ isReadOnly: Bool) throws {
+        guard isReadOnly != self.isReadOnly else { return }
+        try database.execute("PRAGMA query_only = \(isReadOnly)")
+        self.isReadOnly = isReadOnly
+    }
+}
