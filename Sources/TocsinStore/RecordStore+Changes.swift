@@ -20,7 +20,10 @@ extension RecordStore {
 
     /// Reads a page of changes. It may be empty and still have more to follow.
     package func changes(_ query: ChangeQuery, at time: UnixMilliseconds) throws -> ChangePage {
-        try indexTail()
+        try withIndexes { try page(of: query, at: time) }
+    }
+
+    private func page(of query: ChangeQuery, at time: UnixMilliseconds) throws -> ChangePage {
         let partition = query.scope.shard
         let expired = memory.expired[partition] ?? Heads()
         var page = ChangePage(
@@ -38,7 +41,11 @@ extension RecordStore {
                 let next = scans[index].found.popLast()
             else { break }
             rowBudget -= 1
-            guard let row = try row(at: next.position), !isDeleted(row.record.key, in: partition) else { continue }
+            guard let row = try row(at: next.position), row.isIntact else {
+                page.hasGap = true
+                continue
+            }
+            guard !isDeleted(row.record.key, in: partition) else { continue }
             if row.record.hasExpired(by: time) {
                 if row.record.key.kind.keeping == .entry { page.hasGap = true }
             } else {

@@ -11,12 +11,32 @@ extension RecordStore {
     func indexTail() throws {
         try refreshMemory()
         guard unindexedCount > 0 else { return }
-        try transaction(flushed: false) {
-            for statement in Self.indexingStatements { try database.run(statement, .integer(memory.indexedThrough)) }
-            try database.run("UPDATE progress SET indexed_through = ?", .integer(memory.lastPosition))
-            memory.indexedThrough = memory.lastPosition
-            memory.tail.removeAll(keepingCapacity: true)
+        try transaction(flushed: false, addTailToIndexes)
+    }
+
+    /// Runs a read that needs the indexes. When the disk has no room for them, they are brought up to date in SQLite's
+    /// cache for this read alone, so that a node whose disk is full still serves what it has.
+    func withIndexes<Value>(_ read: () throws -> Value) throws -> Value {
+        do {
+            try indexTail()
+        } catch {
+            var value: Value?
+            try? transaction(flushed: false) {
+                try addTailToIndexes()
+                value = try read()
+                throw error
+            }
+            guard let value else { throw error }
+            return value
         }
+        return try read()
+    }
+
+    private func addTailToIndexes() throws {
+        for statement in Self.indexingStatements { try database.run(statement, .integer(memory.indexedThrough)) }
+        try database.run("UPDATE progress SET indexed_through = ?", .integer(memory.lastPosition))
+        memory.indexedThrough = memory.lastPosition
+        memory.tail.removeAll(keepingCapacity: true)
     }
 
     private static let indexingStatements: [StaticString] = [

@@ -4,7 +4,6 @@ import TocsinSQLite
 // Reads for peers.
 extension RecordStore {
     func batches(after positions: [LanePosition]) throws -> [Batch] {
-        try indexTail()
         var batches: [Batch] = []
         var budget = ReplicaLimits.fetchBytes
         for position in positions where budget > 0 {
@@ -13,8 +12,13 @@ extension RecordStore {
             guard head > position.sequence else { continue }
             var batch = Batch(lane: lane, after: position.sequence, through: head, records: [])
             // A damaged record is not passed on. The peer's audits get it from a replica that has it whole.
-            try fill(&batch, budget: budget) { $0.isIntact }
-            batch.expiredThrough = min(memory.expired[lane.partition]?[lane.origin] ?? 0, batch.through)
+            var goneThrough = memory.expired[lane.partition]?[lane.origin] ?? 0
+            try fill(&batch, budget: budget) { row in
+                let isIntact = row.isIntact
+                if !isIntact { goneThrough = max(goneThrough, row.record.dot.sequence) }
+                return isIntact
+            }
+            batch.expiredThrough = min(goneThrough, batch.through)
             budget -= batch.byteCount
             batches.append(batch)
         }
@@ -32,7 +36,13 @@ extension RecordStore {
         }
         if !damaged.isEmpty {
             onFailure(StoreError.inconsistent("\(damaged.count) records failed their checksums and were dropped"))
-            try transaction(flushed: false) { for row in damaged { try remove(row) } }
+            try transaction(flushed: false) {
+                for row in damaged {
+                    try remove(row)
+                    // No replica may have the record whole, so readers who have yet to pass it are told of a gap.
+                    if noteGone(row) { try saveHead(of: Lane(row.partition, row.record.dot.origin)) }
+                }
+            }
         }
         return batch
     }

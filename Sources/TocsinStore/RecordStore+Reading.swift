@@ -1,7 +1,7 @@
 import TocsinReplication
 import TocsinSQLite
 
-// Reads for clients. None returns a record that lies under a deletion or has expired by the given time.
+// Reads for clients. None returns a record that is damaged, lies under a deletion or has expired by the given time.
 extension RecordStore {
     /// A page ends at the first record that takes it past this size.
     static let pageByteLimit = 1 << 20
@@ -11,15 +11,20 @@ extension RecordStore {
         try refreshMemory()
         guard !isDeleted(key, in: partition),
             let winner = try occupants(of: Slot(partition: partition, key: key)).max(by: { $0.version < $1.version }),
-            let record = try row(at: winner.position)?.record
+            let row = try row(at: winner.position)
         else { return nil }
-        return record.hasExpired(by: time) ? nil : record
+        guard row.isIntact else { throw StoreError.inconsistent("a record failed its checksum") }
+        return row.record.hasExpired(by: time) ? nil : row.record
     }
 
     package func history(_ query: HistoryQuery, in partition: Partition, at time: UnixMilliseconds) throws
         -> HistoryPage
     {
-        try indexTail()
+        try withIndexes { try page(of: query, in: partition, at: time) }
+    }
+
+    private func page(of query: HistoryQuery, in partition: Partition, at time: UnixMilliseconds) throws -> HistoryPage
+    {
         var page = HistoryPage(records: [], hasMore: false)
         guard !isDeleted(RecordKey(query.kind, query.scope), in: partition) else { return page }
         var budget = Self.pageByteLimit
@@ -29,7 +34,7 @@ extension RecordStore {
             .text(query.before.name)
         ) { columns in
             let row = RecordRow(columns)
-            guard !row.record.hasExpired(by: time), try withRivals(row).isWinner else { return true }
+            guard row.isIntact, !row.record.hasExpired(by: time), try withRivals(row).isWinner else { return true }
             page.hasMore = page.records.count >= query.limit || budget <= 0
             if !page.hasMore { page.records.append(row.record) }
             budget -= row.record.byteCount
@@ -40,7 +45,7 @@ extension RecordStore {
 
     /// For each lane, the last entry that a scope has had.
     package func lastEntries(of scope: Scope) throws -> Heads {
-        Heads(try entrySpans(of: scope).map { Dot($0.origin, $0.span.upperBound) })
+        Heads(try withIndexes { try entrySpans(of: scope) }.map { Dot($0.origin, $0.span.upperBound) })
     }
 
     /// Entries on this node. Twins count once.
@@ -56,8 +61,7 @@ extension RecordStore {
     }
 
     func entrySpans(of scope: Scope) throws -> [(origin: Origin, span: ClosedRange<Int64>)] {
-        try indexTail()
-        return try database.query(
+        try database.query(
             "SELECT origin, first, last FROM entry_spans WHERE part = ? AND scope = ? AND first <= last",
             .of(scope.shard), .of(scope)
         ) { (Origin(rawValue: $0.integer(0)), $0.integer(1)...$0.integer(2)) }

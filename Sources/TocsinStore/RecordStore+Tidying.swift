@@ -33,6 +33,14 @@ extension RecordStore {
         }
     }
 
+    /// Notes that readers may miss a removed entry. Returns whether its lane's head must be saved.
+    func noteGone(_ row: RecordRow) -> Bool {
+        guard row.record.key.kind.keeping == .entry, memory.heads[row.partition]?.covers(row.record.dot) == true
+        else { return false }
+        memory.expired[row.partition, default: Heads()].advance(to: row.record.dot)
+        return true
+    }
+
     // Each of these returns whether it has more to do.
 
     private func removeExpired(by time: UnixMilliseconds) throws -> Bool {
@@ -45,10 +53,7 @@ extension RecordStore {
                 "DELETE FROM by_expiry WHERE expiry = ? AND position = ?", .integer(expiry), .integer(position))
             guard let row = try row(at: position) else { continue }
             try remove(row)
-            guard row.record.key.kind.keeping == .entry, memory.heads[row.partition]?.covers(row.record.dot) == true
-            else { continue }
-            memory.expired[row.partition, default: Heads()].advance(to: row.record.dot)
-            lanes.insert(Lane(row.partition, row.record.dot.origin))
+            if noteGone(row) { lanes.insert(Lane(row.partition, row.record.dot.origin)) }
         }
         for lane in lanes { try saveHead(of: lane) }
         return due.count == Self.tidyRowLimit

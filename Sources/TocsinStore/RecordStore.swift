@@ -76,7 +76,7 @@ package final class RecordStore {
                 return .commitFailed(reason: (error as? SQLiteError)?.message ?? "\(error)")
             }
         case .fetch(let positions, let link):
-            return .fetched(attempt { try batches(after: positions) } ?? [], for: link)
+            return .fetched(attempt { try withIndexes { try batches(after: positions) } } ?? [], for: link)
         case .tidy(let order):
             return .tidied(attempt { try tidy(order) })
         case .inspect(let stretch, let purpose):
@@ -92,9 +92,15 @@ package final class RecordStore {
             flushesCommits = flushed
         }
         isMemoryStale = true
-        let result = try database.transaction(body)
-        isMemoryStale = false
-        return result
+        let heads = memory.heads
+        do {
+            let result = try database.transaction(body)
+            isMemoryStale = false
+            return result
+        } catch {
+            memory.heads = heads
+            throw error
+        }
     }
 
     func refreshMemory() throws {
@@ -140,6 +146,8 @@ package final class RecordStore {
                 .append(Occupant(position: row.position, version: row.record.version, expiry: row.record.expiry))
             return true
         }
+        // A row that has gone missing must not take back heads that the replica has been told are flushed.
+        loaded.heads.merge(memory.heads) { $0.union($1) }
         try database.forEach("SELECT * FROM records INDEXED BY resident WHERE kind < 64 AND kind = 0") { columns in
             let row = RecordRow(columns)
             if row.isIntact { loaded.deletions.insert(Slot(partition: row.partition, key: row.record.key)) }
