@@ -44,13 +44,21 @@ package struct Progress: Equatable, Sendable, WireCodable {
         }
     }
 
+    /// By the same clock as the claims, so that a clock that is ahead cannot stretch them.
+    package var savedAt: UnixMilliseconds
     package var groups: [Group]
 
-    package func write(to writer: inout ByteWriter) { writer.write(groups) }
+    package func write(to writer: inout ByteWriter) {
+        writer.write(number: savedAt)
+        writer.write(groups)
+    }
 }
 
 extension Progress {
-    package init(from reader: inout ByteReader) throws(WireError) { groups = try reader.read() }
+    package init(from reader: inout ByteReader) throws(WireError) {
+        savedAt = try reader.number()
+        groups = try reader.read()
+    }
 }
 
 extension Progress.Group {

@@ -60,7 +60,8 @@ package enum DispatchAction: Equatable, Sendable {
     case loadPage(ChangeQuery)
     /// To be finished within `DispatchLimits.sendTimeout`.
     case send(Delivery)
-    /// To be written like any record, waiting for all live replicas.
+    /// To be written like any record, waiting for all live replicas. A node that has ceased to be a replica must pass it
+    /// to one that is, or its last pushes are repeated.
     case saveProgress(RecordKey, value: [UInt8])
 }
 
@@ -94,7 +95,12 @@ package enum DispatchLimits {
 struct DispatchTime {
     let uptime: Duration
     let time: UnixMilliseconds
+    /// The stamp of the oldest message that is still worth a push. Like an expiry, no one wrong clock can move it.
+    let oldestStamp: Stamp
 
-    /// The stamp of the oldest message that is still worth a push.
-    var oldestStamp: Stamp { Stamp(time: time - DispatchLimits.messageAge.milliseconds) }
+    init(of replica: borrowing Replica, at moment: Moment) {
+        uptime = moment.uptime
+        time = replica.time(at: moment)
+        oldestStamp = Stamp(time: replica.expiryTime(at: moment) - DispatchLimits.messageAge.milliseconds)
+    }
 }

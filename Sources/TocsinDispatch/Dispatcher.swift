@@ -34,7 +34,7 @@ package struct Dispatcher: Sendable {
     }
 
     package mutating func handle(_ event: DispatchEvent, replica: borrowing Replica, at moment: Moment) {
-        let now = DispatchTime(uptime: moment.uptime, time: replica.time(at: moment))
+        let now = DispatchTime(of: replica, at: moment)
         switch event {
         case .ticked:
             touched.formUnion(watched)
@@ -67,7 +67,7 @@ package struct Dispatcher: Sendable {
     /// What to do about the events so far, in order.
     package mutating func takeActions(replica: borrowing Replica, at moment: Moment) -> [DispatchAction] {
         guard !touched.isEmpty || !line.isEmpty else { return [] }
-        let now = DispatchTime(uptime: moment.uptime, time: replica.time(at: moment))
+        let now = DispatchTime(of: replica, at: moment)
         let due = touched.sorted()
         touched = []
         var actions = due.compactMap { review($0, replica: replica, at: now) }

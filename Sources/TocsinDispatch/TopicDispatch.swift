@@ -73,7 +73,8 @@ struct TopicDispatch: Sendable {
     /// Takes in what a node has recorded. `node` is nil for this node's own record.
     mutating func merge(_ progress: Progress, from node: NodeName?, at now: DispatchTime) {
         for group in progress.groups {
-            let remaining = min(group.busyUntil - now.time, DispatchLimits.longestRequestedDelay.milliseconds)
+            let remaining = min(
+                group.busyUntil - max(now.time, progress.savedAt), DispatchLimits.longestRequestedDelay.milliseconds)
             let busyUntil = group.busyUntil == 0 ? nil : now.uptime + .milliseconds(remaining)
             for index in group.recipients.compactMap(index(of:)) {
                 queues[index].merge(group.coverage)
@@ -195,6 +196,6 @@ struct TopicDispatch: Sendable {
             }
             if let position = positions[state] { groups[position].recipients.append(queues[index].id) }
         }
-        return Progress(groups: groups)
+        return Progress(savedAt: now.time, groups: groups)
     }
 }

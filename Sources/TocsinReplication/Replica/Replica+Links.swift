@@ -74,7 +74,7 @@ extension Replica {
         liveness.heard(directlyFrom: peer, at: now.uptime)
         switch message {
         case .heartbeat(let heartbeat):
-            clock.peerReported(peer, wallTime: heartbeat.wallTime, at: now)
+            clock.peerReported(peer, wallTime: heartbeat.wallTime, earliestTime: heartbeat.earliestTime, at: now)
             liveness.pulseArrived(heartbeat.pulse, directly: true, at: now.uptime)
             for pulse in heartbeat.gossip where pulse.node != name {
                 liveness.pulseArrived(pulse, directly: false, at: now.uptime)

@@ -26,7 +26,7 @@ extension Replica {
     func ownHeartbeat(withGossip: Bool, at now: Moment) -> Heartbeat {
         Heartbeat(
             pulse: Pulse(node: name, incarnation: incarnation, counter: heartbeat.counter), wallTime: now.wallTime,
-            gossip: withGossip ? liveness.gossip : [])
+            earliestTime: clock.earliestTime(at: now), gossip: withGossip ? liveness.gossip : [])
     }
 
     mutating func sendHeartbeats(at now: Moment) {

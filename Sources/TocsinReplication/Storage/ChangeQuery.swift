@@ -34,7 +34,7 @@ package struct ChangePage: Equatable, Sendable {
     /// What to pass as `excused` with the next query. Empty once the reader has caught up.
     package var excused: Heads
     package var hasMore: Bool
-    /// Entries that the reader has not seen may have expired.
+    /// Entries that the reader has not seen may have expired, or were damaged on disk.
     package var hasGap: Bool
 
     package init(records: [StoredRecord], through: Heads, excused: Heads = Heads(), hasMore: Bool, hasGap: Bool) {

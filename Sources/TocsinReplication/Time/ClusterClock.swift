@@ -12,8 +12,9 @@ struct ClusterClock: Sendable {
     }
 
     private var basis = Basis.none
-    /// The last agreed time before this process started, as an offset from uptime. The true time is no earlier.
-    private let floorOffset: Int64
+    /// The latest time that an earlier process, a peer or this node alone has gone by, as an offset from uptime. The
+    /// true time is no earlier.
+    private var floorOffset: Int64
     /// Each peer's wall time less our uptime when it arrived.
     private var peerOffsets: [NodeName: Int64] = [:]
 
@@ -38,8 +39,16 @@ struct ClusterClock: Sendable {
         }
     }
 
-    mutating func peerReported(_ peer: NodeName, wallTime: UnixMilliseconds, at now: Moment) {
+    /// For peers that have no agreed time, so that a clock that is behind does not make them set expiries in the past.
+    func earliestTime(at now: Moment) -> UnixMilliseconds {
+        basis == .none ? floorOffset + now.uptime.milliseconds : expiryTime(at: now)
+    }
+
+    mutating func peerReported(
+        _ peer: NodeName, wallTime: UnixMilliseconds, earliestTime: UnixMilliseconds, at now: Moment
+    ) {
         peerOffsets[peer] = wallTime - now.uptime.milliseconds
+        floorOffset = max(floorOffset, earliestTime - now.uptime.milliseconds)
     }
 
     mutating func peerLost(_ peer: NodeName) { peerOffsets[peer] = nil }
@@ -48,7 +57,7 @@ struct ClusterClock: Sendable {
     mutating func review(members: [NodeName], own: NodeName, at now: Moment) {
         let ownOffset = now.wallTime - now.uptime.milliseconds
         guard members != [own] else { return followAlone(ownOffset) }
-        if case .ownClock = basis { basis = .none }
+        if case .ownClock(let offset) = basis { (basis, floorOffset) = (.none, max(floorOffset, offset)) }
         let offsets = members.compactMap { $0 == own ? ownOffset : peerOffsets[$0] }.sorted()
         guard offsets.count > members.count / 2 else { return }
         // The median of three or more lies between two good clocks. Two clocks can only vouch for each other.

@@ -35,12 +35,15 @@ extension PeerMessage {
 
 extension Heartbeat: WireCodable {
     package init(from reader: inout ByteReader) throws(WireError) {
-        self.init(pulse: try reader.read(), wallTime: try reader.number(), gossip: try reader.read())
+        self.init(
+            pulse: try reader.read(), wallTime: try reader.number(), earliestTime: try reader.number(),
+            gossip: try reader.read())
     }
 
     package func write(to writer: inout ByteWriter) {
         writer.write(pulse)
         writer.write(number: wallTime)
+        writer.write(number: earliestTime)
         writer.write(gossip)
     }
 }

@@ -16,6 +16,8 @@ package enum PeerMessage: Equatable, Sendable {
 package struct Heartbeat: Equatable, Sendable {
     package var pulse: Pulse
     package var wallTime: UnixMilliseconds
+    /// What the sender knows that the cluster's time has reached, whatever its own wall clock says.
+    package var earliestTime: UnixMilliseconds
     /// The latest pulses of the other nodes that the sender believes to be up. Most heartbeats carry none.
     package var gossip: [Pulse]
 }
