@@ -116,6 +116,7 @@ package final class Simulation {
         while true {
             let waited = timeline.now - start
             try timeline.run(for: max(.seconds(1), waited / 5))
+            try faults.excuseDamageBeyondRepair()
             if let violation = convergence.unsettledNode() ?? pushes.missingPush() {
                 if waited > Self.settlingLimit { throw violation }
             } else if let violation = try convergence.differingContent() {

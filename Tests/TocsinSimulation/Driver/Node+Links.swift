@@ -18,6 +18,15 @@ extension Node {
     private static let redialInterval = Duration.milliseconds(500)
     private static let dialTimeout = Duration.seconds(1)
 
+    /// This node, or a peer that it has been hearing from, has a time that is not just its wall clock's.
+    var canLearnTime: Bool {
+        simulation.nodes.contains { node in
+            let isHeard = simulation.network.isSound(
+                between: machine, and: node.machine, since: timeline.now - .seconds(1))
+            return (node === self || isHeard) && node.replica.expiryTime(at: node.moment) > 0
+        }
+    }
+
     func startDialing() {
         dialing.untriedSeeds = Set(dialing.seeds)
         if dialing.seeds.isEmpty { handle(.seedsTried(isAlone: true)) }

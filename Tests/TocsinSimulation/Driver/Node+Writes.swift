@@ -26,17 +26,22 @@ extension Node {
     private static let forwardingTimeout = Duration.seconds(3)
 
     /// Tries the partition's servers in order. A server that gave no answer may have stored the drafts all the same.
-    func submit(_ write: Write, tried: [NodeName] = []) throws {
+    func submit(_ write: Write, tried: [NodeName] = [], then finish: @escaping Writes.Completion = { _, _ in }) throws {
         guard let server = replica.servers(of: write.partition).first(where: { !tried.contains($0) }) else {
-            return try simulation.availability.foundNoServer(for: write, on: self)
+            try simulation.availability.foundNoServer(for: write, on: self)
+            return try finish(self, false)
         }
         let completion: Writes.Completion = { node, succeeded in
-            if !succeeded { try node.submit(write, tried: tried + [server]) }
+            if succeeded {
+                try finish(node, true)
+            } else {
+                try node.submit(write, tried: tried + [server], then: finish)
+            }
         }
         if server == name { writeLocally(write, then: completion) } else { try forward(write, to: server, completion) }
     }
 
-    func writeLocally(_ write: Write, then completion: @escaping Writes.Completion) {
+    private func writeLocally(_ write: Write, then completion: @escaping Writes.Completion) {
         writes.lastID += 1
         let wasServing = replica.holding(of: write.partition).canServe && replica.storeFailure == nil
         writes.local[writes.lastID] = (

@@ -188,7 +188,7 @@ final class Node {
         case .saveProgress(let key, let value):
             let draft = Draft(key: key, stamp: replica.nextStamp(at: moment), value: value)
             simulation.note("\(name) saves \(key.scope.label)")
-            writeLocally(Write(partition: key.scope.shard, drafts: [draft], assurance: .everywhere)) {
+            try submit(Write(partition: key.scope.shard, drafts: [draft], assurance: .everywhere)) {
                 node, succeeded in
                 node.dispatch(.progressSaved(topic: key.scope, succeeded: succeeded))
             }

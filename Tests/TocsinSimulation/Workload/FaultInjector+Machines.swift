@@ -122,6 +122,16 @@ extension FaultInjector {
         }
     }
 
+    /// A handover goes by heads, so a node may let go of the last whole copy of a row that all its successors have
+    /// damaged or lost, before an audit has told them.
+    func excuseDamageBeyondRepair() throws {
+        let ledger = simulation.ledger
+        let hasMoved = [.join, .liveRemoval, .deadRemoval].contains { simulation.totals.faults[$0] != nil }
+        guard hasMoved, !ledger.damaged.isEmpty else { return }
+        let copies = try existingCopies()
+        ledger.copiesDestroyed(before: copies.union(ledger.damaged), after: copies)
+    }
+
     /// Tells the ledger which records lose their last copy to a fault.
     private func destroyingRecords(_ fault: () throws -> Void) throws {
         let before = try existingCopies()

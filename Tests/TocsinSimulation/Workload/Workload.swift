@@ -116,7 +116,9 @@ final class Workload {
         let draft = Draft(
             key: key, stamp: node.replica.nextStamp(at: node.moment), expiry: node.replica.time(at: node.moment) + life,
             value: [UInt8(timeline.number(0...2))] + padding)
-        simulation.ledger.trueExpiries[key] = timeline.wallTime + life
+        // A node with a slow clock, which no peer can tell the time, can only go by when it last ran.
+        let isAdrift = node.machine.clockJumpMilliseconds < 0 && !node.canLearnTime
+        simulation.ledger.trueExpiries[key] = (isAdrift ? node.replica.time(at: node.moment) : timeline.wallTime) + life
         simulation.note("\(node.name) takes \(key.label), stamped \(draft.stamp.time - timeline.wallTime) ms ahead")
         try node.submit(Write(partition: topic.shard, drafts: [draft], assurance: .twoCopies))
     }
