@@ -10,7 +10,7 @@ let swiftSettings: [SwiftSetting] = [
     .enableUpcomingFeature("NonisolatedNonsendingByDefault"),
 ]
 
-func library(_ name: String, pkgConfig: String, apt: String) -> Target {
+func library(_ name: String, pkgConfig: String?, apt: String) -> Target {
     .systemLibrary(name: name, pkgConfig: pkgConfig, providers: [.apt([apt])])
 }
 
@@ -24,13 +24,15 @@ func tests(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
 
 let package = Package(
     name: "Tocsin",
+    products: [.executable(name: "tocsin", targets: ["tocsin"])],
     targets: [
         library("CCurl", pkgConfig: "libcurl", apt: "libcurl4-openssl-dev"),
         library("CLibuv", pkgConfig: "libuv", apt: "libuv1-dev"),
         library("COpenSSL", pkgConfig: "openssl", apt: "libssl-dev"),
         library("CSodium", pkgConfig: "libsodium", apt: "libsodium-dev"),
         library("CSQLite", pkgConfig: "sqlite3", apt: "libsqlite3-dev"),
-        library("CUTF8Proc", pkgConfig: "libutf8proc", apt: "libutf8proc-dev"),
+        // Its pkg-config file has a flag that SwiftPM refuses, and the default search paths find it.
+        library("CUTF8Proc", pkgConfig: nil, apt: "libutf8proc-dev"),
         library("CYAML", pkgConfig: "yaml-0.1", apt: "libyaml-dev"),
 
         // A module imports only modules from the groups above its own.
@@ -40,11 +42,22 @@ let package = Package(
         module("TocsinModel"),
         module("TocsinReplication"),
         module("TocsinSQLite", ["CSQLite"]),
+        module("TocsinUnicode", ["CUTF8Proc"]),
 
         module("TocsinDispatch", ["TocsinReplication"]),
         module("TocsinHTTP", ["CCurl", "TocsinEventLoop"]),
         module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog"]),
         module("TocsinStore", ["TocsinReplication", "TocsinSQLite"]),
+
+        module("TocsinCluster", ["TocsinCrypto", "TocsinEventLoop", "TocsinLog", "TocsinStore"]),
+
+        module("TocsinMessaging", ["TocsinCluster", "TocsinModel", "TocsinUnicode"]),
+
+        module("TocsinPush", ["TocsinDispatch", "TocsinHTTP", "TocsinMessaging", "TocsinSettings"]),
+
+        module("TocsinAPI", ["TocsinHTTP", "TocsinMessaging"]),
+
+        .executableTarget(name: "tocsin", dependencies: ["TocsinAPI", "TocsinPush"], swiftSettings: swiftSettings),
 
         .target(
             name: "TocsinSimulation",

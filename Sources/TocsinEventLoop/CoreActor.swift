@@ -8,3 +8,16 @@ package actor CoreActor {
         Self.loop.asUnownedSerialExecutor()
     }
 }
+
+extension CoreActor {
+    /// Runs isolated code from a callback that is already on the core loop, without a hop. Traps on any other thread.
+    package static func assumeIsolated(_ work: @CoreActor () -> Void) {
+        loop.checkIsolated()
+        withoutActuallyEscaping(work) { unsafeBitCast($0, to: (() -> Void).self)() }
+    }
+
+    /// Runs isolated code at once when the caller is on the core loop, and soon otherwise.
+    package static func run(_ work: @escaping @CoreActor () -> Void) {
+        if loop.isCurrent { assumeIsolated(work) } else { loop.execute { assumeIsolated(work) } }
+    }
+}

@@ -27,6 +27,10 @@ package struct Registers: Equatable, Sendable {
         tables[partition.index].filter { $0.key.kind == kind }.flatMap(\.value.values).sorted { $0.key < $1.key }
     }
 
+    package func count(of kind: RecordKind, ownedBy owner: Scope, in partition: Partition) -> Int {
+        tables[partition.index][Table(kind: kind, owner: owner)]?.count ?? 0
+    }
+
     package mutating func merge(_ record: Record, into partition: Partition) {
         let key = record.key
         guard key.kind.keeping == .resident, key.deletions.allSatisfy({ self[partition, $0] == nil }) else { return }

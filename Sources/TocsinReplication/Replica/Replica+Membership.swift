@@ -67,9 +67,7 @@ extension Replica {
         guard !isReady, self[.directory].holding.isWhole else { return }
         if commits.failure == nil {
             guard self[.directory].holding.isCaughtUp, roster[name] != nil else { return }
-            guard hasWaitedForMembers(at: now) || Partition.shards.allSatisfy({ !servers(of: $0).isEmpty }) else {
-                return
-            }
+            guard hasWaitedForMembers(at: now) || canServeEverything else { return }
         }
         isReady = true
         clock.review(members: roster.names, own: name, at: now)
@@ -86,6 +84,14 @@ extension Replica {
 
     func isIntroduced(_ node: NodeName) -> Bool {
         node == name || links.contains { $0.peer == node && $0.isIntroduced }
+    }
+
+    /// Nodes that start together wait for each other here, so that their first writes get all their copies.
+    private var canServeEverything: Bool {
+        !hasGuests
+            && Partition.shards.allSatisfy { shard in
+                self[shard].holding.isAssigned ? self[shard].holding.isCurrent : !servers(of: shard).isEmpty
+            }
     }
 
     private func hasWaitedForMembers(at now: Moment) -> Bool {

@@ -49,6 +49,10 @@ package struct ByteReader {
     package mutating func text() throws(WireError) -> String { String(decoding: try slice(), as: UTF8.self) }
     package mutating func read<Value: WireCodable>() throws(WireError) -> Value { try Value(from: &self) }
 
+    package mutating func optional<Value: WireCodable>(_ type: Value.Type) throws(WireError) -> Value? {
+        try flag() ? try Value(from: &self) : nil
+    }
+
     private mutating func slice() throws(WireError) -> ArraySlice<UInt8> {
         let count = try count()
         offset += count
@@ -65,16 +69,5 @@ extension Array: WireCodable where Element: WireCodable {
     package func write(to writer: inout ByteWriter) {
         writer.write(number: count)
         for element in self { writer.write(element) }
-    }
-}
-
-extension Optional: WireCodable where Wrapped: WireCodable {
-    package init(from reader: inout ByteReader) throws(WireError) {
-        self = try reader.flag() ? .some(try Wrapped(from: &reader)) : .none
-    }
-
-    package func write(to writer: inout ByteWriter) {
-        writer.write(self != nil)
-        if let value = self { value.write(to: &writer) }
     }
 }

@@ -53,4 +53,9 @@ package struct ByteWriter {
     }
 
     package mutating func write(_ value: some WireCodable) { value.write(to: &self) }
+
+    package mutating func write(optional value: (some WireCodable)?) {
+        write(value != nil)
+        value?.write(to: &self)
+    }
 }

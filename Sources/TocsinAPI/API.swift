@@ -1,0 +1,115 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinLog
+import TocsinMessaging
+import TocsinModel
+import TocsinReplication
+
+/// Answers HTTP requests: finds the route, checks the caller, and turns what goes wrong into a problem.
+@CoreActor
+package final class API {
+    /// How long a request waits for a starting node that has data, rather than being turned away.
+    static let startupWait = ReplicaLimits.introductionWait + .seconds(1)
+    /// An empty node may wait for its peers indefinitely, so its callers hardly wait at all.
+    static let emptyStartupWait = Duration.milliseconds(250)
+
+    private let node: ClusterNode
+    private let messaging: Messaging
+    private let minimumCopies: Int
+    private let logger: Logger
+    private let router: Router
+
+    package init(node: ClusterNode, messaging: Messaging, minimumCopies: Int, logger: Logger) {
+        self.node = node
+        self.messaging = messaging
+        self.minimumCopies = minimumCopies
+        self.logger = logger
+        let groups = [
+            ClusterRoutes(node: node, messaging: messaging).routes, UserRoutes(messaging: messaging).routes,
+            AccountRoutes(messaging: messaging).routes, TopicRoutes(messaging: messaging).routes,
+            MessageRoutes(messaging: messaging).routes,
+            FeedRoutes(feed: messaging.feed, streams: StreamHub(messaging: messaging)).routes,
+            TCMRoutes(messaging: messaging).routes, HookRoutes(messaging: messaging).routes,
+            NtfyRoutes(messaging: messaging).routes,
+        ]
+        router = Router(groups.flatMap(\.self))
+    }
+
+    package func respond(to http: HTTPRequest) async -> HTTPResponse {
+        let routes = router.routes(for: http.path)
+        let method = http.method == "HEAD" ? "GET" : http.method
+        guard let route = routes.first(where: { $0.method == method }) else {
+            return Self.refusal(of: http, among: routes)
+        }
+        var copies: CopyCount?
+        var response: HTTPResponse
+        do {
+            let request = Request(
+                http: http, parameters: zip(route.segments, http.path).compactMap { $0 == nil ? $1 : nil },
+                copies: CopyCount(minimum: try minimumCopies(for: http)))
+            copies = request.copies
+            response = try await run(route, request)
+        } catch let problem as Problem {
+            response = HTTPResponse(problem)
+        } catch {
+            logger.error("A request failed unexpectedly", ["cause": "\(error)"])
+            response = HTTPResponse(Problem(status: 500, code: "internal", detail: "The node's log has the cause."))
+        }
+        if let achieved = copies?.achieved { response.headers.append(("Tocsin-Copies", String(achieved))) }
+        return response
+    }
+
+    private func run(_ route: Route, _ request: Request) async throws -> HTTPResponse {
+        if case .probe(let handler) = route.access { return try await handler(request) }
+        if !messaging.isReady { try await waitUntilReady() }
+        switch route.access {
+        case .probe(let handler), .anyone(let handler):
+            return try await handler(request)
+        case .operator(let handler):
+            guard case .operator = try await messaging.authenticator.principal(of: request.http) else {
+                throw Problem.forbidden("This route needs the operator's token.")
+            }
+            return try await handler(request)
+        case .user(let permission, let handler):
+            guard case .user(let caller) = try await messaging.authenticator.principal(of: request.http) else {
+                throw Problem.forbidden(
+                    "The operator's token manages users and the cluster, and has no topics. Make a user with "
+                        + "POST /api/v1/users, and a token with POST /api/v1/users/{user}/tokens.")
+            }
+            try permission.check(caller)
+            return try await handler(request, caller)
+        }
+    }
+
+    private func waitUntilReady() async throws(Problem) {
+        let start = SystemClock.monotonic
+        while !messaging.isReady {
+            let patience = node.replica.holding(of: .directory).isWhole ? Self.startupWait : Self.emptyStartupWait
+            guard SystemClock.monotonic - start < patience else { throw ClusterRoutes.starting }
+            await CoreActor.loop.sleep(for: .milliseconds(20))
+        }
+    }
+
+    private func minimumCopies(for http: HTTPRequest) throws(Problem) -> Int {
+        guard let text = http.headers["Tocsin-Min-Copies"] else { return minimumCopies }
+        guard let count = UInt8(text), count > 0 else {
+            throw .invalid("header", "Tocsin-Min-Copies must be a number from 1 to the number of replicas.")
+        }
+        return Int(count)
+    }
+
+    private static func refusal(of http: HTTPRequest, among routes: [Route]) -> HTTPResponse {
+        guard !routes.isEmpty else {
+            return HTTPResponse(
+                .notFound(
+                    "route", "/" + http.path.joined(separator: "/"),
+                    cure: "Publish with POST /TOPIC, or see the routes under /api/v1. A few names are reserved."))
+        }
+        let allowed = routes.map(\.method).joined(separator: ", ")
+        var response = HTTPResponse(
+            Problem(status: 405, code: "method_not_allowed", detail: "This route takes \(allowed)."))
+        response.headers.append(("Allow", allowed))
+        return response
+    }
+}

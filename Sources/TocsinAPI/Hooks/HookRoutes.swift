@@ -1,0 +1,28 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+
+/// Routes that take other programs' own payloads.
+@CoreActor
+struct HookRoutes {
+    let messaging: Messaging
+
+    var routes: [Route] { [Route("POST", "/hooks/alertmanager/{topic}", .user(.publish, alertmanager))] }
+
+    private func alertmanager(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let group: AlertmanagerGroup = try request.json()
+        let draft = try group.draft()
+        do {
+            try messaging.publisher.admit(draft, from: caller)
+        } catch {
+            // Alertmanager retries a 503, and drops the alert on a 429.
+            throw error.status == 429 ? Problem(status: 503, code: error.code, detail: error.detail) : error
+        }
+        let repeatKey = try request.repeatKey() ?? .recent(group.identity)
+        let topic = try await messaging.topics.findOrCreate(request.parameters[0], for: caller).topic
+        let message = try await messaging.publisher.publish(
+            draft, to: topic, from: caller, repeatKey: repeatKey, copies: request.copies)
+        return .json(bytes: message.json)
+    }
+}

@@ -1,0 +1,91 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+
+/// A user's own sign-ins, tokens and devices.
+@CoreActor
+struct AccountRoutes {
+    struct DeviceBody: Decodable {
+        let platform: Platform?
+        let token: String
+        let id: String?
+    }
+
+    let messaging: Messaging
+
+    var routes: [Route] {
+        [
+            Route("POST", "/api/v1/login", .anyone(signIn)),
+            Route("POST", "/api/v1/logout", .user(.signedIn, signOut)),
+            Route(
+                "GET", "/api/v1/tokens",
+                .user(.account) { try $0.page(of: messaging.tokens.all(of: $1.user), id: \.id) }),
+            Route("POST", "/api/v1/tokens", .user(.account) { try await createToken($0, for: $1.user) }),
+            Route("DELETE", "/api/v1/tokens/{id}", .user(.account, revokeToken)),
+            Route(
+                "GET", "/api/v1/devices",
+                .user(.account) { try $0.page(of: messaging.devices.all(of: $1.user), id: \.id) }),
+            Route(
+                "POST", "/api/v1/devices", .user(.account) { try await registerDevice($0, $1, defaultPlatform: nil) }),
+            Route("DELETE", "/api/v1/devices/{id}", .user(.account, deleteDevice)),
+        ]
+    }
+
+    func createToken(_ request: Request, for user: UserID) async throws -> HTTPResponse {
+        struct Body: Decodable {
+            let label: String?
+            let scope: TokenScope?
+            let topics: [String]?
+        }
+        let body: Body = try request.json()
+        return .json(
+            try await messaging.tokens.create(
+                for: user, label: body.label ?? "", scope: body.scope ?? .full, topics: body.topics,
+                copies: request.copies))
+    }
+
+    func registerDevice(_ request: Request, _ caller: Caller, defaultPlatform: Platform?) async throws -> HTTPResponse {
+        let body: DeviceBody = try request.json()
+        guard let platform = body.platform ?? defaultPlatform else {
+            let platforms = Platform.allCases.map(\.rawValue).joined(separator: ", ")
+            throw Problem.invalid("field", "Give \"platform\", one of \(platforms).")
+        }
+        return .json(
+            try await messaging.devices.register(
+                platform, token: body.token, replacing: body.id, for: caller, copies: request.copies))
+    }
+
+    private func signIn(_ request: Request) async throws -> HTTPResponse {
+        struct Body: Decodable {
+            let name: String
+            let password: String
+        }
+        struct Reply: Encodable {
+            let token: String
+            let user: User
+        }
+        let body: Body = try request.json()
+        let (token, user) = try await messaging.authenticator.signIn(
+            name: body.name, password: body.password, from: request.http.remoteHost, copies: request.copies)
+        return .json(Reply(token: token, user: user))
+    }
+
+    private func signOut(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        guard case .token(let id) = caller.credential else {
+            throw Problem.invalid("request", "Signing out ends a token. Send the token, not the password.")
+        }
+        try await messaging.tokens.revoke(id, of: caller.user, copies: request.copies)
+        return .emptyObject
+    }
+
+    private func revokeToken(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try await messaging.tokens.revoke(request.parameters[0], of: caller.user, copies: request.copies)
+        return .emptyObject
+    }
+
+    private func deleteDevice(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try await messaging.devices.signOut(request.parameters[0], of: caller.user, copies: request.copies)
+        return .emptyObject
+    }
+}

@@ -1,0 +1,71 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+import TocsinReplication
+
+/// Probes, and the operator's view of the cluster.
+@CoreActor
+struct ClusterRoutes {
+    static let starting = Problem(
+        status: 503, code: "not_ready",
+        detail: "This node has not caught up with its cluster yet. If that lasts, check --join and the cluster secret.")
+
+    let node: ClusterNode
+    let messaging: Messaging
+
+    var routes: [Route] {
+        [
+            Route("GET", "/healthz", .probe { _ in .json(["status": "ok"]) }),
+            Route("GET", "/readyz", .probe(readiness)),
+            Route("GET", "/api/v1/cluster", .operator(status)),
+            Route("GET", "/api/v1/cluster/topics/{id}", .operator(placement)),
+            Route("DELETE", "/api/v1/cluster/nodes/{name}", .operator(remove)),
+        ]
+    }
+
+    private func readiness(_ request: Request) throws -> HTTPResponse {
+        if node.replica.roster.removed.contains(node.name) {
+            throw Problem(
+                status: 503, code: "removed", detail: "This node has been removed, and is handing over its data.")
+        }
+        guard messaging.isReady else { throw Self.starting }
+        if let reason = node.replica.storeFailure {
+            throw Problem(status: 503, code: "storage_failing", detail: "This node's disk refuses writes: \(reason).")
+        }
+        return .json(["status": "ok"])
+    }
+
+    private func status(_ request: Request) async -> HTTPResponse {
+        let survey = await node.survey()
+        return .json(
+            ClusterStatus(
+                nodes: survey.members.map(Self.row), leaving: survey.leaving.map(Self.row), settled: survey.isSettled))
+    }
+
+    private func placement(_ request: Request) async throws -> HTTPResponse {
+        let scope = try await messaging.topics.locate(id: request.parameters[0]).scope
+        let replicas = Placement.ranked(node.replica.roster.replicas(of: scope.shard), for: scope)
+        return .json(
+            TopicPlacement(
+                replicas: replicas.map(\.description),
+                dispatchOwner: node.replica.workers(for: scope).first?.description))
+    }
+
+    private func remove(_ request: Request) async throws -> HTTPResponse {
+        try await messaging.members.remove(request.parameters[0], copies: request.copies)
+        return .emptyObject
+    }
+
+    private static func row(_ node: ClusterSurvey.Node) -> ClusterStatus.Node {
+        var row = ClusterStatus.Node(name: node.name.description, up: node.isUp)
+        (row.address, row.zone) = (node.profile?.address ?? "", node.profile?.zone ?? "")
+        guard let status = node.status else { return row }
+        (row.partitions, row.messages) = (status.replica.partitionCount, status.entryCount)
+        (row.incoming, row.outgoing) = (status.replica.incomingCount, status.replica.outgoingCount)
+        (row.lag, row.clockOffsetMilliseconds) = (status.replica.lag, status.replica.clockOffsetMilliseconds)
+        row.writable = status.replica.isWritable
+        return row
+    }
+}

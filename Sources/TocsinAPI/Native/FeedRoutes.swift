@@ -1,0 +1,53 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+
+/// The feed of changes, by the page or as a stream.
+@CoreActor
+struct FeedRoutes {
+    let feed: Feed
+    let streams: StreamHub
+
+    var routes: [Route] {
+        [Route("GET", "/api/v1/sync", .user(.read, sync)), Route("GET", "/api/v1/stream", .user(.read, stream))]
+    }
+
+    private func sync(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let limit = try request.pageSize()
+        var position: FeedPosition? = .start
+        if let cursor = request.query("cursor") {
+            position = try await feed.cursors.position(for: cursor, of: caller.user)
+        }
+        let page = try await feed.page(for: caller, from: position ?? .start, limit: limit)
+        let cursor = await feed.cursors.cursor(for: page.position, of: caller.user)
+        var writer = JSONWriter()
+        writer.beginObject()
+        writer.field("changes", encoded: page.changes)
+        writer.field("cursor", cursor)
+        writer.field("more", page.hasMore)
+        writer.field("reset", position == nil)
+        writer.field("gap", page.hasGap)
+        writer.field("incomplete", page.isIncomplete)
+        writer.endObject()
+        return .json(bytes: writer.bytes)
+    }
+
+    private func stream(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try streams.checkQuota(of: caller.user)
+        // A browser that reconnects sends its first URL again, so the header has the later cursor.
+        let lastEventID = request.http.headers["Last-Event-ID"].flatMap { $0.isEmpty ? nil : $0 }
+        let position =
+            if let cursor = lastEventID ?? request.query("cursor") {
+                try await feed.cursors.position(for: cursor, of: caller.user)
+            } else {
+                try await feed.end(for: caller.user) as FeedPosition?
+            }
+        let cursor = await feed.cursors.cursor(for: position ?? .start, of: caller.user)
+        let opening = EventText.opening(cursor: cursor, isReset: position == nil)
+        return .stream(headers: EventText.headers) { [streams] stream in
+            stream.write(opening)
+            CoreActor.run { streams.add(stream, for: caller, at: position ?? .start) }
+        }
+    }
+}

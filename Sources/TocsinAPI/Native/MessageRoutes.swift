@@ -1,0 +1,71 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+
+/// Publishing, history, read marks and acknowledgements.
+@CoreActor
+struct MessageRoutes {
+    let messaging: Messaging
+
+    var routes: [Route] {
+        let messages = "/api/v1/topics/{topic}/messages"
+        return [
+            Route("POST", messages, .user(.publish) { try await publish(to: $0.parameters[0], $0, $1) }),
+            Route("GET", messages, .user(.read, list)),
+            Route("GET", messages + "/{id}", .user(.read, show)),
+            Route("PUT", messages + "/{id}/read", .user(.read, markRead)),
+            Route("PUT", messages + "/{id}/ack", .user(.read, acknowledge)),
+        ]
+    }
+
+    func publish(to reference: String, _ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await messaging.topics.find(reference, for: caller)
+        let draft: MessageDraft = try request.json()
+        try messaging.publisher.admit(draft, from: caller)
+        let message = try await messaging.publisher.publish(
+            draft, to: topic, from: caller, repeatKey: try request.repeatKey(), copies: request.copies)
+        return .json(bytes: message.json)
+    }
+
+    private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
+        let time = "an RFC 3339 time, such as 2030-01-31T12:00:00Z"
+        var filter = HistoryFilter()
+        filter.isDescending =
+            try request.query("order", expecting: "asc or desc") { ["asc": false, "desc": true][$0.lowercased()] }
+            ?? true
+        filter.after = try request.query("after", expecting: time, parse: Timestamp.init(parsing:))
+        filter.before = try request.query("before", expecting: time, parse: Timestamp.init(parsing:))
+        filter.type = try request.query("type", expecting: "a whole number") { Int64($0) }
+        filter.text = request.query("q")
+        let page = try await messaging.history.page(
+            of: topic, filter: filter, page: request.query("page"), limit: try request.pageSize())
+        var writer = JSONWriter()
+        writer.beginObject()
+        writer.field("items", encoded: page.items.lazy.map(\.json))
+        writer.key("next")
+        if let next = page.next { writer.string(next) } else { writer.null() }
+        writer.endObject()
+        return .json(bytes: writer.bytes)
+    }
+
+    private func show(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
+        return .json(bytes: try await messaging.history.message(request.parameters[1], in: topic).json)
+    }
+
+    private func markRead(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
+        return .json(
+            try await messaging.marks.markRead(
+                request.parameters[1], in: topic, by: caller.user, copies: request.copies))
+    }
+
+    private func acknowledge(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
+        let user = try messaging.users.find(caller.user.description).user
+        return .json(
+            try await messaging.marks.acknowledge(request.parameters[1], in: topic, by: user, copies: request.copies))
+    }
+}

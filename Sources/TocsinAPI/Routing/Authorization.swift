@@ -1,0 +1,39 @@
+import TocsinCrypto
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+import TocsinUnicode
+
+extension Authenticator {
+    /// Reads `Bearer TOKEN`, `Token TOKEN`, or Basic with a token or a real password.
+    func principal(of request: HTTPRequest) async throws(Problem) -> Principal {
+        let header = request.headers["Authorization"] ?? ""
+        let space = header.utf8.firstIndex(of: UInt8(ascii: " ")) ?? header.endIndex
+        let value = String(header[space...]).withoutOuterSpaces
+        switch header[..<space].lowercased() {
+        case "bearer", "token":
+            guard let principal = try principal(forToken: value) else { throw Self.unknownToken }
+            return principal
+        case "basic":
+            guard let bytes = Base64.decode(value), let colon = bytes.firstIndex(of: UInt8(ascii: ":")) else {
+                throw Self.unauthenticated("Basic credentials must be NAME:PASSWORD in base64.")
+            }
+            let name = String(decoding: bytes[..<colon], as: UTF8.self)
+            let password = String(decoding: bytes[(colon + 1)...], as: UTF8.self)
+            if let principal = try principal(forToken: password) { return principal }
+            guard !name.isEmpty else { throw Self.unknownToken }
+            return .user(try await caller(name: name, password: password, from: request.remoteHost))
+        default:
+            throw Self.unauthenticated(
+                "Send \"Authorization: Bearer TOKEN\", or a name and password by Basic authentication. "
+                    + "POST /api/v1/login gives a token.")
+        }
+    }
+
+    private static let unknownToken = Problem(
+        status: 401, code: "invalid_token", detail: "The token is unknown or has been revoked. Sign in for a new one.")
+
+    private static func unauthenticated(_ detail: String) -> Problem {
+        Problem(status: 401, code: "unauthenticated", detail: detail)
+    }
+}

@@ -1,0 +1,57 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+
+/// A request that has found its route.
+@CoreActor
+struct Request {
+    static let defaultPageSize = 100
+    static let pageSizeLimit = 1000
+    static let idempotencyKeyByteLimit = 1024
+
+    let http: HTTPRequest
+    /// The path's parameters, in order.
+    let parameters: [String]
+    let copies: CopyCount
+
+    /// The body is JSON whatever it is labelled as, and an empty one is an empty object.
+    func json<Body: Decodable>(as type: Body.Type = Body.self) throws(Problem) -> Body {
+        try JSON.decode(type, from: http.body.isEmpty ? Array("{}".utf8) : http.body)
+    }
+
+    /// An empty value counts as absent.
+    func query(_ name: String) -> String? { http.query[name].flatMap { $0.isEmpty ? nil : $0 } }
+
+    /// `expectation` completes the sentence "it must be".
+    func query<Value>(_ name: String, expecting expectation: String, parse: (String) -> Value?) throws(Problem)
+        -> Value?
+    {
+        guard let text = query(name) else { return nil }
+        guard let value = parse(text) else { throw .invalid("parameter", "\"\(name)\" must be \(expectation).") }
+        return value
+    }
+
+    /// More than the limit means the limit.
+    func pageSize() throws(Problem) -> Int {
+        let size = try query("limit", expecting: "a number from 1 to \(Self.pageSizeLimit)") {
+            Int($0).flatMap { $0 > 0 ? $0 : nil }
+        }
+        return min(size ?? Self.defaultPageSize, Self.pageSizeLimit)
+    }
+
+    /// The requested page of a list. The token for the next is the last id on this one.
+    func page<Item: Encodable>(of items: [Item], id: (Item) -> String) throws(Problem) -> HTTPResponse {
+        let (after, size) = (query("page") ?? "", try pageSize())
+        let rest = items.filter { id($0) > after }.sorted { id($0) < id($1) }
+        return .json(Page(items: Array(rest.prefix(size)), next: rest.count > size ? id(rest[size - 1]) : nil))
+    }
+
+    func repeatKey() throws(Problem) -> RepeatKey? {
+        guard let key = http.headers["Idempotency-Key"], !key.isEmpty else { return nil }
+        guard key.utf8.count <= Self.idempotencyKeyByteLimit else {
+            throw .invalid("header", "Idempotency-Key may have at most \(Self.idempotencyKeyByteLimit) bytes.")
+        }
+        return .lasting(key)
+    }
+}

@@ -1,0 +1,39 @@
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+
+extension HTTPResponse {
+    static let emptyObject = json(bytes: Array("{}".utf8))
+
+    static func json(_ value: some Encodable) -> HTTPResponse { json(bytes: JSON.encode(value)) }
+
+    /// Ends with a line feed, for those who read it in a terminal.
+    static func json(bytes: consuming [UInt8], status: Int = 200, type: String = "application/json") -> HTTPResponse {
+        bytes.append(UInt8(ascii: "\n"))
+        return HTTPResponse(status: status, headers: [("Content-Type", type)], body: bytes)
+    }
+
+    package init(_ refusal: HTTPRefusal) {
+        self.init(Problem(status: refusal.status, code: refusal.code, detail: refusal.detail))
+    }
+
+    init(_ problem: Problem) {
+        self = .json(bytes: JSON.encode(problem), status: problem.status, type: "application/problem+json")
+        switch problem.status {
+        case 401:
+            headers.append(("WWW-Authenticate", "Bearer realm=\"Tocsin\", Basic realm=\"Tocsin\", charset=\"UTF-8\""))
+        case 429, 503: headers.append(("Retry-After", String(problem.retryAfterSeconds)))
+        default: break
+        }
+    }
+}
+
+extension JSONWriter {
+    /// Writes an array of values that are JSON already.
+    mutating func field(_ name: String, encoded values: some Sequence<[UInt8]>) {
+        key(name)
+        beginArray()
+        for value in values { raw(value) }
+        endArray()
+    }
+}

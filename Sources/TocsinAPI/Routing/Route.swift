@@ -1,0 +1,82 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+
+/// What a user's credential must allow for a route.
+enum Permission: Sendable {
+    /// Any credential of a user.
+    case signedIn
+    case publish
+    /// Read, mark read and acknowledge.
+    case read
+    /// Change topics.
+    case manage
+    /// Change tokens and devices. A token that is limited to some topics could otherwise reach past its limit.
+    case account
+
+    func check(_ caller: Caller) throws(Problem) {
+        let needed: [TokenScope] =
+            switch self {
+            case .signedIn: TokenScope.allCases
+            case .publish: [.publish, .full]
+            case .read: [.read, .full]
+            case .manage, .account: [.full]
+            }
+        guard needed.contains(caller.scope) else {
+            let scopes = needed.map { "\"\($0.rawValue)\"" }.joined(separator: " or ")
+            throw .forbidden("This token has the scope \"\(caller.scope.rawValue)\". Use one with \(scopes).")
+        }
+        guard self != .account || caller.topics == nil else {
+            throw .forbidden("A token that is limited to some topics cannot manage tokens or devices.")
+        }
+    }
+}
+
+/// A method and a path, who may call them, and what answers.
+struct Route: Sendable {
+    typealias Handler = @CoreActor (Request) async throws -> HTTPResponse
+    typealias UserHandler = @CoreActor (Request, Caller) async throws -> HTTPResponse
+
+    enum Access: Sendable {
+        /// Answered even before the node is ready.
+        case probe(Handler)
+        case anyone(Handler)
+        case `operator`(Handler)
+        case user(Permission, UserHandler)
+    }
+
+    let method: String
+    /// Nil stands for a parameter.
+    let segments: [String?]
+    let access: Access
+
+    /// Parameters in the path are written in braces.
+    init(_ method: String, _ path: String, _ access: Access) {
+        self.method = method
+        segments = path.split(separator: "/").map { $0.hasPrefix("{") ? nil : String($0) }
+        self.access = access
+    }
+}
+
+/// Finds the route for a path. Fixed segments come before parameters.
+struct Router: Sendable {
+    /// First segments that are never a topic's name, whether or not a route has them.
+    static let reservedNames: Set<String> = [
+        "account", "api", "app", "docs", "file", "healthz", "hooks", "login", "message", "metrics", "ping", "readyz",
+        "settings", "signup", "static", "tcm", "v1", "write",
+    ]
+
+    private let routesByLength: [Int: [Route]]
+
+    init(_ routes: [Route]) { routesByLength = Dictionary(grouping: routes, by: \.segments.count) }
+
+    /// The routes for every method that a path has.
+    func routes(for path: [String]) -> [Route] {
+        let isReserved = path.first.map(Self.reservedNames.contains) ?? true
+        return routesByLength[path.count, default: []].filter { route in
+            (route.segments.first != .some(nil)) == isReserved
+                && zip(route.segments, path).allSatisfy { $0 == nil || $0 == $1 }
+        }
+    }
+}

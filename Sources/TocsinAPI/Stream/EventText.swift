@@ -1,0 +1,34 @@
+import TocsinMessaging
+
+/// The feed as server-sent events. Cursors and encoded changes never hold a line break, so they need no escaping.
+enum EventText {
+    static let headers = [
+        ("Content-Type", "text/event-stream; charset=utf-8"), ("Cache-Control", "no-store"),
+        // nginx would otherwise hold events back until its buffer is full.
+        ("X-Accel-Buffering", "no"),
+    ]
+
+    static let keepAlive = Array(": keep-alive\n\n".utf8)
+    static let incomplete = named("incomplete")
+
+    /// A reset comes with the cursor that it starts from, so that no client can keep the cursor and miss the reset.
+    static func opening(cursor: String, isReset: Bool) -> [UInt8] {
+        let (id, data) = ("id: \(cursor)\n", "data: {\"cursor\":\"\(cursor)\"}\n")
+        return Array(
+            (isReset ? "event: open\n\(data)\nevent: reset\n\(data)\(id)\n" : "event: open\n\(data)\(id)\n").utf8)
+    }
+
+    /// Only the last event has the cursor, since it stands for the whole page.
+    static func events(of page: FeedPage, cursor: String) -> [UInt8] {
+        var bytes = page.hasGap ? named("gap") : []
+        bytes.reserveCapacity(page.changes.reduce(cursor.utf8.count + 64) { $0 + $1.count + 8 })
+        for change in page.changes {
+            bytes += "data: ".utf8
+            bytes += change
+            bytes += "\n\n".utf8
+        }
+        return bytes.dropLast() + "id: \(cursor)\n\n".utf8
+    }
+
+    private static func named(_ name: String) -> [UInt8] { Array("event: \(name)\ndata: {}\n\n".utf8) }
+}

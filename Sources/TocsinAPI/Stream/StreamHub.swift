@@ -1,0 +1,132 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+
+/// Feeds this node's live streams.
+///
+/// Streams of one user that stand at the same position form a cohort, which reads each page once and writes the same
+/// bytes to all. A stream that falls behind leaves with its position, and rejoins when it has caught up.
+@CoreActor
+final class StreamHub {
+    static let perUserLimit = 20_000
+    static let pageSize = 500
+    /// A stream with this much unsent is given nothing more until all of it has gone.
+    static let backlogByteLimit = 256 << 10
+    static let retryDelay = Duration.milliseconds(250)
+    /// Well within the 60 s after which proxies commonly drop a silent connection.
+    static let keepAliveInterval = Duration.seconds(15)
+
+    private final class Listener {
+        let stream: ResponseStream
+        let caller: Caller
+        var isClosed = false
+
+        init(stream: ResponseStream, caller: Caller) {
+            self.stream = stream
+            self.caller = caller
+        }
+    }
+
+    private struct Place: Hashable {
+        let user: UserID
+        let topics: Set<TopicID>?
+        var position: FeedPosition
+    }
+
+    private let messaging: Messaging
+    private var listeners: [UserID: [ObjectIdentifier: Listener]] = [:]
+    /// Each has one task, which reads the next page.
+    private var cohorts: [Place: [Listener]] = [:]
+
+    init(messaging: Messaging) {
+        self.messaging = messaging
+        messaging.authenticator.onAccessChange = { user in
+            for listener in self.listeners[user, default: [:]].values { self.closeIfSignedOut(listener) }
+        }
+    }
+
+    func checkQuota(of user: UserID) throws(Problem) {
+        guard listeners[user]?.count ?? 0 < Self.perUserLimit else {
+            throw Problem(
+                status: 429, code: "too_many_streams", detail: "A user may have \(Self.perUserLimit) streams on a node."
+            )
+        }
+    }
+
+    func add(_ stream: ResponseStream, for caller: Caller, at position: FeedPosition) {
+        let (listener, id, user) = (Listener(stream: stream, caller: caller), ObjectIdentifier(stream), caller.user)
+        listeners[user, default: [:]][id] = listener
+        stream.onClose { CoreActor.run { self.forget(id, of: user) } }
+        // The credential may have ended while the stream was being opened.
+        closeIfSignedOut(listener)
+        join([listener], at: Place(user: user, topics: caller.topics, position: position))
+    }
+
+    private func forget(_ id: ObjectIdentifier, of user: UserID) {
+        listeners[user]?.removeValue(forKey: id)?.isClosed = true
+        if listeners[user]?.isEmpty == true { listeners[user] = nil }
+    }
+
+    private func closeIfSignedOut(_ listener: Listener) {
+        guard !messaging.tokens.isValid(listener.caller.credential, of: listener.caller.user) else { return }
+        listener.isClosed = true
+        listener.stream.finish()
+    }
+
+    private func join(_ newcomers: [Listener], at place: Place) {
+        guard let caller = newcomers.first?.caller, settle(newcomers, at: place) else { return }
+        Task { await feed(from: place, as: caller) }
+    }
+
+    /// Returns whether the place has no task yet.
+    private func settle(_ newcomers: [Listener], at place: Place) -> Bool {
+        let isNew = cohorts[place] == nil
+        cohorts[place, default: []] += newcomers
+        return isNew
+    }
+
+    /// Runs until the cohort is empty, or reaches the place of another.
+    private func feed(from start: Place, as caller: Caller) async {
+        var (place, isIncomplete, wroteAt) = (start, false, SystemClock.monotonic)
+        while true {
+            let page = await nextPage(at: place, as: caller, waits: !isIncomplete)
+            var bytes: [UInt8] = []
+            if page.hasGap || !page.changes.isEmpty {
+                bytes = EventText.events(
+                    of: page, cursor: await messaging.feed.cursors.cursor(for: page.position, of: place.user))
+            } else if page.isIncomplete, !isIncomplete {
+                bytes = EventText.incomplete
+            } else if SystemClock.monotonic - wroteAt >= Self.keepAliveInterval {
+                bytes = EventText.keepAlive
+            }
+            if !bytes.isEmpty { wroteAt = SystemClock.monotonic }
+            let members = cohorts.removeValue(forKey: place) ?? []
+            (place.position, isIncomplete) = (page.position, page.isIncomplete)
+            let remaining = members.filter { write(bytes, to: $0, reaching: place) }
+            guard !remaining.isEmpty, settle(remaining, at: place) else { return }
+            if isIncomplete { await CoreActor.loop.sleep(for: Self.retryDelay) }
+        }
+    }
+
+    private func nextPage(at place: Place, as caller: Caller, waits: Bool) async -> FeedPage {
+        do {
+            return try await messaging.feed.page(for: caller, from: place.position, limit: Self.pageSize, waits: waits)
+        } catch {
+            return .incomplete(at: place.position)
+        }
+    }
+
+    /// Returns whether the listener stays in its cohort.
+    private func write(_ bytes: [UInt8], to listener: Listener, reaching place: Place) -> Bool {
+        guard !listener.isClosed else { return false }
+        guard !bytes.isEmpty else { return true }
+        listener.stream.write(bytes)
+        guard listener.stream.backlogByteCount > Self.backlogByteLimit else { return true }
+        let id = ObjectIdentifier(listener.stream)
+        listener.stream.onDrain {
+            CoreActor.run { self.join(self.listeners[place.user]?[id].map { [$0] } ?? [], at: place) }
+        }
+        return false
+    }
+}

@@ -1,0 +1,43 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+
+/// The Trading Cloud Messenger's seven routes, as aliases of the native ones.
+@CoreActor
+struct TCMRoutes {
+    let messaging: Messaging
+
+    var routes: [Route] {
+        let (account, topics) = (AccountRoutes(messaging: messaging), TopicRoutes(messaging: messaging))
+        let messages = MessageRoutes(messaging: messaging)
+        let aliases: [(String, Permission, Route.UserHandler)] = [
+            ("register-device-token", .account, { try await account.registerDevice($0, $1, defaultPlatform: .fcm) }),
+            ("deregister-device-token", .account, deregister),
+            ("create-topic", .manage, topics.create),
+            ("delete-topic", .manage, { try await topics.delete(topic(in: $0), $0, $1) }),
+            ("subscribe-to-topic", .manage, { try await topics.setSubscribed(true, to: topic(in: $0), $0, $1) }),
+            ("unsubscribe-from-topic", .manage, { try await topics.setSubscribed(false, to: topic(in: $0), $0, $1) }),
+            ("create-message", .publish, { try await messages.publish(to: topic(in: $0), $0, $1) }),
+        ]
+        return aliases.map { Route("POST", "/tcm/\($0)", .user($1, $2)) }
+    }
+
+    private func topic(in request: Request) throws(Problem) -> String {
+        struct Body: Decodable {
+            let topicId: String?
+            let topicName: String?
+        }
+        let body: Body = try request.json()
+        guard let reference = [body.topicId, body.topicName].compactMap(\.self).first(where: { !$0.isEmpty }) else {
+            throw .invalid("field", "Give \"topicId\" or \"topicName\".")
+        }
+        return reference
+    }
+
+    private func deregister(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let body: AccountRoutes.DeviceBody = try request.json()
+        try await messaging.devices.signOut(token: body.token, of: caller.user, copies: request.copies)
+        return .emptyObject
+    }
+}

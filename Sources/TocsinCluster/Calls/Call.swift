@@ -1,0 +1,96 @@
+import TocsinEventLoop
+import TocsinReplication
+
+/// A request that one node carries out, for itself or for a peer.
+package protocol Call: WireCodable, Sendable {
+    associatedtype Reply: WireCodable & Sendable
+
+    /// Names the call on the wire.
+    static var code: UInt8 { get }
+    /// How long a caller waits for a peer that is up.
+    var timeout: Duration { get }
+
+    @CoreActor func run(on node: ClusterNode) async throws(ClusterError) -> Reply
+}
+
+extension Call {
+    package var timeout: Duration { .seconds(5) }
+
+    /// Decodes and runs a peer's call.
+    @CoreActor static func answer(_ content: [UInt8], on node: ClusterNode) async throws(ClusterError) -> [UInt8] {
+        guard let call = try? Self(wireBytes: content) else { throw .unavailable }
+        if let call = call as? any PartitionCall, !node.replica.holding(of: call.partition).canServe {
+            throw .unavailable
+        }
+        return try await call.run(on: node).wireBytes
+    }
+}
+
+/// A call that any replica of a partition can answer. It must be safe to run twice.
+package protocol PartitionCall: Call {
+    var partition: Partition { get }
+}
+
+extension ClusterNode {
+    static let callTypes: [any Call.Type] = [
+        WriteCall.self, LookupCall.self, ListCall.self, HistoryCall.self, ChangesCall.self, StatusCall.self,
+        CountCall.self,
+    ]
+
+    /// Runs a call here if this node is a replica that has caught up, and otherwise at the best replica that answers.
+    package func call<Request: PartitionCall>(_ request: Request) async throws(ClusterError) -> Request.Reply {
+        var tried: [NodeName] = []
+        var failure = ClusterError.unavailable
+        while let server = nextServer(of: request.partition, after: tried) {
+            do {
+                return server == name ? try await request.run(on: self) : try await call(request, at: server)
+            } catch {
+                // Passing the load of one replica on to the others would only swamp them too.
+                guard error != .overloaded else { throw error }
+                if error != .unavailable { failure = error }
+                tried.append(server)
+            }
+        }
+        throw failure
+    }
+
+    func call<Request: Call>(_ request: Request, at peer: NodeName) async throws(ClusterError) -> Request.Reply {
+        guard let connection = network?.links.connection(to: peer) else { throw .unavailable }
+        let content = try await remoteCalls.send(request, to: peer, on: connection)
+        var reader = ByteReader(content)
+        guard let stamp: Stamp = try? reader.read(), let blob = try? reader.blob(),
+            let reply = try? Request.Reply(wireBytes: blob)
+        else { throw .unavailable }
+        // What this node writes next must be stamped after whatever the reply has shown it.
+        observe(stamp)
+        return reply
+    }
+
+    func answerCall(id: Int64, code: UInt8, content: [UInt8], from peer: NodeName) {
+        guard let connection = network?.links.connection(to: peer) else { return }
+        guard let type = Self.callTypes.first(where: { $0.code == code }) else {
+            return connection.send(.reply(id: id, .failure(.unavailable)))
+        }
+        guard servedCallCount < RemoteCalls.callLimit else {
+            return connection.send(.reply(id: id, .failure(.overloaded)))
+        }
+        servedCallCount += 1
+        Task {
+            defer { servedCallCount -= 1 }
+            do throws(ClusterError) {
+                let reply = try await type.answer(content, on: self)
+                var writer = ByteWriter(capacity: reply.count + 16)
+                writer.write(nextStamp())
+                writer.write(blob: reply)
+                connection.send(.reply(id: id, .success(writer.bytes)))
+            } catch {
+                connection.send(.reply(id: id, .failure(error)))
+            }
+        }
+    }
+
+    private func nextServer(of partition: Partition, after tried: [NodeName]) -> NodeName? {
+        if tried.isEmpty, replica.holding(of: partition).isCurrent { return name }
+        return replica.servers(of: partition).first { !tried.contains($0) }
+    }
+}

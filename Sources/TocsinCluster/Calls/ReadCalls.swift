@@ -1,0 +1,181 @@
+import TocsinEventLoop
+import TocsinReplication
+import TocsinStore
+
+/// The most records that one call asks for.
+let readRecordLimit: Int64 = 10_000
+
+/// Reads the winning record of each key that has one.
+package struct LookupCall: PartitionCall {
+    package static let code: UInt8 = 2
+
+    private let keys: [RecordKey]
+    package let partition: Partition
+
+    package init(_ keys: [RecordKey], in partition: Partition) {
+        self.keys = keys
+        self.partition = partition
+    }
+
+    package func run(on node: ClusterNode) async throws(ClusterError) -> [Record] {
+        if keys.allSatisfy({ $0.kind.keeping == .resident }) {
+            return keys.compactMap { node.replica.registers[partition, $0] }
+        }
+        let time = node.expiryTime
+        return try await node.read(partition) { store in
+            try keys.compactMap { try store.record(for: $0, in: partition, at: time) }
+        }
+    }
+
+    package init(from reader: inout ByteReader) throws(WireError) {
+        self.init(try reader.read(), in: try reader.read())
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        writer.write(keys)
+        writer.write(partition)
+    }
+}
+
+/// Reads the resident records of some kinds in some scopes of one shard, and the heads at which they stand.
+package struct ListCall: PartitionCall {
+    package struct Reply: WireCodable, Sendable {
+        package let records: [Record]
+        package let heads: Heads
+
+        package func write(to writer: inout ByteWriter) {
+            writer.write(records)
+            writer.write(heads)
+        }
+    }
+
+    package static let code: UInt8 = 3
+
+    private let kinds: [RecordKind]
+    private let scopes: [Scope]
+    package let partition: Partition
+
+    package init(_ kinds: [RecordKind], in scopes: [Scope], of partition: Partition) {
+        self.kinds = kinds
+        self.scopes = scopes
+        self.partition = partition
+    }
+
+    /// Reads the heads alone.
+    package init(headsOf partition: Partition) { self.init([], in: [], of: partition) }
+
+    package func run(on node: ClusterNode) -> Reply {
+        let records = scopes.flatMap { scope in
+            kinds.flatMap { node.replica.registers.records($0, in: scope, of: partition) }
+        }
+        return Reply(records: records, heads: node.replica.heads(of: partition))
+    }
+
+    package init(from reader: inout ByteReader) throws(WireError) {
+        self.init(try reader.read(), in: try reader.read(), of: try reader.read())
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        writer.write(kinds)
+        writer.write(scopes)
+        writer.write(partition)
+    }
+}
+
+extension ListCall.Reply {
+    package init(from reader: inout ByteReader) throws(WireError) {
+        self.init(records: try reader.read(), heads: try reader.read())
+    }
+}
+
+/// Counts an owner's resident records of one kind.
+package struct CountCall: PartitionCall {
+    package struct Reply: WireCodable, Sendable {
+        package let count: Int
+
+        package func write(to writer: inout ByteWriter) { writer.write(number: count) }
+    }
+
+    package static let code: UInt8 = 7
+
+    private let kind: RecordKind
+    private let owner: Scope
+
+    package init(_ kind: RecordKind, ownedBy owner: Scope) {
+        self.kind = kind
+        self.owner = owner
+    }
+
+    package var partition: Partition { owner.shard }
+
+    package func run(on node: ClusterNode) -> Reply {
+        Reply(count: node.replica.registers.count(of: kind, ownedBy: owner, in: partition))
+    }
+
+    package init(from reader: inout ByteReader) throws(WireError) {
+        self.init(try reader.read(), ownedBy: try reader.read())
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        writer.write(kind)
+        writer.write(owner)
+    }
+}
+
+extension CountCall.Reply {
+    package init(from reader: inout ByteReader) throws(WireError) { count = Int(try reader.number()) }
+}
+
+package struct HistoryCall: PartitionCall {
+    package static let code: UInt8 = 4
+
+    private let query: HistoryQuery
+
+    package init(_ query: HistoryQuery) { self.query = query }
+
+    package var partition: Partition { query.scope.shard }
+
+    package func run(on node: ClusterNode) async throws(ClusterError) -> HistoryPage {
+        let time = node.expiryTime
+        return try await node.read(partition) { try $0.history(query, in: partition, at: time) }
+    }
+
+    package init(from reader: inout ByteReader) throws(WireError) {
+        var query = HistoryQuery(
+            scope: try reader.read(), kind: try reader.read(), isDescending: try reader.flag(),
+            limit: Int(min(try reader.number(), readRecordLimit)))
+        (query.after, query.before) = (try reader.read(), try reader.read())
+        self.query = query
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        writer.write(query.scope)
+        writer.write(query.kind)
+        writer.write(query.isDescending)
+        writer.write(number: query.limit)
+        writer.write(query.after)
+        writer.write(query.before)
+    }
+}
+
+extension HistoryQuery.Place: WireCodable {
+    package init(from reader: inout ByteReader) throws(WireError) {
+        self.init(stamp: try reader.read(), name: try reader.text())
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        writer.write(stamp)
+        writer.write(name)
+    }
+}
+
+extension HistoryPage: WireCodable {
+    package init(from reader: inout ByteReader) throws(WireError) {
+        self.init(records: try reader.read(), hasMore: try reader.flag())
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        writer.write(records)
+        writer.write(hasMore)
+    }
+}

@@ -1,0 +1,86 @@
+import TocsinEventLoop
+import TocsinReplication
+import TocsinStore
+
+/// One node's account of itself.
+package struct NodeStatus: Sendable, WireCodable {
+    package let replica: ReplicaStatus
+    package let entryCount: Int
+
+    package func write(to writer: inout ByteWriter) {
+        for count in [replica.partitionCount, replica.incomingCount, replica.outgoingCount] {
+            writer.write(number: count)
+        }
+        writer.write(number: replica.lag)
+        writer.write(word: UInt64(bitPattern: replica.clockOffsetMilliseconds))
+        writer.write(word: replica.rosterDigest)
+        writer.write(replica.isWritable)
+        writer.write(replica.isSettled)
+        writer.write(number: entryCount)
+    }
+}
+
+extension NodeStatus {
+    package init(from reader: inout ByteReader) throws(WireError) {
+        replica = ReplicaStatus(
+            partitionCount: Int(try reader.number()), incomingCount: Int(try reader.number()),
+            outgoingCount: Int(try reader.number()), lag: try reader.number(),
+            clockOffsetMilliseconds: Int64(bitPattern: try reader.word()), rosterDigest: try reader.word(),
+            isWritable: try reader.flag(), isSettled: try reader.flag())
+        entryCount = Int(try reader.number())
+    }
+}
+
+struct StatusCall: Call {
+    static let code: UInt8 = 6
+
+    var timeout: Duration { .seconds(1) }
+
+    func run(on node: ClusterNode) async throws(ClusterError) -> NodeStatus {
+        // The lag is taken first, so that a node which says it has none has stored what the count counts.
+        let status = node.replica.status(at: node.now)
+        return NodeStatus(replica: status, entryCount: try await node.store.read { try $0.entryCount() })
+    }
+
+    init() {}
+    init(from reader: inout ByteReader) {}
+    func write(to writer: inout ByteWriter) {}
+}
+
+/// Every member's account of itself, as gathered by one node.
+package struct ClusterSurvey: Sendable {
+    package struct Node: Sendable {
+        package let name: NodeName
+        package let profile: MemberProfile?
+        package let isUp: Bool
+        /// Nil when the node did not answer.
+        package let status: NodeStatus?
+    }
+
+    package let members: [Node]
+    /// Removed nodes that are still handing over.
+    package let leaving: [Node]
+    /// Every partition is whole on all its replicas, and on no other node.
+    package let isSettled: Bool
+}
+
+extension ClusterNode {
+    package func survey() async -> ClusterSurvey {
+        let roster = replica.roster
+        let names = roster.names + roster.removed.filter { replica.isUp($0) }.sorted()
+        let requests = names.map { node in
+            Task { node == name ? try? await StatusCall().run(on: self) : try? await call(StatusCall(), at: node) }
+        }
+        var nodes: [ClusterSurvey.Node] = []
+        for (node, request) in zip(names, requests) {
+            nodes.append(
+                .init(name: node, profile: roster[node], isUp: replica.isUp(node), status: await request.value))
+        }
+        let members = nodes.filter { $0.profile != nil }
+        let digests = Set(members.map { $0.status?.replica.rosterDigest })
+        let isSettled = digests.count == 1 && members.allSatisfy { $0.status?.replica.isSettled == true }
+        return ClusterSurvey(
+            members: members, leaving: nodes.filter { $0.profile == nil && $0.status != nil },
+            isSettled: isSettled && !replica.hasGuests)
+    }
+}

@@ -1,0 +1,220 @@
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinLog
+import TocsinReplication
+import TocsinStore
+
+/// Runs a `Replica` for real: feeds it events from sockets, timers and the store, and carries out its actions.
+@CoreActor
+package final class ClusterNode {
+    /// A reason why the process should not go on.
+    package enum Departure: Sendable {
+        case removed
+        case nameTaken(witness: HostPort)
+        case databaseCorrupt(cause: String)
+    }
+
+    package let name: NodeName
+    package private(set) var replica: Replica
+    package var onDeparture: (Departure) -> Void = { _ in }
+
+    let store: StoreQueue
+    let network: PeerNetwork?
+    let remoteCalls = RemoteCalls()
+    let watchers = ChangeWatchers()
+    var servedCallCount = 0
+
+    private let folder: DataFolder
+    private let logger: Logger
+    private let wallClock: () -> UnixMilliseconds
+    private let timer = LoopTimer(loop: CoreActor.loop)
+    private var observers: [(Notice) -> Void] = []
+    private var writes: [WriteID: CheckedContinuation<Result<WriteReceipt, WriteRefusal>, Never>] = [:]
+    private var lastWriteID: WriteID = 0
+    private var tickCount = 0
+    private var isTurnScheduled = false
+    private var isStopped = false
+
+    /// Opens the peer port, if there are `peers` settings. Nothing else happens before `start`.
+    package init(
+        name: NodeName, profile: MemberProfile, peers: PeerSettings?, folder: DataFolder, store: RecordStore,
+        contents: StoreContents, wallClock: @escaping () -> UnixMilliseconds, logger: Logger
+    ) throws {
+        self.name = name
+        self.folder = folder
+        self.wallClock = wallClock
+        self.logger = logger
+        let replica = Replica(
+            name: name, profile: profile, contents: contents,
+            seed: SecureRandom.bytes(8).reduce(0) { $0 << 8 | UInt64($1) },
+            at: Moment(uptime: SystemClock.monotonic, wallTime: wallClock()))
+        self.replica = replica
+        network = try peers.map { try PeerNetwork($0, name: name, incarnation: replica.incarnation, logger: logger) }
+        self.store = StoreQueue(store: store, folder: folder, logger: logger)
+    }
+
+    package func start() {
+        store.onCorruption = { self.onDeparture(.databaseCorrupt(cause: $0)) }
+        timer.start(after: .zero, repeating: ReplicaLimits.tickInterval) { self.tick() }
+        guard let network else { return handle(.seedsTried(isAlone: true)) }
+        network.links.onEvent = { self.linkEventOccurred($0) }
+        network.dialer.onRefusal = { self.handle(.connectionRefused($0)) }
+        network.dialer.onSeedsTried = { self.handle(.seedsTried(isAlone: $0)) }
+        network.dialer.setMembers(peerAddresses)
+    }
+
+    /// Leaves the peers, and closes the store once it has done the work that it was given.
+    package func stop() async {
+        isStopped = true
+        timer.close()
+        network?.close()
+        await store.close()
+    }
+
+    /// Observers are told in the order in which they were added.
+    package func observe(_ observer: @escaping (Notice) -> Void) { observers.append(observer) }
+
+    package var now: Moment { Moment(uptime: SystemClock.monotonic, wallTime: wallClock()) }
+    /// The cluster's time, for setting expiries.
+    package var time: UnixMilliseconds { replica.time(at: now) }
+    var expiryTime: UnixMilliseconds { replica.expiryTime(at: now) }
+
+    package func nextStamp(above floor: Stamp? = nil) -> Stamp { replica.nextStamp(above: floor ?? .zero, at: now) }
+    func observe(_ stamp: Stamp) { replica.observe(stamp, at: now) }
+
+    /// The record that removes a member, or nil if there has never been one of that name.
+    package func removal(of member: NodeName) -> Draft? { replica.removal(of: member, at: now) }
+
+    /// For each lane, the last entry of a scope that this node holds.
+    package func lastEntries(of scope: Scope) async throws(ClusterError) -> Heads {
+        try await read(scope.shard) { try $0.lastEntries(of: scope) }
+    }
+
+    /// Reads from this node's own copy of a partition.
+    func read<Value: Sendable>(_ partition: Partition, _ work: @escaping @Sendable (RecordStore) throws -> Value)
+        async throws(ClusterError) -> Value
+    {
+        let value = try await store.read(work)
+        // If the node has let the partition go meanwhile, the read may have seen only part of it.
+        guard replica.holding(of: partition).hasRecords else { throw .unavailable }
+        return value
+    }
+
+    func submit(_ event: (WriteID) -> ReplicaEvent) async throws(ClusterError) -> WriteReceipt {
+        guard !isStopped else { throw .unavailable }
+        lastWriteID += 1
+        let id = lastWriteID
+        handle(event(id))
+        return try await withCheckedContinuation { writes[id] = $0 }.mapError(ClusterError.init).get()
+    }
+
+    private func handle(_ event: ReplicaEvent) {
+        guard !isStopped else { return }
+        replica.handle(event, at: now)
+        guard !isTurnScheduled else { return }
+        isTurnScheduled = true
+        CoreActor.loop.atEndOfTurn {
+            self.isTurnScheduled = false
+            self.carryOutActions()
+        }
+    }
+
+    private func tick() {
+        handle(.ticked)
+        network?.tick()
+        tickCount += 1
+        guard tickCount.isMultiple(of: 5) else { return }
+        remoteCalls.abandonOverdue()
+        watchers.resumeOverdue(replica: replica)
+    }
+
+    private func carryOutActions() {
+        guard !isStopped else { return }
+        var committed: [CommittedBatch] = []
+        for action in replica.takeActions(at: now) {
+            switch action {
+            case .send(let message, let peers):
+                let bytes = PeerFrame.message(message).bytes
+                for peer in peers { network?.links.connection(to: peer)?.send(frameBytes: bytes) }
+            case .store(let request):
+                store.perform(request) { outcome in
+                    self.handle(.storeAnswered(outcome))
+                    // At once, so that nobody sees heads that have moved past records not yet announced.
+                    self.carryOutActions()
+                }
+            case .finishWrite(let id, let result):
+                writes.removeValue(forKey: id)?.resume(returning: result)
+            case .announce(let notice):
+                if case .recordsCommitted(let batch) = notice { committed.append(batch) }
+                noticed(notice)
+                for observer in observers { observer(notice) }
+            }
+        }
+        watchers.committed(committed, replica: replica)
+    }
+
+    private func linkEventOccurred(_ event: PeerLinks.Event) {
+        switch event {
+        case .opened(let peer):
+            handle(.linkOpened(peer))
+        case .closed(let peer):
+            handle(.linkClosed(peer))
+            remoteCalls.abandon(callsTo: peer)
+            network?.dialer.linkClosed(to: peer)
+        case .congestionChanged(let peer, let isCongested):
+            handle(.congestionChanged(peer, isCongested: isCongested))
+        case .frameArrived(.message(let message), let peer):
+            handle(.messageArrived(message, from: peer))
+        case .frameArrived(.call(let id, let code, let content), let peer):
+            answerCall(id: id, code: code, content: content, from: peer)
+        case .frameArrived(.reply(let id, let result), let peer):
+            remoteCalls.replyArrived(id: id, result, from: peer)
+        case .frameArrived(.hello, _), .frameArrived(.refusal, _):
+            break
+        case .nameTaken(let witness):
+            onDeparture(.nameTaken(witness: witness))
+        }
+    }
+
+    private func noticed(_ notice: Notice) {
+        switch notice {
+        case .recordsCommitted(let batch):
+            guard batch.isRepair else { return }
+            logger.warning(
+                "Repaired a replica that differed", ["partition": batch.partition, "records": batch.records.count])
+        case .rolesChanged(let partitions):
+            watchers.interrupt(in: Set(partitions.filter { !replica.holding(of: $0).isCurrent }))
+        case .rosterChanged:
+            logger.info(
+                "The members changed", ["members": replica.roster.names.map(\.description).joined(separator: ",")])
+            network?.dialer.setMembers(peerAddresses)
+            let addresses = peerAddresses.values.sorted().map(\.description)
+            // Only a help to a node that loses its database, so failing to save it is no fault.
+            store.post { [folder] in try? folder.save(addresses, as: Self.peersFileName) }
+        case .livenessChanged(let peer, isUp: true):
+            logger.info("A node is up", ["node": peer])
+        case .livenessChanged(let peer, isUp: false):
+            logger.warning("A node is down", ["node": peer])
+            remoteCalls.abandon(callsTo: peer)
+        case .becameReady:
+            logger.info("Ready", ["node": name])
+        case .storeFailed(let reason):
+            logger.error("The disk refuses writes. Other replicas take them until it recovers", ["cause": reason])
+        case .storeRecovered:
+            logger.info("The disk takes writes again")
+        case .handoverCompleted:
+            onDeparture(.removed)
+        }
+    }
+
+    /// The file in the data folder that lists the other members' addresses.
+    package nonisolated static let peersFileName = "peers"
+
+    private var peerAddresses: [NodeName: HostPort] {
+        var addresses: [NodeName: HostPort] = [:]
+        for member in replica.roster.names where member != name {
+            addresses[member] = replica.roster[member].flatMap { try? HostPort(parsing: $0.address) }
+        }
+        return addresses
+    }
+}

@@ -1,0 +1,47 @@
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinLog
+import TocsinReplication
+
+/// How a node meets its peers.
+package struct PeerSettings: Sendable {
+    package var secret: String
+    package var listen: HostPort
+    package var seeds: [HostPort]
+
+    package init(secret: String, listen: HostPort, seeds: [HostPort]) {
+        self.secret = secret
+        self.listen = listen
+        self.seeds = seeds
+    }
+}
+
+/// A node's peer port, its links and its dialling.
+@CoreActor
+final class PeerNetwork {
+    let links: PeerLinks
+    let dialer: PeerDialer
+    private let listener: TCPListener
+
+    init(_ settings: PeerSettings, name: NodeName, incarnation: UInt64, logger: Logger) throws {
+        let tls = try PeerTLSContext(secret: settings.secret)
+        let links = PeerLinks(name: name, incarnation: incarnation, tls: tls, logger: logger)
+        self.links = links
+        dialer = PeerDialer(name: name, seeds: settings.seeds, links: links, logger: logger)
+        listener = try TCPListener(loop: CoreActor.loop, address: settings.listen) {
+            links.adopt($0, isOutgoing: false)
+        }
+    }
+
+    func tick() {
+        links.sweep()
+        dialer.dialWhatIsDue()
+    }
+
+    /// The port closes first, so that peers which redial are refused and take over at once.
+    func close() {
+        listener.close()
+        dialer.stop()
+        links.closeAll()
+    }
+}

@@ -1,0 +1,74 @@
+import TocsinEventLoop
+import TocsinLog
+import TocsinReplication
+import TocsinSQLite
+import TocsinStore
+
+/// Runs a node's store on a thread of its own. Work is done, and answered on the core loop, in the order given.
+@CoreActor
+final class StoreQueue {
+    /// With this many reads waiting, further ones are refused as overload.
+    static let readLimit = 20_000
+
+    // Unchecked: after `init`, only the worker thread touches the store.
+    private struct Confined: @unchecked Sendable { let store: RecordStore }
+
+    private let confined: Confined
+    private let worker = WorkerThread(name: "tocsin-store")
+    private let logger: Logger
+    private var readCount = 0
+    private var failureLog = RepeatFilter()
+
+    /// Called when SQLite finds the file damaged.
+    var onCorruption: (String) -> Void = { _ in }
+
+    init(store: RecordStore, folder: DataFolder, logger: Logger) {
+        confined = Confined(store: store)
+        self.logger = logger
+        store.checkRoom = { @Sendable in try folder.claimReserve() }
+        store.onFailure = { @Sendable error in
+            if (error as? SQLiteError)?.isDiskFull == true { folder.releaseReserve() }
+            Self.onCore { self.failed(error) }
+        }
+    }
+
+    func perform(_ request: StoreRequest, then answer: @escaping @CoreActor (StoreOutcome) -> Void) {
+        worker.submit { [confined] in
+            let outcome = confined.store.perform(request)
+            Self.onCore { answer(outcome) }
+        }
+    }
+
+    func read<Value: Sendable>(_ work: @escaping @Sendable (RecordStore) throws -> Value) async throws(ClusterError)
+        -> Value
+    {
+        guard readCount < Self.readLimit else { throw .overloaded }
+        readCount += 1
+        defer { readCount -= 1 }
+        let confined = confined
+        do {
+            return try await worker.run { try work(confined.store) }
+        } catch {
+            failed(error)
+            throw .storeFailing(reason: (error as? SQLiteError)?.message ?? "\(error)")
+        }
+    }
+
+    /// Finishes the work that is queued, and closes the file.
+    func close() async {
+        let confined = confined
+        try? await worker.run { confined.store.close() }
+        worker.stop()
+    }
+
+    func post(_ work: @escaping @Sendable () -> Void) { worker.submit(work) }
+
+    private func failed(_ error: any Error) {
+        if failureLog.admits("\(error)") { logger.error("The store failed", ["cause": "\(error)"]) }
+        if (error as? SQLiteError)?.isCorruption == true { onCorruption("\(error)") }
+    }
+
+    private nonisolated static func onCore(_ work: @escaping @CoreActor () -> Void) {
+        CoreActor.loop.execute { CoreActor.assumeIsolated(work) }
+    }
+}

@@ -1,0 +1,73 @@
+import TocsinModel
+import TocsinReplication
+
+/// One user's latest registration of a device.
+package struct Registration: Sendable {
+    package let id: String
+    package let user: UserID
+    package let platform: Platform
+    /// The provider's token, or a webhook's URL. It may hold a secret.
+    package let token: String
+    /// Signs a webhook's deliveries.
+    package let secret: [UInt8]
+    /// The device has been enabled for this user without a break since then.
+    package var since: Stamp
+    let credential: Credential
+    let stamp: Stamp
+
+    init(
+        user: UserID, platform: Platform, token: String, secret: [UInt8], since: Stamp, credential: Credential,
+        stamp: Stamp, id: String? = nil
+    ) {
+        self.id = id ?? Self.id(platform, token: token)
+        self.user = user
+        self.platform = platform
+        self.token = token
+        self.secret = secret
+        self.since = since
+        self.credential = credential
+        self.stamp = stamp
+    }
+
+    init?(_ record: Record) {
+        var reader = ByteReader(record.value)
+        guard record.key.kind == .device, let platform = try? Platform(rawValue: reader.text()) else { return nil }
+        try? self.init(
+            user: UserID(owning: record.key.scope), platform: platform, token: reader.text(), secret: reader.blob(),
+            since: reader.read(), credential: reader.read(), stamp: record.stamp, id: record.key.name)
+    }
+
+    var draft: Draft {
+        var writer = ByteWriter()
+        writer.write(platform.rawValue)
+        writer.write(token)
+        writer.write(blob: secret)
+        writer.write(since)
+        writer.write(credential)
+        return Draft(key: RecordKey(.device, user.scope, id), stamp: stamp, value: writer.bytes)
+    }
+
+    static func id(_ platform: Platform, token: String) -> String {
+        Base62.digits(from: derivedHash("device", Array(platform.rawValue.utf8), Array(token.utf8)), count: 15)
+    }
+}
+
+/// A provider's word that the token of one registration is dead.
+struct Rejection: WireCodable {
+    let registration: Stamp
+    let reason: String
+
+    init(of registration: Stamp, reason: String) {
+        self.registration = registration
+        self.reason = reason
+    }
+
+    init(from reader: inout ByteReader) throws(WireError) {
+        self.init(of: try reader.read(), reason: try reader.text())
+    }
+
+    func write(to writer: inout ByteWriter) {
+        writer.write(registration)
+        writer.write(reason)
+    }
+}

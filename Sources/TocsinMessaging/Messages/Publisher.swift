@@ -1,0 +1,142 @@
+import TocsinCluster
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinModel
+import TocsinReplication
+
+/// How a publish that is sent again is known for the same one. Its content must be the same too.
+package enum RepeatKey: Sendable {
+    /// For as long as the message is kept.
+    case lasting(String)
+    /// For five to ten minutes, for senders whose reminders look the same as their retries.
+    case recent(String)
+}
+
+package enum MessageLimits {
+    package static let bodyBytes = 256 << 10
+    package static let titleBytes = 1 << 10
+    package static let urlBytes = 8 << 10
+    package static let keyBytes = 256
+    package static let tagCount = 64
+    package static let tagBytes = 256
+    package static let repeatSeconds = 5...86400
+}
+
+/// Appends messages to topics' logs.
+@CoreActor
+package final class Publisher {
+    static let recentPeriod = Duration.seconds(300)
+
+    private struct Sender: Hashable {
+        let user: UserID
+        let credential: Credential
+    }
+
+    private let records: Records
+    private let rate: Int
+    private var limiter: RateLimiter<Sender>?
+    private var random = SeededGenerator(seed: .random(in: .min ... .max))
+
+    init(records: Records, rate: Int) {
+        self.records = records
+        self.rate = rate
+        if rate > 0 { limiter = RateLimiter(interval: .seconds(1) / rate, burst: 2 * min(rate, 1 << 30)) }
+    }
+
+    /// Throws for a message that cannot be accepted, and otherwise counts it against the caller's rate.
+    package func admit(_ draft: MessageDraft, from caller: Caller) throws(Problem) {
+        try Self.validate(draft)
+        if limiter?.take(for: Sender(user: caller.user, credential: caller.credential), at: SystemClock.monotonic)
+            == false
+        {
+            throw Problem(
+                status: 429, code: "rate_limited", detail: "A token may publish \(rate) messages a second. Slow down.")
+        }
+    }
+
+    /// Returns once the message is flushed on two nodes, or on as many as are up. The draft must have been admitted.
+    package func publish(
+        _ draft: MessageDraft, to topic: TopicState, from caller: Caller, repeatKey: RepeatKey?, copies: CopyCount
+    ) async throws(Problem) -> StoredMessage {
+        let (scope, id) = (
+            topic.id.scope, try await id(for: draft, in: topic.id, from: caller.user, repeatKey: repeatKey)
+        )
+        let stamp = records.node.nextStamp()
+        let expiry = topic.retentionSeconds == 0 ? nil : stamp.time + Int64(topic.retentionSeconds) * 1000
+        let message = Message(
+            id: id, topicId: topic.id.description, type: draft.type, title: draft.title, body: draft.body,
+            createdAt: Timestamp(milliseconds: stamp.time), expiresAt: expiry.map(Timestamp.init(milliseconds:)),
+            priority: draft.priority, tags: draft.tags, url: draft.url, key: draft.key, state: draft.state,
+            repeatSeconds: draft.repeatSeconds)
+        let write = WriteCall(
+            [
+                Draft(
+                    key: RecordKey(.message, scope, id), stamp: stamp, expiry: expiry,
+                    value: StoredMessage.value(of: message))
+            ],
+            to: scope.shard, assurance: Assurance(copies: max(2, copies.minimum), awaitsAllReplicas: false),
+            keepsExisting: repeatKey != nil)
+        guard let record = try await records.write(write, copies: copies).first else { throw Problem(.unavailable) }
+        return StoredMessage(record)
+    }
+
+    private func id(for draft: MessageDraft, in topic: TopicID, from user: UserID, repeatKey: RepeatKey?)
+        async throws(Problem) -> String
+    {
+        func derived(_ key: String, period: Int64 = 0) -> String {
+            let hash = derivedHash(
+                "message", topic.scope.bytes, user.scope.bytes, Array(key.utf8), Array(String(period).utf8),
+                Self.content(of: draft))
+            return Base62.digits(from: hash, count: 12)
+        }
+        switch repeatKey {
+        case nil:
+            // The ids of one second begin alike, so that they land on the same few pages of the index.
+            return Base62.digits(of: UInt128(clamping: records.node.time / 1000), count: 2)
+                + Base62.digits(of: UInt128(random.next()), count: 10)
+        case .lasting(let key):
+            return derived(key)
+        case .recent(let key):
+            let period = records.node.time / Self.recentPeriod.milliseconds
+            let earlier = RecordKey(.message, topic.scope, derived(key, period: period - 1))
+            let found = try await records.call(LookupCall([earlier], in: topic.scope.shard)).first
+            return found?.key.name ?? derived(key, period: period)
+        }
+    }
+
+    /// Ids are derived from these bytes, so their form is fixed.
+    private static func content(of draft: MessageDraft) -> [UInt8] {
+        var writer = ByteWriter()
+        let numbers = [draft.type, Int64(draft.priority), Int64(draft.repeatSeconds ?? 0)].map(String.init)
+        for text in numbers + [draft.title, draft.body, draft.url ?? "", draft.key ?? "", draft.state?.rawValue ?? ""]
+            + draft.tags
+        {
+            writer.write(text)
+        }
+        return writer.bytes
+    }
+
+    private static func validate(_ draft: MessageDraft) throws(Problem) {
+        func check(_ field: String, _ text: String?, limit: Int) throws(Problem) {
+            guard let count = text?.utf8.count, count > limit else { return }
+            throw Problem(
+                status: 413, code: "message_too_large",
+                detail: "The \(field) has \(count) bytes, and may have at most \(limit). Shorten it.")
+        }
+        guard !draft.title.isEmpty || !draft.body.isEmpty else {
+            throw .invalid("message", "A message needs a \"body\" or a \"title\".")
+        }
+        try check("body", draft.body, limit: MessageLimits.bodyBytes)
+        try check("title", draft.title, limit: MessageLimits.titleBytes)
+        try check("url", draft.url, limit: MessageLimits.urlBytes)
+        try check("key", draft.key, limit: MessageLimits.keyBytes)
+        for tag in draft.tags { try check("tag", tag, limit: MessageLimits.tagBytes) }
+        guard draft.tags.count <= MessageLimits.tagCount else {
+            throw .invalid("field", "A message may have at most \(MessageLimits.tagCount) tags.")
+        }
+        let range = MessageLimits.repeatSeconds
+        guard draft.repeatSeconds.map(range.contains) ?? true else {
+            throw .invalid("field", "repeatSeconds must be from \(range.lowerBound) to \(range.upperBound).")
+        }
+    }
+}

@@ -1,0 +1,68 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinLog
+import TocsinReplication
+
+/// Accounts, topics, messages, devices and the sync feed of one node, in terms of the cluster's records.
+@CoreActor
+package final class Messaging {
+    package struct Settings: Sendable {
+        package var operatorToken: String
+        /// Publishes per second for each credential. Zero is no limit.
+        package var publishRate: Int
+
+        package init(operatorToken: String, publishRate: Int) {
+            self.operatorToken = operatorToken
+            self.publishRate = publishRate
+        }
+    }
+
+    package let users: Users
+    package let tokens: Tokens
+    package let authenticator: Authenticator
+    package let devices: Devices
+    package let topics: Topics
+    package let publisher: Publisher
+    package let history: History
+    package let marks: Marks
+    package let feed: Feed
+    package let audiences: Audiences
+    package let members: Members
+
+    /// The node knows its cluster, and the cluster knows the node's operator token.
+    package private(set) var isReady = false
+
+    package init(node: ClusterNode, settings: Settings, deviceRules: @escaping DeviceRules, logger: Logger) {
+        let records = Records(node: node)
+        let hasher = PasswordHasher()
+        users = Users(records: records, hasher: hasher)
+        topics = Topics(records: records)
+        tokens = Tokens(records: records, users: users, topics: topics)
+        authenticator = Authenticator(
+            records: records, users: users, tokens: tokens, hasher: hasher, operatorToken: settings.operatorToken)
+        devices = Devices(records: records, users: users, tokens: tokens, rules: deviceRules)
+        publisher = Publisher(records: records, rate: settings.publishRate)
+        history = History(records: records)
+        marks = Marks(records: records, history: history)
+        feed = Feed(records: records)
+        audiences = Audiences(records: records, devices: devices)
+        members = Members(records: records)
+        node.observe { notice in
+            if case .recordsCommitted(let batch) = notice { self.committed(batch) }
+            guard notice == .becameReady else { return }
+            Task {
+                await self.authenticator.shareOperatorToken(logger: logger)
+                self.isReady = true
+            }
+        }
+    }
+
+    private func committed(_ batch: CommittedBatch) {
+        guard batch.partition == .directory else { return audiences.shardChanged(by: batch.records) }
+        for record in batch.records.map(\.record) {
+            tokens.directoryChanged(by: record)
+            authenticator.directoryChanged(by: record)
+            for user in devices.directoryChanged(by: record) { audiences.devicesChanged(of: user) }
+        }
+    }
+}

@@ -1,0 +1,49 @@
+import TocsinCluster
+import TocsinModel
+import TocsinUnicode
+
+extension Problem {
+    package static func invalid(_ what: String, _ detail: String) -> Problem {
+        Problem(status: 400, code: "invalid_\(what)", detail: detail)
+    }
+
+    package static func forbidden(_ detail: String) -> Problem {
+        Problem(status: 403, code: "forbidden", detail: detail)
+    }
+
+    /// Also for what the caller may not see, so that the answer does not tell whether it exists.
+    package static func notFound(_ what: String, _ reference: String, cure: String = "") -> Problem {
+        let detail = "There is no \(what) \"\(reference.cut(toByteCount: 200))\". \(cure)"
+        return Problem(status: 404, code: "\(what)_not_found", detail: detail.withoutOuterSpaces)
+    }
+
+    static func quota(_ what: String, limit: Int) -> Problem {
+        Problem(status: 403, code: "quota_exceeded", detail: "A user may have \(limit) \(what). Delete some first.")
+    }
+
+    static let overloaded = Problem(
+        status: 503, code: "overloaded", detail: "The node is overloaded. Try again shortly.")
+
+    static let unavailableCode = "replicas_unreachable"
+
+    /// How long to wait before trying again, where that can help.
+    package var retryAfterSeconds: Int64 {
+        self == Authenticator.throttled ? Authenticator.failureInterval.components.seconds : 1
+    }
+
+    package init(_ error: ClusterError) {
+        switch error {
+        case .unavailable:
+            self.init(
+                status: 503, code: Self.unavailableCode,
+                detail: "No node that holds this data can be reached. Try again shortly.")
+        case .overloaded:
+            self = .overloaded
+        case .storeFailing(let reason):
+            self.init(
+                status: 503, code: "storage_failing",
+                detail: "The disk is full or failing (\(reason)), and no other replica can be reached. Free some space."
+            )
+        }
+    }
+}

@@ -1,0 +1,59 @@
+import TocsinReplication
+
+// One fact, one record: two things that can change independently never share a key, so neither can overwrite the
+// other. A record's scope is its user or its topic unless it says otherwise. Codes are stored, and never reused.
+extension RecordKind {
+    // In the directory.
+    static let user = RecordKind(rawValue: 0x10)
+    static let password = RecordKind(rawValue: 0x11)
+    /// Whether the user is enabled.
+    static let standing = RecordKind(rawValue: 0x12)
+    static let cursorKey = RecordKind(rawValue: 0x13)
+    static let token = RecordKind(rawValue: 0x14)
+    static let tokenRevocation = RecordKind(rawValue: 0x15)
+    /// In the cluster's scope, named after the node that was given the token.
+    static let operatorToken = RecordKind(rawValue: 0x16)
+    static let device = RecordKind(rawValue: 0x17)
+    /// In the cluster's scope: the user who registered a device last, and so has it.
+    static let deviceHolder = RecordKind(rawValue: 0x18)
+    static let deviceSignOut = RecordKind(rawValue: 0x19)
+    static let deviceRejection = RecordKind(rawValue: 0x1A)
+
+    // In the shard of the topic's owner.
+    static let topic = RecordKind(rawValue: 0x20)
+    static let retention = RecordKind(rawValue: 0x21)
+    static let subscription = RecordKind(rawValue: 0x22)
+    static let readMark = RecordKind(rawValue: 0x40)
+    static let acknowledgement = RecordKind(rawValue: 0x41)
+    /// A snapshot of a shard's heads that cursors refer to, named by its hash.
+    static let baseline = RecordKind(rawValue: 0x42)
+    package static let message = RecordKind(rawValue: 0x80)
+}
+
+extension Record {
+    /// Nil for a value that this version cannot read, which is then treated as absent.
+    func decoded<Value: WireCodable>() -> Value? { try? Value(wireBytes: value) }
+
+    var text: String { String(decoding: value, as: UTF8.self) }
+}
+
+/// Something that is on or off, and since when. Setting it to what it is keeps the time.
+struct Switch: Equatable, WireCodable {
+    static let alwaysOn = Switch(isOn: true, since: .zero)
+
+    let isOn: Bool
+    let since: Stamp
+
+    func set(to isOn: Bool, at stamp: Stamp) -> Switch { isOn == self.isOn ? self : Switch(isOn: isOn, since: stamp) }
+
+    func write(to writer: inout ByteWriter) {
+        writer.write(isOn)
+        writer.write(since)
+    }
+}
+
+extension Switch {
+    init(from reader: inout ByteReader) throws(WireError) {
+        self.init(isOn: try reader.flag(), since: try reader.read())
+    }
+}

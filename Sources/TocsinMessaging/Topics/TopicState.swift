@@ -1,0 +1,80 @@
+import TocsinModel
+import TocsinReplication
+
+/// A topic as one user sees it, derived from the records of its separate facts.
+package struct TopicState: Sendable {
+    static let defaultRetentionSeconds = 90 * 86400
+    /// The kinds of record that it is derived from.
+    static let kinds: [RecordKind] = [.deletion, .topic, .retention, .subscription]
+
+    package let id: TopicID
+    package var name: String
+    /// Zero keeps messages for ever.
+    var retentionSeconds = defaultRetentionSeconds
+    /// An owner is subscribed from the start, with no record, so that making a topic again cannot undo a choice.
+    var subscription = Switch.alwaysOn
+    /// The sum of its records' versions. It rises whenever one of them does, in whatever order they arrive.
+    private(set) var version: UInt128 = 0
+
+    init(_ id: TopicID, name: String) {
+        self.id = id
+        self.name = name
+    }
+
+    /// Nil when the topic has been deleted, or the records do not include its making. They may hold several versions.
+    init?(_ id: TopicID, for user: UserID, from records: [Record]) {
+        var winners: [RecordKind: Record] = [:]
+        for record in records
+        where record.key.kind != .subscription || record.key == Self.subscriptionKey(of: id, for: user) {
+            if winners[record.key.kind].map({ $0.version < record.version }) ?? true {
+                winners[record.key.kind] = record
+            }
+        }
+        guard winners[.deletion] == nil, let creation = winners[.topic] else { return nil }
+        self.init(id, name: creation.text)
+        if let retention: Retention = winners[.retention]?.decoded() { retentionSeconds = retention.seconds }
+        subscription = winners[.subscription]?.decoded() ?? .alwaysOn
+        version = winners.values.reduce(0) { $0 &+ $1.version.ordinal }
+    }
+
+    package var isSubscribed: Bool { subscription.isOn }
+
+    package var topic: Topic {
+        Topic(
+            id: id.description, name: name, arn: "arn:tocsin:topic:::\(id)", owner: id.owner.description,
+            role: .manager,
+            subscribed: isSubscribed, retentionSeconds: retentionSeconds)
+    }
+
+    static func keys(of id: TopicID, for user: UserID) -> [RecordKey] {
+        [.deletion, .topic, .retention].map { RecordKey($0, id.scope) } + [subscriptionKey(of: id, for: user)]
+    }
+
+    static func subscriptionKey(of id: TopicID, for user: UserID) -> RecordKey {
+        RecordKey(.subscription, id.scope, user.description)
+    }
+}
+
+struct Retention: WireCodable {
+    /// A hundred years.
+    static let secondsLimit = 36525 * 86400
+
+    let seconds: Int
+
+    init(seconds: Int) throws(Problem) {
+        guard (0...Self.secondsLimit).contains(seconds) else {
+            throw .invalid("field", "retentionSeconds must be from 1 to \(Self.secondsLimit), or 0 for ever.")
+        }
+        self.seconds = seconds
+    }
+
+    init(from reader: inout ByteReader) throws(WireError) { seconds = min(Int(try reader.number()), Self.secondsLimit) }
+    func write(to writer: inout ByteWriter) { writer.write(number: seconds) }
+}
+
+extension Version {
+    /// A number that rises with the stamp and the origin, and leaves room for a few such numbers to be added.
+    var ordinal: UInt128 {
+        UInt128(max(stamp.rawValue, 0)) << 60 | UInt128((UInt64(bitPattern: dot.origin.rawValue) ^ (1 << 63)) >> 4)
+    }
+}

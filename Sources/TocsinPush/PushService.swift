@@ -1,0 +1,103 @@
+import TocsinCluster
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinLog
+import TocsinMessaging
+import TocsinModel
+import TocsinReplication
+
+/// Runs a `Dispatcher` for real: feeds it this node's records and audiences, and carries out its actions.
+@CoreActor
+package final class PushService {
+    private let node: ClusterNode
+    private let messaging: Messaging
+    private let providers: [Platform: any PushProvider]
+    private let logger: Logger
+    private let timer = LoopTimer(loop: CoreActor.loop)
+    private var dispatcher = Dispatcher(messageKind: .message) { StoredMessage($0).key }
+    private var devices: [RecipientID: (user: UserID, id: String)] = [:]
+    private var isTurnScheduled = false
+
+    /// Devices of a platform that has no provider are left out.
+    package init(node: ClusterNode, messaging: Messaging, providers: [Platform: any PushProvider], logger: Logger) {
+        self.node = node
+        self.messaging = messaging
+        self.providers = providers
+        self.logger = logger
+        node.observe { self.handle(.noticed($0)) }
+        timer.start(after: .zero, repeating: ReplicaLimits.tickInterval) {
+            self.refreshAudiences()
+            self.handle(.ticked)
+        }
+    }
+
+    /// Finishes the sends in flight and records them at the other replicas, so that the next owner repeats none.
+    package func stop(grace: Duration) async {
+        handle(.stopRequested)
+        let deadline = SystemClock.monotonic + grace
+        while !dispatcher.isQuiet, SystemClock.monotonic < deadline {
+            await CoreActor.loop.sleep(for: .milliseconds(10))
+        }
+        timer.close()
+    }
+
+    /// Once a tick is enough, since a device is owed its messages however late the dispatcher hears of it.
+    private func refreshAudiences() {
+        for topic in messaging.audiences.takeChangedTopics() {
+            let audience = messaging.audiences.heldTopic(topic).map(messaging.audiences.audience) ?? []
+            let recipients = audience.filter { providers[$0.platform] != nil }.map { device in
+                var fingerprint = Fingerprint()
+                fingerprint.add(bytes: device.user.scope.bytes + device.id.utf8)
+                let id = RecipientID(rawValue: fingerprint.value)
+                devices[id] = (device.user, device.id)
+                return Recipient(id: id, since: device.since)
+            }
+            handle(.audienceChanged(topic: topic.scope, recipients))
+        }
+    }
+
+    private func handle(_ event: DispatchEvent) {
+        dispatcher.handle(event, replica: node.replica, at: node.now)
+        guard !isTurnScheduled else { return }
+        isTurnScheduled = true
+        CoreActor.loop.atEndOfTurn {
+            self.isTurnScheduled = false
+            for action in self.dispatcher.takeActions(replica: self.node.replica, at: self.node.now) {
+                Task { self.handle(await self.carryOut(action)) }
+            }
+        }
+    }
+
+    private func carryOut(_ action: DispatchAction) async -> DispatchEvent {
+        switch action {
+        case .loadLastEntries(let topic):
+            return .lastEntriesLoaded(topic: topic, try? await node.lastEntries(of: topic))
+        case .loadPage(let query):
+            return .pageLoaded(topic: query.scope, try? await ChangesCall(query).run(on: node))
+        case .send(let delivery):
+            return .sendFinished(delivery, await send(delivery))
+        case .saveProgress(let key, let value):
+            let write = WriteCall(
+                [Draft(key: key, stamp: node.nextStamp(), value: value)], to: key.scope.shard,
+                assurance: Assurance(copies: 1, awaitsAllReplicas: true))
+            return .progressSaved(topic: key.scope, succeeded: (try? await node.call(write)) != nil)
+        }
+    }
+
+    private func send(_ delivery: Delivery) async -> SendOutcome {
+        // Looked up afresh, so that a sign-out stops pushes at once. The next audience takes the delivery away.
+        guard let (user, id) = devices[delivery.recipient], let device = messaging.devices.enabled(id, of: user),
+            let topic = messaging.audiences.heldTopic(TopicID(delivery.topic)), topic.isSubscribed,
+            let provider = providers[device.platform]
+        else { return .deferred(retryAfter: nil) }
+        switch await provider.send(Push(topic: topic, message: StoredMessage(delivery.message), device: device)) {
+        case .finished(let outcome):
+            return outcome
+        case .deviceGone(let reason):
+            logger.info("Disabling a device", ["device": device.id, "reason": reason])
+            try? await messaging.devices.reject(device, reason: reason)
+            // If the device was registered anew meanwhile, or the rejection was not stored, it is tried again.
+            return .deferred(retryAfter: nil)
+        }
+    }
+}

@@ -1,0 +1,93 @@
+import FoundationEssentials
+import Glibc
+
+package struct DataFolderError: Error, CustomStringConvertible {
+    package let description: String
+
+    package init(_ description: String) { self.description = description }
+
+    init(attempting what: String) { description = "cannot \(what): \(String(cString: strerror(errno)))" }
+}
+
+/// A node's files. Holding this object keeps every other Tocsin process out of the folder.
+package final class DataFolder: Sendable {
+    /// Room held back for the day when the disk is full, so that the store can still index and expire.
+    static let reserveBytes = 8 << 20
+
+    package let path: String
+    private let lock: Int32
+
+    /// Creates the folder if need be, for its owner alone.
+    package init(path: String) throws(DataFolderError) {
+        self.path = path
+        do {
+            try FileManager.default.createDirectory(
+                atPath: path, withIntermediateDirectories: true, attributes: [.posixPermissions: 0o700])
+        } catch {
+            throw DataFolderError(attempting: "create the data folder \(path)")
+        }
+        let descriptor = open("\(path)/lock", O_RDWR | O_CREAT | O_CLOEXEC, 0o600)
+        guard descriptor >= 0 else { throw DataFolderError(attempting: "write in the data folder \(path)") }
+        guard flock(descriptor, LOCK_EX | LOCK_NB) == 0 else {
+            close(descriptor)
+            throw DataFolderError(
+                "the data folder \(path) is in use by another Tocsin process. Stop that one, or give another --data.")
+        }
+        lock = descriptor
+    }
+
+    deinit { close(lock) }
+
+    package static func databasePath(in folder: String) -> String { "\(folder)/tocsin.db" }
+    package var databasePath: String { Self.databasePath(in: path) }
+
+    /// The lines of a small text file, or none if it does not exist.
+    package func lines(of name: String) throws(DataFolderError) -> [String] {
+        guard access("\(path)/\(name)", F_OK) == 0 else { return [] }
+        guard let data = FileManager.default.contents(atPath: "\(path)/\(name)") else {
+            throw DataFolderError(attempting: "read \(path)/\(name)")
+        }
+        return String(decoding: data, as: UTF8.self).split(whereSeparator: \.isWhitespace).map(String.init)
+    }
+
+    /// Replaces a small text file in one step, readable by its owner alone.
+    package func save(_ lines: [String], as name: String) throws(DataFolderError) {
+        let (final, partial) = ("\(path)/\(name)", "\(path)/\(name).partial")
+        let bytes = Array(lines.map { $0 + "\n" }.joined().utf8)
+        let file = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0o600)
+        defer { close(file) }
+        guard file >= 0, write(file, bytes, bytes.count) == bytes.count, fsync(file) == 0, rename(partial, final) == 0
+        else { throw DataFolderError(attempting: "write \(final)") }
+    }
+
+    package func remove(_ name: String) { unlink("\(path)/\(name)") }
+
+    /// Makes the database file, if there is none, before SQLite would make it readable by everyone.
+    package func createDatabaseFile() throws(DataFolderError) {
+        let file = open(databasePath, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0o600)
+        guard file >= 0 || errno == EEXIST else { throw DataFolderError(attempting: "create \(databasePath)") }
+        if file >= 0 { close(file) }
+    }
+
+    /// Moves the database out of the way under a name with the given suffix, and returns that name.
+    package func setDatabaseAside(suffix: String) throws(DataFolderError) -> String {
+        let aside = "\(databasePath).\(suffix)"
+        // The log goes first: left behind, it would be replayed into the next database.
+        for part in ["-wal", "-shm", ""] where rename(databasePath + part, aside + part) != 0 && errno != ENOENT {
+            throw DataFolderError(attempting: "move \(databasePath + part) aside")
+        }
+        return aside
+    }
+
+    /// Claims the reserve, and throws if the disk has no room for it.
+    package func claimReserve() throws(DataFolderError) {
+        let file = open("\(path)/reserve", O_WRONLY | O_CREAT | O_CLOEXEC, 0o600)
+        defer { close(file) }
+        let failure = file >= 0 ? posix_fallocate(file, 0, Self.reserveBytes) : errno
+        guard failure != 0 else { return }
+        releaseReserve()
+        throw DataFolderError(String(cString: strerror(failure)))
+    }
+
+    package func releaseReserve() { remove("reserve") }
+}

@@ -1,0 +1,150 @@
+import Glibc
+import TocsinAPI
+import TocsinCluster
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinLog
+import TocsinMessaging
+import TocsinModel
+import TocsinPush
+import TocsinReplication
+import TocsinSettings
+import TocsinStore
+
+/// One node, wired together, from its start to its stop.
+@CoreActor
+final class Server {
+    enum Ending: Sendable {
+        case stop(status: Int32)
+        case restart
+    }
+
+    /// How long a stop waits for requests and pushes that are under way.
+    static let stopGrace = Duration.seconds(8)
+
+    private let settings: ServerSettings
+    private let logger: Logger
+    private let files: NodeFiles
+    private let node: ClusterNode
+    private let messaging: Messaging
+    private let push: PushService
+    private let http: HTTPServer
+    private let (endings, ending) = AsyncStream<Ending>.makeStream(bufferingPolicy: .bufferingOldest(1))
+    private var isEnding = false
+
+    init(settings: ServerSettings, logger: Logger) throws {
+        self.settings = settings
+        self.logger = logger
+        files = try NodeFiles(settings: settings)
+        let node = try Self.makeNode(settings: settings, files: files, logger: logger)
+        self.node = node
+        let webhooks = WebhookProvider(
+            client: try HTTPClient(loop: CoreActor.loop, caFile: settings.caFile),
+            allowList: AllowList(settings.pushAllow),
+            time: { node.time }, logger: logger)
+        let providers: [Platform: any PushProvider] = [.webhook: webhooks]
+        messaging = Messaging(
+            node: node, settings: .init(operatorToken: try files.operatorToken(), publishRate: settings.rateLimit),
+            deviceRules: { platform, token throws(Problem) in try providers[platform]?.check(token: token) },
+            logger: logger)
+        push = PushService(node: node, messaging: messaging, providers: providers, logger: logger)
+        let api = API(node: node, messaging: messaging, minimumCopies: settings.minCopies, logger: logger)
+        http = HTTPServer(loop: CoreActor.loop, refusal: { HTTPResponse($0) }, handler: api.respond)
+    }
+
+    func run() async throws -> Ending {
+        let watchers = [SIGTERM, SIGINT].map { SignalWatcher(loop: CoreActor.loop, signal: $0) { self.signalled() } }
+        let address = try await http.listen(on: settings.listen)
+        logger.info("Listening", ["node": node.name, "url": "http://\(address)", "data": settings.dataDirectory])
+        node.onDeparture = { self.depart(because: $0) }
+        node.observe { if $0 == .becameReady { self.explainFirstSignIn(at: address) } }
+        node.start()
+        let ending = await endings.first { @Sendable _ in true } ?? .stop(status: 0)
+        let pushes = Task { await push.stop(grace: Self.stopGrace) }
+        await http.shutDown(grace: Self.stopGrace)
+        await pushes.value
+        await node.stop()
+        for watcher in watchers { watcher.close() }
+        logger.info("Stopped")
+        return ending
+    }
+
+    private static func makeNode(settings: ServerSettings, files: NodeFiles, logger: Logger) throws -> ClusterNode {
+        let (store, contents) = try files.openStore(logger: logger)
+        let seeds = files.seeds(hasDirectory: contents.whole.contains(.directory))
+        let peers = settings.clusterSecret.map { PeerSettings(secret: $0, listen: settings.peerListen, seeds: seeds) }
+        let address = peers == nil ? "" : try advertisedAddress(settings).description
+        if peers != nil { logger.info("Listening for peers", ["address": settings.peerListen, "advertised": address]) }
+        return try ClusterNode(
+            name: try files.name(),
+            profile: MemberProfile(address: address, zone: settings.zone, replicaCount: settings.replicas),
+            peers: peers, folder: files.folder, store: store, contents: contents,
+            wallClock: { SystemClock.wallMilliseconds }, logger: logger)
+    }
+
+    private static func advertisedAddress(_ settings: ServerSettings) throws -> HostPort {
+        let address = settings.advertise ?? settings.peerListen
+        guard address.port != 0 else {
+            throw CommandError("peers cannot find port 0. Give --peer-listen a fixed port.")
+        }
+        return address.isWildcard ? HostPort(host: Machine.networkAddress ?? "127.0.0.1", port: address.port) : address
+    }
+
+    private func signalled() {
+        guard !isEnding else {
+            logger.warning("Stopping at once on a second signal")
+            _exit(1)
+        }
+        logger.info("Stopping")
+        end(.stop(status: 0))
+    }
+
+    private func end(_ how: Ending) {
+        isEnding = true
+        ending.yield(how)
+    }
+
+    private func depart(because departure: ClusterNode.Departure) {
+        guard !isEnding else { return }
+        switch departure {
+        case .removed:
+            logger.warning(
+                "This node was removed from the cluster, and has handed over all that it held. To join again, start it "
+                    + "with an empty data folder", ["node": node.name])
+            end(.stop(status: 0))
+        case .nameTaken(let witness):
+            logger.error(
+                "This node's name is in use by another node that is running. Give this one another --node and an "
+                    + "empty data folder", ["node": node.name, "peer": witness])
+            end(.stop(status: 1))
+        case .databaseCorrupt(let cause):
+            // With nobody to refill it, whatever can still be read is better than nothing.
+            guard files.canRefill, (try? files.folder.save(["yes"], as: NodeFiles.corruptionFile)) != nil else {
+                return
+            }
+            logger.error("The database is damaged. Restarting to replace it", ["cause": cause])
+            end(.restart)
+        }
+    }
+
+    private func explainFirstSignIn(at address: HostPort) {
+        guard !messaging.users.exist else { return }
+        let url =
+            settings.publicURL
+            ?? "http://\(address.isWildcard ? HostPort(host: "127.0.0.1", port: address.port) : address)"
+        let token =
+            settings.adminToken == nil
+            ? "$(cat '\(files.folder.path)/\(NodeFiles.operatorTokenFile)')" : "$TOCSIN_ADMIN_TOKEN"
+        Terminal.output.write(
+            """
+
+            There are no users yet. Make one with the operator's token, then sign in as it to send an alert:
+
+              curl \(url)/api/v1/users -H "Authorization: Bearer \(token)" \\
+                -d '{"name": "NAME", "password": "PASSWORD"}'
+              curl -u NAME:PASSWORD -d "disk full" \(url)/alerts
+
+
+            """)
+    }
+}
