@@ -66,6 +66,7 @@ let package = Package(
         .executableTarget(
             name: "tocsin-simulator", dependencies: ["TocsinSimulation"], path: "Tests/Simulator",
             exclude: ["sabotage.sh"], swiftSettings: swiftSettings),
+        module("TocsinDrill", ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
 
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),

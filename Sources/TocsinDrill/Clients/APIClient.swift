@@ -1,0 +1,85 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinModel
+
+/// Calls one node with one credential. It never fails over, so a reply tells about that node alone.
+@CoreActor
+package struct APIClient {
+    package typealias Headers = [(String, String)]
+
+    /// A longer reply is cut.
+    private static let replyByteLimit = 64 * 1_024 * 1_024
+    private static let shared = Result { try HTTPClient(loop: CoreActor.loop) }
+
+    package let url: String
+    package let token: String?
+    package var timeout = Duration.seconds(30)
+
+    package init(url: String, token: String? = nil) {
+        self.url = url
+        self.token = token
+    }
+
+    static var transport: HTTPClient {
+        get throws { try shared.get() }
+    }
+
+    /// Throws only when no reply arrives.
+    package func send(_ method: String, _ path: String, headers: Headers = [], body: [UInt8] = []) async throws
+        -> OutgoingResponse
+    {
+        try await Self.transport.send(request(method, path, headers: headers, body: body))
+    }
+
+    /// Throws only when no reply arrives.
+    package func send(_ method: String, _ path: String, headers: Headers = [], json: some Encodable) async throws
+        -> OutgoingResponse
+    {
+        try await send(method, path, headers: headers + [("Content-Type", "application/json")], body: JSON.encode(json))
+    }
+
+    func request(_ method: String, _ path: String, headers: Headers, body: [UInt8] = []) -> OutgoingRequest {
+        let credential = token.map { [("Authorization", "Bearer \($0)")] } ?? []
+        return OutgoingRequest(
+            method: method, url: url + path, headers: credential + headers, body: body, timeout: timeout,
+            responseByteLimit: Self.replyByteLimit)
+    }
+
+    /// Makes any text safe as one segment of a path or one value of a query.
+    package static func escape(_ text: String) -> String {
+        text.utf8.map { byte in
+            let character = Character(Unicode.Scalar(byte))
+            let isPlain = character.isASCII && (character.isLetter || character.isNumber || "-_~".contains(character))
+            return isPlain ? String(character) : "%" + String(Int(byte) + 0x100, radix: 16, uppercase: true).dropFirst()
+        }.joined()
+    }
+
+    /// From the question mark on, without the items that have no value.
+    static func query(_ items: [String: String?]) -> String {
+        let pairs = items.compactMap { name, value in value.map { "\(name)=\(escape($0))" } }
+        return pairs.isEmpty ? "" : "?" + pairs.sorted().joined(separator: "&")
+    }
+}
+
+extension OutgoingResponse {
+    package var text: String { String(decoding: body, as: UTF8.self) }
+    package var problem: Problem? { try? JSON.decode(Problem.self, from: body) }
+    /// How many nodes had flushed the write when it was answered.
+    package var copies: Int? { headers["Tocsin-Copies"].flatMap { Int($0) } }
+
+    /// Throws the reply's `Problem` unless the status is 200.
+    package func requireSuccess() throws {
+        guard status != 200 else { return }
+        throw problem ?? DrillError("the reply was \(status) without a problem: \(text.prefix(200))")
+    }
+
+    /// The body of a successful reply.
+    package func decoded<Value: Decodable>(as type: Value.Type = Value.self) throws -> Value {
+        try requireSuccess()
+        do {
+            return try JSON.decode(type, from: body)
+        } catch {
+            throw DrillError("the reply is no \(type): \(error.detail) It begins: \(text.prefix(200))")
+        }
+    }
+}
