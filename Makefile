@@ -1,0 +1,25 @@
+SWIFT_SOURCES := Package.swift Sources Tests
+SCRIPTS := .ci/run $(shell find . -name '.?*' -prune -o -name '*.sh' -print)
+
+.PHONY: build run test lint build-packages test-packages
+
+# Leaves the binary at .build/release/tocsin.
+build: build-packages
+	swift build -c release --product tocsin
+
+# Runs a local three-node cluster until Ctrl-C.
+run: build
+	@cluster/run-local.sh .build/release/tocsin
+
+test: lint
+	swift test
+
+lint: test-packages
+	swift format lint --strict -r $(SWIFT_SOURCES)
+	shellcheck $(SCRIPTS)
+
+build-packages:
+	@cluster/install-packages.sh build
+
+test-packages:
+	@cluster/install-packages.sh test

@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# Installs those Debian or Ubuntu packages that are missing for building and running Tocsin, or for testing it too.
+set -euo pipefail
+
+readonly build_packages=(
+    curl libcurl4-openssl-dev libsodium-dev libsqlite3-dev libssl-dev libutf8proc-dev libuv1-dev libyaml-dev
+    pkg-config util-linux
+)
+readonly service=prometheus-alertmanager
+readonly test_packages=("$service" shellcheck sqlite3)
+readonly policy=/usr/sbin/policy-rc.d
+
+fail() {
+    echo "error: $*" >&2
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+    [[ $(dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
+}
+
+# The tests start an Alertmanager of their own. The package's would listen on every interface, now and at each boot.
+hold_back_service() {
+    trap disable_service EXIT
+    [[ ! -e $policy ]] || return 0
+    trap 'as_root rm -f "$policy"; disable_service' EXIT
+    printf '#!/bin/sh\ncase "$*" in *%s*) exit 101 ;; esac\n' "$service" | as_root tee "$policy" >/dev/null
+    as_root chmod 755 "$policy"
+}
+
+disable_service() {
+    is_installed "$service" || return 0
+    if [[ -d /run/systemd/system ]]; then
+        as_root systemctl disable --now "$service"
+    elif [[ -x /etc/init.d/$service ]]; then
+        as_root update-rc.d "$service" disable
+        as_root "/etc/init.d/$service" stop || true
+    fi
+}
+
+case ${1:-} in
+build) wanted=("${build_packages[@]}") ;;
+test) wanted=("${build_packages[@]}" "${test_packages[@]}") ;;
+*) fail "usage: $0 build|test" ;;
+esac
+
+command -v swift >/dev/null || fail "swift is not on the PATH. Install Swift 6.3 from https://www.swift.org/install"
+if ! command -v dpkg-query >/dev/null; then
+    echo "This is not Debian or Ubuntu, so install the equivalents of these yourself: ${wanted[*]}" >&2
+    exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+    # Newer releases have pkg-config's command in the package pkgconf.
+    [[ $package == pkg-config ]] && command -v pkg-config >/dev/null && continue
+    is_installed "$package" || missing+=("$package")
+done
+((${#missing[@]} > 0)) || exit 0
+
+((EUID == 0)) || command -v sudo >/dev/null || fail "there is no sudo. As root, run: apt-get install ${missing[*]}"
+echo "Installing ${missing[*]}"
+[[ " ${missing[*]} " != *" $service "* ]] || hold_back_service
+# One unreachable source fails the update, though the others may have everything.
+as_root apt-get update -qq || true
+as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
