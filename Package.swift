@@ -56,6 +56,7 @@ let package = Package(
         module("TocsinPush", ["TocsinDispatch", "TocsinHTTP", "TocsinMessaging", "TocsinSettings"]),
 
         module("TocsinAPI", ["TocsinHTTP", "TocsinMessaging"]),
+        module("TocsinDrill", ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
 
         .executableTarget(name: "tocsin", dependencies: ["TocsinAPI", "TocsinPush"], swiftSettings: swiftSettings),
 
@@ -66,7 +67,6 @@ let package = Package(
         .executableTarget(
             name: "tocsin-simulator", dependencies: ["TocsinSimulation"], path: "Tests/Simulator",
             exclude: ["sabotage.sh"], swiftSettings: swiftSettings),
-        module("TocsinDrill", ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
 
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
