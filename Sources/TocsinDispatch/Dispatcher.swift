@@ -15,7 +15,7 @@ package struct Dispatcher: Sendable {
     /// Topics that recent events have touched.
     private var touched: Set<Scope> = []
     /// When each shard's workers last changed in a way that may have made this node one.
-    private var becameWorkerAt: [Partition: Duration] = [:]
+    private var becameWorkerAt = [Duration?](repeating: nil, count: Partition.all.count)
 
     /// Recipients with something to send, in the order of their turns.
     private var line: ArraySlice<(topic: Scope, recipient: RecipientID)> = []
@@ -133,19 +133,20 @@ package struct Dispatcher: Sendable {
     }
 
     private mutating func reviewWorkers(of partitions: [Partition], replica: borrowing Replica, at now: DispatchTime) {
+        var isChanged = [Bool](repeating: false, count: Partition.all.count)
         for partition in partitions {
             let isWorker = replica.isReady && replica.holding(of: partition).isCurrent
-            if !isWorker || becameWorkerAt[partition] == nil { becameWorkerAt[partition] = isWorker ? now.uptime : nil }
+            becameWorkerAt[partition.index] = isWorker ? becameWorkerAt[partition.index] ?? now.uptime : nil
+            isChanged[partition.index] = true
         }
-        let changed = Set(partitions)
-        for topic in topics.keys where changed.contains(topic.shard) {
+        for topic in topics.keys where isChanged[topic.shard.index] {
             reviewWorkers(of: topic, replica: replica, at: now)
         }
     }
 
     private mutating func reviewWorkers(of topic: Scope, replica: borrowing Replica, at now: DispatchTime) {
         let own = replica.name
-        let workerSince = isStopping ? nil : becameWorkerAt[topic.shard]
+        let workerSince = isStopping ? nil : becameWorkerAt[topic.shard.index]
         let workers = replica.workers(for: topic).filter { $0 != own || workerSince != nil }
         let upNodes = topics[topic]?.owner.map { replica.isUp($0) ? [$0] : [] } ?? []
         update(topic) { dispatch in

@@ -15,16 +15,18 @@ package enum Placement {
 
     /// The strongest claims, taking one node from each zone before a second from any. A node with no zone is its own.
     package static func replicas(of partition: Partition, among members: [Member], count: Int) -> [NodeName] {
-        let ranked = members.map { (claim($0.seed, to: UInt64(partition.index)), $0) }
-            .sorted { ($0.0, $0.1.name) > ($1.0, $1.1.name) }
+        let claims = members.map { claim($0.seed, to: UInt64(partition.index)) }
+        let ranked = members.indices.sorted {
+            claims[$0] == claims[$1] ? members[$0].name > members[$1].name : claims[$0] > claims[$1]
+        }
         var takenByZone: [String: Int] = [:]
-        let rounds = ranked.enumerated().map { rank, entry in
-            let (_, member) = entry
+        let rounds = ranked.enumerated().map { rank, index in
+            let member = members[index]
             let round = member.zone.isEmpty ? 0 : takenByZone[member.zone, default: 0]
             if !member.zone.isEmpty { takenByZone[member.zone] = round + 1 }
-            return (round: round, rank: rank, name: member.name)
+            return (round: round, rank: rank, index: index)
         }
-        return rounds.sorted { ($0.round, $0.rank) < ($1.round, $1.rank) }.prefix(count).map(\.name)
+        return rounds.sorted { ($0.round, $0.rank) < ($1.round, $1.rank) }.prefix(count).map { members[$0.index].name }
     }
 
     /// The order in which nodes take on work for a scope.

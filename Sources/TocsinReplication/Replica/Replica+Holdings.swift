@@ -2,8 +2,8 @@
 // account and by the same roster, has all that it has.
 extension Replica {
     mutating func reviewEverything() {
-        unreviewed.formUnion(Partition.all)
-        changedRoles.formUnion(Partition.all)
+        unreviewed = .all
+        changedRoles = .all
     }
 
     mutating func reviewIfUnsettled(_ partition: Partition) {
@@ -13,8 +13,8 @@ extension Replica {
 
     mutating func reviewHoldings(at now: Moment) {
         guard !unreviewed.isEmpty else { return }
-        let due = unreviewed.sorted()
-        unreviewed = []
+        let due = unreviewed
+        unreviewed = PartitionSet()
         for partition in due { review(partition, at: now) }
     }
 

@@ -14,10 +14,10 @@ struct Link: Sendable {
 
     var toldCondition: NodeCondition?
     /// Partitions whose whole heads the peer has been sent, so that advances are enough from then on.
-    var toldPartitions: Set<Partition> = []
-    var untoldHoldings = Set(Partition.all)
+    var toldPartitions = PartitionSet()
+    var untoldHoldings = PartitionSet.all
     /// Partitions that the peer has begun to hold.
-    var newlyShared: Set<Partition> = []
+    var newlyShared = PartitionSet()
     var untoldLanes: Set<Lane> = []
     var isReportDue = false
 
@@ -30,7 +30,10 @@ struct Link: Sendable {
 
     var peer: NodeName { id.peer }
 
-    func has(_ dot: Dot, in partition: Partition) -> Bool { heads[partition]?.covers(dot) ?? false }
+    func needsReport(of condition: NodeCondition) -> Bool {
+        toldCondition != condition || !untoldHoldings.isEmpty || !newlyShared.isEmpty
+            || (isReportDue && !untoldLanes.isEmpty)
+    }
 
     mutating func forget(_ partition: Partition) {
         heads[partition] = nil
@@ -100,10 +103,8 @@ extension Replica {
     mutating func sendReports() {
         let condition = NodeCondition(rosterDigest: roster.digest, isWritable: commits.failure == nil)
         for index in links.indices {
-            let link = links[index]
-            let isUrgent = link.toldCondition != condition || !link.untoldHoldings.isEmpty || !link.newlyShared.isEmpty
-            if isUrgent || (link.isReportDue && !link.untoldLanes.isEmpty) {
-                actions.append(.send(.report(makeReport(condition, for: index)), to: [link.peer]))
+            if links[index].needsReport(of: condition) {
+                actions.append(.send(.report(makeReport(condition, for: index)), to: [links[index].peer]))
             }
             links[index].isReportDue = false
         }
@@ -111,17 +112,18 @@ extension Replica {
 
     private mutating func makeReport(_ condition: NodeCondition, for index: Int) -> Report {
         var report = Report(condition: condition)
-        report.holdings = links[index].untoldHoldings.sorted().map { .init(partition: $0, holding: self[$0].holding) }
+        report.holdings = links[index].untoldHoldings.map { .init(partition: $0, holding: self[$0].holding) }
         report.advances = links[index].untoldLanes.filter { links[index].toldPartitions.contains($0.partition) }
             .sorted().map { LanePosition($0, self[$0.partition].durable[$0.origin]) }
-        for partition in links[index].untoldHoldings.union(links[index].newlyShared).sorted()
+        for partition in links[index].untoldHoldings.union(links[index].newlyShared)
         where self[partition].holding.hasRecords && links[index].holdings[partition.index].hasRecords {
-            guard links[index].toldPartitions.insert(partition).inserted else { continue }
+            guard !links[index].toldPartitions.contains(partition) else { continue }
+            links[index].toldPartitions.insert(partition)
             report.wholeHeads.append(.init(partition: partition, heads: self[partition].durable))
         }
         links[index].toldCondition = condition
-        links[index].untoldHoldings = []
-        links[index].newlyShared = []
+        links[index].untoldHoldings = PartitionSet()
+        links[index].newlyShared = PartitionSet()
         links[index].untoldLanes = []
         return report
     }

@@ -21,8 +21,8 @@ package struct Replica: Sendable {
 
     var partitions: [PartitionState]
     /// Partitions whose holding may be due to change.
-    var unreviewed = Set(Partition.all)
-    var changedRoles: Set<Partition> = []
+    var unreviewed = PartitionSet.all
+    var changedRoles = PartitionSet()
     var commits = CommitQueue()
     /// Writes that wait for their flush or their copies, oldest first.
     var waitingWrites: [Partition: [WaitingWrite]] = [:]
@@ -88,8 +88,8 @@ package struct Replica: Sendable {
         sendFetches(at: now)
         startCommit(at: now)
         startUpkeep(at: now)
-        if !changedRoles.isEmpty { announce(.rolesChanged(changedRoles.sorted())) }
-        changedRoles = []
+        if !changedRoles.isEmpty { announce(.rolesChanged(Array(changedRoles))) }
+        changedRoles = PartitionSet()
         defer { actions = [] }
         return actions
     }
