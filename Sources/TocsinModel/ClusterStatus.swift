@@ -6,7 +6,9 @@ public struct ClusterStatus: Codable, Equatable, Sendable {
         /// Where its peers reach it.
         public var address = ""
         public var zone = ""
-        /// Partitions that it has records of. This and the figures below are 0 when it does not answer.
+        /// Whether it gave the figures below. Otherwise they are 0.
+        public var answered = false
+        /// Partitions that it has records of.
         public var partitions = 0
         public var messages = 0
         /// Partitions that it is copying.
@@ -17,7 +19,7 @@ public struct ClusterStatus: Codable, Equatable, Sendable {
         public var lag: Int64 = 0
         /// Its clock less the members' median.
         public var clockOffsetMilliseconds: Int64 = 0
-        /// False while its disk refuses writes, or it does not answer.
+        /// False while its disk refuses writes.
         public var writable = false
 
         public init(name: String, up: Bool) {

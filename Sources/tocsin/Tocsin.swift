@@ -1,15 +1,16 @@
 import FoundationEssentials
 import Glibc
+import TocsinEventLoop
 
 /// One of the binary's subcommands.
-protocol Command {
+protocol Command: SendableMetatype {
     static var name: String { get }
     /// One line for the list of commands.
     static var summary: String { get }
     static var help: String { get }
 
     /// Returns the exit status. What it throws is shown to the user.
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32
+    @CoreActor static func run(arguments: [String], environment: [String: String]) async throws -> Int32
 }
 
 /// A mistake in how a command was called, or something that keeps it from going on.
@@ -21,7 +22,9 @@ struct CommandError: Error, CustomStringConvertible {
 
 @main
 enum Tocsin {
-    private static var commands: [any Command.Type] { [ServeCommand.self] }
+    private static var commands: [any Command.Type] {
+        [ServeCommand.self, ClusterCommand.self, BackupCommand.self, RestoreCommand.self]
+    }
 
     static func main() async {
         let arguments = CommandLine.arguments.dropFirst()
@@ -40,7 +43,8 @@ enum Tocsin {
                 try await command.run(
                     arguments: Array(arguments.dropFirst()), environment: ProcessInfo.processInfo.environment))
         } catch {
-            Terminal.errors.write("tocsin: \(error)\n")
+            let lines = "tocsin: \(error)".split(separator: "\n").map { String($0).printable + "\n" }
+            Terminal.errors.write(lines.joined())
             exit(1)
         }
     }

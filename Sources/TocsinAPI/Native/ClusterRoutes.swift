@@ -4,6 +4,7 @@ import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
 import TocsinReplication
+import TocsinStore
 
 /// Probes, and the operator's view of the cluster.
 @CoreActor
@@ -22,6 +23,7 @@ struct ClusterRoutes {
             Route("GET", "/api/v1/cluster", .operator(status)),
             Route("GET", "/api/v1/cluster/topics/{id}", .operator(placement)),
             Route("DELETE", "/api/v1/cluster/nodes/{name}", .operator(remove)),
+            Route("POST", "/api/v1/cluster/partitions/{number}/export", .operator(export)),
         ]
     }
 
@@ -58,6 +60,23 @@ struct ClusterRoutes {
         return .emptyObject
     }
 
+    /// The body is the heads that a backup has reached, and the reply is what follows, both in the peers' encoding.
+    private func export(_ request: Request) async throws -> HTTPResponse {
+        guard let partition = Int(request.parameters[0]).flatMap(Partition.init(index:)) else {
+            throw Problem.notFound("partition", request.parameters[0], cure: "They are numbered from 0 to 256.")
+        }
+        guard let heads = try? Heads(wireBytes: request.http.body) else {
+            throw Problem.invalid("request", "This route serves \"tocsin backup\", and its body is binary.")
+        }
+        do {
+            let export = try await node.call(ExportCall(partition, after: heads))
+            return HTTPResponse(
+                status: 200, headers: [("Content-Type", "application/octet-stream")], body: export.wireBytes)
+        } catch {
+            throw Problem(error)
+        }
+    }
+
     private static func row(_ node: ClusterSurvey.Node) -> ClusterStatus.Node {
         var row = ClusterStatus.Node(name: node.name.description, up: node.isUp)
         (row.address, row.zone) = (node.profile?.address ?? "", node.profile?.zone ?? "")
@@ -65,7 +84,7 @@ struct ClusterRoutes {
         (row.partitions, row.messages) = (status.replica.partitionCount, status.entryCount)
         (row.incoming, row.outgoing) = (status.replica.incomingCount, status.replica.outgoingCount)
         (row.lag, row.clockOffsetMilliseconds) = (status.replica.lag, status.replica.clockOffsetMilliseconds)
-        row.writable = status.replica.isWritable
+        (row.answered, row.writable) = (true, status.replica.isWritable)
         return row
     }
 }

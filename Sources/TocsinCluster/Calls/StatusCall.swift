@@ -79,8 +79,8 @@ extension ClusterNode {
         let members = nodes.filter { $0.profile != nil }
         let digests = Set(members.map { $0.status?.replica.rosterDigest })
         let isSettled = digests.count == 1 && members.allSatisfy { $0.status?.replica.isSettled == true }
-        return ClusterSurvey(
-            members: members, leaving: nodes.filter { $0.profile == nil && $0.status != nil },
-            isSettled: isSettled && !replica.hasGuests)
+        let leaving = nodes.filter { $0.profile == nil && $0.status != nil }
+        let isHandedOver = leaving.allSatisfy { $0.status?.replica.partitionCount == 0 } && !replica.hasGuests
+        return ClusterSurvey(members: members, leaving: leaving, isSettled: isSettled && isHandedOver)
     }
 }

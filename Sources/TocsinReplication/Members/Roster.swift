@@ -48,7 +48,7 @@ package struct Roster: Sendable {
 
     init() {}
 
-    init(_ registers: Registers) {
+    package init(_ registers: Registers) {
         var fingerprint = Fingerprint()
         for record in registers.records(.member, in: .cluster, of: .directory) {
             guard let name = NodeName(record.key.name), let enrolment = try? Enrolment(wireBytes: record.value) else {

@@ -21,6 +21,8 @@ final class Server {
 
     /// How long a stop waits for requests and pushes that are under way.
     static let stopGrace = Duration.seconds(8)
+    /// How long a removed node stays after its handover, so that an operator who watches through it sees the end.
+    static let farewellDelay = Duration.seconds(2)
 
     private let settings: ServerSettings
     private let logger: Logger
@@ -111,7 +113,10 @@ final class Server {
             logger.warning(
                 "This node was removed from the cluster, and has handed over all that it held. To join again, start it "
                     + "with an empty data folder", ["node": node.name])
-            end(.stop(status: 0))
+            Task {
+                await CoreActor.loop.sleep(for: Self.farewellDelay)
+                end(.stop(status: 0))
+            }
         case .nameTaken(let witness):
             logger.error(
                 "This node's name is in use by another node that is running. Give this one another --node and an "

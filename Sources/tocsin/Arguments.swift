@@ -1,0 +1,34 @@
+/// A command's arguments, checked against the options that it has.
+struct Arguments {
+    private(set) var positionals: [String] = []
+    private var values: [String: String] = [:]
+    private var flags: Set<String> = []
+
+    /// `options` take a value, as `--name value` or `--name=value`. `flags` take none. Names are given without dashes.
+    init(_ arguments: [String], options: Set<String> = [], flags knownFlags: Set<String> = []) throws(CommandError) {
+        var rest = arguments[...]
+        while let argument = rest.popFirst() {
+            guard argument.hasPrefix("--") else {
+                positionals.append(argument)
+                continue
+            }
+            let parts = argument.dropFirst(2).split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false)
+            let name = String(parts[0])
+            if knownFlags.contains(name), parts.count == 1 {
+                flags.insert(name)
+            } else if options.contains(name) {
+                guard let value = parts.count == 2 ? String(parts[1]) : rest.popFirst(), !value.isEmpty else {
+                    throw CommandError("--\(name) needs a value.")
+                }
+                values[name] = value
+            } else {
+                let known = options.union(knownFlags).sorted().map { "--" + $0 }.joined(separator: ", ")
+                throw CommandError("there is no option \(String(reflecting: "--" + name)) here. There are: \(known).")
+            }
+        }
+    }
+
+    subscript(option: String) -> String? { values[option] }
+
+    func has(_ flag: String) -> Bool { flags.contains(flag) }
+}

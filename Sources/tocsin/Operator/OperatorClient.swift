@@ -1,0 +1,83 @@
+import FoundationEssentials
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinModel
+import TocsinUnicode
+
+/// Calls a running cluster with the operator's token, at the first of its nodes that can answer.
+@CoreActor
+final class OperatorClient {
+    nonisolated static let help = """
+        It calls the nodes in --url or TOCSIN_URL (comma-separated; http://127.0.0.1:7700 by default), with the
+        operator's token from TOCSIN_ADMIN_TOKEN, TOCSIN_ADMIN_TOKEN_FILE or TOCSIN_TOKEN.
+        """
+
+    static let timeout = Duration.seconds(15)
+    static let responseByteLimit = 32 << 20
+
+    private let client: HTTPClient
+    private let token: String
+    /// The one that answered last comes first.
+    private var urls: [String]
+
+    init(arguments: Arguments, environment: [String: String]) throws {
+        let environment = environment.filter { !$0.value.isEmpty }
+        urls = (arguments["url"] ?? environment["TOCSIN_URL"] ?? "http://127.0.0.1:7700").split(separator: ",").map {
+            var url = String($0).withoutOuterSpaces
+            while url.hasSuffix("/") { url.removeLast() }
+            return url.split(separator: "/").count > 1 && url.contains("://") ? url : "http://" + url
+        }
+        guard !urls.isEmpty, urls.allSatisfy({ ParsedURL($0) != nil }) else {
+            throw CommandError("a node's address must be an http or https URL, such as http://127.0.0.1:7700.")
+        }
+        token = try Self.token(in: environment).withoutOuterSpaces
+        client = try HTTPClient(loop: CoreActor.loop, caFile: environment["TOCSIN_CA_FILE"])
+    }
+
+    func json<Reply: Decodable>(_ method: String, _ path: String) async throws -> Reply {
+        try JSON.decode(Reply.self, from: try await send(method, path))
+    }
+
+    /// Throws a `Problem` when a node refuses, and a `CommandError` when none answers.
+    func send(_ method: String, _ path: String, body: [UInt8] = []) async throws -> [UInt8] {
+        var failures: [String] = []
+        for (index, url) in urls.enumerated() {
+            let request = OutgoingRequest(
+                method: method, url: url + path, headers: [("Authorization", "Bearer \(token)")], body: body,
+                timeout: Self.timeout, responseByteLimit: Self.responseByteLimit)
+            let response: OutgoingResponse
+            do {
+                response = try await client.send(request)
+            } catch {
+                failures.append(error.description)
+                continue
+            }
+            guard response.status != 200 else {
+                urls.swapAt(0, index)
+                return response.body
+            }
+            let problem =
+                (try? JSON.decode(Problem.self, from: response.body))
+                ?? Problem(status: response.status, code: "unexpected", detail: "That is no Tocsin node's answer.")
+            guard response.status >= 500 else { throw problem }
+            failures.append(problem.description)
+        }
+        throw CommandError("no node could answer: \(failures.joined(separator: "; "))")
+    }
+
+    private static func token(in environment: [String: String]) throws -> String {
+        if let token = environment["TOCSIN_ADMIN_TOKEN"] { return token }
+        if let path = environment["TOCSIN_ADMIN_TOKEN_FILE"] {
+            guard let data = FileManager.default.contents(atPath: path) else {
+                throw CommandError("cannot read \(path), which TOCSIN_ADMIN_TOKEN_FILE names.")
+            }
+            return String(decoding: data, as: UTF8.self)
+        }
+        guard let token = environment["TOCSIN_TOKEN"] else {
+            throw CommandError(
+                "this needs the operator's token. Set TOCSIN_ADMIN_TOKEN, or set TOCSIN_ADMIN_TOKEN_FILE to the "
+                    + "file admin-token in a node's data folder.")
+        }
+        return token
+    }
+}
