@@ -11,6 +11,8 @@ package struct SQLiteError: Error, Equatable, CustomStringConvertible {
     /// The file is damaged, or is no database.
     package var isCorruption: Bool { primaryCode == SQLITE_CORRUPT || primaryCode == SQLITE_NOTADB }
 
+    package var isNoDatabase: Bool { primaryCode == SQLITE_NOTADB }
+
     package var isDiskFull: Bool { primaryCode == SQLITE_FULL }
 
     package var description: String {

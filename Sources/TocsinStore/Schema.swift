@@ -30,7 +30,12 @@ enum Schema {
 
     /// Whether the database has been set up. Throws for one that this version must not touch.
     static func check(_ database: Database, path: String) throws -> Bool {
-        let application = try database.first("PRAGMA application_id") { $0.integer(0) }
+        let application: Int64?
+        do {
+            application = try database.first("PRAGMA application_id") { $0.integer(0) }
+        } catch let error as SQLiteError where error.isNoDatabase {
+            throw StoreError.foreignFile(path: path)
+        }
         let version = try database.first("PRAGMA user_version") { $0.integer(0) } ?? 0
         if try database.first("SELECT 1 FROM sqlite_master", row: { _ in true }) == nil, version == 0 { return false }
         guard application == applicationID else { throw StoreError.foreignFile(path: path) }
