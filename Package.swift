@@ -69,11 +69,15 @@ let package = Package(
             exclude: ["sabotage.sh"], swiftSettings: swiftSettings),
 
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
+        tests("TocsinDispatchTests", ["TocsinDispatch", "TocsinReplication", "TocsinStore"]),
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
         tests("TocsinHTTPTests", ["TocsinEventLoop", "TocsinHTTP"]),
         tests("TocsinLogTests", ["TocsinLog"]),
         tests("TocsinModelTests", ["TocsinModel"]),
+        tests("TocsinReplicationTests", ["TocsinReplication", "TocsinStore"]),
         tests("TocsinSettingsTests", ["TocsinEventLoop", "TocsinLog", "TocsinSettings"]),
+        tests("TocsinSimulationTests", ["TocsinSimulation", "tocsin-simulator"]),
         tests("TocsinSQLiteTests", ["TocsinSQLite"]),
+        tests("TocsinStoreTests", ["TocsinReplication", "TocsinSQLite", "TocsinStore"]),
     ]
 )

@@ -20,6 +20,9 @@ struct Scenario {
     var duration: Duration
     var faultGapMilliseconds: Int
     var requestGapMilliseconds: Int
+    /// The longest that a sound link or disk usually takes. Slow ones widen the windows in which a fault can strike.
+    var linkMilliseconds: Int
+    var diskMilliseconds: Int
     /// Some messages live for seconds, so that they expire during the run.
     var hasShortLives: Bool
     /// Bursts fill a recipient's window, and large messages cut fetches short.
@@ -49,8 +52,10 @@ struct Scenario {
             }
         faults = candidates.filter { _ in random.number(0...99) < percent }
         duration = .seconds(random.number(10...30))
-        faultGapMilliseconds = [1500, 4000, 8000][random.number(0...2)]
+        faultGapMilliseconds = [2000, 5000, 10000][random.number(0...2)]
         requestGapMilliseconds = [300, 600, 1200][random.number(0...2)]
+        linkMilliseconds = [2, 2, 10, 40][random.number(0...3)]
+        diskMilliseconds = [2, 2, 8, 20][random.number(0...3)]
         hasShortLives = random.number(0...2) == 0
         hasBulk = random.number(0...11) == 0
         lingers = random.number(0...9) == 0

@@ -110,7 +110,9 @@ final class Node {
         _ job: @escaping (RecordStore) throws -> Result, then: @escaping (Node, Result) throws -> Void
     ) {
         let isSlow = machine.disk.slowness.isPresent
-        diskFreeAt = max(diskFreeAt, timeline.now) + timeline.span(milliseconds: isSlow ? 20...600 : 0...3)
+        diskFreeAt =
+            max(diskFreeAt, timeline.now)
+            + timeline.span(milliseconds: isSlow ? 20...600 : 0...simulation.scenario.diskMilliseconds)
         if isSlow { slowUntil = diskFreeAt }
         timeline.at(diskFreeAt) { [self] in
             guard isRunning else { return }

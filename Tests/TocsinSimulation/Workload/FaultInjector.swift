@@ -22,14 +22,9 @@ final class FaultInjector {
 
     func start() {
         timeline.after(timeline.span(milliseconds: 0...simulation.scenario.faultGapMilliseconds)) { [self] in
-            guard !isHealed, let fault = timeline.pick(simulation.scenario.faults),
-                let machine = timeline.pick(simulation.machines.filter { $0.standing != .gone })
-            else { return }
+            guard !isHealed else { return }
             start()
-            simulation.note("FAULT \(fault) at \(machine.name)?")
-            guard try inject(fault, at: machine) else { return }
-            simulation.totals.faults[fault, default: 0] += 1
-            lastChangeAt = timeline.now
+            strikeSoon()
         }
     }
 
@@ -48,6 +43,7 @@ final class FaultInjector {
         timeline.after(span) { [self, id = lastCureID] in
             lastChangeAt = timeline.now
             try cures.removeValue(forKey: id)?()
+            if timeline.chance(20) { strikeSoon() }
         }
     }
 
@@ -56,6 +52,21 @@ final class FaultInjector {
         guard node.machine.clockJumpMilliseconds != 0, node.replica.expiryTime(at: node.moment) == 0 else { return }
         let isAlone = node.replica.roster.names == [node.name] || simulation.members.count == 1
         if isAlone { node.machine.clockJumpMilliseconds = 0 }
+    }
+
+    /// Some faults follow closely on another or on its end, while the cluster is still reacting.
+    private func strikeSoon() {
+        if timeline.chance(50) { simulation.workload.flurry() }
+        timeline.after(timeline.span(milliseconds: 0...(timeline.chance(60) ? 50 : 700))) { [self] in
+            guard !isHealed, let fault = timeline.pick(simulation.scenario.faults),
+                let machine = timeline.pick(simulation.machines.filter { $0.standing != .gone })
+            else { return }
+            simulation.note("FAULT \(fault) at \(machine.name), if it applies")
+            guard try inject(fault, at: machine) else { return }
+            simulation.totals.faults[fault, default: 0] += 1
+            lastChangeAt = timeline.now
+            if timeline.chance(25) { strikeSoon() }
+        }
     }
 
     /// Returns whether the fault could be applied.

@@ -67,6 +67,9 @@ final class Workload {
 
     func stop() { isStopped = true }
 
+    /// Publishes a few messages at once, so that a fault finds writes and pushes under way.
+    func flurry() { publishBurst(of: 3, within: 40) }
+
     private func scheduleRequest() {
         timeline.after(timeline.span(milliseconds: 0...simulation.scenario.requestGapMilliseconds)) { [self] in
             guard !isStopped else { return }
@@ -77,7 +80,7 @@ final class Workload {
             case 2...9: try onSomeNode(subscribe)
             case 10...29: try onSomeNode(editSetting)
             case 30...32 where simulation.scenario.hasBulk: publishBurst(of: 90, within: 300)
-            case 33...40: publishBurst(of: 3, within: 10)
+            case 33...40: flurry()
             default: try onSomeNode { [self] in try publish(on: $0, to: someTopic()) }
             }
         }
@@ -101,7 +104,7 @@ final class Workload {
         let topic = someTopic()
         for _ in 0..<count {
             timeline.after(timeline.span(milliseconds: 0...milliseconds)) { [self] in
-                try onSomeNode { [self] in try publish(on: $0, to: topic) }
+                if !isStopped { try onSomeNode { [self] in try publish(on: $0, to: topic) } }
             }
         }
     }

@@ -77,7 +77,9 @@ final class Network {
         }
         let side = connection.nodes[0] === node ? 0 : 1
         let isCongested = self[node.machine, connection.nodes[1 - side].machine].congestion.isPresent
-        let delay = timeline.span(milliseconds: isCongested ? 100...1500 : timeline.chance(3) ? 0...30 : 0...2)
+        let usual = simulation.scenario.linkMilliseconds
+        let delay = timeline.span(
+            milliseconds: isCongested ? 100...1500 : 0...(timeline.chance(3) ? usual + 30 : usual))
         let due = max(timeline.now + delay, connection.queues[side].last?.due ?? .zero)
         connection.queues[side].append((frame, due))
         timeline.at(due) { [self] in try deliver(on: connection, from: side) }

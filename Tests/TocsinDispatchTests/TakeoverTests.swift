@@ -1,0 +1,59 @@
+import Testing
+import TocsinDispatch
+
+@Suite struct TakeoverTests {
+    private let trio: Trio
+
+    init() throws { trio = try Trio() }
+
+    @Test func aTwentySecondSendCausesNoTakeover() throws {
+        trio.provider = { _ in (.delivered, 20) }
+        try trio.publish("m")
+        try trio.run(seconds: 70)
+        #expect(trio.senders == [0])
+    }
+
+    @Test func aDeadOwnersUnfinishedSendIsRepeatedAtOnceAndItsFinishedOneIsNot() throws {
+        trio.provider = { (.delivered, $0.message == "slow" ? 20 : 0) }
+        try trio.publish("quick")
+        try trio.publish("slow")
+        try trio.run(seconds: 5)
+        trio.kill(0)
+        try trio.run(seconds: 60)
+        #expect(trio.sends.dropFirst(2) == [Trio.Send(node: 1, message: "slow", recipient: 1, second: 5)])
+    }
+
+    @Test func aStandbySendsWhenTheOwnerCannotReachTheProvider() throws {
+        trio.provider = { ($0.node == 0 ? .unreachable : .delivered, 0) }
+        try trio.publish("m")
+        try trio.run(seconds: 60)
+        #expect(trio.sends.last == Trio.Send(node: 1, message: "m", recipient: 1, second: 10))
+    }
+
+    @Test func theThirdSendsWhenTheOwnerAndTheFirstStandbyAreBothHung() throws {
+        trio.hang(0)
+        trio.hang(1)
+        try trio.publish("m")
+        try trio.run(seconds: 60)
+        #expect(trio.sends == [Trio.Send(node: 2, message: "m", recipient: 1, second: 20)])
+    }
+
+    @Test func aPlannedRestartAndItsHandbackRepeatNothing() throws {
+        trio.provider = { _ in (.delivered, 4) }
+        try trio.publish("before")
+        trio.requestStop(of: 0)
+        try trio.publish("stopping")
+        #expect(!trio.isQuiet(0))
+        try trio.run(seconds: 5)
+        #expect(trio.isQuiet(0))
+        trio.kill(0)
+        try trio.run(seconds: 1)
+        try trio.publish("away")
+        try trio.restart(0)
+        try trio.run(seconds: 1)
+        try trio.publish("back")
+        try trio.run(seconds: 60)
+        #expect(trio.sends.map(\.message) == ["before", "stopping", "away", "back"])
+        #expect(trio.senders == [0, 1, 1, 0])
+    }
+}

@@ -1,0 +1,177 @@
+import Testing
+import TocsinDispatch
+import TocsinReplication
+import TocsinStore
+
+/// Three linked nodes with instant disks and links, one topic, and a provider whose answers a test scripts. Nodes are
+/// numbered by their rank for the topic, so node 0 is its owner.
+final class Trio {
+    struct Send: Equatable {
+        let node: Int
+        let message: String
+        let recipient: UInt64
+        /// Whole seconds since the trio was ready.
+        let second: Int64
+    }
+
+    private struct Node {
+        var replica: Replica
+        var dispatcher = Dispatcher(messageKind: Trio.kind) { $0.value.isEmpty ? nil : "\($0.value)" }
+        let store: RecordStore
+        var isRunning = true
+        /// Its replica runs, and its dispatcher hears nothing.
+        var isHung = false
+    }
+
+    private static let kind = RecordKind(rawValue: 0x80)
+    private static let topic = Scope(high: 1, low: 1)
+    private static let progressWrite: WriteID = 0
+
+    private(set) var sends: [Send] = []
+    var provider: (Send) -> (outcome: SendOutcome, seconds: Int) = { _ in (.delivered, 0) }
+
+    private let names = Placement.ranked(["a", "b", "c"].compactMap { NodeName($0) }, for: topic)
+    private var nodes: [Node] = []
+    private var answers: [(due: Duration, node: Int, event: DispatchEvent)] = []
+    private var uptime = Duration.zero
+    private var readyAt = Duration.zero
+    private var startCount: UInt64 = 0
+    private var audience: [Recipient] = []
+
+    init(recipients: [UInt64] = [1]) throws {
+        for index in names.indices { nodes.append(try makeNode(index, store: RecordStore(path: ":memory:"))) }
+        for index in names.indices { link(index, to: names.indices.filter { $0 < index }) }
+        try run(seconds: 1)
+        for id in recipients { try subscribe(id, since: .zero) }
+        try run(seconds: 1)
+        readyAt = uptime
+    }
+
+    var senders: [Int] { sends.map(\.node) }
+
+    private var now: Moment { Moment(uptime: uptime, wallTime: 1_800_000_000_000 + uptime.milliseconds) }
+
+    func subscribe(_ id: UInt64, since: Stamp) throws {
+        audience.append(Recipient(id: RecipientID(rawValue: id), since: since))
+        for index in nodes.indices { dispatch(.audienceChanged(topic: Self.topic, audience), on: index) }
+        try drain()
+    }
+
+    @discardableResult func publish(_ name: String, orderingKey: UInt8? = nil) throws -> Stamp {
+        let stamp = nodes[2].replica.nextStamp(at: now)
+        write(
+            Draft(key: RecordKey(Self.kind, Self.topic, name), stamp: stamp, value: orderingKey.map { [$0] } ?? []),
+            id: 1, on: 2)
+        try drain()
+        return stamp
+    }
+
+    func hang(_ index: Int) { nodes[index].isHung = true }
+    func requestStop(of index: Int) { dispatch(.stopRequested, on: index) }
+    func isQuiet(_ index: Int) -> Bool { nodes[index].dispatcher.isQuiet }
+
+    func kill(_ index: Int) {
+        nodes[index].isRunning = false
+        answers.removeAll { $0.node == index }
+        for peer in nodes.indices where peer != index {
+            nodes[peer].replica.handle(.linkClosed(names[index]), at: now)
+            nodes[peer].replica.handle(.connectionRefused(names[index]), at: now)
+        }
+    }
+
+    func restart(_ index: Int) throws {
+        nodes[index] = try makeNode(index, store: nodes[index].store)
+        dispatch(.audienceChanged(topic: Self.topic, audience), on: index)
+        link(index, to: nodes.indices.filter { $0 != index })
+    }
+
+    func run(seconds: Int) throws {
+        for _ in 0..<(seconds * 10) {
+            uptime += ReplicaLimits.tickInterval
+            for answer in answers where answer.due <= uptime { dispatch(answer.event, on: answer.node) }
+            answers.removeAll { $0.due <= uptime }
+            for index in nodes.indices where nodes[index].isRunning {
+                nodes[index].replica.handle(.ticked, at: now)
+                dispatch(.ticked, on: index)
+            }
+            try drain()
+        }
+    }
+
+    private func makeNode(_ index: Int, store: RecordStore) throws -> Node {
+        startCount += 1
+        let profile = MemberProfile(address: "", zone: "", replicaCount: 3)
+        let replica = Replica(
+            name: names[index], profile: profile, contents: try store.contents(), seed: startCount, at: now)
+        return Node(replica: replica, store: store)
+    }
+
+    private func link(_ index: Int, to peers: [Int]) {
+        for peer in peers {
+            nodes[index].replica.handle(.linkOpened(names[peer]), at: now)
+            nodes[peer].replica.handle(.linkOpened(names[index]), at: now)
+        }
+        nodes[index].replica.handle(.seedsTried(isAlone: false), at: now)
+    }
+
+    private func dispatch(_ event: DispatchEvent, on index: Int) {
+        let replica = nodes[index].replica
+        if !nodes[index].isHung { nodes[index].dispatcher.handle(event, replica: replica, at: now) }
+    }
+
+    private func write(_ draft: Draft, id: WriteID, on index: Int) {
+        let write = Write(
+            partition: Self.topic.shard, drafts: [draft], assurance: Assurance(copies: 2, awaitsAllReplicas: true))
+        nodes[index].replica.handle(.writeRequested(id, write), at: now)
+    }
+
+    private func drain() throws {
+        var isBusy = true
+        while isBusy {
+            isBusy = false
+            for index in nodes.indices where nodes[index].isRunning {
+                let actions = nodes[index].replica.takeActions(at: now)
+                for action in actions { carryOut(action, on: index) }
+                let replica = nodes[index].replica
+                let dispatchActions = nodes[index].dispatcher.takeActions(replica: replica, at: now)
+                for action in dispatchActions { try carryOut(action, on: index) }
+                isBusy = isBusy || !actions.isEmpty || !dispatchActions.isEmpty
+            }
+        }
+    }
+
+    private func carryOut(_ action: ReplicaAction, on index: Int) {
+        switch action {
+        case .send(let message, let peers):
+            for peer in peers.compactMap(names.firstIndex) {
+                nodes[peer].replica.handle(.messageArrived(message, from: names[index]), at: now)
+            }
+        case .store(let request):
+            let outcome = nodes[index].store.perform(request)
+            nodes[index].replica.handle(.storeAnswered(outcome), at: now)
+        case .finishWrite(let id, let result):
+            #expect(throws: Never.self) { try result.get() }
+            if id == Self.progressWrite { dispatch(.progressSaved(topic: Self.topic, succeeded: true), on: index) }
+        case .announce(let notice): dispatch(.noticed(notice), on: index)
+        }
+    }
+
+    private func carryOut(_ action: DispatchAction, on index: Int) throws {
+        switch action {
+        case .loadLastEntries(let topic):
+            dispatch(.lastEntriesLoaded(topic: topic, try nodes[index].store.lastEntries(of: topic)), on: index)
+        case .loadPage(let query):
+            dispatch(.pageLoaded(topic: query.scope, try nodes[index].store.changes(query, at: 0)), on: index)
+        case .send(let delivery):
+            let send = Send(
+                node: index, message: delivery.message.key.name, recipient: delivery.recipient.rawValue,
+                second: (uptime - readyAt).components.seconds)
+            let (outcome, seconds) = provider(send)
+            sends.append(send)
+            answers.append((uptime + .seconds(seconds), index, .sendFinished(delivery, outcome)))
+        case .saveProgress(let key, let value):
+            let stamp = nodes[index].replica.nextStamp(at: now)
+            write(Draft(key: key, stamp: stamp, value: value), id: Self.progressWrite, on: index)
+        }
+    }
+}

@@ -1,0 +1,66 @@
+import Testing
+
+@testable import TocsinReplication
+
+@Suite struct ClockTests {
+    private let year: Int64 = 365 * 86400
+    private var clock = ClusterClock(lastAgreedTime: 0, at: .at(0))
+
+    /// Reviews the clock of node "a" with peers whose clocks are wrong by the given seconds.
+    private mutating func review(_ members: [NodeName], peers: [NodeName: Int64], at now: Moment) {
+        for (peer, error) in peers {
+            let wallTime = Moment.at(now.uptime.components.seconds, offBy: error).wallTime
+            clock.peerReported(peer, wallTime: wallTime, earliestTime: 0, at: now)
+        }
+        clock.review(members: members, own: "a", at: now)
+    }
+
+    @Test(arguments: [Int64(1), -1]) mutating func oneWrongClockOfThreeMovesNothing(sign: Int64) {
+        review(["a", "b", "c"], peers: ["b": 0, "c": sign * year], at: .at(1))
+        #expect(clock.expiryTime(at: .at(1)) == Moment.at(1).wallTime)
+        review(["a", "b", "c"], peers: ["b": 0, "c": 0], at: .at(2, offBy: sign * year))
+        #expect(clock.time(at: .at(2, offBy: sign * year)) == Moment.at(2).wallTime)
+    }
+
+    @Test mutating func nothingExpiresUntilTwoClocksAgree() {
+        review(["a", "b"], peers: ["b": year], at: .at(1))
+        #expect(clock.expiryTime(at: .at(1)) == 0)
+        review(["a", "b"], peers: ["b": 5], at: .at(2))
+        #expect(clock.expiryTime(at: .at(2)) == Moment.at(2).wallTime)
+    }
+
+    @Test mutating func withoutAMajorityTimeAdvancesByUptimeAlone() {
+        review(["a", "b", "c"], peers: ["b": 0], at: .at(1))
+        clock.peerLost("b")
+        review(["a", "b", "c"], peers: [:], at: .at(60, offBy: year))
+        #expect(clock.expiryTime(at: .at(60, offBy: year)) == Moment.at(60).wallTime)
+    }
+
+    @Test mutating func aLoneNodeDoesNotFollowItsOwnJump() {
+        review(["a"], peers: [:], at: .at(1))
+        review(["a"], peers: [:], at: .at(2, offBy: year))
+        #expect(clock.expiryTime(at: .at(2, offBy: year)) == Moment.at(2).wallTime)
+    }
+
+    @Test mutating func aSlowClockWithoutAMajorityGoesByWhatAPeerKnows() {
+        let now = Moment.at(1, offBy: -year)
+        clock.peerReported("b", wallTime: Moment.at(1).wallTime, earliestTime: Moment.at(1).wallTime, at: now)
+        clock.review(members: ["a", "b"], own: "a", at: now)
+        #expect(clock.time(at: now) == Moment.at(1).wallTime)
+        #expect(clock.expiryTime(at: now) == 0)
+    }
+
+    @Test func stampsRiseWhileTimeStandsOrStepsBack() {
+        var stamps = HybridClock()
+        let issued = [0, 0, -5000, 1].map { stamps.next(at: Moment.epoch + $0) }
+        #expect(zip(issued, issued.dropFirst()).allSatisfy { $0 < $1 })
+    }
+
+    @Test func aNearStampIsFollowedAndAFarFutureOneIsNot() {
+        var stamps = HybridClock()
+        let near = Stamp(time: Moment.epoch + 1000)
+        stamps.observe(near, at: Moment.epoch)
+        stamps.observe(Stamp(rawValue: .max), at: Moment.epoch)
+        #expect(stamps.next(at: Moment.epoch) == near.successor)
+    }
+}
