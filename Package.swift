@@ -70,6 +70,7 @@ let package = Package(
 
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
         tests("TocsinDispatchTests", ["TocsinDispatch", "TocsinReplication", "TocsinStore"]),
+        tests("TocsinEndToEndTests", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
         tests("TocsinHTTPTests", ["TocsinEventLoop", "TocsinHTTP"]),
         tests("TocsinLogTests", ["TocsinLog"]),
