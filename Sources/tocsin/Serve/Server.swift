@@ -134,6 +134,10 @@ final class Server {
 
     private func explainFirstSignIn(at address: HostPort) {
         guard !messaging.users.exist else { return }
+        // Container runtimes merge both outputs into one log, where prose would break the parser.
+        guard settings.logFormat == .text else {
+            return logger.info("There are no users yet. Make one at POST /api/v1/users with the operator's token")
+        }
         let url =
             settings.publicURL
             ?? "http://\(address.isWildcard ? HostPort(host: "127.0.0.1", port: address.port) : address)"
