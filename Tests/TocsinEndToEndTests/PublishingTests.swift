@@ -132,17 +132,19 @@ struct PublishingTests {
         }
     }
 
-    @Test func aStormFromOneTokenDoesNotBlockAnother() async throws {
+    /// Alertmanager drops an alert that is answered 429, and retries one that is answered 503.
+    @Test(arguments: [("/alerts", 429), ("/hooks/alertmanager/alerts", 503)])
+    func aStormFromOneTokenIsSlowedAndBlocksNoOther(path: String, status: Int) async throws {
         try await Rig.run(arguments: ["--rate-limit", "1"]) { rig in
             let alice = try await rig.user()
             try await alice.createTopic("alerts")
             let stormy = alice.with(token: try await alice.createToken(scope: .publish).token)
             var refusal: OutgoingResponse?
             for _ in 0..<500 where refusal == nil {
-                let reply = try await stormy.send("POST /alerts storm")
+                let reply = try await stormy.send("POST \(path) \(alertmanagerPayload)")
                 if reply.status != 200 { refusal = reply }
             }
-            #expect(refusal?.problem?.status == 503)
+            #expect(refusal?.problem?.status == status)
             #expect(refusal?.headers["Retry-After"] != nil)
             try await alice.publish("calm")
         }

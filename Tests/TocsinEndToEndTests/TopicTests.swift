@@ -104,13 +104,14 @@ struct TopicTests {
     @Test func theSevenTCMRoutesCarryAMessageToADevice() async throws {
         try await Rig.run { rig in
             let alice = try await rig.user()
+            let empty: [String: String] = [:]
             let phone = rig.webhooks.url(of: "phone")
             let device: Device = try await alice.send(
                 #"POST /tcm/register-device-token {"token": "\#(phone)", "platform": "webhook"}"#
             ).decoded()
             let android: Device = try await alice.send(#"POST /tcm/register-device-token {"token": "abc"}"#).decoded()
             #expect(device.platform == .webhook && android.platform == .fcm)
-            #expect(try await alice.send(#"POST /tcm/deregister-device-token {"token": "abc"}"#).text == "{}")
+            #expect(try await alice.send(#"POST /tcm/deregister-device-token {"token": "abc"}"#).decoded() == empty)
             #expect(try await alice.devices().map(\.id) == [device.id])
 
             let topic: Topic = try await alice.send(#"POST /tcm/create-topic {"name": "trades"}"#).decoded()
@@ -124,7 +125,7 @@ struct TopicTests {
             #expect(message.type == 2 && message.title == "Filled" && message.body == "100 at 5")
             try await rig.webhooks.waitForDelivery(of: [message.id], to: "phone")
 
-            #expect(try await alice.send("POST /tcm/delete-topic \(byID)").text == "{}")
+            #expect(try await alice.send("POST /tcm/delete-topic \(byID)").decoded() == empty)
             #expect(try await alice.topics() == [])
         }
     }
