@@ -5,7 +5,8 @@ import TocsinHTTP
 /// One `tocsin serve`. It keeps its name, ports, data folder and log file from one start to the next.
 @CoreActor
 package final class NodeProcess {
-    private static let logTailLines = 25
+    private static let logTailLines = 40
+    private static let crashLines = 30
 
     package let name: String
     package let dataFolder: String
@@ -41,9 +42,11 @@ package final class NodeProcess {
     /// The output of every start so far.
     package var log: String { process?.output ?? "" }
 
+    /// The last lines of the log. After a crash they end in the first stack frames, which the registers would bury.
     package var logTail: String {
-        let lines = log.utf8.split(separator: UInt8(ascii: "\n")).suffix(Self.logTailLines)
-        return (["--- end of \(name).log"] + lines.map { String(decoding: $0, as: UTF8.self) }).joined(separator: "\n")
+        let lines = log.utf8.split(separator: UInt8(ascii: "\n")).map { String(decoding: $0, as: UTF8.self) }
+        let end = lines.lastIndex { $0.hasPrefix("*** Program crashed") }.map { $0 + Self.crashLines } ?? lines.count
+        return (["--- end of \(name).log"] + lines.prefix(end).suffix(Self.logTailLines)).joined(separator: "\n")
     }
 
     package func client(token: String? = nil) -> APIClient {
