@@ -160,5 +160,6 @@ wait_until_settled
 make_user
 send_alert
 show_usage
-wait
+# Killing a node is a fair experiment, and the shell would answer it with the whole command line.
+wait 2>/dev/null
 fail "every node has ended. See the logs in $folder"
