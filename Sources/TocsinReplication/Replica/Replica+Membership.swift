@@ -122,6 +122,10 @@ extension Replica {
         let directory = self[.directory].durable
         guard !members.isEmpty, members.allSatisfy({ $0.heads[.directory]?.covers(directory) ?? false }) else { return }
         joining.hasHandedOver = true
+        // The process may take a while to end, and whatever it stored meanwhile would go with it.
+        var holding = self[.directory].holding
+        (holding.phase, holding.isCaughtUp) = (.retiring, false)
+        setHolding(holding, of: .directory)
         announce(.handoverCompleted)
     }
 }
