@@ -17,7 +17,7 @@ fail() {
 simulate() {
     swift build --package-path "$copy" -c release --product tocsin-simulator >"$copy/build.log" 2>&1 ||
         fail "the copy does not build: $(cat "$copy/build.log")"
-    "$copy/.build/release/tocsin-simulator" --seeds "$1" --max-nodes 6 >"$copy/run.log" 2>&1
+    "$copy/.build/release/tocsin-simulator" --seeds "$1" --max-nodes 6 --max-failures "$2" >"$copy/run.log" 2>&1
 }
 
 # Arguments: the rule, its file, the text to replace, its replacement, and the checkers that may report it.
@@ -27,8 +27,8 @@ sabotage() {
     [[ $source == *"$old"* ]] || fail "the patch for \"$rule\" no longer applies: $file lacks \"$old\""
     [[ ${source#*"$old"} != *"$old"* ]] || fail "the patch for \"$rule\" applies twice in $file"
     printf '%s\n' "${source/"$old"/"$new"}" >"$copy/$file"
-    if simulate "$seeds"; then fail "$seeds seeds passed with \"$rule\" broken"; fi
-    verdict=$(grep -E "^seed [0-9]+ failed: ($checkers):" "$copy/run.log") ||
+    if simulate "$seeds" 10; then fail "$seeds seeds passed with \"$rule\" broken"; fi
+    verdict=$(grep -m 1 -E "^seed [0-9]+ failed: ($checkers):" "$copy/run.log") ||
         fail "with \"$rule\" broken, the simulator failed for another reason: $(cat "$copy/run.log")"
     printf 'Broke %s.\n  %s\n' "$rule" "$verdict"
     cp "$root/$file" "$copy/$file"
@@ -50,7 +50,7 @@ sabotage "the flush before the reply, by committing without one" TocsinStore/Rec
 sabotage "the fresh origin, so that a node keeps one for life" TocsinReplication/Replica/Replica.swift \
     "let origin = Origin(using: &random)" \
     "let origin = Origin(rawValue: name.description.utf8.reduce(0) { \$0 &* 256 &+ Int64(\$1) })" \
-    "durability|feed|convergence"
+    "durability|feed"
 
-simulate "$last_seed" || fail "the same seeds fail with nothing broken: $(cat "$copy/run.log")"
+simulate "$last_seed" 1 || fail "the same seeds fail with nothing broken: $(cat "$copy/run.log")"
 echo "Each was caught, and the same seeds pass with nothing broken."

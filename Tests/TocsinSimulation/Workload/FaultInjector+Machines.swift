@@ -49,6 +49,7 @@ extension FaultInjector {
     func replaceDisk(of machine: Machine, with database: Database) throws -> Bool {
         guard machine.standing == .member else { return false }
         simulation.note("\(machine.name)'s disk is replaced")
+        for id in try machine.disk.recordIDs() { struckAt[id] = timeline.now }
         try destroyingRecords {
             machine.halt(losingPower: timeline.chance(50))
             machine.disk.replace(with: database)
@@ -99,12 +100,16 @@ extension FaultInjector {
         return true
     }
 
-    /// The disk goes with the machine, and nothing that was on it is excused.
+    /// The disk goes with the machine. That excuses only a record whose successor's copy was destroyed so lately that
+    /// the node cannot have noticed.
     func handoverCompleted(by node: Node) throws {
         let machine = node.machine
         guard machine.standing == .leaving else { throw Violation(.convergence, "\(node.name) left unasked") }
         simulation.note("\(node.name) has handed over")
+        let before = try existingCopies()
         machine.standing = .gone
+        let struck = before.filter { struckAt[$0].map { timeline.now - $0 < .seconds(4) } ?? false }
+        simulation.ledger.copiesDestroyed(before: struck, after: try existingCopies())
         try node.stop {}
     }
 

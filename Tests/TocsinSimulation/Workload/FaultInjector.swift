@@ -8,6 +8,8 @@ final class FaultInjector {
     private(set) var lastChangeAt = Duration.zero
     /// A planned restart waits for the one before it.
     var restarting: Machine?
+    /// When a disk that held each record was last replaced.
+    var struckAt: [RecordID: Duration] = [:]
 
     private var cures: [Int: () throws -> Void] = [:]
     private var lastCureID = 0
