@@ -32,11 +32,12 @@ struct Scenario {
 
     init(using random: inout SeededGenerator, nodeLimit: Int) {
         let sizes: ClosedRange<Int> =
-            switch random.number(0...199) {
+            switch random.number(0...399) {
             case 0: 25...25
-            case 1...4: 7...24
-            case 5...28: 1...2
-            case 29...108: 3...3
+            case 1...2: 10...24
+            case 3...8: 7...9
+            case 9...56: 1...2
+            case 57...236: 3...3
             default: 4...6
             }
         nodeCount = min(random.number(sizes), nodeLimit)

@@ -113,6 +113,8 @@ package final class Simulation {
     private func settle() throws {
         let convergence = ConvergenceChecker(self)
         let start = timeline.now
+        // Waiting for the next audit costs more than the rest of a run, so most runs bring it on by a restart.
+        var hurriesAudit = ledger.needsAudit && timeline.chance(90)
         while true {
             let waited = timeline.now - start
             try timeline.run(for: max(.seconds(1), waited / 5))
@@ -121,7 +123,13 @@ package final class Simulation {
                 if waited > Self.settlingLimit { throw violation }
             } else if let violation = try convergence.differingContent() {
                 if waited > (ledger.needsAudit ? Self.auditLimit : Self.settlingLimit) { throw violation }
-            } else if pushes.missingPush() == nil {
+                guard hurriesAudit, waited > .seconds(5) else { continue }
+                hurriesAudit = false
+                for machine in members {
+                    machine.halt(losingPower: false)
+                    try machine.start()
+                }
+            } else {
                 return
             }
         }

@@ -54,7 +54,8 @@ extension Node {
         var writer = ByteWriter()
         message.write(to: &writer)
         simulation.hash(writer.bytes)
-        for peer in peers { _ = send(.message(writer.bytes), to: peer) }
+        let frame = Frame.message(writer.bytes)
+        for peer in peers { _ = send(frame, to: peer) }
     }
 
     /// Returns whether there is a link.

@@ -146,7 +146,7 @@ extension FaultInjector {
 
     private func existingCopies() throws -> Set<RecordID> {
         try simulation.machines.filter { $0.standing != .gone }.reduce(into: []) { copies, machine in
-            let ids = try machine.disk.recordIDs()
+            let ids = try machine.disk.recordIDs(withOverwritten: false)
             copies.formUnion(ids.filter { machine.node?.replica.holding(of: $0.partition).phase != .dropping })
         }
     }

@@ -65,13 +65,13 @@ final class Disk {
         if let flushed { replace(with: flushed) }
     }
 
-    /// The records on the disk, apart from those of a partition that is half dropped.
-    func recordIDs() throws -> Set<RecordID> {
+    /// The records on the disk, apart from those of a partition that is half dropped, and garbled ones.
+    func recordIDs(withOverwritten: Bool = true) throws -> Set<RecordID> {
         let sql: StaticString = """
             SELECT part, origin, sequence FROM records WHERE part NOT IN (SELECT part FROM holdings WHERE is_dropping)
-            AND value != x'DEAD'
+            AND value != x'DEAD' AND (? OR standing != 3)
             """
-        let rows = try database.query(sql) { row in
+        let rows = try database.query(sql, .integer(withOverwritten ? 1 : 0)) { row in
             Partition(index: row.integer(0)).map { RecordID($0, Dot(Origin(rawValue: row.integer(1)), row.integer(2))) }
         }
         return Set(rows.compactMap(\.self))
