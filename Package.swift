@@ -22,6 +22,12 @@ func tests(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
     .testTarget(name: name, dependencies: dependencies, swiftSettings: swiftSettings)
 }
 
+/// The scenarios that the binary carries.
+let drills = [
+    "freeze", "full-disk", "grow-shrink", "kill-owner", "kill-two", "one-way", "random", "restore", "rolling-restart",
+    "skew", "split", "two-hung", "wipe",
+]
+
 let package = Package(
     name: "Tocsin",
     products: [.executable(name: "tocsin", targets: ["tocsin"])],
@@ -56,9 +62,13 @@ let package = Package(
         module("TocsinPush", ["TocsinDispatch", "TocsinHTTP", "TocsinMessaging", "TocsinSettings"]),
 
         module("TocsinAPI", ["TocsinHTTP", "TocsinMessaging"]),
-        module("TocsinDrill", ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
+        .target(
+            name: "TocsinDrill",
+            dependencies: ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"],
+            resources: drills.map { .embedInCode("../../cluster/drills/\($0).drill") }, swiftSettings: swiftSettings),
 
-        .executableTarget(name: "tocsin", dependencies: ["TocsinAPI", "TocsinPush"], swiftSettings: swiftSettings),
+        .executableTarget(
+            name: "tocsin", dependencies: ["TocsinAPI", "TocsinDrill", "TocsinPush"], swiftSettings: swiftSettings),
 
         .target(
             name: "TocsinSimulation",
@@ -70,6 +80,7 @@ let package = Package(
 
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
         tests("TocsinDispatchTests", ["TocsinDispatch", "TocsinReplication", "TocsinStore"]),
+        tests("TocsinDrillTests", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "tocsin"]),
         tests("TocsinEndToEndTests", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
         tests("TocsinHTTPTests", ["TocsinEventLoop", "TocsinHTTP"]),

@@ -21,6 +21,7 @@ package struct ServerSettings: Sendable {
     package var rateLimit = 1000
     package var logLevel = Logger.Level.info
     package var logFormat = Logger.Format.text
+    package var clockOffsetFile: String?
     package var clusterSecret: String?
     package var adminToken: String?
 

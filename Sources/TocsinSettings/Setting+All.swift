@@ -36,6 +36,9 @@ extension Setting {
                 Parse.integer(in: 0...1_000_000_000)),
             Setting("log-level", "LEVEL", "debug, info, warning or error", \.logLevel, Parse.choice),
             Setting("log-format", "FORMAT", "text or json", \.logFormat, Parse.choice),
+            Setting(
+                "clock-offset-file", "FILE", "For drills: holds milliseconds to add to this node's clock",
+                \.clockOffsetFile, Parse.path),
 
             Setting(
                 secret: "cluster-secret", "Shared by all nodes, 16 characters or more; opens the peer port",

@@ -9,7 +9,9 @@ package struct APIClient {
 
     /// A longer reply is cut.
     private static let replyByteLimit = 64 * 1_024 * 1_024
-    private static let shared = Result { try HTTPClient(loop: CoreActor.loop) }
+    private static let shared = Result { try HTTPClient(loop: CoreActor.loop, caFile: caFile) }
+    /// Extra root certificates for every client. It is read at the first request.
+    package static var caFile: String?
 
     package let url: String
     package let token: String?

@@ -26,7 +26,9 @@ package final class EventStream {
     /// Returns after the `open` event, or throws the `Problem` that the node answered.
     ///
     /// - Parameter lastEventID: A cursor given in the header that browsers use when they reconnect.
-    package init(_ client: APIClient, cursor: String? = nil, lastEventID: String? = nil) async throws {
+    package init(
+        _ client: APIClient, cursor: String? = nil, lastEventID: String? = nil, within timeout: Duration = Wait.patience
+    ) async throws {
         let headers = [("Accept", "text/event-stream")] + (lastEventID.map { [("Last-Event-ID", $0)] } ?? [])
         let request = client.request("GET", "/api/v1/stream" + APIClient.query(["cursor": cursor]), headers: headers)
         transfer = try APIClient.transport.stream(
@@ -34,7 +36,10 @@ package final class EventStream {
             onHead: { status, _ in self.status = status },
             onData: { self.receive($0) },
             completion: { self.end($0) })
-        try await Wait.until("the stream from \(client.url) opens") { hasEnded || notices.contains("open") }
+        defer { if !notices.contains("open") { close() } }
+        try await Wait.until("the stream from \(client.url) opens", within: timeout) {
+            hasEnded || notices.contains("open")
+        }
         guard !notices.contains("open") else { return }
         if status != 0 { try OutgoingResponse(status: status, body: unparsed).requireSuccess() }
         throw failure ?? DrillError("the stream from \(client.url) ended before its open event")

@@ -53,20 +53,23 @@ package final class WebhookReceiver {
     /// What `--push-allow` must hold.
     package private(set) var address = HostPort(host: "127.0.0.1", port: 0)
 
+    /// Given each push in place of `pushes(to:)`, so that a long run does not keep them all.
+    var onPush: ((Push) -> Void)?
+
     private var server: HTTPServer?
     private var scripts: [String: [Answer]] = [:]
     private var pushes: [String: [Push]] = [:]
     private var pushCount = 0
 
-    /// Listens on loopback until `close()`.
-    package init() async throws {
+    /// Listens until `close()`.
+    package init(address wanted: HostPort = HostPort(host: "127.0.0.1", port: 0)) async throws {
         let server = HTTPServer(loop: CoreActor.loop) { _ in
             HTTPResponse(status: 400)
         } handler: { request in
             await self.answer(request)
         }
         self.server = server
-        address = try await server.listen(on: address)
+        address = HostPort(host: wanted.host, port: try await server.listen(on: wanted).port)
     }
 
     package func url(of device: String) -> String {
@@ -104,10 +107,10 @@ package final class WebhookReceiver {
         let answer = scripts[device]?.first ?? .status(200)
         scripts[device] = scripts[device].map { Array($0.dropFirst()) }
         pushCount += 1
-        pushes[device, default: []].append(
-            Push(
-                topicID: payload.topic.id, topicName: payload.topic.name, message: payload.message,
-                status: answer.status, arrivedAt: SystemClock.monotonic, request: request))
+        let push = Push(
+            topicID: payload.topic.id, topicName: payload.topic.name, message: payload.message,
+            status: answer.status, arrivedAt: SystemClock.monotonic, request: request)
+        if let onPush { onPush(push) } else { pushes[device, default: []].append(push) }
         if answer.delay > .zero { await CoreActor.loop.sleep(for: answer.delay) }
         return HTTPResponse(status: answer.status)
     }

@@ -16,13 +16,15 @@ final class OperatorClient {
     static let responseByteLimit = 32 << 20
 
     private let client: HTTPClient
-    private let token: String
+    let token: String
+    let caFile: String?
     /// The one that answered last comes first.
-    private var urls: [String]
+    private(set) var urls: [String]
 
-    init(arguments: Arguments, environment: [String: String]) throws {
+    /// `option` is the one that gives the URLs.
+    init(arguments: Arguments, option: String = "url", environment: [String: String]) throws {
         let environment = environment.filter { !$0.value.isEmpty }
-        urls = (arguments["url"] ?? environment["TOCSIN_URL"] ?? "http://127.0.0.1:7700").split(separator: ",").map {
+        urls = (arguments[option] ?? environment["TOCSIN_URL"] ?? "http://127.0.0.1:7700").split(separator: ",").map {
             var url = String($0).withoutOuterSpaces
             while url.hasSuffix("/") { url.removeLast() }
             return url.split(separator: "/").count > 1 && url.contains("://") ? url : "http://" + url
@@ -31,7 +33,8 @@ final class OperatorClient {
             throw CommandError("a node's address must be an http or https URL, such as http://127.0.0.1:7700.")
         }
         token = try Self.token(in: environment).withoutOuterSpaces
-        client = try HTTPClient(loop: CoreActor.loop, caFile: environment["TOCSIN_CA_FILE"])
+        caFile = environment["TOCSIN_CA_FILE"]
+        client = try HTTPClient(loop: CoreActor.loop, caFile: caFile)
     }
 
     func json<Reply: Decodable>(_ method: String, _ path: String) async throws -> Reply {

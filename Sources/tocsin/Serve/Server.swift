@@ -77,11 +77,12 @@ final class Server {
         let peers = settings.clusterSecret.map { PeerSettings(secret: $0, listen: settings.peerListen, seeds: seeds) }
         let address = peers == nil ? "" : try advertisedAddress(settings).description
         if peers != nil { logger.info("Listening for peers", ["address": settings.peerListen, "advertised": address]) }
+        let clock = WallClock(offsetFile: settings.clockOffsetFile)
         return try ClusterNode(
             name: try files.name(),
             profile: MemberProfile(address: address, zone: settings.zone, replicaCount: settings.replicas),
             peers: peers, folder: files.folder, store: store, contents: contents,
-            wallClock: { SystemClock.wallMilliseconds }, logger: logger)
+            wallClock: { clock.milliseconds }, logger: logger)
     }
 
     private static func advertisedAddress(_ settings: ServerSettings) throws -> HostPort {

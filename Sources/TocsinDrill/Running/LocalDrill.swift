@@ -1,0 +1,107 @@
+import FoundationEssentials
+import TocsinEventLoop
+import TocsinModel
+
+/// Runs a scenario on a cluster of its own.
+@CoreActor
+package final class LocalDrill: Drill {
+    private let scenario: Scenario
+    private let binary: String
+    private let recorder: Recorder
+    private var exercise: Exercise?
+
+    /// `binary` is the `tocsin` that the nodes run. The seed fixes the users, the load and any random faults.
+    package init(_ scenario: Scenario, binary: String, seed: UInt64) {
+        self.scenario = scenario
+        self.binary = binary
+        recorder = Recorder(
+            History(
+                scenario: scenario.name, summary: scenario.summary, seed: seed, forbidsRepeats: scenario.forbidsRepeats)
+        )
+    }
+
+    package var history: History { recorder.snapshot }
+
+    package func endEarly() -> Bool { false }
+
+    /// Leaves no process and no file, even when it is cancelled, except the logs of a drill that fails.
+    package func run() async throws -> Report {
+        let receiver = try await WebhookReceiver()
+        var cluster: LocalCluster?
+        let outcome: Result<Report, any Error>
+        do {
+            let made = try LocalCluster(
+                binary: binary, size: scenario.nodeCount, links: .proxied,
+                arguments: ["--push-allow", "\(receiver.address)"])
+            cluster = made
+            outcome = .success(try await report(on: made, receiver: receiver))
+        } catch {
+            outcome = .failure(error)
+        }
+        exercise?.close()
+        // A task of its own is not cancelled with this one, and so waits for each process to end.
+        await Task { @CoreActor [cluster] in
+            await cluster?.destroy()
+            await receiver.close()
+        }.value
+        return try outcome.get()
+    }
+
+    private func report(on cluster: LocalCluster, receiver: WebhookReceiver) async throws -> Report {
+        do {
+            try await play(on: cluster, receiver: receiver)
+        } catch {
+            try Task.checkCancellation()
+            recorder.fail("The drill could not go on: \(error)")
+            recorder.history.duration = recorder.now
+        }
+        try Task.checkCancellation()
+        var report = Report(recorder.history)
+        if !report.verdict.isKept { report.logFolder = try? keepLogs(of: cluster) }
+        return report
+    }
+
+    private func play(on cluster: LocalCluster, receiver: WebhookReceiver) async throws {
+        recorder.say("Starting a cluster of \(scenario.nodeCount)")
+        for node in cluster.nodes { node.readClockOffsetFile() }
+        try await cluster.start()
+        let endpoints = Endpoints(cluster.nodes.map(\.endpoint), operatorToken: cluster.adminToken)
+        let accounts = Accounts(endpoints: endpoints)
+        try await accounts.create(prefix: "drill-\(recorder.history.seed)")
+        try await accounts.registerDevices(at: receiver)
+        let exercise = Exercise(accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
+        self.exercise = exercise
+        let saboteur = try await Saboteur(cluster: cluster, binary: binary, exercise: exercise)
+        try await cluster.waitUntilSettled()
+        try await exercise.start()
+        for step in scenario.steps {
+            do {
+                try await saboteur.perform(step.action)
+            } catch {
+                try Task.checkCancellation()
+                recorder.fail("The step on line \(step.line) failed: \(error)")
+                break
+            }
+        }
+        try Task.checkCancellation()
+        noteCrashes(in: cluster)
+        try await saboteur.repairAll()
+        try await exercise.finish()
+        noteCrashes(in: cluster)
+    }
+
+    private func noteCrashes(in cluster: LocalCluster) {
+        for node in cluster.nodes where node.shouldRun && !node.isRunning {
+            recorder.fail("\(node.name) ended unasked.")
+        }
+    }
+
+    private func keepLogs(of cluster: LocalCluster) throws -> String {
+        let folder = cluster.folder + "-logs"
+        try FileManager.default.createDirectory(
+            atPath: folder, withIntermediateDirectories: false, attributes: [.posixPermissions: 0o700])
+        for node in cluster.nodes { try Data(node.log.utf8).write(to: URL(filePath: "\(folder)/\(node.name).log")) }
+        try Data(JSON.encode(recorder.history)).write(to: URL(filePath: "\(folder)/history.json"))
+        return folder
+    }
+}

@@ -1,0 +1,152 @@
+import FoundationEssentials
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinModel
+
+/// Carries out a scenario's steps on a local cluster, and records the faults that they cause.
+@CoreActor
+final class Saboteur {
+    let cluster: LocalCluster
+    let binary: String
+    let exercise: Exercise
+    /// The nodes that have been told to leave.
+    var removed: Set<String> = []
+    /// The first topic's replicas, in the order in which they take over its pushes.
+    private let ranking: [String]
+    /// A topic with no load, which `delete-topic` deletes.
+    private let spareTopic: String
+    private var mix: RandomMix
+
+    init(cluster: LocalCluster, binary: String, exercise: Exercise) async throws {
+        self.cluster = cluster
+        self.binary = binary
+        self.exercise = exercise
+        mix = RandomMix(seed: exercise.recorder.history.seed)
+        let account = exercise.accounts.all[0]
+        ranking = try await cluster.nodes[0].client(token: cluster.adminToken).placement(ofTopic: account.topics[0])
+            .replicas
+        spareTopic = try await exercise.accounts.createTopic("spare", token: account.token)
+    }
+
+    var recorder: Recorder { exercise.recorder }
+    var members: [NodeProcess] { cluster.nodes.filter { !removed.contains($0.name) } }
+
+    func perform(_ action: Scenario.Action) async throws {
+        try Task.checkCancellation()
+        switch action {
+        case .apply(let verb, let targets):
+            try await apply(verb, to: try targets.map(node))
+        case .cut(let from, let to):
+            let (sender, receiver) = (try node(from), try node(to))
+            recorder.say("Cut what \(sender.name) sends to \(receiver.name)")
+            cluster.cut(from: sender, to: receiver)
+            exercise.begin(.oneWay, on: [sender.name])
+        case .heal:
+            recorder.say("Heal the network")
+            cluster.healAll()
+            recorder.end([.cutOff, .oneWay])
+        case .skew(let target, let milliseconds):
+            try await skew(try node(target), milliseconds: milliseconds)
+        case .add(let count):
+            try await add(count)
+        case .deleteTopic:
+            try await deleteSpareTopic()
+        case .wait(let milliseconds):
+            await CoreActor.loop.sleep(for: .milliseconds(milliseconds))
+        case .awaitPushes:
+            try await exercise.awaitPushes()
+        case .settle:
+            if let fault = recorder.openFaults.first {
+                throw DrillError("the cluster cannot settle while \(fault.node) has a fault (\(fault.kind.rawValue))")
+            }
+            try await Wait.until("the cluster has settled") { recorder.unsettledSince == nil }
+        case .random(let rounds):
+            let numbers = cluster.nodes.indices.filter { !removed.contains(cluster.nodes[$0].name) }.map { $0 + 1 }
+            for _ in 0..<rounds {
+                for action in mix.round(among: numbers) { try await perform(action) }
+            }
+        }
+    }
+
+    /// Undoes every fault that still lasts, and starts any member that is not running.
+    func repairAll() async throws {
+        if recorder.openFaults.contains(where: { [.cutOff, .oneWay].contains($0.kind) }) { try await perform(.heal) }
+        for node in members {
+            if recorder.has(.frozen, node.name) { try await apply(.thaw, to: [node]) }
+            if recorder.has(.skewed, node.name) { try await skew(node, milliseconds: 0) }
+            if recorder.has(.diskFull, node.name), node.isRunning { try await apply(.freeDisk, to: [node]) }
+        }
+        let down = members.filter { !$0.isRunning }
+        if !down.isEmpty { try await apply(.start, to: down) }
+    }
+
+    /// Asks a node without a fault, if there is one.
+    func soundClient(token: String) -> APIClient {
+        let faulted = Set(recorder.openFaults.map(\.node))
+        let nodes = exercise.endpoints.nodes
+        return exercise.endpoints.client(nodes.first { !faulted.contains($0.name) } ?? nodes[0], token: token)
+    }
+
+    private func node(_ target: Scenario.Target) throws(DrillError) -> NodeProcess {
+        let name =
+            switch target {
+            case .number(let number): "node\(number)"
+            case .rank(let rank): ranking.dropFirst(rank).first ?? "replica \(rank + 1)"
+            }
+        guard let node = members.first(where: { $0.name == name }) else { throw DrillError("\(name) is not a member") }
+        return node
+    }
+
+    private func add(_ count: Int) async throws {
+        let start = recorder.now
+        let nodes = try (0..<count).map { _ in try cluster.addNode() }
+        recorder.say("Add \(nodes.map(\.name).joined(separator: ", "))")
+        recorder.history.nodes += nodes.map(\.name)
+        exercise.begin(.joining, on: nodes.map(\.name))
+        for node in nodes {
+            node.readClockOffsetFile()
+            try await node.start()
+            exercise.endpoints.nodes.append(node.endpoint)
+        }
+        for node in nodes {
+            try await node.waitUntilReady()
+            recorder.end([.joining], on: node.name, repairStart: start)
+        }
+    }
+
+    private func skew(_ node: NodeProcess, milliseconds: Int) async throws {
+        let amount =
+            milliseconds == 0 ? "right" : "\(Figure.rough(abs(milliseconds))) \(milliseconds > 0 ? "ahead" : "behind")"
+        recorder.say("Set the clock of \(node.name) \(amount)")
+        try Data("\(milliseconds)\n".utf8).write(to: URL(filePath: node.clockOffsetFile), options: .atomic)
+        recorder.end([.skewed], on: node.name)
+        guard milliseconds != 0 else { return }
+        let isOnlyFault = recorder.openFaults.isEmpty
+        exercise.begin(.skewed, on: [node.name])
+        // Only a cluster with a sound majority can tell that a clock is off.
+        guard isOnlyFault, members.count >= 3 else { return }
+        try await Wait.until("the cluster reports that the clock of \(node.name) is off") {
+            let status: ClusterStatus = try await node.client(token: cluster.adminToken).send("GET", "/api/v1/cluster")
+                .decoded()
+            let offset = status.nodes.first { $0.name == node.name }?.clockOffsetMilliseconds ?? 0
+            return abs(Int(offset) - milliseconds) < max(abs(milliseconds) / 2, 1_000)
+        }
+    }
+
+    private func deleteSpareTopic() async throws {
+        recorder.say("Delete a topic")
+        try await soundClient(token: exercise.accounts.all[0].token).send("DELETE", "/api/v1/topics/\(spareTopic)")
+            .requireSuccess()
+        recorder.history.deletedTopics.append(spareTopic)
+    }
+}
+
+extension NodeProcess {
+    var endpoint: Endpoints.Node { Endpoints.Node(name: name, url: client().url) }
+    var clockOffsetFile: String { dataFolder + ".clock" }
+
+    /// Takes effect at the node's next start.
+    func readClockOffsetFile() {
+        arguments += ["--clock-offset-file", clockOffsetFile]
+    }
+}

@@ -1,0 +1,121 @@
+import FoundationEssentials
+
+extension Scenario {
+    static let nodeLimit = 25
+    private static let byteLimit = 64 * 1_024
+    private static let roundLimit = 100
+    private static let longestWaitMilliseconds = 600_000
+    private static let ranks = ["owner", "standby", "third"]
+    private static let unitMilliseconds = ["ms": 1, "s": 1_000, "m": 60_000, "h": 3_600_000, "d": 86_400_000]
+    private static let greatestSkewDays = 3_650
+
+    /// The scenario is named after the file.
+    package init(file path: String) throws(DrillError) {
+        let attributes = try? FileManager.default.attributesOfItem(
+            atPath: URL(filePath: path).resolvingSymlinksInPath().path)
+        guard attributes?[.type] as? FileAttributeType == .typeRegular,
+            (attributes?[.size] as? UInt).map({ $0 <= Self.byteLimit }) == true,
+            let data = FileManager.default.contents(atPath: path)
+        else { throw DrillError("\(path) is not a readable file of at most \(Self.byteLimit / 1_024) KiB") }
+        let name = URL(filePath: path).deletingPathExtension().lastPathComponent
+        try self.init(name: name, text: String(decoding: data, as: UTF8.self), origin: path)
+    }
+
+    /// An error begins with `origin` and the number of the line.
+    init(name: String, text: String, origin: String) throws(DrillError) {
+        self.name = name
+        for (index, line) in text.split(omittingEmptySubsequences: false, whereSeparator: \.isNewline).enumerated() {
+            let words = line.prefix { $0 != "#" }.split(whereSeparator: \.isWhitespace).map(String.init)
+            guard let word = words.first else { continue }
+            do {
+                try read(word, Array(words.dropFirst()), line: index + 1)
+            } catch {
+                throw DrillError("\(origin), line \(index + 1): \(error)")
+            }
+        }
+        guard !steps.isEmpty else { throw DrillError("\(origin) has no steps") }
+    }
+
+    private var nodesSoFar: Int {
+        steps.reduce(nodeCount) { if case .add(let count) = $1.action { $0 + count } else { $0 } }
+    }
+
+    private mutating func read(_ word: String, _ values: [String], line: Int) throws(DrillError) {
+        guard ["summary", "nodes", "demand"].contains(word) else {
+            return steps.append(Step(line: line, action: try action(word, values)))
+        }
+        guard steps.isEmpty else { throw DrillError("\"\(word)\" must come before the first step") }
+        switch word {
+        case "summary": summary = values.joined(separator: " ")
+        case "nodes": nodeCount = try Self.count(word, values, limit: Self.nodeLimit)
+        default:
+            guard values == ["no-repeats"] else { throw DrillError("write \"demand no-repeats\"") }
+            forbidsRepeats = true
+        }
+    }
+
+    private func action(_ word: String, _ values: [String]) throws(DrillError) -> Action {
+        if let verb = Verb(rawValue: word) {
+            guard !values.isEmpty else { throw DrillError("write \"\(word) NODE...\"") }
+            return .apply(verb, try values.map(target))
+        }
+        let plain: [String: Action] = [
+            "heal": .heal, "delete-topic": .deleteTopic, "await-pushes": .awaitPushes, "settle": .settle,
+        ]
+        if let action = plain[word] {
+            guard values.isEmpty else { throw DrillError("\"\(word)\" takes nothing after it") }
+            return action
+        }
+        switch word {
+        case "cut":
+            guard values.count == 2, values[0] != values[1] else {
+                throw DrillError("write \"cut FROM TO\", with two different nodes")
+            }
+            return .cut(from: try target(values[0]), to: try target(values[1]))
+        case "skew":
+            guard values.count == 2, let offset = Self.milliseconds(values[1]),
+                abs(offset) <= Self.greatestSkewDays * 86_400_000
+            else {
+                throw DrillError("write \"skew NODE OFFSET\", such as +2h or -30d, within \(Self.greatestSkewDays)d")
+            }
+            return .skew(try target(values[0]), milliseconds: offset)
+        case "wait":
+            guard values.count == 1, let time = Self.milliseconds(values[0]),
+                (0...Self.longestWaitMilliseconds).contains(time)
+            else { throw DrillError("write \"wait TIME\", such as 500ms or 3s, up to 10m") }
+            return .wait(milliseconds: time)
+        case "add":
+            guard nodesSoFar < Self.nodeLimit else { throw DrillError("a drill has at most \(Self.nodeLimit) nodes") }
+            return .add(count: try Self.count(word, values, limit: Self.nodeLimit - nodesSoFar))
+        case "random":
+            guard nodeCount >= 3 else { throw DrillError("\"random\" needs three nodes or more") }
+            return .random(rounds: try Self.count(word, values, limit: Self.roundLimit))
+        default:
+            let known = Verb.allCases.map(\.rawValue) + plain.keys + ["cut", "skew", "wait", "add", "random"]
+            throw DrillError("there is no step \"\(word)\". There are: \(known.sorted().joined(separator: ", "))")
+        }
+    }
+
+    private func target(_ word: String) throws(DrillError) -> Target {
+        let ranks = Self.ranks.prefix(nodeCount)
+        if let rank = ranks.firstIndex(of: word) { return .rank(rank) }
+        if let number = (1...nodesSoFar).first(where: { word == "node\($0)" }) { return .number(number) }
+        throw DrillError(
+            "there is no node \"\(word)\" here. Write node1 to node\(nodesSoFar), or \(ranks.joined(separator: ", "))")
+    }
+
+    private static func count(_ word: String, _ values: [String], limit: Int) throws(DrillError) -> Int {
+        guard values.count == 1, let count = Int(values[0]), (1...limit).contains(count) else {
+            throw DrillError("\"\(word)\" takes one number from 1 to \(limit)")
+        }
+        return count
+    }
+
+    private static func milliseconds(_ text: String) -> Int? {
+        let digits = text.prefix { !$0.isLetter }
+        guard let number = Int32(digits), let unit = unitMilliseconds[String(text[digits.endIndex...])] else {
+            return nil
+        }
+        return Int(number) * unit
+    }
+}

@@ -1,0 +1,129 @@
+import Foundation
+import Testing
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinModel
+
+@testable import TocsinDrill
+
+/// One run of `tocsin drill`, with a temporary folder of its own.
+@CoreActor
+private final class DrillRun {
+    struct Result: Decodable {
+        var kept: Bool
+        var accepted: Int
+        var neverPushed: Int?
+        var pushedTwice: Int?
+        var broken: [String]
+        var notes: [String]
+        var logs: String?
+    }
+
+    static let binary = URL(filePath: "/proc/self/exe").resolvingSymlinksInPath()
+        .deletingLastPathComponent().appending(path: "tocsin").path
+
+    let folder = FileManager.default.temporaryDirectory.appending(path: "drill-test-\(UUID())").path
+    let process: ChildProcess
+
+    /// `scenario` is the text of a file to run.
+    init(_ arguments: [String] = [], scenario: String? = nil, environment: [String: String] = [:]) throws {
+        try FileManager.default.createDirectory(atPath: folder + "/tmp", withIntermediateDirectories: true)
+        try scenario?.write(toFile: folder + "/own.drill", atomically: false, encoding: .utf8)
+        process = try ChildProcess(
+            Self.binary,
+            ["drill", "--json", "--seed", "7"] + arguments + (scenario == nil ? [] : [folder + "/own.drill"]),
+            environment: environment.merging(["TMPDIR": folder + "/tmp"]) { $1 }, logFile: folder + "/output")
+    }
+
+    deinit {
+        try? FileManager.default.removeItem(atPath: folder)
+    }
+
+    var leftovers: [String] {
+        get throws { try FileManager.default.contentsOfDirectory(atPath: folder + "/tmp") }
+    }
+
+    func waitForLine(_ text: String) async throws {
+        try await Wait.until("the drill says \(text):\n\(process.output)") { process.output.contains(text) }
+    }
+
+    func result(status: Int32 = 0) async throws -> Result {
+        let exit = try await process.waitForExit(within: .seconds(240))
+        #expect(exit == .code(status), "\(process.output)")
+        let line = try #require(process.output.split(separator: "\n").last)
+        return try JSON.decode(Result.self, from: Array(line.utf8))
+    }
+}
+
+@CoreActor
+@Suite(.serialized) struct DrillCommandTests {
+    @Test(arguments: ["kill-owner", "rolling-restart", "two-hung", "grow-shrink"])
+    func aScenarioKeepsEveryPromiseAndLeavesNothing(name: String) async throws {
+        let run = try DrillRun([name])
+        let result = try await run.result()
+        #expect(result.kept && result.accepted > 0 && result.neverPushed == 0)
+        if name == "rolling-restart" { #expect(result.pushedTwice == 0) }
+        #expect(try run.leftovers == [])
+    }
+
+    @Test func aRealLossFailsTheDrillAndKeepsTheLogs() async throws {
+        // A node alone is the only copy, so going back to a backup does lose what came after it.
+        let steps = "backup node1\nawait-pushes\nwait 2s\nkill node1\nrestore node1\nstart node1\n"
+        let run = try DrillRun(scenario: "nodes 1\n" + steps)
+        let result = try await run.result(status: 1)
+        #expect(result.broken.contains { $0.hasPrefix("Accepted messages lost") })
+        let logs = try FileManager.default.contentsOfDirectory(atPath: try #require(result.logs))
+        #expect(logs.sorted() == ["history.json", "node1.log"])
+        #expect(try run.leftovers.count == 1)
+    }
+
+    @Test func anInterruptedDrillLeavesNothing() async throws {
+        let run = try DrillRun(scenario: "freeze node1\nwait 10m\n")
+        try await run.waitForLine("Freeze node1")
+        kill(run.process.id, SIGINT)
+        #expect(try await run.process.waitForExit() == .code(128 + SIGINT))
+        #expect(try run.leftovers == [])
+    }
+
+    @Test func observingChecksAClusterThroughAFaultAndDeletesItsUsers() async throws {
+        try await observe(size: 3, nodeArguments: ["--push-allow", "127.0.0.1"]) { run, cluster in
+            try await run.waitForLine("Cause the faults now")
+            try await cluster.nodes[0].kill()
+            try await run.waitForLine("is unavailable")
+            try await cluster.start()
+            try await run.waitForLine("The cluster has settled")
+            kill(run.process.id, SIGINT)
+            let result = try await run.result()
+            #expect(result.kept && result.neverPushed == 0 && result.notes == [])
+        }
+    }
+
+    @Test func observingGoesOnWithoutPushesThatAreNotAllowed() async throws {
+        try await observe(size: 1, drillArguments: ["--seconds", "1"]) { run, _ in
+            let result = try await run.result()
+            #expect(result.kept && result.neverPushed == nil)
+            #expect(result.notes.first?.contains("add 127.0.0.1 to every node's --push-allow") == true)
+        }
+    }
+
+    private func observe(
+        size: Int, nodeArguments: [String] = [], drillArguments: [String] = [],
+        _ body: @CoreActor (DrillRun, LocalCluster) async throws -> Void
+    ) async throws {
+        let cluster = try LocalCluster(binary: DrillRun.binary, size: size, arguments: nodeArguments)
+        do {
+            try await cluster.start()
+            let urls = cluster.nodes.map { $0.client().url }.joined(separator: ",")
+            let run = try DrillRun(
+                ["--observe", urls] + drillArguments, environment: ["TOCSIN_ADMIN_TOKEN": cluster.adminToken])
+            defer { run.process.send(.kill) }
+            try await body(run, cluster)
+            let users: Page<User> = try await cluster.nodes[0].client(token: cluster.adminToken)
+                .send("GET", "/api/v1/users").decoded()
+            #expect(users.items == [])
+        } catch {
+            Issue.record(error)
+        }
+        await cluster.destroy()
+    }
+}
