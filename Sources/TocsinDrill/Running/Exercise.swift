@@ -6,6 +6,7 @@ import TocsinModel
 @CoreActor
 final class Exercise {
     private static let watchInterval = Duration.milliseconds(100)
+    private static let patienceAfterLoss = Duration.seconds(3)
 
     let endpoints: Endpoints
     let recorder: Recorder
@@ -74,7 +75,7 @@ final class Exercise {
             }
             publishers.abandon()
             try await Wait.until("the cluster has settled") {
-                guard recorder.openFaults.isEmpty else { return true }
+                guard recorder.openFaults.isEmpty else { return try await haveSoundNodesCaughtUp() }
                 return try await isSettled() && recorder.unsettledSince == nil
             }
         } catch {
@@ -82,10 +83,11 @@ final class Exercise {
             recorder.fail("At the end, the drill \(error).")
         }
         publishers.abandon()
-        // What is still missing after this wait is for the checker to name.
-        try? await Wait.until("the streams and the devices have everything") { isDelivered }
-        try Task.checkCancellation()
         await readHoldings()
+        // What is still missing after this wait is for the checker to name. A lost message would only run it out.
+        let patience = Verdict(recorder.history).lost == 0 ? Wait.patience : Self.patienceAfterLoss
+        try? await Wait.until("the streams and the devices have everything", within: patience) { isDelivered }
+        try Task.checkCancellation()
         recorder.history.duration = recorder.now
     }
 
@@ -108,6 +110,14 @@ final class Exercise {
         return true
     }
 
+    /// As near as a cluster gets to settled while a node is down.
+    private func haveSoundNodesCaughtUp() async throws -> Bool {
+        let status: ClusterStatus = try await endpoints.atAnyNode(token: endpoints.operatorToken) {
+            try await $0.send("GET", "/api/v1/cluster").decoded()
+        }
+        return status.nodes.allSatisfy { !$0.writable || $0.lag == 0 }
+    }
+
     private func noteConvergence() async {
         guard let start = recorder.unsettledSince, recorder.openFaults.isEmpty, (try? await isSettled()) == true,
             recorder.unsettledSince == start, recorder.openFaults.isEmpty
@@ -120,7 +130,7 @@ final class Exercise {
     /// A replica that has caught up answers from its own disk, so asking every node reads every replica.
     private func readHoldings() async {
         let faulted = Set(recorder.openFaults.map(\.node))
-        for node in endpoints.nodes {
+        for node in endpoints.nodes where !Task.isCancelled {
             guard !faulted.contains(node.name) else {
                 recorder.note("\(node.name) was still unavailable at the end, so its copy was not checked.")
                 continue
