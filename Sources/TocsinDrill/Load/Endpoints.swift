@@ -15,6 +15,8 @@ final class Endpoints {
     /// Never empty.
     var nodes: [Node]
     let operatorToken: String
+    /// Stays at a node that answers, so that one that hangs is waited for only once.
+    private var preferredTurn = 0
 
     init(_ nodes: [Node], operatorToken: String) {
         self.nodes = nodes
@@ -33,13 +35,14 @@ final class Endpoints {
     /// Makes a call at one node after another, until one succeeds or blames the caller. It must be safe to repeat.
     func atAnyNode<Reply>(token: String, _ call: @CoreActor (APIClient) async throws -> Reply) async throws -> Reply {
         var causes: [String] = []
-        for node in nodes {
+        for _ in nodes {
             do {
-                return try await call(client(node, token: token))
+                return try await call(client(self[preferredTurn], token: token))
             } catch let problem as Problem where problem.status < 500 {
                 throw problem
             } catch {
                 causes.append("\(error)")
+                preferredTurn += 1
             }
         }
         throw DrillError("no node could answer: \(causes.joined(separator: "; "))")

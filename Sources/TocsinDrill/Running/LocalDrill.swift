@@ -30,8 +30,9 @@ package final class LocalDrill: Drill {
         var cluster: LocalCluster?
         let outcome: Result<Report, any Error>
         do {
+            // Proxies share the thread that times the requests, so they are used only where they are needed.
             let made = try LocalCluster(
-                binary: binary, size: scenario.nodeCount, links: .proxied,
+                binary: binary, size: scenario.nodeCount, links: scenario.cutsLinks ? .proxied : .direct,
                 arguments: ["--push-allow", "\(receiver.address)"])
             cluster = made
             outcome = .success(try await report(on: made, receiver: receiver))

@@ -36,4 +36,14 @@ package struct Scenario: Equatable, Sendable {
     package internal(set) var nodeCount = 3
     var forbidsRepeats = false
     var steps: [Step] = []
+
+    var cutsLinks: Bool {
+        steps.contains { step in
+            switch step.action {
+            case .apply(let verb, _): verb == .split
+            case .cut, .random: true
+            case .heal, .skew, .add, .deleteTopic, .wait, .awaitPushes, .settle: false
+            }
+        }
+    }
 }

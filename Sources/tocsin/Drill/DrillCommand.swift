@@ -60,6 +60,7 @@ enum DrillCommand: Command {
         }
         // Told now, and not after the drills have run.
         if let path = arguments["html"] {
+            guard access(path + "/", F_OK) != 0 else { throw CommandError("\(path) is a folder. --html takes a file.") }
             let exists = access(path, F_OK) == 0
             guard access(exists ? path : URL(filePath: path).deletingLastPathComponent().path, W_OK) == 0 else {
                 throw CommandError("cannot write \(path): \(String(cString: strerror(errno))).")
