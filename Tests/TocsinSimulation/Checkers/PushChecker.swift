@@ -122,9 +122,21 @@ final class PushChecker {
                 Workload.orderingKey(of: earlier) == key
             else { continue }
             let isEarlierInLane = id.dot.origin == message.dot.origin && id.dot.sequence < message.dot.sequence
-            guard isEarlierInLane || node.arrivals[id] ?? .max < arrival ?? 0 else { continue }
+            let hasArrivedEarlier = node.arrivals[id] ?? .max < arrival ?? 0
+            guard isEarlierInLane || (hasArrivedEarlier && !isBehind(id, oneStampedAfter: message.stamp)) else {
+                continue
+            }
             throw Violation(
                 .push, "\(node.name) pushed \(message.key.label) before \(push.message.name) to \(delivery.recipient)")
+        }
+    }
+
+    /// A backlog is read in each lane's order. Between lanes there is no order for messages that were taken together,
+    /// and so closely that one of them was stored behind a later one.
+    private func isBehind(_ id: RecordID, oneStampedAfter stamp: Stamp) -> Bool {
+        simulation.ledger.messageIDs.contains { other in
+            other.partition == id.partition && other.dot.origin == id.dot.origin && other.dot < id.dot
+                && simulation.ledger.records[other].map { $0.stamp >= stamp } == true
         }
     }
 
