@@ -51,7 +51,7 @@ package final class API {
             copies = request.copies
             response = try await run(route, request)
         } catch let problem as Problem {
-            response = HTTPResponse(problem)
+            response = HTTPResponse(route.restate(problem))
         } catch {
             logger.error("A request failed unexpectedly", ["cause": "\(error)"])
             response = HTTPResponse(Problem(status: 500, code: "internal", detail: "The node's log has the cause."))
@@ -63,6 +63,11 @@ package final class API {
     private func run(_ route: Route, _ request: Request) async throws -> HTTPResponse {
         if case .probe(let handler) = route.access { return try await handler(request) }
         if !messaging.isReady { try await waitUntilReady() }
+        guard !messaging.isDirectoryStale else {
+            throw Problem(
+                status: 503, code: "storage_failing",
+                detail: "This node's disk refuses writes, so it cannot tell who is signed in. Use another node.")
+        }
         switch route.access {
         case .probe(let handler), .anyone(let handler):
             return try await handler(request)

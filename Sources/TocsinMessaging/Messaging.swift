@@ -32,7 +32,13 @@ package final class Messaging {
     /// The node knows its cluster, and the cluster knows the node's operator token.
     package private(set) var isReady = false
 
+    private let node: ClusterNode
+
+    /// The disk has kept the node from learning of changes to the directory, which may be revocations.
+    package var isDirectoryStale: Bool { node.replica.storeFailure != nil && node.replica.lags(in: .directory) }
+
     package init(node: ClusterNode, settings: Settings, deviceRules: @escaping DeviceRules, logger: Logger) {
+        self.node = node
         let records = Records(node: node)
         let hasher = PasswordHasher()
         users = Users(records: records, hasher: hasher)

@@ -28,7 +28,7 @@ extension Problem {
 
     /// How long to wait before trying again, where that can help.
     package var retryAfterSeconds: Int64 {
-        self == Authenticator.throttled ? Authenticator.failureInterval.components.seconds : 1
+        code == Authenticator.throttled.code ? Authenticator.failureInterval.components.seconds : 1
     }
 
     package init(_ error: ClusterError) {

@@ -14,7 +14,7 @@ extension RecordKind {
     /// In the cluster's scope, named after the node that was given the token.
     static let operatorToken = RecordKind(rawValue: 0x16)
     static let device = RecordKind(rawValue: 0x17)
-    /// In the cluster's scope: the user who registered a device last, and so has it.
+    /// In the cluster's scope: the device that registered a push token last, and so has it.
     static let deviceHolder = RecordKind(rawValue: 0x18)
     static let deviceSignOut = RecordKind(rawValue: 0x19)
     static let deviceRejection = RecordKind(rawValue: 0x1A)

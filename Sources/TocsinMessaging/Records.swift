@@ -38,6 +38,15 @@ struct Records {
         }
     }
 
+    /// The record of a key, from any replica that has it.
+    func find(_ key: RecordKey) async throws(Problem) -> Record? {
+        do {
+            return try await node.call(LookupCall([key], in: key.scope.shard)) { !$0.isEmpty }.first
+        } catch {
+            throw Problem(error)
+        }
+    }
+
     /// Waits briefly for all live replicas, so that the write can be read on any node at once.
     func write(_ drafts: [Draft], to partition: Partition, copies: CopyCount) async throws(Problem) {
         let assurance = Assurance(copies: max(2, copies.minimum), awaitsAllReplicas: true)

@@ -9,11 +9,15 @@ import TocsinReplication
 /// Runs a `Dispatcher` for real: feeds it this node's records and audiences, and carries out its actions.
 @CoreActor
 package final class PushService {
+    /// Working out audiences pauses after this long, and for as long, so that it cannot stall the loop.
+    static let refreshBudget = Duration.milliseconds(5)
+
     private let node: ClusterNode
     private let messaging: Messaging
     private let providers: [Platform: any PushProvider]
     private let logger: Logger
     private let timer = LoopTimer(loop: CoreActor.loop)
+    private let refreshTimer = LoopTimer(loop: CoreActor.loop)
     private var dispatcher = Dispatcher(messageKind: .message) { StoredMessage($0).key }
     private var devices: [RecipientID: (user: UserID, id: String)] = [:]
     private var isTurnScheduled = false
@@ -39,20 +43,23 @@ package final class PushService {
             await CoreActor.loop.sleep(for: .milliseconds(10))
         }
         timer.close()
+        refreshTimer.close()
     }
 
     /// Once a tick is enough, since a device is owed its messages however late the dispatcher hears of it.
     private func refreshAudiences() {
-        for topic in messaging.audiences.takeChangedTopics() {
+        let deadline = SystemClock.monotonic + Self.refreshBudget
+        while let topic = messaging.audiences.takeChangedTopic() {
             let audience = messaging.audiences.heldTopic(topic).map(messaging.audiences.audience) ?? []
             let recipients = audience.filter { providers[$0.platform] != nil }.map { device in
-                var fingerprint = Fingerprint()
-                fingerprint.add(bytes: device.user.scope.bytes + device.id.utf8)
-                let id = RecipientID(rawValue: fingerprint.value)
+                let id = RecipientID(rawValue: device.fingerprint)
                 devices[id] = (device.user, device.id)
                 return Recipient(id: id, since: device.since)
             }
             handle(.audienceChanged(topic: topic.scope, recipients))
+            guard SystemClock.monotonic < deadline else {
+                return refreshTimer.start(after: Self.refreshBudget) { self.refreshAudiences() }
+            }
         }
     }
 

@@ -7,14 +7,35 @@ extension String {
     /// Ids are derived from it, and Unicode promises that it stays the same for every assigned character.
     package var folded: String {
         if utf8.allSatisfy({ $0 < 0x80 }) { return lowercased() }
+        // Normalizing is quadratic in a run of combining marks, so long text goes in pieces. A piece ends between
+        // characters, which changes nothing, unless one character is longer than any real one.
+        var (result, piece) = ("", [UInt8]())
+        func flush() {
+            result += Self.fold(piece)
+            piece = []
+        }
+        for character in self {
+            for scalar in character.unicodeScalars {
+                piece += scalar.utf8
+                if piece.count >= 2 * Self.pieceByteCount { flush() }
+            }
+            if piece.count >= Self.pieceByteCount { flush() }
+        }
+        flush()
+        return result
+    }
+
+    private static let pieceByteCount = 128
+
+    private static func fold(_ bytes: [UInt8]) -> String {
+        guard !bytes.isEmpty else { return "" }
         let options =
             UTF8PROC_STABLE.rawValue | UTF8PROC_COMPOSE.rawValue | UTF8PROC_COMPAT.rawValue | UTF8PROC_CASEFOLD.rawValue
             | UTF8PROC_IGNORE.rawValue
-        let bytes = Array(utf8)
         var result: UnsafeMutablePointer<UInt8>?
         let count = utf8proc_map(bytes, bytes.count, &result, utf8proc_option_t(options))
         defer { free(result) }
-        guard count >= 0 else { return lowercased() }
+        guard count >= 0 else { return String(decoding: bytes, as: UTF8.self) }
         return String(decoding: UnsafeBufferPointer(start: result, count: count), as: UTF8.self)
     }
 

@@ -8,17 +8,19 @@ import TocsinModel
 struct HookRoutes {
     let messaging: Messaging
 
-    var routes: [Route] { [Route("POST", "/hooks/alertmanager/{topic}", .user(.publish, alertmanager))] }
+    var routes: [Route] {
+        // Alertmanager retries a 503, and drops the alert on a 429.
+        [Route("POST", "/hooks/alertmanager/{topic}", .user(.publish, alertmanager), restating: Self.asOverload)]
+    }
+
+    @Sendable private nonisolated static func asOverload(_ problem: Problem) -> Problem {
+        problem.status == 429 ? Problem(status: 503, code: problem.code, detail: problem.detail) : problem
+    }
 
     private func alertmanager(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let group: AlertmanagerGroup = try request.json()
         let draft = try group.draft()
-        do {
-            try messaging.publisher.admit(draft, from: caller)
-        } catch {
-            // Alertmanager retries a 503, and drops the alert on a 429.
-            throw error.status == 429 ? Problem(status: 503, code: error.code, detail: error.detail) : error
-        }
+        try messaging.publisher.admit(draft, from: caller)
         let repeatKey = try request.repeatKey() ?? .recent(group.identity)
         let topic = try await messaging.topics.findOrCreate(request.parameters[0], for: caller).topic
         let message = try await messaging.publisher.publish(

@@ -53,7 +53,7 @@ struct AccountRoutes {
         }
         return .json(
             try await messaging.devices.register(
-                platform, token: body.token, replacing: body.id, for: caller, copies: request.copies))
+                platform, token: body.token, knownID: body.id, for: caller, copies: request.copies))
     }
 
     private func signIn(_ request: Request) async throws -> HTTPResponse {

@@ -17,10 +17,10 @@ struct FeedRoutes {
         let limit = try request.pageSize()
         var position: FeedPosition? = .start
         if let cursor = request.query("cursor") {
-            position = try await feed.cursors.position(for: cursor, of: caller.user)
+            position = try await feed.cursors.position(for: cursor, of: caller)
         }
         let page = try await feed.page(for: caller, from: position ?? .start, limit: limit)
-        let cursor = await feed.cursors.cursor(for: page.position, of: caller.user)
+        let cursor = await feed.cursors.cursor(for: page.position, of: caller)
         var writer = JSONWriter()
         writer.beginObject()
         writer.field("changes", encoded: page.changes)
@@ -39,11 +39,11 @@ struct FeedRoutes {
         let lastEventID = request.http.headers["Last-Event-ID"].flatMap { $0.isEmpty ? nil : $0 }
         let position =
             if let cursor = lastEventID ?? request.query("cursor") {
-                try await feed.cursors.position(for: cursor, of: caller.user)
+                try await feed.cursors.position(for: cursor, of: caller)
             } else {
                 try await feed.end(for: caller.user) as FeedPosition?
             }
-        let cursor = await feed.cursors.cursor(for: position ?? .start, of: caller.user)
+        let cursor = await feed.cursors.cursor(for: position ?? .start, of: caller)
         let opening = EventText.opening(cursor: cursor, isReset: position == nil)
         return .stream(headers: EventText.headers) { [streams] stream in
             stream.write(opening)

@@ -50,9 +50,15 @@ struct Route: Sendable {
     /// Nil stands for a parameter.
     let segments: [String?]
     let access: Access
+    /// Puts a problem in the terms that this route's callers understand.
+    let restate: @Sendable (Problem) -> Problem
 
     /// Parameters in the path are written in braces.
-    init(_ method: String, _ path: String, _ access: Access) {
+    init(
+        _ method: String, _ path: String, _ access: Access,
+        restating restate: @escaping @Sendable (Problem) -> Problem = { $0 }
+    ) {
+        self.restate = restate
         self.method = method
         segments = path.split(separator: "/").map { $0.hasPrefix("{") ? nil : String($0) }
         self.access = access

@@ -21,6 +21,8 @@ final class StreamHub {
         let stream: ResponseStream
         let caller: Caller
         var isClosed = false
+        /// It has been told that its replicas are out of reach.
+        var isIncomplete = false
 
         init(stream: ResponseStream, caller: Caller) {
             self.stream = stream
@@ -69,7 +71,10 @@ final class StreamHub {
     }
 
     private func closeIfSignedOut(_ listener: Listener) {
-        guard !messaging.tokens.isValid(listener.caller.credential, of: listener.caller.user) else { return }
+        if !messaging.tokens.isValid(listener.caller.credential, of: listener.caller.user) { close(listener) }
+    }
+
+    private func close(_ listener: Listener) {
         listener.isClosed = true
         listener.stream.finish()
     }
@@ -94,15 +99,18 @@ final class StreamHub {
             var bytes: [UInt8] = []
             if page.hasGap || !page.changes.isEmpty {
                 bytes = EventText.events(
-                    of: page, cursor: await messaging.feed.cursors.cursor(for: page.position, of: place.user))
-            } else if page.isIncomplete, !isIncomplete {
-                bytes = EventText.incomplete
+                    of: page, cursor: await messaging.feed.cursors.cursor(for: page.position, of: caller))
             } else if SystemClock.monotonic - wroteAt >= Self.keepAliveInterval {
                 bytes = EventText.keepAlive
             }
             if !bytes.isEmpty { wroteAt = SystemClock.monotonic }
             let members = cohorts.removeValue(forKey: place) ?? []
             (place.position, isIncomplete) = (page.position, page.isIncomplete)
+            for listener in members where listener.isIncomplete != isIncomplete {
+                listener.isIncomplete = isIncomplete
+                if isIncomplete { listener.stream.write(EventText.incomplete) }
+            }
+            if messaging.isDirectoryStale { for listener in members { close(listener) } }
             let remaining = members.filter { write(bytes, to: $0, reaching: place) }
             guard !remaining.isEmpty, settle(remaining, at: place) else { return }
             if isIncomplete { await CoreActor.loop.sleep(for: Self.retryDelay) }

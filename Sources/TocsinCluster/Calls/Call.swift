@@ -54,6 +54,19 @@ extension ClusterNode {
         throw failure
     }
 
+    /// Like `call`, and asks the other replicas while the answer falls short: the first may lag behind a write that
+    /// two others have acknowledged.
+    package func call<Request: PartitionCall>(_ request: Request, until isEnough: (Request.Reply) -> Bool)
+        async throws(ClusterError) -> Request.Reply
+    {
+        let first = try await call(request)
+        guard !isEnough(first) else { return first }
+        for peer in replica.servers(of: request.partition).dropFirst() where peer != name {
+            if let reply = try? await call(request, at: peer), isEnough(reply) { return reply }
+        }
+        return first
+    }
+
     func call<Request: Call>(_ request: Request, at peer: NodeName) async throws(ClusterError) -> Request.Reply {
         guard let connection = network?.links.connection(to: peer) else { throw .unavailable }
         let content = try await remoteCalls.send(request, to: peer, on: connection)

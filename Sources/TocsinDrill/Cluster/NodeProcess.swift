@@ -39,6 +39,7 @@ package final class NodeProcess {
     /// Where other nodes dial this one.
     package var advertisedAddress: HostPort { proxy?.address ?? peerAddress }
     package var isRunning: Bool { process != nil && process?.exit == nil }
+    package var processID: Int32? { process?.id }
     /// The output of every start so far.
     package var log: String { process?.output ?? "" }
 

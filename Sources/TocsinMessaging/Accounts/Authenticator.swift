@@ -53,8 +53,10 @@ package final class Authenticator {
         guard let name = try? Name(typed, of: "user") else { throw Self.wrongPassword }
         let user = users.currentID(for: name)
         let guesser = Guesser(user: user, host: host)
-        let key = HMAC.sha256(user.scope.bytes + password.utf8, key: cacheKey)
         let record = users.password(of: user)
+        // With the stored hash in the key, a check that began before a reset cannot answer for the new password.
+        let key = HMAC.sha256(
+            derivedHash("password", user.scope.bytes, record?.value ?? [], Array(password.utf8)), key: cacheKey)
         if runningChecks[key] == nil {
             // Before the cache, which would otherwise answer any number of guesses.
             guard failures.hasRoom(for: guesser, at: SystemClock.monotonic) else { throw Self.throttled }

@@ -1,5 +1,6 @@
 import TocsinCluster
 import TocsinEventLoop
+import TocsinModel
 import TocsinReplication
 
 /// Who is to be pushed each topic that this node holds.
@@ -8,6 +9,8 @@ package final class Audiences {
     private let records: Records
     private let devices: Devices
     private var changedUsers: Set<UserID> = []
+    /// Of each user's devices, as their topics' audiences last had them.
+    private var deviceDigests: [UserID: UInt64] = [:]
     private var changedTopics: Set<TopicID> = []
 
     init(records: Records, devices: Devices) {
@@ -17,16 +20,28 @@ package final class Audiences {
         changedUsers = Set(registrations.map { UserID(owning: $0.key.scope) })
     }
 
-    /// The held topics whose audience may have changed since the last call. At first that is all which have one.
-    package func takeChangedTopics() -> [TopicID] {
-        guard !changedUsers.isEmpty || !changedTopics.isEmpty else { return [] }
-        let registers = records.node.replica.registers
-        for user in changedUsers {
-            changedTopics.formUnion(
-                registers.records(.topic, in: user.scope, of: user.scope.shard).map { TopicID($0.key.scope) })
+    /// A held topic whose audience may have changed since it was last taken. At first that is each that has one.
+    package func takeChangedTopic() -> TopicID? {
+        while let topic = changedTopics.popFirst() ?? takeTopicOfChangedUser() {
+            if records.node.replica.holding(of: topic.scope.shard).hasRecords { return topic }
         }
-        defer { (changedUsers, changedTopics) = ([], []) }
-        return changedTopics.filter { records.node.replica.holding(of: $0.scope.shard).hasRecords }
+        return nil
+    }
+
+    private func takeTopicOfChangedUser() -> TopicID? {
+        while changedTopics.isEmpty, let user = changedUsers.popFirst() {
+            var digest = Fingerprint()
+            for device in devices.allEnabled(of: user) {
+                digest.add(device.fingerprint)
+                digest.add(device.since.rawValue)
+                digest.add(bytes: Array(device.platform.rawValue.utf8))
+            }
+            // Most writes to a user's directory, such as a sign-in or an app's start, change no audience.
+            guard deviceDigests.updateValue(digest.value, forKey: user) != digest.value else { continue }
+            let topics = records.node.replica.registers.records(.topic, in: user.scope, of: user.scope.shard)
+            changedTopics = Set(topics.map { TopicID($0.key.scope) })
+        }
+        return changedTopics.popFirst()
     }
 
     /// The topic as this node's own copy has it, or nil if it has been deleted or has not arrived.
@@ -50,7 +65,9 @@ package final class Audiences {
         topic.subscription.isOn ? devices.allEnabled(of: topic.id.owner).count : 0
     }
 
-    func devicesChanged(of user: UserID) { changedUsers.insert(user) }
+    func devicesChanged(of user: UserID) {
+        changedUsers.insert(user)
+    }
 
     func shardChanged(by committed: [StoredRecord]) {
         for stored in committed where stored.record.key.kind.keeping == .resident {

@@ -7,7 +7,7 @@ import TocsinReplication
 /// Throws when a platform's token is malformed, or points where pushes may not go.
 package typealias DeviceRules = (Platform, _ token: String) throws(Problem) -> Void
 
-/// Where users' pushes go. A device is its platform and token, and belongs to whoever registered it last.
+/// Where users' pushes go. A token belongs to the device, of whichever user, that registered it last.
 @CoreActor
 package final class Devices {
     static let perUserLimit = 20_000
@@ -17,8 +17,8 @@ package final class Devices {
     private let users: Users
     private let tokens: Tokens
     private let rules: DeviceRules
-    /// Each device's holder, so that a move can be made known to the user who lost it.
-    private var holders: [String: UserID] = [:]
+    /// By token id. Kept here so that a move can be made known to the user who lost the token.
+    private var holders: [String: TokenHolder] = [:]
     private var enabledByUser: [UserID: [Registration]] = [:]
 
     init(records: Records, users: Users, tokens: Tokens, rules: @escaping DeviceRules) {
@@ -27,7 +27,7 @@ package final class Devices {
         self.tokens = tokens
         self.rules = rules
         for record in records.node.replica.registers.records(.deviceHolder, of: .directory) {
-            holders[record.key.name] = record.decoded().map(UserID.init(owning:))
+            holders[record.key.name] = record.decoded()
         }
     }
 
@@ -52,46 +52,48 @@ package final class Devices {
         return found
     }
 
-    /// Safe to repeat. `formerID` names the same device under an earlier token, which is signed out.
-    package func register(
-        _ platform: Platform, token: String, replacing formerID: String?, for caller: Caller, copies: CopyCount
-    )
+    /// Safe to repeat, and always ends with one enabled device that has the token.
+    ///
+    /// `knownID` is the id from an earlier registration. With it, a device whose token has changed stays the same
+    /// device, and keeps the pushes that are on their way to it.
+    package func register(_ platform: Platform, token: String, knownID: String?, for caller: Caller, copies: CopyCount)
         async throws(Problem) -> Device
     {
         guard (1...Self.tokenByteLimit).contains(token.utf8.count) else {
             throw .invalid("token", "A device's token must have from 1 to \(Self.tokenByteLimit) bytes.")
         }
         try rules(platform, token)
-        let (user, id) = (caller.user, Registration.id(platform, token: token))
+        let (user, tokenID) = (caller.user, Registration.tokenID(platform, token: token))
+        let id = deviceID(forToken: tokenID, knownID: knownID, of: user)
         try checkQuota(of: user, adding: id)
-        let earlier = [RecordKind.device, .deviceSignOut].compactMap {
-            records[directory: RecordKey($0, user.scope, id)]
-        }
-        let stamp = records.node.nextStamp(above: earlier.map(\.stamp).max())
+        let keys = [
+            RecordKey(.device, user.scope, id), RecordKey(.deviceSignOut, user.scope, id), Self.holderKey(tokenID),
+        ]
+        let stamp = records.node.nextStamp(above: keys.compactMap { records[directory: $0]?.stamp }.max())
         let registration = Registration(
-            user: user, platform: platform, token: token,
-            secret: earlier.first.flatMap(Registration.init)?.secret ?? SecureRandom.bytes(24),
+            id: id, user: user, platform: platform, token: token,
+            secret: records[directory: keys[0]].flatMap(Registration.init)?.secret ?? SecureRandom.bytes(24),
             since: enabled(id, of: user)?.since ?? stamp, credential: caller.credential, stamp: stamp)
-        var drafts = [registration.draft, Draft(key: Self.holderKey(id), stamp: stamp, value: user.scope.wireBytes)]
-        if let formerID, formerID != id { drafts += signOutDrafts([formerID], of: user) }
-        try await records.write(drafts, to: .directory, copies: copies)
+        let holding = Draft(
+            key: Self.holderKey(tokenID), stamp: stamp, value: TokenHolder(user: user, device: id).wireBytes)
+        try await records.write([registration.draft, holding], to: .directory, copies: copies)
         let secret = platform == .webhook ? "whsec_" + Base64.encode(registration.secret) : nil
         return Device(id: id, platform: platform, secret: secret)
     }
 
     package func signOut(_ id: String, of user: UserID, copies: CopyCount) async throws(Problem) {
-        let drafts = signOutDrafts([id], of: user)
-        guard !drafts.isEmpty else { throw .notFound("device", id) }
-        try await records.write(drafts, to: .directory, copies: copies)
+        guard records[directory: RecordKey(.device, user.scope, id)] != nil else { throw .notFound("device", id) }
+        try await records.write([signOutDraft(id, of: user)], to: .directory, copies: copies)
     }
 
     /// Signs out whichever of the user's devices have this token. An unknown token is no error.
     package func signOut(token: String, of user: UserID, copies: CopyCount) async throws(Problem) {
-        let ids = Platform.allCases.map { Registration.id($0, token: token) }
-        var drafts = signOutDrafts(ids, of: user)
+        let tokenIDs = Platform.allCases.map { Registration.tokenID($0, token: token) }
+        let held = tokenIDs.compactMap { holders[$0] }.filter { $0.user == user }.map(\.device)
         // This node may not have heard of the registration yet, and a sign-out must not be lost for that.
-        if drafts.isEmpty { drafts = ids.map { records.draft(RecordKey(.deviceSignOut, user.scope, $0)) } }
-        try await records.write(drafts, to: .directory, copies: copies)
+        let ids = (held.isEmpty ? tokenIDs : held).filter { signedIn($0, of: user).map { $0.token == token } ?? true }
+        guard !ids.isEmpty else { return }
+        try await records.write(ids.map { signOutDraft($0, of: user) }, to: .directory, copies: copies)
     }
 
     /// Disables a device that its provider no longer knows, unless it has been registered again since.
@@ -108,8 +110,8 @@ package final class Devices {
     func directoryChanged(by record: Record) -> [UserID] {
         var affected = record.key.scope == .cluster ? [] : [UserID(owning: record.key.scope)]
         if record.key.kind == .deviceHolder {
-            let holder = records[directory: record.key]?.decoded().map(UserID.init(owning:))
-            affected = [holders[record.key.name], holder].compactMap(\.self)
+            let holder: TokenHolder? = records[directory: record.key]?.decoded()
+            affected = [holders[record.key.name], holder].compactMap(\.?.user)
             holders[record.key.name] = holder
         }
         for user in affected { enabledByUser[user] = nil }
@@ -117,8 +119,8 @@ package final class Devices {
     }
 
     private func signedIn(_ id: String, of user: UserID) -> Registration? {
-        guard holders[id] == user,
-            var registration = records[directory: RecordKey(.device, user.scope, id)].flatMap(Registration.init),
+        guard var registration = records[directory: RecordKey(.device, user.scope, id)].flatMap(Registration.init),
+            holders[registration.tokenID] == TokenHolder(user: user, device: id),
             records[directory: RecordKey(.deviceSignOut, user.scope, id)].map({ $0.stamp < registration.stamp })
                 ?? true,
             tokens.isValid(registration.credential, of: user)
@@ -133,12 +135,20 @@ package final class Devices {
         return rejection.registration >= registration.stamp ? rejection.reason : nil
     }
 
-    private func signOutDrafts(_ ids: [String], of user: UserID) -> [Draft] {
-        ids.compactMap { id in
-            records[directory: RecordKey(.device, user.scope, id)].map {
-                records.draft(RecordKey(.deviceSignOut, user.scope, id), after: $0)
-            }
-        }
+    private func signOutDraft(_ id: String, of user: UserID) -> Draft {
+        records.draft(
+            RecordKey(.deviceSignOut, user.scope, id), after: records[directory: RecordKey(.device, user.scope, id)])
+    }
+
+    /// A new device is named after its first token, so that two nodes which register it at once make the same one.
+    private func deviceID(forToken tokenID: String, knownID: String?, of user: UserID) -> String {
+        if let knownID, signedIn(knownID, of: user) != nil { return knownID }
+        if let holder = holders[tokenID], holder.user == user { return holder.device }
+        // An id that this node does not know may be one that has yet to reach it.
+        guard let knownID, knownID.utf8.count == tokenID.utf8.count, RecordKey.isValid(name: knownID),
+            knownID.allSatisfy({ $0.isLetter || $0.isNumber })
+        else { return tokenID }
+        return knownID
     }
 
     private func checkQuota(of user: UserID, adding id: String) throws(Problem) {
@@ -149,5 +159,5 @@ package final class Devices {
         throw .quota("devices", limit: Self.perUserLimit)
     }
 
-    private static func holderKey(_ id: String) -> RecordKey { RecordKey(.deviceHolder, .cluster, id) }
+    private static func holderKey(_ tokenID: String) -> RecordKey { RecordKey(.deviceHolder, .cluster, tokenID) }
 }

@@ -15,27 +15,14 @@ package struct Registration: Sendable {
     let credential: Credential
     let stamp: Stamp
 
-    init(
-        user: UserID, platform: Platform, token: String, secret: [UInt8], since: Stamp, credential: Credential,
-        stamp: Stamp, id: String? = nil
-    ) {
-        self.id = id ?? Self.id(platform, token: token)
-        self.user = user
-        self.platform = platform
-        self.token = token
-        self.secret = secret
-        self.since = since
-        self.credential = credential
-        self.stamp = stamp
+    /// Tells the device from all others of all users, in fewer bytes.
+    package var fingerprint: UInt64 {
+        var fingerprint = Fingerprint()
+        fingerprint.add(bytes: user.scope.bytes + id.utf8)
+        return fingerprint.value
     }
 
-    init?(_ record: Record) {
-        var reader = ByteReader(record.value)
-        guard record.key.kind == .device, let platform = try? Platform(rawValue: reader.text()) else { return nil }
-        try? self.init(
-            user: UserID(owning: record.key.scope), platform: platform, token: reader.text(), secret: reader.blob(),
-            since: reader.read(), credential: reader.read(), stamp: record.stamp, id: record.key.name)
-    }
+    var tokenID: String { Self.tokenID(platform, token: token) }
 
     var draft: Draft {
         var writer = ByteWriter()
@@ -47,8 +34,35 @@ package struct Registration: Sendable {
         return Draft(key: RecordKey(.device, user.scope, id), stamp: stamp, value: writer.bytes)
     }
 
-    static func id(_ platform: Platform, token: String) -> String {
+    static func tokenID(_ platform: Platform, token: String) -> String {
         Base62.digits(from: derivedHash("device", Array(platform.rawValue.utf8), Array(token.utf8)), count: 15)
+    }
+}
+
+extension Registration {
+    init?(_ record: Record) {
+        var reader = ByteReader(record.value)
+        guard let platform = try? Platform(rawValue: reader.text()) else { return nil }
+        try? self.init(
+            id: record.key.name, user: UserID(owning: record.key.scope), platform: platform, token: reader.text(),
+            secret: reader.blob(), since: reader.read(), credential: reader.read(), stamp: record.stamp)
+    }
+}
+
+/// The device that has a push token.
+struct TokenHolder: Equatable, WireCodable {
+    let user: UserID
+    let device: String
+
+    init(user: UserID, device: String) { (self.user, self.device) = (user, device) }
+
+    init(from reader: inout ByteReader) throws(WireError) {
+        self.init(user: UserID(owning: try reader.read()), device: try reader.text())
+    }
+
+    func write(to writer: inout ByteWriter) {
+        writer.write(user.scope)
+        writer.write(device)
     }
 }
 

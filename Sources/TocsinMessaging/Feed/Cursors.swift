@@ -22,24 +22,33 @@ package final class Cursors {
 
     init(records: Records) { self.records = records }
 
-    package func cursor(for position: FeedPosition, of user: UserID) async -> String {
-        let baseline = await baseline(for: position.heads, in: user.scope.shard)
-        let signed = [Self.format] + CursorContent(position, against: baseline).wireBytes
+    package func cursor(for position: FeedPosition, of caller: Caller) async -> String {
+        let user = caller.user
+        let baseline = await baseline(for: position.heads.union(position.excused), in: user.scope.shard)
+        let signed = [Self.format] + CursorContent(position, against: baseline, view: Self.view(of: caller)).wireBytes
         return Base64.encodeURL(signed + Self.tag(of: signed, key: keys(of: user).first ?? []))
     }
 
     /// Nil when the cursor is genuine and cannot be followed, so that the client must start again.
-    package func position(for cursor: String, of user: UserID) async throws(Problem) -> FeedPosition? {
+    package func position(for cursor: String, of caller: Caller) async throws(Problem) -> FeedPosition? {
+        let user = caller.user
         guard let bytes = Base64.decodeURL(cursor), bytes.count > Self.tagByteCount else { throw Self.invalid }
         let (signed, tag) = (Array(bytes.dropLast(Self.tagByteCount)), Array(bytes.suffix(Self.tagByteCount)))
         guard keys(of: user).contains(where: { constantTimeEqual(tag, Self.tag(of: signed, key: $0)) }) else {
             throw Self.invalid
         }
-        guard signed.first == Self.format, let content = try? CursorContent(wireBytes: Array(signed.dropFirst())) else {
+        guard signed.first == Self.format, let content = try? CursorContent(wireBytes: Array(signed.dropFirst())),
+            content.view == Self.view(of: caller)
+        else {
             return nil
         }
         guard !content.baselineName.isEmpty else { return content.position(against: nil) }
         return try await baseline(named: content.baselineName, in: user.scope.shard).flatMap(content.position)
+    }
+
+    /// A cursor has passed over the topics that its caller could not see, so it serves only those who see the same.
+    private static func view(of caller: Caller) -> [UInt8] {
+        caller.topics.map { Array(derivedHash("view", $0.map(\.scope).sorted().wireBytes).prefix(8)) } ?? []
     }
 
     /// More than one only if the user was made on both sides of a network partition.
@@ -53,7 +62,7 @@ package final class Cursors {
         if let baseline = known[name] { return baseline }
         guard RecordKey.isValid(name: name) else { return nil }
         let key = RecordKey(.baseline, Self.scope(of: shard), name)
-        return try await records.call(LookupCall([key], in: shard)).first.flatMap(remember)
+        return try await records.find(key).flatMap(remember)
     }
 
     /// When no baseline can be read or stored, the cursor is merely longer.

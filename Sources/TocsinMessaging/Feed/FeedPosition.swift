@@ -28,13 +28,17 @@ struct Baseline: Sendable {
     func excess(of other: Heads) -> Int { other.dots.count { !heads.covers($0) } }
 }
 
-/// What a cursor says: a position, with its heads written against a baseline.
-struct CursorContent: WireCodable {
-    /// A baseline's origin, by its index, at another sequence number.
-    struct Difference: WireCodable {
+/// Heads written against another vector: the origins of that one by their index, and only where they differ.
+struct RelativeHeads: WireCodable {
+    private struct Difference: WireCodable {
         /// From the index of the difference before.
         let step: Int64
         let sequence: Int64
+
+        init(step: Int64, sequence: Int64) { (self.step, self.sequence) = (step, sequence) }
+        init(from reader: inout ByteReader) throws(WireError) {
+            self.init(step: try reader.number(), sequence: try reader.number())
+        }
 
         func write(to writer: inout ByteWriter) {
             writer.write(number: step)
@@ -42,57 +46,80 @@ struct CursorContent: WireCodable {
         }
     }
 
-    /// Empty for none.
-    private(set) var baselineName = ""
     private var differences: [Difference] = []
-    /// Its heads hold only the origins that the baseline lacks.
-    private var rest: FeedPosition
+    /// The origins that the other vector lacks.
+    private var rest: Heads
 
-    init(_ position: FeedPosition, against baseline: Baseline?) {
-        rest = position
-        guard let baseline else { return }
-        baselineName = baseline.name
+    init(_ heads: Heads, against dots: [Dot]) {
+        rest = heads
         var previous = 0
-        for (index, dot) in baseline.dots.enumerated() {
-            rest.heads[dot.origin] = 0
-            guard position.heads[dot.origin] != dot.sequence else { continue }
-            differences.append(Difference(step: Int64(index - previous), sequence: position.heads[dot.origin]))
+        for (index, dot) in dots.enumerated() {
+            rest[dot.origin] = 0
+            guard heads[dot.origin] != dot.sequence else { continue }
+            differences.append(Difference(step: Int64(index - previous), sequence: heads[dot.origin]))
             previous = index
         }
     }
 
-    /// Nil if the differences do not fit the baseline.
-    func position(against baseline: Baseline?) -> FeedPosition? {
-        var position = rest
-        let dots = baseline?.dots ?? []
-        for dot in dots { position.heads[dot.origin] = dot.sequence }
+    /// Nil if the differences do not fit the vector.
+    func heads(against dots: [Dot]) -> Heads? {
+        var heads = rest.union(Heads(dots))
         var index: Int64 = 0
         for difference in differences {
             index += difference.step
             guard index < dots.count else { return nil }
-            position.heads[dots[Int(index)].origin] = difference.sequence
+            heads[dots[Int(index)].origin] = difference.sequence
         }
-        return position
+        return heads
     }
 
     init(from reader: inout ByteReader) throws(WireError) {
-        let flags = try reader.byte()
-        rest = FeedPosition(
-            heads: try reader.read(), excused: try reader.read(), isAtStart: flags & 1 != 0, owesTopics: flags & 2 != 0)
-        (baselineName, differences) = (try reader.text(), try reader.read())
+        (rest, differences) = (try reader.read(), try reader.read())
     }
 
     func write(to writer: inout ByteWriter) {
-        writer.write(byte: (rest.isAtStart ? 1 : 0) | (rest.owesTopics ? 2 : 0))
-        writer.write(rest.heads)
-        writer.write(rest.excused)
-        writer.write(baselineName)
+        writer.write(rest)
         writer.write(differences)
     }
 }
 
-extension CursorContent.Difference {
+/// What a cursor says: a position, written against a baseline.
+struct CursorContent: WireCodable {
+    /// Empty for none.
+    let baselineName: String
+    /// Which of the user's topics the position is about. Empty for all.
+    let view: [UInt8]
+    private let flags: UInt8
+    private let heads: RelativeHeads
+    private let excused: RelativeHeads
+
+    init(_ position: FeedPosition, against baseline: Baseline?, view: [UInt8] = []) {
+        (baselineName, self.view) = (baseline?.name ?? "", view)
+        flags = (position.isAtStart ? 1 : 0) | (position.owesTopics ? 2 : 0)
+        heads = RelativeHeads(position.heads, against: baseline?.dots ?? [])
+        excused = RelativeHeads(position.excused, against: Self.origins(of: baseline))
+    }
+
+    /// Nil if it does not fit the baseline.
+    func position(against baseline: Baseline?) -> FeedPosition? {
+        guard let heads = heads.heads(against: baseline?.dots ?? []),
+            let excused = excused.heads(against: Self.origins(of: baseline))
+        else { return nil }
+        return FeedPosition(heads: heads, excused: excused, isAtStart: flags & 1 != 0, owesTopics: flags & 2 != 0)
+    }
+
+    private static func origins(of baseline: Baseline?) -> [Dot] { baseline?.dots.map { Dot($0.origin, 0) } ?? [] }
+
     init(from reader: inout ByteReader) throws(WireError) {
-        self.init(step: try reader.number(), sequence: try reader.number())
+        (baselineName, view, flags) = (try reader.text(), try reader.blob(), try reader.byte())
+        (heads, excused) = (try reader.read(), try reader.read())
+    }
+
+    func write(to writer: inout ByteWriter) {
+        writer.write(baselineName)
+        writer.write(blob: view)
+        writer.write(byte: flags)
+        writer.write(heads)
+        writer.write(excused)
     }
 }

@@ -29,9 +29,7 @@ package struct History {
     let records: Records
 
     package func message(_ id: String, in topic: TopicState) async throws(Problem) -> StoredMessage {
-        let scope = topic.id.scope
-        guard RecordKey.isValid(name: id),
-            let record = try await records.call(LookupCall([RecordKey(.message, scope, id)], in: scope.shard)).first
+        guard RecordKey.isValid(name: id), let record = try await records.find(RecordKey(.message, topic.id.scope, id))
         else { throw .notFound("message", id) }
         return StoredMessage(record)
     }

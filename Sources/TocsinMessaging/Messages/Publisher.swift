@@ -8,7 +8,8 @@ import TocsinReplication
 package enum RepeatKey: Sendable {
     /// For as long as the message is kept.
     case lasting(String)
-    /// For five to ten minutes, for senders whose reminders look the same as their retries.
+    /// For five minutes, and only while it is its incident's last message: for senders whose reminders, and whose
+    /// alerts that fire again, look the same as their retries.
     case recent(String)
 }
 
@@ -26,6 +27,8 @@ package enum MessageLimits {
 @CoreActor
 package final class Publisher {
     static let recentPeriod = Duration.seconds(300)
+    /// How many of a topic's latest messages are searched for a recent one of the same incident.
+    static let recentMessageLimit = 200
 
     private struct Sender: Hashable {
         let user: UserID
@@ -83,9 +86,9 @@ package final class Publisher {
     private func id(for draft: MessageDraft, in topic: TopicID, from user: UserID, repeatKey: RepeatKey?)
         async throws(Problem) -> String
     {
-        func derived(_ key: String, period: Int64 = 0) -> String {
+        func derived(_ key: String, context: String = "") -> String {
             let hash = derivedHash(
-                "message", topic.scope.bytes, user.scope.bytes, Array(key.utf8), Array(String(period).utf8),
+                "message", topic.scope.bytes, user.scope.bytes, Array(key.utf8), Array(context.utf8),
                 Self.content(of: draft))
             return Base62.digits(from: hash, count: 12)
         }
@@ -97,10 +100,16 @@ package final class Publisher {
         case .lasting(let key):
             return derived(key)
         case .recent(let key):
-            let period = records.node.time / Self.recentPeriod.milliseconds
-            let earlier = RecordKey(.message, topic.scope, derived(key, period: period - 1))
-            let found = try await records.call(LookupCall([earlier], in: topic.scope.shard)).first
-            return found?.key.name ?? derived(key, period: period)
+            let (now, period) = (records.node.time, Self.recentPeriod.milliseconds)
+            var query = HistoryQuery(
+                scope: topic.scope, kind: .message, isDescending: true, limit: Self.recentMessageLimit)
+            query.after = .init(stamp: Stamp(time: now - period))
+            let last = try await records.call(HistoryCall(query)).records.lazy.map(StoredMessage.init).first {
+                $0.key == draft.key
+            }
+            if let last, last.message.map(MessageDraft.init) == draft { return last.id }
+            // Two nodes that take the same notice at once see the same predecessor, and so make twins.
+            return derived(key, context: "\(now / period) \(last?.id ?? "")")
         }
     }
 
@@ -138,5 +147,14 @@ package final class Publisher {
         guard draft.repeatSeconds.map(range.contains) ?? true else {
             throw .invalid("field", "repeatSeconds must be from \(range.lowerBound) to \(range.upperBound).")
         }
+    }
+}
+
+extension MessageDraft {
+    fileprivate init(_ message: Message) {
+        self.init(
+            type: message.type, title: message.title, body: message.body, priority: message.priority,
+            tags: message.tags,
+            url: message.url, key: message.key, state: message.state, repeatSeconds: message.repeatSeconds)
     }
 }

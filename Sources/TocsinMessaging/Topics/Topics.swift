@@ -9,6 +9,7 @@ package final class Topics {
     static let perUserLimit = 10_000
     /// Names whose ids are remembered. The memory is emptied when it is full.
     static let cacheLimit = 100_000
+    static let cachedNameByteLimit = 256
 
     private struct TypedName: Hashable {
         let owner: UserID
@@ -127,7 +128,7 @@ package final class Topics {
         func generation(_ number: Int) throws(Problem) -> (number: Int, id: TopicID) {
             let next = (number, TopicID(owner: owner, name: try Name(typed, of: "topic"), generation: number))
             if generations.count >= Self.cacheLimit { generations = [:] }
-            generations[key] = next
+            if typed.utf8.count <= Self.cachedNameByteLimit { generations[key] = next }
             return next
         }
         var current = if let known = generations[key] { known } else { try generation(0) }

@@ -61,6 +61,14 @@ package struct Roster: Sendable {
             if let removal, removal.stamp > enrolment.joinedAt { removed.insert(name) } else { names.append(name) }
         }
         digest = fingerprint.value
+        // Removals that did not know of each other may name everybody. The last is void, or the data would have no home.
+        let lastRemoved = removed.map { (registers[.directory, Self.removalKey($0)]?.stamp ?? .zero, $0) }.max {
+            $0 < $1
+        }
+        if names.isEmpty, let (_, survivor) = lastRemoved {
+            removed.remove(survivor)
+            names = [survivor]
+        }
         let members = names.map { Placement.Member(name: $0, zone: self[$0]?.zone ?? "") }
         let copies = replicaCount
         placement = Partition.shards.map { Placement.replicas(of: $0, among: members, count: copies) }

@@ -39,6 +39,11 @@ extension Replica {
     /// Why the disk refuses writes, while it does.
     package var storeFailure: String? { commits.failure?.reason }
 
+    /// Whether a linked peer has records of a partition that this node has not flushed.
+    package func lags(in partition: Partition) -> Bool {
+        links.contains { link in link.heads[partition].map { !self[partition].durable.covers($0) } ?? false }
+    }
+
     /// The cluster's time, for stamps and for setting expiries.
     package func time(at now: Moment) -> UnixMilliseconds { clock.time(at: now) }
     /// The time up to which records count as expired.

@@ -4,6 +4,9 @@
 struct ClusterClock: Sendable {
     /// Two clocks, or a lone clock and its own past, agree when they are this close.
     static let tolerance = Duration.seconds(30)
+    /// Peers' readings arrive late, so within this of the median a node's own clock is the better measure. Machines
+    /// that are synchronized then stamp their writes in the order in which they happened.
+    static let precision = Duration.milliseconds(100)
 
     private enum Basis: Equatable {
         case none
@@ -62,7 +65,8 @@ struct ClusterClock: Sendable {
         guard offsets.count > members.count / 2 else { return }
         // The median of three or more lies between two good clocks. Two clocks can only vouch for each other.
         guard offsets.count > 2 || (offsets.count == 2 && Self.agree(offsets[0], offsets[1])) else { return }
-        basis = .majority(offset: offsets[(offsets.count - 1) / 2])
+        let median = offsets[(offsets.count - 1) / 2]
+        basis = .majority(offset: abs(ownOffset - median) <= Self.precision.milliseconds ? ownOffset : median)
     }
 
     private mutating func followAlone(_ ownOffset: Int64) {

@@ -62,10 +62,10 @@ struct NodeFiles {
         if try folder.lines(of: Self.corruptionFile).isEmpty || !canRefill {
             do {
                 return try open()
-            } catch let error as SQLiteError where error.isCorruption {
+            } catch  where Self.isDamage(error) {
                 guard canRefill else {
                     throw CommandError(
-                        "\(folder.databasePath) is damaged (\(error.message)), and this node has no peers to refill it. "
+                        "\(folder.databasePath) is damaged or is no Tocsin database, and this node has no peers to refill it. "
                             + "It was left as it is: restore a backup.")
                 }
             }
@@ -74,6 +74,10 @@ struct NodeFiles {
         folder.remove(Self.corruptionFile)
         logger.error("The database is damaged. It was set aside, and peers will refill a new one", ["file": aside])
         return try open()
+    }
+
+    private static func isDamage(_ error: any Error) -> Bool {
+        if case StoreError.foreignFile = error { true } else { (error as? SQLiteError)?.isCorruption ?? false }
     }
 
     private var lastKnownPeers: [HostPort] {
