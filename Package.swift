@@ -57,11 +57,11 @@ let package = Package(
 
         module("TocsinCluster", ["TocsinCrypto", "TocsinEventLoop", "TocsinLog", "TocsinStore"]),
 
-        module("TocsinMessaging", ["TocsinCluster", "TocsinModel", "TocsinUnicode"]),
+        module("TocsinMessaging", ["TocsinCluster", "TocsinDispatch", "TocsinModel", "TocsinUnicode"]),
 
         module("TocsinPush", ["TocsinDispatch", "TocsinHTTP", "TocsinMessaging", "TocsinSettings"]),
 
-        module("TocsinAPI", ["TocsinHTTP", "TocsinMessaging"]),
+        module("TocsinAPI", ["TocsinHTTP", "TocsinMessaging", "TocsinPush"]),
         .target(
             name: "TocsinDrill",
             dependencies: ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"],

@@ -4,6 +4,7 @@ import TocsinHTTP
 import TocsinLog
 import TocsinMessaging
 import TocsinModel
+import TocsinPush
 import TocsinReplication
 
 /// Answers HTTP requests: finds the route, checks the caller, and turns what goes wrong into a problem.
@@ -20,7 +21,7 @@ package final class API {
     private let logger: Logger
     private let router: Router
 
-    package init(node: ClusterNode, messaging: Messaging, minimumCopies: Int, logger: Logger) {
+    package init(node: ClusterNode, messaging: Messaging, courier: Courier, minimumCopies: Int, logger: Logger) {
         self.node = node
         self.messaging = messaging
         self.minimumCopies = minimumCopies
@@ -28,8 +29,9 @@ package final class API {
         let groups = [
             ClusterRoutes(node: node, messaging: messaging).routes, UserRoutes(messaging: messaging).routes,
             AccountRoutes(messaging: messaging).routes, TopicRoutes(messaging: messaging).routes,
+            DeviceRoutes(messaging: messaging).routes, DeliveryRoutes(messaging: messaging, courier: courier).routes,
             MessageRoutes(messaging: messaging).routes,
-            FeedRoutes(feed: messaging.feed, streams: StreamHub(messaging: messaging)).routes,
+            FeedRoutes(messaging: messaging, streams: StreamHub(messaging: messaging)).routes,
             TCMRoutes(messaging: messaging).routes, HookRoutes(messaging: messaging).routes,
             NtfyRoutes(messaging: messaging).routes,
         ]

@@ -77,7 +77,8 @@ package final class ClusterNode {
     package var now: Moment { Moment(uptime: SystemClock.monotonic, wallTime: wallClock()) }
     /// The cluster's time, for setting expiries.
     package var time: UnixMilliseconds { replica.time(at: now) }
-    var expiryTime: UnixMilliseconds { replica.expiryTime(at: now) }
+    /// The time up to which records count as expired.
+    package var expiryTime: UnixMilliseconds { replica.expiryTime(at: now) }
 
     package func nextStamp(above floor: Stamp? = nil) -> Stamp { replica.nextStamp(above: floor ?? .zero, at: now) }
     func observe(_ stamp: Stamp) { replica.observe(stamp, at: now) }
@@ -88,6 +89,21 @@ package final class ClusterNode {
     /// For each lane, the last entry of a scope that this node holds.
     package func lastEntries(of scope: Scope) async throws(ClusterError) -> Heads {
         try await read(scope.shard) { try $0.lastEntries(of: scope) }
+    }
+
+    /// For each kind, how many keys this node holds in a scope's extent.
+    package func keyCounts(of kinds: [RecordKind], in scope: Scope) async throws(ClusterError) -> [Int] {
+        try await read(scope.shard) { store in try kinds.map { try store.keyCount(of: $0, in: scope) } }
+    }
+
+    /// Visits the records of the listed kinds that this node holds.
+    package func forEachListedRecord(_ visit: (Record) -> Void) async throws(ClusterError) {
+        var next: Int64? = 0
+        while let position = next {
+            let page = try await store.read { try $0.listedRecords(after: position) }
+            for record in page.records { visit(record) }
+            next = page.next
+        }
     }
 
     /// Reads from this node's own copy of a partition.

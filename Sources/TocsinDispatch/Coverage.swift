@@ -34,12 +34,15 @@ package struct Progress: Equatable, Sendable, WireCodable {
         /// Until when the node counts as working on these recipients: it is sending, or waiting as a provider told
         /// it to. Zero when it is not serving them, or cannot reach their provider.
         package var busyUntil: UnixMilliseconds
+        /// A provider has asked that the holes not be tried again before then.
+        package var retryAt: UnixMilliseconds = 0
         package var recipients: [RecipientID]
 
         package func write(to writer: inout ByteWriter) {
             writer.write(coverage.heads)
             writer.write(coverage.holes.sorted())
             writer.write(number: busyUntil)
+            writer.write(number: retryAt)
             writer.write(recipients)
         }
     }
@@ -64,7 +67,7 @@ extension Progress {
 extension Progress.Group {
     package init(from reader: inout ByteReader) throws(WireError) {
         coverage = Coverage(heads: try reader.read(), holes: Set(try [Dot](from: &reader)))
-        busyUntil = try reader.number()
+        (busyUntil, retryAt) = (try reader.number(), try reader.number())
         recipients = try reader.read()
     }
 }

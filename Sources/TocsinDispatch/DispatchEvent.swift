@@ -15,7 +15,11 @@ package struct Recipient: Equatable, Sendable {
     /// It is owed the messages stamped after this.
     package let since: Stamp
 
-    package init(id: RecipientID, since: Stamp) {
+    /// Recipients of one channel share a provider, and a limit on sends in flight that no other channel can use up.
+    package let channel: Int
+
+    package init(id: RecipientID, since: Stamp, channel: Int = 0) {
+        self.channel = channel
         self.id = id
         self.since = since
     }
@@ -26,17 +30,37 @@ package struct Delivery: Equatable, Sendable {
     package let message: Record
     package let recipient: RecipientID
 
+    let channel: Int
+    /// Counts this node's tries, from 1.
+    package let attempt: Int
+    /// False when an urgent message waits behind this one, which must then not be postponed.
+    package let mayWait: Bool
+
     package var topic: Scope { message.key.scope }
 }
 
 package enum SendOutcome: Equatable, Sendable {
     case delivered
-    /// The provider will never take it, so it is not tried again.
+    /// It needs no push, or the provider will never take it, so it is not tried again.
     case abandoned
     /// The provider answered, and wants it later: after the given time, if it named one.
     case deferred(retryAfter: Duration?)
     /// No answer came. Another node may have more luck.
     case unreachable
+    /// The device may yet get it without a push. It is offered again after this long, or when a receipt comes.
+    case postponed(Duration)
+}
+
+/// What the rules need to know of a message.
+package struct MessageTraits: Equatable, Sendable {
+    /// Messages with the same value reach each recipient one at a time, in order.
+    let orderingKey: String?
+    let isUrgent: Bool
+
+    package init(orderingKey: String?, isUrgent: Bool = false) {
+        self.orderingKey = orderingKey
+        self.isUrgent = isUrgent
+    }
 }
 
 package enum DispatchEvent: Equatable, Sendable {
@@ -49,6 +73,7 @@ package enum DispatchEvent: Equatable, Sendable {
     case lastEntriesLoaded(topic: Scope, Heads?)
     case pageLoaded(topic: Scope, ChangePage?)
     case sendFinished(Delivery, SendOutcome)
+    case receiptArrived(from: RecipientID)
     case progressSaved(topic: Scope, succeeded: Bool)
     /// Start no more sends. `Dispatcher.isQuiet` tells when the topics can be left to others.
     case stopRequested
@@ -74,11 +99,13 @@ package enum DispatchLimits {
     /// How long a new owner lets a live predecessor report what it has sent.
     package static let handoverDelay = Duration.milliseconds(500)
 
-    /// Sends in flight on one node. The rest wait their turn.
+    /// Sends in flight on one node, for each channel. The rest wait their turn.
     package static let sendsInFlight = 512
     package static let sendsInFlightPerRecipient = 8
     /// Messages being sent or retried for one recipient. Later ones wait in the log.
     package static let openMessagesPerRecipient = 64
+    /// The same, counting those that are postponed. It is far higher, so that they do not keep an urgent one waiting.
+    static let heldMessagesPerRecipient = 1024
 
     static let firstRetryDelay = Duration.seconds(1)
     static let longestRetryDelay = Duration.seconds(60)

@@ -6,8 +6,14 @@ import TocsinReplication
 /// progress records, so any replica can take over with no election. A push is recorded after it is sent: a failure
 /// may repeat one, and cannot lose one.
 package struct Dispatcher: Sendable {
-    private let messageKind: RecordKind
-    private let orderingKey: @Sendable (Record) -> String?
+    /// The recipients of one provider that have something to send, in the order of their turns.
+    private struct Channel {
+        var line: ArraySlice<(topic: Scope, recipient: RecipientID)> = []
+        var inFlightCount = 0
+    }
+
+    private let kinds: [RecordKind]
+    private let traits: @Sendable (Record) -> MessageTraits
 
     private var topics: [Scope: TopicDispatch] = [:]
     /// Topics with work or a timer running, which every tick looks at.
@@ -17,20 +23,19 @@ package struct Dispatcher: Sendable {
     /// When each shard's workers last changed in a way that may have made this node one.
     private var becameWorkerAt = [Duration?](repeating: nil, count: Partition.all.count)
 
-    /// Recipients with something to send, in the order of their turns.
-    private var line: ArraySlice<(topic: Scope, recipient: RecipientID)> = []
-    private var inFlightCount = 0
+    private var channels: [Int: Channel] = [:]
     private var isStopping = false
 
-    /// Messages for which `orderingKey` gives the same value reach each recipient one at a time, in order.
-    package init(messageKind: RecordKind, orderingKey: @escaping @Sendable (Record) -> String?) {
-        self.messageKind = messageKind
-        self.orderingKey = orderingKey
+    /// `kinds` are the entries that are pushed.
+    package init(kinds: [RecordKind], traits: @escaping @Sendable (Record) -> MessageTraits) {
+        self.kinds = kinds
+        self.traits = traits
     }
 
     /// No send is in flight, and every finished one is on record at the live replicas.
     package var isQuiet: Bool {
-        inFlightCount == 0 && watched.union(touched).allSatisfy { topics[$0]?.isQuiet ?? true }
+        channels.values.allSatisfy { $0.inFlightCount == 0 }
+            && watched.union(touched).allSatisfy { topics[$0]?.isQuiet ?? true }
     }
 
     package mutating func handle(_ event: DispatchEvent, replica: borrowing Replica, at moment: Moment) {
@@ -48,10 +53,15 @@ package struct Dispatcher: Sendable {
                 (dispatch.latest, dispatch.knowsLatest) = (dispatch.latest.union(heads), true)
             }
         case .pageLoaded(let topic, let page):
-            finishLoading(topic, page, at: now) { [orderingKey] in $0.pageLoaded($1, orderingKey: orderingKey, at: now)
+            finishLoading(topic, page, at: now) { [traits] in $0.pageLoaded($1, traits: traits, at: now)
             }
         case .sendFinished(let delivery, let outcome):
             sendFinished(delivery, outcome, at: now)
+        case .receiptArrived(let recipient):
+            for topic in watched {
+                guard let index = topics[topic]?.index(of: recipient) else { continue }
+                update(topic) { $0.queues[index].resumePostponed(at: now.uptime) }
+            }
         case .progressSaved(let topic, let succeeded):
             update(topic) { dispatch in
                 dispatch.isSaving = false
@@ -66,12 +76,12 @@ package struct Dispatcher: Sendable {
 
     /// What to do about the events so far, in order.
     package mutating func takeActions(replica: borrowing Replica, at moment: Moment) -> [DispatchAction] {
-        guard !touched.isEmpty || !line.isEmpty else { return [] }
+        guard !touched.isEmpty || channels.values.contains(where: { !$0.line.isEmpty }) else { return [] }
         let now = DispatchTime(of: replica, at: moment)
         let due = touched.sorted()
         touched = []
         var actions = due.compactMap { review($0, replica: replica, at: now) }
-        actions += startSends(at: now)
+        for channel in channels.keys.sorted() { actions += startSends(on: channel, at: now) }
         for topic in due {
             if replica.isReady, let progress = topics[topic]?.startSaving(at: now) {
                 let key = RecordKey(.pushProgress, topic, replica.name.description)
@@ -96,9 +106,9 @@ package struct Dispatcher: Sendable {
         case .recordsCommitted(let batch):
             for stored in batch.records where topics[stored.record.key.scope] != nil {
                 let key = stored.record.key
-                if key.kind == messageKind {
-                    let orderingKey = orderingKey(stored.record)
-                    update(key.scope) { $0.messageCommitted(stored, orderingKey: orderingKey, at: now) }
+                if kinds.contains(key.kind) {
+                    let traits = traits(stored.record)
+                    update(key.scope) { $0.messageCommitted(stored, traits: traits, at: now) }
                 } else if key.kind == .pushProgress, stored.isWinner, key.name != replica.name.description {
                     merge(stored.record, own: replica.name, at: now)
                 }
@@ -174,7 +184,7 @@ package struct Dispatcher: Sendable {
     }
 
     private mutating func sendFinished(_ delivery: Delivery, _ outcome: SendOutcome, at now: DispatchTime) {
-        inFlightCount -= 1
+        channels[delivery.channel]?.inFlightCount -= 1
         update(delivery.topic) { dispatch in
             guard let index = dispatch.index(of: delivery.recipient) else { return }
             dispatch.queues[index].sendFinished(delivery.message, outcome, at: now.uptime)
@@ -190,26 +200,30 @@ package struct Dispatcher: Sendable {
             let queue = topics.values[position].queues[index]
             guard !queue.isInLine, queue.nextToSend(at: now.uptime) != nil else { continue }
             topics.values[position].queues[index].isInLine = true
-            line.append((topic, queue.id))
+            channels[queue.channel, default: Channel()].line.append((topic, queue.id))
         }
-        return topics.values[position].startLoading(kind: messageKind, at: now)
+        return topics.values[position].startLoading(kinds: kinds, at: now)
     }
 
-    private mutating func startSends(at now: DispatchTime) -> [DispatchAction] {
+    private mutating func startSends(on number: Int, at now: DispatchTime) -> [DispatchAction] {
+        guard var channel = channels.removeValue(forKey: number) else { return [] }
+        defer { channels[number] = channel }
         var actions: [DispatchAction] = []
-        while inFlightCount < DispatchLimits.sendsInFlight, let (topic, recipient) = line.popFirst() {
+        while channel.inFlightCount < DispatchLimits.sendsInFlight, let (topic, recipient) = channel.line.popFirst() {
             guard let position = topics.index(forKey: topic), let index = topics.values[position].index(of: recipient)
             else { continue }
-            guard let next = topics.values[position].queues[index].nextToSend(at: now.uptime) else {
+            // A device that has changed its platform goes on in the other channel's line.
+            guard topics.values[position].queues[index].channel == number,
+                let next = topics.values[position].queues[index].nextToSend(at: now.uptime)
+            else {
                 topics.values[position].queues[index].isInLine = false
                 continue
             }
-            let message = topics.values[position].queues[index].startSending(next, at: now.uptime)
-            actions.append(.send(Delivery(message: message, recipient: recipient)))
-            inFlightCount += 1
-            line.append((topic, recipient))
+            actions.append(.send(topics.values[position].queues[index].startSending(next, at: now.uptime)))
+            channel.inFlightCount += 1
+            channel.line.append((topic, recipient))
         }
-        if line.isEmpty { line = [] }
+        if channel.line.isEmpty { channel.line = [] }
         return actions
     }
 }

@@ -5,24 +5,33 @@ struct RecipientQueue: Sendable {
     struct Attempt: Sendable {
         enum State: Equatable, Sendable {
             case waiting(until: Duration)
+            case postponed(until: Duration)
             case inFlight(deadline: Duration)
+
+            var end: Duration {
+                switch self {
+                case .waiting(let end), .postponed(let end), .inFlight(let end): end
+                }
+            }
         }
 
         let message: Record
-        /// Messages with the same value go out one after the other.
-        let orderingKey: String?
+        let traits: MessageTraits
         var state: State
         var failureCount = 0
 
         var isInFlight: Bool { if case .inFlight = state { true } else { false } }
+        var isPostponed: Bool { if case .postponed = state { true } else { false } }
 
         func mustPrecede(_ later: Attempt) -> Bool {
-            message.key == later.message.key || (orderingKey != nil && orderingKey == later.orderingKey)
+            message.key == later.message.key
+                || (traits.orderingKey != nil && traits.orderingKey == later.traits.orderingKey)
         }
     }
 
     let id: RecipientID
     var since: Stamp
+    var channel: Int
     var coverage = Coverage()
 
     /// How far this node has looked through the topic. Nil while the recipient is another node's to serve.
@@ -32,6 +41,8 @@ struct RecipientQueue: Sendable {
     /// By stamp. Each is a hole in the coverage.
     private(set) var attempts: [Attempt] = []
     private(set) var isUnreachable = false
+    /// The end of the last wait that a provider asked for, of this node or of another.
+    var retryAt = Duration.zero
     /// The recipient stands in the dispatcher's line for a turn to send.
     var isInLine = false
     /// Up to when the standbys have no reason to doubt this node.
@@ -45,13 +56,21 @@ struct RecipientQueue: Sendable {
     init(_ recipient: Recipient) {
         id = recipient.id
         since = recipient.since
+        channel = recipient.channel
     }
 
     var isActive: Bool { position != nil }
-    var hasRoom: Bool { attempts.count < DispatchLimits.openMessagesPerRecipient }
+    var hasRoom: Bool { hasRoom(for: 1) }
 
     /// Loading waits for half of the room, so that a page is not read for the sake of one message.
-    var wantsPage: Bool { isActive && !isLevel && attempts.count <= DispatchLimits.openMessagesPerRecipient / 2 }
+    var wantsPage: Bool { isActive && !isLevel && hasRoom(for: DispatchLimits.openMessagesPerRecipient / 2) }
+
+    private func hasRoom(for count: Int) -> Bool {
+        let open = attempts.count + count
+        guard open > DispatchLimits.openMessagesPerRecipient else { return true }
+        return open <= DispatchLimits.heldMessagesPerRecipient
+            && open - attempts.count(where: \.isPostponed) <= DispatchLimits.openMessagesPerRecipient
+    }
 
     func isPending(latest: Heads) -> Bool {
         !coverage.heads.covers(latest) || coverage.holes.contains(where: latest.covers)
@@ -76,14 +95,16 @@ struct RecipientQueue: Sendable {
     }
 
     /// Deals with the next message of its lane. Returns whether the coverage grew.
-    mutating func take(_ stored: StoredRecord, orderingKey: String?, at now: DispatchTime) -> Bool {
+    mutating func take(_ stored: StoredRecord, traits: MessageTraits, at now: DispatchTime) -> Bool {
         let (message, dot) = (stored.record, stored.record.dot)
         guard let position, !position.covers(dot) else { return false }
         let isKnown = coverage.contains(dot) || attempts.contains { $0.message.dot == dot }
         let isOwed = message.stamp >= earliestOwed(at: now) && !stored.rivals.contains { coverage.contains($0.dot) }
         if isOwed, !isKnown {
             if attempts.isEmpty { reassuredUntil = now.uptime }
-            let attempt = Attempt(message: message, orderingKey: orderingKey, state: .waiting(until: now.uptime))
+            let start = coverage.holes.contains(dot) ? max(now.uptime, retryAt) : now.uptime
+            let attempt = Attempt(message: message, traits: traits, state: .waiting(until: start))
+            if traits.isUrgent { resumePostponed(at: now.uptime) { $0.mustPrecede(attempt) } }
             attempts.insert(attempt, at: attempts.lastIndex { $0.message.stamp <= message.stamp }.map { $0 + 1 } ?? 0)
             coverage.holes.insert(dot)
         }
@@ -106,26 +127,41 @@ struct RecipientQueue: Sendable {
         attempts.removeAll { [coverage] in coverage.contains($0.message.dot) && !$0.isInFlight }
     }
 
+    /// Ends the postponement of the attempts that match, so that they are decided anew.
+    mutating func resumePostponed(at now: Duration, where matches: (Attempt) -> Bool = { _ in true }) {
+        for index in attempts.indices where attempts[index].isPostponed && matches(attempts[index]) {
+            attempts[index].state = .postponed(until: now)
+        }
+    }
+
     func nextToSend(at now: Duration) -> Int? {
         guard isActive, attempts.count(where: \.isInFlight) < DispatchLimits.sendsInFlightPerRecipient else {
             return nil
         }
         return attempts.indices.first { index in
-            guard case .waiting(let until) = attempts[index].state, until <= now else { return false }
+            guard !attempts[index].isInFlight, attempts[index].state.end <= now else { return false }
             return !attempts.indices.contains { other in
                 (other < index || attempts[other].isInFlight) && attempts[other].mustPrecede(attempts[index])
             }
         }
     }
 
-    mutating func startSending(_ index: Int, at now: Duration) -> Record {
+    mutating func startSending(_ index: Int, at now: Duration) -> Delivery {
         attempts[index].state = .inFlight(deadline: now + DispatchLimits.sendTimeout)
-        return attempts[index].message
+        return Delivery(
+            message: attempts[index].message, recipient: id, channel: channel,
+            attempt: attempts[index].failureCount + 1,
+            mayWait: mayWait(index))
+    }
+
+    private func mayWait(_ index: Int) -> Bool {
+        attempts[index].traits.orderingKey == nil
+            || !attempts[(index + 1)...].contains { $0.traits.isUrgent && attempts[index].mustPrecede($0) }
     }
 
     mutating func sendFinished(_ message: Record, _ outcome: SendOutcome, at now: Duration) {
         guard let index = attempts.firstIndex(where: { $0.message.dot == message.dot && $0.isInFlight }) else { return }
-        isUnreachable = outcome == .unreachable
+        if case .postponed = outcome {} else { isUnreachable = outcome == .unreachable }
         switch outcome {
         case .delivered, .abandoned:
             // A twin is covered only now. Covered any earlier, each twin could excuse the other on another node.
@@ -134,7 +170,12 @@ struct RecipientQueue: Sendable {
             }
             attempts.removeAll { $0.message.key == message.key }
         case .deferred(let requested):
-            retry(index, notBefore: min(requested ?? .zero, DispatchLimits.longestRequestedDelay), at: now)
+            let delay = min(requested ?? .zero, DispatchLimits.longestRequestedDelay)
+            if requested != nil { retryAt = max(retryAt, now + delay) }
+            retry(index, notBefore: delay, at: now)
+        case .postponed(let delay):
+            guard keepsAttempt(index) else { return }
+            attempts[index].state = .postponed(until: mayWait(index) ? now + delay : now)
         case .unreachable:
             retry(index, notBefore: .zero, at: now)
         }
@@ -153,18 +194,18 @@ struct RecipientQueue: Sendable {
     /// Until when this node can claim to be working on the recipient, if it can.
     func busyUntil(at now: Duration) -> Duration? {
         guard !isUnreachable, isActive || !attempts.isEmpty else { return nil }
-        return attempts.reduce(now) { latest, attempt in
-            switch attempt.state {
-            case .waiting(let end), .inFlight(let end): max(latest, end)
-            }
-        }
+        return attempts.reduce(now) { max($0, $1.state.end) }
+    }
+
+    /// Drops an attempt that has become another node's, or that another has finished.
+    private mutating func keepsAttempt(_ index: Int) -> Bool {
+        guard !isActive || coverage.contains(attempts[index].message.dot) else { return true }
+        attempts.remove(at: index)
+        return false
     }
 
     private mutating func retry(_ index: Int, notBefore requested: Duration, at now: Duration) {
-        guard isActive, !coverage.contains(attempts[index].message.dot) else {
-            attempts.remove(at: index)
-            return
-        }
+        guard keepsAttempt(index) else { return }
         let backoff = DispatchLimits.firstRetryDelay * (1 << min(attempts[index].failureCount, 16))
         attempts[index].failureCount += 1
         attempts[index].state = .waiting(until: now + max(requested, min(backoff, DispatchLimits.longestRetryDelay)))

@@ -50,7 +50,7 @@ struct TopicDispatch: Sendable {
         let byID = Dictionary(recipients.map { ($0.id, $0) }) { first, _ in first }
         queues = byID.values.sorted { $0.id < $1.id }.map { recipient in
             var queue = index(of: recipient.id).map { queues[$0] } ?? RecipientQueue(recipient)
-            queue.since = recipient.since
+            (queue.since, queue.channel) = (recipient.since, recipient.channel)
             return queue
         }
     }
@@ -75,9 +75,12 @@ struct TopicDispatch: Sendable {
         for group in progress.groups {
             let remaining = min(
                 group.busyUntil - max(now.time, progress.savedAt), DispatchLimits.longestRequestedDelay.milliseconds)
+            let wait = min(
+                group.retryAt - max(now.time, progress.savedAt), DispatchLimits.longestRequestedDelay.milliseconds)
             let busyUntil = group.busyUntil == 0 ? nil : now.uptime + .milliseconds(remaining)
             for index in group.recipients.compactMap(index(of:)) {
                 queues[index].merge(group.coverage)
+                if wait > 0 { queues[index].retryAt = max(queues[index].retryAt, now.uptime + .milliseconds(wait)) }
                 guard let node else { continue }
                 queues[index].busyElsewhere[node] = busyUntil
                 if remaining > -DispatchLimits.standbyPatience.milliseconds, superiors?.contains(node) == true {
@@ -124,19 +127,19 @@ struct TopicDispatch: Sendable {
         }
     }
 
-    mutating func messageCommitted(_ message: StoredRecord, orderingKey: String?, at now: DispatchTime) {
+    mutating func messageCommitted(_ message: StoredRecord, traits: MessageTraits, at now: DispatchTime) {
         latest.advance(to: message.record.dot)
         for index in queues.indices where queues[index].isLevel {
             if !queues[index].hasRoom {
                 queues[index].isLevel = false
-            } else if queues[index].take(message, orderingKey: orderingKey, at: now) {
+            } else if queues[index].take(message, traits: traits, at: now) {
                 hasNews = true
             }
         }
     }
 
     /// The next read that this topic needs, if any.
-    mutating func startLoading(kind: RecordKind, at now: DispatchTime) -> DispatchAction? {
+    mutating func startLoading(kinds: [RecordKind], at now: DispatchTime) -> DispatchAction? {
         guard loading == .idle, superiors != nil, now.uptime >= loadsAt else { return nil }
         guard knowsLatest else {
             loading = .lastEntries
@@ -148,7 +151,7 @@ struct TopicDispatch: Sendable {
             return nil
         }
         var query = ChangeQuery(
-            scope: topic, kinds: [kind], after: position, limit: DispatchLimits.openMessagesPerRecipient)
+            scope: topic, kinds: kinds, after: position, limit: DispatchLimits.openMessagesPerRecipient)
         query.endsAtLastEntry = true
         query.notBefore = queues.lazy.filter { $0.position == position }.map { $0.earliestOwed(at: now) }.min() ?? .zero
         (loading, lastLoadedIndex) = (.page(query, latest: latest), index)
@@ -156,17 +159,17 @@ struct TopicDispatch: Sendable {
     }
 
     /// Gives a page to every recipient that it follows on from.
-    mutating func pageLoaded(_ page: ChangePage, orderingKey: (Record) -> String?, at now: DispatchTime) {
+    mutating func pageLoaded(_ page: ChangePage, traits: (Record) -> MessageTraits, at now: DispatchTime) {
         guard case .page(let query, let latestWhenAsked) = loading else { return }
         let end = (page.hasMore ? page.through : page.through.union(latestWhenAsked)).dots
-        let messages = page.records.map { ($0, orderingKey($0.record)) }
+        let messages = page.records.map { ($0, traits($0.record)) }
         for index in queues.indices where !queues[index].isLevel {
             guard queues[index].position?.covers(query.after) == true,
                 queues[index].earliestOwed(at: now) >= query.notBefore
             else { continue }
             var untaken = messages[...]
-            while queues[index].hasRoom, let (message, key) = untaken.popFirst() {
-                _ = queues[index].take(message, orderingKey: key, at: now)
+            while queues[index].hasRoom, let (message, traits) = untaken.popFirst() {
+                _ = queues[index].take(message, traits: traits, at: now)
             }
             if untaken.isEmpty { for dot in end { queues[index].pass(dot) } }
             queues[index].isLevel = queues[index].position?.covers(latest) ?? false
@@ -181,6 +184,7 @@ struct TopicDispatch: Sendable {
         struct State: Hashable {
             let coverage: Coverage
             let busyUntil: UnixMilliseconds
+            let retryAt: UnixMilliseconds
         }
         var groups: [Progress.Group] = []
         var positions: [State: Int] = [:]
@@ -188,11 +192,15 @@ struct TopicDispatch: Sendable {
             let busyUntil = queues[index].busyUntil(at: now.uptime)
             queues[index].reassuredUntil = busyUntil ?? now.uptime
             // Whole seconds, so that recipients in much the same state share a group.
-            let claim = busyUntil.map { now.time + (($0 - now.uptime).milliseconds + 999) / 1000 * 1000 }
-            let state = State(coverage: queues[index].coverage, busyUntil: claim ?? 0)
+            let time = { (end: Duration) in now.time + ((end - now.uptime).milliseconds + 999) / 1000 * 1000 }
+            let state = State(
+                coverage: queues[index].coverage, busyUntil: busyUntil.map(time) ?? 0,
+                retryAt: queues[index].retryAt > now.uptime ? time(queues[index].retryAt) : 0)
             if positions[state] == nil {
                 positions[state] = groups.count
-                groups.append(Progress.Group(coverage: state.coverage, busyUntil: state.busyUntil, recipients: []))
+                groups.append(
+                    Progress.Group(
+                        coverage: state.coverage, busyUntil: state.busyUntil, retryAt: state.retryAt, recipients: []))
             }
             if let position = positions[state] { groups[position].recipients.append(queues[index].id) }
         }

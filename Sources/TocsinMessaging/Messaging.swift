@@ -28,6 +28,13 @@ package final class Messaging {
     package let feed: Feed
     package let audiences: Audiences
     package let members: Members
+    package let keys: ClusterKeys
+    package let quietTimes: QuietTimes
+    package let presence: Presence
+    package let trails: Trails
+    package let unreadCounts: UnreadCounts
+    package let delays: Delays
+    package let timers: Timers
 
     /// The node knows its cluster, and the cluster knows the node's operator token.
     package private(set) var isReady = false
@@ -37,7 +44,7 @@ package final class Messaging {
     /// The disk has kept the node from learning of changes to the directory, which may be revocations.
     package var isDirectoryStale: Bool { node.replica.storeFailure != nil && node.replica.lags(in: .directory) }
 
-    package init(node: ClusterNode, settings: Settings, deviceRules: @escaping DeviceRules, logger: Logger) {
+    package init(node: ClusterNode, settings: Settings, logger: Logger) {
         self.node = node
         let records = Records(node: node)
         let hasher = PasswordHasher()
@@ -46,13 +53,20 @@ package final class Messaging {
         tokens = Tokens(records: records, users: users, topics: topics)
         authenticator = Authenticator(
             records: records, users: users, tokens: tokens, hasher: hasher, operatorToken: settings.operatorToken)
-        devices = Devices(records: records, users: users, tokens: tokens, rules: deviceRules)
-        publisher = Publisher(records: records, rate: settings.publishRate)
+        devices = Devices(records: records, users: users, tokens: tokens)
+        delays = Delays(records: records)
+        timers = Timers(records: records, delays: delays)
+        publisher = Publisher(records: records, delays: delays, rate: settings.publishRate)
         history = History(records: records)
         marks = Marks(records: records, history: history)
         feed = Feed(records: records)
         audiences = Audiences(records: records, devices: devices)
         members = Members(records: records)
+        keys = ClusterKeys(records: records)
+        quietTimes = QuietTimes(records: records)
+        presence = Presence(records: records)
+        trails = Trails(records: records, audiences: audiences, presence: presence)
+        unreadCounts = UnreadCounts(node: node)
         node.observe { notice in
             if case .recordsCommitted(let batch) = notice { self.committed(batch) }
             guard notice == .becameReady else { return }
@@ -64,7 +78,11 @@ package final class Messaging {
     }
 
     private func committed(_ batch: CommittedBatch) {
-        guard batch.partition == .directory else { return audiences.shardChanged(by: batch.records) }
+        guard batch.partition == .directory else {
+            audiences.shardChanged(by: batch.records)
+            timers.shardChanged(by: batch.records)
+            return unreadCounts.shardChanged(by: batch.records)
+        }
         for record in batch.records.map(\.record) {
             tokens.directoryChanged(by: record)
             authenticator.directoryChanged(by: record)

@@ -18,16 +18,32 @@ extension RecordKind {
     static let deviceHolder = RecordKind(rawValue: 0x18)
     static let deviceSignOut = RecordKind(rawValue: 0x19)
     static let deviceRejection = RecordKind(rawValue: 0x1A)
+    static let quietHours = RecordKind(rawValue: 0x1B)
+    /// In the cluster's scope.
+    static let clusterKey = RecordKind(rawValue: 0x1C)
 
     // In the shard of the topic's owner.
     static let topic = RecordKind(rawValue: 0x20)
     static let retention = RecordKind(rawValue: 0x21)
     static let subscription = RecordKind(rawValue: 0x22)
+    static let pagingRule = RecordKind(rawValue: 0x23)
+    static let hiddenContent = RecordKind(rawValue: 0x24)
+    /// The heads up to which a user has marked a whole topic read.
+    static let readThrough = RecordKind(rawValue: 0x25)
+    static let receipt = RecordKind(rawValue: 0x26)
+    static let liveStream = RecordKind(rawValue: 0x27)
+    static let wakes = RecordKind(rawValue: 0x28)
+    static let missedWake = RecordKind(rawValue: 0x29)
     static let readMark = RecordKind(rawValue: 0x40)
     static let acknowledgement = RecordKind(rawValue: 0x41)
     /// A snapshot of a shard's heads that cursors refer to, named by its hash.
     static let baseline = RecordKind(rawValue: 0x42)
+    static let trail = RecordKind(rawValue: 0x43)
+    static let page = RecordKind(rawValue: 0x70)
+    static let incidentEnd = RecordKind(rawValue: 0x71)
+    static let delayedMessage = RecordKind(rawValue: 0x72)
     package static let message = RecordKind(rawValue: 0x80)
+    package static let pageRepeat = RecordKind(rawValue: 0x81)
 }
 
 extension Record {

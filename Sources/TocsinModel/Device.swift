@@ -6,6 +6,10 @@ public struct Device: Codable, Equatable, Sendable {
     public var disabledReason: String?
     /// Signs a webhook's deliveries. Only the reply to a registration has it.
     public var secret: String?
+    /// The user's own name for it.
+    public var label: String?
+    /// It gets a background push before a visible one. Nil is false.
+    public var silentFirst: Bool?
 
     public init(
         id: String, platform: Platform, enabled: Bool = true, disabledReason: String? = nil, secret: String? = nil

@@ -15,7 +15,13 @@ public struct MessageDraft: Codable, Equatable, Sendable {
     /// Ties the messages of one incident together.
     public var key: String?
     public var state: IncidentState?
+    /// Pushes the message again at this interval, until it is acknowledged or resolved.
     public var repeatSeconds: Int?
+    /// How long the repeats go on at most. Nil is three hours, or what the topic's rule says.
+    public var repeatForSeconds: Int?
+    /// Holds the message back for this long, or until `deliverAt`.
+    public var delaySeconds: Int?
+    public var deliverAt: Timestamp?
 
     public init(
         type: Int64 = 0, title: String = "", body: String = "", priority: Int = 3, tags: [String] = [],
@@ -44,6 +50,9 @@ public struct MessageDraft: Codable, Equatable, Sendable {
         key = try fields.text(.key).flatMap { $0.allSatisfy(\.isWhitespace) ? nil : $0 }
         state = try fields.word(.state, expected: "firing or resolved") { IncidentState(rawValue: $0.lowercased()) }
         repeatSeconds = try fields.integer(.repeatSeconds)
+        repeatForSeconds = try fields.integer(.repeatForSeconds)
+        delaySeconds = try fields.integer(.delaySeconds)
+        deliverAt = try fields.word(.deliverAt, expected: "an RFC 3339 time", parse: Timestamp.init(parsing:))
     }
 }
 

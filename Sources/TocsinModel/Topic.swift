@@ -11,6 +11,9 @@ public struct Topic: Codable, Equatable, Sendable {
     public var subscribed: Bool
     /// 0 keeps messages for ever.
     public var retentionSeconds: Int
+    public var paging: PagingRule?
+    /// Apple and Google are given ids alone, and the app fetches the text. Nil is false.
+    public var hideContent: Bool?
 
     public init(
         id: String, name: String, arn: String = "", owner: String = "", role: Role = .manager, subscribed: Bool = true,

@@ -1,26 +1,72 @@
-import TocsinDispatch
+import TocsinCrypto
 import TocsinEventLoop
 import TocsinMessaging
 import TocsinModel
+import TocsinReplication
 
-/// One message on its way to one device.
+/// One push on its way to one device.
 package struct Push: Sendable {
-    package let topic: TopicState
-    package let message: StoredMessage
+    package enum Content: Sendable {
+        case alert(Alert)
+        /// Wakes the app to sync, and shows nothing. Only for platforms that have background pushes.
+        case background
+    }
+
     package let device: Registration
+    package let content: Content
 }
 
-package enum ProviderAnswer: Equatable, Sendable {
-    case finished(SendOutcome)
-    /// The device no longer exists, and is to be disabled. Its owner sees the reason.
-    case deviceGone(reason: String)
+/// A push that the user sees.
+package struct Alert: Sendable {
+    package let topicID: String
+    package let topicName: String
+    /// Providers that could read the push must be given ids alone: no topic name, title, body, tags or URL.
+    package let hidesContent: Bool
+    package let message: Message
+    /// The message as it was encoded when it was published.
+    package let json: [UInt8]
+    /// It repeats a page that nobody has acknowledged, and should sound again.
+    package var isRepeat = false
+    /// How many messages the user has not read, where that is known.
+    package var badge: Int?
+
+    /// The same for pushes that should replace each other on the device: 32 characters of base64url.
+    package var collapseID: String {
+        let subject = message.key.map { "key \(topicID) \($0)" } ?? "id \(topicID) \(message.id)"
+        return Base64.encodeURL(Array(SHA256.hash(Array(subject.utf8)).prefix(24)))
+    }
+}
+
+/// How one attempt ended. The text goes into trails and logs, so it is short, plain, and holds no token or URL.
+package struct ProviderAnswer: Equatable, Sendable {
+    package enum Verdict: Equatable, Sendable {
+        case accepted
+        /// Worth trying again: after the given time, if the provider named one.
+        case deferred(retryAfter: Duration?)
+        /// No answer came. It is tried again, and in time by another node.
+        case unreachable
+        /// The provider refuses this node's credentials or settings. It is tried again like `unreachable`.
+        case misconfigured
+        /// This push will never be taken, and the device is not to blame.
+        case refused
+        /// The token is dead, and the device is to be disabled, unless it was registered after `since`.
+        case deviceGone(since: UnixMilliseconds?)
+    }
+
+    package let verdict: Verdict
+    package let text: String
+
+    package init(_ verdict: Verdict, _ text: String) {
+        self.verdict = verdict
+        self.text = text
+    }
 }
 
 /// Carries pushes to the devices of one platform.
 @CoreActor
 package protocol PushProvider {
-    /// Throws for a token that this provider could never send to.
-    func check(token: String) throws(Problem)
+    /// Throws for a registration that this provider could never send to. Returns the options to store.
+    func admit(token: String, options: DeviceOptions) async throws(Problem) -> DeviceOptions
 
     /// Makes one attempt, and answers within `DispatchLimits.sendTimeout`.
     func send(_ push: Push) async -> ProviderAnswer

@@ -1,7 +1,6 @@
 import TocsinCluster
 import TocsinDispatch
 import TocsinEventLoop
-import TocsinLog
 import TocsinMessaging
 import TocsinModel
 import TocsinReplication
@@ -14,24 +13,33 @@ package final class PushService {
 
     private let node: ClusterNode
     private let messaging: Messaging
-    private let providers: [Platform: any PushProvider]
-    private let logger: Logger
+    private let courier: Courier
     private let timer = LoopTimer(loop: CoreActor.loop)
     private let refreshTimer = LoopTimer(loop: CoreActor.loop)
-    private var dispatcher = Dispatcher(messageKind: .message) { StoredMessage($0).key }
+    private var dispatcher = Dispatcher(kinds: [.message, .pageRepeat]) { record in
+        let message = StoredMessage(record)
+        return MessageTraits(
+            orderingKey: message.key, isUrgent: message.isRepeat || message.priority >= Ladder.urgentPriority)
+    }
     private var devices: [RecipientID: (user: UserID, id: String)] = [:]
     private var isTurnScheduled = false
 
     /// Devices of a platform that has no provider are left out.
-    package init(node: ClusterNode, messaging: Messaging, providers: [Platform: any PushProvider], logger: Logger) {
+    package init(node: ClusterNode, messaging: Messaging, courier: Courier) {
         self.node = node
         self.messaging = messaging
-        self.providers = providers
-        self.logger = logger
-        node.observe { self.handle(.noticed($0)) }
+        self.courier = courier
+        messaging.devices.admit = { platform, token, options throws(Problem) in
+            try await courier.providers[platform]?.admit(token: token, options: options) ?? options
+        }
+        let waker = ReadMarkWaker(node: node, messaging: messaging, courier: courier)
+        messaging.marks.onRead = { waker.markedRead(by: $0) }
+        node.observe { self.noticed($0) }
         timer.start(after: .zero, repeating: ReplicaLimits.tickInterval) {
             self.refreshAudiences()
             self.handle(.ticked)
+            messaging.timers.tick()
+            Task { await messaging.trails.flush() }
         }
     }
 
@@ -44,6 +52,7 @@ package final class PushService {
         }
         timer.close()
         refreshTimer.close()
+        await messaging.trails.flush()
     }
 
     /// Once a tick is enough, since a device is owed its messages however late the dispatcher hears of it.
@@ -51,15 +60,24 @@ package final class PushService {
         let deadline = SystemClock.monotonic + Self.refreshBudget
         while let topic = messaging.audiences.takeChangedTopic() {
             let audience = messaging.audiences.heldTopic(topic).map(messaging.audiences.audience) ?? []
-            let recipients = audience.filter { providers[$0.platform] != nil }.map { device in
+            let recipients = audience.filter { courier.providers[$0.platform] != nil }.map { device in
                 let id = RecipientID(rawValue: device.fingerprint)
                 devices[id] = (device.user, device.id)
-                return Recipient(id: id, since: device.since)
+                return Recipient(
+                    id: id, since: device.since, channel: Platform.allCases.firstIndex(of: device.platform) ?? 0)
             }
             handle(.audienceChanged(topic: topic.scope, recipients))
             guard SystemClock.monotonic < deadline else {
                 return refreshTimer.start(after: Self.refreshBudget) { self.refreshAudiences() }
             }
+        }
+    }
+
+    private func noticed(_ notice: Notice) {
+        handle(.noticed(notice))
+        guard case .recordsCommitted(let batch) = notice else { return }
+        for device in batch.records.compactMap({ Presence.device(ofReceipt: $0.record) }) {
+            handle(.receiptArrived(from: RecipientID(rawValue: device)))
         }
     }
 
@@ -94,17 +112,8 @@ package final class PushService {
     private func send(_ delivery: Delivery) async -> SendOutcome {
         // Looked up afresh, so that a sign-out stops pushes at once. The next audience takes the delivery away.
         guard let (user, id) = devices[delivery.recipient], let device = messaging.devices.enabled(id, of: user),
-            let topic = messaging.audiences.heldTopic(TopicID(delivery.topic)), topic.isSubscribed,
-            let provider = providers[device.platform]
+            let topic = messaging.audiences.heldTopic(TopicID(delivery.topic)), topic.isSubscribed
         else { return .deferred(retryAfter: nil) }
-        switch await provider.send(Push(topic: topic, message: StoredMessage(delivery.message), device: device)) {
-        case .finished(let outcome):
-            return outcome
-        case .deviceGone(let reason):
-            logger.info("Disabling a device", ["device": device.id, "reason": reason])
-            try? await messaging.devices.reject(device, reason: reason)
-            // If the device was registered anew meanwhile, or the rejection was not stored, it is tried again.
-            return .deferred(retryAfter: nil)
-        }
+        return await courier.deliver(delivery, to: device, in: topic)
     }
 }

@@ -2,7 +2,6 @@ import TocsinCrypto
 import TocsinDispatch
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinLog
 import TocsinMessaging
 import TocsinModel
 
@@ -12,65 +11,64 @@ package final class WebhookProvider: PushProvider {
     private let client: HTTPClient
     private let allowList: AllowList
     private let time: () -> Int64
-    private let logger: Logger
-    private var failureLog = RepeatFilter()
 
     /// `time` gives milliseconds since 1970, which receivers compare with their own clocks.
-    package init(client: HTTPClient, allowList: AllowList, time: @escaping () -> Int64, logger: Logger) {
+    package init(client: HTTPClient, allowList: AllowList, time: @escaping () -> Int64) {
         self.client = client
         self.allowList = allowList
         self.time = time
-        self.logger = logger
     }
 
-    package func check(token: String) throws(Problem) { try allowList.check(token) }
+    package func admit(token: String, options: DeviceOptions) throws(Problem) -> DeviceOptions {
+        try allowList.check(token)
+        return options
+    }
 
     package func send(_ push: Push) async -> ProviderAnswer {
+        guard case .alert(let alert) = push.content else {
+            return ProviderAnswer(.refused, "A webhook takes no background push.")
+        }
         do {
             // The list may have changed since the device was registered, or differ from node to node.
             try allowList.check(push.device.token)
-            let response = try await client.send(request(for: push))
-            switch response.status {
-            case 200..<300:
-                return .finished(.delivered)
-            case 404, 410:
-                return .deviceGone(reason: "The webhook answered \(response.status).")
-            default:
-                noteFailure("it answered \(response.status)", of: push)
-                let seconds = response.headers["Retry-After"].flatMap { UInt32($0) }
-                return .finished(.deferred(retryAfter: seconds.map { .seconds($0) }))
-            }
         } catch {
-            noteFailure("\(error)", of: push)
-            return .finished(.unreachable)
+            return ProviderAnswer(.misconfigured, error.detail)
+        }
+        do {
+            let response = try await client.send(request(for: alert, to: push.device))
+            let verdict: ProviderAnswer.Verdict =
+                switch response.status {
+                case 200..<300: .accepted
+                case 404, 410: .deviceGone(since: nil)
+                default:
+                    .deferred(retryAfter: response.headers["Retry-After"].flatMap { UInt32($0) }.map { .seconds($0) })
+                }
+            return ProviderAnswer(verdict, "The webhook answered \(response.status).")
+        } catch {
+            return ProviderAnswer(.unreachable, error.description)
         }
     }
 
-    private func request(for push: Push) -> OutgoingRequest {
+    private func request(for alert: Alert, to device: Registration) -> OutgoingRequest {
         var writer = JSONWriter()
         writer.beginObject()
         writer.key("topic")
         writer.beginObject()
-        writer.field("id", push.topic.id.description)
-        writer.field("name", push.topic.name)
+        writer.field("id", alert.topicID)
+        writer.field("name", alert.topicName)
         writer.endObject()
         writer.key("message")
-        writer.raw(push.message.json)
+        writer.raw(alert.json)
         writer.endObject()
         let timestamp = String(time() / 1000)
         let signature = HMAC.sha256(
-            Array("\(push.message.id).\(timestamp).".utf8) + writer.bytes, key: push.device.secret)
+            Array("\(alert.message.id).\(timestamp).".utf8) + writer.bytes, key: device.secret)
         let headers = [
-            ("Content-Type", "application/json"), ("User-Agent", "Tocsin"), ("webhook-id", push.message.id),
+            ("Content-Type", "application/json"), ("User-Agent", "Tocsin"), ("webhook-id", alert.message.id),
             ("webhook-timestamp", timestamp), ("webhook-signature", "v1," + Base64.encode(signature)),
         ]
         return OutgoingRequest(
-            method: "POST", url: push.device.token, headers: headers, body: writer.bytes,
+            method: "POST", url: device.token, headers: headers, body: writer.bytes,
             timeout: DispatchLimits.sendTimeout)
-    }
-
-    private func noteFailure(_ cause: String, of push: Push) {
-        guard failureLog.admits(push.device.id) else { return }
-        logger.warning("A push failed and will be tried again", ["device": push.device.id, "cause": cause])
     }
 }

@@ -62,7 +62,7 @@ extension RecordStore {
         """,
         """
         UPDATE progress SET entry_count =
-        entry_count + (SELECT count(*) FROM records WHERE position > ? AND kind >= 128 AND standing != 2)
+        entry_count + (SELECT count(*) FROM records WHERE position > ? AND kind = 128 AND standing != 2)
         """,
     ]
 
@@ -117,7 +117,7 @@ extension RecordStore {
         } else {
             try unindexKey(Slot(partition: row.partition, key: key), position: position)
         }
-        if key.kind.keeping == .entry, row.standing != .repeated {
+        if key.kind.rawValue == 0x80, row.standing != .repeated {
             try database.run("UPDATE progress SET entry_count = entry_count - 1")
         }
     }

@@ -5,6 +5,7 @@ import TocsinSQLite
 extension RecordStore {
     /// A page ends at the first record that takes it past this size.
     static let pageByteLimit = 1 << 20
+    static let prefixByteLimit = 16 << 20
 
     /// The winning version of a key.
     package func record(for key: RecordKey, in partition: Partition, at time: UnixMilliseconds) throws -> Record? {
@@ -48,12 +49,60 @@ extension RecordStore {
         Heads(try withIndexes { try entrySpans(of: scope) }.map { Dot($0.origin, $0.span.upperBound) })
     }
 
-    /// Entries on this node. Twins count once.
+    /// The winning records whose keys are like the given one, and whose names begin with its name. The list ends at
+    /// `prefixByteLimit`.
+    package func records(withPrefix prefix: RecordKey, at time: UnixMilliseconds) throws -> [Record] {
+        let shard = prefix.scope.shard
+        var (found, budget) = ([Record](), Self.prefixByteLimit)
+        try withIndexes {
+            guard !isDeleted(prefix, in: shard) else { return }
+            try database.forEach(
+                prefix.name.isEmpty ? Self.recordsOfScope : Self.recordsByName, .of(shard), .of(prefix.scope),
+                .of(prefix.kind), .text(prefix.name)
+            ) { columns in
+                let row = RecordRow(columns)
+                guard row.isIntact, row.standing != .overwritten, !row.record.hasExpired(by: time) else { return true }
+                found.append(row.record)
+                budget -= row.record.byteCount
+                return budget > 0
+            }
+        }
+        return found
+    }
+
+    /// The next winning records of the listed kinds, in all partitions. `next` is nil after the last.
+    package func listedRecords(after position: Int64) throws -> (records: [Record], next: Int64?) {
+        var (found, budget, next) = ([Record](), Self.pageByteLimit, Int64?.none)
+        try database.forEach(
+            "SELECT * FROM records INDEXED BY listed WHERE kind BETWEEN 112 AND 127 AND position > ?",
+            .integer(position)
+        ) { columns in
+            let row = RecordRow(columns)
+            if row.isIntact, row.standing != .overwritten { found.append(row.record) }
+            budget -= row.record.byteCount
+            if budget <= 0 { next = row.position }
+            return budget > 0
+        }
+        return (found, next)
+    }
+
+    /// How many keys of a kind there are in a scope's extent.
+    package func keyCount(of kind: RecordKind, in scope: Scope) throws -> Int {
+        let counts = try withIndexes {
+            try database.query(
+                "SELECT scope, count(DISTINCT name) FROM by_scope WHERE part = ? AND scope BETWEEN ? AND ? AND kind = ? GROUP BY scope",
+                .of(scope.shard), .of(scope.extent.lowerBound), .of(scope.extent.upperBound), .of(kind)
+            ) { (key: RecordKey(kind, Scope(bytes: $0.blob(0))), count: Int($0.integer(1))) }
+        }
+        return counts.filter { !isDeleted($0.key, in: scope.shard) }.reduce(0) { $0 + $1.count }
+    }
+
+    /// Entries of the first kind, 0x80, on this node. Twins count once.
     package func entryCount() throws -> Int {
         try refreshMemory()
         let count = try database.first(
             """
-            SELECT entry_count + (SELECT count(*) FROM records WHERE position > ? AND kind >= 128 AND standing != 2)
+            SELECT entry_count + (SELECT count(*) FROM records WHERE position > ? AND kind = 128 AND standing != 2)
             FROM progress
             """, .integer(memory.indexedThrough)
         ) { $0.integer(0) }
@@ -66,6 +115,16 @@ extension RecordStore {
             .of(scope.shard), .of(scope)
         ) { (Origin(rawValue: $0.integer(0)), $0.integer(1)...$0.integer(2)) }
     }
+
+    private static let recordsOfScope: StaticString = """
+        SELECT r.* FROM by_scope s CROSS JOIN records r USING (position)
+        WHERE s.part = ?1 AND s.scope = ?2 AND s.kind = ?3 AND s.name >= ?4
+        """
+
+    private static let recordsByName: StaticString = """
+        SELECT r.* FROM by_key k CROSS JOIN records r USING (position)
+        WHERE k.name >= ?4 AND k.name < ?4 || char(127) AND k.scope = ?2 AND k.kind = ?3 AND k.part = ?1
+        """
 
     private static let ascendingHistory: StaticString = """
         SELECT r.* FROM by_scope s CROSS JOIN records r USING (position)

@@ -64,6 +64,7 @@ enum Schema {
             scope BLOB NOT NULL, kind INTEGER NOT NULL, name TEXT NOT NULL, stamp INTEGER NOT NULL, expiry INTEGER,
             standing INTEGER NOT NULL, checksum INTEGER NOT NULL, value BLOB NOT NULL);
         CREATE INDEX resident ON records (position) WHERE kind < 64;
+        CREATE INDEX listed ON records (position) WHERE kind BETWEEN 112 AND 127;
 
         CREATE TABLE by_lane (
             part INTEGER, origin INTEGER, sequence INTEGER, scope BLOB, kind INTEGER, stamp INTEGER, position INTEGER,

@@ -16,7 +16,9 @@ final class Trio {
 
     private struct Node {
         var replica: Replica
-        var dispatcher = Dispatcher(messageKind: Trio.kind) { $0.value.isEmpty ? nil : "\($0.value)" }
+        var dispatcher = Dispatcher(kinds: [Trio.kind]) { message in
+            MessageTraits(orderingKey: message.value.first.map { "\($0)" }, isUrgent: message.value.count > 1)
+        }
         let store: RecordStore
         var isRunning = true
         /// Its replica runs, and its dispatcher hears nothing.

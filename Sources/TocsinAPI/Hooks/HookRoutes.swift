@@ -25,6 +25,6 @@ struct HookRoutes {
         let topic = try await messaging.topics.findOrCreate(request.parameters[0], for: caller).topic
         let message = try await messaging.publisher.publish(
             draft, to: topic, from: caller, repeatKey: repeatKey, copies: request.copies)
-        return .json(bytes: message.json)
+        return .json(message, deviceCount: messaging.audiences.deviceCount(of: topic))
     }
 }

@@ -3,15 +3,9 @@ import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
 
-/// A user's own sign-ins, tokens and devices.
+/// A user's own sign-ins and tokens.
 @CoreActor
 struct AccountRoutes {
-    struct DeviceBody: Decodable {
-        let platform: Platform?
-        let token: String
-        let id: String?
-    }
-
     let messaging: Messaging
 
     var routes: [Route] {
@@ -23,12 +17,6 @@ struct AccountRoutes {
                 .user(.account) { try $0.page(of: messaging.tokens.all(of: $1.user), id: \.id) }),
             Route("POST", "/api/v1/tokens", .user(.account) { try await createToken($0, for: $1.user) }),
             Route("DELETE", "/api/v1/tokens/{id}", .user(.account, revokeToken)),
-            Route(
-                "GET", "/api/v1/devices",
-                .user(.account) { try $0.page(of: messaging.devices.all(of: $1.user), id: \.id) }),
-            Route(
-                "POST", "/api/v1/devices", .user(.account) { try await registerDevice($0, $1, defaultPlatform: nil) }),
-            Route("DELETE", "/api/v1/devices/{id}", .user(.account, deleteDevice)),
         ]
     }
 
@@ -43,17 +31,6 @@ struct AccountRoutes {
             try await messaging.tokens.create(
                 for: user, label: body.label ?? "", scope: body.scope ?? .full, topics: body.topics,
                 copies: request.copies))
-    }
-
-    func registerDevice(_ request: Request, _ caller: Caller, defaultPlatform: Platform?) async throws -> HTTPResponse {
-        let body: DeviceBody = try request.json()
-        guard let platform = body.platform ?? defaultPlatform else {
-            let platforms = Platform.allCases.map(\.rawValue).joined(separator: ", ")
-            throw Problem.invalid("field", "Give \"platform\", one of \(platforms).")
-        }
-        return .json(
-            try await messaging.devices.register(
-                platform, token: body.token, knownID: body.id, for: caller, copies: request.copies))
     }
 
     private func signIn(_ request: Request) async throws -> HTTPResponse {
@@ -81,11 +58,6 @@ struct AccountRoutes {
 
     private func revokeToken(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         try await messaging.tokens.revoke(request.parameters[0], of: caller.user, copies: request.copies)
-        return .emptyObject
-    }
-
-    private func deleteDevice(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        try await messaging.devices.signOut(request.parameters[0], of: caller.user, copies: request.copies)
         return .emptyObject
     }
 }

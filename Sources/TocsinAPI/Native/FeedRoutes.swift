@@ -6,8 +6,10 @@ import TocsinModel
 /// The feed of changes, by the page or as a stream.
 @CoreActor
 struct FeedRoutes {
-    let feed: Feed
+    let messaging: Messaging
     let streams: StreamHub
+
+    private var feed: Feed { messaging.feed }
 
     var routes: [Route] {
         [Route("GET", "/api/v1/sync", .user(.read, sync)), Route("GET", "/api/v1/stream", .user(.read, stream))]
@@ -44,10 +46,15 @@ struct FeedRoutes {
                 try await feed.end(for: caller.user) as FeedPosition?
             }
         let cursor = await feed.cursors.cursor(for: position ?? .start, of: caller)
+        // A stream that shows only some topics is no reason to hold back the pushes of the others.
+        let device = request.query("device").flatMap {
+            caller.topics == nil ? messaging.devices.enabled($0, of: caller.user) : nil
+        }
+        if let device { await streams.streamOpened(by: device) }
         let opening = EventText.opening(cursor: cursor, isReset: position == nil)
         return .stream(headers: EventText.headers) { [streams] stream in
             stream.write(opening)
-            CoreActor.run { streams.add(stream, for: caller, at: position ?? .start) }
+            CoreActor.run { streams.add(stream, for: caller, device: device, at: position ?? .start) }
         }
     }
 }

@@ -16,6 +16,9 @@ struct MessageRoutes {
             Route("GET", messages + "/{id}", .user(.read, show)),
             Route("PUT", messages + "/{id}/read", .user(.read, markRead)),
             Route("PUT", messages + "/{id}/ack", .user(.read, acknowledge)),
+            Route("PUT", "/api/v1/topics/{topic}/read", .user(.read, markTopicRead)),
+            Route("GET", "/api/v1/topics/{topic}/delayed", .user(.read, listDelayed)),
+            Route("DELETE", "/api/v1/topics/{topic}/delayed/{key}", .user(.publish, cancelDelayed)),
         ]
     }
 
@@ -25,7 +28,7 @@ struct MessageRoutes {
         try messaging.publisher.admit(draft, from: caller)
         let message = try await messaging.publisher.publish(
             draft, to: topic, from: caller, repeatKey: try request.repeatKey(), copies: request.copies)
-        return .json(bytes: message.json)
+        return .json(message, deviceCount: messaging.audiences.deviceCount(of: topic))
     }
 
     private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
@@ -59,7 +62,27 @@ struct MessageRoutes {
         let topic = try await messaging.topics.find(request.parameters[0], for: caller)
         return .json(
             try await messaging.marks.markRead(
-                request.parameters[1], in: topic, by: caller.user, copies: request.copies))
+                request.parameters[1], in: topic, by: caller, copies: request.copies))
+    }
+
+    private func markTopicRead(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
+        let position = try await request.position(in: messaging.feed, for: caller)
+        return .json([
+            "marked": try await messaging.marks.markRead(
+                in: topic, through: position, by: caller, copies: request.copies)
+        ])
+    }
+
+    private func listDelayed(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
+        return try request.page(of: try await messaging.delays.all(in: topic)) { "\($0.createdAt)\($0.id)" }
+    }
+
+    private func cancelDelayed(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
+        try await messaging.delays.cancel(request.parameters[1], in: topic, copies: request.copies)
+        return .emptyObject
     }
 
     private func acknowledge(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {

@@ -25,14 +25,7 @@ struct TopicRoutes {
     }
 
     func create(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        struct Body: Decodable {
-            let name: String
-            let retentionSeconds: Int?
-        }
-        let body: Body = try request.json()
-        let created = try await topics.create(
-            name: body.name, retentionSeconds: body.retentionSeconds, for: caller, copies: request.copies)
-        return .json(created.topic)
+        .json(try await topics.create(try request.json(), for: caller, copies: request.copies).topic)
     }
 
     func delete(_ reference: String, _ request: Request, _ caller: Caller) async throws -> HTTPResponse {
@@ -48,14 +41,7 @@ struct TopicRoutes {
     }
 
     private func update(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        struct Body: Decodable {
-            let name: String?
-            let retentionSeconds: Int?
-        }
         let topic = try await topics.find(request.parameters[0], for: caller)
-        let body: Body = try request.json()
-        let updated = try await topics.update(
-            topic, name: body.name, retentionSeconds: body.retentionSeconds, copies: request.copies)
-        return .json(updated.topic)
+        return .json(try await topics.update(topic, with: try request.json(), copies: request.copies).topic)
     }
 }

@@ -27,6 +27,14 @@ struct NtfyParameters {
             first(of: Self.tags)?.split(separator: ",").map { String($0).withoutOuterSpaces }.filter { !$0.isEmpty }
             ?? []
         draft.url = first(of: Self.click)
+        draft.key = first(of: Self.sequenceID)
+        switch first(of: Self.delay).map(DelayText.init) {
+        case .after(let seconds)??: draft.delaySeconds = seconds
+        case .at(let time)??: draft.deliverAt = time
+        case nil?:
+            throw .invalid("delay", "The delay must be a span such as 90s or 1h30m, Unix seconds, or an RFC 3339 time.")
+        case nil: break
+        }
         return draft
     }
 
@@ -34,6 +42,8 @@ struct NtfyParameters {
     private static let title = ["x-title", "title", "t"]
     private static let priority = ["x-priority", "priority", "prio", "p"]
     private static let tags = ["x-tags", "tags", "tag", "ta"]
+    private static let sequenceID = ["x-sequence-id", "sequence-id", "sid"]
+    private static let delay = ["x-delay", "delay", "x-at", "at", "x-in", "in"]
     private static let click = ["x-click", "click"]
 
     /// Headers come before the query, and an empty value counts as absent.

@@ -47,6 +47,15 @@ struct Request {
         return .json(Page(items: Array(rest.prefix(size)), next: rest.count > size ? id(rest[size - 1]) : nil))
     }
 
+    /// The position of the `cursor` in the body.
+    func position(in feed: Feed, for caller: Caller) async throws(Problem) -> FeedPosition {
+        struct Body: Decodable { let cursor: String }
+        guard let position = try await feed.cursors.position(for: try json(as: Body.self).cursor, of: caller) else {
+            throw .invalid("cursor", "The cursor can no longer be followed. Sync, and send the new one.")
+        }
+        return position
+    }
+
     func repeatKey() throws(Problem) -> RepeatKey? {
         guard let key = http.headers["Idempotency-Key"], !key.isEmpty else { return nil }
         guard key.utf8.count <= Self.idempotencyKeyByteLimit else {

@@ -13,6 +13,11 @@ extension HTTPResponse {
         return HTTPResponse(status: status, headers: [("Content-Type", type)], body: bytes)
     }
 
+    /// The message, and how many devices it goes to.
+    static func json(_ publication: Publication, deviceCount: Int) -> HTTPResponse {
+        json(bytes: publication.json.dropLast() + ",\"devices\":\(deviceCount)}".utf8)
+    }
+
     package init(_ refusal: HTTPRefusal) {
         self.init(Problem(status: refusal.status, code: refusal.code, detail: refusal.detail))
     }

@@ -38,6 +38,7 @@ final class StreamHub {
 
     private let messaging: Messaging
     private var listeners: [UserID: [ObjectIdentifier: Listener]] = [:]
+    private var deviceStreamCounts: [UInt64: Int] = [:]
     /// Each has one task, which reads the next page.
     private var cohorts: [Place: [Listener]] = [:]
 
@@ -56,13 +57,31 @@ final class StreamHub {
         }
     }
 
-    func add(_ stream: ResponseStream, for caller: Caller, at position: FeedPosition) {
+    /// Tells the dispatch owner that a device is listening. `add` must follow.
+    func streamOpened(by device: Registration) async {
+        deviceStreamCounts[device.fingerprint, default: 0] += 1
+        await messaging.presence.setStreaming(true, device: device.id, of: device.user)
+    }
+
+    func add(_ stream: ResponseStream, for caller: Caller, device: Registration?, at position: FeedPosition) {
         let (listener, id, user) = (Listener(stream: stream, caller: caller), ObjectIdentifier(stream), caller.user)
         listeners[user, default: [:]][id] = listener
-        stream.onClose { CoreActor.run { self.forget(id, of: user) } }
+        stream.onClose {
+            CoreActor.run {
+                self.forget(id, of: user)
+                if let device { Task { await self.streamClosed(by: device) } }
+            }
+        }
         // The credential may have ended while the stream was being opened.
         closeIfSignedOut(listener)
         join([listener], at: Place(user: user, topics: caller.topics, position: position))
+    }
+
+    private func streamClosed(by device: Registration) async {
+        deviceStreamCounts[device.fingerprint]? -= 1
+        guard deviceStreamCounts[device.fingerprint] == 0 else { return }
+        deviceStreamCounts[device.fingerprint] = nil
+        await messaging.presence.setStreaming(false, device: device.id, of: device.user)
     }
 
     private func forget(_ id: ObjectIdentifier, of user: UserID) {

@@ -9,10 +9,10 @@ struct TCMRoutes {
     let messaging: Messaging
 
     var routes: [Route] {
-        let (account, topics) = (AccountRoutes(messaging: messaging), TopicRoutes(messaging: messaging))
+        let (devices, topics) = (DeviceRoutes(messaging: messaging), TopicRoutes(messaging: messaging))
         let messages = MessageRoutes(messaging: messaging)
         let aliases: [(String, Permission, Route.UserHandler)] = [
-            ("register-device-token", .account, { try await account.registerDevice($0, $1, defaultPlatform: .fcm) }),
+            ("register-device-token", .account, { try await devices.register($0, $1, defaultPlatform: .fcm) }),
             ("deregister-device-token", .account, deregister),
             ("create-topic", .manage, topics.create),
             ("delete-topic", .manage, { try await topics.delete(topic(in: $0), $0, $1) }),
@@ -36,8 +36,8 @@ struct TCMRoutes {
     }
 
     private func deregister(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let body: AccountRoutes.DeviceBody = try request.json()
-        try await messaging.devices.signOut(token: body.token, of: caller.user, copies: request.copies)
+        let body: DeviceRoutes.Body = try request.json()
+        try await messaging.devices.signOut(token: try body.address(), of: caller.user, copies: request.copies)
         return .emptyObject
     }
 }

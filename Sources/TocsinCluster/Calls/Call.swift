@@ -34,7 +34,7 @@ package protocol PartitionCall: Call {
 extension ClusterNode {
     static let callTypes: [any Call.Type] = [
         WriteCall.self, LookupCall.self, ListCall.self, HistoryCall.self, ChangesCall.self, StatusCall.self,
-        CountCall.self, ExportCall.self,
+        CountCall.self, ExportCall.self, PrefixCall.self,
     ]
 
     /// Runs a call here if this node is a replica that has caught up, and otherwise at the best replica that answers.

@@ -37,6 +37,25 @@ package struct LookupCall: PartitionCall {
     }
 }
 
+/// Reads the records that have a key's scope and kind, and whose names begin with its name.
+package struct PrefixCall: PartitionCall {
+    package static let code: UInt8 = 9
+
+    private let prefix: RecordKey
+
+    package init(_ prefix: RecordKey) { self.prefix = prefix }
+
+    package var partition: Partition { prefix.scope.shard }
+
+    package func run(on node: ClusterNode) async throws(ClusterError) -> [Record] {
+        let time = node.expiryTime
+        return try await node.read(partition) { try $0.records(withPrefix: prefix, at: time) }
+    }
+
+    package init(from reader: inout ByteReader) throws(WireError) { prefix = try reader.read() }
+    package func write(to writer: inout ByteWriter) { writer.write(prefix) }
+}
+
 /// Reads the resident records of some kinds in some scopes of one shard, and the heads at which they stand.
 package struct ListCall: PartitionCall {
     package struct Reply: WireCodable, Sendable {

@@ -4,28 +4,30 @@ import TocsinEventLoop
 import TocsinModel
 import TocsinReplication
 
-/// Throws when a platform's token is malformed, or points where pushes may not go.
-package typealias DeviceRules = (Platform, _ token: String) throws(Problem) -> Void
-
 /// Where users' pushes go. A token belongs to the device, of whichever user, that registered it last.
 @CoreActor
 package final class Devices {
     static let perUserLimit = 20_000
     static let tokenByteLimit = 4096
 
+    /// Throws when a platform's token is malformed, or points where pushes may not go. Returns the options to store.
+    package var admit: @CoreActor (Platform, _ token: String, DeviceOptions) async throws(Problem) -> DeviceOptions = {
+        $2
+    }
+
     private let records: Records
     private let users: Users
     private let tokens: Tokens
-    private let rules: DeviceRules
+
     /// By token id. Kept here so that a move can be made known to the user who lost the token.
     private var holders: [String: TokenHolder] = [:]
     private var enabledByUser: [UserID: [Registration]] = [:]
 
-    init(records: Records, users: Users, tokens: Tokens, rules: @escaping DeviceRules) {
+    init(records: Records, users: Users, tokens: Tokens) {
         self.records = records
         self.users = users
         self.tokens = tokens
-        self.rules = rules
+
         for record in records.node.replica.registers.records(.deviceHolder, of: .directory) {
             holders[record.key.name] = record.decoded()
         }
@@ -33,11 +35,17 @@ package final class Devices {
 
     /// The devices on which a user is signed in, sorted by id.
     package func all(of user: UserID) -> [Device] {
-        records.directory(.device, of: user).compactMap { signedIn($0.key.name, of: user) }.map { registration in
-            let reason = rejection(of: registration)
-            return Device(
-                id: registration.id, platform: registration.platform, enabled: reason == nil, disabledReason: reason)
+        records.directory(.device, of: user).compactMap { signedIn($0.key.name, of: user) }.map {
+            $0.device(disabledReason: rejection(of: $0))
         }
+    }
+
+    /// A device on which the user is signed in, whether or not it is enabled.
+    package func find(_ id: String, of user: UserID) throws(Problem) -> Registration {
+        guard let registration = signedIn(id, of: user) else {
+            throw .notFound("device", id, cure: "Register it again.")
+        }
+        return registration
     }
 
     /// Nil unless pushes are to go to the device.
@@ -45,7 +53,7 @@ package final class Devices {
         signedIn(id, of: user).flatMap { rejection(of: $0) == nil ? $0 : nil }
     }
 
-    func allEnabled(of user: UserID) -> [Registration] {
+    package func allEnabled(of user: UserID) -> [Registration] {
         if let known = enabledByUser[user] { return known }
         let found = records.directory(.device, of: user).compactMap { enabled($0.key.name, of: user) }
         enabledByUser[user] = found
@@ -56,13 +64,18 @@ package final class Devices {
     ///
     /// `knownID` is the id from an earlier registration. With it, a device whose token has changed stays the same
     /// device, and keeps the pushes that are on their way to it.
-    package func register(_ platform: Platform, token: String, knownID: String?, for caller: Caller, copies: CopyCount)
+    package func register(
+        _ platform: Platform, token: String, options: DeviceOptions, knownID: String?, for caller: Caller,
+        copies: CopyCount
+    )
         async throws(Problem) -> Device
     {
         guard (1...Self.tokenByteLimit).contains(token.utf8.count) else {
             throw .invalid("token", "A device's token must have from 1 to \(Self.tokenByteLimit) bytes.")
         }
-        try rules(platform, token)
+        try options.check(for: platform)
+        let token = Registration.canonical(token, for: platform)
+        let options = try await admit(platform, token, options)
         let (user, tokenID) = (caller.user, Registration.tokenID(platform, token: token))
         let id = deviceID(forToken: tokenID, knownID: knownID, of: user)
         try checkQuota(of: user, adding: id)
@@ -73,12 +86,13 @@ package final class Devices {
         let registration = Registration(
             id: id, user: user, platform: platform, token: token,
             secret: records[directory: keys[0]].flatMap(Registration.init)?.secret ?? SecureRandom.bytes(24),
-            since: enabled(id, of: user)?.since ?? stamp, credential: caller.credential, stamp: stamp)
+            since: enabled(id, of: user)?.since ?? stamp, options: options, credential: caller.credential, stamp: stamp)
         let holding = Draft(
             key: Self.holderKey(tokenID), stamp: stamp, value: TokenHolder(user: user, device: id).wireBytes)
         try await records.write([registration.draft, holding], to: .directory, copies: copies)
-        let secret = platform == .webhook ? "whsec_" + Base64.encode(registration.secret) : nil
-        return Device(id: id, platform: platform, secret: secret)
+        var device = registration.device(disabledReason: nil)
+        if platform == .webhook { device.secret = "whsec_" + Base64.encode(registration.secret) }
+        return device
     }
 
     package func signOut(_ id: String, of user: UserID, copies: CopyCount) async throws(Problem) {
@@ -88,22 +102,27 @@ package final class Devices {
 
     /// Signs out whichever of the user's devices have this token. An unknown token is no error.
     package func signOut(token: String, of user: UserID, copies: CopyCount) async throws(Problem) {
-        let tokenIDs = Platform.allCases.map { Registration.tokenID($0, token: token) }
+        let tokenIDs = Platform.allCases.map { Registration.tokenID($0, token: Registration.canonical(token, for: $0)) }
         let held = tokenIDs.compactMap { holders[$0] }.filter { $0.user == user }.map(\.device)
         // This node may not have heard of the registration yet, and a sign-out must not be lost for that.
-        let ids = (held.isEmpty ? tokenIDs : held).filter { signedIn($0, of: user).map { $0.token == token } ?? true }
+        let ids = (held.isEmpty ? tokenIDs : held).filter {
+            signedIn($0, of: user).map { tokenIDs.contains($0.tokenID) } ?? true
+        }
         guard !ids.isEmpty else { return }
         try await records.write(ids.map { signOutDraft($0, of: user) }, to: .directory, copies: copies)
     }
 
-    /// Disables a device that its provider no longer knows, unless it has been registered again since.
-    package func reject(_ registration: Registration, reason: String) async throws(Problem) {
-        guard enabled(registration.id, of: registration.user)?.stamp == registration.stamp else { return }
+    /// Disables a device that its provider no longer knows, unless it has been registered again since the push began or
+    /// since the provider's own time. Returns whether it did.
+    package func reject(_ registration: Registration, reason: String, since time: UnixMilliseconds?) async -> Bool {
+        guard enabled(registration.id, of: registration.user)?.stamp == registration.stamp,
+            registration.stamp.time <= time ?? .max
+        else { return false }
         let key = RecordKey(.deviceRejection, registration.user.scope, registration.id)
         // It takes the stamp of the registration that it judges, so a later registration is always above it.
         let draft = Draft(
             key: key, stamp: registration.stamp, value: Rejection(of: registration.stamp, reason: reason).wireBytes)
-        try await records.write([draft], to: .directory, copies: CopyCount(minimum: 1))
+        return (try? await records.write([draft], to: .directory, copies: CopyCount(minimum: 1))) != nil
     }
 
     /// Returns the users whose enabled devices the record may have changed.

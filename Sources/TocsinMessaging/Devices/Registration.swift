@@ -12,14 +12,25 @@ package struct Registration: Sendable {
     package let secret: [UInt8]
     /// The device has been enabled for this user without a break since then.
     package var since: Stamp
-    let credential: Credential
+    package let options: DeviceOptions
+    package let credential: Credential
     let stamp: Stamp
 
     /// Tells the device from all others of all users, in fewer bytes.
-    package var fingerprint: UInt64 {
+    package var fingerprint: UInt64 { Self.fingerprint(of: id, user: user) }
+
+    static func fingerprint(of id: String, user: UserID) -> UInt64 {
         var fingerprint = Fingerprint()
         fingerprint.add(bytes: user.scope.bytes + id.utf8)
         return fingerprint.value
+    }
+
+    func device(disabledReason: String?) -> Device {
+        var device = Device(id: id, platform: platform, enabled: disabledReason == nil, disabledReason: disabledReason)
+        (device.label, device.silentFirst) = (
+            options.label.isEmpty ? nil : options.label, options.isSilentFirst ? true : nil
+        )
+        return device
     }
 
     var tokenID: String { Self.tokenID(platform, token: token) }
@@ -30,8 +41,14 @@ package struct Registration: Sendable {
         writer.write(token)
         writer.write(blob: secret)
         writer.write(since)
+        writer.write(options)
         writer.write(credential)
         return Draft(key: RecordKey(.device, user.scope, id), stamp: stamp, value: writer.bytes)
+    }
+
+    /// Apple's tokens are hexadecimal, and apps print them in either case, some with spaces and angle brackets.
+    static func canonical(_ token: String, for platform: Platform) -> String {
+        platform == .apns ? token.lowercased().filter { !" <>".contains($0) } : token
     }
 
     static func tokenID(_ platform: Platform, token: String) -> String {
@@ -45,7 +62,8 @@ extension Registration {
         guard let platform = try? Platform(rawValue: reader.text()) else { return nil }
         try? self.init(
             id: record.key.name, user: UserID(owning: record.key.scope), platform: platform, token: reader.text(),
-            secret: reader.blob(), since: reader.read(), credential: reader.read(), stamp: record.stamp)
+            secret: reader.blob(), since: reader.read(), options: reader.read(), credential: reader.read(),
+            stamp: record.stamp)
     }
 }
 

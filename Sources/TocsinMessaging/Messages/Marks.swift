@@ -1,25 +1,69 @@
 import TocsinCluster
+import TocsinDispatch
 import TocsinEventLoop
 import TocsinModel
 import TocsinReplication
 
 /// Read marks and acknowledgements. Each expires with its message, and its value is its JSON.
 @CoreActor
-package struct Marks {
-    let records: Records
-    let history: History
+package final class Marks {
+    /// Marking a topic read goes through its messages this many at a time.
+    static let batchSize = 500
 
-    package func markRead(_ messageID: String, in topic: TopicState, by user: UserID, copies: CopyCount)
+    /// Called when a user has marked something read.
+    package var onRead: (Caller) -> Void = { _ in }
+
+    private let records: Records
+    private let history: History
+
+    init(records: Records, history: History) {
+        self.records = records
+        self.history = history
+    }
+
+    package func markRead(_ messageID: String, in topic: TopicState, by caller: Caller, copies: CopyCount)
         async throws(Problem) -> ReadMark
     {
         let message = try await history.message(messageID, in: topic)
-        let mark = ReadMark(topicId: topic.id.description, messageId: message.id)
-        let key = RecordKey(.readMark, topic.id.scope, "\(message.id).\(user)")
-        try await write(JSON.encode(mark), as: key, about: message, after: nil, copies: copies)
-        return mark
+        try await records.write(
+            [readMark(of: message.record, by: caller.user)], to: topic.id.scope.shard, copies: copies)
+        onRead(caller)
+        return ReadMark(topicId: topic.id.description, messageId: message.id)
     }
 
-    /// A later acknowledgement of the same message leaves the first one's person and time.
+    /// Marks every message of a topic that a position of the feed covers, and returns how many were unread.
+    ///
+    /// Each gets a mark of its own, since a cursor means nothing to the other devices. One that arrives later, though
+    /// it may be older, stays unread.
+    package func markRead(in topic: TopicState, through position: FeedPosition, by caller: Caller, copies: CopyCount)
+        async throws(Problem) -> Int
+    {
+        let (scope, key) = (topic.id.scope, RecordKey(.readThrough, topic.id.scope, caller.user.description))
+        let earlier = try await records.call(LookupCall([key], in: scope.shard)).first
+        let start: Heads = earlier?.decoded() ?? Heads()
+        var query = ChangeQuery(scope: scope, kinds: [.message], after: start, limit: Self.batchSize)
+        var (count, hasMore) = (0, true)
+        while hasMore {
+            let page = try await records.call(ChangesCall(query))
+            let drafts = page.records.filter { position.heads.covers($0.record.dot) }.map {
+                readMark(of: $0.record, by: caller.user)
+            }
+            let known = Set(try await records.call(LookupCall(drafts.map(\.key), in: scope.shard)).map(\.key))
+            let unread = drafts.filter { !known.contains($0.key) }
+            if !unread.isEmpty { try await records.write(unread, to: scope.shard, copies: copies) }
+            (query.after, count, hasMore) = (
+                page.through, count + unread.count, page.hasMore && !page.through.covers(position.heads)
+            )
+        }
+        let done = start.union(query.after.intersection(position.heads))
+        try await records.write(
+            [records.draft(key, value: done.wireBytes, after: earlier)], to: scope.shard, copies: copies)
+        if count > 0 { onRead(caller) }
+        return count
+    }
+
+    /// It ends the paging of the message's whole incident. A later acknowledgement of the same message leaves the
+    /// first one's person and time.
     package func acknowledge(_ messageID: String, in topic: TopicState, by user: User, copies: CopyCount)
         async throws(Problem) -> Acknowledgement
     {
@@ -31,7 +75,11 @@ package struct Marks {
             ?? Acknowledgement(
                 topicId: topic.id.description, messageId: message.id, userId: user.id, userName: user.name,
                 at: Timestamp(milliseconds: records.node.time))
-        try await write(JSON.encode(acknowledgement), as: key, about: message, after: earlier, copies: copies)
+        let stamp = records.node.nextStamp(above: max(message.record.stamp, earlier?.stamp ?? .zero))
+        // Acknowledging again must not silence a later page of the same incident, which nobody has seen.
+        let ending = Timetable.Incident(of: message).ending(at: earlier == nil ? stamp : message.record.stamp)
+        let draft = Draft(key: key, stamp: stamp, expiry: message.record.expiry, value: JSON.encode(acknowledgement))
+        try await records.write([draft, ending], to: key.scope.shard, copies: copies)
         return acknowledgement
     }
 
@@ -41,11 +89,10 @@ package struct Marks {
         return parts.count == 2 && parts[1] == user.description ? String(parts[0]) : nil
     }
 
-    private func write(
-        _ value: [UInt8], as key: RecordKey, about message: StoredMessage, after earlier: Record?, copies: CopyCount
-    ) async throws(Problem) {
-        let stamp = records.node.nextStamp(above: earlier?.stamp)
-        let draft = Draft(key: key, stamp: stamp, expiry: message.record.expiry, value: value)
-        try await records.write([draft], to: key.scope.shard, copies: copies)
+    private func readMark(of message: Record, by user: UserID) -> Draft {
+        let (scope, id) = (message.key.scope, message.key.name)
+        return Draft(
+            key: RecordKey(.readMark, scope, "\(id).\(user)"), stamp: records.node.nextStamp(), expiry: message.expiry,
+            value: JSON.encode(ReadMark(topicId: TopicID(scope).description, messageId: id)))
     }
 }

@@ -21,6 +21,23 @@ package enum MessageLimits {
     package static let tagCount = 64
     package static let tagBytes = 256
     package static let repeatSeconds = 5...86400
+    package static let delaySeconds = 366 * 86400
+
+    static func check(repeatSeconds interval: Int?, repeatForSeconds span: Int?) throws(Problem) {
+        for (name, value) in [("repeatSeconds", interval), ("repeatForSeconds", span)]
+        where !(value.map(repeatSeconds.contains) ?? true) {
+            throw .invalid("field", "\(name) must be from \(repeatSeconds.lowerBound) to \(repeatSeconds.upperBound).")
+        }
+    }
+}
+
+/// A message that has been accepted. For a delayed one, `createdAt` is when it is due.
+package struct Publication: Sendable {
+    package let id: String
+    package let createdAt: Timestamp
+    package let expiresAt: Timestamp?
+    /// A `Message`.
+    package let json: [UInt8]
 }
 
 /// Appends messages to topics' logs.
@@ -36,11 +53,13 @@ package final class Publisher {
     }
 
     private let records: Records
+    private let delays: Delays
     private let rate: Int
     private var limiter: RateLimiter<Sender>?
     private var random = SeededGenerator(seed: .random(in: .min ... .max))
 
-    init(records: Records, rate: Int) {
+    init(records: Records, delays: Delays, rate: Int) {
+        self.delays = delays
         self.records = records
         self.rate = rate
         if rate > 0 { limiter = RateLimiter(interval: .seconds(1) / rate, burst: 2 * min(rate, 1 << 30)) }
@@ -60,27 +79,35 @@ package final class Publisher {
     /// Returns once the message is flushed on two nodes, or on as many as are up. The draft must have been admitted.
     package func publish(
         _ draft: MessageDraft, to topic: TopicState, from caller: Caller, repeatKey: RepeatKey?, copies: CopyCount
-    ) async throws(Problem) -> StoredMessage {
+    ) async throws(Problem) -> Publication {
         let (scope, id) = (
             topic.id.scope, try await id(for: draft, in: topic.id, from: caller.user, repeatKey: repeatKey)
         )
-        let stamp = records.node.nextStamp()
-        let expiry = topic.retentionSeconds == 0 ? nil : stamp.time + Int64(topic.retentionSeconds) * 1000
-        let message = Message(
-            id: id, topicId: topic.id.description, type: draft.type, title: draft.title, body: draft.body,
-            createdAt: Timestamp(milliseconds: stamp.time), expiresAt: expiry.map(Timestamp.init(milliseconds:)),
-            priority: draft.priority, tags: draft.tags, url: draft.url, key: draft.key, state: draft.state,
-            repeatSeconds: draft.repeatSeconds)
+        if let dueAt = try dueTime(of: draft) {
+            let message = try await delays.schedule(draft, id: id, dueAt: dueAt, in: topic, copies: copies)
+            return Publication(id: id, createdAt: message.createdAt, expiresAt: message.expiresAt, json: message.json)
+        }
+        let replacement: Draft? =
+            if let key = draft.key { try await delays.replacement(ofKey: key, in: scope) } else { nil }
         let write = WriteCall(
-            [
-                Draft(
-                    key: RecordKey(.message, scope, id), stamp: stamp, expiry: expiry,
-                    value: StoredMessage.value(of: message))
-            ],
+            topic.drafts(for: draft, id: id, stamp: records.node.nextStamp()) + [replacement].compactMap(\.self),
             to: scope.shard, assurance: Assurance(copies: max(2, copies.minimum), awaitsAllReplicas: false),
             keepsExisting: repeatKey != nil)
-        guard let record = try await records.write(write, copies: copies).first else { throw Problem(.unavailable) }
-        return StoredMessage(record)
+        guard let stored = try await records.write(write, copies: copies).first.map(StoredMessage.init) else {
+            throw Problem(.unavailable)
+        }
+        return Publication(id: id, createdAt: stored.createdAt, expiresAt: stored.expiresAt, json: stored.json)
+    }
+
+    /// Nil for a message that is due now. A time that has passed is no reason to lose one.
+    private func dueTime(of draft: MessageDraft) throws(Problem) -> UnixMilliseconds? {
+        guard draft.delaySeconds != nil || draft.deliverAt != nil else { return nil }
+        let (now, limit) = (records.node.time, MessageLimits.delaySeconds)
+        let dueAt = draft.deliverAt?.milliseconds ?? now + Int64(min(max(draft.delaySeconds ?? 0, 0), limit + 1)) * 1000
+        guard dueAt <= now + Int64(limit) * 1000 else {
+            throw .invalid("field", "A message can be delayed by at most \(limit / 86400) days.")
+        }
+        return dueAt > now ? dueAt : nil
     }
 
     private func id(for draft: MessageDraft, in topic: TopicID, from user: UserID, repeatKey: RepeatKey?)
@@ -116,7 +143,9 @@ package final class Publisher {
     /// Ids are derived from these bytes, so their form is fixed.
     private static func content(of draft: MessageDraft) -> [UInt8] {
         var writer = ByteWriter()
-        let numbers = [draft.type, Int64(draft.priority), Int64(draft.repeatSeconds ?? 0)].map(String.init)
+        let timing = [draft.repeatSeconds, draft.repeatForSeconds, draft.delaySeconds].map { Int64($0 ?? 0) }
+        let numbers = ([draft.type, Int64(draft.priority), draft.deliverAt?.milliseconds ?? 0] + timing).map(
+            String.init)
         for text in numbers + [draft.title, draft.body, draft.url ?? "", draft.key ?? "", draft.state?.rawValue ?? ""]
             + draft.tags
         {
@@ -143,18 +172,19 @@ package final class Publisher {
         guard draft.tags.count <= MessageLimits.tagCount else {
             throw .invalid("field", "A message may have at most \(MessageLimits.tagCount) tags.")
         }
-        let range = MessageLimits.repeatSeconds
-        guard draft.repeatSeconds.map(range.contains) ?? true else {
-            throw .invalid("field", "repeatSeconds must be from \(range.lowerBound) to \(range.upperBound).")
+        guard draft.delaySeconds == nil || draft.deliverAt == nil else {
+            throw .invalid("field", "Give delaySeconds or deliverAt, not both.")
         }
+        try MessageLimits.check(repeatSeconds: draft.repeatSeconds, repeatForSeconds: draft.repeatForSeconds)
     }
 }
 
 extension MessageDraft {
+    /// Without `repeatSeconds`, which the topic's rule may have added.
     fileprivate init(_ message: Message) {
         self.init(
             type: message.type, title: message.title, body: message.body, priority: message.priority,
             tags: message.tags,
-            url: message.url, key: message.key, state: message.state, repeatSeconds: message.repeatSeconds)
+            url: message.url, key: message.key, state: message.state)
     }
 }

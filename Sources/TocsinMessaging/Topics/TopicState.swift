@@ -5,7 +5,7 @@ import TocsinReplication
 package struct TopicState: Sendable {
     static let defaultRetentionSeconds = 90 * 86400
     /// The kinds of record that it is derived from.
-    static let kinds: [RecordKind] = [.deletion, .topic, .retention, .subscription]
+    static let kinds: [RecordKind] = [.deletion, .topic, .retention, .pagingRule, .hiddenContent, .subscription]
 
     package let id: TopicID
     package var name: String
@@ -13,6 +13,8 @@ package struct TopicState: Sendable {
     var retentionSeconds = defaultRetentionSeconds
     /// An owner is subscribed from the start, with no record, so that making a topic again cannot undo a choice.
     var subscription = Switch.alwaysOn
+    var paging: PagingRule?
+    package internal(set) var hidesContent = false
     /// The sum of its records' versions. It rises whenever one of them does, in whatever order they arrive.
     private(set) var version: UInt128 = 0
 
@@ -34,20 +36,24 @@ package struct TopicState: Sendable {
         self.init(id, name: creation.text)
         if let retention: Retention = winners[.retention]?.decoded() { retentionSeconds = retention.seconds }
         subscription = winners[.subscription]?.decoded() ?? .alwaysOn
+        paging = winners[.pagingRule].flatMap { try? PagingRule(wireBytes: $0.value) }
+        hidesContent = winners[.hiddenContent]?.value == [1]
         version = winners.values.reduce(0) { $0 &+ $1.version.ordinal }
     }
 
     package var isSubscribed: Bool { subscription.isOn }
 
     package var topic: Topic {
-        Topic(
+        var topic = Topic(
             id: id.description, name: name, arn: "arn:tocsin:topic:::\(id)", owner: id.owner.description,
             role: .manager,
             subscribed: isSubscribed, retentionSeconds: retentionSeconds)
+        (topic.paging, topic.hideContent) = (paging, hidesContent ? true : nil)
+        return topic
     }
 
     static func keys(of id: TopicID, for user: UserID) -> [RecordKey] {
-        [.deletion, .topic, .retention].map { RecordKey($0, id.scope) } + [subscriptionKey(of: id, for: user)]
+        kinds.dropLast().map { RecordKey($0, id.scope) } + [subscriptionKey(of: id, for: user)]
     }
 
     static func subscriptionKey(of id: TopicID, for user: UserID) -> RecordKey {
@@ -70,6 +76,50 @@ struct Retention: WireCodable {
 
     init(from reader: inout ByteReader) throws(WireError) { seconds = min(Int(try reader.number()), Self.secondsLimit) }
     func write(to writer: inout ByteWriter) { writer.write(number: seconds) }
+}
+
+extension PagingRule: WireCodable {
+    package init(from reader: inout ByteReader) throws(WireError) {
+        let (priority, interval, span) = (Int(try reader.byte()), Int(try reader.number()), Int(try reader.number()))
+        self.init(priority: priority, repeatSeconds: interval, repeatForSeconds: span == 0 ? nil : span)
+        guard (try? check()) != nil else { throw WireError("a paging rule is out of range") }
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        writer.write(byte: UInt8(clamping: priority))
+        writer.write(number: repeatSeconds)
+        writer.write(number: repeatForSeconds ?? 0)
+    }
+
+    func check() throws(Problem) {
+        guard Priority.range.contains(priority) else {
+            throw .invalid("field", "A paging rule's priority must be from 1 to 5.")
+        }
+        try MessageLimits.check(repeatSeconds: repeatSeconds, repeatForSeconds: repeatForSeconds)
+    }
+}
+
+/// Changes to a topic's settings. What is nil stays as it is.
+package struct TopicChanges: Decodable, Sendable {
+    package var name: String?
+    var retentionSeconds: Int?
+    /// A null on the wire removes the rule.
+    var paging: PagingRule??
+    var hideContent: Bool?
+
+    private enum CodingKeys: CodingKey {
+        case name, retentionSeconds, paging, hideContent
+    }
+
+    init(name: String) { self.name = name }
+
+    package init(from decoder: any Decoder) throws {
+        let fields = try decoder.container(keyedBy: CodingKeys.self)
+        name = try fields.decodeIfPresent(String.self, forKey: .name)
+        retentionSeconds = try fields.decodeIfPresent(Int.self, forKey: .retentionSeconds)
+        if fields.contains(.paging) { paging = .some(try fields.decodeIfPresent(PagingRule.self, forKey: .paging)) }
+        hideContent = try fields.decodeIfPresent(Bool.self, forKey: .hideContent)
+    }
 }
 
 extension Version {

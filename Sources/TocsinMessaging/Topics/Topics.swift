@@ -52,14 +52,15 @@ package final class Topics {
         guard caller.topics == nil, TopicID(reference) == nil else { throw Self.notFound(reference) }
         // Copies are judged by the write that follows, so that a shortage of them does not stop it from being made.
         return (
-            try await create(name: reference, retentionSeconds: nil, for: caller, copies: CopyCount(minimum: 1)), true
+            try await create(TopicChanges(name: reference), for: caller, copies: CopyCount(minimum: 1)), true
         )
     }
 
     /// Making a topic twice gives the same topic.
-    package func create(name typed: String, retentionSeconds: Int?, for caller: Caller, copies: CopyCount)
-        async throws(Problem) -> TopicState
+    package func create(_ settings: TopicChanges, for caller: Caller, copies: CopyCount) async throws(Problem)
+        -> TopicState
     {
+        guard let typed = settings.name else { throw .invalid("field", "Give the topic's \"name\".") }
         let name = try Name(typed, of: "topic")
         let (id, existing) = try await current(named: typed, of: caller.user)
         guard caller.mayUse(id) else {
@@ -67,21 +68,32 @@ package final class Topics {
         }
         if existing == nil { try await checkQuota(of: caller.user) }
         let topic = existing ?? TopicState(id, name: name.text)
-        return try await update(topic, name: topic.name, retentionSeconds: retentionSeconds, copies: copies)
+        var settings = settings
+        settings.name = topic.name
+        return try await update(topic, with: settings, copies: copies)
     }
 
     /// A new retention applies to later messages. A name can change only in its spelling, as the id follows from it.
-    package func update(_ topic: TopicState, name typed: String?, retentionSeconds: Int?, copies: CopyCount)
+    package func update(_ topic: TopicState, with changes: TopicChanges, copies: CopyCount)
         async throws(Problem) -> TopicState
     {
         var topic = topic
         var drafts: [Draft] = []
-        if let retentionSeconds {
+        if let retentionSeconds = changes.retentionSeconds {
             let value = try Retention(seconds: retentionSeconds).wireBytes
             drafts.append(records.draft(RecordKey(.retention, topic.id.scope), value: value))
             topic.retentionSeconds = retentionSeconds
         }
-        if let typed {
+        if let paging = changes.paging {
+            try paging?.check()
+            drafts.append(records.draft(RecordKey(.pagingRule, topic.id.scope), value: paging?.wireBytes ?? []))
+            topic.paging = paging
+        }
+        if let hides = changes.hideContent {
+            drafts.append(records.draft(RecordKey(.hiddenContent, topic.id.scope), value: [hides ? 1 : 0]))
+            topic.hidesContent = hides
+        }
+        if let typed = changes.name {
             let name = try Name(typed, of: "topic")
             guard name.folded == (try Name(topic.name, of: "topic")).folded else {
                 throw .invalid("name", "A topic's name can change only in letter case. Make a new topic instead.")
@@ -89,7 +101,9 @@ package final class Topics {
             drafts.append(records.draft(RecordKey(.topic, topic.id.scope), value: Array(name.text.utf8)))
             topic.name = name.text
         }
-        guard !drafts.isEmpty else { throw .invalid("request", "Give \"retentionSeconds\" or \"name\".") }
+        guard !drafts.isEmpty else {
+            throw .invalid("request", "Give \"retentionSeconds\", \"paging\", \"hideContent\" or \"name\".")
+        }
         try await records.write(drafts, to: topic.id.scope.shard, copies: copies)
         return topic
     }

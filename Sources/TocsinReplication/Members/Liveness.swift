@@ -25,6 +25,7 @@ struct Liveness: Sendable {
     private(set) var changeCount = 0
 
     func isUp(_ node: NodeName) -> Bool { entries[node]?.heardAt != nil }
+    func incarnation(of node: NodeName) -> UInt64? { entries[node]?.pulse?.incarnation }
     func hasRefused(_ node: NodeName) -> Bool { entries[node]?.hasRefused ?? false }
 
     var upNodes: [NodeName] { entries.filter { $0.value.heardAt != nil }.keys.sorted() }

@@ -22,6 +22,8 @@ package struct RecordKind: Hashable, Comparable, Sendable {
     package init(rawValue: UInt8) { self.rawValue = rawValue }
 
     package var keeping: Keeping { rawValue < 0x40 ? .resident : rawValue < 0x80 ? .stored : .entry }
+    /// Registers on disk that a node lists when it starts, such as timers. Codes from 0x70 to 0x7F.
+    package var isListed: Bool { rawValue >> 4 == 7 }
     package static func < (left: Self, right: Self) -> Bool { left.rawValue < right.rawValue }
 }
 

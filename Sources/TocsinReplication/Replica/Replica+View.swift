@@ -36,6 +36,11 @@ extension Replica {
     package func holding(of partition: Partition) -> Holding { self[partition].holding }
     package func isUp(_ node: NodeName) -> Bool { node == name || liveness.isUp(node) }
 
+    /// Whether one process of a node is still the one that runs.
+    package func isUp(_ node: NodeName, incarnation: UInt64) -> Bool {
+        isUp(node) && incarnation == (node == name ? self.incarnation : liveness.incarnation(of: node))
+    }
+
     /// Why the disk refuses writes, while it does.
     package var storeFailure: String? { commits.failure?.reason }
 

@@ -43,14 +43,16 @@ final class Server {
         let webhooks = WebhookProvider(
             client: try HTTPClient(loop: CoreActor.loop, caFile: settings.caFile),
             allowList: AllowList(settings.pushAllow),
-            time: { node.time }, logger: logger)
+            time: { node.time })
         let providers: [Platform: any PushProvider] = [.webhook: webhooks]
         messaging = Messaging(
             node: node, settings: .init(operatorToken: try files.operatorToken(), publishRate: settings.rateLimit),
-            deviceRules: { platform, token throws(Problem) in try providers[platform]?.check(token: token) },
+
             logger: logger)
-        push = PushService(node: node, messaging: messaging, providers: providers, logger: logger)
-        let api = API(node: node, messaging: messaging, minimumCopies: settings.minCopies, logger: logger)
+        let courier = Courier(node: node, messaging: messaging, providers: providers, logger: logger)
+        push = PushService(node: node, messaging: messaging, courier: courier)
+        let api = API(
+            node: node, messaging: messaging, courier: courier, minimumCopies: settings.minCopies, logger: logger)
         http = HTTPServer(loop: CoreActor.loop, refusal: { HTTPResponse($0) }, handler: api.respond)
     }
 

@@ -28,7 +28,7 @@ final class Node {
     unowned let simulation: Simulation
     let timeline: Timeline
 
-    private var dispatcher = Dispatcher(messageKind: .message) { Workload.orderingKey(of: $0) }
+    private var dispatcher = Dispatcher(kinds: [.message]) { MessageTraits(orderingKey: Workload.orderingKey(of: $0)) }
     /// Events that came during a pause.
     private var backlog: [Work] = []
     private var isFlushDue = false

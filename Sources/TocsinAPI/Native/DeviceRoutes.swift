@@ -1,0 +1,118 @@
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+import TocsinUnicode
+
+/// A user's devices, their receipts, and the hours in which they are left alone.
+@CoreActor
+struct DeviceRoutes {
+    /// A browser's `PushSubscription` fits as it is, with its `endpoint` as the token.
+    struct Body: Decodable {
+        private struct Keys: Decodable {
+            let p256dh: String
+            let auth: String
+        }
+
+        let platform: Platform?
+        let id: String?
+        private let token: String?
+        private let endpoint: String?
+        private let fid: String?
+        private let label: String?
+        private let silentFirst: Bool?
+        private let environment: String?
+        private let keys: Keys?
+        private let applicationServerKey: String?
+
+        func address() throws(Problem) -> String {
+            guard let address = fid ?? token ?? endpoint else {
+                throw .invalid("field", "Give the device's \"token\".")
+            }
+            return address.withoutOuterSpaces
+        }
+
+        func options() throws(Problem) -> DeviceOptions {
+            var options = DeviceOptions()
+            (options.label, options.isSilentFirst, options.isInstallationID) = (
+                label ?? "", silentFirst ?? false, fid != nil
+            )
+            guard
+                let isSandbox = ["production": false, "sandbox": true, "development": true][
+                    environment?.lowercased() ?? "production"]
+            else {
+                throw .invalid("field", "\"environment\" must be production or sandbox.")
+            }
+            options.isSandbox = isSandbox
+            (options.publicKey, options.authSecret) = (
+                try Self.key(keys?.p256dh, "p256dh"), try Self.key(keys?.auth, "auth")
+            )
+            options.serverKey = try Self.key(applicationServerKey, "applicationServerKey")
+            return options
+        }
+
+        /// Browsers give base64url, and many apps plain base64.
+        private static func key(_ text: String?, _ name: String) throws(Problem) -> [UInt8] {
+            guard let text else { return [] }
+            guard text.utf8.count <= 128,
+                let bytes = Base64.decode(text.replacing("-", with: "+").replacing("_", with: "/"))
+            else {
+                throw .invalid("field", "\"\(name)\" must be a key in base64url, as the browser gives it.")
+            }
+            return bytes
+        }
+    }
+
+    let messaging: Messaging
+
+    var routes: [Route] {
+        [
+            Route(
+                "GET", "/api/v1/devices",
+                .user(.account) { try $0.page(of: messaging.devices.all(of: $1.user), id: \.id) }),
+            Route("POST", "/api/v1/devices", .user(.account) { try await register($0, $1, defaultPlatform: nil) }),
+            Route("DELETE", "/api/v1/devices/{id}", .user(.account, delete)),
+            Route("POST", "/api/v1/devices/{id}/receipts", .user(.account, acceptReceipt)),
+            Route("GET", "/api/v1/quiet-hours", .user(.account, showQuietHours)),
+            Route(
+                "PUT", "/api/v1/quiet-hours",
+                .user(.account) { try await setQuietHours(try $0.json(as: QuietHours.self), $0, $1) }),
+            Route("DELETE", "/api/v1/quiet-hours", .user(.account) { try await setQuietHours(nil, $0, $1) }),
+        ]
+    }
+
+    func register(_ request: Request, _ caller: Caller, defaultPlatform: Platform?) async throws -> HTTPResponse {
+        let body: Body = try request.json()
+        guard let platform = body.platform ?? defaultPlatform else {
+            let platforms = Platform.allCases.map(\.rawValue).joined(separator: ", ")
+            throw Problem.invalid("field", "Give \"platform\", one of \(platforms).")
+        }
+        return .json(
+            try await messaging.devices.register(
+                platform, token: try body.address(), options: try body.options(), knownID: body.id, for: caller,
+                copies: request.copies))
+    }
+
+    private func delete(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try await messaging.devices.signOut(request.parameters[0], of: caller.user, copies: request.copies)
+        return .emptyObject
+    }
+
+    private func acceptReceipt(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let device = try messaging.devices.find(request.parameters[0], of: caller.user)
+        let position = try await request.position(in: messaging.feed, for: caller)
+        try await messaging.presence.acceptReceipt(from: device, at: position, copies: request.copies)
+        return .emptyObject
+    }
+
+    private func showQuietHours(_ request: Request, _ caller: Caller) -> HTTPResponse {
+        messaging.quietTimes.hours(of: caller.user).map { .json($0) } ?? .emptyObject
+    }
+
+    private func setQuietHours(_ hours: QuietHours?, _ request: Request, _ caller: Caller) async throws -> HTTPResponse
+    {
+        try await messaging.quietTimes.set(hours, for: caller.user, copies: request.copies)
+        return hours.map { .json($0) } ?? .emptyObject
+    }
+}

@@ -1,0 +1,111 @@
+import TocsinCluster
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinModel
+import TocsinReplication
+
+/// What is known of devices from moment to moment: their receipts, live streams and background pushes.
+///
+/// The records are in the user's shard, where the dispatch owner reads them from memory. Those that several nodes
+/// write at once are kept for each node.
+@CoreActor
+package final class Presence {
+    /// Finds a record of the user's shard.
+    private typealias Lookup = (RecordKey) -> Record?
+
+    private static let kinds: [RecordKind] = [.receipt, .liveStream, .wakes, .missedWake]
+
+    private let records: Records
+    /// This node's own background pushes, which count before their record is stored.
+    private var ownWakes: [UInt64: [UnixMilliseconds]] = [:]
+
+    init(records: Records) { self.records = records }
+
+    /// Notes that a device has everything up to a position of its user's feed.
+    package func acceptReceipt(from device: Registration, at position: FeedPosition, copies: CopyCount)
+        async throws(Problem)
+    {
+        let key = RecordKey(.receipt, device.user.scope, device.id)
+        let earlier = try await records.call(LookupCall([key], in: key.scope.shard)).first
+        let heads = position.heads.union(earlier?.decoded() ?? Heads())
+        try await records.write(
+            [records.draft(key, value: heads.wireBytes, after: earlier)], to: key.scope.shard, copies: copies)
+    }
+
+    /// The fingerprint of the device that a record is the receipt of.
+    package static func device(ofReceipt record: Record) -> UInt64? {
+        record.key.kind == .receipt
+            ? Registration.fingerprint(of: record.key.name, user: UserID(owning: record.key.scope)) : nil
+    }
+
+    /// Notes whether a device has a stream open at this node. The note lapses with this process.
+    package func setStreaming(_ isOn: Bool, device id: String, of user: UserID) async {
+        var writer = ByteWriter()
+        if isOn { writer.write(word: records.node.replica.incarnation) }
+        await note(records.draft(key(.liveStream, id, of: user, at: records.node.name), value: writer.bytes))
+    }
+
+    /// Counts a background push against the device's budget, before it is sent.
+    package func noteWake(of device: Registration) async {
+        let (key, now) = (key(.wakes, device.id, of: device.user, at: records.node.name), records.node.time)
+        let earlier =
+            Self.times(in: records.node.replica.registers[key.scope.shard, key])
+            + ownWakes[device.fingerprint, default: []]
+        let times = Array(Set(earlier + [now]).sorted().suffix(Ladder.wakeBudget))
+        ownWakes[device.fingerprint] = times
+        await note(records.draft(key, value: times.map(Stamp.init(time:)).wireBytes))
+    }
+
+    package func noteMissedWake(of device: Registration) async {
+        await note(records.draft(RecordKey(.missedWake, device.user.scope, device.id)))
+    }
+
+    /// From this node's own copy of the user's shard.
+    package func heldState(of device: Registration, for message: Dot) -> Ladder.Device {
+        state(of: device, for: message) { records.node.replica.registers[device.user.scope.shard, $0] }
+    }
+
+    /// From a replica of the user's shard, wherever that is.
+    package func states(of devices: [Registration], user: UserID, for message: Dot?) async throws(Problem) -> [Ladder
+        .Device]
+    {
+        let listed = try await records.call(ListCall(Self.kinds, in: [user.scope], of: user.scope.shard)).records
+        let byKey = Dictionary(listed.map { ($0.key, $0) }) { first, _ in first }
+        return devices.map { state(of: $0, for: message) { byKey[$0] } }
+    }
+
+    private func state(of device: Registration, for message: Dot?, lookup: Lookup) -> Ladder.Device {
+        var state = Ladder.Device()
+        state.isSilentFirst = device.options.isSilentFirst
+        if let receipt = lookup(RecordKey(.receipt, device.user.scope, device.id)) {
+            let heads: Heads = receipt.decoded() ?? Heads()
+            (state.hasReceived, state.lastReceipt) = (message.map(heads.covers) ?? false, receipt.stamp.time)
+        }
+        var wakes = Set(ownWakes[device.fingerprint] ?? [])
+        for node in records.node.replica.roster.names {
+            var reader = ByteReader(lookup(key(.liveStream, device.id, of: device.user, at: node))?.value ?? [])
+            if let incarnation = try? reader.word(), records.node.replica.isUp(node, incarnation: incarnation) {
+                state.isStreaming = true
+            }
+            if device.platform.hasBackgroundPushes {
+                wakes.formUnion(Self.times(in: lookup(key(.wakes, device.id, of: device.user, at: node))))
+            }
+        }
+        state.wakes = wakes.sorted()
+        state.lastMissedWake = lookup(RecordKey(.missedWake, device.user.scope, device.id))?.stamp.time
+        return state
+    }
+
+    private static func times(in record: Record?) -> [UnixMilliseconds] {
+        record.flatMap { try? [Stamp](wireBytes: $0.value) }?.map(\.time) ?? []
+    }
+
+    private func key(_ kind: RecordKind, _ device: String, of user: UserID, at node: NodeName) -> RecordKey {
+        RecordKey(kind, user.scope, "\(device).\(node)")
+    }
+
+    /// A note that is lost costs at most a push that was not needed, so a failure is not passed on.
+    private func note(_ draft: Draft) async {
+        try? await records.write([draft], to: draft.key.scope.shard, copies: CopyCount(minimum: 1))
+    }
+}

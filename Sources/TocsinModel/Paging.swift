@@ -1,0 +1,29 @@
+/// Makes a topic's messages repeat until someone acknowledges them, without their senders asking for it.
+public struct PagingRule: Codable, Equatable, Sendable {
+    /// It applies from this priority up.
+    public var priority: Int
+    public var repeatSeconds: Int
+    /// How long the repeats go on. Nil is three hours.
+    public var repeatForSeconds: Int?
+
+    public init(priority: Int, repeatSeconds: Int, repeatForSeconds: Int? = nil) {
+        self.priority = priority
+        self.repeatSeconds = repeatSeconds
+        self.repeatForSeconds = repeatForSeconds
+    }
+}
+
+/// A daily stretch in which only messages of priority 5 are pushed to a user.
+public struct QuietHours: Codable, Equatable, Sendable {
+    /// Local times such as `22:00`. The stretch may pass midnight.
+    public var start: String
+    public var end: String
+    /// An IANA name, such as `Europe/Berlin`.
+    public var timeZone: String
+
+    public init(start: String, end: String, timeZone: String) {
+        self.start = start
+        self.end = end
+        self.timeZone = timeZone
+    }
+}

@@ -1,0 +1,154 @@
+import TocsinCluster
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinLog
+import TocsinMessaging
+import TocsinModel
+import TocsinReplication
+import TocsinUnicode
+
+/// Takes one delivery up the ladder, asks the device's provider when that is due, and keeps the trail.
+@CoreActor
+package final class Courier {
+    /// A repeat that is older than this and than its interval has been overtaken by the next.
+    static let repeatPatience = Duration.seconds(30)
+    /// Every attempt up to this number goes into the trail, and after that only every `sampledAttemptInterval`th.
+    static let recordedAttemptLimit = 10
+    static let sampledAttemptInterval = 60
+    static let answerByteLimit = 400
+
+    package let providers: [Platform: any PushProvider]
+
+    private let node: ClusterNode
+    private let messaging: Messaging
+    private let logger: Logger
+    private var failureLog = RepeatFilter()
+    /// The last message that was decoded, which a fan-out needs for each of its devices.
+    private var decoded: (key: RecordKey, message: Message, json: [UInt8])?
+
+    package init(node: ClusterNode, messaging: Messaging, providers: [Platform: any PushProvider], logger: Logger) {
+        self.node = node
+        self.messaging = messaging
+        self.providers = providers
+        self.logger = logger
+    }
+
+    func deliver(_ delivery: Delivery, to device: Registration, in topic: TopicState) async -> SendOutcome {
+        let entry = StoredMessage(delivery.message)
+        var message = entry
+        if entry.isRepeat {
+            do {
+                guard let original = try await messaging.timers.original(of: entry), !isOvertaken(entry, original)
+                else { return .abandoned }
+                message = original
+            } catch {
+                return .deferred(retryAfter: nil)
+            }
+        }
+        var state =
+            entry.priority < Ladder.urgentPriority
+            ? messaging.presence.heldState(of: device, for: entry.record.dot) : .init()
+        state.isInQuietHours = messaging.quietTimes.isQuiet(for: device.user, at: node.time)
+        let facts = Ladder.Message(
+            priority: entry.priority, time: entry.record.stamp.time, isRepeat: entry.isRepeat, mayWait: delivery.mayWait
+        )
+        switch Ladder.step(for: facts, to: state, at: node.time) {
+        case .skipForQuietHours:
+            if !entry.isRepeat { messaging.trails.add(TrailEvent(device: device, status: .quietHours), to: message) }
+            return .abandoned
+        case .skipForReceipt:
+            messaging.trails.add(TrailEvent(device: device, status: .received), to: message)
+            return .abandoned
+        case .wait(let duration):
+            return .postponed(duration)
+        case .wake:
+            let answer = await wake(device)
+            record(answer, of: .background, number: 1, to: device, about: message)
+            if answer.verdict == .accepted { return .postponed(.zero) }
+        case .alertAfterMissedWake:
+            await messaging.presence.noteMissedWake(of: device)
+        case .alert:
+            break
+        }
+        return await alert(device, to: message, in: topic, isRepeat: entry.isRepeat, attempt: delivery.attempt)
+    }
+
+    /// Sends a background push, and counts it against the device's budget.
+    func wake(_ device: Registration) async -> ProviderAnswer {
+        await messaging.presence.noteWake(of: device)
+        return await send(Push(device: device, content: .background))
+    }
+
+    /// Makes one attempt, and disables the device if its provider says that it is gone.
+    package func send(_ push: Push) async -> ProviderAnswer {
+        let device = push.device
+        guard let provider = providers[device.platform] else {
+            return ProviderAnswer(.misconfigured, "This server is not set up for \(device.platform.rawValue) devices.")
+        }
+        let answer = await provider.send(push)
+        if case .deviceGone(let since) = answer.verdict {
+            if await messaging.devices.reject(
+                device, reason: answer.text.cut(toByteCount: Self.answerByteLimit), since: since)
+            {
+                logger.info("Disabled a device", ["device": device.id, "reason": answer.text])
+            }
+        } else if answer.verdict != .accepted, failureLog.admits(device.platform.rawValue + answer.text) {
+            logger.warning(
+                "A push failed", ["platform": device.platform.rawValue, "device": device.id, "cause": answer.text])
+        }
+        return answer
+    }
+
+    private func alert(
+        _ device: Registration, to stored: StoredMessage, in topic: TopicState, isRepeat: Bool, attempt: Int
+    ) async -> SendOutcome {
+        guard let (message, json) = decode(stored) else { return .abandoned }
+        var alert = Alert(
+            topicID: message.topicId, topicName: topic.name, hidesContent: topic.hidesContent, message: message,
+            json: json)
+        alert.isRepeat = isRepeat
+        if device.platform != .webhook { alert.badge = await messaging.unreadCounts.count(for: device.user) }
+        let answer = await send(Push(device: device, content: .alert(alert)))
+        record(answer, of: isRepeat ? .repeat : .alert, number: attempt, to: device, about: stored)
+        switch answer.verdict {
+        case .accepted: return .delivered
+        case .deferred(let retryAfter): return .deferred(retryAfter: retryAfter)
+        case .unreachable, .misconfigured: return .unreachable
+        case .refused: return .abandoned
+        case .deviceGone:
+            // A device that has a new token by now is still owed the message.
+            let current = messaging.devices.enabled(device.id, of: device.user)
+            return current.map { $0.token != device.token } ?? false ? .deferred(retryAfter: nil) : .abandoned
+        }
+    }
+
+    private func record(
+        _ answer: ProviderAnswer, of kind: DeliveryTrail.Attempt.Kind, number: Int, to device: Registration,
+        about message: StoredMessage
+    ) {
+        let status: DeliveryTrail.Status =
+            switch answer.verdict {
+            case .accepted: kind == .background ? .pending : .delivered
+            case .refused, .deviceGone: .failed
+            case .deferred, .unreachable, .misconfigured: .pending
+            }
+        guard
+            status != .pending || number <= Self.recordedAttemptLimit
+                || number.isMultiple(of: Self.sampledAttemptInterval)
+        else { return }
+        let attempt = DeliveryTrail.Attempt(
+            at: Timestamp(milliseconds: node.time), node: node.name.description, kind: kind, number: number,
+            accepted: answer.verdict == .accepted, answer: answer.text.cut(toByteCount: Self.answerByteLimit))
+        messaging.trails.add(TrailEvent(device: device, status: status, attempt: attempt), to: message)
+    }
+
+    private func isOvertaken(_ repeated: StoredMessage, _ original: StoredMessage) -> Bool {
+        let interval = Duration.seconds(decode(original)?.message.repeatSeconds ?? 0)
+        return node.time - repeated.record.stamp.time > max(interval, Self.repeatPatience).milliseconds
+    }
+
+    private func decode(_ stored: StoredMessage) -> (message: Message, json: [UInt8])? {
+        if decoded?.key != stored.record.key { decoded = stored.message.map { (stored.record.key, $0, stored.json) } }
+        return decoded.map { ($0.message, $0.json) }
+    }
+}

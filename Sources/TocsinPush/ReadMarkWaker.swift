@@ -1,0 +1,52 @@
+import TocsinCluster
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinMessaging
+import TocsinModel
+
+/// Wakes a user's other devices after a read mark, so that they sync and withdraw the notification.
+///
+/// The node that took the mark does it, once and without retrying: the mark reaches them at their next sync anyway.
+@CoreActor
+final class ReadMarkWaker {
+    /// Marks that follow each other this closely share one background push.
+    static let delay = Duration.seconds(1)
+    /// The most devices that one user's marks wake at a time.
+    static let deviceLimit = 100
+
+    private let node: ClusterNode
+    private let messaging: Messaging
+    private let courier: Courier
+    /// The credentials behind each user's latest marks.
+    private var readers: [UserID: Set<Credential>] = [:]
+
+    init(node: ClusterNode, messaging: Messaging, courier: Courier) {
+        self.node = node
+        self.messaging = messaging
+        self.courier = courier
+    }
+
+    func markedRead(by caller: Caller) {
+        let isFirst = readers[caller.user] == nil
+        readers[caller.user, default: []].insert(caller.credential)
+        if isFirst { Task { await wakeDevices(of: caller.user) } }
+    }
+
+    private func wakeDevices(of user: UserID) async {
+        await CoreActor.loop.sleep(for: Self.delay)
+        let credentials = readers.removeValue(forKey: user) ?? []
+        let all = messaging.devices.allEnabled(of: user)
+        // A device that has a credential to itself is known to be the one that made the marks.
+        let own = all.filter { credentials == [$0.credential] }
+        let others = all.filter { device in
+            device.platform.hasBackgroundPushes && courier.providers[device.platform] != nil
+                && (own.count != 1 || own[0].id != device.id)
+        }.prefix(Self.deviceLimit)
+        guard !others.isEmpty,
+            let states = try? await messaging.presence.states(of: Array(others), user: user, for: nil)
+        else { return }
+        for (device, state) in zip(others, states) where Ladder.wakesForReadMark(state, at: node.time) {
+            Task { _ = await courier.wake(device) }
+        }
+    }
+}
