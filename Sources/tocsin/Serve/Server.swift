@@ -92,7 +92,7 @@ final class Server {
         guard address.port != 0 else {
             throw CommandError("peers cannot find port 0. Give --peer-listen a fixed port.")
         }
-        return address.isWildcard ? HostPort(host: Machine.networkAddress ?? "127.0.0.1", port: address.port) : address
+        return address.isWildcard ? HostPort(host: HostPort.networkHost ?? "127.0.0.1", port: address.port) : address
     }
 
     private func signalled() {
