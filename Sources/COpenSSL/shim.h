@@ -1,4 +1,5 @@
 #include <openssl/err.h>
+#include <openssl/kdf.h>
 #include <openssl/ssl.h>
 
 // Swift cannot import values that are built by function-like macros.
@@ -7,4 +8,9 @@ static const uint64_t COpenSSL_OP_ALLOW_NO_DHE_KEX = SSL_OP_ALLOW_NO_DHE_KEX;
 
 static inline long COpenSSL_CTX_set_groups(SSL_CTX *context, const char *names) {
     return SSL_CTX_set1_groups_list(context, names);
+}
+
+// Swift cannot call variadic functions.
+static inline EVP_PKEY *COpenSSL_generate_P256(void) {
+    return EVP_PKEY_Q_keygen(NULL, NULL, "EC", "P-256");
 }

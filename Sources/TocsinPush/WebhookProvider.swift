@@ -40,8 +40,7 @@ package final class WebhookProvider: PushProvider {
                 switch response.status {
                 case 200..<300: .accepted
                 case 404, 410: .deviceGone(since: nil)
-                default:
-                    .deferred(retryAfter: response.headers["Retry-After"].flatMap { UInt32($0) }.map { .seconds($0) })
+                default: .deferred(retryAfter: RetryAfter.parse(response.headers["Retry-After"], now: time()))
                 }
             return ProviderAnswer(verdict, "The webhook answered \(response.status).")
         } catch {
