@@ -1,5 +1,6 @@
 SWIFT_SOURCES := Package.swift Sources Tests
 SCRIPTS := .ci/run $(shell find . -name '.?*' -prune -o -name '*.sh' -print)
+RUFF := .build/stand-ins/bin/ruff
 
 .PHONY: build run test lint build-packages test-packages
 
@@ -17,9 +18,12 @@ test: lint
 lint: test-packages
 	swift format lint --strict -r $(SWIFT_SOURCES)
 	shellcheck $(SCRIPTS)
+	$(RUFF) check --quiet Tests/StandIns
+	$(RUFF) format --check --quiet Tests/StandIns
 
 build-packages:
 	@cluster/install-packages.sh build
 
 test-packages:
 	@cluster/install-packages.sh test
+	@Tests/StandIns/prepare.sh

@@ -3,11 +3,11 @@
 set -euo pipefail
 
 readonly build_packages=(
-    curl libcurl4-openssl-dev libsodium-dev libsqlite3-dev libssl-dev libutf8proc-dev libuv1-dev libyaml-dev
-    pkg-config util-linux
+    curl libcurl4-openssl-dev libnghttp2-dev libsodium-dev libsqlite3-dev libssl-dev libutf8proc-dev libuv1-dev
+    libyaml-dev pkg-config util-linux
 )
 readonly service=prometheus-alertmanager
-readonly test_packages=("$service" shellcheck sqlite3)
+readonly test_packages=("$service" python3-venv shellcheck sqlite3)
 readonly policy=/usr/sbin/policy-rc.d
 
 fail() {
