@@ -20,9 +20,11 @@ static inline long tocsin_curl_get_long(CURL *easy, CURLINFO info) {
     return value;
 }
 
-static inline void tocsin_curl_multi_configure(CURLM *multi, long pool_size, void *context,
+static inline void tocsin_curl_multi_configure(CURLM *multi, long pool_size, long per_host, void *context,
                                                curl_socket_callback on_socket, curl_multi_timer_callback on_timer) {
     curl_multi_setopt(multi, CURLMOPT_MAXCONNECTS, pool_size);
+    curl_multi_setopt(multi, CURLMOPT_MAX_HOST_CONNECTIONS, per_host);
+    curl_multi_setopt(multi, CURLMOPT_PIPELINING, CURLPIPE_MULTIPLEX);
     curl_multi_setopt(multi, CURLMOPT_SOCKETDATA, context);
     curl_multi_setopt(multi, CURLMOPT_SOCKETFUNCTION, on_socket);
     curl_multi_setopt(multi, CURLMOPT_TIMERDATA, context);

@@ -30,7 +30,7 @@ package final class API {
             ClusterRoutes(node: node, messaging: messaging).routes, UserRoutes(messaging: messaging).routes,
             AccountRoutes(messaging: messaging).routes, TopicRoutes(messaging: messaging).routes,
             DeviceRoutes(messaging: messaging).routes, DeliveryRoutes(messaging: messaging, courier: courier).routes,
-            MessageRoutes(messaging: messaging).routes,
+            MessageRoutes(messaging: messaging).routes, WebPushRoutes(keys: VAPIDKeys(messaging.keys)).routes,
             FeedRoutes(messaging: messaging, streams: StreamHub(messaging: messaging)).routes,
             TCMRoutes(messaging: messaging).routes, HookRoutes(messaging: messaging).routes,
             NtfyRoutes(messaging: messaging).routes,

@@ -47,6 +47,17 @@ enum Parse {
         return scheme + rest
     }
 
+    /// Apple's push service refuses a contact at localhost.
+    static func contact(_ text: String) throws -> String {
+        let url = URLComponents(string: text, encodingInvalidCharacters: false)
+        let mailbox = url?.scheme == "mailto" ? url?.path.split(separator: "@") : nil
+        let host = url?.scheme == "https" ? url?.host : mailbox.flatMap { $0.count == 2 ? String($0[1]) : nil }
+        guard let host, host.contains("."), !host.lowercased().hasSuffix(".localhost") else {
+            throw mismatch(text, "a public address, such as mailto:ops@example.com or https://example.com/contact")
+        }
+        return text
+    }
+
     /// Drops the white space and byte-order mark that editors and `echo` leave, so that every source of one secret
     /// yields the same text.
     static func secret(_ text: String, minimumLength: Int) throws -> String {

@@ -17,6 +17,10 @@ package struct ServerSettings: Sendable {
     /// Has no slash at its end.
     package var publicURL: String?
     package var pushAllow: [AllowedHost] = []
+    package var pushContact: String?
+    /// The contents of the file.
+    package var fcmCredentials: [UInt8]?
+    package var fcmURL = "https://fcm.googleapis.com"
     package var caFile: String?
     package var rateLimit = 1000
     package var logLevel = Logger.Level.info

@@ -30,6 +30,13 @@ extension Setting {
             Setting(
                 list: "push-allow", "HOST[:PORT]", "Where webhook and Web Push devices may point", \.pushAllow,
                 Parse.allowedHost),
+            Setting(
+                "push-contact", "URL", "A mailto: or https: address for browsers' push services", \.pushContact,
+                Parse.contact),
+            Setting("fcm-credentials-file", "FILE", "A service account's JSON key; turns FCM on", \.fcmCredentials) {
+                try readFile(at: Parse.path($0))
+            },
+            Setting("fcm-url", "URL", "Where FCM is", \.fcmURL, Parse.url),
             Setting("ca-file", "FILE", "Extra root certificates for outgoing calls", \.caFile, Parse.path),
             Setting(
                 "rate-limit", "N", "Publishes per second per token; 0 is no limit", \.rateLimit,

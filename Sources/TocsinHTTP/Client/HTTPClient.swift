@@ -20,10 +20,13 @@ package final class HTTPClient {
     private static let transferLimit = 20_000
     /// Beyond this many connections, the one idle for longest is closed.
     private static let pooledConnectionLimit = 1_024
+    /// When connections are shared, a request waits rather than open one more than this to its host.
+    private static let sharedConnectionsPerHost = 32
     private static let libraryStatus = curl_global_init(Int(CURL_GLOBAL_DEFAULT))
 
     private let loop: EventLoop
     private let caFile: String?
+    private let sharesConnections: Bool
     private let timer: LoopTimer
     private var multi: UnsafeMutableRawPointer?
     private var transfers: [UnsafeMutableRawPointer: Transfer] = [:]
@@ -31,7 +34,10 @@ package final class HTTPClient {
     private var progressed: [Transfer] = []
 
     /// `caFile` holds PEM certificates to trust, besides those in the system's certificate directory.
-    package init(loop: EventLoop, caFile: String? = nil) throws(HTTPClientError) {
+    ///
+    /// With `sharesConnections`, a burst of requests waits for one connection and shares it if it speaks HTTP/2.
+    /// libcurl keeps one queue of waiting requests for all hosts, so such a client should serve a single service.
+    package init(loop: EventLoop, caFile: String? = nil, sharesConnections: Bool = false) throws(HTTPClientError) {
         if let caFile, access(caFile, R_OK) != 0 {
             throw HTTPClientError("cannot read the CA file \(caFile): \(String(cString: strerror(errno)))")
         }
@@ -40,11 +46,13 @@ package final class HTTPClient {
         }
         self.loop = loop
         self.caFile = caFile
+        self.sharesConnections = sharesConnections
         self.multi = multi
         timer = LoopTimer(loop: loop)
         tocsin_curl_multi_configure(
             multi,
             Self.pooledConnectionLimit,
+            sharesConnections ? Self.sharedConnectionsPerHost : 0,
             Unmanaged.passRetained(self).toOpaque(),
             { _, socket, interest, context, _ in
                 HTTPClient.behind(context)?.watch(socket, interest: interest)
@@ -127,6 +135,9 @@ package final class HTTPClient {
         guard let multi else { throw HTTPClientError(requestTo: transfer.url, reason: "the client was closed") }
         guard transfers.count < Self.transferLimit else {
             throw HTTPClientError(requestTo: transfer.url, reason: "\(Self.transferLimit) requests are in progress")
+        }
+        if sharesConnections, transfer.url.scheme == "https" {
+            tocsin_curl_set_long(transfer.easy, CURLOPT_PIPEWAIT, 1)
         }
         let code = curl_multi_add_handle(multi, transfer.easy)
         guard code == CURLM_OK else {

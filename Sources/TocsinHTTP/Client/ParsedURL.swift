@@ -9,6 +9,7 @@ package struct ParsedURL: Sendable, Hashable {
     package let host: String
     /// The scheme's default if the URL names none.
     package let port: UInt16
+    package let hasUserInfo: Bool
 
     /// Fails for any other scheme, and for a host that is not ASCII, which libcurl would rewrite before dialling.
     package init?(_ text: String) {
@@ -28,6 +29,13 @@ package struct ParsedURL: Sendable, Hashable {
         self.scheme = scheme
         self.host = (host.hasPrefix("[") ? String(host.dropFirst().dropLast()) : host).lowercased()
         self.port = port
+        hasUserInfo = part(CURLUPART_USER) != nil || part(CURLUPART_PASSWORD) != nil
+    }
+
+    /// As RFC 6454 writes it: the scheme, the host, and the port unless that is the scheme's default.
+    package var origin: String {
+        let name = host.contains(":") ? "[\(host)]" : host
+        return "\(scheme)://\(name)" + (port == (scheme == "https" ? 443 : 80) ? "" : ":\(port)")
     }
 
     var address: HostPort {

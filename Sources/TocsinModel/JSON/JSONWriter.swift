@@ -35,6 +35,14 @@ public struct JSONWriter: Sendable {
         bool(flag)
     }
 
+    /// Adds a field whose value is the object that `writeFields` fills.
+    public mutating func object(_ name: String, _ writeFields: (inout JSONWriter) -> Void) {
+        key(name)
+        beginObject()
+        writeFields(&self)
+        endObject()
+    }
+
     public mutating func integer(_ number: some BinaryInteger) { raw(String(number).utf8) }
     public mutating func bool(_ flag: Bool) { raw(flag.description.utf8) }
     public mutating func null() { raw("null".utf8) }

@@ -40,15 +40,11 @@ final class Server {
         files = try NodeFiles(settings: settings)
         let node = try Self.makeNode(settings: settings, files: files, logger: logger)
         self.node = node
-        let webhooks = WebhookProvider(
-            client: try HTTPClient(loop: CoreActor.loop, caFile: settings.caFile),
-            allowList: AllowList(settings.pushAllow),
-            time: { node.time })
-        let providers: [Platform: any PushProvider] = [.webhook: webhooks]
         messaging = Messaging(
             node: node, settings: .init(operatorToken: try files.operatorToken(), publishRate: settings.rateLimit),
 
             logger: logger)
+        let providers = try Providers.make(settings: settings, keys: messaging.keys) { node.time }
         let courier = Courier(node: node, messaging: messaging, providers: providers, logger: logger)
         push = PushService(node: node, messaging: messaging, courier: courier)
         let api = API(

@@ -1,0 +1,18 @@
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinPush
+
+/// What a page needs before it can subscribe.
+@CoreActor
+struct WebPushRoutes {
+    let keys: VAPIDKeys
+
+    var routes: [Route] {
+        [
+            Route(
+                "GET", "/api/v1/push/web-key",
+                .user(.signedIn) { _, _ in .json(["publicKey": Base64.encodeURL(try await keys.currentPublicKey())]) })
+        ]
+    }
+}

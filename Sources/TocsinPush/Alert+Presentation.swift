@@ -1,0 +1,25 @@
+import TocsinDispatch
+import TocsinModel
+
+/// What FCM and Web Push agree on when they show an alert.
+extension Alert {
+    /// A longer link is left for the app to sync, since it cannot be cut and would crowd out the text.
+    private static let linkByteLimit = 1_024
+
+    var shownTitle: String { message.title.isEmpty ? topicName : message.title }
+    var isAudible: Bool { isRepeat || message.priority >= 3 }
+
+    var shortLink: String? {
+        message.url.flatMap { url in
+            var writer = JSONWriter()
+            writer.string(url)
+            return writer.bytes.count <= Self.linkByteLimit ? url : nil
+        }
+    }
+
+    /// How long a provider should hold the push for a device that is offline. Never 0, which some refuse.
+    func secondsToLive(at now: Int64) -> Int64 {
+        let longest = DispatchLimits.messageAge.components.seconds
+        return max(1, min(longest, message.expiresAt.map { ($0.milliseconds - now) / 1000 } ?? longest))
+    }
+}

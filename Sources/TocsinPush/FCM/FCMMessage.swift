@@ -1,0 +1,94 @@
+import TocsinModel
+
+/// The body of a request to FCM. It has a section for Android and one for Apple, since a token does not tell which
+/// kind of device it is for.
+enum FCMMessage {
+    /// FCM counts only keys and values. Counting all but the address leaves room for what it adds on the way to APNs.
+    static let byteLimit = 4_096
+    static let hiddenTitle = "New message"
+
+    private static let androidPriorities = ["MIN", "LOW", "DEFAULT", "HIGH", "MAX"]
+
+    private static let background = Array(
+        """
+        {"data":{"kind":"sync"},"android":{"priority":"normal","collapse_key":"sync","ttl":"3600s"},\
+        "apns":{"headers":{"apns-push-type":"background","apns-priority":"5"},\
+        "payload":{"aps":{"content-available":1}}}}
+        """.utf8)
+
+    /// `now` is in milliseconds since 1970.
+    static func body(of content: Push.Content, to address: String, isInstallationID: Bool, now: Int64) -> [UInt8] {
+        let message =
+            switch content {
+            case .background: background
+            case .alert(let alert):
+                PushText.fit(
+                    title: alert.hidesContent ? hiddenTitle : alert.shownTitle,
+                    body: alert.hidesContent ? "" : alert.message.body, limit: byteLimit
+                ) { encode(alert, title: $0, body: $1, now: now) }
+            }
+        var writer = JSONWriter()
+        writer.beginObject()
+        writer.key("message")
+        writer.beginObject()
+        writer.field(isInstallationID ? "fid" : "token", address)
+        writer.raw(message.dropFirst().dropLast())
+        writer.endObject()
+        writer.endObject()
+        return writer.bytes
+    }
+
+    private static func encode(_ alert: Alert, title: String, body: String, now: Int64) -> [UInt8] {
+        var writer = JSONWriter()
+        writer.beginObject()
+        writer.object("notification") {
+            $0.field("title", title)
+            if !body.isEmpty { $0.field("body", body) }
+        }
+        writer.object("data") {
+            $0.field("messageId", alert.message.id)
+            $0.field("topicId", alert.topicID)
+            if !alert.hidesContent, let link = alert.shortLink { $0.field("url", link) }
+        }
+        let life = alert.secondsToLive(at: now)
+        writer.object("android") { writeAndroid(alert, secondsToLive: life, to: &$0) }
+        writer.object("apns") { writeApple(alert, expiry: now / 1000 + life, to: &$0) }
+        writer.endObject()
+        return writer.bytes
+    }
+
+    /// It has no `collapse_key`, because FCM throttles messages that have one.
+    private static func writeAndroid(_ alert: Alert, secondsToLive: Int64, to writer: inout JSONWriter) {
+        let priority = min(max(alert.message.priority, alert.isAudible ? 3 : 1), 5)
+        writer.field("priority", alert.isAudible ? "high" : "normal")
+        writer.field("ttl", "\(secondsToLive)s")
+        writer.object("notification") {
+            $0.field("tag", alert.collapseID)
+            // From Android 8 the channel decides the sound. An app that lacks this one uses its default channel.
+            $0.field("channel_id", "priority-\(priority)")
+            $0.field("notification_priority", "PRIORITY_" + androidPriorities[priority - 1])
+            if alert.isAudible { $0.field("sound", "default") }
+            if let badge = alert.badge { $0.field("notification_count", badge) }
+        }
+    }
+
+    private static func writeApple(_ alert: Alert, expiry: Int64, to writer: inout JSONWriter) {
+        writer.object("headers") {
+            $0.field("apns-push-type", "alert")
+            $0.field("apns-priority", alert.isAudible ? "10" : "5")
+            $0.field("apns-expiration", String(expiry))
+            $0.field("apns-collapse-id", alert.collapseID)
+        }
+        let level = alert.message.priority >= 4 ? "time-sensitive" : alert.isAudible ? "active" : "passive"
+        writer.object("payload") {
+            $0.object("aps") {
+                $0.field("content-available", 1)
+                $0.field("mutable-content", 1)
+                $0.field("thread-id", alert.topicID)
+                $0.field("interruption-level", level)
+                if alert.isAudible { $0.field("sound", "default") }
+                if let badge = alert.badge { $0.field("badge", badge) }
+            }
+        }
+    }
+}

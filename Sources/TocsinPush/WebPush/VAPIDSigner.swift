@@ -1,0 +1,47 @@
+import TocsinCrypto
+import TocsinHTTP
+import TocsinModel
+
+/// Makes the `Authorization` headers of RFC 8292, and reuses them, since Apple wants at most one new one an hour.
+struct VAPIDSigner {
+    private struct Audience: Hashable {
+        let origin: String
+        let publicKey: [UInt8]
+    }
+
+    static let lifeSeconds: Int64 = 12 * 3600
+    /// Beyond this many headers, the oldest is forgotten.
+    static let headerLimit = 1_024
+    /// A contact is required, and Apple refuses one at localhost. This domain is reserved, so it troubles nobody.
+    static let fallbackContact = "mailto:tocsin@example.com"
+
+    let subject: String
+    private var headers: [Audience: (text: String, signedAt: Int64)] = [:]
+
+    init(contact: String?, publicURL: String?) {
+        let site = publicURL.flatMap(ParsedURL.init).flatMap { url in
+            url.scheme == "https" && url.host.contains(".") && !url.host.hasSuffix(".localhost") ? publicURL : nil
+        }
+        subject = contact ?? site ?? Self.fallbackContact
+    }
+
+    /// `publicKey` is that of `key`. `now` is in milliseconds since 1970.
+    mutating func header(for origin: String, key: P256PrivateKey, publicKey: [UInt8], now: Int64) throws -> String {
+        let (audience, seconds) = (Audience(origin: origin, publicKey: publicKey), now / 1000)
+        if let known = headers[audience], abs(seconds - known.signedAt) < Self.lifeSeconds / 2 { return known.text }
+        var claims = JSONWriter()
+        claims.beginObject()
+        claims.field("aud", origin)
+        claims.field("exp", seconds + Self.lifeSeconds)
+        claims.field("sub", subject)
+        claims.endObject()
+        let token = try JWT.signed(
+            header: Array(#"{"typ":"JWT","alg":"ES256"}"#.utf8), claims: claims.bytes, sign: key.signES256)
+        if headers.count >= Self.headerLimit, let oldest = headers.min(by: { $0.value.signedAt < $1.value.signedAt }) {
+            headers[oldest.key] = nil
+        }
+        let text = "vapid t=\(token), k=\(Base64.encodeURL(publicKey))"
+        headers[audience] = (text, seconds)
+        return text
+    }
+}

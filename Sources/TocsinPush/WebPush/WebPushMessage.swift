@@ -1,0 +1,52 @@
+import TocsinHTTP
+import TocsinModel
+
+/// An alert in the form of Declarative Web Push, which Safari shows by itself and others give to a service worker.
+///
+/// Only the browser can decrypt it, so a topic that hides its content from providers keeps its text here.
+enum WebPushMessage {
+    /// `homeURL` is where a tap leads when the message has no link to a web page.
+    static func plaintext(of alert: Alert, homeURL: String) -> [UInt8] {
+        let target = alert.shortLink.flatMap { ParsedURL($0) == nil ? nil : $0 } ?? homeURL
+        return PushText.fit(
+            title: alert.shownTitle, body: alert.message.body, limit: WebPushEncryption.plaintextByteLimit
+        ) { title, body in
+            var writer = JSONWriter()
+            writer.beginObject()
+            writer.field("web_push", 8030)
+            writer.object("notification") {
+                $0.field("title", title)
+                $0.field("body", body)
+                $0.field("navigate", target)
+                writeOptions(of: alert, to: &$0)
+            }
+            // Versions of Safari differ on where they look for the badge.
+            if let badge = alert.badge { writer.field("app_badge", badge) }
+            writer.endObject()
+            return writer.bytes
+        }
+    }
+
+    /// `now` is in milliseconds since 1970.
+    static func headers(of alert: Alert, now: Int64) -> [(String, String)] {
+        [
+            ("Content-Type", "application/octet-stream"), ("Content-Encoding", "aes128gcm"),
+            ("TTL", String(alert.secondsToLive(at: now))), ("Topic", alert.collapseID),
+            // Google holds back anything below `high` from a phone that dozes.
+            ("Urgency", alert.isAudible ? "high" : alert.message.priority == 2 ? "normal" : "low"),
+        ]
+    }
+
+    private static func writeOptions(of alert: Alert, to writer: inout JSONWriter) {
+        writer.field("tag", alert.collapseID)
+        writer.field("silent", !alert.isAudible)
+        // Without it, a notification that replaces another makes no sound.
+        writer.field("renotify", alert.isRepeat || alert.isAudible && alert.message.key != nil)
+        writer.field("requireInteraction", alert.message.priority == 5)
+        if let badge = alert.badge { writer.field("app_badge", badge) }
+        writer.object("data") {
+            $0.field("messageId", alert.message.id)
+            $0.field("topicId", alert.topicID)
+        }
+    }
+}
