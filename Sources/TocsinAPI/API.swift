@@ -21,7 +21,10 @@ package final class API {
     private let logger: Logger
     private let router: Router
 
-    package init(node: ClusterNode, messaging: Messaging, courier: Courier, minimumCopies: Int, logger: Logger) {
+    package init(
+        node: ClusterNode, messaging: Messaging, courier: Courier, publicURL: String?, minimumCopies: Int,
+        logger: Logger
+    ) {
         self.node = node
         self.messaging = messaging
         self.minimumCopies = minimumCopies
@@ -29,7 +32,8 @@ package final class API {
         let groups = [
             ClusterRoutes(node: node, messaging: messaging).routes, UserRoutes(messaging: messaging).routes,
             AccountRoutes(messaging: messaging).routes, TopicRoutes(messaging: messaging).routes,
-            DeviceRoutes(messaging: messaging).routes, DeliveryRoutes(messaging: messaging, courier: courier).routes,
+            DeviceRoutes(messaging: messaging).routes,
+            DeliveryRoutes(node: node, messaging: messaging, courier: courier, publicURL: publicURL).routes,
             MessageRoutes(messaging: messaging).routes, WebPushRoutes(keys: VAPIDKeys(messaging.keys)).routes,
             FeedRoutes(messaging: messaging, streams: StreamHub(messaging: messaging)).routes,
             TCMRoutes(messaging: messaging).routes, HookRoutes(messaging: messaging).routes,

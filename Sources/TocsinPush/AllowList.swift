@@ -9,6 +9,12 @@ package struct AllowList: Sendable {
 
     package init(_ hosts: [AllowedHost]) { self.hosts = hosts }
 
+    var summary: String {
+        let entries = hosts.map { entry in entry.port.map { "\(entry.host):\($0)" } ?? entry.host }
+        return hosts.isEmpty
+            ? "--push-allow is empty, so no webhook can be registered." : "Allowed: \(entries.joined(separator: ", "))."
+    }
+
     /// Reads the URL with the parser of the client that will call it, so that the two cannot disagree on its host.
     package func check(_ url: String) throws(Problem) {
         guard let parsed = ParsedURL(url) else {

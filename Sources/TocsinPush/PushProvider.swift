@@ -70,4 +70,11 @@ package protocol PushProvider {
 
     /// Makes one attempt, and answers within `DispatchLimits.sendTimeout`.
     func send(_ push: Push) async -> ProviderAnswer
+
+    /// Tries the provider's credentials and settings, without a push to anybody. `accepted` means that they work.
+    func checkSettings() async -> ProviderAnswer
+}
+
+extension PushProvider {
+    package func checkSettings() async -> ProviderAnswer { ProviderAnswer(.accepted, "It is set up.") }
 }

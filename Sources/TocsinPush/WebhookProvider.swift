@@ -48,6 +48,8 @@ package final class WebhookProvider: PushProvider {
         }
     }
 
+    package func checkSettings() -> ProviderAnswer { ProviderAnswer(.accepted, allowList.summary) }
+
     private func request(for alert: Alert, to device: Registration) -> OutgoingRequest {
         var writer = JSONWriter()
         writer.beginObject()

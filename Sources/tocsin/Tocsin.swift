@@ -23,7 +23,10 @@ struct CommandError: Error, CustomStringConvertible {
 @main
 enum Tocsin {
     private static var commands: [any Command.Type] {
-        [ServeCommand.self, ClusterCommand.self, BackupCommand.self, RestoreCommand.self, DrillCommand.self]
+        [
+            ServeCommand.self, ClusterCommand.self, BackupCommand.self, RestoreCommand.self, DoctorCommand.self,
+            DrillCommand.self,
+        ]
     }
 
     static func main() async {

@@ -59,13 +59,19 @@ final class Trio {
         try drain()
     }
 
-    @discardableResult func publish(_ name: String, orderingKey: UInt8? = nil) throws -> Stamp {
+    @discardableResult func publish(_ name: String, orderingKey: UInt8? = nil, isUrgent: Bool = false) throws -> Stamp {
         let stamp = nodes[2].replica.nextStamp(at: now)
         write(
-            Draft(key: RecordKey(Self.kind, Self.topic, name), stamp: stamp, value: orderingKey.map { [$0] } ?? []),
+            Draft(
+                key: RecordKey(Self.kind, Self.topic, name), stamp: stamp,
+                value: orderingKey.map { isUrgent ? [$0, 1] : [$0] } ?? []),
             id: 1, on: 2)
         try drain()
         return stamp
+    }
+
+    func receiptArrives(from id: UInt64) {
+        for index in nodes.indices { dispatch(.receiptArrived(from: RecipientID(rawValue: id)), on: index) }
     }
 
     func hang(_ index: Int) { nodes[index].isHung = true }

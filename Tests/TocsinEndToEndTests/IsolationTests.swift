@@ -20,7 +20,9 @@ struct IsolationTests {
                 try await bob.expectRefusal(404, requests(touching: name, message: message.id))
             }
             try await bob.expectRefusal(
-                404, "DELETE /api/v1/devices/\(device.id)", "DELETE /api/v1/tokens/\(token.id)",
+                404, "DELETE /api/v1/devices/\(device.id)", "POST /api/v1/devices/\(device.id)/receipts {}",
+                "POST /api/v1/devices/\(device.id)/test", "PUT /api/v1/topics/\(topic.id)/read {}",
+                "DELETE /api/v1/topics/\(topic.id)/delayed/k", "DELETE /api/v1/tokens/\(token.id)",
                 "PUT /api/v1/topics/own/messages/\(message.id)/read",
                 "PUT /api/v1/topics/own/messages/\(message.id)/ack",
                 #"POST /api/v1/tokens {"label": "x", "scope": "read", "topics": ["\#(topic.id)"]}"#)
@@ -79,7 +81,10 @@ struct IsolationTests {
             let others = [
                 "GET /api/v1/topics", #"POST /api/v1/topics {"name": "x"}"#, "GET /api/v1/sync", "GET /api/v1/stream",
                 "GET /api/v1/devices", "POST /api/v1/devices {}", "DELETE /api/v1/devices/x", "GET /api/v1/tokens",
-                "POST /api/v1/tokens {}", "DELETE /api/v1/tokens/x", "POST /api/v1/logout", "POST /alerts x",
+                "POST /api/v1/devices/x/receipts {}", "POST /api/v1/devices/x/test", "GET /api/v1/quiet-hours",
+                "PUT /api/v1/quiet-hours {}", "DELETE /api/v1/quiet-hours", "POST /api/v1/checkup",
+                "GET /api/v1/users/alice/devices", "POST /api/v1/users/alice/devices/x/test", "POST /api/v1/tokens {}",
+                "DELETE /api/v1/tokens/x", "POST /api/v1/logout", "POST /alerts x",
                 "POST /hooks/alertmanager/alerts \(alertmanagerPayload)", #"POST /tcm/create-topic {"name": "x"}"#,
                 #"POST /tcm/register-device-token {"token": "x"}"#,
                 #"POST /tcm/deregister-device-token {"token": "x"}"#,

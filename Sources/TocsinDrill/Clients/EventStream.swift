@@ -27,10 +27,12 @@ package final class EventStream {
     ///
     /// - Parameter lastEventID: A cursor given in the header that browsers use when they reconnect.
     package init(
-        _ client: APIClient, cursor: String? = nil, lastEventID: String? = nil, within timeout: Duration = Wait.patience
+        _ client: APIClient, cursor: String? = nil, lastEventID: String? = nil, device: String? = nil,
+        within timeout: Duration = Wait.patience
     ) async throws {
         let headers = [("Accept", "text/event-stream")] + (lastEventID.map { [("Last-Event-ID", $0)] } ?? [])
-        let request = client.request("GET", "/api/v1/stream" + APIClient.query(["cursor": cursor]), headers: headers)
+        let request = client.request(
+            "GET", "/api/v1/stream" + APIClient.query(["cursor": cursor, "device": device]), headers: headers)
         transfer = try APIClient.transport.stream(
             request,
             onHead: { status, _ in self.status = status },

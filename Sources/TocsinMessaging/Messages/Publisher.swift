@@ -68,6 +68,10 @@ package final class Publisher {
     /// Throws for a message that cannot be accepted, and otherwise counts it against the caller's rate.
     package func admit(_ draft: MessageDraft, from caller: Caller) throws(Problem) {
         try Self.validate(draft)
+        try countAgainstRate(of: caller)
+    }
+
+    package func countAgainstRate(of caller: Caller) throws(Problem) {
         if limiter?.take(for: Sender(user: caller.user, credential: caller.credential), at: SystemClock.monotonic)
             == false
         {

@@ -1,6 +1,5 @@
 import TocsinEventLoop
 import TocsinModel
-import TocsinReplication
 
 enum ClusterCommand: Command {
     static let name = "cluster"
@@ -34,10 +33,8 @@ enum ClusterCommand: Command {
 
     @CoreActor
     private static func remove(_ name: String, waits: Bool, client: OperatorClient) async throws -> Int32 {
-        guard NodeName(name) != nil, !name.contains(where: "/?#%".contains) else {
-            throw CommandError("\(String(reflecting: name)) is not a node's name.")
-        }
-        _ = try await client.send("DELETE", "/api/v1/cluster/nodes/\(name)")
+
+        _ = try await client.send("DELETE", "/api/v1/cluster/nodes/\(OperatorClient.escape(name))")
         Terminal.output.write("\(name) is no longer a member. Its partitions move whether or not this command waits.\n")
         var shown = (line: "", at: Duration.zero)
         while waits {

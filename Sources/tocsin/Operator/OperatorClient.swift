@@ -1,4 +1,5 @@
 import FoundationEssentials
+import TocsinCrypto
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel
@@ -12,10 +13,11 @@ final class OperatorClient {
         operator's token from TOCSIN_ADMIN_TOKEN, TOCSIN_ADMIN_TOKEN_FILE or TOCSIN_TOKEN.
         """
 
-    static let timeout = Duration.seconds(15)
+    /// A test push may take as long as a provider is given to answer.
+    static let timeout = Duration.seconds(35)
     static let responseByteLimit = 32 << 20
 
-    private let client: HTTPClient
+    let http: HTTPClient
     let token: String
     let caFile: String?
     /// The one that answered last comes first.
@@ -34,23 +36,26 @@ final class OperatorClient {
         }
         token = try Self.token(in: environment).withoutOuterSpaces
         caFile = environment["TOCSIN_CA_FILE"]
-        client = try HTTPClient(loop: CoreActor.loop, caFile: caFile)
+        http = try HTTPClient(loop: CoreActor.loop, caFile: caFile)
     }
 
-    func json<Reply: Decodable>(_ method: String, _ path: String) async throws -> Reply {
-        try JSON.decode(Reply.self, from: try await send(method, path))
+    /// Makes any text safe as one segment of a path.
+    nonisolated static func escape(_ text: String) -> String { text.utf8.map { "%" + Hex.encode([$0]) }.joined() }
+
+    func json<Reply: Decodable>(_ method: String, _ path: String, at url: String? = nil) async throws -> Reply {
+        try JSON.decode(Reply.self, from: try await send(method, path, at: url))
     }
 
     /// Throws a `Problem` when a node refuses, and a `CommandError` when none answers.
-    func send(_ method: String, _ path: String, body: [UInt8] = []) async throws -> [UInt8] {
+    func send(_ method: String, _ path: String, body: [UInt8] = [], at only: String? = nil) async throws -> [UInt8] {
         var failures: [String] = []
-        for (index, url) in urls.enumerated() {
+        for (index, url) in urls.enumerated() where only ?? url == url {
             let request = OutgoingRequest(
                 method: method, url: url + path, headers: [("Authorization", "Bearer \(token)")], body: body,
                 timeout: Self.timeout, responseByteLimit: Self.responseByteLimit)
             let response: OutgoingResponse
             do {
-                response = try await client.send(request)
+                response = try await http.send(request)
             } catch {
                 failures.append(error.description)
                 continue

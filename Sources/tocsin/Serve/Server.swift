@@ -48,7 +48,8 @@ final class Server {
         let courier = Courier(node: node, messaging: messaging, providers: providers, logger: logger)
         push = PushService(node: node, messaging: messaging, courier: courier)
         let api = API(
-            node: node, messaging: messaging, courier: courier, minimumCopies: settings.minCopies, logger: logger)
+            node: node, messaging: messaging, courier: courier, publicURL: settings.publicURL,
+            minimumCopies: settings.minCopies, logger: logger)
         http = HTTPServer(loop: CoreActor.loop, refusal: { HTTPResponse($0) }, handler: api.respond)
     }
 

@@ -10,6 +10,7 @@ func requests(touching topic: String, message: String) -> [String] {
     return [
         "GET \(path)", #"PATCH \#(path) {"retentionSeconds": 1}"#, "PUT \(path)/subscription",
         "DELETE \(path)/subscription", "GET \(path)/messages", #"POST \#(path)/messages {"body": "x"}"#,
+        "GET \(path)/messages/\(message)", "GET \(path)/messages/\(message)/deliveries", "GET \(path)/delayed",
         "PUT \(path)/messages/\(message)/read", "PUT \(path)/messages/\(message)/ack", "DELETE \(path)",
         #"POST /tcm/create-message {"topicId": "\#(topic)", "type": 0, "title": "x", "body": "x"}"#,
     ] + aliases.map { #"POST /tcm/\#($0) {"topicId": "\#(topic)"}"# }

@@ -1,0 +1,89 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinModel
+
+enum DoctorCommand: Command {
+    static let name = "doctor"
+    static let summary = "Check the cluster, its clocks, its address and its pushes"
+    static let help = """
+        Usage: tocsin doctor [--user NAME [--device ID]] [--url URLS]
+
+        It checks the members, their clocks and disks, and the public address and push credentials of each node in
+        the list. With --user it sends a test push to that user's devices. It exits with 1 if it finds a fault.
+
+        \(OperatorClient.help)
+        """
+
+    /// Without --device, no more than this many get a test push.
+    static let deviceLimit = 20
+
+    @CoreActor
+    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
+        let arguments = try Arguments(arguments, options: ["url", "user", "device"])
+        guard arguments.positionals.isEmpty, arguments["device"] == nil || arguments["user"] != nil else {
+            throw CommandError("say \"tocsin doctor\", or \"tocsin doctor --user NAME [--device ID]\".")
+        }
+        let client = try OperatorClient(arguments: arguments, environment: environment)
+        var hasFault = false
+        func show(_ findings: [Finding]) {
+            for finding in findings { Terminal.output.write(finding.description.printable + "\n") }
+            hasFault = hasFault || findings.contains { $0.level == .fault }
+        }
+        let status: ClusterStatus = try await client.json("GET", "/api/v1/cluster")
+        show(Finding.about(status))
+        var checkups: [Checkup] = []
+        for url in client.urls {
+            do {
+                checkups.append(try await client.json("POST", "/api/v1/checkup", at: url))
+            } catch {
+                show([Finding(.fault, "A node could not be examined: \(error)")])
+            }
+        }
+        show(Finding.about(checkups, members: status.nodes.map(\.name)))
+        for url in Set(checkups.compactMap(\.publicUrl)).sorted() { show([await probe(publicURL: url, with: client)]) }
+        if let user = arguments["user"] {
+            show(try await pushTests(to: user, device: arguments["device"], with: client))
+        }
+        return hasFault ? 1 : 0
+    }
+
+    @CoreActor
+    private static func probe(publicURL url: String, with client: OperatorClient) async -> Finding {
+        do {
+            // Without the token: the address may lead anywhere.
+            let reply = try await client.http.send(
+                OutgoingRequest(method: "GET", url: url + "/readyz", timeout: .seconds(10)))
+            guard reply.status == 200, (try? JSON.decode([String: String].self, from: reply.body))?["status"] == "ok"
+            else {
+                return Finding(
+                    .fault, "\(url)/readyz answered \(reply.status), and not as a ready node does. Check the proxy.")
+            }
+            return Finding(.fine, "The public address \(url) leads to a ready node.")
+        } catch {
+            return Finding(.fault, "The public address cannot be reached from here: \(error)")
+        }
+    }
+
+    @CoreActor
+    private static func pushTests(to user: String, device id: String?, with client: OperatorClient) async throws
+        -> [Finding]
+    {
+        let path = "/api/v1/users/\(OperatorClient.escape(user))/devices"
+        var ids = id.map { [$0] } ?? []
+        if id == nil {
+            ids = try await (client.json("GET", "\(path)?limit=\(deviceLimit)") as Page<Device>).items.map(\.id)
+        }
+        guard !ids.isEmpty else {
+            return [Finding(.fault, "\(user) is signed in on no device, so no push can reach them.")]
+        }
+        var findings: [Finding] = []
+        for id in ids {
+            let result: PushResult = try await client.json("POST", "\(path)/\(OperatorClient.escape(id))/test")
+            findings.append(
+                Finding(
+                    result.accepted ? .fine : .fault,
+                    "Test push to \(result.platform.rawValue) device \(id): \(result.answer)"))
+        }
+        return findings
+    }
+}
