@@ -29,6 +29,12 @@ import Testing
         #expect(clock.expiryTime(at: .at(2)) == Moment.at(2).wallTime)
     }
 
+    @Test mutating func heartbeatsThatComeLateDoNotSetTheClockBack() {
+        review(["a", "b", "c"], peers: ["b": 0, "c": 0], at: .at(1))
+        review(["a", "b", "c"], peers: ["b": -1, "c": -2], at: .at(2))
+        #expect(clock.time(at: .at(2)) == Moment.at(2).wallTime)
+    }
+
     @Test mutating func withoutAMajorityTimeAdvancesByUptimeAlone() {
         review(["a", "b", "c"], peers: ["b": 0], at: .at(1))
         clock.peerLost("b")

@@ -7,6 +7,10 @@ struct ClusterClock: Sendable {
     /// Peers' readings arrive late, so within this of the median a node's own clock is the better measure. Machines
     /// that are synchronized then stamp their writes in the order in which they happened.
     static let precision = Duration.milliseconds(100)
+    /// A reading that is further behind the last than this is taken for a clock that was set back.
+    static let delayLimit = Duration.seconds(3)
+    /// How far each reading may pull a peer's clock back otherwise.
+    static let driftAllowance = Duration.milliseconds(10)
 
     private enum Basis: Equatable {
         case none
@@ -50,7 +54,10 @@ struct ClusterClock: Sendable {
     mutating func peerReported(
         _ peer: NodeName, wallTime: UnixMilliseconds, earliestTime: UnixMilliseconds, at now: Moment
     ) {
-        peerOffsets[peer] = wallTime - now.uptime.milliseconds
+        let offset = wallTime - now.uptime.milliseconds
+        // Delay only ever makes a clock look slow, so the fastest of the recent readings is the truest.
+        let earlier = peerOffsets[peer].flatMap { $0 - offset <= Self.delayLimit.milliseconds ? $0 : nil }
+        peerOffsets[peer] = max(offset, (earlier ?? offset) - Self.driftAllowance.milliseconds)
         floorOffset = max(floorOffset, earliestTime - now.uptime.milliseconds)
     }
 
