@@ -2,7 +2,7 @@ import COpenSSL
 
 /// What all connections between nodes share: TLS 1.3, authenticated only by a key derived from the cluster secret,
 /// with an ephemeral key exchange for forward secrecy. There are no certificates, tickets or early data.
-package final class PeerTLSContext: Sendable {
+package final class PeerTLSContext: TLSContext, Sendable {
     private static let identity: StaticString = "tocsin-peer-1"
     private static let salt = Array("tocsin-peer-psk1".utf8)
     private static let cipherSuite = (name: "TLS_AES_128_GCM_SHA256", code: [0x13, 0x01] as [UInt8])
@@ -38,6 +38,22 @@ package final class PeerTLSContext: Sendable {
 
     deinit {
         SSL_CTX_free(handle)
+    }
+
+    func explainFailedHandshake(of session: OpaquePointer) -> TLSError {
+        let code = ERR_peek_error()
+        let error = TLSError.takeFromErrorQueue(hint: "the other side may not be a Tocsin peer port")
+        // A server cannot verify the binder of a client with another key. The alert that it then sends is
+        // `illegal_parameter` or `decrypt_error`, depending on its version of OpenSSL.
+        let mismatches = [
+            SSL_R_BINDER_DOES_NOT_VERIFY, SSL_R_SSLV3_ALERT_ILLEGAL_PARAMETER, SSL_R_TLSV1_ALERT_DECRYPT_ERROR,
+        ]
+        return ERR_GET_LIB(code) == ERR_LIB_SSL && mismatches.contains(ERR_GET_REASON(code)) ? .wrongSecret : error
+    }
+
+    func checkFinishedHandshake(of session: OpaquePointer) throws(TLSError) {
+        // OpenSSL counts a handshake with an external key as a resumption.
+        guard SSL_session_reused(session) == 1 else { throw .failed("the handshake did not use the cluster secret") }
     }
 
     private func installKeyCallbacks() {

@@ -1,6 +1,6 @@
 import COpenSSL
 
-/// Why a peer connection cannot go on.
+/// Why an encrypted connection cannot go on.
 package enum TLSError: Error, Equatable, CustomStringConvertible {
     /// The other side is a node whose cluster secret differs. Both sides report this.
     case wrongSecret
@@ -18,18 +18,9 @@ package enum TLSError: Error, Equatable, CustomStringConvertible {
     }
 
     /// Explains the call that just failed, and empties this thread's error queue, which libcurl reads too.
-    static func takeFromErrorQueue(duringHandshake: Bool = false) -> TLSError {
+    static func takeFromErrorQueue(hint: String = "") -> TLSError {
         defer { ERR_clear_error() }
-        let code = ERR_peek_error()
-        // A server cannot verify the binder of a client with another key. The alert that it then sends is
-        // `illegal_parameter` or `decrypt_error`, depending on its version of OpenSSL.
-        let mismatches = [
-            SSL_R_BINDER_DOES_NOT_VERIFY, SSL_R_SSLV3_ALERT_ILLEGAL_PARAMETER, SSL_R_TLSV1_ALERT_DECRYPT_ERROR,
-        ]
-        if duringHandshake, ERR_GET_LIB(code) == ERR_LIB_SSL, mismatches.contains(ERR_GET_REASON(code)) {
-            return .wrongSecret
-        }
-        let reason = ERR_reason_error_string(code).map { String(cString: $0) } ?? "OpenSSL gave no reason"
-        return .failed(duringHandshake ? "\(reason); the other side may not be a Tocsin peer port" : reason)
+        let reason = ERR_reason_error_string(ERR_peek_error()).map { String(cString: $0) } ?? "OpenSSL gave no reason"
+        return .failed(hint.isEmpty ? reason : "\(reason); \(hint)")
     }
 }

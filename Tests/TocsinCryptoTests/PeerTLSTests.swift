@@ -4,18 +4,17 @@ import TocsinCrypto
 
 struct PeerTLSTests {
     private let context: PeerTLSContext
-    private let client: PeerTLSSession
-    private let server: PeerTLSSession
+    private let client: TLSSession
+    private let server: TLSSession
 
     init() throws {
         context = try PeerTLSContext(secret: "correct horse battery")
-        client = try PeerTLSSession(context: context, role: .client)
-        server = try PeerTLSSession(context: PeerTLSContext(secret: "correct horse battery"), role: .server)
+        client = try TLSSession(context: context, role: .client)
+        server = try TLSSession(context: PeerTLSContext(secret: "correct horse battery"), role: .server)
     }
 
     @discardableResult
-    private func carry(from sender: PeerTLSSession, to receiver: PeerTLSSession, step: Int = 1 << 30) throws -> [UInt8]
-    {
+    private func carry(from sender: TLSSession, to receiver: TLSSession, step: Int = 1 << 30) throws -> [UInt8] {
         let bytes = sender.takeOutput()
         return try stride(from: 0, to: bytes.count, by: step).flatMap {
             try receiver.receive(Array(bytes[$0...].prefix(step)))
@@ -55,7 +54,7 @@ struct PeerTLSTests {
     }
 
     @Test func bothSidesLearnThatTheirSecretsDiffer() throws {
-        let stranger = try PeerTLSSession(context: PeerTLSContext(secret: "another secret entirely"), role: .client)
+        let stranger = try TLSSession(context: PeerTLSContext(secret: "another secret entirely"), role: .client)
         #expect(throws: TLSError.wrongSecret) { try carry(from: stranger, to: server) }
         #expect(throws: TLSError.wrongSecret) { try carry(from: server, to: stranger) }
         #expect(throws: TLSError.wrongSecret) { try server.send([1]) }
@@ -87,7 +86,7 @@ struct PeerTLSTests {
         let hello = client.takeOutput()
         _ = try server.receive(hello)
         try carry(from: server, to: client)
-        let second = try PeerTLSSession(context: context, role: .server)
+        let second = try TLSSession(context: context, role: .server)
         _ = try second.receive(hello)
         #expect(throws: TLSError.self) { try carry(from: client, to: second) }
     }

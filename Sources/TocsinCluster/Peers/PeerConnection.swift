@@ -29,7 +29,7 @@ final class PeerConnection {
     var onEnd: (Ending) -> Void = { _ in }
 
     private let socket: TCPConnection
-    private let session: PeerTLSSession
+    private let session: TLSSession
     private var decoder = FrameDecoder()
     private var unsent: [UInt8] = []
     private var isOpen = true
@@ -38,7 +38,7 @@ final class PeerConnection {
         self.socket = socket
         self.isOutgoing = isOutgoing
         remoteAddress = socket.remoteAddress
-        session = try PeerTLSSession(context: tls, role: isOutgoing ? .client : .server)
+        session = try TLSSession(context: tls, role: isOutgoing ? .client : .server)
     }
 
     func start() {

@@ -1,8 +1,19 @@
 import COpenSSL
 
-/// One end of an encrypted connection between nodes. It does no I/O: give it what the socket read, and after every
-/// call, failed ones included, write `takeOutput()` to the socket. After a failure every call throws the same error.
-package final class PeerTLSSession {
+/// What decides whom a session trusts.
+protocol TLSContext: AnyObject {
+    var handle: OpaquePointer { get }
+
+    /// Explains the handshake that just failed, and empties this thread's error queue.
+    func explainFailedHandshake(of session: OpaquePointer) -> TLSError
+
+    /// Throws for a handshake that OpenSSL has accepted and that still will not do.
+    func checkFinishedHandshake(of session: OpaquePointer) throws(TLSError)
+}
+
+/// One end of an encrypted connection. It does no I/O: give it what the socket read, and after every call, failed ones
+/// included, write `takeOutput()` to the socket. After a failure every call throws the same error.
+package final class TLSSession {
     package enum Role: Sendable {
         case client, server
     }
@@ -17,22 +28,38 @@ package final class PeerTLSSession {
     /// The types of the records that can open a conversation: an alert and a handshake message.
     private static let openingRecordTypes: ClosedRange<UInt8> = 21...22
 
-    /// Held because OpenSSL's callbacks read the key from it.
-    private let context: PeerTLSContext
+    /// Held because OpenSSL's callbacks may read from it.
+    private let context: any TLSContext
     private let handle: OpaquePointer
     private var state = State.awaitingFirstByte
     private var output: [UInt8] = []
 
-    /// A client's first message is ready in `takeOutput()` when this returns.
-    package init(context: PeerTLSContext, role: Role) throws {
-        guard let created = SSL_new(context.handle) else { throw TLSError.takeFromErrorQueue() }
+    /// A session between nodes. A client's first message is ready in `takeOutput()` when this returns.
+    package convenience init(context: PeerTLSContext, role: Role) throws(TLSError) {
+        try self.init(context, role: role) { _ in true }
+    }
+
+    /// A session with a server that must prove to be `host`, a name or a numeric address. The first message is ready in
+    /// `takeOutput()` when this returns.
+    package convenience init(context: ClientTLSContext, host: String) throws(TLSError) {
+        try self.init(context, role: .client) { handle in
+            // A numeric address may not be sent as a server name.
+            X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(handle), host) == 1
+                || (SSL_set1_host(handle, host) == 1 && COpenSSL_set_server_name(handle, host) == 1)
+        }
+    }
+
+    private init(_ context: any TLSContext, role: Role, configure: (OpaquePointer) -> Bool) throws(TLSError) {
+        guard let created = SSL_new(context.handle) else { throw .takeFromErrorQueue() }
         self.context = context
         handle = created
         SSL_set_bio(handle, BIO_new(BIO_s_mem()), BIO_new(BIO_s_mem()))
-        guard SSL_get_rbio(handle) != nil, SSL_get_wbio(handle) != nil else { throw TLSError.takeFromErrorQueue() }
+        guard SSL_get_rbio(handle) != nil, SSL_get_wbio(handle) != nil, configure(handle) else {
+            throw .takeFromErrorQueue()
+        }
         switch role {
         case .client:
-            // No root is trusted, so a server that answers with a certificate instead of the key is refused.
+            // Nodes trust no root, so one that is answered with a certificate instead of the key refuses it.
             SSL_set_verify(handle, SSL_VERIFY_PEER, nil)
             SSL_set_connect_state(handle)
         case .server:
@@ -45,7 +72,7 @@ package final class PeerTLSSession {
         SSL_free(handle)
     }
 
-    /// The other side has proved that it knows the secret, and nothing has failed since.
+    /// The other side has proved who it is, and nothing has failed since.
     package var isEstablished: Bool { state == .established }
 
     /// Takes the next bytes from the socket, split anywhere, and returns the plaintext that they complete.
@@ -109,10 +136,9 @@ package final class PeerTLSSession {
         let status = SSL_do_handshake(handle)
         guard status == 1 else {
             if SSL_get_error(handle, status) == SSL_ERROR_WANT_READ { return }
-            throw .takeFromErrorQueue(duringHandshake: true)
+            throw context.explainFailedHandshake(of: handle)
         }
-        // OpenSSL counts a handshake with an external key as a resumption.
-        guard SSL_session_reused(handle) == 1 else { throw .failed("the handshake did not use the cluster secret") }
+        try context.checkFinishedHandshake(of: handle)
         state = .established
     }
 
@@ -128,7 +154,12 @@ package final class PeerTLSSession {
         }
         switch status {
         case SSL_ERROR_WANT_READ: return plaintext
-        case SSL_ERROR_ZERO_RETURN: throw .failed("the peer closed the session")
+        case SSL_ERROR_ZERO_RETURN:
+            let closure = TLSError.failed("the other side closed the session")
+            guard !plaintext.isEmpty else { throw closure }
+            // Its last words may say why, and which requests it has taken.
+            state = .failed(closure)
+            return plaintext
         default: throw .takeFromErrorQueue()
         }
     }
