@@ -34,6 +34,7 @@ let package = Package(
     targets: [
         library("CCurl", pkgConfig: "libcurl", apt: "libcurl4-openssl-dev"),
         library("CLibuv", pkgConfig: "libuv", apt: "libuv1-dev"),
+        library("CNghttp2", pkgConfig: "libnghttp2", apt: "libnghttp2-dev"),
         library("COpenSSL", pkgConfig: "openssl", apt: "libssl-dev"),
         library("CSodium", pkgConfig: "libsodium", apt: "libsodium-dev"),
         library("CSQLite", pkgConfig: "sqlite3", apt: "libsqlite3-dev"),
@@ -46,12 +47,14 @@ let package = Package(
         module("TocsinEventLoop", ["CLibuv"]),
         module("TocsinLog"),
         module("TocsinModel"),
+        module("TocsinNghttp2", ["CNghttp2"]),
         module("TocsinReplication"),
         module("TocsinSQLite", ["CSQLite"]),
         module("TocsinUnicode", ["CUTF8Proc"]),
 
         module("TocsinDispatch", ["TocsinReplication"]),
         module("TocsinHTTP", ["CCurl", "TocsinEventLoop"]),
+        module("TocsinHTTP2", ["TocsinCrypto", "TocsinEventLoop", "TocsinNghttp2"]),
         module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog"]),
         module("TocsinStore", ["TocsinReplication", "TocsinSQLite"]),
 
@@ -59,7 +62,7 @@ let package = Package(
 
         module("TocsinMessaging", ["TocsinCluster", "TocsinDispatch", "TocsinModel", "TocsinUnicode"]),
 
-        module("TocsinPush", ["TocsinDispatch", "TocsinHTTP", "TocsinMessaging", "TocsinSettings"]),
+        module("TocsinPush", ["TocsinDispatch", "TocsinHTTP", "TocsinHTTP2", "TocsinMessaging", "TocsinSettings"]),
 
         module("TocsinAPI", ["TocsinHTTP", "TocsinMessaging", "TocsinPush"]),
         .target(

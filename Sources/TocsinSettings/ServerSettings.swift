@@ -18,6 +18,7 @@ package struct ServerSettings: Sendable {
     package var publicURL: String?
     package var pushAllow: [AllowedHost] = []
     package var pushContact: String?
+    package var apns = APNsSettings()
     /// The contents of the file.
     package var fcmCredentials: [UInt8]?
     package var fcmURL = "https://fcm.googleapis.com"
@@ -43,6 +44,7 @@ package struct ServerSettings: Sendable {
         for setting in Setting.all {
             try layers.compactMap { $0.entries[setting.name] }.first?.apply(to: &self)
         }
+        try apns.checkIsComplete()
         guard minCopies <= replicas else {
             throw SettingsError(
                 "--min-copies is \(minCopies) but --replicas is \(replicas), so no write could succeed. "

@@ -33,6 +33,13 @@ extension Setting {
             Setting(
                 "push-contact", "URL", "A mailto: or https: address for browsers' push services", \.pushContact,
                 Parse.contact),
+            Setting("apns-key-file", "FILE", "Apple's .p8 signing key; turns APNs on", \.apns.key) {
+                try readFile(at: Parse.path($0))
+            },
+            Setting("apns-key-id", "ID", "That key's ID", \.apns.keyID, Parse.appleID),
+            Setting("apns-team-id", "ID", "The ID of the team that owns the key", \.apns.teamID, Parse.appleID),
+            Setting("apns-topic", "BUNDLE-ID", "The app that APNs pushes go to", \.apns.topic, Parse.bundleID),
+            Setting("apns-url", "URL", "Replaces both of Apple's environments", \.apns.server, Parse.httpsServer),
             Setting("fcm-credentials-file", "FILE", "A service account's JSON key; turns FCM on", \.fcmCredentials) {
                 try readFile(at: Parse.path($0))
             },

@@ -1,3 +1,4 @@
+import TocsinCrypto
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinMessaging
@@ -16,12 +17,27 @@ enum Providers {
             client: try HTTPClient(loop: CoreActor.loop, caFile: settings.caFile),
             allowList: AllowList(settings.pushAllow), time: time)
         providers[.webpush] = WebPushProvider(keys: keys, settings: settings, time: time)
+        if let pem = settings.apns.key {
+            let apns = settings.apns
+            providers[.apns] = try APNsProvider(
+                credentials: APNsCredentials(
+                    key: try appleKey(in: pem), keyID: apns.keyID, teamID: apns.teamID, topic: apns.topic),
+                server: apns.server, caFile: settings.caFile, time: time)
+        }
         if let credentials = settings.fcmCredentials {
             providers[.fcm] = try FCMProvider(
                 account: try serviceAccount(in: credentials), baseURL: settings.fcmURL, caFile: settings.caFile,
                 time: time)
         }
         return providers
+    }
+
+    private static func appleKey(in pem: [UInt8]) throws -> P256PrivateKey {
+        do {
+            return try P256PrivateKey(pem: String(decoding: pem, as: UTF8.self))
+        } catch {
+            throw CommandError("--apns-key-file: \(error). Give the .p8 file from Apple's developer account.")
+        }
     }
 
     private static func serviceAccount(in json: [UInt8]) throws -> ServiceAccount {

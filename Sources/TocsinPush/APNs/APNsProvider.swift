@@ -1,0 +1,72 @@
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinHTTP2
+import TocsinMessaging
+import TocsinModel
+import TocsinNghttp2
+
+/// Pushes to Apple's devices, through the Apple Push Notification service.
+@CoreActor
+package final class APNsProvider: PushProvider {
+    static let productionServer = HostPort(host: "api.push.apple.com", port: 443)
+    static let sandboxServer = HostPort(host: "api.sandbox.push.apple.com", port: 443)
+    /// Apple's tokens have 64 digits or more, and no fixed length.
+    nonisolated static let tokenDigitLimit = 512
+    /// Encoded alerts that are kept for further devices. The memory is emptied when it is full.
+    static let notificationLimit = 64
+
+    private let production: APNsEnvironment
+    private let sandbox: APNsEnvironment
+    private let topicField: HeaderField
+    private let time: () -> Int64
+    private var notifications: [String: APNsNotification] = [:]
+
+    /// - Parameters:
+    ///   - server: Stands in for both of Apple's.
+    ///   - time: Gives milliseconds since 1970, which Apple compares with its own clock.
+    package init(credentials: APNsCredentials, server: HostPort?, caFile: String?, time: @escaping () -> Int64) throws {
+        let context = try ClientTLSContext(applicationProtocol: "h2", caFile: caFile)
+        production = APNsEnvironment(
+            server: server ?? Self.productionServer, context: context, credentials: credentials, time: time)
+        sandbox = APNsEnvironment(
+            server: server ?? Self.sandboxServer, context: context, credentials: credentials, time: time)
+        topicField = HeaderField("apns-topic", credentials.topic)
+        self.time = time
+    }
+
+    package func admit(token: String, options: DeviceOptions) throws(Problem) -> DeviceOptions {
+        guard Self.isWellFormed(token) else {
+            throw .invalid(
+                "token", "An APNs token must be the device token's bytes in hexadecimal.")
+        }
+        return options
+    }
+
+    package func send(_ push: Push) async -> ProviderAnswer {
+        let device = push.device
+        // A node that was not set up for APNs may have taken the registration unchecked.
+        guard Self.isWellFormed(device.token) else {
+            return ProviderAnswer(.deviceGone(since: nil), "The token is not hexadecimal. The app must register again.")
+        }
+        var (headers, body) = (APNsNotification.backgroundHeaders, APNsNotification.backgroundPayload)
+        if case .alert(let alert) = push.content {
+            let notification = notification(for: alert)
+            (headers, body) = (notification.headers(atMilliseconds: time()), notification.payload(badge: alert.badge))
+        }
+        headers.append(topicField)
+        let request = HTTP2Request(path: "/3/device/" + device.token, headers: headers, body: body)
+        return await (device.options.isSandbox ? sandbox : production).send(request, toDevice: device.id)
+    }
+
+    private static func isWellFormed(_ token: String) -> Bool {
+        (1...tokenDigitLimit).contains(token.utf8.count) && Hex.decode(token) != nil
+    }
+
+    private func notification(for alert: Alert) -> APNsNotification {
+        if let known = notifications[alert.message.id], known.stands(for: alert) { return known }
+        if notifications.count >= Self.notificationLimit { notifications = [:] }
+        let notification = APNsNotification(alert)
+        notifications[alert.message.id] = notification
+        return notification
+    }
+}

@@ -1,0 +1,55 @@
+import Testing
+import TocsinModel
+import TocsinNghttp2
+
+@testable import TocsinPush
+
+struct APNsNotificationTests {
+    private func alert(
+        priority: Int = 3, body: String = "disk full", hidesContent: Bool = false, expiresAt: Timestamp? = nil
+    ) -> Alert {
+        let message = Message(
+            id: "m1", topicId: "t1", title: "Server", body: body, createdAt: Timestamp(milliseconds: 0),
+            expiresAt: expiresAt, priority: priority, tags: ["disk"], url: "https://example.com", key: "db")
+        return Alert(topicID: "t1", topicName: "alerts", hidesContent: hidesContent, message: message, json: [])
+    }
+
+    private func text(_ alert: Alert) -> String {
+        String(decoding: APNsNotification(alert).payload(badge: 7), as: UTF8.self)
+    }
+
+    private func header(_ name: String, of alert: Alert) -> String? {
+        APNsNotification(alert).headers(atMilliseconds: 1_000).first { $0.name == name }?.value
+    }
+
+    @Test(arguments: [
+        (1, "5", "passive", false), (2, "5", "passive", false), (3, "10", "active", true),
+        (4, "10", "time-sensitive", true), (5, "10", "time-sensitive", true),
+    ])
+    func priorityDecidesUrgencyLevelAndSound(priority: Int, urgency: String, level: String, sounds: Bool) {
+        var alert = alert(priority: priority)
+        #expect(header("apns-priority", of: alert) == urgency)
+        #expect(text(alert).contains(#""interruption-level":"\#(level)""#))
+        #expect(text(alert).contains(#""sound":"default""#) == sounds)
+        alert.isRepeat = true
+        #expect(text(alert).contains(#""sound":"default""#) && header("apns-priority", of: alert) == "10")
+    }
+
+    @Test func hiddenContentLeavesIdsAlone() {
+        let expected = """
+            {"aps":{"badge":7,"alert":{"title":"New message"},"content-available":1,"mutable-content":1,\
+            "thread-id":"t1","interruption-level":"active","sound":"default"},"messageId":"m1","topicId":"t1"}
+            """
+        #expect(text(alert(hidesContent: true)) == expected)
+        #expect(!APNsNotification(alert()).stands(for: alert(hidesContent: true)))
+    }
+
+    @Test func aCutPayloadHasRoomForAnyBadge() {
+        #expect(APNsNotification(alert(body: String(repeating: "x", count: 5000))).payload(badge: .max).count == 4096)
+    }
+
+    @Test func aPushExpiresAfterADayOrWithItsMessage() {
+        #expect(header("apns-expiration", of: alert()) == "86401")
+        #expect(header("apns-expiration", of: alert(expiresAt: Timestamp(milliseconds: 60_000))) == "60")
+    }
+}
