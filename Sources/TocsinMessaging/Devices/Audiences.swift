@@ -30,14 +30,16 @@ package final class Audiences {
 
     private func takeTopicOfChangedUser() -> TopicID? {
         while changedTopics.isEmpty, let user = changedUsers.popFirst() {
-            var digest = Fingerprint()
-            for device in devices.allEnabled(of: user) {
+            // A sum, since the devices come in no particular order.
+            let digest = devices.allEnabled(of: user).reduce(UInt64(0)) { sum, device in
+                var digest = Fingerprint()
                 digest.add(device.fingerprint)
                 digest.add(device.since.rawValue)
                 digest.add(bytes: Array(device.platform.rawValue.utf8))
+                return sum &+ digest.value
             }
             // Most writes to a user's directory, such as a sign-in or an app's start, change no audience.
-            guard deviceDigests.updateValue(digest.value, forKey: user) != digest.value else { continue }
+            guard deviceDigests.updateValue(digest, forKey: user) != digest else { continue }
             let topics = records.node.replica.registers.records(.topic, in: user.scope, of: user.scope.shard)
             changedTopics = Set(topics.map { TopicID($0.key.scope) })
         }

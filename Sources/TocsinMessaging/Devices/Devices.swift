@@ -21,7 +21,8 @@ package final class Devices {
 
     /// By token id. Kept here so that a move can be made known to the user who lost the token.
     private var holders: [String: TokenHolder] = [:]
-    private var enabledByUser: [UserID: [Registration]] = [:]
+    /// By device id, for the users that have been asked about.
+    private var enabledByUser: [UserID: [String: Registration]] = [:]
 
     init(records: Records, users: Users, tokens: Tokens) {
         self.records = records
@@ -53,11 +54,15 @@ package final class Devices {
         signedIn(id, of: user).flatMap { rejection(of: $0) == nil ? $0 : nil }
     }
 
-    package func allEnabled(of user: UserID) -> [Registration] {
-        if let known = enabledByUser[user] { return known }
-        let found = records.directory(.device, of: user).compactMap { enabled($0.key.name, of: user) }
+    /// In no particular order.
+    package func allEnabled(of user: UserID) -> some Collection<Registration> {
+        if let known = enabledByUser[user] { return known.values }
+        var found: [String: Registration] = [:]
+        for record in records.directory(.device, of: user) {
+            found[record.key.name] = enabled(record.key.name, of: user)
+        }
         enabledByUser[user] = found
-        return found
+        return found.values
     }
 
     /// Safe to repeat, and always ends with one enabled device that has the token.
@@ -127,14 +132,27 @@ package final class Devices {
 
     /// Returns the users whose enabled devices the record may have changed.
     func directoryChanged(by record: Record) -> [UserID] {
-        var affected = record.key.scope == .cluster ? [] : [UserID(owning: record.key.scope)]
         if record.key.kind == .deviceHolder {
             let holder: TokenHolder? = records[directory: record.key]?.decoded()
-            affected = [holders[record.key.name], holder].compactMap(\.?.user)
+            let affected = [holders[record.key.name], holder].compactMap(\.self)
             holders[record.key.name] = holder
+            for holder in affected { deriveAgain(holder.device, of: holder.user) }
+            return affected.map(\.user)
         }
-        for user in affected { enabledByUser[user] = nil }
-        return affected
+        guard record.key.scope != .cluster else { return [] }
+        let user = UserID(owning: record.key.scope)
+        if [.device, .deviceSignOut, .deviceRejection].contains(record.key.kind) {
+            deriveAgain(record.key.name, of: user)
+        } else {
+            enabledByUser[user] = nil
+        }
+        return [user]
+    }
+
+    private func deriveAgain(_ id: String, of user: UserID) {
+        guard enabledByUser[user] != nil else { return }
+        let registration = enabled(id, of: user)
+        enabledByUser[user]?[id] = registration
     }
 
     private func signedIn(_ id: String, of user: UserID) -> Registration? {
