@@ -102,6 +102,14 @@ package enum DispatchLimits {
     /// Sends in flight on one node, for each channel. The rest wait their turn.
     package static let sendsInFlight = 512
     package static let sendsInFlightPerRecipient = 8
+    /// For each topic, the sends that are in flight, or delivered and not yet on record: what a crash can repeat.
+    package static let unrecordedSends = 256
+    /// A channel may have this many of a topic's whatever the others have, so that a slow provider stops no other.
+    package static let unrecordedSendsPerChannel = 64
+    /// How long sends wait for a progress record to be saved. After that, or a failure, only those in flight count.
+    package static let savePatience = Duration.seconds(5)
+    /// A tick looks at this many of a topic's recipients, so the timers of a larger audience are coarser.
+    package static let recipientsPerTick = 1000
     /// Messages being sent or retried for one recipient. Later ones wait in the log.
     package static let openMessagesPerRecipient = 64
     /// The same, counting those that are postponed. It is far higher, so that they do not keep an urgent one waiting.
@@ -110,7 +118,7 @@ package enum DispatchLimits {
     static let firstRetryDelay = Duration.seconds(1)
     static let longestRetryDelay = Duration.seconds(60)
     static let longestRequestedDelay = Duration.seconds(3600)
-    /// The least time between two progress records of a topic.
+    /// The least time between two progress records of a topic, unless sends would have to wait for the second.
     static let progressInterval = Duration.milliseconds(50)
     /// How long work may go on before the standbys are told that it does.
     static let reassuranceInterval = Duration.seconds(3)

@@ -6,9 +6,9 @@ import TocsinReplication
 /// progress records, so any replica can take over with no election. A push is recorded after it is sent: a failure
 /// may repeat one, and cannot lose one.
 package struct Dispatcher: Sendable {
-    /// The recipients of one provider that have something to send, in the order of their turns.
+    /// The topics that have something to send through one provider, in the order of their turns.
     private struct Channel {
-        var line: ArraySlice<(topic: Scope, recipient: RecipientID)> = []
+        var line: ArraySlice<Scope> = []
         var inFlightCount = 0
     }
 
@@ -42,7 +42,7 @@ package struct Dispatcher: Sendable {
         let now = DispatchTime(of: replica, at: moment)
         switch event {
         case .ticked:
-            touched.formUnion(watched)
+            for topic in watched { update(topic) { $0.ticked() } }
         case .noticed(let notice):
             noticed(notice, replica: replica, at: now)
         case .audienceChanged(let topic, let recipients):
@@ -56,18 +56,18 @@ package struct Dispatcher: Sendable {
             finishLoading(topic, page, at: now) { [traits] in $0.pageLoaded($1, traits: traits, at: now)
             }
         case .sendFinished(let delivery, let outcome):
-            sendFinished(delivery, outcome, at: now)
+            channels[delivery.channel]?.inFlightCount -= 1
+            update(delivery.topic) { $0.sendFinished(delivery, outcome, at: now.uptime) }
         case .receiptArrived(let recipient):
             for topic in watched {
-                guard let index = topics[topic]?.index(of: recipient) else { continue }
-                update(topic) { $0.queues[index].resumePostponed(at: now.uptime) }
+                guard let index = topics[topic]?.indices[recipient] else { continue }
+                update(topic) { dispatch in
+                    dispatch.queues[index].resumePostponed(at: now.uptime)
+                    dispatch.agenda.add(index)
+                }
             }
         case .progressSaved(let topic, let succeeded):
-            update(topic) { dispatch in
-                dispatch.isSaving = false
-                guard !succeeded else { return }
-                (dispatch.hasNews, dispatch.savesAt) = (true, now.uptime + DispatchLimits.storeRetryDelay)
-            }
+            update(topic) { $0.saveFinished(succeeded: succeeded, at: now.uptime) }
         case .stopRequested:
             isStopping = true
             reviewWorkers(of: Partition.shards, replica: replica, at: now)
@@ -87,7 +87,7 @@ package struct Dispatcher: Sendable {
                 let key = RecordKey(.pushProgress, topic, replica.name.description)
                 actions.append(.saveProgress(key, value: progress.wireBytes))
             }
-            guard topics[topic]?.needsWatching != true else { continue }
+            guard topics[topic].map({ $0.isFullyReviewed && !$0.needsWatching }) ?? true else { continue }
             watched.remove(topic)
             if !replica.holding(of: topic.shard).hasRecords, topics[topic]?.loading == .idle { topics[topic] = nil }
         }
@@ -135,6 +135,7 @@ package struct Dispatcher: Sendable {
         // A topic with a read under way stays until the answer, which would otherwise be taken for a later read's.
         guard !recipients.isEmpty || (topics[topic]?.loading ?? .idle) != .idle else {
             topics[topic] = nil
+            watched.remove(topic)
             return
         }
         if topics[topic] == nil { topics[topic] = TopicDispatch(topic: topic, startsAt: now.uptime) }
@@ -180,27 +181,16 @@ package struct Dispatcher: Sendable {
                 dispatch.loadsAt = now.uptime + DispatchLimits.storeRetryDelay
             }
             dispatch.loading = .idle
+            dispatch.agenda.addEveryone()
         }
     }
 
-    private mutating func sendFinished(_ delivery: Delivery, _ outcome: SendOutcome, at now: DispatchTime) {
-        channels[delivery.channel]?.inFlightCount -= 1
-        update(delivery.topic) { dispatch in
-            guard let index = dispatch.index(of: delivery.recipient) else { return }
-            dispatch.queues[index].sendFinished(delivery.message, outcome, at: now.uptime)
-            dispatch.hasNews = true
-        }
-    }
-
-    /// Puts a topic's recipients in line, and returns the read that it needs.
+    /// Puts a topic in line if it has something to send, and returns the read that it needs.
     private mutating func review(_ topic: Scope, replica: borrowing Replica, at now: DispatchTime) -> DispatchAction? {
         guard let position = topics.index(forKey: topic) else { return nil }
         topics.values[position].reviewRecipients(isUp: { replica.isUp($0) }, at: now)
-        for index in topics.values[position].queues.indices {
-            let queue = topics.values[position].queues[index]
-            guard !queue.isInLine, queue.nextToSend(at: now.uptime) != nil else { continue }
-            topics.values[position].queues[index].isInLine = true
-            channels[queue.channel, default: Channel()].line.append((topic, queue.id))
+        for channel in topics.values[position].joinLines(at: now.uptime) {
+            channels[channel, default: Channel()].line.append(topic)
         }
         return topics.values[position].startLoading(kinds: kinds, at: now)
     }
@@ -209,19 +199,11 @@ package struct Dispatcher: Sendable {
         guard var channel = channels.removeValue(forKey: number) else { return [] }
         defer { channels[number] = channel }
         var actions: [DispatchAction] = []
-        while channel.inFlightCount < DispatchLimits.sendsInFlight, let (topic, recipient) = channel.line.popFirst() {
-            guard let position = topics.index(forKey: topic), let index = topics.values[position].index(of: recipient)
-            else { continue }
-            // A device that has changed its platform goes on in the other channel's line.
-            guard topics.values[position].queues[index].channel == number,
-                let next = topics.values[position].queues[index].nextToSend(at: now.uptime)
-            else {
-                topics.values[position].queues[index].isInLine = false
-                continue
-            }
-            actions.append(.send(topics.values[position].queues[index].startSending(next, at: now.uptime)))
+        while channel.inFlightCount < DispatchLimits.sendsInFlight, let topic = channel.line.popFirst() {
+            guard let delivery = topics[topic]?.startSending(on: number, at: now.uptime) else { continue }
+            actions.append(.send(delivery))
             channel.inFlightCount += 1
-            channel.line.append((topic, recipient))
+            channel.line.append(topic)
         }
         if channel.line.isEmpty { channel.line = [] }
         return actions

@@ -43,7 +43,7 @@ struct RecipientQueue: Sendable {
     private(set) var isUnreachable = false
     /// The end of the last wait that a provider asked for, of this node or of another.
     var retryAt = Duration.zero
-    /// The recipient stands in the dispatcher's line for a turn to send.
+    /// The recipient stands in its topic's line for a turn to send.
     var isInLine = false
     /// Up to when the standbys have no reason to doubt this node.
     var reassuredUntil = Duration.zero
@@ -60,6 +60,7 @@ struct RecipientQueue: Sendable {
     }
 
     var isActive: Bool { position != nil }
+    var isSending: Bool { !attempts.isEmpty && attempts.contains(where: \.isInFlight) }
     var hasRoom: Bool { hasRoom(for: 1) }
 
     /// Loading waits for half of the room, so that a page is not read for the sake of one message.
@@ -73,7 +74,7 @@ struct RecipientQueue: Sendable {
     }
 
     func isPending(latest: Heads) -> Bool {
-        !coverage.heads.covers(latest) || coverage.holes.contains(where: latest.covers)
+        coverage.holes.contains(where: latest.covers) || !coverage.heads.covers(latest)
     }
 
     /// The earliest stamp that is owed. A far-future `since` comes from a wrong clock, and must not silence a device.
@@ -91,7 +92,7 @@ struct RecipientQueue: Sendable {
     /// Sends in flight run to their end. The rest stay holes, for whoever serves the recipient next.
     mutating func deactivate() {
         (position, isLevel, isUnreachable) = (nil, false, false)
-        attempts.removeAll { !$0.isInFlight }
+        if !attempts.isEmpty { attempts.removeAll { !$0.isInFlight } }
     }
 
     /// Deals with the next message of its lane. Returns whether the coverage grew.
@@ -121,10 +122,10 @@ struct RecipientQueue: Sendable {
         coverage.holes = coverage.holes.filter { $0.origin != dot.origin || $0 > dot || open.contains($0) }
     }
 
-    mutating func merge(_ other: Coverage) {
-        guard other != coverage else { return }
-        coverage = coverage.union(other)
-        attempts.removeAll { [coverage] in coverage.contains($0.message.dot) && !$0.isInFlight }
+    /// `wider` must contain the present coverage.
+    mutating func widenCoverage(to wider: Coverage) {
+        coverage = wider
+        if !attempts.isEmpty { attempts.removeAll { wider.contains($0.message.dot) && !$0.isInFlight } }
     }
 
     /// Ends the postponement of the attempts that match, so that they are decided anew.
@@ -135,7 +136,9 @@ struct RecipientQueue: Sendable {
     }
 
     func nextToSend(at now: Duration) -> Int? {
-        guard isActive, attempts.count(where: \.isInFlight) < DispatchLimits.sendsInFlightPerRecipient else {
+        guard isActive, !attempts.isEmpty,
+            attempts.count(where: \.isInFlight) < DispatchLimits.sendsInFlightPerRecipient
+        else {
             return nil
         }
         return attempts.indices.first { index in
@@ -183,6 +186,7 @@ struct RecipientQueue: Sendable {
 
     /// Gives up the messages that have grown too old. Returns whether there were any.
     mutating func dropStale(at now: DispatchTime) -> Bool {
+        guard !attempts.isEmpty else { return false }
         let earliest = earliestOwed(at: now)
         guard let oldest = attempts.first, oldest.message.stamp < earliest, !oldest.isInFlight else { return false }
         let isStale = { (attempt: Attempt) in attempt.message.stamp < earliest && !attempt.isInFlight }
@@ -194,7 +198,7 @@ struct RecipientQueue: Sendable {
     /// Until when this node can claim to be working on the recipient, if it can.
     func busyUntil(at now: Duration) -> Duration? {
         guard !isUnreachable, isActive || !attempts.isEmpty else { return nil }
-        return attempts.reduce(now) { max($0, $1.state.end) }
+        return attempts.isEmpty ? now : attempts.reduce(now) { max($0, $1.state.end) }
     }
 
     /// Drops an attempt that has become another node's, or that another has finished.

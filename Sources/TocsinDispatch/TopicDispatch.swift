@@ -11,6 +11,11 @@ struct TopicDispatch: Sendable {
     let topic: Scope
     /// Sorted by id.
     var queues: [RecipientQueue] = []
+    var indices: [RecipientID: Int] = [:]
+    var agenda = Agenda()
+    /// The last review left nobody out.
+    var isFullyReviewed = false
+    var window = SendWindow()
 
     /// The nodes that come before this one. Nil when this node is not in the running.
     var superiors: [NodeName]?
@@ -24,35 +29,34 @@ struct TopicDispatch: Sendable {
     var loadsAt = Duration.zero
     /// Whose page was loaded last, so that laggards take turns.
     var lastLoadedIndex = 0
+    /// False spares the search for a recipient that wants a page.
+    var mayWantPage = false
 
     var hasNews = false
-    var isSaving = false
     var savesAt = Duration.zero
 
-    func index(of id: RecipientID) -> Int? {
-        var range = queues.indices
-        while !range.isEmpty {
-            let middle = range.lowerBound + range.count / 2
-            if queues[middle].id == id { return middle }
-            range = queues[middle].id < id ? (middle + 1)..<range.upperBound : range.lowerBound..<middle
-        }
-        return nil
-    }
-
     /// Nothing is in flight, and all that this node has done is on record.
-    var isQuiet: Bool { !hasNews && !isSaving && !queues.contains { $0.attempts.contains(where: \.isInFlight) } }
+    var isQuiet: Bool { !hasNews && !window.isSaving && !window.isSending && !queues.contains(where: \.isSending) }
 
     var needsWatching: Bool {
         !isQuiet || (superiors != nil && (!knowsLatest || queues.contains { $0.isPending(latest: latest) }))
     }
 
+    mutating func ticked() {
+        // A topic ceases to be watched only after a review of everyone.
+        if agenda.isBetweenRounds, !needsWatching { agenda.addEveryone() } else { agenda.addSlice() }
+    }
+
     mutating func setAudience(_ recipients: [Recipient]) {
-        let byID = Dictionary(recipients.map { ($0.id, $0) }) { first, _ in first }
-        queues = byID.values.sorted { $0.id < $1.id }.map { recipient in
-            var queue = index(of: recipient.id).map { queues[$0] } ?? RecipientQueue(recipient)
+        let (earlier, earlierIndices) = (queues, indices)
+        (queues, indices) = ([], Dictionary(minimumCapacity: recipients.count))
+        for recipient in recipients.sorted(by: { $0.id < $1.id }) where indices[recipient.id] == nil {
+            var queue = earlierIndices[recipient.id].map { earlier[$0] } ?? RecipientQueue(recipient)
             (queue.since, queue.channel) = (recipient.since, recipient.channel)
-            return queue
+            indices[recipient.id] = queues.count
+            queues.append(queue)
         }
+        agenda.addEveryone()
     }
 
     mutating func setWorkers(_ workers: [NodeName], own: NodeName, isUp: (NodeName) -> Bool, at now: Duration) {
@@ -61,6 +65,7 @@ struct TopicDispatch: Sendable {
         let isOwner = superiors?.isEmpty ?? false
         if isOwner, !wasOwner, let owner, owner != own, isUp(owner) { startsAt = now + DispatchLimits.handoverDelay }
         owner = workers.first
+        agenda.addEveryone()
         guard superiors == nil || (wasOwner && !isOwner) else { return }
         for index in queues.indices where queues[index].isActive {
             // The next owner must hear at once what is in flight, and that the rest is its own.
@@ -78,12 +83,20 @@ struct TopicDispatch: Sendable {
             let wait = min(
                 group.retryAt - max(now.time, progress.savedAt), DispatchLimits.longestRequestedDelay.milliseconds)
             let busyUntil = group.busyUntil == 0 ? nil : now.uptime + .milliseconds(remaining)
-            for index in group.recipients.compactMap(index(of:)) {
-                queues[index].merge(group.coverage)
+            let isSuperiorWorking =
+                remaining > -DispatchLimits.standbyPatience.milliseconds
+                && superiors?.contains { $0 == node } == true
+            // Most of a group are in one state here too. They then share the union, and the memory that it takes.
+            var last = (own: group.coverage, union: group.coverage)
+            for recipient in group.recipients {
+                guard let index = indices[recipient] else { continue }
+                let own = queues[index].coverage
+                if own != last.own { last = (own, own.union(group.coverage)) }
+                queues[index].widenCoverage(to: last.union)
                 if wait > 0 { queues[index].retryAt = max(queues[index].retryAt, now.uptime + .milliseconds(wait)) }
                 guard let node else { continue }
                 queues[index].busyElsewhere[node] = busyUntil
-                if remaining > -DispatchLimits.standbyPatience.milliseconds, superiors?.contains(node) == true {
+                if isSuperiorWorking {
                     queues[index].deactivate()
                     queues[index].pendingSince = now.uptime
                 }
@@ -91,29 +104,38 @@ struct TopicDispatch: Sendable {
             // An earlier process of this node may have left a claim that would hold back the next owner.
             if node == nil, remaining > 0 { hasNews = true }
         }
+        agenda.addSlice()
     }
 
-    /// Decides for each recipient whether this node serves it.
+    /// Decides for each recipient on the agenda whether this node serves it, and puts those with work in line.
     mutating func reviewRecipients(isUp: (NodeName) -> Bool, at now: DispatchTime) {
-        guard let superiors, knowsLatest, now.uptime >= startsAt else { return }
-        for index in queues.indices {
-            if queues[index].dropStale(at: now) { hasNews = true }
-            if queues[index].isActive, !queues[index].attempts.isEmpty, !queues[index].isUnreachable,
-                now.uptime > queues[index].reassuredUntil + DispatchLimits.reassuranceInterval
-            {
-                hasNews = true
-            }
-            if superiors.isEmpty, queues[index].isActive { continue }
-            let busyUntil = queues[index].busyElsewhere.filter { isUp($0.key) }.values.max()
-            if superiors.isEmpty {
-                if busyUntil.map({ $0 <= now.uptime }) ?? true { queues[index].activate(latest: latest) }
-            } else {
-                standBy(for: index, rank: superiors.count, busyUntil: busyUntil, at: now.uptime)
-            }
+        let due = agenda.take(of: queues.count)
+        isFullyReviewed = due == nil
+        let rank = knowsLatest && now.uptime >= startsAt ? superiors?.count : nil
+        for index in due ?? Array(queues.indices) {
+            if let rank { review(index, rank: rank, isUp: isUp, at: now) }
+            if queues[index].wantsPage { mayWantPage = true }
+            guard !queues[index].isInLine, queues[index].nextToSend(at: now.uptime) != nil else { continue }
+            queues[index].isInLine = true
+            window.shares[queues[index].channel, default: .init()].line.append(queues[index].id)
         }
     }
 
-    private mutating func standBy(for index: Int, rank: Int, busyUntil: Duration?, at now: Duration) {
+    private mutating func review(_ index: Int, rank: Int, isUp: (NodeName) -> Bool, at now: DispatchTime) {
+        if queues[index].dropStale(at: now) { hasNews = true }
+        if queues[index].isActive, !queues[index].attempts.isEmpty, !queues[index].isUnreachable,
+            now.uptime > queues[index].reassuredUntil + DispatchLimits.reassuranceInterval
+        {
+            hasNews = true
+        }
+        if rank > 0 { return standBy(for: index, rank: rank, isUp: isUp, at: now.uptime) }
+        guard !queues[index].isActive, queues[index].busyElsewhere.allSatisfy({ $1 <= now.uptime || !isUp($0) }) else {
+            return
+        }
+        queues[index].activate(latest: latest)
+    }
+
+    private mutating func standBy(for index: Int, rank: Int, isUp: (NodeName) -> Bool, at now: Duration) {
         guard queues[index].isPending(latest: latest) else {
             queues[index].deactivate()
             queues[index].pendingSince = nil
@@ -122,13 +144,53 @@ struct TopicDispatch: Sendable {
         guard !queues[index].isActive else { return }
         let pendingSince = queues[index].pendingSince ?? now
         queues[index].pendingSince = pendingSince
-        if now >= max(pendingSince, busyUntil ?? pendingSince) + DispatchLimits.standbyPatience * rank {
+        let cutoff = now - DispatchLimits.standbyPatience * rank
+        if pendingSince <= cutoff, queues[index].busyElsewhere.allSatisfy({ $1 <= cutoff || !isUp($0) }) {
             queues[index].activate(latest: latest)
         }
     }
 
+    /// The channels in whose lines the topic must now be put.
+    mutating func joinLines(at now: Duration) -> [Int] {
+        let channels = window.shares.keys.filter { channel in
+            window.shares[channel].map { !$0.isInLine && !$0.line.isEmpty } == true
+                && window.hasRoom(on: channel, at: now)
+        }
+        for channel in channels { window.shares[channel]?.isInLine = true }
+        return channels
+    }
+
+    /// Takes the topic's turn in a channel's line. Nil means that it leaves the line.
+    mutating func startSending(on channel: Int, at now: Duration) -> Delivery? {
+        while window.hasRoom(on: channel, at: now), let recipient = window.shares[channel]?.line.popFirst() {
+            guard let index = indices[recipient] else { continue }
+            // A device that has changed its platform goes on in the other channel's line.
+            guard queues[index].channel == channel, !queues[index].isSending || window.allowsParallelSends(on: channel),
+                let next = queues[index].nextToSend(at: now)
+            else {
+                queues[index].isInLine = false
+                continue
+            }
+            window.shares[channel]?.line.append(recipient)
+            window.sendStarted(on: channel)
+            return queues[index].startSending(next, at: now)
+        }
+        window.shares[channel]?.isInLine = false
+        if window.shares[channel]?.line.isEmpty == true { window.shares[channel]?.line = [] }
+        return nil
+    }
+
+    mutating func sendFinished(_ delivery: Delivery, _ outcome: SendOutcome, at now: Duration) {
+        window.sendFinished(on: delivery.channel, wasDelivered: outcome == .delivered)
+        hasNews = true
+        guard let index = indices[delivery.recipient] else { return }
+        queues[index].sendFinished(delivery.message, outcome, at: now)
+        agenda.add(index)
+    }
+
     mutating func messageCommitted(_ message: StoredRecord, traits: MessageTraits, at now: DispatchTime) {
         latest.advance(to: message.record.dot)
+        agenda.addEveryone()
         for index in queues.indices where queues[index].isLevel {
             if !queues[index].hasRoom {
                 queues[index].isLevel = false
@@ -145,9 +207,11 @@ struct TopicDispatch: Sendable {
             loading = .lastEntries
             return .loadLastEntries(topic: topic)
         }
+        guard mayWantPage else { return nil }
         let turns = queues.indices.lazy.map { [count = queues.count, last = lastLoadedIndex] in ($0 + last + 1) % count
         }
         guard let index = turns.first(where: { queues[$0].wantsPage }), let position = queues[index].position else {
+            mayWantPage = false
             return nil
         }
         var query = ChangeQuery(
@@ -179,8 +243,9 @@ struct TopicDispatch: Sendable {
 
     /// What to record now, if anything.
     mutating func startSaving(at now: DispatchTime) -> Progress? {
-        guard hasNews, !isSaving, now.uptime >= savesAt else { return nil }
-        (hasNews, isSaving, savesAt) = (false, true, now.uptime + DispatchLimits.progressInterval)
+        guard hasNews, !window.isSaving, now.uptime >= savesAt || window.needsSaving else { return nil }
+        (hasNews, savesAt) = (false, now.uptime + DispatchLimits.progressInterval)
+        window.saveStarted(at: now.uptime)
         struct State: Hashable {
             let coverage: Coverage
             let busyUntil: UnixMilliseconds
@@ -188,22 +253,33 @@ struct TopicDispatch: Sendable {
         }
         var groups: [Progress.Group] = []
         var positions: [State: Int] = [:]
+        // Whole seconds, so that recipients in much the same state share a group.
+        let time = { (end: Duration) in now.time + ((end - now.uptime).milliseconds + 999) / 1000 * 1000 }
+        // Neighbours are served together, so comparing with the last one mostly saves the hashing.
+        var last: (state: State, position: Int)?
         for index in queues.indices {
             let busyUntil = queues[index].busyUntil(at: now.uptime)
             queues[index].reassuredUntil = busyUntil ?? now.uptime
-            // Whole seconds, so that recipients in much the same state share a group.
-            let time = { (end: Duration) in now.time + ((end - now.uptime).milliseconds + 999) / 1000 * 1000 }
             let state = State(
                 coverage: queues[index].coverage, busyUntil: busyUntil.map(time) ?? 0,
                 retryAt: queues[index].retryAt > now.uptime ? time(queues[index].retryAt) : 0)
-            if positions[state] == nil {
-                positions[state] = groups.count
+            let position = (last?.state == state ? last?.position : positions[state]) ?? groups.count
+            if position == groups.count {
+                positions[state] = position
                 groups.append(
                     Progress.Group(
                         coverage: state.coverage, busyUntil: state.busyUntil, retryAt: state.retryAt, recipients: []))
             }
-            if let position = positions[state] { groups[position].recipients.append(queues[index].id) }
+            groups[position].recipients.append(queues[index].id)
+            // Equal coverages that share their storage are compared at once.
+            queues[index].coverage = groups[position].coverage
+            last = (state, position)
         }
         return Progress(savedAt: now.time, groups: groups)
+    }
+
+    mutating func saveFinished(succeeded: Bool, at now: Duration) {
+        window.saveFinished(succeeded: succeeded)
+        if !succeeded { (hasNews, savesAt) = (true, now + DispatchLimits.storeRetryDelay) }
     }
 }

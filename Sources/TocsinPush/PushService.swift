@@ -10,10 +10,18 @@ import TocsinReplication
 package final class PushService {
     /// Working out audiences pauses after this long, and for as long, so that it cannot stall the loop.
     static let refreshBudget = Duration.milliseconds(5)
+    /// One large audience can overrun the budget. The pause then grows by this many times the excess, up to a limit,
+    /// so that a run of registrations is taken in together.
+    static let overrunPenalty = 8
+    static let longestRefreshPause = Duration.seconds(2)
+    /// Writes of one progress record while a standby lags. Their waits together outlast `DispatchLimits.savePatience`.
+    static let saveAttemptLimit = 3
 
     private let node: ClusterNode
     private let messaging: Messaging
     private let courier: Courier
+    /// One for each platform that has a provider.
+    private let channels: [Platform: Int]
     private let timer = LoopTimer(loop: CoreActor.loop)
     private let refreshTimer = LoopTimer(loop: CoreActor.loop)
     private var dispatcher = Dispatcher(kinds: [.message, .pageRepeat]) { record in
@@ -23,12 +31,15 @@ package final class PushService {
     }
     private var devices: [RecipientID: (user: UserID, id: String)] = [:]
     private var isTurnScheduled = false
+    private var isRefreshPaused = false
 
     /// Devices of a platform that has no provider are left out.
     package init(node: ClusterNode, messaging: Messaging, courier: Courier) {
         self.node = node
         self.messaging = messaging
         self.courier = courier
+        channels = Dictionary(
+            uniqueKeysWithValues: zip(Platform.allCases.filter { courier.providers[$0] != nil }, 0...))
         messaging.devices.admit = { platform, token, options throws(Problem) in
             try await courier.providers[platform]?.admit(token: token, options: options) ?? options
         }
@@ -36,7 +47,7 @@ package final class PushService {
         messaging.marks.onRead = { waker.markedRead(by: $0) }
         node.observe { self.noticed($0) }
         timer.start(after: .zero, repeating: ReplicaLimits.tickInterval) {
-            self.refreshAudiences()
+            if !self.isRefreshPaused { self.refreshAudiences() }
             self.handle(.ticked)
             messaging.timers.tick()
             Task { await messaging.trails.flush() }
@@ -57,18 +68,22 @@ package final class PushService {
 
     /// Once a tick is enough, since a device is owed its messages however late the dispatcher hears of it.
     private func refreshAudiences() {
+        isRefreshPaused = false
         let deadline = SystemClock.monotonic + Self.refreshBudget
         while let topic = messaging.audiences.takeChangedTopic() {
             let audience = messaging.audiences.heldTopic(topic).map(messaging.audiences.audience) ?? []
-            let recipients = audience.filter { courier.providers[$0.platform] != nil }.map { device in
+            let recipients = audience.compactMap { device -> Recipient? in
+                guard let channel = channels[device.platform] else { return nil }
                 let id = RecipientID(rawValue: device.fingerprint)
                 devices[id] = (device.user, device.id)
-                return Recipient(
-                    id: id, since: device.since, channel: Platform.allCases.firstIndex(of: device.platform) ?? 0)
+                return Recipient(id: id, since: device.since, channel: channel)
             }
             handle(.audienceChanged(topic: topic.scope, recipients))
-            guard SystemClock.monotonic < deadline else {
-                return refreshTimer.start(after: Self.refreshBudget) { self.refreshAudiences() }
+            let overrun = SystemClock.monotonic - deadline
+            guard overrun < .zero else {
+                isRefreshPaused = true
+                let pause = min(Self.refreshBudget + overrun * Self.overrunPenalty, Self.longestRefreshPause)
+                return refreshTimer.start(after: pause) { self.refreshAudiences() }
             }
         }
     }
@@ -102,11 +117,24 @@ package final class PushService {
         case .send(let delivery):
             return .sendFinished(delivery, await send(delivery))
         case .saveProgress(let key, let value):
-            let write = WriteCall(
-                [Draft(key: key, stamp: node.nextStamp(), value: value)], to: key.scope.shard,
-                assurance: Assurance(copies: 1, awaitsAllReplicas: true))
-            return .progressSaved(topic: key.scope, succeeded: (try? await node.call(write)) != nil)
+            return .progressSaved(topic: key.scope, succeeded: await save(value, as: key))
         }
+    }
+
+    /// The dispatcher sends more once this returns, so it waits for every node that could take over to have the record.
+    private func save(_ progress: [UInt8], as key: RecordKey) async -> Bool {
+        var workerCount: Int { max(1, node.replica.workers(for: key.scope).count) }
+        for _ in 0..<Self.saveAttemptLimit {
+            let write = WriteCall(
+                [Draft(key: key, stamp: node.nextStamp(), value: progress)], to: key.scope.shard,
+                assurance: Assurance(copies: workerCount, awaitsAllReplicas: true))
+            let start = SystemClock.monotonic
+            guard let receipt = try? await node.call(write) else { return false }
+            // A write does not wait for a standby to which this node has no link, and neither would the next.
+            let hasWaited = SystemClock.monotonic - start >= ReplicaLimits.spreadWait
+            guard receipt.copies < workerCount, hasWaited else { break }
+        }
+        return true
     }
 
     private func send(_ delivery: Delivery) async -> SendOutcome {

@@ -14,6 +14,10 @@ final class Trio {
         let second: Int64
     }
 
+    enum Saves {
+        case succeed, fail, hang
+    }
+
     private struct Node {
         var replica: Replica
         var dispatcher = Dispatcher(kinds: [Trio.kind]) { message in
@@ -30,6 +34,8 @@ final class Trio {
     private static let progressWrite: WriteID = 0
 
     private(set) var sends: [Send] = []
+    /// What becomes of progress records.
+    var saves = Saves.succeed
     var provider: (Send) -> (outcome: SendOutcome, seconds: Int) = { _ in (.delivered, 0) }
 
     private let names = Placement.ranked(["a", "b", "c"].compactMap { NodeName($0) }, for: topic)
@@ -55,6 +61,12 @@ final class Trio {
 
     func subscribe(_ id: UInt64, since: Stamp) throws {
         audience.append(Recipient(id: RecipientID(rawValue: id), since: since))
+        for index in nodes.indices { dispatch(.audienceChanged(topic: Self.topic, audience), on: index) }
+        try drain()
+    }
+
+    func subscribe(_ ids: ClosedRange<UInt64>, channel: Int = 0) throws {
+        audience += ids.map { Recipient(id: RecipientID(rawValue: $0), since: .zero, channel: channel) }
         for index in nodes.indices { dispatch(.audienceChanged(topic: Self.topic, audience), on: index) }
         try drain()
     }
@@ -177,6 +189,8 @@ final class Trio {
             let (outcome, seconds) = provider(send)
             sends.append(send)
             answers.append((uptime + .seconds(seconds), index, .sendFinished(delivery, outcome)))
+        case .saveProgress where saves != .succeed:
+            if saves == .fail { dispatch(.progressSaved(topic: Self.topic, succeeded: false), on: index) }
         case .saveProgress(let key, let value):
             let stamp = nodes[index].replica.nextStamp(at: now)
             write(Draft(key: key, stamp: stamp, value: value), id: Self.progressWrite, on: index)

@@ -1,0 +1,69 @@
+import Testing
+import TocsinDispatch
+
+@Suite struct FanOutTests {
+    private let window = DispatchLimits.unrecordedSends
+
+    private func trio(recipients: UInt64) throws -> Trio {
+        let trio = try Trio(recipients: [])
+        try trio.subscribe(1...recipients)
+        return trio
+    }
+
+    @Test func aCrashRepeatsOneWindowAtMost() throws {
+        // More than one tick looks at, so that the standby takes over an audience that it reviews in slices.
+        let count = DispatchLimits.recipientsPerTick + 200
+        let trio = try trio(recipients: UInt64(count))
+        trio.provider = { _ in (.delivered, 1) }
+        try trio.publish("m")
+        #expect(trio.sends.count == window)
+        try trio.run(seconds: 1)
+        #expect(trio.sends.count == 2 * window)
+        trio.saves = .hang
+        try trio.run(seconds: 2)
+        #expect(trio.sends.count == 2 * window)
+        trio.saves = .succeed
+        trio.kill(0)
+        try trio.run(seconds: 5)
+        #expect(Set(trio.sends.map(\.recipient)).count == count)
+        #expect(trio.sends.count == count + window)
+        #expect(trio.isQuiet(1))
+    }
+
+    @Test(arguments: [(Trio.Saves.fail, Int64(0)), (.hang, 5)])
+    func pushesGoOnWhenProgressCannotBeSaved(saves: Trio.Saves, lastSecond: Int64) throws {
+        let trio = try trio(recipients: 600)
+        trio.saves = saves
+        try trio.publish("m")
+        try trio.run(seconds: 6)
+        #expect(trio.sends.map(\.recipient) == Array(1...600))
+        #expect(trio.sends.last?.second == lastSecond)
+    }
+
+    @Test func slowDevicesLeaveRoomForTheOthers() throws {
+        let trio = try trio(recipients: 101)
+        trio.provider = { (.delivered, $0.recipient <= 100 ? 25 : 0) }
+        for number in 1...8 { try trio.publish("m\(number)") }
+        try trio.run(seconds: 1)
+        #expect(trio.sends.count { $0.recipient == 101 } == 8)
+    }
+
+    @Test func aSlowProviderThatFillsTheWindowStopsNoOther() throws {
+        let trio = try trio(recipients: 300)
+        try trio.subscribe(301...500, channel: 1)
+        trio.provider = { (.delivered, $0.recipient <= 300 ? 25 : 0) }
+        try trio.publish("m")
+        try trio.run(seconds: 1)
+        #expect(trio.sends.count { $0.recipient <= 300 } == window)
+        #expect(trio.sends.count { $0.recipient > 300 } == 200)
+    }
+
+    @Test func aRetryComesDueInAnAudienceLargerThanOneTickLooksAt() throws {
+        let last = UInt64(DispatchLimits.recipientsPerTick + 1)
+        let trio = try trio(recipients: last)
+        trio.provider = { ($0.recipient == last && $0.second == 0 ? .deferred(retryAfter: nil) : .delivered, 0) }
+        try trio.publish("m")
+        try trio.run(seconds: 2)
+        #expect(trio.sends.filter { $0.recipient == last }.map(\.second) == [0, 1])
+    }
+}
