@@ -24,8 +24,8 @@ func tests(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
 
 /// The scenarios that the binary carries.
 let drills = [
-    "freeze", "full-disk", "grow-shrink", "kill-owner", "kill-two", "one-way", "random", "restore", "rolling-restart",
-    "skew", "split", "two-hung", "wipe",
+    "fan-out", "freeze", "full-disk", "grow-shrink", "kill-owner", "kill-two", "one-way", "paging", "random", "restore",
+    "rolling-restart", "skew", "split", "two-hung", "wipe",
 ]
 
 let package = Package(

@@ -6,55 +6,6 @@ import TocsinModel
 
 @testable import TocsinDrill
 
-/// One run of `tocsin drill`, with a temporary folder of its own.
-@CoreActor
-private final class DrillRun {
-    struct Result: Decodable {
-        var kept: Bool
-        var accepted: Int
-        var neverPushed: Int?
-        var pushedTwice: Int?
-        var broken: [String]
-        var notes: [String]
-        var logs: String?
-    }
-
-    static let binary = URL(filePath: "/proc/self/exe").resolvingSymlinksInPath()
-        .deletingLastPathComponent().appending(path: "tocsin").path
-
-    let folder = FileManager.default.temporaryDirectory.appending(path: "drill-test-\(UUID())").path
-    let process: ChildProcess
-
-    /// `scenario` is the text of a file to run.
-    init(_ arguments: [String] = [], scenario: String? = nil, environment: [String: String] = [:]) throws {
-        try FileManager.default.createDirectory(atPath: folder + "/tmp", withIntermediateDirectories: true)
-        try scenario?.write(toFile: folder + "/own.drill", atomically: false, encoding: .utf8)
-        process = try ChildProcess(
-            Self.binary,
-            ["drill", "--json", "--seed", "7"] + arguments + (scenario == nil ? [] : [folder + "/own.drill"]),
-            environment: environment.merging(["TMPDIR": folder + "/tmp"]) { $1 }, logFile: folder + "/output")
-    }
-
-    deinit {
-        try? FileManager.default.removeItem(atPath: folder)
-    }
-
-    var leftovers: [String] {
-        get throws { try FileManager.default.contentsOfDirectory(atPath: folder + "/tmp") }
-    }
-
-    func waitForLine(_ text: String) async throws {
-        try await Wait.until("the drill says \(text):\n\(process.output)") { process.output.contains(text) }
-    }
-
-    func result(status: Int32 = 0) async throws -> Result {
-        let exit = try await process.waitForExit(within: .seconds(240))
-        #expect(exit == .code(status), "\(process.output)")
-        let line = try #require(process.output.split(separator: "\n").last)
-        return try JSON.decode(Result.self, from: Array(line.utf8))
-    }
-}
-
 @CoreActor
 @Suite(.serialized) struct DrillCommandTests {
     @Test(arguments: ["kill-owner", "rolling-restart", "two-hung", "grow-shrink"])

@@ -42,6 +42,18 @@ struct ScenarioTests {
         #expect(error?.description.contains(cause) == true)
     }
 
+    @Test(arguments: [
+        ("broadcast", "needs \"devices COUNT\""), ("devices 2\nwait 1s", "needs a \"broadcast\" step"),
+        ("devices 20001", "from 1 to 20000"), ("demand twice-under 0%", "1% to 100%"),
+        ("devices 2\nawait-devices 1", "must come after"), ("devices 2\nbroadcast\nawait-devices 3", "from 1 to 2"),
+        ("devices 2\nbroadcast\nbroadcast", "only one"), ("devices 2\nbroadcast every 1s", "5s to 30s"),
+        ("devices 2\nbroadcast\nacknowledge third", "a broadcast that repeats"),
+    ])
+    func aBroadcastThatCannotRunIsRefused(text: String, cause: String) {
+        let error = #expect(throws: DrillError.self) { try Scenario(name: "bad", text: text, origin: "bad.drill") }
+        #expect(error?.description.contains(cause) == true)
+    }
+
     @Test(arguments: ["kill-ownr", "./missing.drill", "/dev/null", "/"])
     func aChoiceThatIsNoScenarioIsNamed(choice: String) {
         let error = #expect(throws: DrillError.self) { try Scenario.chosen(by: choice) }

@@ -49,6 +49,16 @@ package struct History: Codable, Equatable, Sendable {
         var at: Int
     }
 
+    /// One message to a user of its own, who has many devices or is paged.
+    struct Broadcast: Codable, Equatable, Sendable {
+        var repeatSeconds: Int?
+        var twicePercentLimit: Int?
+        /// For each device, when the message reached it, in order.
+        var arrivals: [[Int]]
+        /// When the acknowledgement was answered.
+        var acknowledgedAt: Int?
+    }
+
     /// What one node listed for one topic at the end.
     struct Holding: Codable, Equatable, Sendable {
         var node: String
@@ -99,6 +109,7 @@ package struct History: Codable, Equatable, Sendable {
     var publishes: [Publish] = []
     var readers: [Reader] = []
     var pushes: [Push] = []
+    var broadcast: Broadcast?
     var holdings: [Holding] = []
     var faults: [Fault] = []
     /// Each runs from a last repair until every node reported a settled cluster.

@@ -15,6 +15,7 @@ package struct Verdict: Encodable, Equatable, Sendable {
     let longestStallMilliseconds: Int?
     let takeoverMilliseconds: Int?
     let convergeMilliseconds: Int?
+    let broadcast: BroadcastVerdict?
     /// One sentence for each broken promise.
     package private(set) var broken: [String]
 
@@ -23,6 +24,7 @@ package struct Verdict: Encodable, Equatable, Sendable {
         longestStallMilliseconds = history.longestStall
         takeoverMilliseconds = history.longestTakeover
         convergeMilliseconds = history.convergences.map(\.length).max()
+        broadcast = history.broadcast.map { BroadcastVerdict($0, in: history) }
         var byTopic: [String: Set<String>] = [:]
         for publish in history.publishes {
             if let message = publish.acceptance?.message { byTopic[publish.topic, default: []].insert(message) }
@@ -31,6 +33,10 @@ package struct Verdict: Encodable, Equatable, Sendable {
         checkHoldings(history, accepted: byTopic)
         checkReaders(history, accepted: byTopic)
         if history.expectsPushes { checkPushes(history, accepted: Set(byTopic.values.joined())) }
+        guard let broadcast else { return }
+        neverPushed = (neverPushed ?? 0) + broadcast.neverPushed
+        pushedTwice = (pushedTwice ?? 0) + broadcast.pushedTwice
+        broken += broadcast.broken
     }
 
     package var isKept: Bool { broken.isEmpty }

@@ -29,16 +29,21 @@ final class Accounts {
         for number in 1...Self.userCount {
             try Task.checkCancellation()
             let name = "\(prefix)-\(number)"
-            names.append(name)
-            let token = try await endpoints.atAnyNode(token: endpoints.operatorToken) {
-                try await $0.createUser(name)
-                return try await $0.createToken(for: name)
-            }
+            let token = try await createUser(name)
             var topics: [String] = []
             for number in 1...Self.topicsPerUser {
                 topics.append(try await createTopic("load-\(number)", token: token))
             }
             all.append(Account(name: name, token: token, topics: topics))
+        }
+    }
+
+    /// Returns the user's token.
+    func createUser(_ name: String) async throws -> String {
+        names.append(name)
+        return try await endpoints.atAnyNode(token: endpoints.operatorToken) {
+            try await $0.createUser(name)
+            return try await $0.createToken(for: name)
         }
     }
 

@@ -12,7 +12,7 @@ package struct Report: Sendable {
         verdict = Verdict(history)
     }
 
-    package var notes: [String] { history.notes }
+    package var notes: [String] { history.notes + (verdict.broadcast.map { [$0.summary] } ?? []) }
 
     package var figures: [Figure] {
         [

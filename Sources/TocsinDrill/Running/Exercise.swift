@@ -11,12 +11,17 @@ final class Exercise {
     let endpoints: Endpoints
     let recorder: Recorder
     let accounts: Accounts
+    let broadcaster: Broadcaster?
     private let publishers: Publishers
     private var readers: [FeedReader] = []
     private var watch: Task<Void, Never>?
 
     /// The accounts must exist.
-    init(accounts: Accounts, receiver: WebhookReceiver?, endpoints: Endpoints, recorder: Recorder) {
+    init(
+        accounts: Accounts, broadcaster: Broadcaster? = nil, receiver: WebhookReceiver?, endpoints: Endpoints,
+        recorder: Recorder
+    ) {
+        self.broadcaster = broadcaster
         self.accounts = accounts
         self.endpoints = endpoints
         self.recorder = recorder
@@ -30,6 +35,7 @@ final class Exercise {
             }
         }
         receiver?.onPush = { push in
+            if let broadcaster, push.topicID == broadcaster.topic { return broadcaster.received(push) }
             recorder.history.pushes.append(.init(message: push.message.id, at: recorder.time(of: push.arrivedAt)))
         }
     }

@@ -70,7 +70,10 @@ package final class LocalDrill: Drill {
         let accounts = Accounts(endpoints: endpoints)
         try await accounts.create(prefix: "drill-\(recorder.history.seed)")
         try await accounts.registerDevices(at: receiver)
-        let exercise = Exercise(accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
+        let broadcaster = try await Broadcaster(
+            for: scenario, accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
+        let exercise = Exercise(
+            accounts: accounts, broadcaster: broadcaster, receiver: receiver, endpoints: endpoints, recorder: recorder)
         self.exercise = exercise
         let saboteur = try await Saboteur(cluster: cluster, binary: binary, exercise: exercise)
         try await cluster.waitUntilSettled()

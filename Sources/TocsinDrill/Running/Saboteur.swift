@@ -11,7 +11,7 @@ final class Saboteur {
     let exercise: Exercise
     /// The nodes that have been told to leave.
     var removed: Set<String> = []
-    /// The first topic's replicas, in the order in which they take over its pushes.
+    /// The replicas of the broadcast's topic, or else of the load's first, in the order in which they take over its pushes.
     private let ranking: [String]
     /// A topic with no load, which `delete-topic` deletes.
     private let spareTopic: String
@@ -23,8 +23,8 @@ final class Saboteur {
         self.exercise = exercise
         mix = RandomMix(seed: exercise.recorder.history.seed)
         let account = exercise.accounts.all[0]
-        ranking = try await cluster.nodes[0].client(token: cluster.adminToken).placement(ofTopic: account.topics[0])
-            .replicas
+        let topic = exercise.broadcaster?.topic ?? account.topics[0]
+        ranking = try await cluster.nodes[0].client(token: cluster.adminToken).placement(ofTopic: topic).replicas
         spareTopic = try await exercise.accounts.createTopic("spare", token: account.token)
     }
 
@@ -65,6 +65,14 @@ final class Saboteur {
             for _ in 0..<rounds {
                 for action in mix.round(among: numbers) { try await perform(action) }
             }
+        case .broadcast(let repeatSeconds):
+            try await exercise.broadcaster?.publish(repeatSeconds: repeatSeconds)
+        case .awaitDevices(let count):
+            try await exercise.broadcaster?.awaitDevices(count)
+        case .awaitRepeats(let count):
+            try await exercise.broadcaster?.awaitRepeats(count)
+        case .acknowledge(let target):
+            try await exercise.broadcaster?.acknowledge(at: try node(target).endpoint)
         }
     }
 

@@ -15,6 +15,8 @@ extension Scenario {
                 ("skew", PackageResources.skew_drill),
                 ("full-disk", PackageResources.full_disk_drill),
                 ("grow-shrink", PackageResources.grow_shrink_drill),
+                ("fan-out", PackageResources.fan_out_drill),
+                ("paging", PackageResources.paging_drill),
                 ("random", PackageResources.random_drill),
             ]
             return try files.map { name, bytes throws(DrillError) in

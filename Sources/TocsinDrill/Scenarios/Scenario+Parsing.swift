@@ -4,6 +4,8 @@ extension Scenario {
     static let nodeLimit = 25
     private static let byteLimit = 64 * 1_024
     private static let roundLimit = 100
+    private static let deviceLimit = 20_000
+    private static let broadcastWords = ["broadcast", "await-devices", "await-repeats", "acknowledge"]
     private static let longestWaitMilliseconds = 600_000
     private static let ranks = ["owner", "standby", "third"]
     private static let unitMilliseconds = ["ms": 1, "s": 1_000, "m": 60_000, "h": 3_600_000, "d": 86_400_000]
@@ -34,27 +36,39 @@ extension Scenario {
             }
         }
         guard !steps.isEmpty else { throw DrillError("\(origin) has no steps") }
+        guard broadcast != nil || (deviceCount == nil && twicePercentLimit == nil) else {
+            throw DrillError("\(origin) needs a \"broadcast\" step for its \"devices\" or \"demand twice-under\"")
+        }
     }
 
     private var nodesSoFar: Int {
         steps.reduce(nodeCount) { if case .add(let count) = $1.action { $0 + count } else { $0 } }
     }
 
+    private var broadcast: Action? {
+        steps.map(\.action).first { if case .broadcast = $0 { true } else { false } }
+    }
+
     private mutating func read(_ word: String, _ values: [String], line: Int) throws(DrillError) {
-        guard ["summary", "nodes", "demand"].contains(word) else {
+        guard ["summary", "nodes", "devices", "demand"].contains(word) else {
             return steps.append(Step(line: line, action: try action(word, values)))
         }
         guard steps.isEmpty else { throw DrillError("\"\(word)\" must come before the first step") }
         switch word {
         case "summary": summary = values.joined(separator: " ")
         case "nodes": nodeCount = try Self.count(word, values, limit: Self.nodeLimit)
+        case "devices": deviceCount = try Self.count(word, values, limit: Self.deviceLimit)
+        case _ where values == ["no-repeats"]: forbidsRepeats = true
         default:
-            guard values == ["no-repeats"] else { throw DrillError("write \"demand no-repeats\"") }
-            forbidsRepeats = true
+            guard values.count == 2, values[0] == "twice-under", values[1].hasSuffix("%"),
+                let percent = Int(values[1].dropLast()), (1...100).contains(percent)
+            else { throw DrillError("write \"demand no-repeats\", or \"demand twice-under 5%\" with 1% to 100%") }
+            twicePercentLimit = percent
         }
     }
 
     private func action(_ word: String, _ values: [String]) throws(DrillError) -> Action {
+        if Self.broadcastWords.contains(word) { return try broadcastAction(word, values) }
         if let verb = Verb(rawValue: word) {
             guard !values.isEmpty else { throw DrillError("write \"\(word) NODE...\"") }
             return .apply(verb, try values.map(target))
@@ -91,8 +105,34 @@ extension Scenario {
             guard nodeCount >= 3 else { throw DrillError("\"random\" needs three nodes or more") }
             return .random(rounds: try Self.count(word, values, limit: Self.roundLimit))
         default:
-            let known = Verb.allCases.map(\.rawValue) + plain.keys + ["cut", "skew", "wait", "add", "random"]
+            let others = ["cut", "skew", "wait", "add", "random"] + Self.broadcastWords
+            let known = Verb.allCases.map(\.rawValue) + plain.keys + others
             throw DrillError("there is no step \"\(word)\". There are: \(known.sorted().joined(separator: ", "))")
+        }
+    }
+
+    private func broadcastAction(_ word: String, _ values: [String]) throws(DrillError) -> Action {
+        guard let deviceCount else { throw DrillError("\"\(word)\" needs \"devices COUNT\" before the first step") }
+        switch (word, broadcast) {
+        case ("broadcast", nil):
+            if values.isEmpty { return .broadcast(repeatSeconds: nil) }
+            guard values.count == 2, values[0] == "every", let time = Self.milliseconds(values[1]),
+                time.isMultiple(of: 1_000), (5_000...30_000).contains(time)
+            else { throw DrillError("write \"broadcast\", or \"broadcast every 5s\" with 5s to 30s") }
+            return .broadcast(repeatSeconds: time / 1_000)
+        case ("broadcast", _):
+            throw DrillError("a drill has only one \"broadcast\"")
+        case (_, nil):
+            throw DrillError("\"\(word)\" must come after \"broadcast\"")
+        case ("await-devices", _):
+            return .awaitDevices(count: try Self.count(word, values, limit: deviceCount))
+        case (_, .broadcast(repeatSeconds: nil)):
+            throw DrillError("\"\(word)\" needs a broadcast that repeats, such as \"broadcast every 5s\"")
+        case ("await-repeats", _):
+            return .awaitRepeats(count: try Self.count(word, values, limit: Self.roundLimit))
+        default:
+            guard values.count == 1 else { throw DrillError("write \"acknowledge NODE\"") }
+            return .acknowledge(at: try target(values[0]))
         }
     }
 

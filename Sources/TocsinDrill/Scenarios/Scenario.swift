@@ -1,6 +1,7 @@
 /// A cluster to start, and what to do to it while it is under load.
 package struct Scenario: Equatable, Sendable {
-    /// A node by its number, or by its rank among the replicas of the load's first topic when the drill begins.
+    /// A node by its number, or by its rank among a topic's replicas when the drill begins. The topic is the
+    /// broadcast's if there is one, and otherwise the load's first.
     enum Target: Hashable, Sendable {
         case number(Int)
         case rank(Int)
@@ -24,6 +25,10 @@ package struct Scenario: Equatable, Sendable {
         case awaitPushes
         case settle
         case random(rounds: Int)
+        case broadcast(repeatSeconds: Int?)
+        case awaitDevices(count: Int)
+        case awaitRepeats(count: Int)
+        case acknowledge(at: Target)
     }
 
     struct Step: Equatable, Sendable {
@@ -35,6 +40,10 @@ package struct Scenario: Equatable, Sendable {
     package internal(set) var summary = ""
     package internal(set) var nodeCount = 3
     var forbidsRepeats = false
+    /// How many devices the broadcast goes to. Nil when there is none.
+    var deviceCount: Int?
+    /// Fewer than this share of them may be pushed twice.
+    var twicePercentLimit: Int?
     var steps: [Step] = []
 
     var cutsLinks: Bool {
@@ -43,6 +52,7 @@ package struct Scenario: Equatable, Sendable {
             case .apply(let verb, _): verb == .split
             case .cut, .random: true
             case .heal, .skew, .add, .deleteTopic, .wait, .awaitPushes, .settle: false
+            case .broadcast, .awaitDevices, .awaitRepeats, .acknowledge: false
             }
         }
     }
