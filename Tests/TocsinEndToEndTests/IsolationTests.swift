@@ -87,7 +87,7 @@ struct IsolationTests {
                 "DELETE /api/v1/tokens/x", "POST /api/v1/logout", "POST /alerts x",
                 "POST /hooks/alertmanager/alerts \(alertmanagerPayload)", #"POST /tcm/create-topic {"name": "x"}"#,
                 #"POST /tcm/register-device-token {"token": "x"}"#,
-                #"POST /tcm/deregister-device-token {"token": "x"}"#,
+                #"POST /tcm/deregister-device-token {"token": "x"}"#, "GET /api/v1/push/web-key",
             ]
             let all = requests(touching: topic.id, message: try await alice.publish("secret").id) + others
             for token in [nil, "made-up"] { try await alice.with(token: token).expectRefusal(401, all) }

@@ -14,6 +14,7 @@ struct TokenTests {
             let sender = alice.with(token: token.token)
             let message = try await sender.publish("disk full")
             try await sender.perform("POST /alerts plain")
+            try await sender.perform("GET /api/v1/push/web-key")
             try await sender.expectRefusal(
                 403, "GET /api/v1/topics", "GET /api/v1/topics/alerts/messages", "GET /api/v1/sync",
                 "GET /api/v1/tokens",

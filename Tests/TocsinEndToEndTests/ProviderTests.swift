@@ -1,0 +1,107 @@
+import Testing
+import TocsinDrill
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinModel
+
+/// What FCM and Web Push both owe.
+@CoreActor
+struct ProviderTests {
+    @Test(arguments: [Platform.fcm, .webpush])
+    func longTextIsCutForThePushAlone(platform: Platform) async throws {
+        try await PushStage.run(platform) { stage in
+            try await stage.register("phone")
+            let title = String(repeating: "t", count: 500)
+            for (character, count) in [("\"", 4_000), ("😀", 1_000), ("👩‍👩‍👧", 1_000)] as [(Character, Int)] {
+                let draft = MessageDraft(title: title, body: String(repeating: character, count: count))
+                let message = try await stage.alice.publish(draft, to: "alerts")
+                let push = try await stage.delivery(of: message, to: "phone")
+                let body = try #require(push.body)
+                #expect(push.title == title && body.last == "…" && body.dropLast().allSatisfy { $0 == character })
+                #expect(push.payload?.utf8.count ?? 0 > 3_950)
+                #expect(try await stage.alice.sync().changes.messages.contains { $0.body == draft.body })
+            }
+        }
+    }
+
+    @Test(arguments: [Platform.fcm, .webpush])
+    func aTokenFollowsTheUserWhoRegisteredItLast(platform: Platform) async throws {
+        try await PushStage.run(platform, nodes: 2) { stage in
+            let (alice, bob) = (stage.alice, try await stage.rig.user("bob").on(stage.rig.nodes[1]))
+            try await bob.createTopic("alerts")
+            let old = try await stage.register("shared")
+            try await stage.register("witness")
+            try await stage.register("shared", as: bob)
+            try await alice.perform("DELETE /api/v1/devices/\(old.id)")
+
+            try await stage.delivery(of: alice.publish("for alice"), to: "witness")
+            try await stage.delivery(of: bob.publish("for bob"), to: "shared")
+            #expect(try stage.requests(to: "shared").map(\.body) == ["for bob"])
+        }
+    }
+
+    @Test(arguments: [Platform.fcm, .webpush])
+    func onlyADeadTokenDisablesItsDevice(platform: Platform) async throws {
+        try await PushStage.run(platform) { stage in
+            let dead = try await stage.register("dead")
+            try await stage.register("flaky")
+            try stage.script("dead", platform == .fcm ? .fcm(404, "UNREGISTERED") : .init(status: 410))
+            try stage.script("flaky", .init(status: 503, headers: ["Retry-After": "1"]), .reset)
+            try await stage.delivery(of: stage.alice.publish("disk full"), to: "flaky")
+            #expect(try stage.requests(to: "flaky").map(\.status).dropLast() == [503, 0])
+
+            try await Wait.until("a device is disabled") { try await stage.alice.devices().contains { !$0.enabled } }
+            let disabled = try await stage.alice.devices().filter { !$0.enabled }
+            #expect(disabled.map(\.id) == [dead.id])
+            #expect(disabled[0].disabledReason?.contains(platform == .fcm ? "UNREGISTERED" : "410") == true)
+        }
+    }
+
+    @Test(arguments: [Platform.fcm, .webpush])
+    func retryAfterIsHonouredAndNoRedirectFollowed(platform: Platform) async throws {
+        try await PushStage.run(platform) { stage in
+            try await stage.register("phone")
+            try stage.script("phone", .init(status: 429, headers: ["Retry-After": "3"]))
+            try await stage.delivery(of: stage.alice.publish("throttled"), to: "phone")
+            let times = try stage.requests(to: "phone").map(\.time)
+            #expect(times.count == 2 && times[1] - times[0] > 2.9)
+
+            try stage.script("phone", .init(status: 307, headers: ["Location": "\(stage.standIn["url"])/x/moved"]))
+            try await stage.waitForTrails(of: stage.alice.publish("moved"), until: "the redirect is reported") {
+                $0[0].attempts.contains { $0.answer.contains("307") }
+            }
+            #expect(
+                try stage.standIn.received(as: PushStage.Request.self).allSatisfy { $0.headers[":path"] != "/x/moved" })
+            #expect(try await stage.alice.devices().allSatisfy(\.enabled))
+        }
+    }
+
+    @Test(arguments: [Platform.fcm, .webpush])
+    func aFanOutSharesItsConnectionsAndItsCredential(platform: Platform) async throws {
+        try await PushStage.run(platform) { stage in
+            let count = 250
+            let registrations = (0..<count).map { number in Task { try await stage.register("phone-\(number)") } }
+            for registration in registrations { _ = try await registration.value }
+            let message = try await stage.alice.publish("disk full")
+            var pushes: [PushStage.Request] = []
+            try await Wait.until("every device has the push; \(pushes.count) were sent") {
+                pushes = try stage.standIn.received(as: PushStage.Request.self).filter { $0.messageId == message.id }
+                return pushes.count >= count
+            }
+            #expect(Set(pushes.filter { $0.status < 300 }.map(\.device)).count == count)
+            #expect(Set(pushes.map(\.connection)).count <= 4)
+            #expect(Set(pushes.map { $0.headers["authorization"] }).count == 1)
+            #expect(try stage.requests(to: "oauth").count <= 1)
+        }
+    }
+
+    @Test func theReferenceLibraryVerifiesAWebhook() async throws {
+        try await PushStage.run(.webhook) { stage in
+            let secret = try #require(try await stage.alice.registerWebhook("\(stage.standIn["url"])/desk").secret)
+            try stage.standIn.script("desk", ["whsec_d3Jvbmcgc2VjcmV0", secret])
+            let push = try await stage.delivery(of: stage.alice.publish("Café \u{2028} \"full\""), to: "desk")
+            #expect(push.body == "Café \u{2028} \"full\"")
+            #expect(try stage.requests(to: "desk").map(\.status) == [401, 200])
+        }
+    }
+}
