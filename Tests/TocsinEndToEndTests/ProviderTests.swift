@@ -79,18 +79,20 @@ struct ProviderTests {
     @Test(arguments: [Platform.fcm, .webpush])
     func aFanOutSharesItsConnectionsAndItsCredential(platform: Platform) async throws {
         try await PushStage.run(platform) { stage in
-            let count = 250
-            let registrations = (0..<count).map { number in Task { try await stage.register("phone-\(number)") } }
-            for registration in registrations { _ = try await registration.value }
-            let message = try await stage.alice.publish("disk full")
-            var pushes: [PushStage.Request] = []
-            try await Wait.until("every device has the push; \(pushes.count) were sent") {
-                pushes = try stage.standIn.received(as: PushStage.Request.self).filter { $0.messageId == message.id }
-                return pushes.count >= count
+            // A connection carries a hundred requests at a time.
+            for (numbers, connectionLimit) in [(0..<80, 1), (80..<300, 8)] {
+                let registrations = numbers.map { number in Task { try await stage.register("phone-\(number)") } }
+                for registration in registrations { _ = try await registration.value }
+                let message = try await stage.alice.publish("disk full")
+                var pushes: [PushStage.Request] = []
+                try await Wait.until("every device has the push; \(pushes.count) were sent") {
+                    pushes = try stage.standIn.received().filter { $0.messageId == message.id }
+                    return pushes.count >= numbers.upperBound
+                }
+                #expect(Set(pushes.filter { $0.status < 300 }.map(\.device)).count == numbers.upperBound)
+                #expect(Set(pushes.map(\.connection)).count <= connectionLimit)
+                #expect(Set(pushes.map { $0.headers["authorization"] }).count == 1)
             }
-            #expect(Set(pushes.filter { $0.status < 300 }.map(\.device)).count == count)
-            #expect(Set(pushes.map(\.connection)).count <= 4)
-            #expect(Set(pushes.map { $0.headers["authorization"] }).count == 1)
             #expect(try stage.requests(to: "oauth").count <= 1)
         }
     }

@@ -20,8 +20,9 @@ package final class HTTPClient {
     private static let transferLimit = 20_000
     /// Beyond this many connections, the one idle for longest is closed.
     private static let pooledConnectionLimit = 1_024
-    /// When connections are shared, a request waits rather than open one more than this to its host.
-    private static let sharedConnectionsPerHost = 32
+    /// When connections are shared, a request waits rather than open one more than this to its host. Once the first
+    /// has its hundred streams, libcurl would otherwise open one for each further request.
+    private static let sharedConnectionsPerHost = 8
     private static let libraryStatus = curl_global_init(Int(CURL_GLOBAL_DEFAULT))
 
     private let loop: EventLoop
