@@ -97,6 +97,27 @@ struct HTTPClientTests {
         }
     }
 
+    @Test func aRequestTimesOutWhileItWaitsForASharedConnection() async throws {
+        try await withServer { _, loop in
+            var accepted: [TCPConnection] = []
+            let silent = try TCPListener(loop: loop, address: HostPort(host: "127.0.0.1", port: 0)) {
+                accepted.append($0)
+            }
+            let client = try HTTPClient(loop: loop, sharesConnections: true)
+            var request = OutgoingRequest(
+                method: "GET", url: "https://\(silent.localAddress)/", timeout: .seconds(30),
+                connectTimeout: .seconds(30))
+            var isFirstOver = false
+            client.send(request) { _ in isFirstOver = true }
+            request.timeout = .milliseconds(30)
+            #expect(await client.failure(of: request)?.isTimeout == true)
+            #expect(!isFirstOver && accepted.count <= 1)
+            client.close()
+            silent.close()
+            for connection in accepted { connection.close() }
+        }
+    }
+
     @Test func anErrorNamesTheHostAndNoSecret() async throws {
         try await withServer { server, loop in
             let client = try HTTPClient(loop: loop)

@@ -145,10 +145,21 @@ package final class HTTPClient {
             throw HTTPClientError(requestTo: transfer.url, reason: String(cString: curl_multi_strerror(code)))
         }
         transfers[transfer.easy] = transfer
+        if sharesConnections, case .whole = receiver { enforce(request.timeout, on: transfer) }
         return transfer
     }
 
+    /// libcurl does not time out a request while it waits for a connection that another is opening.
+    private func enforce(_ timeout: Duration, on transfer: Transfer) {
+        transfer.deadline = LoopTimer(loop: loop)
+        transfer.deadline?.start(after: max(timeout, .zero)) {
+            self.remove(transfer)
+            transfer.finish(code: CURLE_OPERATION_TIMEDOUT)
+        }
+    }
+
     private func remove(_ transfer: Transfer) {
+        transfer.deadline.take()?.close()
         guard transfers.removeValue(forKey: transfer.easy) != nil else { return }
         curl_multi_remove_handle(multi, transfer.easy)
     }

@@ -23,6 +23,7 @@ final class Transfer {
     var onProgress: ((Transfer) -> Void)?
     /// Nil once the transfer has finished or been cancelled.
     var receiver: Receiver?
+    var deadline: LoopTimer?
 
     private var requestHeaders: UnsafeMutablePointer<curl_slist>?
     private let bodyLimit: Int?
