@@ -51,6 +51,14 @@ package struct ProviderAnswer: Equatable, Sendable {
         case refused
         /// The token is dead, and the device is to be disabled, unless it was registered after `since`.
         case deviceGone(since: UnixMilliseconds?)
+
+        /// The provider has judged the push itself, so there is no use in sending it again.
+        var isFinal: Bool {
+            switch self {
+            case .accepted, .refused, .deviceGone: true
+            case .deferred, .unreachable, .misconfigured: false
+            }
+        }
     }
 
     package let verdict: Verdict
@@ -73,8 +81,4 @@ package protocol PushProvider {
 
     /// Tries the provider's credentials and settings, without a push to anybody. `accepted` means that they work.
     func checkSettings() async -> ProviderAnswer
-}
-
-extension PushProvider {
-    package func checkSettings() async -> ProviderAnswer { ProviderAnswer(.accepted, "It is set up.") }
 }

@@ -47,6 +47,18 @@ final class APNsEnvironment {
         }
     }
 
+    /// Apple's answer as it is: it starts no pause, and counts for no device.
+    func probe(_ request: HTTP2Request) async -> ProviderAnswer {
+        do {
+            return try await post(request, deadline: SystemClock.monotonic + Self.timeout).answer
+        } catch {
+            if case .turnedAway(let data) = error, let reaction = APNsReaction.to(goAwayData: data) {
+                return reaction.answer
+            }
+            return ProviderAnswer(.unreachable, "APNs gave no answer: \(error).")
+        }
+    }
+
     private func post(_ request: HTTP2Request, deadline: Duration) async throws(HTTP2Error) -> APNsReaction {
         let answer = try await client.send(request, deadline: deadline)
         let response = answer.response

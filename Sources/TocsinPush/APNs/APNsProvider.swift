@@ -58,6 +58,21 @@ package final class APNsProvider: PushProvider {
         return await (device.options.isSandbox ? sandbox : production).send(request, toDevice: device.id)
     }
 
+    /// Apple judges the key before the device token, so a complaint about a made-up one clears the key.
+    package func checkSettings() async -> ProviderAnswer {
+        let request = HTTP2Request(
+            path: "/3/device/" + String(repeating: "0", count: 64),
+            headers: APNsNotification.backgroundHeaders + [topicField],
+            body: APNsNotification.backgroundPayload)
+        let probes = [("production", production), ("the sandbox", sandbox)].map { name, environment in
+            Task { (name: name, answer: await environment.probe(request)) }
+        }
+        let results = [await probes[0].value, await probes[1].value]
+        let working = results.filter { $0.answer.verdict.isFinal && $0.answer.verdict != .refused }.map(\.name)
+        guard !working.isEmpty else { return results[0].answer }
+        return ProviderAnswer(.accepted, "Apple takes the key in \(working.joined(separator: " and ")).")
+    }
+
     private static func isWellFormed(_ token: String) -> Bool {
         (1...tokenDigitLimit).contains(token.utf8.count) && Hex.decode(token) != nil
     }

@@ -46,6 +46,19 @@ package final class FCMProvider: PushProvider {
         return answer(for: reaction, about: push.device)
     }
 
+    /// FCM judges the account and the project before the token, so a complaint about a made-up one clears both.
+    package func checkSettings() async -> ProviderAnswer {
+        let message = FCMMessage.body(of: .background, to: "settings-check", isInstallationID: false, now: time())
+        let body = Array(#"{"validate_only":true,"#.utf8) + message.dropFirst()
+        switch await post(body, until: SystemClock.monotonic + DispatchLimits.sendTimeout, discardsRefusedToken: true) {
+        case .renewAccessToken: return FCMReaction.accessTokenRefused
+        case .pause(let answer): return answer
+        case .answer(let answer) where !answer.verdict.isFinal: return answer
+        case .answer, .suspectDevice:
+            return ProviderAnswer(.accepted, "Google takes the service account for its project.")
+        }
+    }
+
     /// A token that is refused although it is new is kept, or each send under way would fetch another.
     private func post(_ body: [UInt8], until deadline: Duration, discardsRefusedToken: Bool) async -> FCMReaction {
         let token: String

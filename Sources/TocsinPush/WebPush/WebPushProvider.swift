@@ -77,6 +77,19 @@ package final class WebPushProvider: PushProvider {
         }
     }
 
+    /// There is no account to try: a push service knows only the key that a browser gave it.
+    package func checkSettings() async -> ProviderAnswer {
+        do {
+            _ = try await keys.currentPublicKey()
+        } catch {
+            return ProviderAnswer(.deferred(retryAfter: nil), "The cluster's key cannot be made: \(error.detail)")
+        }
+        let hasContact = signer.subject != VAPIDSigner.fallbackContact
+        return ProviderAnswer(
+            .accepted,
+            "The cluster has its key." + (hasContact ? "" : " Give push services an address with --push-contact."))
+    }
+
     private func request(
         for alert: Alert, to device: Registration, at endpoint: WebPushEndpoint, signedBy key: P256PrivateKey
     ) throws -> OutgoingRequest {
