@@ -127,6 +127,17 @@ extension FaultInjector {
         }
     }
 
+    /// When every whole directory is destroyed, the nodes wait for a member that their fragments name, since it may
+    /// have one. Only the operator knows that it is gone for good, and starts them afresh.
+    func startAfreshIfStranded() throws {
+        let nodes = simulation.nodes
+        let isAwaited = { (machine: Machine) in nodes.allSatisfy { $0.replica.roster[machine.name] != nil } }
+        guard !nodes.contains(where: { $0.replica.holding(of: .directory).isWhole }),
+            simulation.machines.contains(where: { $0.standing == .gone && isAwaited($0) })
+        else { return }
+        for machine in simulation.members { _ = try replaceDisk(of: machine, with: Disk.blank()) }
+    }
+
     /// A handover goes by heads, so a node may let go of the last whole copy of a row that all its successors have
     /// damaged or lost, before an audit has told them.
     func excuseDamageBeyondRepair() throws {
