@@ -119,7 +119,10 @@ package final class Simulation {
             let waited = timeline.now - start
             try timeline.run(for: max(.seconds(1), waited / 5))
             try faults.excuseDamageBeyondRepair()
-            if waited > .seconds(20) { try faults.startAfreshIfStranded() }
+            if waited > .seconds(20) {
+                try faults.startAfreshIfStranded()
+                try faults.redirectLostLeavers()
+            }
             if let violation = convergence.unsettledNode() ?? pushes.missingPush() {
                 if waited > Self.settlingLimit { throw violation }
             } else if let violation = try convergence.differingContent() {

@@ -138,6 +138,16 @@ extension FaultInjector {
         for machine in simulation.members { _ = try replaceDisk(of: machine, with: Disk.blank()) }
     }
 
+    /// Nobody dials a removed node. One that knows no member any more is restarted with a present one to join.
+    func redirectLostLeavers() throws {
+        for node in simulation.nodes where node.machine.standing == .leaving {
+            let known = node.dialing.seeds + node.replica.roster.names
+            guard !simulation.members.contains(where: { known.contains($0.name) }) else { continue }
+            node.machine.halt(losingPower: false)
+            try node.machine.start()
+        }
+    }
+
     /// A handover goes by heads, so a node may let go of the last whole copy of a row that all its successors have
     /// damaged or lost, before an audit has told them.
     func excuseDamageBeyondRepair() throws {
