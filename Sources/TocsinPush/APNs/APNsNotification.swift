@@ -4,8 +4,6 @@ import TocsinNghttp2
 /// An alert as Apple takes it, encoded once for all of its devices. Only the badge and the expiration differ.
 struct APNsNotification {
     static let payloadByteLimit = 4096
-    /// What the user sees of a topic that hides its content, unless the app's service extension puts in the text.
-    static let hiddenTitle = "New message"
 
     static let backgroundPayload = Array(#"{"aps":{"content-available":1}}"#.utf8)
     /// Apple stores one push for a device that is offline, and a background push must not displace an alert there.
@@ -28,8 +26,8 @@ struct APNsNotification {
             HeaderField("apns-collapse-id", alert.collapseID),
         ]
         payloadWithoutBadge = PushText.fit(
-            title: alert.hidesContent ? Self.hiddenTitle : alert.shownTitle,
-            body: alert.hidesContent ? "" : alert.message.body, limit: Self.payloadByteLimit - Self.badgeByteLimit
+            title: alert.disclosedText.title, body: alert.disclosedText.body,
+            limit: Self.payloadByteLimit - Self.badgeByteLimit
         ) { Self.encode(alert, title: $0, body: $1) }
     }
 
@@ -55,8 +53,6 @@ struct APNsNotification {
     }
 
     private static func encode(_ alert: Alert, title: String, body: String) -> [UInt8] {
-        // The level above these, `critical`, needs an entitlement that Apple grants case by case.
-        let level = alert.message.priority >= 4 ? "time-sensitive" : alert.isAudible ? "active" : "passive"
         var writer = JSONWriter()
         writer.beginObject()
         writer.object("aps") {
@@ -64,11 +60,7 @@ struct APNsNotification {
                 $0.field("title", title)
                 if !body.isEmpty { $0.field("body", body) }
             }
-            $0.field("content-available", 1)
-            $0.field("mutable-content", 1)
-            $0.field("thread-id", alert.topicID)
-            $0.field("interruption-level", level)
-            if alert.isAudible { $0.field("sound", "default") }
+            alert.writeAppleFields(to: &$0)
         }
         writer.field("messageId", alert.message.id)
         writer.field("topicId", alert.topicID)

@@ -5,7 +5,6 @@ import TocsinModel
 enum FCMMessage {
     /// FCM counts only keys and values. Counting all but the address leaves room for what it adds on the way to APNs.
     static let byteLimit = 4_096
-    static let hiddenTitle = "New message"
 
     private static let androidPriorities = ["MIN", "LOW", "DEFAULT", "HIGH", "MAX"]
 
@@ -23,8 +22,7 @@ enum FCMMessage {
             case .background: background
             case .alert(let alert):
                 PushText.fit(
-                    title: alert.hidesContent ? hiddenTitle : alert.shownTitle,
-                    body: alert.hidesContent ? "" : alert.message.body, limit: byteLimit
+                    title: alert.disclosedText.title, body: alert.disclosedText.body, limit: byteLimit
                 ) { encode(alert, title: $0, body: $1, now: now) }
             }
         var writer = JSONWriter()
@@ -79,14 +77,9 @@ enum FCMMessage {
             $0.field("apns-expiration", String(expiry))
             $0.field("apns-collapse-id", alert.collapseID)
         }
-        let level = alert.message.priority >= 4 ? "time-sensitive" : alert.isAudible ? "active" : "passive"
         writer.object("payload") {
             $0.object("aps") {
-                $0.field("content-available", 1)
-                $0.field("mutable-content", 1)
-                $0.field("thread-id", alert.topicID)
-                $0.field("interruption-level", level)
-                if alert.isAudible { $0.field("sound", "default") }
+                alert.writeAppleFields(to: &$0)
                 if let badge = alert.badge { $0.field("badge", badge) }
             }
         }
