@@ -15,7 +15,9 @@ extension HTTPResponse {
 
     /// The message, and how many devices it goes to.
     static func json(_ publication: Publication, deviceCount: Int) -> HTTPResponse {
-        json(bytes: publication.json.dropLast() + ",\"devices\":\(deviceCount)}".utf8)
+        var bytes = publication.json
+        bytes.insert(contentsOf: ",\"devices\":\(deviceCount)".utf8, at: bytes.count - 1)
+        return json(bytes: bytes)
     }
 
     package init(_ refusal: HTTPRefusal) {

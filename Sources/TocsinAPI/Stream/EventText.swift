@@ -27,7 +27,8 @@ enum EventText {
             bytes += change
             bytes += "\n\n".utf8
         }
-        return bytes.dropLast() + "id: \(cursor)\n\n".utf8
+        bytes.insert(contentsOf: "id: \(cursor)\n".utf8, at: max(0, bytes.count - 1))
+        return bytes
     }
 
     private static func named(_ name: String) -> [UInt8] { Array("event: \(name)\ndata: {}\n\n".utf8) }
