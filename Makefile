@@ -1,6 +1,8 @@
 SWIFT_SOURCES := Package.swift Sources Tests
 SCRIPTS := .ci/run $(shell find . -name '.?*' -prune -o -name '*.sh' -print)
 RUFF := .build/stand-ins/bin/ruff
+# These run apart from the rest, whose long computations would starve them of the threads that they share.
+PROCESS_TESTS := TocsinEndToEndTests|TocsinDrillTests
 
 .PHONY: build run test lint build-packages test-packages
 
@@ -13,7 +15,8 @@ run: build
 	@cluster/run-local.sh .build/release/tocsin
 
 test: lint
-	swift test
+	swift test --skip '$(PROCESS_TESTS)'
+	swift test --skip-build --filter '$(PROCESS_TESTS)'
 
 lint: test-packages
 	swift format lint --strict -r $(SWIFT_SOURCES)

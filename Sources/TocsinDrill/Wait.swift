@@ -17,6 +17,8 @@ package enum Wait {
         let deadline = SystemClock.monotonic + timeout
         var pause = shortestPause
         while true {
+            // Only a check that began after the deadline is final: this process may have stalled during an earlier one.
+            let isLastCheck = SystemClock.monotonic >= deadline
             var cause = ""
             do {
                 if try await condition() { return }
@@ -24,7 +26,7 @@ package enum Wait {
                 cause = "; the last check failed: \(error)"
             }
             guard !Task.isCancelled else { throw DrillError("cancelled while waiting until \(expectation())") }
-            guard SystemClock.monotonic < deadline else {
+            guard !isLastCheck else {
                 throw DrillError("waited \(timeout) in vain until \(expectation())\(cause)")
             }
             await CoreActor.loop.sleep(for: pause)
