@@ -64,7 +64,7 @@ let package = Package(
 
         module("TocsinPush", ["TocsinDispatch", "TocsinHTTP", "TocsinHTTP2", "TocsinMessaging", "TocsinSettings"]),
 
-        module("TocsinAPI", ["TocsinHTTP", "TocsinMessaging", "TocsinPush"]),
+        module("TocsinAPI", ["TocsinHTTP", "TocsinMessaging", "TocsinPush", "TocsinSettings"]),
         .target(
             name: "TocsinDrill",
             dependencies: ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"],

@@ -6,8 +6,8 @@ readonly build_packages=(
     curl libcurl4-openssl-dev libnghttp2-dev libsodium-dev libsqlite3-dev libssl-dev libutf8proc-dev libuv1-dev
     libyaml-dev pkg-config util-linux
 )
-readonly service=prometheus-alertmanager
-readonly test_packages=("$service" python3-venv shellcheck sqlite3)
+readonly services=(nginx prometheus-alertmanager)
+readonly test_packages=("${services[@]}" python3-venv shellcheck sqlite3)
 readonly policy=/usr/sbin/policy-rc.d
 
 fail() {
@@ -23,23 +23,28 @@ is_installed() {
     [[ $(dpkg-query --show --showformat '${db:Status-Status}\n' "$1" 2>/dev/null) =~ (^|$'\n')installed ]]
 }
 
-# The tests start an Alertmanager of their own. The package's would listen on every interface, now and at each boot.
-hold_back_service() {
-    trap disable_service EXIT
+# The tests start these servers themselves. A package's own would listen on every interface, now and at each boot.
+hold_back_services() {
+    trap disable_services EXIT
     [[ ! -e $policy ]] || return 0
-    trap 'as_root rm -f "$policy"; disable_service' EXIT
-    printf '#!/bin/sh\ncase "$*" in *%s*) exit 101 ;; esac\n' "$service" | as_root tee "$policy" >/dev/null
+    trap 'as_root rm -f "$policy"; disable_services' EXIT
+    local pattern
+    pattern=$(printf '*%s*|' "${new_services[@]}")
+    printf '#!/bin/sh\ncase "$*" in %s) exit 101 ;; esac\n' "${pattern%|}" | as_root tee "$policy" >/dev/null
     as_root chmod 755 "$policy"
 }
 
-disable_service() {
-    is_installed "$service" || return 0
-    if [[ -d /run/systemd/system ]]; then
-        as_root systemctl disable --now "$service"
-    elif [[ -x /etc/init.d/$service ]]; then
-        as_root update-rc.d "$service" disable
-        as_root "/etc/init.d/$service" stop || true
-    fi
+disable_services() {
+    local service
+    for service in "${new_services[@]}"; do
+        is_installed "$service" || continue
+        if [[ -d /run/systemd/system ]]; then
+            as_root systemctl disable --now "$service"
+        elif [[ -x /etc/init.d/$service ]]; then
+            as_root update-rc.d "$service" disable
+            as_root "/etc/init.d/$service" stop || true
+        fi
+    done
 }
 
 case ${1:-} in
@@ -64,7 +69,11 @@ done
 
 ((EUID == 0)) || command -v sudo >/dev/null || fail "there is no sudo. As root, run: apt-get install ${missing[*]}"
 echo "Installing ${missing[*]}"
-[[ " ${missing[*]} " != *" $service "* ]] || hold_back_service
+new_services=()
+for service in "${services[@]}"; do
+    [[ " ${missing[*]} " != *" $service "* ]] || new_services+=("$service")
+done
+((${#new_services[@]} == 0)) || hold_back_services
 # One unreachable source fails the update, though the others may have everything.
 as_root apt-get update -qq || true
 as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"

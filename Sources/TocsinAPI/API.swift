@@ -6,6 +6,7 @@ import TocsinMessaging
 import TocsinModel
 import TocsinPush
 import TocsinReplication
+import TocsinSettings
 
 /// Answers HTTP requests: finds the route, checks the caller, and turns what goes wrong into a problem.
 @CoreActor
@@ -19,25 +20,35 @@ package final class API {
     private let messaging: Messaging
     private let minimumCopies: Int
     private let logger: Logger
+    private let gate: Gate
     private let router: Router
 
     package init(
-        node: ClusterNode, messaging: Messaging, courier: Courier, publicURL: String?, minimumCopies: Int,
-        logger: Logger
-    ) {
+        node: ClusterNode, messaging: Messaging, courier: Courier, settings: ServerSettings, logger: Logger
+    ) throws {
         self.node = node
         self.messaging = messaging
-        self.minimumCopies = minimumCopies
+        minimumCopies = settings.minCopies
         self.logger = logger
+        let services = Services(
+            node: node, messaging: messaging, courier: courier, streams: StreamHub(messaging: messaging),
+            client: try HTTPClient(loop: CoreActor.loop, caFile: settings.caFile), settings: settings, logger: logger)
+        gate = Gate(services)
         let groups = [
-            ClusterRoutes(node: node, messaging: messaging).routes, UserRoutes(messaging: messaging).routes,
-            AccountRoutes(messaging: messaging).routes, TopicRoutes(messaging: messaging).routes,
+            ClusterRoutes(node: node, messaging: messaging).routes,
+            UserRoutes(messaging: messaging).routes,
+            AccountRoutes(messaging: messaging).routes,
+            TopicRoutes(messaging: messaging).routes,
             DeviceRoutes(messaging: messaging).routes,
-            DeliveryRoutes(node: node, messaging: messaging, courier: courier, publicURL: publicURL).routes,
-            MessageRoutes(messaging: messaging).routes, WebPushRoutes(keys: VAPIDKeys(messaging.keys)).routes,
-            FeedRoutes(messaging: messaging, streams: StreamHub(messaging: messaging)).routes,
-            TCMRoutes(messaging: messaging).routes, HookRoutes(messaging: messaging).routes,
-            NtfyRoutes(messaging: messaging).routes,
+            DeliveryRoutes(node: node, messaging: messaging, courier: courier, publicURL: settings.publicURL).routes,
+            MessageRoutes(messaging: messaging).routes,
+            WebPushRoutes(keys: VAPIDKeys(messaging.keys)).routes,
+            FeedRoutes(messaging: messaging, streams: services.streams).routes,
+            TCMRoutes(messaging: messaging).routes,
+            gate.routes,
+            HookRoutes(services).routes,
+            GotifyRoutes(services).routes,
+            NtfyRoutes(services).routes,
         ]
         router = Router(groups.flatMap(\.self))
     }
@@ -57,10 +68,11 @@ package final class API {
             copies = request.copies
             response = try await run(route, request)
         } catch let problem as Problem {
-            response = HTTPResponse(route.restate(problem))
+            response = route.dialect.refusal(problem)
         } catch {
             logger.error("A request failed unexpectedly", ["cause": "\(error)"])
-            response = HTTPResponse(Problem(status: 500, code: "internal", detail: "The node's log has the cause."))
+            response = route.dialect.refusal(
+                Problem(status: 500, code: "internal", detail: "The node's log has the cause."))
         }
         if let achieved = copies?.achieved { response.headers.append(("Tocsin-Copies", String(achieved))) }
         return response
@@ -78,12 +90,12 @@ package final class API {
         case .probe(let handler), .anyone(let handler):
             return try await handler(request)
         case .operator(let handler):
-            guard case .operator = try await messaging.authenticator.principal(of: request.http) else {
+            guard case .operator = try await gate.principal(of: request.http, in: route.dialect) else {
                 throw Problem.forbidden("This route needs the operator's token.")
             }
             return try await handler(request)
         case .user(let permission, let handler):
-            guard case .user(let caller) = try await messaging.authenticator.principal(of: request.http) else {
+            guard case .user(let caller) = try await gate.principal(of: request.http, in: route.dialect) else {
                 throw Problem.forbidden(
                     "The operator's token manages users and the cluster, and has no topics. Make a user with "
                         + "POST /api/v1/users, and a token with POST /api/v1/users/{user}/tokens.")

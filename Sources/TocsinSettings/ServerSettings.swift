@@ -22,6 +22,10 @@ package struct ServerSettings: Sendable {
     /// The contents of the file.
     package var fcmCredentials: [UInt8]?
     package var fcmURL = "https://fcm.googleapis.com"
+    package var clients = ClientAccessSettings()
+    package var oidc = OIDCSettings()
+    package var ntfy = NtfySettings()
+    package var sns = SNSSettings()
     package var caFile: String?
     package var rateLimit = 1000
     package var logLevel = Logger.Level.info
@@ -45,6 +49,8 @@ package struct ServerSettings: Sendable {
             try layers.compactMap { $0.entries[setting.name] }.first?.apply(to: &self)
         }
         try apns.checkIsComplete()
+        try clients.check()
+        try oidc.check()
         guard minCopies <= replicas else {
             throw SettingsError(
                 "--min-copies is \(minCopies) but --replicas is \(replicas), so no write could succeed. "

@@ -6,11 +6,17 @@ import TocsinModel
 /// Routes that take other programs' own payloads.
 @CoreActor
 struct HookRoutes {
-    let messaging: Messaging
+    private let messaging: Messaging
+
+    init(_ services: Services) { messaging = services.messaging }
 
     var routes: [Route] {
         // Alertmanager retries a 503, and drops the alert on a 429.
-        [Route("POST", "/hooks/alertmanager/{topic}", .user(.publish, alertmanager), restating: Self.asOverload)]
+        [
+            Route(
+                "POST", "/hooks/alertmanager/{topic}", .user(.publish, alertmanager),
+                dialect: Dialect(refusal: { HTTPResponse(Self.asOverload($0)) }))
+        ]
     }
 
     @Sendable private nonisolated static func asOverload(_ problem: Problem) -> Problem {

@@ -25,10 +25,10 @@ struct FeedRoutes {
         let cursor = await feed.cursors.cursor(for: page.position, of: caller)
         var writer = JSONWriter()
         writer.beginObject()
-        writer.field("changes", encoded: page.changes)
+        writer.field("changes", encoded: page.changes.lazy.map(\.json))
         writer.field("cursor", cursor)
         writer.field("more", page.hasMore)
-        writer.field("reset", position == nil)
+        writer.field("reset", position == nil || page.isReset)
         writer.field("gap", page.hasGap)
         writer.field("incomplete", page.isIncomplete)
         writer.endObject()
@@ -43,7 +43,7 @@ struct FeedRoutes {
             if let cursor = lastEventID ?? request.query("cursor") {
                 try await feed.cursors.position(for: cursor, of: caller)
             } else {
-                try await feed.end(for: caller.user) as FeedPosition?
+                try await feed.end(for: caller) as FeedPosition?
             }
         let cursor = await feed.cursors.cursor(for: position ?? .start, of: caller)
         // A stream that shows only some topics is no reason to hold back the pushes of the others.
@@ -54,7 +54,7 @@ struct FeedRoutes {
         let opening = EventText.opening(cursor: cursor, isReset: position == nil)
         return .stream(headers: EventText.headers) { [streams] stream in
             stream.write(opening)
-            CoreActor.run { streams.add(stream, for: caller, device: device, at: position ?? .start) }
+            CoreActor.run { streams.add(stream, in: EventText(), for: caller, device: device, at: position ?? .start) }
         }
     }
 }

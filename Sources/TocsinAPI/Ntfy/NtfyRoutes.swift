@@ -7,7 +7,9 @@ import TocsinUnicode
 /// Publishing as ntfy has it: `curl -d "disk full" HOST/alerts`.
 @CoreActor
 struct NtfyRoutes {
-    let messaging: Messaging
+    private let messaging: Messaging
+
+    init(_ services: Services) { messaging = services.messaging }
 
     var routes: [Route] { ["POST", "PUT"].map { Route($0, "/{name}", .user(.publish, publish)) } }
 

@@ -50,15 +50,11 @@ struct Route: Sendable {
     /// Nil stands for a parameter.
     let segments: [String?]
     let access: Access
-    /// Puts a problem in the terms that this route's callers understand.
-    let restate: @Sendable (Problem) -> Problem
+    let dialect: Dialect
 
     /// Parameters in the path are written in braces.
-    init(
-        _ method: String, _ path: String, _ access: Access,
-        restating restate: @escaping @Sendable (Problem) -> Problem = { $0 }
-    ) {
-        self.restate = restate
+    init(_ method: String, _ path: String, _ access: Access, dialect: Dialect = .native) {
+        self.dialect = dialect
         self.method = method
         segments = path.split(separator: "/").map { $0.hasPrefix("{") ? nil : String($0) }
         self.access = access

@@ -1,15 +1,18 @@
 import TocsinMessaging
 
 /// The feed as server-sent events. Cursors and encoded changes never hold a line break, so they need no escaping.
-enum EventText {
+struct EventText: StreamFormat {
     static let headers = [
         ("Content-Type", "text/event-stream; charset=utf-8"), ("Cache-Control", "no-store"),
         // nginx would otherwise hold events back until its buffer is full.
         ("X-Accel-Buffering", "no"),
     ]
 
-    static let keepAlive = Array(": keep-alive\n\n".utf8)
-    static let incomplete = named("incomplete")
+    var hasCursors: Bool { true }
+    var hasRepeats: Bool { false }
+
+    func keepAlive() -> [UInt8] { Array(": keep-alive\n\n".utf8) }
+    func incomplete(cursor: String) -> [UInt8] { Self.named("incomplete") }
 
     /// A reset comes with the cursor that it starts from, so that no client can keep the cursor and miss the reset.
     static func opening(cursor: String, isReset: Bool) -> [UInt8] {
@@ -19,12 +22,11 @@ enum EventText {
     }
 
     /// Only the last event has the cursor, since it stands for the whole page.
-    static func events(of page: FeedPage, cursor: String) -> [UInt8] {
-        var bytes = page.hasGap ? named("gap") : []
-        bytes.reserveCapacity(page.changes.reduce(cursor.utf8.count + 64) { $0 + $1.count + 8 })
+    func bytes(of page: FeedPage, cursor: String) -> [UInt8] {
+        var bytes = (page.isReset ? Self.named("reset") : []) + (page.hasGap ? Self.named("gap") : [])
         for change in page.changes {
             bytes += "data: ".utf8
-            bytes += change
+            bytes += change.json
             bytes += "\n\n".utf8
         }
         bytes.insert(contentsOf: "id: \(cursor)\n".utf8, at: max(0, bytes.count - 1))

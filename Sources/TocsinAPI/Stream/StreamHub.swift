@@ -30,9 +30,11 @@ final class StreamHub {
         }
     }
 
-    private struct Place: Hashable {
+    private struct Place: Hashable, @unchecked Sendable {
         let user: UserID
         let topics: Set<TopicID>?
+        /// A `StreamFormat`.
+        let format: AnyHashable
         var position: FeedPosition
     }
 
@@ -63,7 +65,10 @@ final class StreamHub {
         await messaging.presence.setStreaming(true, device: device.id, of: device.user)
     }
 
-    func add(_ stream: ResponseStream, for caller: Caller, device: Registration?, at position: FeedPosition) {
+    func add(
+        _ stream: ResponseStream, in format: some StreamFormat, for caller: Caller, device: Registration? = nil,
+        at position: FeedPosition
+    ) {
         let (listener, id, user) = (Listener(stream: stream, caller: caller), ObjectIdentifier(stream), caller.user)
         listeners[user, default: [:]][id] = listener
         stream.onClose {
@@ -74,7 +79,7 @@ final class StreamHub {
         }
         // The credential may have ended while the stream was being opened.
         closeIfSignedOut(listener)
-        join([listener], at: Place(user: user, topics: caller.topics, position: position))
+        join([listener], at: Place(user: user, topics: caller.topics, format: format, position: position))
     }
 
     private func streamClosed(by device: Registration) async {
@@ -113,32 +118,35 @@ final class StreamHub {
     /// Runs until the cohort is empty, or reaches the place of another.
     private func feed(from start: Place, as caller: Caller) async {
         var (place, isIncomplete, wroteAt) = (start, false, SystemClock.monotonic)
+        guard let format = place.format.base as? any StreamFormat else { return }
         while true {
-            let page = await nextPage(at: place, as: caller, waits: !isIncomplete)
-            var bytes: [UInt8] = []
-            if page.hasGap || !page.changes.isEmpty {
-                bytes = EventText.events(
-                    of: page, cursor: await messaging.feed.cursors.cursor(for: page.position, of: caller))
-            } else if SystemClock.monotonic - wroteAt >= Self.keepAliveInterval {
-                bytes = EventText.keepAlive
-            }
+            let page = await nextPage(at: place, as: caller, waits: !isIncomplete, withRepeats: format.hasRepeats)
+            let hasNews = page.isReset || page.hasGap || !page.changes.isEmpty || !page.repeats.isEmpty
+            let cursor =
+                format.hasCursors && (hasNews || page.isIncomplete)
+                ? await messaging.feed.cursors.cursor(for: page.position, of: caller) : ""
+            var bytes = hasNews ? format.bytes(of: page, cursor: cursor) : []
+            if bytes.isEmpty, SystemClock.monotonic - wroteAt >= Self.keepAliveInterval { bytes = format.keepAlive() }
             if !bytes.isEmpty { wroteAt = SystemClock.monotonic }
             let members = cohorts.removeValue(forKey: place) ?? []
             (place.position, isIncomplete) = (page.position, page.isIncomplete)
             for listener in members where listener.isIncomplete != isIncomplete {
                 listener.isIncomplete = isIncomplete
-                if isIncomplete { listener.stream.write(EventText.incomplete) }
+                if isIncomplete { listener.stream.write(format.incomplete(cursor: cursor)) }
             }
-            if messaging.isDirectoryStale { for listener in members { close(listener) } }
+            if messaging.isDirectoryStale || page.isReset && !format.hasCursors {
+                for listener in members { close(listener) }
+            }
             let remaining = members.filter { write(bytes, to: $0, reaching: place) }
             guard !remaining.isEmpty, settle(remaining, at: place) else { return }
             if isIncomplete { await CoreActor.loop.sleep(for: Self.retryDelay) }
         }
     }
 
-    private func nextPage(at place: Place, as caller: Caller, waits: Bool) async -> FeedPage {
+    private func nextPage(at place: Place, as caller: Caller, waits: Bool, withRepeats: Bool) async -> FeedPage {
         do {
-            return try await messaging.feed.page(for: caller, from: place.position, limit: Self.pageSize, waits: waits)
+            return try await messaging.feed.page(
+                for: caller, from: place.position, limit: Self.pageSize, waits: waits, withRepeats: withRepeats)
         } catch {
             return .incomplete(at: place.position)
         }

@@ -14,6 +14,11 @@ package struct Caller: Hashable, Sendable {
     /// The only topics that the caller may use, or nil for no such limit.
     package let topics: Set<TopicID>?
 
+    /// The same caller, with eyes for some of its topics alone.
+    package func limited(to found: [TopicState]) -> Caller {
+        Caller(user: user, credential: credential, scope: scope, topics: Set(found.map(\.id)))
+    }
+
     func mayUse(_ topic: TopicID) -> Bool { topic.owner == user && topics?.contains(topic) ?? true }
 }
 

@@ -1,23 +1,7 @@
 import TocsinCluster
-import TocsinCrypto
 import TocsinEventLoop
 import TocsinModel
 import TocsinReplication
-
-package struct FeedPage: Sendable {
-    /// Each is the JSON of a `Change`.
-    package var changes: [[UInt8]] = []
-    package var position: FeedPosition
-    package var hasMore = false
-    /// Messages may have expired before the client saw them.
-    package var hasGap = false
-    /// No replica could be reached, so there may be changes that the page lacks.
-    package var isIncomplete = false
-
-    package static func incomplete(at position: FeedPosition) -> FeedPage {
-        FeedPage(position: position, isIncomplete: true)
-    }
-}
 
 /// Everything that changes in a user's topics, from any position on.
 @CoreActor
@@ -35,12 +19,14 @@ package struct Feed {
     }
 
     /// The position after everything so far.
-    package func end(for user: UserID) async throws(Problem) -> FeedPosition {
-        FeedPosition(heads: try await records.call(ListCall(headsOf: user.scope.shard)).heads)
+    package func end(for caller: Caller) async throws(Problem) -> FeedPosition {
+        FeedPosition(heads: try await records.call(ListCall(headsOf: caller.user.scope.shard)).heads)
     }
 
     /// With `waits`, it returns when there is something new, or empty after `ChangesCall.longestWait`.
-    package func page(for caller: Caller, from position: FeedPosition, limit: Int, waits: Bool = false)
+    package func page(
+        for caller: Caller, from position: FeedPosition, limit: Int, waits: Bool = false, withRepeats: Bool = false
+    )
         async throws(Problem) -> FeedPage
     {
         do {
@@ -84,44 +70,27 @@ package struct Feed {
         for scope in scopes.sorted() where scope != owner && caller.mayUse(TopicID(scope)) {
             let (id, facts) = (TopicID(scope), facts[scope] ?? [])
             if facts.contains(where: { $0.key.kind == .deletion }) {
-                page.changes.append(Self.change(.topic, id: id.description, version: .max, data: nil))
+                page.changes.append(FeedChange(kind: .topic, id: id.description, topic: id, version: .max, data: nil))
             } else if let state = TopicState(id, for: caller.user, from: facts) {
                 page.changes.append(
-                    Self.change(.topic, id: id.description, version: state.version, data: JSON.encode(state.topic)))
+                    FeedChange(
+                        kind: .topic, id: id.description, topic: id, version: state.version,
+                        data: JSON.encode(state.topic)))
             }
         }
     }
 
-    private static func change(for record: Record, user: UserID) -> [UInt8]? {
-        let version = record.version.ordinal
-        switch record.key.kind {
-        case .message:
-            return change(.message, id: record.key.name, version: version, data: StoredMessage(record).json)
-        case .acknowledgement:
-            return change(.ack, id: record.key.name, version: version, data: record.value)
+    private static func change(for record: Record, user: UserID) -> FeedChange? {
+        func change(_ kind: Change.Kind, id: String, data: [UInt8]) -> FeedChange {
+            FeedChange(
+                kind: kind, id: id, topic: TopicID(record.key.scope), version: record.version.ordinal, data: data)
+        }
+        return switch record.key.kind {
+        case .message: change(.message, id: record.key.name, data: StoredMessage(record).json)
+        case .acknowledgement: change(.ack, id: record.key.name, data: record.value)
         case .readMark:
-            return Marks.messageID(ofReadMark: record.key, by: user).map {
-                change(.read, id: $0, version: version, data: record.value)
-            }
-        default:
-            return nil
+            Marks.messageID(ofReadMark: record.key, by: user).map { change(.read, id: $0, data: record.value) }
+        default: nil
         }
-    }
-
-    /// No data means deleted.
-    private static func change(_ kind: Change.Kind, id: String, version: UInt128, data: [UInt8]?) -> [UInt8] {
-        var writer = JSONWriter(capacity: 128 + (data?.count ?? 0))
-        writer.beginObject()
-        writer.field("kind", kind.rawValue)
-        writer.field("id", id)
-        writer.field("version", Hex.encode((0..<16).map { UInt8(truncatingIfNeeded: version >> (120 - 8 * $0)) }))
-        if let data {
-            writer.key("data")
-            writer.raw(data)
-        } else {
-            writer.field("deleted", true)
-        }
-        writer.endObject()
-        return writer.bytes
     }
 }

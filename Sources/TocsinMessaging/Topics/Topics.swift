@@ -32,7 +32,9 @@ package final class Topics {
     }
 
     /// Finds a topic by id or by name.
-    package func find(_ reference: String, for caller: Caller) async throws(Problem) -> TopicState {
+    package func find(_ reference: String, for caller: Caller, needing role: Role = .reader) async throws(Problem)
+        -> TopicState
+    {
         guard let topic = try await look(for: reference, as: caller) else { throw Self.notFound(reference) }
         return topic
     }
@@ -45,7 +47,8 @@ package final class Topics {
     }
 
     /// Makes the topic on first use, unless the caller is limited to others or gave an id.
-    package func findOrCreate(_ reference: String, for caller: Caller) async throws(Problem)
+    package func findOrCreate(_ reference: String, for caller: Caller, needing role: Role = .publisher)
+        async throws(Problem)
         -> (topic: TopicState, isNew: Bool)
     {
         if let topic = try await look(for: reference, as: caller) { return (topic, false) }

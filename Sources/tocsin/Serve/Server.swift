@@ -42,14 +42,11 @@ final class Server {
         self.node = node
         messaging = Messaging(
             node: node, settings: .init(operatorToken: try files.operatorToken(), publishRate: settings.rateLimit),
-
             logger: logger)
         let providers = try Providers.make(settings: settings, keys: messaging.keys) { node.time }
         let courier = Courier(node: node, messaging: messaging, providers: providers, logger: logger)
         push = PushService(node: node, messaging: messaging, courier: courier)
-        let api = API(
-            node: node, messaging: messaging, courier: courier, publicURL: settings.publicURL,
-            minimumCopies: settings.minCopies, logger: logger)
+        let api = try API(node: node, messaging: messaging, courier: courier, settings: settings, logger: logger)
         http = HTTPServer(loop: CoreActor.loop, refusal: { HTTPResponse($0) }, handler: api.respond)
     }
 

@@ -1,18 +1,27 @@
 import TocsinCrypto
+import TocsinEventLoop
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
 import TocsinUnicode
 
-extension Authenticator {
+/// Tells who a request is from.
+@CoreActor
+struct Gate {
+    private let authenticator: Authenticator
+
+    init(_ services: Services) { authenticator = services.messaging.authenticator }
+
+    var routes: [Route] { [] }
+
     /// Reads `Bearer TOKEN`, `Token TOKEN`, or Basic with a token or a real password.
-    func principal(of request: HTTPRequest) async throws(Problem) -> Principal {
-        let header = request.headers["Authorization"] ?? ""
+    func principal(of request: HTTPRequest, in dialect: Dialect) async throws(Problem) -> Principal {
+        let header = dialect.authorization(request) ?? ""
         let space = header.utf8.firstIndex(of: UInt8(ascii: " ")) ?? header.endIndex
         let value = String(header[space...]).withoutOuterSpaces
         switch header[..<space].lowercased() {
         case "bearer", "token":
-            guard let principal = try principal(forToken: value) else { throw Self.unknownToken }
+            guard let principal = try authenticator.principal(forToken: value) else { throw Self.unknownToken }
             return principal
         case "basic":
             guard let bytes = Base64.decode(value), let colon = bytes.firstIndex(of: UInt8(ascii: ":")) else {
@@ -20,9 +29,9 @@ extension Authenticator {
             }
             let name = String(decoding: bytes[..<colon], as: UTF8.self)
             let password = String(decoding: bytes[(colon + 1)...], as: UTF8.self)
-            if let principal = try principal(forToken: password) { return principal }
+            if let principal = try authenticator.principal(forToken: password) { return principal }
             guard !name.isEmpty else { throw Self.unknownToken }
-            return .user(try await caller(name: name, password: password, from: request.remoteHost))
+            return .user(try await authenticator.caller(name: name, password: password, from: request.remoteHost))
         default:
             throw Self.unauthenticated(
                 "Send \"Authorization: Bearer TOKEN\", or a name and password by Basic authentication. "

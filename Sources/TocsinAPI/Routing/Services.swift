@@ -1,0 +1,25 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinLog
+import TocsinMessaging
+import TocsinPush
+import TocsinSettings
+
+/// The parts of a node that routes are made from.
+@CoreActor
+struct Services {
+    let node: ClusterNode
+    let messaging: Messaging
+    let courier: Courier
+    let streams: StreamHub
+    /// For calls to servers that the operator has named.
+    let client: HTTPClient
+    let settings: ServerSettings
+    let logger: Logger
+
+    /// The address that the caller reaches the cluster at, with no slash at its end.
+    func baseURL(for request: HTTPRequest) -> String {
+        settings.publicURL ?? "http://\(request.headers["Host"] ?? settings.listen.description)"
+    }
+}

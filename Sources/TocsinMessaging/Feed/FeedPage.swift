@@ -1,0 +1,54 @@
+import TocsinCrypto
+import TocsinModel
+
+package struct FeedPage: Sendable {
+    package var changes: [FeedChange] = []
+    /// Pages that are due again for this user. Only those who ask for them are given any.
+    package var repeats: [PageRepeat] = []
+    package var position: FeedPosition
+    package var hasMore = false
+    /// The topics that the caller can see have changed, and the page is the first of a new start.
+    package var isReset = false
+    /// Messages may have expired before the client saw them.
+    package var hasGap = false
+    /// No replica could be reached, so there may be changes that the page lacks.
+    package var isIncomplete = false
+
+    package static func incomplete(at position: FeedPosition) -> FeedPage {
+        FeedPage(position: position, isIncomplete: true)
+    }
+}
+
+/// One more call for attention by a message that nobody has acknowledged.
+package struct PageRepeat: Sendable {
+    /// The same on every node, and different for each repeat.
+    package let id: String
+    package let at: Timestamp
+    package let message: StoredMessage
+}
+
+/// A `Change` whose data is still encoded.
+package struct FeedChange: Sendable {
+    package let kind: Change.Kind
+    package let id: String
+    package let topic: TopicID
+    let version: UInt128
+    /// JSON. Nil means deleted.
+    package let data: [UInt8]?
+
+    package var json: [UInt8] {
+        var writer = JSONWriter(capacity: 128 + (data?.count ?? 0))
+        writer.beginObject()
+        writer.field("kind", kind.rawValue)
+        writer.field("id", id)
+        writer.field("version", Hex.encode((0..<16).map { UInt8(truncatingIfNeeded: version >> (120 - 8 * $0)) }))
+        if let data {
+            writer.key("data")
+            writer.raw(data)
+        } else {
+            writer.field("deleted", true)
+        }
+        writer.endObject()
+        return writer.bytes
+    }
+}
