@@ -53,7 +53,7 @@ let package = Package(
         module("TocsinUnicode", ["CUTF8Proc"]),
 
         module("TocsinDispatch", ["TocsinReplication"]),
-        module("TocsinHTTP", ["CCurl", "TocsinEventLoop"]),
+        module("TocsinHTTP", ["CCurl", "TocsinCrypto", "TocsinEventLoop"]),
         module("TocsinHTTP2", ["TocsinCrypto", "TocsinEventLoop", "TocsinNghttp2"]),
         module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog"]),
         module("TocsinStore", ["TocsinReplication", "TocsinSQLite"]),

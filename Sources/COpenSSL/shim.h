@@ -4,6 +4,7 @@
 
 // Swift cannot import values that are built by function-like macros.
 static const uint64_t COpenSSL_OP_NO_TICKET = SSL_OP_NO_TICKET;
+static const uint64_t COpenSSL_OP_NO_RENEGOTIATION = SSL_OP_NO_RENEGOTIATION;
 static const uint64_t COpenSSL_OP_ALLOW_NO_DHE_KEX = SSL_OP_ALLOW_NO_DHE_KEX;
 
 static inline long COpenSSL_CTX_set_groups(SSL_CTX *context, const char *names) {

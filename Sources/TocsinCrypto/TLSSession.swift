@@ -49,6 +49,11 @@ package final class TLSSession {
         }
     }
 
+    /// A session with a client, which may be anyone.
+    package convenience init(context: ServerTLSContext) throws(TLSError) {
+        try self.init(context, role: .server) { _ in true }
+    }
+
     private init(_ context: any TLSContext, role: Role, configure: (OpaquePointer) -> Bool) throws(TLSError) {
         guard let created = SSL_new(context.handle) else { throw .takeFromErrorQueue() }
         self.context = context
@@ -107,6 +112,12 @@ package final class TLSSession {
                 collectOutput()
             }
         }
+    }
+
+    /// Adds the alert that marks the end of what this side sends. Does nothing unless the session is established.
+    package func finishSending() {
+        guard isEstablished else { return }
+        try? attempt { _ = SSL_shutdown(handle) }
     }
 
     /// The ciphertext produced since the last call. After a failure it holds the alert, if any, that tells the other

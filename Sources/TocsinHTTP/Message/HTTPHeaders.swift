@@ -30,6 +30,12 @@ package struct HTTPHeaders: Sendable, Equatable {
         return joined
     }
 
+    /// Leaves exactly one header of this name.
+    package mutating func replace(_ name: String, with value: String) {
+        remove(name)
+        append(name: name.utf8, value: value.utf8)
+    }
+
     func count(of name: String) -> Int {
         fields.count { $0.name.count == name.utf8.count && bytes[$0.name].matches(name) }
     }

@@ -55,6 +55,12 @@ extension HTTPRefusal {
         detail: "The connection ended in the middle of the request. Check that Content-Length counts the body's bytes."
     )
 
+    static let notEncrypted = Self(
+        status: 400,
+        code: "https_required",
+        detail: "This port speaks HTTPS, and the request was not encrypted. Use an https:// URL."
+    )
+
     static let unsupportedVersion = Self(
         status: 505,
         code: "unsupported_http_version",

@@ -9,6 +9,8 @@ package struct HTTPRequest: Sendable, Equatable {
     package var body: [UInt8]
     /// The numeric address of the connection's other end.
     package var remoteHost: String
+    /// Whether it came over HTTPS.
+    package var isSecure = false
 
     package init(
         method: String,

@@ -3,11 +3,13 @@
 /// The server writes `Date`, `Content-Length`, `Transfer-Encoding` and `Connection` itself, and ignores them in
 /// `headers`. It drops a header with an invalid name, and turns control characters in a value into spaces.
 package struct HTTPResponse: Sendable {
-    /// From 200 to 599; anything else is sent as 500.
+    /// From 200 to 599; anything else but a WebSocket's 101 is sent as 500.
     package var status: Int
     package var headers: [(String, String)]
     package var body: [UInt8]
     private(set) var onOpen: (@Sendable (ResponseStream) -> Void)?
+    /// Set when the server is to render the reply, as it does its own refusals.
+    var refusal: HTTPRefusal?
 
     package init(status: Int, headers: [(String, String)] = [], body: [UInt8] = []) {
         self.status = status

@@ -30,6 +30,8 @@ struct RequestParser {
 
     /// Bytes appended but not yet parsed.
     var bufferedByteCount: Int { input.count }
+    /// For the protocol that takes the connection over.
+    var bufferedBytes: [UInt8] { Array(input.unread) }
     /// The part of the current request's body that has arrived.
     var bodyByteCount: Int { decoder.body.count }
 

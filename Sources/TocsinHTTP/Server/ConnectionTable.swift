@@ -1,3 +1,4 @@
+import TocsinCrypto
 import TocsinEventLoop
 
 /// A server's connections, and what they share: the limits, the body budget and one timer for all their timeouts.
@@ -37,10 +38,12 @@ final class ConnectionTable {
 
     var count: Int { connections.count }
 
-    func accept(_ socket: TCPConnection) {
+    func accept(_ socket: TCPConnection, tls: ServerTLSContext?) {
         let excess = connections.count - limits.maxConnections
         guard excess < Self.refusedConnectionLimit else { return socket.close() }
-        let connection = ServerConnection(socket, table: self)
+        let encryption = tls.flatMap { try? Encryption(context: $0, socket: socket) }
+        guard tls == nil || encryption != nil else { return socket.close() }
+        let connection = ServerConnection(socket, encryption: encryption, table: self)
         connections[ObjectIdentifier(connection)] = connection
         if excess >= 0 {
             connection.refuse(.overloaded("The server has its limit of \(limits.maxConnections) connections open."))

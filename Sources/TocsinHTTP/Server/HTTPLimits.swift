@@ -19,8 +19,11 @@ package struct HTTPLimits: Sendable {
     package var queuedReplyBytes = 256 * 1_024
     /// A stream's backlog. Beyond it, the stream is closed.
     package var streamBacklogBytes = 8 * 1_024 * 1_024
+    /// A message from a WebSocket's client, which is discarded anyway. Beyond it, the socket is closed.
+    package var webSocketMessageBytes = 64 * 1_024
 
-    /// From a request's first byte to the end of its headers (408), and for a new connection to send anything.
+    /// From a request's first byte to the end of its headers (408), and for a new connection to send that byte,
+    /// which includes its TLS handshake.
     package var headerTimeout = Duration.seconds(30)
     /// From the end of the headers to the end of the body. Beyond it: 408.
     package var bodyTimeout = Duration.seconds(60)
@@ -29,6 +32,7 @@ package struct HTTPLimits: Sendable {
     /// A connection is closed when its client takes none of the waiting output for this long.
     package var stalledWriteTimeout = Duration.seconds(60)
     /// After a last reply, input is discarded for this long, so that a client that is still sending can read it.
+    /// A WebSocket's client has as long to answer a close frame.
     package var lingerTimeout = Duration.seconds(5)
 
     package init() {}

@@ -1,3 +1,4 @@
+import TocsinCrypto
 import TocsinEventLoop
 
 /// An HTTP/1.1 server on one event loop. Once it listens, it lives until `shutDown`.
@@ -8,6 +9,7 @@ package actor HTTPServer {
     private let handler: @Sendable (HTTPRequest) async -> HTTPResponse
     private var listeners: [TCPListener] = []
     private var table: ConnectionTable?
+    private var tls: ServerTLSContext?
 
     /// - Parameters:
     ///   - refusal: Renders the reply to a request that the server turns away itself. A 503 gains `Retry-After`.
@@ -31,6 +33,11 @@ package actor HTTPServer {
 
     /// Open connections, including streams and those that are closing.
     package var connectionCount: Int { table?.count ?? 0 }
+
+    /// New connections speak HTTPS with this certificate. Open ones go on as they are.
+    package func encrypt(with context: ServerTLSContext) {
+        tls = context
+    }
 
     /// Starts accepting on `address`, besides any earlier ones, and returns the numeric address in use.
     @discardableResult
@@ -56,7 +63,7 @@ package actor HTTPServer {
         if table == nil {
             table = ConnectionTable(loop: loop, limits: limits, refusal: refusal) { self.handle($0, from: $1) }
         }
-        table?.accept(socket)
+        table?.accept(socket, tls: tls)
     }
 
     private func handle(_ request: HTTPRequest, from connection: ServerConnection) {

@@ -5,12 +5,13 @@ struct ResponseEncoder {
     static let continueLine = Array("HTTP/1.1 100 Continue\r\n\r\n".utf8)
 
     private static let reasons = [
+        101: "Switching Protocols",
         200: "OK", 201: "Created", 202: "Accepted", 204: "No Content",
         301: "Moved Permanently", 302: "Found", 303: "See Other", 304: "Not Modified",
         307: "Temporary Redirect", 308: "Permanent Redirect",
         400: "Bad Request", 401: "Unauthorized", 403: "Forbidden", 404: "Not Found", 405: "Method Not Allowed",
         408: "Request Timeout", 409: "Conflict", 410: "Gone", 413: "Content Too Large", 415: "Unsupported Media Type",
-        417: "Expectation Failed", 422: "Unprocessable Content", 429: "Too Many Requests",
+        417: "Expectation Failed", 422: "Unprocessable Content", 426: "Upgrade Required", 429: "Too Many Requests",
         431: "Request Header Fields Too Large",
         500: "Internal Server Error", 501: "Not Implemented", 502: "Bad Gateway", 503: "Service Unavailable",
         504: "Gateway Timeout", 505: "HTTP Version Not Supported",
@@ -31,7 +32,7 @@ struct ResponseEncoder {
             dateLine = Self.dateLine(unixSeconds: unixSeconds)
             dateLineSeconds = unixSeconds
         }
-        let status = (200...599).contains(response.status) ? response.status : 500
+        let status = (200...599).contains(response.status) || response.opensWebSocket ? response.status : 500
         var head: [UInt8] = []
         head.reserveCapacity(256)
         head.append(text: "HTTP/1.1 ")
@@ -44,6 +45,10 @@ struct ResponseEncoder {
             head.append(header: name, value.asFieldValue)
         }
 
+        if response.opensWebSocket {
+            head.append(text: "Connection: Upgrade\r\n\r\n")
+            return (head, [])
+        }
         let hasBody = status != 204 && status != 304
         if response.onOpen != nil {
             if !style.isLegacy { head.append(header: "Transfer-Encoding", "chunked") }

@@ -1,14 +1,23 @@
+import TocsinCrypto
 import TocsinEventLoop
 
 /// One client's connection. Its requests are handled one at a time, so the replies keep their order.
 final class ServerConnection {
     private static let lineEnd = Array("\r\n".utf8)
     private static let lastChunk = Array("0\r\n\r\n".utf8)
+    /// With more output than this waiting, only a WebSocket's latest ping is answered, and later.
+    private static let pongBacklogLimit = 4_096
+
+    private enum Framing {
+        case untilClose, chunks, webSocket
+    }
 
     private enum Phase {
         case reading(RequestParser.Progress)
         case handling(ReplyStyle)
-        case streaming(ResponseStream, isChunked: Bool)
+        case streaming(ResponseStream, Framing)
+        /// A WebSocket's close frame is on its way, and the client's is awaited.
+        case parting
         /// The last reply is on its way. A lingering connection then waits for the client to close, because closing
         /// with input unread sends a reset, which can destroy that reply.
         case closing(lingers: Bool)
@@ -17,7 +26,10 @@ final class ServerConnection {
 
     private let socket: TCPConnection
     private let table: ConnectionTable
+    private var encryption: Encryption?
     private var parser = RequestParser()
+    private var frames = WebSocketReader()
+    private var owedPong: [UInt8]?
     private var phase = Phase.reading(.betweenRequests)
     private var hasInputEnded = false
     private var isPaused = false
@@ -29,7 +41,8 @@ final class ServerConnection {
     /// When output was last seen to move, while some is waiting.
     private var lastProgress: (time: Duration, sentByteCount: Int)?
 
-    init(_ socket: TCPConnection, table: ConnectionTable) {
+    init(_ socket: TCPConnection, encryption: Encryption?, table: ConnectionTable) {
+        self.encryption = encryption
         self.socket = socket
         self.table = table
         deadline = SystemClock.monotonic + table.limits.headerTimeout
@@ -41,13 +54,42 @@ final class ServerConnection {
 
     private var isBackedUp: Bool { socket.queuedByteCount > table.limits.queuedReplyBytes }
 
-    // MARK: Requests
+    // MARK: Encryption
 
     private func received(_ bytes: Span<UInt8>) {
+        guard let encryption else { return read(bytes) }
+        if case .closing = phase { return }
+        do {
+            let plaintext = try encryption.open(bytes)
+            if !plaintext.isEmpty { read(plaintext.span) }
+            if encryption.hasEnded { inputEnded(error: nil) }
+        } catch {
+            guard error == .notTLS else { return finish(lingers: false) }
+            self.encryption = nil
+            refuse(.notEncrypted)
+        }
+    }
+
+    /// `transmit` must follow.
+    private func queue(_ bytes: [UInt8]) {
+        if let encryption { encryption.append(bytes) } else { socket.write(bytes) }
+    }
+
+    /// Sends `bytes` after whatever was queued.
+    private func transmit(_ bytes: [UInt8] = []) {
+        queue(bytes)
+        encryption?.seal()
+    }
+
+    // MARK: Requests
+
+    private func read(_ bytes: Span<UInt8>) {
         switch phase {
         case .reading, .handling:
             parser.append(bytes)
             advance()
+        case .streaming(_, .webSocket), .parting:
+            readFrames(bytes)
         case .streaming, .closing, .closed:
             break
         }
@@ -59,6 +101,7 @@ final class ServerConnection {
         switch phase {
         case .reading, .handling: advance()
         case .streaming(let stream, _): abandon(stream)
+        case .parting: finish(lingers: false)
         case .closing: if socket.queuedByteCount == 0 { close() }
         case .closed: break
         }
@@ -73,7 +116,7 @@ final class ServerConnection {
         let shouldPause =
             switch phase {
             case .reading, .handling: isBackedUp || isHoldingTooMuchInput
-            case .streaming, .closing, .closed: false
+            case .streaming, .parting, .closing, .closed: false
             }
         guard shouldPause != isPaused else { return }
         isPaused = shouldPause
@@ -89,10 +132,11 @@ final class ServerConnection {
         while let event = try parser.next(limits: table.limits) {
             switch event {
             case .continueExpected:
-                socket.write(ResponseEncoder.continueLine)
+                transmit(ResponseEncoder.continueLine)
             case .request(var request, let style):
                 try admitBody(byteCount: request.body.count)
                 request.remoteHost = socket.remoteAddress.host
+                request.isSecure = encryption != nil
                 phase = .handling(style)
                 return table.dispatch(request, self)
             }
@@ -129,13 +173,20 @@ final class ServerConnection {
     func respond(with response: HTTPResponse) {
         charge(byteCount: 0)
         guard case .handling(var style) = phase else { return openClosedStream(for: response) }
+        if let reason = response.refusal ?? (response.opensWebSocket && style.isLegacy ? .handshakeNotForwarded : nil) {
+            refuse(reason, adding: response.opensWebSocket ? [] : response.headers, omitsBody: style.omitsBody)
+            openClosedStream(for: response)
+            return advance()
+        }
         if table.isShuttingDown || response.onOpen != nil { style.keepsAlive = false }
         write(response, style: style)
         if let onOpen = response.onOpen, !style.omitsBody {
             let stream = makeStream()
-            phase = .streaming(stream, isChunked: !style.isLegacy)
+            phase = .streaming(stream, response.opensWebSocket ? .webSocket : style.isLegacy ? .untilClose : .chunks)
+            let earlyInput = parser.bufferedBytes
             parser = RequestParser()
             onOpen(stream)
+            read(earlyInput.span)
             if table.isShuttingDown { stream.finish() }
             if hasInputEnded { abandon(stream) }
         } else if style.keepsAlive {
@@ -147,9 +198,10 @@ final class ServerConnection {
         advance()
     }
 
-    func refuse(_ reason: HTTPRefusal) {
-        let response = table.response(to: reason)
-        write(response, style: ReplyStyle())
+    func refuse(_ reason: HTTPRefusal, adding headers: [(String, String)] = [], omitsBody: Bool = false) {
+        var response = table.response(to: reason)
+        response.headers += headers.filter { header in !response.headers.contains { $0 == header } }
+        write(response, style: ReplyStyle(omitsBody: omitsBody))
         finish(lingers: true)
         openClosedStream(for: response)
     }
@@ -157,31 +209,35 @@ final class ServerConnection {
     private func write(_ response: HTTPResponse, style: ReplyStyle) {
         let seconds = SystemClock.wallMilliseconds / 1_000
         let (head, body) = table.encoder.encode(response, style: style, unixSeconds: seconds)
-        socket.write(head)
-        socket.write(body)
+        queue(head)
+        transmit(body)
     }
 
     private func drained() {
         lastProgress = nil
         switch phase {
         case .reading, .handling: if isPaused { advance() }
-        case .streaming(let stream, _): stream.socketDrained()
+        case .streaming(let stream, _):
+            if let pong = owedPong.take() { transmit(pong) } else { stream.socketDrained() }
         case .closing(let lingers): if !lingers || hasInputEnded { close() }
-        case .closed: break
+        case .parting, .closed: break
         }
     }
 
     // MARK: Streams
 
     func send(_ batch: ResponseStream.Batch) {
-        guard case .streaming(_, let isChunked) = phase else { return }
+        guard case .streaming(_, let framing) = phase else { return }
+        let isChunked = framing == .chunks
         if batch.byteCount > 0 {
-            if isChunked { socket.write(Array("\(String(batch.byteCount, radix: 16))\r\n".utf8)) }
-            for piece in batch.pieces { socket.write(piece) }
-            if isChunked { socket.write(Self.lineEnd) }
+            if let pong = owedPong.take() { queue(pong) }
+            if isChunked { queue(Array("\(String(batch.byteCount, radix: 16))\r\n".utf8)) }
+            for piece in batch.pieces { queue(piece) }
+            transmit(isChunked ? Self.lineEnd : [])
         }
         guard batch.isLast else { return }
-        if isChunked { socket.write(Self.lastChunk) }
+        guard framing != .webSocket else { return part(table.isShuttingDown ? .goingAway : .normal) }
+        if isChunked { transmit(Self.lastChunk) }
         finish(lingers: false)
     }
 
@@ -201,7 +257,45 @@ final class ServerConnection {
     /// gets what was written, but not the last chunk, which would claim that the body is complete.
     private func abandon(_ stream: ResponseStream) {
         stream.flush()
-        if case .streaming = phase { finish(lingers: false) }
+        switch phase {
+        case .streaming, .parting: finish(lingers: false)
+        case .reading, .handling, .closing, .closed: break
+        }
+    }
+
+    // MARK: WebSockets
+
+    private func readFrames(_ bytes: Span<UInt8>) {
+        let limit = table.limits.webSocketMessageBytes
+        var offset = 0
+        do {
+            while let event = try frames.next(in: bytes, at: &offset, messageLimit: limit) {
+                switch event {
+                case .ping(let payload):
+                    answerPing(payload)
+                case .close(let code):
+                    part(code.map { WebSocketClosure(code: $0) } ?? .normal)
+                    return finish(lingers: false)
+                }
+            }
+        } catch {
+            part(error)
+            finish(lingers: true)
+        }
+    }
+
+    private func answerPing(_ payload: [UInt8]) {
+        guard case .streaming = phase else { return }
+        owedPong = WebSocketFrame.pong(payload)
+        if socket.queuedByteCount <= Self.pongBacklogLimit, let pong = owedPong.take() { transmit(pong) }
+    }
+
+    /// Sends the close frame, unless that has been done.
+    private func part(_ closure: WebSocketClosure) {
+        guard case .streaming = phase else { return }
+        transmit(WebSocketFrame.close(closure))
+        leave(for: .parting)
+        restartDeadline()
     }
 
     // MARK: Closing
@@ -211,7 +305,7 @@ final class ServerConnection {
         switch phase {
         case .reading(.betweenRequests): finish(lingers: parser.bufferedByteCount > 0)
         case .streaming(let stream, _): stream.finish()
-        case .reading, .handling, .closing, .closed: break
+        case .reading, .handling, .parting, .closing, .closed: break
         }
         advance()
     }
@@ -222,7 +316,7 @@ final class ServerConnection {
         switch phase {
         case .reading(.inHead): refuse(.timedOut(part: "headers", after: table.limits.headerTimeout))
         case .reading(.inBody): refuse(.timedOut(part: "body", after: table.limits.bodyTimeout))
-        case .reading(.betweenRequests), .closing: close()
+        case .reading(.betweenRequests), .parting, .closing: close()
         case .handling, .streaming, .closed: break
         }
     }
@@ -249,13 +343,14 @@ final class ServerConnection {
             case .reading(.betweenRequests): table.limits.idleTimeout
             case .reading(.inHead): table.limits.headerTimeout
             case .reading(.inBody): table.limits.bodyTimeout
-            case .closing: table.limits.lingerTimeout
+            case .parting, .closing: table.limits.lingerTimeout
             case .handling, .streaming, .closed: .zero
             }
         deadline = SystemClock.monotonic + timeout
     }
 
     private func finish(lingers: Bool) {
+        encryption?.finish()
         guard socket.queuedByteCount > 0 || (lingers && !hasInputEnded) else { return close() }
         socket.finishWriting()
         leave(for: .closing(lingers: lingers))
@@ -270,7 +365,7 @@ final class ServerConnection {
         case .reading: charge(byteCount: 0)
         case .streaming(let stream, _): stream.closed()
         // A handler holds its request's body until it answers, so `respond` lifts that charge.
-        case .handling, .closing, .closed: break
+        case .handling, .parting, .closing, .closed: break
         }
     }
 }

@@ -1,0 +1,48 @@
+/// The frames that a server sends (RFC 6455). They are not masked, so one can be written to many sockets.
+package enum WebSocketFrame {
+    enum Opcode: UInt8 {
+        case continuation = 0
+        case text = 1
+        case binary = 2
+        case close = 8
+        case ping = 9
+        case pong = 10
+
+        var isControl: Bool { rawValue >= 8 }
+    }
+
+    package static let ping = frame(.ping, [])
+
+    /// A whole message. `payload` must be UTF-8.
+    package static func text(_ payload: [UInt8]) -> [UInt8] { frame(.text, payload) }
+
+    static func pong(_ payload: [UInt8]) -> [UInt8] { frame(.pong, payload) }
+
+    static func close(_ closure: WebSocketClosure) -> [UInt8] {
+        frame(.close, [UInt8(closure.code >> 8), UInt8(closure.code & 0xFF)] + closure.reason.utf8)
+    }
+
+    private static func frame(_ opcode: Opcode, _ payload: [UInt8]) -> [UInt8] {
+        let count = payload.count
+        let (marker, width): (UInt8, Int) = count < 126 ? (UInt8(count), 0) : count <= 0xFFFF ? (126, 2) : (127, 8)
+        var bytes: [UInt8] = []
+        bytes.reserveCapacity(2 + width + count)
+        bytes.append(0x80 | opcode.rawValue)
+        bytes.append(marker)
+        for index in (0..<width).reversed() { bytes.append(UInt8(truncatingIfNeeded: count >> (8 * index))) }
+        bytes.append(contentsOf: payload)
+        return bytes
+    }
+}
+
+/// Why a WebSocket ends.
+struct WebSocketClosure: Error, Equatable {
+    static let normal = Self(code: 1000)
+    static let goingAway = Self(code: 1001, reason: "The server is stopping.")
+
+    let code: UInt16
+    /// At most 123 bytes.
+    var reason = ""
+
+    static func protocolError(_ reason: String) -> Self { Self(code: 1002, reason: reason) }
+}
