@@ -7,28 +7,95 @@ import TocsinModel
 @CoreActor
 struct HookRoutes {
     private let messaging: Messaging
+    private let sns: SNSInbox
 
-    init(_ services: Services) { messaging = services.messaging }
+    init(_ services: Services) {
+        messaging = services.messaging
+        sns = SNSInbox(services)
+    }
 
     var routes: [Route] {
-        // Alertmanager retries a 503, and drops the alert on a 429.
         [
-            Route(
-                "POST", "/hooks/alertmanager/{topic}", .user(.publish, alertmanager),
-                dialect: Dialect(refusal: { HTTPResponse(Self.asOverload($0)) }))
+            route("alertmanager") { try await publish($0.json(as: AlertmanagerGroup.self), $0, $1) },
+            route("grafana", handler: grafana),
+            route("grafana", method: "PUT", handler: grafana),
+            route("apprise") { try await publish($0.json(as: AppriseNotice.self), $0, $1) },
+            route("sns", dialect: .sns, handler: amazon),
+            route("slack", dialect: .slack) { request, caller in
+                _ = try await publish(SlackMessage(request.http), request, caller)
+                return .slack("ok")
+            },
         ]
     }
 
-    @Sendable private nonisolated static func asOverload(_ problem: Problem) -> Problem {
-        problem.status == 429 ? Problem(status: 503, code: problem.code, detail: problem.detail) : problem
+    /// Publishes and answers if the body is Alertmanager's, Grafana's or Apprise's payload, and otherwise returns nil.
+    func recognised(_ request: Request, topic: String, _ caller: Caller) async throws -> HTTPResponse? {
+        guard let payload = Self.payload(in: request.http.body) else { return nil }
+        do {
+            return try await publish(payload, to: topic, request, caller)
+        } catch {
+            throw error.asRetriable
+        }
     }
 
-    private func alertmanager(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let group: AlertmanagerGroup = try request.json()
-        let draft = try group.draft()
+    /// This sees every plain publish, so it parses only JSON that has a telling key.
+    nonisolated static func payload(in body: [UInt8]) -> (any HookPayload)? {
+        guard body.opensJSONObject else { return nil }
+        if body.position(of: "\"groupKey\"") != nil, let notice = try? JSON.decode(GrafanaNotice.self, from: body),
+            notice.group.isUnmistakable
+        {
+            return notice.hasGrafanaFields ? notice : notice.group
+        }
+        if body.position(of: "\"version\"") != nil, let notice = try? JSON.decode(AppriseNotice.self, from: body),
+            notice.isUnmistakable
+        {
+            return notice
+        }
+        return nil
+    }
+
+    private func route(
+        _ sender: String, method: String = "POST", dialect: Dialect = .hook, handler: @escaping Route.UserHandler
+    ) -> Route {
+        let guarded: Route.UserHandler = { request, caller in
+            guard request.http.tokenInURL == nil || caller.scope == .publish else {
+                throw Problem.forbidden("URLs end up in logs, so a token in one must have the scope \"publish\".")
+            }
+            return try await handler(request, caller)
+        }
+        return Route(method, "/hooks/\(sender)/{topic}", .user(.publish, guarded), dialect: dialect)
+    }
+
+    private func grafana(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try await publish(request.json(as: GrafanaNotice.self), request, caller)
+    }
+
+    private func amazon(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let envelope = try await sns.verifiedEnvelope(in: request.http)
+        switch envelope.kind {
+        case .notification:
+            return try await publish(envelope, request, caller)
+        case .subscriptionConfirmation:
+            try messaging.publisher.countAgainstRate(of: caller)
+            // A subscription whose notifications would all be refused is better left pending.
+            _ = try await messaging.topics.findOrCreate(request.parameters[0], for: caller)
+            try await sns.confirm(envelope)
+        case .unsubscribeConfirmation:
+            sns.noteEnd(of: envelope)
+        }
+        return .emptyObject
+    }
+
+    private func publish(_ payload: some HookPayload, to name: String? = nil, _ request: Request, _ caller: Caller)
+        async throws(Problem) -> HTTPResponse
+    {
+        var draft = try payload.draft()
+        if draft.state != .resolved, let priority = request.query("priority").flatMap(Priority.parse) {
+            draft.priority = priority
+        }
         try messaging.publisher.admit(draft, from: caller)
-        let repeatKey = try request.repeatKey() ?? .recent(group.identity)
-        let topic = try await messaging.topics.findOrCreate(request.parameters[0], for: caller).topic
+        let repeatKey = try request.repeatKey() ?? payload.repeatKey
+        let topic = try await messaging.topics.findOrCreate(name ?? request.parameters[0], for: caller).topic
         let message = try await messaging.publisher.publish(
             draft, to: topic, from: caller, repeatKey: repeatKey, copies: request.copies)
         return .json(message, deviceCount: messaging.audiences.deviceCount(of: topic))

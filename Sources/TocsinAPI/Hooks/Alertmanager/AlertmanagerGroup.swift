@@ -1,0 +1,91 @@
+import TocsinMessaging
+import TocsinModel
+
+/// The webhook payload of Prometheus Alertmanager. Each one restates a whole group of alerts.
+struct AlertmanagerGroup: Decodable, HookPayload {
+    private struct Alert: Decodable {
+        @LenientText var status: String?
+        @LenientLabels var labels: [String: String]
+        @LenientLabels var annotations: [String: String]
+        @LenientText var startsAt: String?
+        @LenientText var generatorURL: String?
+        @LenientText var fingerprint: String?
+        // Grafana adds these.
+        @LenientText var panelURL: String?
+        @LenientText var dashboardURL: String?
+        @LenientLabels var values: [String: String]
+
+        var paragraph: String {
+            let texts = ["summary", "description", "message"].compactMap { annotations[$0] }
+            let facts = [values, labels.filter { $0.key != "alertname" }].filter { !$0.isEmpty }.map(pairs(in:))
+            return ((texts.isEmpty ? [labels["alertname"] ?? "Alert"] : texts) + facts).joined(separator: "\n")
+        }
+    }
+
+    @LenientList private var alerts: [Alert]
+    @LenientText private var groupKey: String?
+    @LenientLabels private var groupLabels: [String: String]
+    @LenientLabels private var commonLabels: [String: String]
+    @LenientText private var externalURL: String?
+    @Lenient private var truncatedAlerts: UInt32?
+    @LenientText private var status: String?
+
+    /// Whether other JSON could hardly look like this by chance.
+    var isUnmistakable: Bool { groupKey != nil && !alerts.isEmpty }
+
+    var isEmpty: Bool { alerts.isEmpty && groupKey == nil }
+
+    /// What names the group from its first notice to its last.
+    var name: String? { groupKey ?? (groupLabels.isEmpty ? nil : pairs(in: groupLabels)) }
+
+    /// The same for a retry, and for the same notice from another Alertmanager.
+    var identity: String {
+        let states = alerts.map { [$0.fingerprint, $0.status, $0.startsAt].map { $0 ?? "" }.joined(separator: " ") }
+        return ([name ?? ""] + states.sorted()).joined(separator: "\n")
+    }
+
+    var repeatKey: RepeatKey { .recent(identity) }
+
+    func draft() throws(Problem) -> MessageDraft {
+        guard !isEmpty else { throw .invalid("payload", "An Alertmanager payload needs some \"alerts\".") }
+        let (firing, resolved) = (alerts.filter { !isResolved($0.status) }, alerts.filter { isResolved($0.status) })
+        // The alerts that were left out for `max_alerts` may be the ones that still fire.
+        let isFiring = !firing.isEmpty || status?.lowercased() == "firing" || (alerts.isEmpty && !isResolved(nil))
+        let shared = commonLabels["severity"]
+        let severities = firing.isEmpty && isFiring ? [shared] : firing.map { $0.labels["severity"] ?? shared }
+        let paragraphs =
+            firing.map(\.paragraph) + resolved.map { (isFiring ? "Resolved: " : "") + $0.paragraph }
+            + (omittedCount > 0 ? ["…and \(omittedCount) more."] : [])
+        var draft = MessageDraft(
+            clippingTitle: title(firingCount: isFiring ? max(1, firing.count + omittedCount) : 0),
+            body: paragraphs.joined(separator: "\n\n"), tags: Set(severities.compactMap(\.self)).sorted(),
+            links: (firing + resolved).flatMap { [$0.panelURL, $0.dashboardURL, $0.generatorURL] } + [externalURL])
+        let usual = draft.priority
+        draft.priority = severities.map { $0.flatMap(Self.priority(ofSeverity:)) ?? usual }.max() ?? usual
+        draft.key = name.map { MessageDraft.incidentKey("alertmanager", $0) }
+        draft.state = isFiring ? .firing : .resolved
+        return draft
+    }
+
+    private static func priority(ofSeverity severity: String) -> Int? {
+        severity.lowercased() == "page" ? 5 : Priority.parse(severity)
+    }
+
+    private var omittedCount: Int { Int(truncatedAlerts ?? 0) }
+
+    /// An alert whose own status is unreadable has the group's.
+    private func isResolved(_ own: String?) -> Bool {
+        [own, status].compactMap { IncidentState(rawValue: $0?.lowercased() ?? "") }.first == .resolved
+    }
+
+    private func title(firingCount: Int) -> String {
+        let names = Set((alerts.map(\.labels) + [groupLabels]).compactMap { $0["alertname"] }).sorted()
+        let place = groupLabels.filter { $0.key != "alertname" }.sorted { $0.key < $1.key }.map(\.value)
+        let state = firingCount == 0 ? "[RESOLVED]" : firingCount == 1 ? "[FIRING]" : "[FIRING:\(firingCount)]"
+        return ([state, names.isEmpty ? "Alert" : names.joined(separator: ", ")] + place).joined(separator: " ")
+    }
+}
+
+private func pairs(in labels: [String: String]) -> String {
+    labels.map { "\($0)=\($1)" }.sorted().joined(separator: " ")
+}

@@ -1,0 +1,54 @@
+import TocsinMessaging
+import TocsinModel
+
+/// What Apprise posts to a `json://` URL.
+struct AppriseNotice: Decodable, HookPayload {
+    private struct Attachment: Decodable {
+        @LenientText var filename: String?
+    }
+
+    private enum Kind: String {
+        case info, success, warning, failure
+
+        var meaning: (priority: Int, state: IncidentState?) {
+            switch self {
+            case .info: (3, nil)
+            case .success: (3, .resolved)
+            case .warning: (4, .firing)
+            case .failure: (5, .firing)
+            }
+        }
+    }
+
+    @LenientText private var version: String?
+    @LenientText private var title: String?
+    @LenientText private var message: String?
+    @LenientText private var type: String?
+    @LenientList private var attachments: [Attachment]
+    // Apprise adds these when its URL has `:key=` or `:url=`.
+    @LenientText private var key: String?
+    @LenientText private var url: String?
+
+    private var kind: Kind? { Kind(rawValue: type?.lowercased() ?? "") }
+
+    /// Whether other JSON could hardly look like this by chance.
+    var isUnmistakable: Bool { version == "1.0" && kind != nil && (message ?? title) != nil }
+
+    func draft() throws(Problem) -> MessageDraft {
+        let notes = attachments.map { "Attachment not kept: \($0.filename ?? "unnamed")" }
+        let lines = [message].compactMap(\.self) + notes
+        guard title != nil || !lines.isEmpty else {
+            throw .invalid("payload", "An Apprise payload needs a \"message\" or a \"title\".")
+        }
+        var draft = MessageDraft(
+            clippingTitle: title, body: lines.joined(separator: "\n"), tags: kind.map { [$0.rawValue] } ?? [],
+            links: [url])
+        (draft.priority, draft.state) = (kind ?? .info).meaning
+        if let key, key.utf8.count <= MessageLimits.keyBytes {
+            draft.key = key
+        } else if let name = key ?? title, draft.state != nil {
+            draft.key = MessageDraft.incidentKey("apprise", name)
+        }
+        return draft
+    }
+}

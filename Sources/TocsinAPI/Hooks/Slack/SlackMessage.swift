@@ -1,0 +1,108 @@
+import TocsinHTTP
+import TocsinModel
+
+/// What is posted to a Slack incoming webhook. Its `channel` is ignored: the URL alone names the topic.
+struct SlackMessage: Decodable, HookPayload {
+    private struct Attachment: Decodable {
+        struct Field: Decodable {
+            @LenientText var title: String?
+            @LenientText var value: String?
+        }
+
+        private enum CodingKeys: String, CodingKey {
+            case title, pretext, text, fallback, color, fields, footer, blocks
+            case titleLink = "title_link"
+        }
+
+        @LenientText var title: String?
+        @LenientText var titleLink: String?
+        @LenientText var pretext: String?
+        @LenientText var text: String?
+        @LenientText var fallback: String?
+        @LenientText var color: String?
+        @LenientList var fields: [Field]
+        @LenientText var footer: String?
+        @LenientList var blocks: [SlackBlock]
+
+        var lines: [String] {
+            let facts = fields.map { [$0.title, $0.value].compactMap(\.self).joined(separator: ": ") }
+            let content = ([pretext, title, text].compactMap(\.self) + blocks.map(\.text) + facts).filter {
+                !$0.isEmpty
+            }
+            return (content.isEmpty ? [fallback].compactMap(\.self) : content) + [footer].compactMap(\.self)
+        }
+
+        var severity: Severity? { Severity(color: color ?? "") }
+    }
+
+    /// The values are priorities.
+    private enum Severity: Int {
+        case good = 3
+        case warning, danger
+
+        /// Slack's three names, and the shades that stand for them in Slack itself and in Grafana.
+        init?(color: String) {
+            switch color.lowercased().drop(while: { $0 == "#" }) {
+            case "good", "2eb886", "36a64f", "00ff00": self = .good
+            case "warning", "daa038", "ffa500": self = .warning
+            case "danger", "a30200", "d63232", "ff0000": self = .danger
+            default: return nil
+            }
+        }
+    }
+
+    @LenientText private var text: String?
+    @LenientList private var blocks: [SlackBlock]
+    @LenientList private var attachments: [Attachment]
+
+    func draft() throws(Problem) -> MessageDraft {
+        let allBlocks = blocks + attachments.flatMap(\.blocks)
+        let heading = allBlocks.first(where: \.isHeader)?.text.unlessBlank ?? attachments.compactMap(\.title).first
+        var lines = blocks.compactMap(\.text.unlessBlank)
+        // Beside blocks, the text is a summary of them, and often a copy.
+        if let text, !lines.contains(text) { lines.insert(text, at: 0) }
+        lines = (lines + attachments.flatMap(\.lines).compactMap(\.unlessBlank)).filter { $0 != heading }
+        guard heading != nil || !lines.isEmpty else {
+            throw Problem(status: 400, code: "no_text", detail: "Give \"text\", \"blocks\" or \"attachments\".")
+        }
+        var markup = SlackMarkup()
+        let title = heading.map { markup.plain($0, showingLinks: false) }
+        let body = lines.map { markup.plain($0) }.joined(separator: "\n")
+        var draft = MessageDraft(
+            clippingTitle: title, body: body,
+            links: attachments.map(\.titleLink) + (allBlocks.flatMap(\.links) + markup.links).map(Optional.some))
+
+        let severity = attachments.compactMap(\.severity).max { $0.rawValue < $1.rawValue }
+        let announced = Self.incident(announcedBy: title ?? String(body.prefix { !$0.isNewline }))
+        draft.state = announced?.state ?? severity.map { $0 == .good ? .resolved : .firing }
+        if draft.state == .firing, let severity { draft.priority = severity.rawValue }
+        if draft.state != nil, let name = announced?.name ?? title {
+            draft.key = MessageDraft.incidentKey("slack", name)
+        }
+        return draft
+    }
+
+    /// Reads `[FIRING:2] NAME` and `[RESOLVED] NAME`, as Alertmanager and Grafana write their titles.
+    private static func incident(announcedBy title: String) -> (state: IncidentState, name: String?)? {
+        guard title.hasPrefix("["), let end = title.firstIndex(of: "]"),
+            let state = IncidentState(rawValue: title.dropFirst().prefix(while: \.isLetter).lowercased())
+        else { return nil }
+        return (state, String(title[end...].dropFirst()).unlessBlank)
+    }
+}
+
+extension SlackMessage {
+    /// The body is JSON, or a form with the JSON in its field `payload`.
+    init(_ request: HTTPRequest) throws(Problem) {
+        guard !request.body.opensJSONObject, let field = FormFields(request)["payload"] else {
+            self = try JSON.decode(Self.self, from: request.body)
+            return
+        }
+        // `curl -d 'payload={…}'` encodes nothing, so that an ampersand in the text would end the field.
+        if let unencoded = try? JSON.decode(Self.self, from: Array(request.body.dropFirst("payload=".utf8.count))) {
+            self = unencoded
+        } else {
+            self = try JSON.decode(Self.self, from: Array(field.utf8))
+        }
+    }
+}

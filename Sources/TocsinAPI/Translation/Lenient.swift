@@ -1,0 +1,78 @@
+import TocsinUnicode
+
+/// A field of another program's payload. One that is missing or of an unexpected type is empty, and never an error:
+/// an odd alert is better than none.
+protocol LenientField: Decodable {
+    init()
+}
+
+extension KeyedDecodingContainer {
+    /// Synthesized decoding prefers this to the general method, which throws for a missing key.
+    func decode<Field: LenientField>(_ type: Field.Type, forKey key: Key) -> Field {
+        (try? decodeIfPresent(type, forKey: key)) ?? Field()
+    }
+}
+
+@propertyWrapper
+struct Lenient<Value: Decodable>: LenientField {
+    var wrappedValue: Value?
+
+    init() {}
+    init(from decoder: any Decoder) { wrappedValue = try? Value(from: decoder) }
+}
+
+/// A string, number or boolean as text without outer spaces. Nil if it is blank.
+@propertyWrapper
+struct LenientText: LenientField {
+    var wrappedValue: String?
+
+    init() {}
+
+    init(from decoder: any Decoder) {
+        func read(_ type: (some Decodable & CustomStringConvertible).Type) -> String? {
+            (try? type.init(from: decoder))?.description
+        }
+        wrappedValue = (read(String.self) ?? read(Int64.self) ?? read(Double.self) ?? read(Bool.self))?.unlessBlank
+    }
+}
+
+/// An object of texts, such as an alert's labels.
+@propertyWrapper
+struct LenientLabels: LenientField {
+    var wrappedValue: [String: String] = [:]
+
+    init() {}
+
+    init(from decoder: any Decoder) throws {
+        wrappedValue = try [String: LenientText](from: decoder).compactMapValues(\.wrappedValue)
+    }
+}
+
+/// The items that can be read. A lone item counts as a list of one.
+@propertyWrapper
+struct LenientList<Item: Decodable>: LenientField {
+    /// The rest are ignored. No request has room for this many real alerts.
+    static var itemLimit: Int { 5000 }
+
+    var wrappedValue: [Item] = []
+
+    init() {}
+
+    init(from decoder: any Decoder) throws {
+        guard var items = try? decoder.unkeyedContainer() else {
+            wrappedValue = [try Item(from: decoder)]
+            return
+        }
+        while !items.isAtEnd, items.currentIndex < Self.itemLimit {
+            if let item = try items.decode(Lenient<Item>.self).wrappedValue { wrappedValue.append(item) }
+        }
+    }
+}
+
+extension String {
+    /// Without outer spaces, or nil if nothing else is left.
+    var unlessBlank: String? {
+        let text = withoutOuterSpaces
+        return text.isEmpty ? nil : text
+    }
+}
