@@ -94,7 +94,7 @@ package struct P256PublicKey: Sendable {
 
     /// The uncompressed point, in 65 bytes.
     package let bytes: [UInt8]
-    fileprivate let key: KeyHandle
+    let key: KeyHandle
 
     package init(_ bytes: [UInt8]) throws(CryptoError) {
         guard bytes.count == 65, bytes[0] == 4, let key = KeyHandle(EVP_PKEY_new()),

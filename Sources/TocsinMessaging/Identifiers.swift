@@ -40,6 +40,12 @@ package struct UserID: Hashable, Comparable, Sendable, CustomStringConvertible {
         self.init(owning: Scope(bytes: derivedHash("user", Array(name.folded.utf8), Array(String(generation).utf8))))
     }
 
+    /// A provider's user, whose id can never be that of a name.
+    init(issuer: String, subject: String, generation: Int) {
+        let hash = derivedHash("subject", Array(issuer.utf8), Array(subject.utf8), Array(String(generation).utf8))
+        self.init(owning: Scope(bytes: hash))
+    }
+
     init?(_ text: String) {
         guard let bytes = identifierBytes(text, prefix: "us_", count: Scope.ownerByteCount) else { return nil }
         self.init(owning: Scope(bytes: bytes))

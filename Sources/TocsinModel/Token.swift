@@ -6,18 +6,21 @@ public struct Token: Codable, Equatable, Sendable {
     /// The only topics that the token may use, or nil for no such limit.
     public var topics: [String]?
     public var createdAt: Timestamp
+    /// Nil for a token that lasts until it is revoked.
+    public var expiresAt: Timestamp?
     /// The secret itself. The server keeps only its hash, so only the reply that creates the token has it.
     public var token: String?
 
     public init(
         id: String, label: String = "", scope: TokenScope = .full, topics: [String]? = nil, createdAt: Timestamp,
-        token: String? = nil
+        expiresAt: Timestamp? = nil, token: String? = nil
     ) {
         self.id = id
         self.label = label
         self.scope = scope
         self.topics = topics
         self.createdAt = createdAt
+        self.expiresAt = expiresAt
         self.token = token
     }
 }

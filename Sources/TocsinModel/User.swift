@@ -3,10 +3,15 @@ public struct User: Codable, Equatable, Sendable {
     public var id: String
     public var name: String
     public var disabled: Bool
+    /// The OpenID Connect provider that vouches for the user. Nil for one whom the operator made.
+    public var issuer: String?
+    public var email: String?
 
-    public init(id: String, name: String, disabled: Bool = false) {
+    public init(id: String, name: String, disabled: Bool = false, issuer: String? = nil, email: String? = nil) {
         self.id = id
         self.name = name
         self.disabled = disabled
+        self.issuer = issuer
+        self.email = email
     }
 }

@@ -16,6 +16,8 @@ struct UserRoutes {
             Route("PATCH", "/api/v1/users/{user}", .operator(update)),
             Route("DELETE", "/api/v1/users/{user}", .operator(delete)),
             Route("POST", "/api/v1/users/{user}/tokens", .operator(createToken)),
+            Route("GET", "/api/v1/users/{user}/tokens", .operator(listTokens)),
+            Route("DELETE", "/api/v1/users/{user}/tokens/{id}", .operator(revokeToken)),
         ]
     }
 
@@ -47,5 +49,15 @@ struct UserRoutes {
     private func createToken(_ request: Request) async throws -> HTTPResponse {
         try await AccountRoutes(messaging: messaging).createToken(
             request, for: try messaging.users.find(request.parameters[0]).id)
+    }
+
+    private func listTokens(_ request: Request) async throws -> HTTPResponse {
+        try request.page(of: messaging.tokens.all(of: try messaging.users.find(request.parameters[0]).id), id: \.id)
+    }
+
+    private func revokeToken(_ request: Request) async throws -> HTTPResponse {
+        let user = try messaging.users.find(request.parameters[0]).id
+        try await messaging.tokens.revoke(request.parameters[1], of: user, copies: request.copies)
+        return .emptyObject
     }
 }

@@ -8,20 +8,27 @@ import TocsinUnicode
 /// Tells who a request is from.
 @CoreActor
 struct Gate {
+    /// Those of single sign-on.
+    let routes: [Route]
+
     private let authenticator: Authenticator
+    private let provider: IdentityProvider?
 
-    init(_ services: Services) { authenticator = services.messaging.authenticator }
+    init(_ services: Services) {
+        let provider = IdentityProvider(services)
+        self.provider = provider
+        authenticator = services.messaging.authenticator
+        routes = OIDCRoutes(services, provider: provider).routes
+    }
 
-    var routes: [Route] { [] }
-
-    /// Reads `Bearer TOKEN`, `Token TOKEN`, or Basic with a token or a real password.
+    /// Reads `Bearer TOKEN`, `Token TOKEN`, or Basic with a token or a real password. A token may be a JWT.
     func principal(of request: HTTPRequest, in dialect: Dialect) async throws(Problem) -> Principal {
         let header = dialect.authorization(request) ?? ""
         let space = header.utf8.firstIndex(of: UInt8(ascii: " ")) ?? header.endIndex
         let value = String(header[space...]).withoutOuterSpaces
         switch header[..<space].lowercased() {
         case "bearer", "token":
-            guard let principal = try authenticator.principal(forToken: value) else { throw Self.unknownToken }
+            guard let principal = try await self.principal(forToken: value) else { throw Self.unknownToken }
             return principal
         case "basic":
             guard let bytes = Base64.decode(value), let colon = bytes.firstIndex(of: UInt8(ascii: ":")) else {
@@ -29,7 +36,7 @@ struct Gate {
             }
             let name = String(decoding: bytes[..<colon], as: UTF8.self)
             let password = String(decoding: bytes[(colon + 1)...], as: UTF8.self)
-            if let principal = try authenticator.principal(forToken: password) { return principal }
+            if let principal = try await self.principal(forToken: password) { return principal }
             guard !name.isEmpty else { throw Self.unknownToken }
             return .user(try await authenticator.caller(name: name, password: password, from: request.remoteHost))
         default:
@@ -37,6 +44,12 @@ struct Gate {
                 "Send \"Authorization: Bearer TOKEN\", or a name and password by Basic authentication. "
                     + "POST /api/v1/login gives a token.")
         }
+    }
+
+    private func principal(forToken token: String) async throws(Problem) -> Principal? {
+        if let principal = try authenticator.principal(forToken: token) { return principal }
+        guard let provider, JWT.resembles(token) else { return nil }
+        return .user(try await authenticator.caller(for: try await provider.identity(inBearerToken: token)))
     }
 
     private static let unknownToken = Problem(

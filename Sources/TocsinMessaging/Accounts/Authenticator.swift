@@ -29,7 +29,7 @@ package final class Authenticator {
     private let operatorTokenHash: [UInt8]
     /// Keys the password cache, so that its keys are no quicker a way to guess than the stored hashes.
     private let cacheKey = SecureRandom.bytes(32)
-    private var cache: [[UInt8]: Caller] = [:]
+    private var cache: [[UInt8]: (caller: Caller, expiresAt: UnixMilliseconds?)] = [:]
     private var runningChecks: [[UInt8]: Task<Result<Bool, Problem>, Never>] = [:]
     private var failures = RateLimiter<Guesser>(interval: failureInterval, burst: failureBurst)
 
@@ -39,14 +39,37 @@ package final class Authenticator {
         self.tokens = tokens
         self.hasher = hasher
         operatorTokenHash = SHA256.hash(Array(operatorToken.utf8))
+        tokens.expiries.onExpiry = { self.onAccessChange($0) }
     }
 
-    /// Nil for a token that is unknown or has ended.
+    /// Nil for a token that is unknown or revoked.
     package func principal(forToken token: String) throws(Problem) -> Principal? {
         let hash = SHA256.hash(Array(token.utf8))
-        if let caller = cache[hash] { return .user(caller) }
-        if let caller = tokens.caller(forTokenHash: hash) { return .user(try admit(caller, under: hash)) }
-        return isOperatorToken(hash) ? .operator : nil
+        var known = cache[hash]
+        if known == nil, let caller = tokens.caller(forTokenHash: hash) {
+            _ = try admit(caller, under: hash)
+            known = cache[hash]
+        }
+        guard let known else { return isOperatorToken(hash) ? .operator : nil }
+        if let expiry = known.expiresAt, tokens.expiries.hasPassed(expiry) { throw .tokenExpired(at: expiry) }
+        return .user(known.caller)
+    }
+
+    /// The user whom a provider vouches for, who is made now if this is the first sight of them.
+    package func caller(for identity: Identity) async throws(Problem) -> Caller {
+        if tokens.expiries.hasPassed(identity.expiresAt) { throw .tokenExpired(at: identity.expiresAt) }
+        let user = try await users.providerUsers.user(for: identity)
+        guard users.isEnabled(user) else { throw Self.disabled }
+        guard tokens.isUnrevoked(identity.credential, of: user) else {
+            throw Problem(status: 401, code: "invalid_token", detail: "This token has been signed out. Sign in again.")
+        }
+        return Caller(user: user, credential: identity.credential, scope: .full, topics: nil)
+    }
+
+    /// Exchanges a provider's word for a token.
+    package func signIn(as identity: Identity, copies: CopyCount) async throws(Problem) -> String {
+        let user = try await caller(for: identity).user
+        return try await tokens.createProviderSignIn(for: user, copies: copies).token ?? ""
     }
 
     package func caller(name typed: String, password: String, from host: String) async throws(Problem) -> Caller {
@@ -60,7 +83,7 @@ package final class Authenticator {
         if runningChecks[key] == nil {
             // Before the cache, which would otherwise answer any number of guesses.
             guard failures.hasRoom(for: guesser, at: SystemClock.monotonic) else { throw Self.throttled }
-            if let caller = cache[key] { return caller }
+            if let known = cache[key] { return known.caller }
             runningChecks[key] = check(password, against: record?.text, for: guesser, key: key)
         }
         guard try await runningChecks[key]?.value.get() == true, let record, users.password(of: user) == record else {
@@ -93,6 +116,7 @@ package final class Authenticator {
     }
 
     func directoryChanged(by record: Record) {
+        users.providerUsers.directoryChanged(by: record)
         guard [.deletion, .standing, .password, .tokenRevocation].contains(record.key.kind) else { return }
         cache = [:]
         onAccessChange(UserID(owning: record.key.scope))
@@ -117,11 +141,9 @@ package final class Authenticator {
     }
 
     private func admit(_ caller: Caller, under key: [UInt8]) throws(Problem) -> Caller {
-        guard users.isEnabled(caller.user) else {
-            throw Problem(status: 401, code: "user_disabled", detail: "This user is disabled. Ask the operator.")
-        }
+        guard users.isEnabled(caller.user) else { throw Self.disabled }
         if cache.count >= Self.cacheLimit { cache = [:] }
-        cache[key] = caller
+        cache[key] = (caller, tokens.expiry(of: caller.credential, user: caller.user))
         return caller
     }
 
@@ -133,6 +155,8 @@ package final class Authenticator {
         return (shared + [operatorTokenHash]).contains { constantTimeEqual($0, hash) }
     }
 
+    private static let disabled = Problem(
+        status: 401, code: "user_disabled", detail: "This user is disabled. Ask the operator.")
     private static let wrongPassword = Problem(
         status: 401, code: "invalid_credentials", detail: "The name or the password is wrong.")
     nonisolated static let throttled = Problem(

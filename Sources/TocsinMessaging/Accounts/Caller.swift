@@ -22,24 +22,35 @@ package struct Caller: Hashable, Sendable {
     func mayUse(_ topic: TopicID) -> Bool { topic.owner == user && topics?.contains(topic) ?? true }
 }
 
-/// What a user is signed in by. Streams and devices last as long as it does.
+/// What a user is signed in by. Streams last as long as it does, and devices until it is revoked.
 package enum Credential: Hashable, Sendable, WireCodable {
     case token(id: String)
     /// The password that was set at this stamp.
     case password(Stamp)
+    /// A provider's JWT. Signing out revokes `session`, as it would a token's id.
+    case provider(session: String, expiresAt: UnixMilliseconds)
 
     package init(from reader: inout ByteReader) throws(WireError) {
-        self = try reader.flag() ? .token(id: try reader.text()) : .password(try reader.read())
+        switch try reader.byte() {
+        case 0: self = .password(try reader.read())
+        case 1: self = .token(id: try reader.text())
+        case 2: self = .provider(session: try reader.text(), expiresAt: try reader.number())
+        default: throw WireError("unknown credential")
+        }
     }
 
     package func write(to writer: inout ByteWriter) {
         switch self {
         case .token(let id):
-            writer.write(true)
+            writer.write(byte: 1)
             writer.write(id)
         case .password(let stamp):
-            writer.write(false)
+            writer.write(byte: 0)
             writer.write(stamp)
+        case .provider(let session, let expiresAt):
+            writer.write(byte: 2)
+            writer.write(session)
+            writer.write(number: expiresAt)
         }
     }
 }

@@ -4,11 +4,18 @@ import TocsinEventLoop
 import TocsinModel
 import TocsinReplication
 
-/// Accounts, which only the operator makes and changes.
+/// Accounts, which the operator or a provider makes, and only the operator changes.
 @CoreActor
 package struct Users {
     let records: Records
     let hasher: PasswordHasher
+    let providerUsers: ProviderUsers
+
+    init(records: Records, hasher: PasswordHasher) {
+        self.records = records
+        self.hasher = hasher
+        providerUsers = ProviderUsers(records: records)
+    }
 
     package var exist: Bool { !records.node.replica.registers.records(.user, of: .directory).isEmpty }
 
@@ -18,18 +25,24 @@ package struct Users {
     }
 
     package subscript(id: UserID) -> User? {
-        records[directory: RecordKey(.user, id.scope)].map {
-            User(id: id.description, name: $0.text, disabled: !standing(of: id).isOn)
-        }
+        guard let record = records[directory: RecordKey(.user, id.scope)] else { return nil }
+        let profile = providerUsers.profile(of: id)
+        return User(
+            id: id.description, name: record.text, disabled: !standing(of: id).isOn, issuer: profile?.issuer,
+            email: profile?.email)
     }
 
-    /// Finds a user by id or by name.
+    /// Finds a user by id, by name or by e-mail address. People choose their own names at a provider, so a name that
+    /// the operator has given comes first, and one that several of the provider's users have means none of them.
     package func find(_ reference: String) throws(Problem) -> (id: UserID, user: User) {
-        let candidates = [UserID(reference), (try? Name(reference, of: "user")).map(currentID)]
-        for case let id? in candidates {
+        let name = try? Name(reference, of: "user")
+        for case let id? in [UserID(reference), name.map(currentID)] {
             if let user = self[id] { return (id, user) }
         }
-        throw .notFound("user", reference)
+        guard let name, let id = try providerUsers.user(called: name), let user = self[id] else {
+            throw .notFound("user", reference)
+        }
+        return (id, user)
     }
 
     /// Making a user twice gives the same user, unless that would need another password.
@@ -47,10 +60,7 @@ package struct Users {
             drafts.append(try await passwordDraft(password, for: id))
         }
         let user = self[id] ?? User(id: id.description, name: name.text)
-        if self[id] == nil {
-            let key = RecordKey(.cursorKey, id.scope, Hex.encode(SecureRandom.bytes(6)))
-            drafts.append(records.draft(key, value: SecureRandom.bytes(32)))
-        }
+        if self[id] == nil { drafts.append(records.cursorKeyDraft(for: id)) }
         // Last, so that a node which has the user has the rest.
         drafts.append(records.draft(RecordKey(.user, id.scope), value: Array(user.name.utf8)))
         try await records.write(drafts, to: .directory, copies: copies)
@@ -62,6 +72,9 @@ package struct Users {
         async throws(Problem) -> User
     {
         var (id, user) = try find(reference)
+        guard password == nil || user.issuer == nil else {
+            throw .invalid("request", "This user signs in at a provider, and cannot have a password here.")
+        }
         var drafts: [Draft] = []
         if let password { drafts.append(try await passwordDraft(password, for: id)) }
         if let disabled {
@@ -105,5 +118,12 @@ package struct Users {
     private func passwordDraft(_ password: String, for id: UserID) async throws(Problem) -> Draft {
         let hash = try await hasher.hash(password)
         return records.draft(RecordKey(.password, id.scope), value: Array(hash.utf8))
+    }
+}
+
+extension Records {
+    /// Every new user needs one.
+    func cursorKeyDraft(for user: UserID) -> Draft {
+        draft(RecordKey(.cursorKey, user.scope, Hex.encode(SecureRandom.bytes(6))), value: SecureRandom.bytes(32))
     }
 }

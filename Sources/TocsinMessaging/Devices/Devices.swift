@@ -160,7 +160,7 @@ package final class Devices {
             holders[registration.tokenID] == TokenHolder(user: user, device: id),
             records[directory: RecordKey(.deviceSignOut, user.scope, id)].map({ $0.stamp < registration.stamp })
                 ?? true,
-            tokens.isValid(registration.credential, of: user)
+            tokens.isUnrevoked(registration.credential, of: user)
         else { return nil }
         registration.since = max(registration.since, users.standing(of: user).since)
         return registration

@@ -1,0 +1,105 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+import TocsinSettings
+
+/// Single sign-on for browsers.
+///
+/// It ends with a token of Tocsin's own in a cookie, which the web app trades for the token itself. So no URL ever has
+/// the token, and no link can plant one.
+@CoreActor
+struct OIDCRoutes {
+    static let root = "/api/v1/oidc"
+    /// How long the web app has to pick the token up.
+    static let handoverSeconds: Int64 = 120
+
+    private let services: Services
+    private let flow: CodeFlow?
+
+    init(_ services: Services, provider: IdentityProvider?) {
+        self.services = services
+        flow = provider.map { CodeFlow(provider: $0, settings: services.settings.oidc, client: services.client) }
+    }
+
+    var routes: [Route] {
+        [
+            Route("GET", Self.root, .anyone(describe)),
+            Route("GET", Self.root + "/login", .anyone(begin)),
+            Route("GET", Self.root + "/callback", .anyone(finish)),
+            Route("POST", Self.root + "/token", .anyone(handOver)),
+        ]
+    }
+
+    private func describe(_ request: Request) async throws -> HTTPResponse {
+        struct Reply: Encodable {
+            let enabled: Bool
+            let issuer: String?
+            let clientId: String?
+            let loginUrl: String?
+        }
+        let settings = services.settings.oidc
+        return .json(
+            Reply(
+                enabled: flow != nil, issuer: settings.issuer, clientId: settings.clientIDs.first,
+                loginUrl: flow == nil ? nil : services.baseURL(for: request.http) + Self.root + "/login"))
+    }
+
+    private func begin(_ request: Request) async throws -> HTTPResponse {
+        guard let flow else { throw Self.notConfigured }
+        let attempt = try SignInAttempt(
+            redirectURI: services.baseURL(for: request.http) + Self.root + "/callback",
+            destination: request.query("next") ?? SignInAttempt.home, at: services.node.time)
+        return Self.redirect(
+            to: try await flow.authorizationURL(for: attempt),
+            cookies: [cookies(for: request).attempt.header(attempt.cookie, seconds: SignInAttempt.lifetimeSeconds)])
+    }
+
+    private func finish(_ request: Request) async throws -> HTTPResponse {
+        guard let flow else { throw Self.notConfigured }
+        let cookies = self.cookies(for: request)
+        guard let text = cookies.attempt.value(in: request.http),
+            let attempt = SignInAttempt(cookie: text, at: services.node.time)
+        else {
+            throw Problem.signInFailed(
+                "this browser has no cookie from a visit to \(services.baseURL(for: request.http))\(Self.root)/login "
+                    + "in the last \(SignInAttempt.lifetimeSeconds / 60) minutes")
+        }
+        let identity = try await flow.identity(from: request.http.query, for: attempt)
+        let token = try await services.messaging.authenticator.signIn(as: identity, copies: request.copies)
+        return Self.redirect(
+            to: (services.settings.publicURL ?? "") + attempt.destination,
+            cookies: [cookies.token.header(token, seconds: Self.handoverSeconds), cookies.attempt.removal])
+    }
+
+    private func handOver(_ request: Request) async throws -> HTTPResponse {
+        struct Reply: Encodable {
+            let token: String
+            let user: User
+        }
+        guard flow != nil else { throw Self.notConfigured }
+        let cookie = cookies(for: request).token
+        guard let token = cookie.value(in: request.http),
+            case .user(let caller)? = try services.messaging.authenticator.principal(forToken: token)
+        else { throw Problem.signInFailed("this browser has not just signed in") }
+        var response = HTTPResponse.json(
+            Reply(token: token, user: try services.messaging.users.find(caller.user.description).user))
+        response.headers += [cookie.removal, Self.uncached]
+        return response
+    }
+
+    private func cookies(for request: Request) -> (attempt: Cookie, token: Cookie) {
+        let isSecure = services.baseURL(for: request.http).hasPrefix("https:")
+        return (Cookie("tocsin-sign-in", isSecure: isSecure), Cookie("tocsin-token", isSecure: isSecure))
+    }
+
+    private static func redirect(to location: String, cookies: [(String, String)]) -> HTTPResponse {
+        HTTPResponse(status: 302, headers: [("Location", location), uncached] + cookies)
+    }
+
+    private static let uncached = ("Cache-Control", "no-store")
+    private static let notConfigured = Problem(
+        status: 404, code: "oidc_not_configured",
+        detail: "Single sign-on is off. The operator turns it on with --oidc-issuer and --oidc-client-id.")
+}

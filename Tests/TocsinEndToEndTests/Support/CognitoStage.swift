@@ -1,0 +1,54 @@
+import Testing
+import TocsinDrill
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinModel
+
+/// A cluster that trusts the user pool of cognito.py.
+@CoreActor
+struct CognitoStage {
+    let rig: Rig
+    let pool: StandIn
+
+    static func run(
+        nodes: Int = 1, arguments: [String] = [], sourceLocation: SourceLocation = #_sourceLocation,
+        _ body: @CoreActor (CognitoStage) async throws -> Void
+    ) async throws {
+        try await StandIn.run("cognito") { pool in
+            let trust = ["--oidc-issuer", pool["issuer"], "--oidc-client-id", "web,phone", "--ca-file", pool.caFile]
+            try await Rig.run(nodes: nodes, arguments: trust + arguments, sourceLocation: sourceLocation) { rig in
+                try await body(CognitoStage(rig: rig, pool: pool))
+            }
+        }
+    }
+
+    func browser() -> Browser { Browser(rig, caFile: pool.caFile) }
+
+    /// A client of the first node. `fields` are the members of the JSON object that /control/token takes.
+    func bearer(_ fields: String = "") async throws -> APIClient {
+        rig.nodes[0].client(
+            token: try await browser().visit(pool["url"] + "/control/token", posting: "{\(fields)}").body)
+    }
+
+    func publishKeys(_ names: String...) async throws {
+        let list = String(decoding: JSON.encode(names), as: UTF8.self)
+        try #require(try await browser().visit(pool["url"] + "/control/keys", posting: list).status == 200)
+    }
+
+    func keyFetchCount() throws -> Int {
+        struct Received: Decodable { var path: String }
+        return try pool.received(as: Received.self).count { $0.path.hasSuffix("/jwks.json") }
+    }
+}
+
+extension APIClient {
+    func me() async throws -> User { try await send("GET /api/v1/me").decoded() }
+
+    /// Why the credential is refused, or nil if it is not.
+    func refusal() async throws -> Problem? { try await send("GET /api/v1/me").problem }
+
+    /// As the operator.
+    func user(called reference: String) async throws -> User {
+        try await send("GET /api/v1/users/\(Self.escape(reference))").decoded()
+    }
+}
