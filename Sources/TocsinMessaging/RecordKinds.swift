@@ -39,6 +39,8 @@ extension RecordKind {
     /// A snapshot of a shard's heads that cursors refer to, named by its hash.
     static let baseline = RecordKind(rawValue: 0x42)
     static let trail = RecordKind(rawValue: 0x43)
+    /// What a user calls a topic in an app that is woken by name.
+    static let spelling = RecordKind(rawValue: 0x50)
     static let page = RecordKind(rawValue: 0x70)
     static let incidentEnd = RecordKind(rawValue: 0x71)
     static let delayedMessage = RecordKind(rawValue: 0x72)

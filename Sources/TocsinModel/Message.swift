@@ -17,6 +17,12 @@ public struct Message: Codable, Equatable, Sendable {
     public var key: String?
     public var state: IncidentState?
     public var repeatSeconds: Int?
+    /// The URL of an image.
+    public var icon: String?
+    /// Whether the body is Markdown. Nil is false.
+    public var markdown: Bool?
+    public var attachment: MessageAttachment?
+    public var actions: [MessageAction]?
 
     public init(
         id: String, topicId: String, type: Int64 = 0, title: String = "", body: String = "", createdAt: Timestamp,
@@ -53,6 +59,10 @@ public struct Message: Codable, Equatable, Sendable {
         try container.encodeIfPresent(key, forKey: .key)
         try container.encodeIfPresent(state, forKey: .state)
         try container.encodeIfPresent(repeatSeconds, forKey: .repeatSeconds)
+        try container.encodeIfPresent(icon, forKey: .icon)
+        try container.encodeIfPresent(markdown, forKey: .markdown)
+        try container.encodeIfPresent(attachment, forKey: .attachment)
+        try container.encodeIfPresent(actions, forKey: .actions)
     }
 
     /// The same object that `encode(to:)` yields, at a fraction of the cost. It is always a single line.
@@ -76,6 +86,16 @@ public struct Message: Codable, Equatable, Sendable {
         if let key { writer.field("key", key) }
         if let state { writer.field("state", state.rawValue) }
         if let repeatSeconds { writer.field("repeatSeconds", repeatSeconds) }
+        if let icon { writer.field("icon", icon) }
+        if let markdown { writer.field("markdown", markdown) }
+        if let attachment {
+            writer.key("attachment")
+            writer.raw(JSON.encode(attachment))
+        }
+        if let actions {
+            writer.key("actions")
+            writer.raw(JSON.encode(actions))
+        }
         writer.endObject()
         return writer.bytes
     }

@@ -22,6 +22,12 @@ public struct MessageDraft: Codable, Equatable, Sendable {
     /// Holds the message back for this long, or until `deliverAt`.
     public var delaySeconds: Int?
     public var deliverAt: Timestamp?
+    /// The URL of an image.
+    public var icon: String?
+    /// Whether the body is Markdown. Nil is false.
+    public var markdown: Bool?
+    public var attachment: MessageAttachment?
+    public var actions: [MessageAction]?
 
     public init(
         type: Int64 = 0, title: String = "", body: String = "", priority: Int = 3, tags: [String] = [],
@@ -53,6 +59,10 @@ public struct MessageDraft: Codable, Equatable, Sendable {
         repeatForSeconds = try fields.integer(.repeatForSeconds)
         delaySeconds = try fields.integer(.delaySeconds)
         deliverAt = try fields.word(.deliverAt, expected: "an RFC 3339 time", parse: Timestamp.init(parsing:))
+        icon = try fields.word(.icon, expected: "a URL") { $0 }
+        markdown = try fields.word(.markdown, expected: "true or false") { Bool($0.lowercased()) } == true ? true : nil
+        attachment = try fields.decodeIfPresent(MessageAttachment.self, forKey: .attachment)
+        actions = try fields.decodeIfPresent([MessageAction].self, forKey: .actions).flatMap { $0.isEmpty ? nil : $0 }
     }
 }
 

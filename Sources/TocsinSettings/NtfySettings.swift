@@ -1,4 +1,17 @@
 /// The upstream server that wakes ntfy's iOS app.
 package struct NtfySettings: Sendable {
-    static var rows: [Setting] { [] }
+    package var upstreamURL: String?
+    package var upstreamToken: String?
+
+    static var rows: [Setting] {
+        [
+            Setting("ntfy-upstream-url", "URL", "Wakes ntfy's iOS app through this server, such as https://ntfy.sh") {
+                guard $0.publicURL != nil else {
+                    throw SettingsError("the app is found by the address that it uses, so give --public-url too")
+                }
+                $0.ntfy.upstreamURL = try Parse.url($1)
+            },
+            Setting(secret: "ntfy-upstream-token", "An access token for that server", \.ntfy.upstreamToken),
+        ]
+    }
 }

@@ -33,6 +33,7 @@ package protocol PartitionCall: Call {
 
 extension ClusterNode {
     static let callTypes: [any Call.Type] = [
+        ArrivalsCall.self, FilledCountCall.self,
         WriteCall.self, LookupCall.self, ListCall.self, HistoryCall.self, ChangesCall.self, StatusCall.self,
         CountCall.self, ExportCall.self, PrefixCall.self,
     ]

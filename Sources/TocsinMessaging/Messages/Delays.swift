@@ -33,11 +33,20 @@ extension DelayedMessage {
 ///
 /// Until then each is a register, named after its key if it has one, so a later one with that key replaces it.
 @CoreActor
-package struct Delays {
+package final class Delays {
     /// How long past its time a message without a key waits for a replica to come up and release it.
     static let releaseWindow = Duration.seconds(30 * 86400)
+    /// Waiting messages in all the topics of one owner.
+    static let perUserLimit = 2000
+    /// Counting is slow, so one count admits up to this many. The limit can be passed by as many for each other node.
+    static let allowanceLimit = 50
+    /// Owners whose allowances are remembered. The memory is emptied when it is full.
+    static let allowanceCacheLimit = 10_000
 
-    let records: Records
+    private let records: Records
+    private var allowances: [UserID: Int] = [:]
+
+    init(records: Records) { self.records = records }
 
     /// The messages that wait, each with the time when it is due as `createdAt`.
     package func all(in topic: TopicState) async throws(Problem) -> [Message] {
@@ -73,6 +82,7 @@ package struct Delays {
         let delayed = waiting ?? DelayedMessage(dueAt: dueAt, id: id, content: JSON.encode(draft))
         let expiry = draft.key == nil ? earlier?.expiry ?? dueAt + Self.releaseWindow.milliseconds : nil
         let value = released == nil ? delayed.wireBytes : earlier?.value ?? []
+        if !value.isEmpty, earlier?.value.isEmpty ?? true { try await countAgainstQuota(of: topic.id.owner) }
         let record = Draft(key: key, stamp: records.node.nextStamp(above: earlier?.stamp), expiry: expiry, value: value)
         try await records.write([record], to: key.scope.shard, copies: copies)
         return released ?? topic.message(draft, id: id, at: delayed.dueAt)
@@ -99,6 +109,16 @@ package struct Delays {
         let emptied = Draft(key: key, stamp: record.stamp.successor, expiry: record.expiry)
         let drafts = isReleased ? [] : topic.drafts(for: draft, id: delayed.id, stamp: records.node.nextStamp())
         try await records.write(drafts + [emptied], to: key.scope.shard, copies: CopyCount(minimum: 1))
+    }
+
+    private func countAgainstQuota(of owner: UserID) async throws(Problem) {
+        if allowances[owner] ?? 0 <= 0 {
+            let count = try await records.call(FilledCountCall(.delayedMessage, ownedBy: owner.scope)).count
+            guard count < Self.perUserLimit else { throw .quota("delayed messages", limit: Self.perUserLimit) }
+            if allowances.count >= Self.allowanceCacheLimit { allowances = [:] }
+            allowances[owner] = min(Self.perUserLimit - count, Self.allowanceLimit)
+        }
+        allowances[owner]? -= 1
     }
 
     private static func key(for key: String?, id: String, in topic: Scope) -> RecordKey {

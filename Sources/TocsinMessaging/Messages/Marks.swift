@@ -28,7 +28,7 @@ package final class Marks {
         try await records.write(
             [readMark(of: message.record, by: caller.user)], to: topic.id.scope.shard, copies: copies)
         onRead(caller)
-        return ReadMark(topicId: topic.id.description, messageId: message.id)
+        return ReadMark(topicId: topic.id.description, messageId: message.id, key: message.key)
     }
 
     /// Marks every message of a topic that a position of the feed covers, and returns how many were unread.
@@ -93,6 +93,7 @@ package final class Marks {
         let (scope, id) = (message.key.scope, message.key.name)
         return Draft(
             key: RecordKey(.readMark, scope, "\(id).\(user)"), stamp: records.node.nextStamp(), expiry: message.expiry,
-            value: JSON.encode(ReadMark(topicId: TopicID(scope).description, messageId: id)))
+            value: JSON.encode(
+                ReadMark(topicId: TopicID(scope).description, messageId: id, key: StoredMessage(message).key)))
     }
 }

@@ -20,8 +20,23 @@ package enum MessageLimits {
     package static let keyBytes = 256
     package static let tagCount = 64
     package static let tagBytes = 256
+    package static let fileNameBytes = 1 << 10
+    package static let actionCount = 3
+    /// Of one action's JSON.
+    package static let actionBytes = 8 << 10
     package static let repeatSeconds = 5...86400
     package static let delaySeconds = 366 * 86400
+
+    /// Whether a URL may be an icon's or an attachment's, which devices fetch unasked.
+    package static func isFetchable(_ url: String) -> Bool {
+        let start = url.prefix(8).lowercased()
+        return url.utf8.count <= urlBytes && (start.hasPrefix("http://") || start == "https://")
+    }
+
+    /// It completes the sentence "the action".
+    package static func fault(of action: MessageAction) -> String? {
+        action.fault ?? (JSON.encode(action).count > actionBytes ? "may have at most \(actionBytes) bytes" : nil)
+    }
 
     static func check(repeatSeconds interval: Int?, repeatForSeconds span: Int?) throws(Problem) {
         for (name, value) in [("repeatSeconds", interval), ("repeatForSeconds", span)]
@@ -109,7 +124,7 @@ package final class Publisher {
         let (now, limit) = (records.node.time, MessageLimits.delaySeconds)
         let dueAt = draft.deliverAt?.milliseconds ?? now + Int64(min(max(draft.delaySeconds ?? 0, 0), limit + 1)) * 1000
         guard dueAt <= now + Int64(limit) * 1000 else {
-            throw .invalid("field", "A message can be delayed by at most \(limit / 86400) days.")
+            throw .invalid("delay", "A message can be delayed by at most \(limit / 86400) days.")
         }
         return dueAt > now ? dueAt : nil
     }
@@ -155,6 +170,11 @@ package final class Publisher {
         {
             writer.write(text)
         }
+        if draft.icon != nil || draft.markdown != nil || draft.attachment != nil || draft.actions != nil {
+            writer.write(draft.icon ?? "")
+            writer.write(draft.markdown == true)
+            writer.write(blob: JSON.encode(draft.attachment) + JSON.encode(draft.actions))
+        }
         return writer.bytes
     }
 
@@ -176,6 +196,19 @@ package final class Publisher {
         guard draft.tags.count <= MessageLimits.tagCount else {
             throw .invalid("field", "A message may have at most \(MessageLimits.tagCount) tags.")
         }
+        try check("attachment's name", draft.attachment?.name, limit: MessageLimits.fileNameBytes)
+        guard draft.icon.map(MessageLimits.isFetchable) ?? true,
+            (draft.attachment?.url).map(MessageLimits.isFetchable) ?? true
+        else {
+            throw .invalid(
+                "field", "An icon or attachment needs an http or https URL of up to \(MessageLimits.urlBytes) bytes.")
+        }
+        guard draft.actions?.count ?? 0 <= MessageLimits.actionCount else {
+            throw .invalid("field", "A message may have at most \(MessageLimits.actionCount) actions.")
+        }
+        if let fault = draft.actions?.compactMap(MessageLimits.fault).first {
+            throw .invalid("field", "An action \(fault).")
+        }
         guard draft.delaySeconds == nil || draft.deliverAt == nil else {
             throw .invalid("field", "Give delaySeconds or deliverAt, not both.")
         }
@@ -190,5 +223,6 @@ extension MessageDraft {
             type: message.type, title: message.title, body: message.body, priority: message.priority,
             tags: message.tags,
             url: message.url, key: message.key, state: message.state)
+        (icon, markdown, attachment, actions) = (message.icon, message.markdown, message.attachment, message.actions)
     }
 }

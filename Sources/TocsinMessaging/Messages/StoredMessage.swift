@@ -43,9 +43,10 @@ package struct StoredMessage: Sendable {
     }
 
     package var id: String { record.key.name }
+    package var topic: TopicID { TopicID(record.key.scope) }
     package var isRepeat: Bool { record.key.kind == .pageRepeat }
     /// For a repeat, the id of the message that it repeats.
-    var messageID: String { String(id.prefix { $0 != "." }) }
+    package var messageID: String { String(id.prefix { $0 != "." }) }
 
     /// The incident that the message belongs to.
     package var key: String? { header.flatMap { $0.key.isEmpty ? nil : $0.key } }

@@ -7,12 +7,15 @@ extension TopicState {
     static let defaultPagingSeconds = 3 * 3600
 
     func message(_ draft: MessageDraft, id: String, at time: UnixMilliseconds) -> Message {
-        Message(
+        var message = Message(
             id: id, topicId: self.id.description, type: draft.type, title: draft.title, body: draft.body,
             createdAt: Timestamp(milliseconds: time),
             expiresAt: retentionSeconds == 0 ? nil : Timestamp(milliseconds: time + Int64(retentionSeconds) * 1000),
             priority: draft.priority, tags: draft.tags, url: draft.url, key: draft.key, state: draft.state,
             repeatSeconds: draft.state == .resolved ? nil : draft.repeatSeconds ?? rule(for: draft)?.repeatSeconds)
+        (message.icon, message.markdown) = (draft.icon, draft.markdown)
+        (message.attachment, message.actions) = (draft.attachment, draft.actions)
+        return message
     }
 
     /// The message's record, and then those that start or end its incident's paging. They are written together.

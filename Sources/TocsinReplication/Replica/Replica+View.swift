@@ -34,6 +34,8 @@ package struct ReplicaStatus: Equatable, Sendable {
 extension Replica {
     package func heads(of partition: Partition) -> Heads { self[partition].durable }
     package func holding(of partition: Partition) -> Holding { self[partition].holding }
+    /// The origin of this node's own writes.
+    package func ownOrigin(in partition: Partition) -> Origin { self[partition].ownOrigin }
     package func isUp(_ node: NodeName) -> Bool { node == name || liveness.isUp(node) }
 
     /// Whether one process of a node is still the one that runs.

@@ -1,0 +1,115 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinModel
+import TocsinReplication
+
+/// Reads the logs of several topics as one, for a client that has no cursor. The order is that of a live stream.
+@CoreActor
+package final class Replay {
+    package enum Start: Equatable, Sendable {
+        case beginning
+        /// Inclusive.
+        case time(Timestamp)
+        /// The newest message of each topic.
+        case latest
+        /// Whatever a client whose last message this was may lack. For an unknown id, that is everything.
+        case after(messageID: String)
+    }
+
+    static let pageSize = 500
+    /// How far back other nodes' messages are repeated when a replica cannot say in what order it got them.
+    static let doubtPeriod = Duration.seconds(12 * 3600)
+
+    private struct Source {
+        var query: ChangeQuery
+        /// Read and not yet given out, last first.
+        var waiting: [Record] = []
+        var hasMore = true
+
+        var needsReading: Bool { waiting.isEmpty && hasMore }
+    }
+
+    private let records: Records
+    private var sources: [Source] = []
+
+    fileprivate init(records: Records) { self.records = records }
+
+    /// The next messages. Empty once it has caught up, and after that it goes on with what has come since.
+    package func next() async throws(Problem) -> [StoredMessage] {
+        for index in sources.indices {
+            while sources[index].needsReading {
+                let page = try await records.call(ChangesCall(sources[index].query))
+                sources[index].waiting = page.news(since: sources[index].query.after).reversed()
+                (sources[index].query.after, sources[index].hasMore) = (page.through, page.hasMore)
+            }
+        }
+        var messages: [StoredMessage] = []
+        while let index = earliestSource, let record = sources[index].waiting.popLast() {
+            messages.append(StoredMessage(record))
+            if sources[index].needsReading { break }
+        }
+        if messages.isEmpty { for index in sources.indices { sources[index].hasMore = true } }
+        return messages
+    }
+
+    private var earliestSource: Int? {
+        sources.indices.compactMap { index in sources[index].waiting.last.map { ($0.stamp, index) } }.min { $0 < $1 }?.1
+    }
+
+    fileprivate func open(_ scopes: [Scope], at start: Start) async throws(Problem) {
+        var anchor: Record?
+        if case .after(let id) = start, RecordKey.isValid(name: id) {
+            for scope in scopes where anchor == nil { anchor = try await records.find(RecordKey(.message, scope, id)) }
+        }
+        for scope in scopes {
+            var query = ChangeQuery(
+                scope: scope, kinds: [.message], after: Heads(), limit: max(16, Self.pageSize / scopes.count))
+            query.endsAtLastEntry = true
+            switch start {
+            case .beginning: break
+            case .time(let time): query.notBefore = Stamp(time: max(0, min(time.milliseconds, 1 << 44)))
+            case .latest:
+                let newest = HistoryQuery(scope: scope, kind: .message, isDescending: true, limit: 1)
+                query.notBefore = try await records.call(HistoryCall(newest)).records.first?.stamp ?? query.notBefore
+            case .after:
+                if let anchor { query.after = try await heads(of: scope, surelySeenWith: anchor) }
+            }
+            sources.append(Source(query: query))
+        }
+    }
+
+    /// The client may have read the anchor from any replica, so it is sure to have only what all of them got earlier.
+    private func heads(of scope: Scope, surelySeenWith anchor: Record) async throws(Problem) -> Heads {
+        let replies = await records.node.callEachReplica(
+            ArrivalsCall(.message, in: scope, through: anchor.stamp, anchor: anchor.key))
+        var bounds = replies.compactMap { $0?.heads }
+        // A replica of the anchor's own shard that lacks it cannot have served it. One of another shard knows nothing.
+        let isOwnShard = scope.shard == anchor.key.scope.shard
+        if bounds.isEmpty || replies.contains(where: { isOwnShard ? $0 == nil : $0?.heads == nil }) {
+            let stamp = Stamp(time: anchor.stamp.time - Self.doubtPeriod.milliseconds)
+            var old = try await records.call(ArrivalsCall(.message, in: scope, through: stamp, anchor: nil)).heads
+            if isOwnShard { old?.advance(to: anchor.dot) }
+            bounds.append(old ?? Heads())
+        }
+        return bounds.dropFirst().reduce(bounds[0]) { $0.intersection($1) }
+    }
+}
+
+extension History {
+    /// How many of a topic's latest messages are searched for those of one key.
+    static let sequenceSearchLimit = 1000
+
+    package func replay(of topics: [TopicState], from start: Replay.Start) async throws(Problem) -> Replay {
+        let replay = Replay(records: records)
+        try await replay.open(Set(topics.map(\.id.scope)).sorted(), at: start)
+        return replay
+    }
+
+    /// The recent messages that have this key, newest first, and then the one that has it as its id.
+    package func sequence(_ key: String, in topic: TopicState) async throws(Problem) -> [StoredMessage] {
+        let recent = try await page(of: topic, filter: HistoryFilter(), page: nil, limit: Self.sequenceSearchLimit)
+        let first =
+            RecordKey.isValid(name: key) ? try await records.find(RecordKey(.message, topic.id.scope, key)) : nil
+        return recent.items.filter { $0.key == key } + [first].compactMap { $0.map(StoredMessage.init) }
+    }
+}
