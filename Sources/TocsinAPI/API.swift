@@ -42,6 +42,7 @@ package final class API {
             DeviceRoutes(messaging: messaging).routes,
             DeliveryRoutes(node: node, messaging: messaging, courier: courier, publicURL: settings.publicURL).routes,
             MessageRoutes(messaging: messaging).routes,
+            SearchRoutes(messaging: messaging).routes,
             WebPushRoutes(keys: VAPIDKeys(messaging.keys)).routes,
             FeedRoutes(messaging: messaging, streams: services.streams).routes,
             TCMRoutes(messaging: messaging).routes,

@@ -17,6 +17,7 @@ package final class ClusterNode {
     package let name: NodeName
     package private(set) var replica: Replica
     package var onDeparture: (Departure) -> Void = { _ in }
+    package let searches: SearchQueue
 
     let store: StoreQueue
     let network: PeerNetwork?
@@ -51,6 +52,7 @@ package final class ClusterNode {
         self.replica = replica
         network = try peers.map { try PeerNetwork($0, name: name, incarnation: replica.incarnation, logger: logger) }
         self.store = StoreQueue(store: store, folder: folder, logger: logger)
+        searches = SearchQueue(store: self.store)
     }
 
     package func start() {
@@ -138,6 +140,7 @@ package final class ClusterNode {
     private func tick() {
         handle(.ticked)
         network?.tick()
+        searches.tick(isStoreFailing: replica.storeFailure != nil)
         tickCount += 1
         guard tickCount.isMultiple(of: 5) else { return }
         remoteCalls.abandonOverdue()
@@ -195,6 +198,7 @@ package final class ClusterNode {
     private func noticed(_ notice: Notice) {
         switch notice {
         case .recordsCommitted(let batch):
+            searches.committed(recordCount: batch.records.count)
             guard batch.isRepair else { return }
             logger.warning(
                 "Repaired a replica that differed", ["partition": batch.partition, "records": batch.records.count])

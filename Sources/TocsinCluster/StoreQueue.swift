@@ -48,6 +48,8 @@ final class StoreQueue {
         let confined = confined
         do {
             return try await worker.run { try work(confined.store) }
+        } catch is WorkerThread.StoppedError {
+            throw .unavailable
         } catch {
             failed(error)
             throw .storeFailing(reason: (error as? SQLiteError)?.message ?? "\(error)")

@@ -43,6 +43,9 @@ package final class Database {
     /// How many rows the latest INSERT, UPDATE or DELETE changed.
     package var changeCount: Int { connection.map { Int(sqlite3_changes64($0)) } ?? 0 }
 
+    /// How many rows this connection has changed in all, those of virtual tables' own tables included.
+    package var totalChangeCount: Int64 { connection.map(sqlite3_total_changes64) ?? 0 }
+
     package var lastInsertedRowID: Int64 { connection.map(sqlite3_last_insert_rowid) ?? 0 }
 
     /// Runs any number of statements, up to the first that fails, and discards their rows. Nothing is cached.

@@ -11,6 +11,9 @@ package struct SQLiteError: Error, Equatable, CustomStringConvertible {
     /// The file is damaged, or is no database.
     package var isCorruption: Bool { primaryCode == SQLITE_CORRUPT || primaryCode == SQLITE_NOTADB }
 
+    /// The pages are sound, and what a virtual table such as FTS5 keeps in them is not: `SQLITE_CORRUPT_VTAB`.
+    package var isVirtualTableCorruption: Bool { extendedCode == SQLITE_CORRUPT | 1 << 8 }
+
     package var isNoDatabase: Bool { primaryCode == SQLITE_NOTADB }
 
     package var isDiskFull: Bool { primaryCode == SQLITE_FULL }

@@ -117,6 +117,7 @@ extension RecordStore {
         } else {
             try unindexKey(Slot(partition: row.partition, key: key), position: position)
         }
+        try eraseFromSearch(position: position)
         if key.kind.rawValue == 0x80, row.standing != .repeated {
             try database.run("UPDATE progress SET entry_count = entry_count - 1")
         }

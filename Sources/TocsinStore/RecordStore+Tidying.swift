@@ -74,6 +74,7 @@ extension RecordStore {
         if rows.count < Self.tidyRowLimit {
             try database.run("DELETE FROM entry_spans WHERE part = ? AND scope BETWEEN ? AND ?", part, first, last)
             try database.run("DELETE FROM unswept WHERE part = ? AND scope = ?", part, first)
+            try noteResidue()
         }
         return true
     }

@@ -18,6 +18,8 @@ package final class RecordStore {
 
     let database: Database
     var memory = Memory()
+    /// The uptime before which the search index is not merged again.
+    var nextMergeTime = Duration.zero
     private var isMemoryStale = true
     private var flushesCommits = true
 

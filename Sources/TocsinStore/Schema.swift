@@ -23,6 +23,7 @@ package enum StoreError: Error, CustomStringConvertible {
 /// A flushed commit only appends to `records`. The `by_…` tables index those rows later, thousands at a time and
 /// without a flush, because a commit that updated them would dirty several scattered pages for every record.
 /// `progress.indexed_through` tells where the unindexed tail begins, and changes in the same transaction as they do.
+/// The `search_…` tables follow further behind, when the store has time.
 enum Schema {
     static let formatVersion: Int64 = 1
     /// "Tocs" in ASCII.
@@ -50,6 +51,7 @@ enum Schema {
             """
             PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432;
             PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY;
+            PRAGMA secure_delete = ON;
             """)
         guard !exists else { return }
         try database.transaction {
@@ -91,5 +93,12 @@ enum Schema {
         CREATE TABLE progress (
             indexed_through INTEGER NOT NULL, entry_count INTEGER NOT NULL, agreed_time INTEGER NOT NULL);
         INSERT INTO progress VALUES (0, 0, 0);
+
+        CREATE VIRTUAL TABLE search_terms USING fts5 (terms, content = '', detail = none, columnsize = 0, tokenize = ascii);
+        CREATE TABLE search_texts (position INTEGER PRIMARY KEY, scope BLOB NOT NULL, text BLOB NOT NULL);
+        CREATE TABLE search_blocks (block INTEGER PRIMARY KEY, oldest INTEGER NOT NULL, newest INTEGER NOT NULL);
+        CREATE TABLE search_removed (position INTEGER PRIMARY KEY);
+        CREATE TABLE search_progress (indexed_through INTEGER NOT NULL, residue INTEGER NOT NULL);
+        INSERT INTO search_progress VALUES (0, 0);
         """
 }

@@ -12,7 +12,6 @@ struct MessageRoutes {
         let messages = "/api/v1/topics/{topic}/messages"
         return [
             Route("POST", messages, .user(.publish) { try await publish(to: $0.parameters[0], $0, $1) }),
-            Route("GET", messages, .user(.read, list)),
             Route("GET", messages + "/{id}", .user(.read, show)),
             Route("PUT", messages + "/{id}/read", .user(.read, markRead)),
             Route("PUT", messages + "/{id}/ack", .user(.read, acknowledge)),
@@ -29,28 +28,6 @@ struct MessageRoutes {
         let message = try await messaging.publisher.publish(
             draft, to: topic, from: caller, repeatKey: try request.repeatKey(), copies: request.copies)
         return .json(message, deviceCount: messaging.audiences.deviceCount(of: topic))
-    }
-
-    private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
-        let time = "an RFC 3339 time, such as 2030-01-31T12:00:00Z"
-        var filter = HistoryFilter()
-        filter.isDescending =
-            try request.query("order", expecting: "asc or desc") { ["asc": false, "desc": true][$0.lowercased()] }
-            ?? true
-        filter.after = try request.query("after", expecting: time, parse: Timestamp.init(parsing:))
-        filter.before = try request.query("before", expecting: time, parse: Timestamp.init(parsing:))
-        filter.type = try request.query("type", expecting: "a whole number") { Int64($0) }
-        filter.text = request.query("q")
-        let page = try await messaging.history.page(
-            of: topic, filter: filter, page: request.query("page"), limit: try request.pageSize())
-        var writer = JSONWriter()
-        writer.beginObject()
-        writer.field("items", encoded: page.items.lazy.map(\.json))
-        writer.key("next")
-        if let next = page.next { writer.string(next) } else { writer.null() }
-        writer.endObject()
-        return .json(bytes: writer.bytes)
     }
 
     private func show(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {

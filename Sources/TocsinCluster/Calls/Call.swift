@@ -35,7 +35,7 @@ extension ClusterNode {
     static let callTypes: [any Call.Type] = [
         ArrivalsCall.self, FilledCountCall.self,
         WriteCall.self, LookupCall.self, ListCall.self, HistoryCall.self, ChangesCall.self, StatusCall.self,
-        CountCall.self, ExportCall.self, PrefixCall.self,
+        CountCall.self, ExportCall.self, PrefixCall.self, SearchCall.self,
     ]
 
     /// Runs a call here if this node is a replica that has caught up, and otherwise at the best replica that answers.

@@ -3,7 +3,7 @@ import TocsinCrypto
 import TocsinEventLoop
 import TocsinModel
 import TocsinReplication
-import TocsinUnicode
+import TocsinStore
 
 package struct HistoryFilter: Sendable {
     package var isDescending = true
@@ -11,7 +11,7 @@ package struct HistoryFilter: Sendable {
     package var after: Timestamp?
     package var before: Timestamp?
     package var type: Int64?
-    /// Words that must all occur in the title, the body or the tags, in any letter case.
+    /// Words that must all occur in the title, the body or the tags. See `SearchText`.
     package var text: String?
 
     package init() {}
@@ -24,9 +24,13 @@ package struct History {
     static let readLimit = 20
     static let filteredReadSize = 250
     static let pageByteLimit = 4 << 20
-    static let wordLimit = 32
 
     let records: Records
+
+    init(records: Records) {
+        self.records = records
+        records.node.searches.entryText = { @Sendable in SearchText.text(of: $0) }
+    }
 
     package func message(_ id: String, in topic: TopicState) async throws(Problem) -> StoredMessage {
         guard RecordKey.isValid(name: id), let record = try await records.find(RecordKey(.message, topic.id.scope, id))
@@ -38,11 +42,23 @@ package struct History {
     package func page(of topic: TopicState, filter: HistoryFilter, page: String?, limit: Int) async throws(Problem)
         -> Page<StoredMessage>
     {
-        let words = (filter.text ?? "").folded.split(whereSeparator: \.isWhitespace).prefix(Self.wordLimit)
-        let isFiltered = filter.type != nil || !words.isEmpty
-        var query = HistoryQuery(
-            scope: topic.id.scope, kind: .message, isDescending: filter.isDescending,
-            limit: isFiltered ? max(limit, Self.filteredReadSize) : limit)
+        try await self.page(in: [topic.id], filter: filter, page: page, limit: limit)
+    }
+
+    /// Several topics' messages, as one list.
+    package func page(ofAll topics: [Topic], filter: HistoryFilter, page: String?, limit: Int) async throws(Problem)
+        -> Page<StoredMessage>
+    {
+        try await self.page(in: topics.compactMap { TopicID($0.id) }, filter: filter, page: page, limit: limit)
+    }
+
+    private func page(in topics: [TopicID], filter: HistoryFilter, page: String?, limit: Int) async throws(Problem)
+        -> Page<StoredMessage>
+    {
+        let isFiltered = filter.type != nil
+        var query = SearchQuery(
+            scopes: Set(topics.map(\.scope)), phrases: SearchText.phrases(in: filter.text ?? ""),
+            isDescending: filter.isDescending, limit: isFiltered ? max(limit, Self.filteredReadSize) : limit)
         if let after = filter.after { query.after = .init(stamp: Stamp(time: after.milliseconds + 1)) }
         if let before = filter.before { query.before = .init(stamp: Stamp(time: before.milliseconds)) }
         var place = try page.map(Self.place)
@@ -50,15 +66,15 @@ package struct History {
         var byteCount = 0
         for _ in 0..<Self.readLimit {
             if let place { if filter.isDescending { query.before = place } else { query.after = place } }
-            let read = try await records.call(HistoryCall(query))
+            let read = try await self.read(query)
             for record in read.records {
                 let message = StoredMessage(record)
-                if filter.type.map({ $0 == message.type }) ?? true, Self.has(words, in: message) {
+                if filter.type.map({ $0 == message.type }) ?? true {
                     guard items.count < limit else { return Page(items: items, next: place.map(Self.token)) }
                     items.append(message)
                     byteCount += record.byteCount
                 }
-                place = .init(stamp: record.stamp, name: record.key.name)
+                place = .init(of: record)
             }
             guard read.hasMore else { return Page(items: items) }
             if items.count == limit || byteCount > Self.pageByteLimit { break }
@@ -67,11 +83,13 @@ package struct History {
         return Page(items: items, next: place.map(Self.token))
     }
 
-    private static func has(_ words: some Collection<Substring>, in stored: StoredMessage) -> Bool {
-        guard !words.isEmpty else { return true }
-        guard let message = stored.message else { return false }
-        let text = Array(([message.title, message.body] + message.tags).joined(separator: " ").folded.utf8)
-        return words.allSatisfy { text.firstRange(of: Array($0.utf8)) != nil }
+    private func read(_ query: SearchQuery) async throws(Problem) -> HistoryPage {
+        guard query.phrases.isEmpty, query.scopes.count == 1, let scope = query.scopes.first else {
+            return try await search(query)
+        }
+        var plain = HistoryQuery(scope: scope, kind: .message, isDescending: query.isDescending, limit: query.limit)
+        (plain.after, plain.before) = (query.after, query.before)
+        return try await records.call(HistoryCall(plain))
     }
 
     private static func token(_ place: HistoryQuery.Place) -> String { Base64.encodeURL(place.wireBytes) }

@@ -1,0 +1,84 @@
+import TocsinEventLoop
+import TocsinReplication
+import TocsinStore
+
+/// Gives the store the steps of searches, and of the upkeep of their index, one at a time. However many searches
+/// there are, a commit therefore waits for one step at most.
+@CoreActor
+package final class SearchQueue {
+    /// With this many searches under way, further ones are refused as overload. So is one that outlasts `patience`.
+    static let searchLimit = 256
+    nonisolated static let patience = Duration.seconds(20)
+    static let upkeepInterval = Duration.seconds(1)
+    /// A store that commits more records than this in one interval is busy: it indexes nothing, and erases one step.
+    static let quietRecordLimit = 200
+
+    /// Nothing is indexed or found until this is set.
+    package var entryText: EntryText?
+
+    private let store: StoreQueue
+    private var isStepping = false
+    private var waiting: [CheckedContinuation<Void, Never>] = []
+    private var searchCount = 0
+    private var isKeepingUp = false
+    private var intervalEnd = Duration.zero
+    private var recordCounts = (previous: 0, current: 0)
+
+    init(store: StoreQueue) { self.store = store }
+
+    func run(_ search: Search, in partition: Partition, on node: ClusterNode) async throws(ClusterError) -> HistoryPage
+    {
+        guard let entryText else { throw .unavailable }
+        guard searchCount < Self.searchLimit else { throw .overloaded }
+        searchCount += 1
+        defer { searchCount -= 1 }
+        let deadline = SystemClock.monotonic + Self.patience
+        var search = search
+        while SystemClock.monotonic < deadline {
+            await takeTurn()
+            defer { endTurn() }
+            search = try await node.read(partition) { [search] store in
+                var search = search
+                try store.advance(&search, text: entryText)
+                return search
+            }
+            if let page = search.page { return page }
+        }
+        throw .overloaded
+    }
+
+    func committed(recordCount: Int) { recordCounts.current += recordCount }
+
+    func tick(isStoreFailing: Bool) {
+        let now = SystemClock.monotonic
+        guard now >= intervalEnd else { return }
+        intervalEnd = now + Self.upkeepInterval
+        recordCounts = (recordCounts.current, 0)
+        guard !isKeepingUp, !isStoreFailing, let entryText else { return }
+        isKeepingUp = true
+        Task {
+            while await keepUp(text: entryText), isQuiet {}
+            isKeepingUp = false
+        }
+    }
+
+    private var isQuiet: Bool { max(recordCounts.previous, recordCounts.current) <= Self.quietRecordLimit }
+
+    /// The store's queue reports a failure, and the next interval tries again.
+    private func keepUp(text: @escaping EntryText) async -> Bool {
+        await takeTurn()
+        defer { endTurn() }
+        let (mayIndex, uptime) = (isQuiet, SystemClock.monotonic)
+        let hasMore = try? await store.read { try $0.keepUpSearchIndex(mayIndex: mayIndex, uptime: uptime, text: text) }
+        return hasMore ?? false
+    }
+
+    private func takeTurn() async {
+        if isStepping { await withCheckedContinuation { waiting.append($0) } }
+        isStepping = true
+    }
+
+    private func endTurn() {
+        if waiting.isEmpty { isStepping = false } else { waiting.removeFirst().resume() }
+    }
+}

@@ -1,0 +1,154 @@
+import TocsinReplication
+import TocsinSQLite
+
+// The search index is kept up in short steps that are not flushed. Each records its progress in its own transaction,
+// so a crash or a copy of the file finds the index consistent, and at worst behind.
+extension RecordStore {
+    /// Whether the index holds terms of removed entries. FTS5 only marks them as deleted, until a merge drops them.
+    enum Residue: Int64 {
+        case none = 0
+        case present = 1
+        case merging = 2
+    }
+
+    /// `search_blocks` has the range of stamps for each run of this many positions.
+    static let searchBlockSize: Int64 = 1024
+    /// One step indexes or erases about this many bytes, counting `searchRowCost` more for each entry.
+    static let indexStepBytes = 64 << 10
+    /// How long each step of a merge puts off the next merge, so that steady expiry does not keep a disk busy.
+    static let restPerMergeStep = Duration.seconds(2)
+
+    /// Does one short step of upkeep, and returns whether another may follow. Erasing comes before indexing.
+    package func keepUpSearchIndex(mayIndex: Bool, uptime: Duration, text: EntryText) throws -> Bool {
+        try rebuildingDamagedIndex {
+            try refreshMemory()
+            let (through, residue) = try searchProgress()
+            let hasRemoved = try database.first("SELECT 1 FROM search_removed") { _ in true } ?? false
+            if hasRemoved, residue != .merging {
+                try transaction(flushed: false, eraseRemoved)
+            } else if residue == .merging || (residue == .present && uptime >= nextMergeTime) {
+                try merge(uptime: uptime)
+            } else if mayIndex, through < memory.indexedThrough {
+                try transaction(flushed: false) { try indexEntries(after: through, text: text) }
+            } else {
+                return false
+            }
+            return true
+        }
+    }
+
+    func searchProgress() throws -> (through: Int64, residue: Residue) {
+        let progress = try database.first("SELECT indexed_through, residue FROM search_progress") {
+            (max($0.integer(0), 0), Residue(rawValue: $0.integer(1)) ?? .present)
+        }
+        guard let progress else { throw StoreError.inconsistent("its search progress row is missing") }
+        return progress
+    }
+
+    /// Has a removed row's words erased, if they were indexed.
+    func eraseFromSearch(position: Int64) throws {
+        try database.run(
+            "INSERT OR IGNORE INTO search_removed SELECT position FROM search_texts WHERE position = ?",
+            .integer(position))
+    }
+
+    /// Has the log emptied of what was deleted, even if none of it was indexed.
+    func noteResidue() throws { try database.run("UPDATE search_progress SET residue = 1") }
+
+    /// The index is derived, so damage that FTS5 finds in it costs one failure and no records.
+    func rebuildingDamagedIndex<Value>(_ work: () throws -> Value) throws -> Value {
+        do {
+            return try work()
+        } catch let error as SQLiteError where error.isVirtualTableCorruption {
+            try transaction(flushed: false) {
+                try database.execute(
+                    """
+                    INSERT INTO search_terms (search_terms) VALUES ('delete-all');
+                    DELETE FROM search_texts; DELETE FROM search_blocks; DELETE FROM search_removed;
+                    UPDATE search_progress SET indexed_through = 0;
+                    """)
+            }
+            throw StoreError.inconsistent("its search index was damaged, and is being made again")
+        }
+    }
+
+    private func indexEntries(after start: Int64, text: EntryText) throws {
+        var through = min(start + Self.unindexedStride, memory.indexedThrough)
+        var (rows, budget) = ([RecordRow](), Self.indexStepBytes)
+        try database.forEach(
+            "SELECT * FROM records WHERE position > ? AND position <= ? AND kind = 128 ORDER BY position",
+            .integer(start), .integer(through)
+        ) { columns in
+            let row = RecordRow(columns)
+            if row.isIntact, !isDeleted(row.record.key, in: row.partition) { rows.append(row) }
+            budget -= Self.searchRowCost + row.record.byteCount
+            if budget <= 0 { through = row.position }
+            return budget > 0
+        }
+        var documents: [(position: Int64, terms: String)] = []
+        for row in rows {
+            let (bytes, scope) = (Array(text(row.record).utf8), row.record.key.scope)
+            try database.run(
+                "INSERT INTO search_texts VALUES (?, ?, ?)", .integer(row.position), .of(scope), .blob(bytes))
+            try database.run(
+                """
+                INSERT INTO search_blocks VALUES (?1, ?2, ?2)
+                ON CONFLICT DO UPDATE SET oldest = min(oldest, ?2), newest = max(newest, ?2)
+                """, .integer(row.position / Self.searchBlockSize), .of(row.record.stamp))
+            documents.append((row.position, SearchTerms.document(bytes, in: scope)))
+        }
+        // FTS5 starts a new segment at each savepoint, which other statements may open, so its rows go in together.
+        for (position, terms) in documents {
+            try database.run("INSERT INTO search_terms (rowid, terms) VALUES (?, ?)", .integer(position), .text(terms))
+        }
+        try database.run("UPDATE search_progress SET indexed_through = ?", .integer(through))
+    }
+
+    private func eraseRemoved() throws {
+        var (documents, budget, last) = ([(position: Int64, terms: String)](), Self.indexStepBytes, Int64.max)
+        try database.forEach(
+            "SELECT position, scope, text FROM search_removed CROSS JOIN search_texts USING (position) ORDER BY 1"
+        ) { row in
+            let text = row.blob(2)
+            documents.append((row.integer(0), SearchTerms.document(text, in: Scope(bytes: row.blob(1)))))
+            budget -= Self.searchRowCost + text.count
+            if budget <= 0 { last = row.integer(0) }
+            return budget > 0
+        }
+        for (position, terms) in documents {
+            try database.run(
+                "INSERT INTO search_terms (search_terms, rowid, terms) VALUES ('delete', ?, ?)", .integer(position),
+                .text(terms))
+        }
+        for (position, _) in documents {
+            try database.run("DELETE FROM search_texts WHERE position = ?", .integer(position))
+        }
+        for block in Set(documents.map { $0.position / Self.searchBlockSize }).sorted() {
+            try database.run(
+                """
+                DELETE FROM search_blocks WHERE block = ?1
+                AND NOT EXISTS (SELECT 1 FROM search_texts WHERE position >= ?1 * ?2 AND position < (?1 + 1) * ?2)
+                """, .integer(block), .integer(Self.searchBlockSize))
+        }
+        try database.run("DELETE FROM search_removed WHERE position <= ?", .integer(last))
+        try noteResidue()
+    }
+
+    /// Merges all segments into one, 16 pages a step. See <https://www.sqlite.org/fts5.html#the_merge_command>.
+    private func merge(uptime: Duration) throws {
+        let isDone = try transaction(flushed: false) {
+            let before = database.totalChangeCount
+            try database.run("INSERT INTO search_terms (search_terms, rank) VALUES ('merge', -16)")
+            let isDone = database.totalChangeCount - before < 2
+            let residue: Residue = isDone ? .none : .merging
+            try database.run("UPDATE search_progress SET residue = ?", .integer(residue.rawValue))
+            return isDone
+        }
+        guard isDone else { return nextMergeTime = max(nextMergeTime, uptime) + Self.restPerMergeStep }
+        // The log still has the pages as they were. A reader, such as a backup, keeps it from being emptied.
+        let isBlocked = try database.first("PRAGMA wal_checkpoint(TRUNCATE)") { $0.integer(0) != 0 } ?? false
+        guard isBlocked else { return }
+        nextMergeTime = max(nextMergeTime, uptime) + Self.restPerMergeStep
+        try transaction(flushed: false, noteResidue)
+    }
+}

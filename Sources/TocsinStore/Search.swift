@@ -1,0 +1,79 @@
+import Glibc
+import TocsinReplication
+
+/// Gives the text by which an entry is found, in the form that queries are in, and without NUL.
+package typealias EntryText = @Sendable (Record) -> String
+
+/// Asks a replica for the standing entries of the first kind, 0x80, whose text has all of some phrases.
+package struct SearchQuery: Equatable, Sendable {
+    /// All in one shard.
+    package var scopes: Set<Scope>
+    package var phrases: [String]
+    /// Both ends are exclusive.
+    package var after = HistoryQuery.Place.first
+    package var before = HistoryQuery.Place.last
+    package var isDescending: Bool
+    package var limit: Int
+
+    package init(scopes: Set<Scope>, phrases: [String], isDescending: Bool, limit: Int) {
+        self.scopes = scopes
+        self.phrases = phrases
+        self.isDescending = isDescending
+        self.limit = limit
+    }
+
+    /// Whether one place comes before another in the reply.
+    package func ranks(_ first: HistoryQuery.Place, before second: HistoryQuery.Place) -> Bool {
+        isDescending ? second.precedes(first) : first.precedes(second)
+    }
+
+    /// Leaves out a place, and all that would come after it in the reply.
+    package mutating func end(at place: HistoryQuery.Place) {
+        if isDescending { after = place } else { before = place }
+    }
+}
+
+/// A search between two of its steps.
+package struct Search: Sendable {
+    struct Hit {
+        let place: HistoryQuery.Place
+        let position: Int64
+    }
+
+    /// Its far end draws in as hits are found.
+    var query: SearchQuery
+    let partition: Partition
+    let time: UnixMilliseconds
+    /// The positions that are left to look at, in the index and beyond it. Nil before the first step.
+    var remaining: (indexed: Range<Int64>, unindexed: Range<Int64>)?
+    var hits: [Hit] = []
+    /// Set by the last step.
+    package internal(set) var page: HistoryPage?
+
+    package init(_ query: SearchQuery, in partition: Partition, at time: UnixMilliseconds) {
+        self.query = query
+        self.partition = partition
+        self.time = time
+    }
+
+    func wants(_ place: HistoryQuery.Place) -> Bool { query.after.precedes(place) && place.precedes(query.before) }
+
+    func matches(_ text: String) -> Bool {
+        text.withCString { text in query.phrases.allSatisfy { strstr(text, $0) != nil } }
+    }
+
+    /// Keeps one hit more than the limit, which tells that there is another page.
+    mutating func keepBestHits() {
+        let query = query
+        hits.sort { query.ranks($0.place, before: $1.place) }
+        guard hits.count > query.limit else { return }
+        hits.removeLast(hits.count - query.limit - 1)
+        self.query.end(at: hits[query.limit].place)
+    }
+}
+
+extension HistoryQuery.Place {
+    package init(of record: Record) { self.init(stamp: record.stamp, name: record.key.name) }
+
+    fileprivate func precedes(_ other: Self) -> Bool { (stamp, name) < (other.stamp, other.name) }
+}
