@@ -1,4 +1,4 @@
-"""An Amazon Cognito user pool with two public app clients, `web` and `phone`, and a key for each kind of token.
+"""An Amazon Cognito user pool with three app clients, one of which has a secret, and a key for each kind of token.
 
 /oauth2/authorize signs in the user whom `login_hint` names. The paths under /control are the test's own:
 
@@ -26,7 +26,7 @@ from exchange import Reply, serve
 from standin import StandIn
 
 POOL = "/eu-west-1_Tocsin123"
-CLIENTS = {"web", "phone"}
+CLIENTS = {"web": None, "phone": None, "confidential": "k7q2m9x4"}
 CALLBACK = r"(https://[a-z.]+|http://127\.0\.0\.1:\d+)/api/v1/oidc/callback"
 ALGORITHMS = get_default_algorithms()
 
@@ -107,13 +107,16 @@ def redeem(request):
     require(request.headers.get("content-type") == "application/x-www-form-urlencoded", "invalid_request")
     form = dict(parse_qsl(request.body.decode(), strict_parsing=True))
     require(form.get("grant_type") == "authorization_code", "unsupported_grant_type")
-    require(form.get("client_id") in CLIENTS and "authorization" not in request.headers, "invalid_client")
+    client = form.get("client_id")
+    require(client in CLIENTS, "invalid_client")
+    basic = CLIENTS[client] and "Basic " + base64.b64encode(f"{client}:{CLIENTS[client]}".encode()).decode()
+    require(request.headers.get("authorization") == basic, "invalid_client")
     grant = codes.pop(form.get("code"), None)
     require(grant and all(form.get(name) == grant[name] for name in ("client_id", "redirect_uri")), "invalid_grant")
     verifier = form.get("code_verifier", "")
     require(re.fullmatch(r"[A-Za-z0-9._~-]{43,128}", verifier), "invalid_request")
     require(encode(hashlib.sha256(verifier.encode()).digest()) == grant["code_challenge"], "invalid_grant")
-    user, client = grant["login_hint"], grant["client_id"]
+    user = grant["login_hint"]
     tokens = {
         "id_token": token(user, "id", {"aud": client, "nonce": grant.get("nonce")}),
         "access_token": token(user, "access", {"client_id": client}),

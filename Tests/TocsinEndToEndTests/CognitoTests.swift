@@ -48,7 +48,6 @@ struct CognitoTests {
                 (#""header": {"kid": "short"}"#, "no one key"),
                 (#""header": {"kid": "encrypting"}"#, "no one key"),
                 (#""header": {"kid": "own", "jku": "\#(stage.pool["url"])/own-keys"}"#, "no one key"),
-                (#""claims": {"padding": "\#(String(repeating: "x", count: 19_000))"}"#, "bytes"),
             ]
             for (fields, fault) in faults {
                 let problem = try await stage.bearer(fields).refusal()
@@ -56,6 +55,8 @@ struct CognitoTests {
             }
             let (alice, bob) = (try await stage.bearer(), try await stage.bearer(#""user": "bob""#))
             let parts = [alice, bob].map { ($0.token ?? "").split(separator: ".") }
+            let long = alice.with(token: (alice.token ?? "") + String(repeating: "A", count: 25_000))
+            #expect(try await long.refusal()?.detail.contains("more than") == true)
             let spliced = "\(parts[0][0]).\(parts[1][1]).\(parts[0][2])"
             for text in [spliced, "e30.e30.", "e30..", "e30.W10.AA", "..", "e30.%.é", String(spliced.dropLast(9))] {
                 #expect(try await alice.with(token: text).refusal()?.status == 401, "\(text)")
@@ -140,7 +141,8 @@ struct CognitoTests {
 
             try await admin.perform("DELETE /api/v1/users/alice@example.com")
             try await Wait.until("she is deleted") { try await alice.refusal()?.code == "user_deleted" }
-            try await admin.expectRefusal(404, "GET /api/v1/users/alice")
+            _ = try await stage.bearer(#""user": "eve", "claims": {"cognito:username": "\#(user.id)"}"#).me()
+            try await admin.expectRefusal(404, "GET /api/v1/users/alice", "GET /api/v1/users/\(user.id)")
             try await Wait.until("a later token is accepted") { try await stage.bearer().me().id != user.id }
             #expect(try await stage.bearer().topics().isEmpty)
             #expect(try await alice.refusal()?.code == "user_deleted")
@@ -198,6 +200,16 @@ struct CognitoTests {
             ]
             try await node.client().expectRefusal(
                 400, elsewhere.map { "GET /api/v1/oidc/login?next=\(APIClient.escape($0))" })
+        }
+    }
+
+    @Test(arguments: [("k7q2m9x4", 302), ("mistyped", 400)])
+    func aConfidentialClientShowsItsSecret(secret: String, status: Int) async throws {
+        try await CognitoStage.run(clients: "confidential", secret: secret) { stage in
+            let browser = stage.browser()
+            let form = try await browser.follow(stage.rig.nodes[0].client().url + "/api/v1/oidc/login")
+            let page = try await browser.visit(browser.follow(form + "&login_hint=alice"))
+            #expect(page.status == status && page.body.contains("TOCSIN_OIDC_CLIENT_SECRET") == (status == 400))
         }
     }
 

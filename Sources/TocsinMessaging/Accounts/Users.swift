@@ -39,7 +39,9 @@ package struct Users {
         for case let id? in [UserID(reference), name.map(currentID)] {
             if let user = self[id] { return (id, user) }
         }
-        guard let name, let id = try providerUsers.user(called: name), let user = self[id] else {
+        // Nor may a chosen name stand in for an id whose user is gone, or has yet to come.
+        guard let name, UserID(name.folded) == nil, let id = try providerUsers.user(called: name), let user = self[id]
+        else {
             throw .notFound("user", reference)
         }
         return (id, user)

@@ -1,3 +1,4 @@
+import Foundation
 import Testing
 import TocsinDrill
 import TocsinEventLoop
@@ -11,11 +12,16 @@ struct CognitoStage {
     let pool: StandIn
 
     static func run(
-        nodes: Int = 1, arguments: [String] = [], sourceLocation: SourceLocation = #_sourceLocation,
+        nodes: Int = 1, clients: String = "web,phone", secret: String? = nil, arguments: [String] = [],
+        sourceLocation: SourceLocation = #_sourceLocation,
         _ body: @CoreActor (CognitoStage) async throws -> Void
     ) async throws {
         try await StandIn.run("cognito") { pool in
-            let trust = ["--oidc-issuer", pool["issuer"], "--oidc-client-id", "web,phone", "--ca-file", pool.caFile]
+            var trust = ["--oidc-issuer", pool["issuer"], "--oidc-client-id", clients, "--ca-file", pool.caFile]
+            if let secret {
+                try Data(secret.utf8).write(to: URL(filePath: pool.folder + "/secret"))
+                trust += ["--oidc-client-secret-file", pool.folder + "/secret"]
+            }
             try await Rig.run(nodes: nodes, arguments: trust + arguments, sourceLocation: sourceLocation) { rig in
                 try await body(CognitoStage(rig: rig, pool: pool))
             }
