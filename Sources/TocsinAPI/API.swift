@@ -22,6 +22,8 @@ package final class API {
     private let logger: Logger
     private let gate: Gate
     private let router: Router
+    private let proxies: TrustedProxies
+    private nonisolated let crossOrigin: CrossOriginPolicy
 
     package init(
         node: ClusterNode, messaging: Messaging, courier: Courier, settings: ServerSettings, logger: Logger
@@ -30,6 +32,8 @@ package final class API {
         self.messaging = messaging
         minimumCopies = settings.minCopies
         self.logger = logger
+        proxies = TrustedProxies(networks: settings.clients.trustedProxies)
+        crossOrigin = CrossOriginPolicy(settings)
         let services = Services(
             node: node, messaging: messaging, courier: courier, streams: StreamHub(messaging: messaging),
             client: try HTTPClient(loop: CoreActor.loop, caFile: settings.caFile), settings: settings, logger: logger)
@@ -54,7 +58,23 @@ package final class API {
         router = Router(groups.flatMap(\.self))
     }
 
-    package func respond(to http: HTTPRequest) async -> HTTPResponse {
+    package func respond(to received: HTTPRequest) async -> HTTPResponse {
+        let http = proxies.original(of: received)
+        let origin = http.headers["Origin"]
+        var response =
+            if let early = crossOrigin.intercept(http, from: origin) { early } else { await dispatch(http) }
+        if origin != nil { response.headers += crossOrigin.headers(for: origin) }
+        return response
+    }
+
+    /// The reply to a request that the HTTP server has turned away itself.
+    package nonisolated func response(to refusal: HTTPRefusal) -> HTTPResponse {
+        var response = HTTPResponse(refusal)
+        response.headers += crossOrigin.headers(for: refusal.origin)
+        return response
+    }
+
+    private func dispatch(_ http: HTTPRequest) async -> HTTPResponse {
         let routes = router.routes(for: http.path)
         let method = http.method == "HEAD" ? "GET" : http.method
         guard let route = routes.first(where: { $0.method == method }) else {

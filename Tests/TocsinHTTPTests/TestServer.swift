@@ -51,16 +51,19 @@ final class TestServer: Sendable {
         while request.query["hold"] != nil, record.isHolding.load(ordering: .sequentiallyConsistent) {
             await loop.sleep(for: .milliseconds(1))
         }
+        let keep: @Sendable (ResponseStream) -> Void = { stream in
+            stream.onClose { record.closedStreamCount.add(1, ordering: .sequentiallyConsistent) }
+            record.streams.withLock { $0.append(stream) }
+        }
         switch request.path.first {
         case "large":
             return HTTPResponse(status: 200, body: largeBody)
         case "moved":
             return HTTPResponse(status: 302, headers: [("Location", "/elsewhere")])
         case "stream":
-            return .stream(headers: [("Content-Type", "text/event-stream")]) { stream in
-                stream.onClose { record.closedStreamCount.add(1, ordering: .sequentiallyConsistent) }
-                record.streams.withLock { $0.append(stream) }
-            }
+            return .stream(headers: [("Content-Type", "text/event-stream")], onOpen: keep)
+        case "socket":
+            return .webSocket(for: request, start: keep)
         default:
             return HTTPResponse(status: 200, body: request.path.joined().bytes + request.body)
         }

@@ -6,13 +6,21 @@ import TocsinModel
 /// The feed of changes, by the page or as a stream.
 @CoreActor
 struct FeedRoutes {
+    /// A page cannot set the headers of a WebSocket or an EventSource.
+    private static let browsers = Dialect(authorization: { request in
+        request.query["access_token"].flatMap { $0.isEmpty ? nil : "Bearer \($0)" } ?? request.headers["Authorization"]
+    })
+
     let messaging: Messaging
     let streams: StreamHub
 
     private var feed: Feed { messaging.feed }
 
     var routes: [Route] {
-        [Route("GET", "/api/v1/sync", .user(.read, sync)), Route("GET", "/api/v1/stream", .user(.read, stream))]
+        [
+            Route("GET", "/api/v1/sync", .user(.read, sync)),
+            Route("GET", "/api/v1/stream", .user(.read, stream), dialect: Self.browsers),
+        ]
     }
 
     private func sync(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
@@ -23,16 +31,7 @@ struct FeedRoutes {
         }
         let page = try await feed.page(for: caller, from: position ?? .start, limit: limit)
         let cursor = await feed.cursors.cursor(for: page.position, of: caller)
-        var writer = JSONWriter()
-        writer.beginObject()
-        writer.field("changes", encoded: page.changes.lazy.map(\.json))
-        writer.field("cursor", cursor)
-        writer.field("more", page.hasMore)
-        writer.field("reset", position == nil || page.isReset)
-        writer.field("gap", page.hasGap)
-        writer.field("incomplete", page.isIncomplete)
-        writer.endObject()
-        return .json(bytes: writer.bytes)
+        return .json(bytes: page.json(cursor: cursor, startsOver: position == nil))
     }
 
     private func stream(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
@@ -51,10 +50,17 @@ struct FeedRoutes {
             caller.topics == nil ? messaging.devices.enabled($0, of: caller.user) : nil
         }
         if let device { await streams.streamOpened(by: device) }
-        let opening = EventText.opening(cursor: cursor, isReset: position == nil)
-        return .stream(headers: EventText.headers) { [streams] stream in
-            stream.write(opening)
-            CoreActor.run { streams.add(stream, in: EventText(), for: caller, device: device, at: position ?? .start) }
+        func start(_ format: some StreamFormat, opening: [UInt8]) -> @Sendable (ResponseStream) -> Void {
+            { [streams] stream in
+                stream.write(opening)
+                CoreActor.run { streams.add(stream, in: format, for: caller, device: device, at: position ?? .start) }
+            }
         }
+        guard request.http.wantsWebSocket else {
+            let opening = EventText.opening(cursor: cursor, isReset: position == nil)
+            return .stream(headers: EventText.headers, onOpen: start(EventText(), opening: opening))
+        }
+        let opening = PageFrames.opening(cursor: cursor, isReset: position == nil)
+        return .webSocket(for: request.http, start: start(PageFrames(), opening: opening))
     }
 }

@@ -20,6 +20,6 @@ struct Services {
 
     /// The address that the caller reaches the cluster at, with no slash at its end.
     func baseURL(for request: HTTPRequest) -> String {
-        settings.publicURL ?? "http://\(request.headers["Host"] ?? settings.listen.description)"
+        settings.publicURL ?? "\(request.isSecure ? "https" : "http")://\(request.authority ?? "\(settings.listen)")"
     }
 }

@@ -130,14 +130,15 @@ final class StreamHub {
             if !bytes.isEmpty { wroteAt = SystemClock.monotonic }
             let members = cohorts.removeValue(forKey: place) ?? []
             (place.position, isIncomplete) = (page.position, page.isIncomplete)
-            for listener in members where listener.isIncomplete != isIncomplete {
-                listener.isIncomplete = isIncomplete
-                if isIncomplete { listener.stream.write(format.incomplete(cursor: cursor)) }
-            }
             if messaging.isDirectoryStale || page.isReset && !format.hasCursors {
                 for listener in members { close(listener) }
             }
             let remaining = members.filter { write(bytes, to: $0, reaching: place) }
+            // After the page, since the notice can carry the cursor that stands for it.
+            for listener in members where listener.isIncomplete != isIncomplete {
+                listener.isIncomplete = isIncomplete
+                if isIncomplete { listener.stream.write(format.incomplete(cursor: cursor)) }
+            }
             guard !remaining.isEmpty, settle(remaining, at: place) else { return }
             if isIncomplete { await CoreActor.loop.sleep(for: Self.retryDelay) }
         }

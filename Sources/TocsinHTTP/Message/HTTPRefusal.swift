@@ -7,6 +7,8 @@ package struct HTTPRefusal: Error, Sendable, Equatable {
     package let code: String
     /// The cause and the cure, for people.
     package let detail: String
+    /// The request's `Origin` header, if it was read. A browser shows the reply only to a page that the reply names.
+    package internal(set) var origin: String?
 
     package init(status: Int, code: String, detail: String) {
         self.status = status
@@ -16,6 +18,12 @@ package struct HTTPRefusal: Error, Sendable, Equatable {
 }
 
 extension HTTPRefusal {
+    func answering(_ headers: HTTPHeaders) -> Self {
+        var refusal = self
+        refusal.origin = headers["Origin"]
+        return refusal
+    }
+
     static func malformed(_ detail: String) -> Self {
         Self(status: 400, code: "malformed_request", detail: detail)
     }

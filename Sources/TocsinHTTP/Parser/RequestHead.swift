@@ -31,7 +31,11 @@ struct RequestHead {
             headers.append(name: "host".utf8, value: authority)
         }
 
-        framing = try Self.framing(of: headers, isLegacy: isLegacy, limitBytes: limits.bodyBytes)
+        do {
+            framing = try Self.framing(of: headers, isLegacy: isLegacy, limitBytes: limits.bodyBytes)
+        } catch {
+            throw error.answering(headers)
+        }
         let expectations = isLegacy ? [] : headers.elements(of: "expect").filter { !$0.isEmpty }
         guard expectations.allSatisfy({ $0.matches("100-continue") }) else { throw .unsupportedExpectation }
         expectsContinue = !expectations.isEmpty

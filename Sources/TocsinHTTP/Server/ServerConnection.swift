@@ -200,7 +200,7 @@ final class ServerConnection {
 
     func refuse(_ reason: HTTPRefusal, adding headers: [(String, String)] = [], omitsBody: Bool = false) {
         var response = table.response(to: reason)
-        response.headers += headers.filter { header in !response.headers.contains { $0 == header } }
+        response.headers = response.headers.filter { own in !headers.contains { $0.0 == own.0 } } + headers
         write(response, style: ReplyStyle(omitsBody: omitsBody))
         finish(lingers: true)
         openClosedStream(for: response)

@@ -31,12 +31,14 @@ final class Server {
     private let messaging: Messaging
     private let push: PushService
     private let http: HTTPServer
+    private let certificate: CertificateWatcher?
     private let (endings, ending) = AsyncStream<Ending>.makeStream(bufferingPolicy: .bufferingOldest(1))
     private var isEnding = false
 
     init(settings: ServerSettings, logger: Logger) throws {
         self.settings = settings
         self.logger = logger
+        certificate = try CertificateWatcher(settings: settings.clients, logger: logger)
         files = try NodeFiles(settings: settings)
         let node = try Self.makeNode(settings: settings, files: files, logger: logger)
         self.node = node
@@ -47,13 +49,19 @@ final class Server {
         let courier = Courier(node: node, messaging: messaging, providers: providers, logger: logger)
         push = PushService(node: node, messaging: messaging, courier: courier)
         let api = try API(node: node, messaging: messaging, courier: courier, settings: settings, logger: logger)
-        http = HTTPServer(loop: CoreActor.loop, refusal: { HTTPResponse($0) }, handler: api.respond)
+        http = HTTPServer(loop: CoreActor.loop, refusal: { api.response(to: $0) }, handler: api.respond)
     }
 
+    private var scheme: String { certificate == nil ? "http" : "https" }
+
     func run() async throws -> Ending {
-        let watchers = [SIGTERM, SIGINT].map { SignalWatcher(loop: CoreActor.loop, signal: $0) { self.signalled() } }
+        var watchers = [SIGTERM, SIGINT].map { SignalWatcher(loop: CoreActor.loop, signal: $0) { self.signalled() } }
+        if let certificate {
+            watchers.append(SignalWatcher(loop: CoreActor.loop, signal: SIGHUP) { certificate.reloadSoon() })
+            await certificate.supply(http)
+        }
         let address = try await http.listen(on: settings.listen)
-        logger.info("Listening", ["node": node.name, "url": "http://\(address)", "data": settings.dataDirectory])
+        logger.info("Listening", ["node": node.name, "url": "\(scheme)://\(address)", "data": settings.dataDirectory])
         node.onDeparture = { self.depart(because: $0) }
         node.observe { if $0 == .becameReady { self.explainFirstSignIn(at: address) } }
         node.start()
@@ -137,7 +145,7 @@ final class Server {
         }
         let url =
             settings.publicURL
-            ?? "http://\(address.isWildcard ? HostPort(host: "127.0.0.1", port: address.port) : address)"
+            ?? "\(scheme)://\(address.isWildcard ? HostPort(host: "127.0.0.1", port: address.port) : address)"
         let token =
             settings.adminToken == nil
             ? "$(cat '\(files.folder.path)/\(NodeFiles.operatorTokenFile)')" : "$TOCSIN_ADMIN_TOKEN"
