@@ -93,11 +93,6 @@ package final class ClusterNode {
         try await read(scope.shard) { try $0.lastEntries(of: scope) }
     }
 
-    /// For each kind, how many keys this node holds in a scope's extent.
-    package func keyCounts(of kinds: [RecordKind], in scope: Scope) async throws(ClusterError) -> [Int] {
-        try await read(scope.shard) { store in try kinds.map { try store.keyCount(of: $0, in: scope) } }
-    }
-
     /// Visits the records of the listed kinds that this node holds.
     package func forEachListedRecord(_ visit: (Record) -> Void) async throws(ClusterError) {
         var next: Int64? = 0

@@ -75,6 +75,16 @@ package struct TopicID: Hashable, Sendable, CustomStringConvertible, WireCodable
     package init(from reader: inout ByteReader) throws(WireError) { scope = try reader.read() }
     package func write(to writer: inout ByteWriter) { writer.write(scope) }
 
+    /// Where a user's own records about the topic are. A member's are in the member's shard, and so go when they do.
+    func scope(of user: UserID) -> Scope {
+        guard user != owner else { return scope }
+        let hash = derivedHash("member", scope.bytes)
+        // The first two bits keep it from being a topic's scope or the user's.
+        return Scope(bytes: user.scope.bytes.prefix(Scope.ownerByteCount) + [hash[0] & 0x3F | 0x40] + hash[1...])
+    }
+
+    /// False for a scope that is a user's or a member's.
+    var isWellFormed: Bool { scope.bytes[Scope.ownerByteCount] & 0x80 != 0 }
     package var owner: UserID { UserID(owning: scope) }
     package var description: String { "tp_" + Hex.encode(scope.bytes) }
 }

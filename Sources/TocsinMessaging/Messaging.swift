@@ -21,6 +21,7 @@ package final class Messaging {
     package let tokens: Tokens
     package let authenticator: Authenticator
     package let devices: Devices
+    package let sharing: Sharing
     package let topics: Topics
     package let publisher: Publisher
     package let history: History
@@ -49,7 +50,9 @@ package final class Messaging {
         let records = Records(node: node)
         let hasher = PasswordHasher()
         users = Users(records: records, hasher: hasher)
-        topics = Topics(records: records)
+        sharing = Sharing(records: records, users: users)
+        let views = FeedViews(sharing: sharing)
+        topics = Topics(records: records, users: users, sharing: sharing)
         tokens = Tokens(records: records, users: users, topics: topics)
         authenticator = Authenticator(
             records: records, users: users, tokens: tokens, hasher: hasher, operatorToken: settings.operatorToken)
@@ -59,14 +62,14 @@ package final class Messaging {
         publisher = Publisher(records: records, delays: delays, rate: settings.publishRate)
         history = History(records: records)
         marks = Marks(records: records, history: history)
-        feed = Feed(records: records)
-        audiences = Audiences(records: records, devices: devices)
+        feed = Feed(records: records, views: views)
+        audiences = Audiences(records: records, devices: devices, sharing: sharing)
         members = Members(records: records)
         keys = ClusterKeys(records: records)
         quietTimes = QuietTimes(records: records)
-        presence = Presence(records: records)
+        presence = Presence(records: records, views: views)
         trails = Trails(records: records, audiences: audiences, presence: presence)
-        unreadCounts = UnreadCounts(node: node)
+        unreadCounts = UnreadCounts(records: records, sharing: sharing)
         node.observe { notice in
             if case .recordsCommitted(let batch) = notice { self.committed(batch) }
             guard notice == .becameReady else { return }
@@ -86,7 +89,9 @@ package final class Messaging {
         for record in batch.records.map(\.record) {
             tokens.directoryChanged(by: record)
             authenticator.directoryChanged(by: record)
-            for user in devices.directoryChanged(by: record) { audiences.devicesChanged(of: user) }
+            let shares = sharing.directoryChanged(by: record)
+            for user in shares.users { feed.standingChanged(of: user) }
+            audiences.directoryChanged(devicesOf: devices.directoryChanged(by: record), membersOf: shares.topics)
         }
     }
 }

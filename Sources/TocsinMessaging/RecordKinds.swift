@@ -21,10 +21,15 @@ extension RecordKind {
     static let quietHours = RecordKind(rawValue: 0x1B)
     /// In the cluster's scope.
     static let clusterKey = RecordKind(rawValue: 0x1C)
+    /// These three are in a user's scope, named after a topic. The first holds a role, or nothing once it is revoked.
+    static let membership = RecordKind(rawValue: 0x30)
+    static let memberSubscription = RecordKind(rawValue: 0x31)
+    static let alias = RecordKind(rawValue: 0x32)
 
-    // In the shard of the topic's owner.
+    // In the shard of their scope's owner.
     static let topic = RecordKind(rawValue: 0x20)
     static let retention = RecordKind(rawValue: 0x21)
+    /// The owner's.
     static let subscription = RecordKind(rawValue: 0x22)
     static let pagingRule = RecordKind(rawValue: 0x23)
     static let hiddenContent = RecordKind(rawValue: 0x24)
@@ -34,6 +39,8 @@ extension RecordKind {
     static let liveStream = RecordKind(rawValue: 0x27)
     static let wakes = RecordKind(rawValue: 0x28)
     static let missedWake = RecordKind(rawValue: 0x29)
+    static let escalationRule = RecordKind(rawValue: 0x2A)
+    /// In `TopicID.scope(of:)`, like `readThrough`.
     static let readMark = RecordKind(rawValue: 0x40)
     static let acknowledgement = RecordKind(rawValue: 0x41)
     /// A snapshot of a shard's heads that cursors refer to, named by its hash.
@@ -44,6 +51,7 @@ extension RecordKind {
     static let page = RecordKind(rawValue: 0x70)
     static let incidentEnd = RecordKind(rawValue: 0x71)
     static let delayedMessage = RecordKind(rawValue: 0x72)
+    static let alarm = RecordKind(rawValue: 0x73)
     package static let message = RecordKind(rawValue: 0x80)
     package static let pageRepeat = RecordKind(rawValue: 0x81)
 }

@@ -8,6 +8,8 @@ public struct DeliveryTrail: Codable, Equatable, Sendable {
         /// No push was needed, since the device's receipt came first.
         case received
         case quietHours
+        /// No escalation step has called for the device's user.
+        case notPaged
         /// The provider refused it for good, or the device is gone.
         case failed
         /// A day passed before it could be pushed.
@@ -18,7 +20,7 @@ public struct DeliveryTrail: Codable, Equatable, Sendable {
 
     public struct Attempt: Codable, Equatable, Sendable {
         public enum Kind: String, Codable, Sendable {
-            case alert, background, `repeat`
+            case alert, background, `repeat`, escalation
         }
 
         public var at: Timestamp
@@ -40,6 +42,7 @@ public struct DeliveryTrail: Codable, Equatable, Sendable {
         }
     }
 
+    public var userId: String
     public var deviceId: String
     public var platform: Platform
     public var status = Status.pending
@@ -48,7 +51,8 @@ public struct DeliveryTrail: Codable, Equatable, Sendable {
     /// The time of the device's latest receipt, if that covers the message.
     public var receipt: Timestamp?
 
-    public init(deviceId: String, platform: Platform) {
+    public init(userId: String, deviceId: String, platform: Platform) {
+        self.userId = userId
         self.deviceId = deviceId
         self.platform = platform
     }

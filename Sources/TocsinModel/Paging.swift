@@ -13,6 +13,30 @@ public struct PagingRule: Codable, Equatable, Sendable {
     }
 }
 
+/// Pages a topic's members one step after another, until somebody acknowledges.
+public struct EscalationRule: Codable, Equatable, Sendable {
+    public struct Step: Codable, Equatable, Sendable {
+        /// Counted from the incident's first message.
+        public var afterSeconds: Int
+        /// Ids. A request may also give names.
+        public var users: [String]
+
+        public init(afterSeconds: Int, users: [String]) {
+            self.afterSeconds = afterSeconds
+            self.users = users
+        }
+    }
+
+    /// It applies from this priority up. Nil is 4.
+    public var priority: Int?
+    public var steps: [Step]
+
+    public init(priority: Int? = nil, steps: [Step]) {
+        self.priority = priority
+        self.steps = steps
+    }
+}
+
 /// A daily stretch in which only messages of priority 5 are pushed to a user.
 public struct QuietHours: Codable, Equatable, Sendable {
     /// Local times such as `22:00`. The stretch may pass midnight.

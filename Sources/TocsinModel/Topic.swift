@@ -11,7 +11,10 @@ public struct Topic: Codable, Equatable, Sendable {
     public var subscribed: Bool
     /// 0 keeps messages for ever.
     public var retentionSeconds: Int
+    /// A name that this user chose for it.
+    public var alias: String?
     public var paging: PagingRule?
+    public var escalation: EscalationRule?
     /// Apple and Google are given ids alone, and the app fetches the text. Nil is false.
     public var hideContent: Bool?
 
@@ -26,6 +29,19 @@ public struct Topic: Codable, Equatable, Sendable {
         self.role = role
         self.subscribed = subscribed
         self.retentionSeconds = retentionSeconds
+    }
+}
+
+/// Somebody who can see a topic.
+public struct Member: Codable, Equatable, Sendable {
+    public var userId: String
+    public var name: String
+    public var role: Role
+
+    public init(userId: String, name: String, role: Role) {
+        self.userId = userId
+        self.name = name
+        self.role = role
     }
 }
 

@@ -36,18 +36,22 @@ package final class Courier {
     func deliver(_ delivery: Delivery, to device: Registration, in topic: TopicState) async -> SendOutcome {
         let entry = StoredMessage(delivery.message)
         var message = entry
-        if entry.isRepeat {
-            do {
+        do {
+            guard try messaging.timers.isFor(device.user, entry: entry, in: topic) else {
+                if !entry.isRepeat { messaging.trails.add(TrailEvent(device: device, status: .notPaged), to: message) }
+                return .abandoned
+            }
+            if entry.isRepeat {
                 guard let original = try await messaging.timers.original(of: entry), !isOvertaken(entry, original)
                 else { return .abandoned }
                 message = original
-            } catch {
-                return .deferred(retryAfter: nil)
             }
+        } catch {
+            return .deferred(retryAfter: nil)
         }
         var state =
             entry.priority < Ladder.urgentPriority
-            ? messaging.presence.heldState(of: device, for: entry.record.dot) : .init()
+            ? await messaging.presence.state(of: device, for: entry.record) : .init()
         state.isInQuietHours = messaging.quietTimes.isQuiet(for: device.user, at: node.time)
         let facts = Ladder.Message(
             priority: entry.priority, time: entry.record.stamp.time, isRepeat: entry.isRepeat, mayWait: delivery.mayWait
@@ -70,7 +74,9 @@ package final class Courier {
         case .alert:
             break
         }
-        return await alert(device, to: message, in: topic, isRepeat: entry.isRepeat, attempt: delivery.attempt)
+        let kind: DeliveryTrail.Attempt.Kind =
+            entry.escalationStep != nil ? .escalation : entry.isRepeat ? .repeat : .alert
+        return await alert(device, to: message, in: topic, kind: kind, attempt: delivery.attempt)
     }
 
     /// Sends a background push, and counts it against the device's budget.
@@ -100,16 +106,17 @@ package final class Courier {
     }
 
     private func alert(
-        _ device: Registration, to stored: StoredMessage, in topic: TopicState, isRepeat: Bool, attempt: Int
+        _ device: Registration, to stored: StoredMessage, in topic: TopicState, kind: DeliveryTrail.Attempt.Kind,
+        attempt: Int
     ) async -> SendOutcome {
         guard let (message, json) = decode(stored) else { return .abandoned }
         var alert = Alert(
             topicID: message.topicId, topicName: topic.name, hidesContent: topic.hidesContent, message: message,
             json: json)
-        alert.isRepeat = isRepeat
+        alert.isRepeat = kind != .alert
         if device.platform != .webhook { alert.badge = await messaging.unreadCounts.count(for: device.user) }
         let answer = await send(Push(device: device, content: .alert(alert)))
-        record(answer, of: isRepeat ? .repeat : .alert, number: attempt, to: device, about: stored)
+        record(answer, of: kind, number: attempt, to: device, about: stored)
         switch answer.verdict {
         case .accepted: return .delivered
         case .deferred(let retryAfter): return .deferred(retryAfter: retryAfter)
@@ -143,6 +150,7 @@ package final class Courier {
     }
 
     private func isOvertaken(_ repeated: StoredMessage, _ original: StoredMessage) -> Bool {
+        guard repeated.escalationStep == nil else { return false }
         let interval = Duration.seconds(decode(original)?.message.repeatSeconds ?? 0)
         return node.time - repeated.record.stamp.time > max(interval, Self.repeatPatience).milliseconds
     }

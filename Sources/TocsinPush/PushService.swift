@@ -70,15 +70,8 @@ package final class PushService {
     private func refreshAudiences() {
         isRefreshPaused = false
         let deadline = SystemClock.monotonic + Self.refreshBudget
-        while let topic = messaging.audiences.takeChangedTopic() {
-            let audience = messaging.audiences.heldTopic(topic).map(messaging.audiences.audience) ?? []
-            let recipients = audience.compactMap { device -> Recipient? in
-                guard let channel = channels[device.platform] else { return nil }
-                let id = RecipientID(rawValue: device.fingerprint)
-                devices[id] = (device.user, device.id)
-                return Recipient(id: id, since: device.since, channel: channel)
-            }
-            handle(.audienceChanged(topic: topic.scope, recipients))
+        while messaging.audiences.hasChanges {
+            if let topic = messaging.audiences.takeChangedTopic() { refreshAudience(of: topic) }
             let overrun = SystemClock.monotonic - deadline
             guard overrun < .zero else {
                 isRefreshPaused = true
@@ -86,6 +79,17 @@ package final class PushService {
                 return refreshTimer.start(after: pause) { self.refreshAudiences() }
             }
         }
+    }
+
+    private func refreshAudience(of topic: TopicID) {
+        let audience = messaging.audiences.heldTopic(topic).map(messaging.audiences.audience) ?? []
+        let recipients = audience.compactMap { device -> Recipient? in
+            guard let channel = channels[device.platform] else { return nil }
+            let id = RecipientID(rawValue: device.fingerprint)
+            devices[id] = (device.user, device.id)
+            return Recipient(id: id, since: device.since, channel: channel)
+        }
+        handle(.audienceChanged(topic: topic.scope, recipients))
     }
 
     private func noticed(_ notice: Notice) {
@@ -138,9 +142,10 @@ package final class PushService {
     }
 
     private func send(_ delivery: Delivery) async -> SendOutcome {
-        // Looked up afresh, so that a sign-out stops pushes at once. The next audience takes the delivery away.
+        // Looked up afresh, so that a sign-out or a revocation stops pushes at once.
+        // The next audience takes the delivery away.
         guard let (user, id) = devices[delivery.recipient], let device = messaging.devices.enabled(id, of: user),
-            let topic = messaging.audiences.heldTopic(TopicID(delivery.topic)), topic.isSubscribed
+            let topic = messaging.audiences.heldTopic(TopicID(delivery.topic), for: user)
         else { return .deferred(retryAfter: nil) }
         return await courier.deliver(delivery, to: device, in: topic)
     }

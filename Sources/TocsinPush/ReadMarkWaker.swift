@@ -42,11 +42,9 @@ final class ReadMarkWaker {
             device.platform.hasBackgroundPushes && courier.providers[device.platform] != nil
                 && (own.count != 1 || own[0].id != device.id)
         }.prefix(Self.deviceLimit)
-        guard !others.isEmpty,
-            let states = try? await messaging.presence.states(of: Array(others), user: user, for: nil)
-        else { return }
-        for (device, state) in zip(others, states) where Ladder.wakesForReadMark(state, at: node.time) {
-            Task { _ = await courier.wake(device) }
+        for device in others {
+            let state = await messaging.presence.state(of: device, for: nil)
+            if Ladder.wakesForReadMark(state, at: node.time) { Task { _ = await courier.wake(device) } }
         }
     }
 }

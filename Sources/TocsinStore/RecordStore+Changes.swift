@@ -90,13 +90,15 @@ extension RecordStore {
         var through = min(scan.end, start + budget)
         try database.forEach(
             """
-            SELECT sequence, stamp, position, kind FROM by_lane
+            SELECT sequence, stamp, position, kind, scope FROM by_lane
             WHERE part = ? AND origin = ? AND sequence > ? AND sequence <= ? AND scope BETWEEN ? AND ? AND stamp >= ?
             ORDER BY sequence
             """, part, origin, .integer(start), .integer(through), .of(query.scope.extent.lowerBound),
             .of(query.scope.extent.upperBound), .of(query.notBefore)
         ) { row in
-            guard query.kinds.contains(where: { $0.rawValue == row.integer(3) }) else { return true }
+            guard query.kinds.contains(where: { $0.rawValue == row.integer(3) }),
+                query.items?.contains(Scope(bytes: row.blob(4))) ?? true
+            else { return true }
             scan.found.append((row.integer(0), row.integer(1), row.integer(2)))
             if scan.found.count == scan.chunkSize { through = row.integer(0) }
             return scan.found.count < scan.chunkSize

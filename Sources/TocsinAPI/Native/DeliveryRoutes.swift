@@ -47,7 +47,9 @@ struct DeliveryRoutes {
     private func trails(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let topic = try await messaging.topics.find(request.parameters[0], for: caller)
         let message = try await messaging.history.message(request.parameters[1], in: topic)
-        let trails = try await messaging.trails.trails(of: message, in: topic) { courier.providers[$0] != nil }
-        return try request.page(of: trails, id: \.deviceId)
+        let trails = try await messaging.trails.trails(of: message, in: topic, for: caller) {
+            courier.providers[$0] != nil
+        }
+        return try request.page(of: trails) { $0.userId + $0.deviceId }
     }
 }

@@ -22,7 +22,7 @@ struct MessageRoutes {
     }
 
     func publish(to reference: String, _ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await messaging.topics.find(reference, for: caller)
+        let topic = try await messaging.topics.find(reference, for: caller, needing: .publisher)
         let draft: MessageDraft = try request.json()
         try messaging.publisher.admit(draft, from: caller)
         let message = try await messaging.publisher.publish(
@@ -57,7 +57,7 @@ struct MessageRoutes {
     }
 
     private func cancelDelayed(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
+        let topic = try await messaging.topics.find(request.parameters[0], for: caller, needing: .publisher)
         try await messaging.delays.cancel(request.parameters[1], in: topic, copies: request.copies)
         return .emptyObject
     }

@@ -3,7 +3,7 @@ import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
 
-/// Topics and subscriptions.
+/// Topics, their members, and each member's subscription and alias.
 @CoreActor
 struct TopicRoutes {
     let messaging: Messaging
@@ -18,9 +18,13 @@ struct TopicRoutes {
             Route("GET", one, .user(.read) { .json(try await topics.find($0.parameters[0], for: $1).topic) }),
             Route("PATCH", one, .user(.manage, update)),
             Route("DELETE", one, .user(.manage) { try await delete($0.parameters[0], $0, $1) }),
-            Route("PUT", subscription, .user(.manage) { try await setSubscribed(true, to: $0.parameters[0], $0, $1) }),
+            Route("PUT", subscription, .user(.manage, subscribe)),
             Route(
                 "DELETE", subscription, .user(.manage) { try await setSubscribed(false, to: $0.parameters[0], $0, $1) }),
+            Route("DELETE", "/api/v1/aliases/{name}", .user(.account, removeAlias)),
+            Route("GET", one + "/members", .user(.read, listMembers)),
+            Route("PUT", one + "/members/{user}", .user(.manage, addMember)),
+            Route("DELETE", one + "/members/{user}", .user(.manage, removeMember)),
         ]
     }
 
@@ -40,8 +44,41 @@ struct TopicRoutes {
         return .json(try await topics.setSubscribed(isOn, to: topic, for: caller, copies: request.copies).topic)
     }
 
-    private func update(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+    private func subscribe(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        struct Body: Decodable { let alias: String? }
+        var topic = try await topics.find(request.parameters[0], for: caller)
+        if let alias = try request.json(as: Body.self).alias {
+            topic = try await topics.setAlias(alias, of: topic, for: caller, copies: request.copies)
+        }
+        return .json(try await topics.setSubscribed(true, to: topic, for: caller, copies: request.copies).topic)
+    }
+
+    private func removeAlias(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try await messaging.sharing.removeAlias(request.parameters[0], of: caller.user, copies: request.copies)
+        return .emptyObject
+    }
+
+    private func listMembers(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let topic = try await topics.find(request.parameters[0], for: caller)
+        return try request.page(of: messaging.sharing.members(of: topic), id: \.userId)
+    }
+
+    private func addMember(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        struct Body: Decodable { let role: Role }
+        let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
+        let role = try request.json(as: Body.self).role
+        return .json(
+            try await messaging.sharing.grant(role, to: request.parameters[1], in: topic, copies: request.copies))
+    }
+
+    private func removeMember(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await topics.find(request.parameters[0], for: caller)
+        try await messaging.sharing.revoke(request.parameters[1], from: topic, by: caller, copies: request.copies)
+        return .emptyObject
+    }
+
+    private func update(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
         return .json(try await topics.update(topic, with: try request.json(), copies: request.copies).topic)
     }
 }

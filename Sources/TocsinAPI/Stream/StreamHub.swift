@@ -140,7 +140,7 @@ final class StreamHub {
                 if isIncomplete { listener.stream.write(format.incomplete(cursor: cursor)) }
             }
             guard !remaining.isEmpty, settle(remaining, at: place) else { return }
-            if isIncomplete { await CoreActor.loop.sleep(for: Self.retryDelay) }
+            if isIncomplete, !page.hasMore { await CoreActor.loop.sleep(for: Self.retryDelay) }
         }
     }
 

@@ -26,7 +26,8 @@ package struct ChangesCall: PartitionCall {
         var query = query
         while true {
             guard node.replica.holding(of: partition).canServe else { throw .unavailable }
-            if waits, query.after.covers(node.replica.heads(of: partition)) {
+            if !query.endsAtLastEntry, query.after.covers(node.replica.heads(of: partition)) {
+                guard waits else { return ChangePage(records: [], through: query.after, hasMore: false, hasGap: false) }
                 return await node.watchers.nextPage(for: query)
             }
             let (time, asked) = (node.expiryTime, query)
@@ -42,6 +43,7 @@ package struct ChangesCall: PartitionCall {
             limit: Int(min(try reader.number(), readRecordLimit)))
         (query.excused, query.notBefore) = (try reader.read(), try reader.read())
         query.endsAtLastEntry = try reader.flag()
+        query.items = try reader.optional([Scope].self).map(Set.init)
         self.init(query, waits: try reader.flag() && !query.endsAtLastEntry)
     }
 
@@ -53,6 +55,7 @@ package struct ChangesCall: PartitionCall {
         writer.write(query.excused)
         writer.write(query.notBefore)
         writer.write(query.endsAtLastEntry)
+        writer.write(optional: query.items.map(Array.init))
         writer.write(waits)
     }
 }

@@ -107,7 +107,7 @@ extension ListCall.Reply {
     }
 }
 
-/// Counts an owner's resident records of one kind.
+/// Counts the keys of one kind: an owner's if they are resident, and otherwise those in a scope's extent.
 package struct CountCall: PartitionCall {
     package struct Reply: WireCodable, Sendable {
         package let count: Int
@@ -118,17 +118,20 @@ package struct CountCall: PartitionCall {
     package static let code: UInt8 = 7
 
     private let kind: RecordKind
-    private let owner: Scope
+    private let scope: Scope
 
-    package init(_ kind: RecordKind, ownedBy owner: Scope) {
+    package init(_ kind: RecordKind, ownedBy scope: Scope) {
         self.kind = kind
-        self.owner = owner
+        self.scope = scope
     }
 
-    package var partition: Partition { owner.shard }
+    package var partition: Partition { scope.shard }
 
-    package func run(on node: ClusterNode) -> Reply {
-        Reply(count: node.replica.registers.count(of: kind, ownedBy: owner, in: partition))
+    package func run(on node: ClusterNode) async throws(ClusterError) -> Reply {
+        guard kind.keeping == .resident else {
+            return Reply(count: try await node.read(partition) { try $0.keyCount(of: kind, in: scope) })
+        }
+        return Reply(count: node.replica.registers.count(of: kind, ownedBy: scope.owner, in: partition))
     }
 
     package init(from reader: inout ByteReader) throws(WireError) {
@@ -137,7 +140,7 @@ package struct CountCall: PartitionCall {
 
     package func write(to writer: inout ByteWriter) {
         writer.write(kind)
-        writer.write(owner)
+        writer.write(scope)
     }
 }
 

@@ -19,7 +19,8 @@ package struct Caller: Hashable, Sendable {
         Caller(user: user, credential: credential, scope: scope, topics: Set(found.map(\.id)))
     }
 
-    func mayUse(_ topic: TopicID) -> Bool { topic.owner == user && topics?.contains(topic) ?? true }
+    /// Whether the credential's limit lets a topic through. The user must have a role in it as well.
+    func admits(_ topic: TopicID) -> Bool { topics?.contains(topic) ?? true }
 }
 
 /// What a user is signed in by. Streams last as long as it does, and devices until it is revoked.

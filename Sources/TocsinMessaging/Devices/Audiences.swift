@@ -8,73 +8,105 @@ import TocsinReplication
 package final class Audiences {
     private let records: Records
     private let devices: Devices
+    private let sharing: Sharing
     private var changedUsers: Set<UserID> = []
     /// Of each user's devices, as their topics' audiences last had them.
     private var deviceDigests: [UserID: UInt64] = [:]
     private var changedTopics: Set<TopicID> = []
+    /// The last topic that was derived, which a fan-out needs for each of its devices.
+    private var lastHeld: TopicState?
+    /// For topics with members: how many devices their subscribed members have.
+    private var memberDeviceCounts: [TopicID: Int] = [:]
 
-    init(records: Records, devices: Devices) {
+    init(records: Records, devices: Devices, sharing: Sharing) {
         self.records = records
         self.devices = devices
+        self.sharing = sharing
         let registrations = records.node.replica.registers.records(.device, of: .directory)
         changedUsers = Set(registrations.map { UserID(owning: $0.key.scope) })
     }
 
-    /// A held topic whose audience may have changed since it was last taken. At first that is each that has one.
+    package var hasChanges: Bool { !changedUsers.isEmpty || !changedTopics.isEmpty }
+
+    /// Takes one small step through the changes, which may yield a held topic whose audience has to be worked out
+    /// again. At first that is each that has one. Users come first, so that a topic that many share is taken once.
     package func takeChangedTopic() -> TopicID? {
-        while let topic = changedTopics.popFirst() ?? takeTopicOfChangedUser() {
-            if records.node.replica.holding(of: topic.scope.shard).hasRecords { return topic }
+        guard let user = changedUsers.popFirst() else {
+            return changedTopics.popFirst().flatMap {
+                records.node.replica.holding(of: $0.scope.shard).hasRecords ? $0 : nil
+            }
         }
+        // A sum, since the devices come in no particular order.
+        let digest = devices.allEnabled(of: user).reduce(UInt64(0)) { sum, device in
+            var digest = Fingerprint()
+            digest.add(device.fingerprint)
+            digest.add(device.since.rawValue)
+            digest.add(bytes: Array(device.platform.rawValue.utf8))
+            return sum &+ digest.value
+        }
+        // Most writes to a user's directory, such as a sign-in or an app's start, change no audience.
+        guard deviceDigests.updateValue(digest, forKey: user) != digest else { return nil }
+        let own = records.node.replica.registers.records(.topic, in: user.scope, of: user.scope.shard)
+        changedTopics.formUnion(own.map { TopicID($0.key.scope) } + sharing.standing(of: user).memberships.keys)
         return nil
     }
 
-    private func takeTopicOfChangedUser() -> TopicID? {
-        while changedTopics.isEmpty, let user = changedUsers.popFirst() {
-            // A sum, since the devices come in no particular order.
-            let digest = devices.allEnabled(of: user).reduce(UInt64(0)) { sum, device in
-                var digest = Fingerprint()
-                digest.add(device.fingerprint)
-                digest.add(device.since.rawValue)
-                digest.add(bytes: Array(device.platform.rawValue.utf8))
-                return sum &+ digest.value
-            }
-            // Most writes to a user's directory, such as a sign-in or an app's start, change no audience.
-            guard deviceDigests.updateValue(digest, forKey: user) != digest else { continue }
-            let topics = records.node.replica.registers.records(.topic, in: user.scope, of: user.scope.shard)
-            changedTopics = Set(topics.map { TopicID($0.key.scope) })
-        }
-        return changedTopics.popFirst()
-    }
-
-    /// The topic as this node's own copy has it, or nil if it has been deleted or has not arrived.
+    /// The owner's view of a topic in this node's own copy, or nil if it has been deleted or has not arrived.
     package func heldTopic(_ id: TopicID) -> TopicState? {
-        let keys = TopicState.keys(of: id, for: id.owner)
-        return TopicState(
-            id, for: id.owner, from: keys.compactMap { records.node.replica.registers[id.scope.shard, $0] })
+        if lastHeld?.id != id {
+            let facts = TopicState.keys(of: id).compactMap { records.node.replica.registers[id.scope.shard, $0] }
+            lastHeld = TopicState(id, from: facts)
+        }
+        return lastHeld
     }
 
-    /// The enabled devices of a topic's subscribers, each with the stamp after which it is owed messages.
+    /// A user's view of a held topic, or nil if they have none.
+    package func heldTopic(_ id: TopicID, for user: UserID) -> TopicState? {
+        heldTopic(id)?.seen(by: user, with: sharing.standing(of: user))
+    }
+
+    /// The enabled devices of a topic's subscribers and of those whom it may escalate to, each with the stamp after
+    /// which it is owed messages.
     package func audience(of topic: TopicState) -> [Registration] {
-        guard topic.subscription.isOn else { return [] }
-        return devices.allEnabled(of: topic.id.owner).map { registration in
-            var registration = registration
-            registration.since = max(registration.since, topic.subscription.since)
-            return registration
+        let members = sharing.memberships(of: topic.id).map { ($0.user, $0.membership.subscription) }
+        return ([(topic.id.owner, topic.ownerSubscription)] + members).flatMap { user, subscription -> [Registration] in
+            var since = subscription.since
+            if !subscription.isOn {
+                guard let escalation = topic.escalation, escalation.step(of: user) != nil else { return [] }
+                // Having unsubscribed since the rule was set takes nobody out of an incident that is under way.
+                since = escalation.since
+            }
+            return devices.allEnabled(of: user).map { registration in
+                var registration = registration
+                registration.since = max(registration.since, since)
+                return registration
+            }
         }
     }
 
+    /// The devices of the topic's subscribers.
     package func deviceCount(of topic: TopicState) -> Int {
-        topic.subscription.isOn ? devices.allEnabled(of: topic.id.owner).count : 0
+        let own = topic.ownerSubscription.isOn ? devices.allEnabled(of: topic.id.owner).count : 0
+        guard sharing.hasEverBeenShared(topic.id) else { return own }
+        let others =
+            memberDeviceCounts[topic.id]
+            ?? sharing.memberships(of: topic.id).reduce(0) {
+                $0 + ($1.membership.subscription.isOn ? devices.allEnabled(of: $1.user).count : 0)
+            }
+        memberDeviceCounts[topic.id] = others
+        return own + others
     }
 
-    func devicesChanged(of user: UserID) {
-        changedUsers.insert(user)
+    func directoryChanged(devicesOf users: [UserID], membersOf topics: [TopicID]) {
+        changedUsers.formUnion(users)
+        changedTopics.formUnion(topics)
+        if !memberDeviceCounts.isEmpty { memberDeviceCounts = [:] }
     }
 
     func shardChanged(by committed: [StoredRecord]) {
-        for stored in committed where stored.record.key.kind.keeping == .resident {
-            let key = stored.record.key
-            if [.topic, .subscription, .deletion].contains(key.kind) { changedTopics.insert(TopicID(key.scope)) }
+        for stored in committed where TopicState.kinds.contains(stored.record.key.kind) {
+            lastHeld = nil
+            changedTopics.insert(TopicID(stored.record.key.scope))
         }
     }
 }

@@ -6,20 +6,22 @@ import TocsinReplication
 
 /// What is known of devices from moment to moment: their receipts, live streams and background pushes.
 ///
-/// The records are in the user's shard, where the dispatch owner reads them from memory. Those that several nodes
+/// The records are in the user's shard, which its replicas keep in memory. Those that several nodes
 /// write at once are kept for each node.
 @CoreActor
 package final class Presence {
     /// Finds a record of the user's shard.
     private typealias Lookup = (RecordKey) -> Record?
 
-    private static let kinds: [RecordKind] = [.receipt, .liveStream, .wakes, .missedWake]
-
     private let records: Records
+    private let views: FeedViews
     /// This node's own background pushes, which count before their record is stored.
     private var ownWakes: [UInt64: [UnixMilliseconds]] = [:]
 
-    init(records: Records) { self.records = records }
+    init(records: Records, views: FeedViews) {
+        self.records = records
+        self.views = views
+    }
 
     /// Notes that a device has everything up to a position of its user's feed.
     package func acceptReceipt(from device: Registration, at position: FeedPosition, copies: CopyCount)
@@ -27,9 +29,9 @@ package final class Presence {
     {
         let key = RecordKey(.receipt, device.user.scope, device.id)
         let earlier = try await records.call(LookupCall([key], in: key.scope.shard)).first
-        let heads = position.heads.union(earlier?.decoded() ?? Heads())
+        let receipt = Receipt(position, after: earlier?.decoded())
         try await records.write(
-            [records.draft(key, value: heads.wireBytes, after: earlier)], to: key.scope.shard, copies: copies)
+            [records.draft(key, value: receipt.wireBytes, after: earlier)], to: key.scope.shard, copies: copies)
     }
 
     /// The fingerprint of the device that a record is the receipt of.
@@ -60,26 +62,29 @@ package final class Presence {
         await note(records.draft(RecordKey(.missedWake, device.user.scope, device.id)))
     }
 
-    /// From this node's own copy of the user's shard.
-    package func heldState(of device: Registration, for message: Dot) -> Ladder.Device {
-        state(of: device, for: message) { records.node.replica.registers[device.user.scope.shard, $0] }
+    /// From a replica of the user's shard, wherever that is. When none answers, nothing is known that could spare a push.
+    package func state(of device: Registration, for message: Record?) async -> Ladder.Device {
+        let (scope, local) = (device.user.scope, records.node)
+        if local.replica.holding(of: scope.shard).isCurrent {
+            return state(of: device, for: message) { local.replica.registers[scope.shard, $0] }
+        }
+        let keys =
+            [RecordKind.receipt, .missedWake].map { RecordKey($0, scope, device.id) }
+            + local.replica.roster.names.flatMap { node in
+                [RecordKind.liveStream, .wakes].map { key($0, device.id, of: device.user, at: node) }
+            }
+        guard let found = try? await records.call(LookupCall(keys, in: scope.shard)) else { return Ladder.Device() }
+        return state(of: device, for: message) { key in found.first { $0.key == key } }
     }
 
-    /// From a replica of the user's shard, wherever that is.
-    package func states(of devices: [Registration], user: UserID, for message: Dot?) async throws(Problem) -> [Ladder
-        .Device]
-    {
-        let listed = try await records.call(ListCall(Self.kinds, in: [user.scope], of: user.scope.shard)).records
-        let byKey = Dictionary(listed.map { ($0.key, $0) }) { first, _ in first }
-        return devices.map { state(of: $0, for: message) { byKey[$0] } }
-    }
-
-    private func state(of device: Registration, for message: Dot?, lookup: Lookup) -> Ladder.Device {
+    private func state(of device: Registration, for message: Record?, lookup: Lookup) -> Ladder.Device {
         var state = Ladder.Device()
         state.isSilentFirst = device.options.isSilentFirst
         if let receipt = lookup(RecordKey(.receipt, device.user.scope, device.id)) {
-            let heads: Heads = receipt.decoded() ?? Heads()
-            (state.hasReceived, state.lastReceipt) = (message.map(heads.covers) ?? false, receipt.stamp.time)
+            state.lastReceipt = receipt.stamp.time
+            if let message, let value: Receipt = receipt.decoded() {
+                state.hasReceived = value.covers(message, in: views.view(of: device.user))
+            }
         }
         var wakes = Set(ownWakes[device.fingerprint] ?? [])
         for node in records.node.replica.roster.names {

@@ -6,6 +6,7 @@ import TocsinReplication
 
 /// One thing that happened to a message on its way to a device.
 package struct TrailEvent: Sendable, WireCodable {
+    let user: UserID
     let device: String
     let platform: Platform
     let status: DeliveryTrail.Status
@@ -13,6 +14,7 @@ package struct TrailEvent: Sendable, WireCodable {
     let attempt: DeliveryTrail.Attempt?
 
     package init(device: Registration, status: DeliveryTrail.Status, attempt: DeliveryTrail.Attempt? = nil) {
+        user = device.user
         (self.device, platform, self.status, self.attempt) = (device.id, device.platform, status, attempt)
     }
 
@@ -21,6 +23,7 @@ package struct TrailEvent: Sendable, WireCodable {
             guard let value = Value(rawValue: try reader.text()) else { throw WireError("an unknown word") }
             return value
         }
+        user = UserID(owning: try reader.read())
         (device, platform, status) = (try reader.text(), try word(), try word())
         guard try reader.flag() else {
             attempt = nil
@@ -32,6 +35,7 @@ package struct TrailEvent: Sendable, WireCodable {
     }
 
     package func write(to writer: inout ByteWriter) {
+        writer.write(user.scope)
         for text in [device, platform.rawValue, status.rawValue] { writer.write(text) }
         writer.write(attempt != nil)
         guard let attempt else { return }
@@ -97,32 +101,37 @@ package final class Trails {
         backlog -= count
     }
 
-    /// One for each device that the message was pushed to or is owed to. `hasProvider` tells the platforms that are set up.
-    package func trails(of message: StoredMessage, in topic: TopicState, hasProvider: (Platform) -> Bool)
+    /// One for each device that the message was pushed to or is owed to: everybody's for a manager, and otherwise the
+    /// caller's own. `hasProvider` tells the platforms that are set up.
+    package func trails(
+        of message: StoredMessage, in topic: TopicState, for caller: Caller, hasProvider: (Platform) -> Bool
+    )
         async throws(Problem)
         -> [DeliveryTrail]
     {
         var trails: [String: DeliveryTrail] = [:]
-        let audience = audiences.audience(of: topic).filter { $0.since < message.record.stamp }
+        let isShown = { (user: UserID) in topic.role == .manager || user == caller.user }
+        let audience = audiences.audience(of: topic).filter { $0.since < message.record.stamp && isShown($0.user) }
         let isStale = records.node.time - message.record.stamp.time > DispatchLimits.messageAge.milliseconds
-        let states = try await presence.states(of: audience, user: topic.id.owner, for: message.record.dot)
-        for (device, state) in zip(audience, states) {
-            var trail = DeliveryTrail(deviceId: device.id, platform: device.platform)
+        for device in audience {
+            let state = await presence.state(of: device, for: message.record)
+            var trail = DeliveryTrail(userId: device.user.description, deviceId: device.id, platform: device.platform)
             if !hasProvider(device.platform) { trail.status = .noProvider }
             if state.hasReceived { trail.receipt = state.lastReceipt.map(Timestamp.init(milliseconds:)) }
-            trails[device.id] = trail
+            trails[trail.userId + device.id] = trail
         }
         let found = try await records.call(PrefixCall(RecordKey(.trail, topic.id.scope, Self.prefix(of: message.id))))
         for event in found.sorted(by: { $0.stamp < $1.stamp }).flatMap({
             (try? [TrailEvent](wireBytes: $0.value)) ?? []
-        }) {
+        }) where isShown(event.user) {
+            let user = event.user.description
             var trail =
-                trails.removeValue(forKey: event.device)
-                ?? DeliveryTrail(deviceId: event.device, platform: event.platform)
+                trails.removeValue(forKey: user + event.device)
+                ?? DeliveryTrail(userId: user, deviceId: event.device, platform: event.platform)
             if let attempt = event.attempt { trail.attempts.append(attempt) }
             // A failure on one side of a partition, or of a later repeat, does not undo a delivery.
             if trail.status != .delivered, event.status != .pending { trail.status = event.status }
-            trails[event.device] = trail
+            trails[user + event.device] = trail
         }
         return trails.values.map { trail in
             var trail = trail

@@ -4,29 +4,44 @@ import TocsinEventLoop
 import TocsinModel
 import TocsinReplication
 
-/// Turns positions into cursors and back: a format byte, the content and a tag, in base64url.
+/// Turns positions into cursors and back: a format byte, the two digests, a part for each source and a tag, in
+/// base64url.
 ///
 /// The tag is keyed by a secret of the user's that every node has, so a cursor works anywhere and for nobody else.
 @CoreActor
 package final class Cursors {
     static let format: UInt8 = 1
     static let tagByteCount = 12
-    /// A cursor that would list more origins than this gets a newer baseline.
+    /// A part that would list more origins than its share of these gets a newer baseline.
     static let originLimit = 16
+    static let smallestOriginShare = 4
     /// Baselines that are remembered. The memory is emptied when it is full.
     static let cacheLimit = 1024
 
     private let records: Records
+    private let views: FeedViews
     private var known: [String: Baseline] = [:]
     private var newest: [Partition: Baseline] = [:]
 
-    init(records: Records) { self.records = records }
+    init(records: Records, views: FeedViews) {
+        self.records = records
+        self.views = views
+    }
 
     package func cursor(for position: FeedPosition, of caller: Caller) async -> String {
-        let user = caller.user
-        let baseline = await baseline(for: position.heads.union(position.excused), in: user.scope.shard)
-        let signed = [Self.format] + CursorContent(position, against: baseline, view: Self.view(of: caller)).wireBytes
-        return Base64.encodeURL(signed + Self.tag(of: signed, key: keys(of: user).first ?? []))
+        let view = views.view(of: caller)
+        let position = position.view == nil ? FeedPosition(startOf: view) : position
+        let share = max(Self.smallestOriginShare, Self.originLimit / view.sources.count)
+        var writer = ByteWriter()
+        writer.write(byte: Self.format)
+        writer.write(word: position.view ?? 0)
+        writer.write(word: position.standing)
+        for source in view.sources {
+            let (place, shard) = (position[source.owner], source.owner.scope.shard)
+            let baseline = await baseline(for: place.heads.union(place.excused), in: shard, originLimit: share)
+            writer.write(CursorPart(place, against: baseline))
+        }
+        return Base64.encodeURL(writer.bytes + Self.tag(of: writer.bytes, key: keys(of: caller.user).first ?? []))
     }
 
     /// Nil when the cursor is genuine and cannot be followed, so that the client must start again.
@@ -37,18 +52,23 @@ package final class Cursors {
         guard keys(of: user).contains(where: { constantTimeEqual(tag, Self.tag(of: signed, key: $0)) }) else {
             throw Self.invalid
         }
-        guard signed.first == Self.format, let content = try? CursorContent(wireBytes: Array(signed.dropFirst())),
-            content.view == Self.view(of: caller)
-        else {
-            return nil
+        let view = views.view(of: caller)
+        var (reader, position) = (ByteReader(signed), FeedPosition(startOf: view))
+        guard (try? reader.byte()) == Self.format, (try? reader.word()) == view.digest,
+            let standing = try? reader.word()
+        else { return nil }
+        position.standing = standing
+        for source in view.sources {
+            guard let part = try? CursorPart(from: &reader) else { return nil }
+            var known: Baseline?
+            if !part.baselineName.isEmpty {
+                known = try await baseline(named: part.baselineName, in: source.owner.scope.shard)
+                guard known != nil else { return nil }
+            }
+            guard let place = part.place(against: known) else { return nil }
+            position[source.owner] = place
         }
-        guard !content.baselineName.isEmpty else { return content.position(against: nil) }
-        return try await baseline(named: content.baselineName, in: user.scope.shard).flatMap(content.position)
-    }
-
-    /// A cursor has passed over the topics that its caller could not see, so it serves only those who see the same.
-    private static func view(of caller: Caller) -> [UInt8] {
-        caller.topics.map { Array(derivedHash("view", $0.map(\.scope).sorted().wireBytes).prefix(8)) } ?? []
+        return position
     }
 
     /// More than one only if the user was made on both sides of a network partition.
@@ -66,9 +86,9 @@ package final class Cursors {
     }
 
     /// When no baseline can be read or stored, the cursor is merely longer.
-    private func baseline(for heads: Heads, in shard: Partition) async -> Baseline? {
-        guard heads.count > Self.originLimit else { return nil }
-        let fits = { (baseline: Baseline?) in baseline.map { $0.excess(of: heads) <= Self.originLimit } ?? false }
+    private func baseline(for heads: Heads, in shard: Partition, originLimit: Int) async -> Baseline? {
+        guard heads.count > originLimit else { return nil }
+        let fits = { (baseline: Baseline?) in baseline.map { $0.excess(of: heads) <= originLimit } ?? false }
         if fits(newest[shard]) { return newest[shard] }
         let query = HistoryQuery(scope: Self.scope(of: shard), kind: .baseline, isDescending: true, limit: 1)
         if let stored = try? await records.call(HistoryCall(query)).records.first { newest[shard] = remember(stored) }

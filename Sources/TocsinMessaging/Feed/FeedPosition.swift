@@ -2,14 +2,34 @@ import TocsinReplication
 
 /// How far a client has read its feed. It means the same on every replica.
 package struct FeedPosition: Hashable, Sendable {
+    /// By the owner whose records they are in.
+    private(set) var places: [UserID: Place] = [:]
+    /// The `FeedView.digest` that it is good for. Nil is any.
+    private(set) var view: UInt64?
+    /// The `Standing.digest` that the client's topics reflect.
+    var standing: UInt64 = 0
+
+    package static let start = FeedPosition()
+
+    subscript(owner: UserID) -> Place {
+        get { places[owner] ?? Place(isAtStart: true) }
+        set { places[owner] = newValue }
+    }
+}
+
+extension FeedPosition {
+    init(startOf view: FeedView) { self.init(view: view.digest, standing: view.standing.digest) }
+}
+
+/// How far a client has read one owner's records.
+struct Place: Hashable, Sendable {
     var heads = Heads()
     var excused = Heads()
     /// Nothing has been read, so nothing can have been missed.
     var isAtStart = false
-    /// A topic was described by a replica that lacked some of what the client had seen, and may be out of date.
+    /// The client's topics may be out of date: the directory has changed, or they were described by a replica that
+    /// lacked some of what the client had seen.
     var owesTopics = false
-
-    package static let start = FeedPosition(isAtStart: true)
 }
 
 /// A snapshot of a shard's heads. A cursor lists only how it differs from one, and so stays short.
@@ -83,41 +103,38 @@ struct RelativeHeads: WireCodable {
     }
 }
 
-/// What a cursor says: a position, written against a baseline.
-struct CursorContent: WireCodable {
+/// What a cursor says of one place, written against a baseline.
+struct CursorPart: WireCodable {
     /// Empty for none.
     let baselineName: String
-    /// Which of the user's topics the position is about. Empty for all.
-    let view: [UInt8]
     private let flags: UInt8
     private let heads: RelativeHeads
     private let excused: RelativeHeads
 
-    init(_ position: FeedPosition, against baseline: Baseline?, view: [UInt8] = []) {
-        (baselineName, self.view) = (baseline?.name ?? "", view)
-        flags = (position.isAtStart ? 1 : 0) | (position.owesTopics ? 2 : 0)
-        heads = RelativeHeads(position.heads, against: baseline?.dots ?? [])
-        excused = RelativeHeads(position.excused, against: Self.origins(of: baseline))
+    init(_ place: Place, against baseline: Baseline?) {
+        baselineName = baseline?.name ?? ""
+        flags = (place.isAtStart ? 1 : 0) | (place.owesTopics ? 2 : 0)
+        heads = RelativeHeads(place.heads, against: baseline?.dots ?? [])
+        excused = RelativeHeads(place.excused, against: Self.origins(of: baseline))
     }
 
     /// Nil if it does not fit the baseline.
-    func position(against baseline: Baseline?) -> FeedPosition? {
+    func place(against baseline: Baseline?) -> Place? {
         guard let heads = heads.heads(against: baseline?.dots ?? []),
             let excused = excused.heads(against: Self.origins(of: baseline))
         else { return nil }
-        return FeedPosition(heads: heads, excused: excused, isAtStart: flags & 1 != 0, owesTopics: flags & 2 != 0)
+        return Place(heads: heads, excused: excused, isAtStart: flags & 1 != 0, owesTopics: flags & 2 != 0)
     }
 
     private static func origins(of baseline: Baseline?) -> [Dot] { baseline?.dots.map { Dot($0.origin, 0) } ?? [] }
 
     init(from reader: inout ByteReader) throws(WireError) {
-        (baselineName, view, flags) = (try reader.text(), try reader.blob(), try reader.byte())
+        (baselineName, flags) = (try reader.text(), try reader.byte())
         (heads, excused) = (try reader.read(), try reader.read())
     }
 
     func write(to writer: inout ByteWriter) {
         writer.write(baselineName)
-        writer.write(blob: view)
         writer.write(byte: flags)
         writer.write(heads)
         writer.write(excused)

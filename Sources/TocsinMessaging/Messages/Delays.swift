@@ -98,10 +98,10 @@ package final class Delays {
     func release(_ key: RecordKey) async throws(Problem) {
         let id = TopicID(key.scope)
         let found = try await records.call(
-            LookupCall([key] + TopicState.keys(of: id, for: id.owner), in: key.scope.shard))
+            LookupCall([key] + TopicState.keys(of: id), in: key.scope.shard))
         guard let record = found.first(where: { $0.key == key }), let delayed: DelayedMessage = record.decoded(),
             delayed.dueAt <= records.node.time,
-            let topic = TopicState(id, for: id.owner, from: found.filter { $0.key != key }),
+            let topic = TopicState(id, from: found.filter { $0.key != key }),
             let draft = try? JSON.decode(MessageDraft.self, from: delayed.content)
         else { return }
         let isReleased = try await records.find(RecordKey(.message, key.scope, delayed.id)) != nil

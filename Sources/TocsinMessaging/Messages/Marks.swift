@@ -25,8 +25,8 @@ package final class Marks {
         async throws(Problem) -> ReadMark
     {
         let message = try await history.message(messageID, in: topic)
-        try await records.write(
-            [readMark(of: message.record, by: caller.user)], to: topic.id.scope.shard, copies: copies)
+        let own = topic.id.scope(of: caller.user)
+        try await records.write([readMark(of: message.record, in: own)], to: own.shard, copies: copies)
         onRead(caller)
         return ReadMark(topicId: topic.id.description, messageId: message.id, key: message.key)
     }
@@ -38,24 +38,25 @@ package final class Marks {
     package func markRead(in topic: TopicState, through position: FeedPosition, by caller: Caller, copies: CopyCount)
         async throws(Problem) -> Int
     {
-        let (scope, key) = (topic.id.scope, RecordKey(.readThrough, topic.id.scope, caller.user.description))
+        let (scope, seen) = (topic.id.scope(of: caller.user), position[topic.id.owner].heads)
+        let key = RecordKey(.readThrough, scope)
         let earlier = try await records.call(LookupCall([key], in: scope.shard)).first
         let start: Heads = earlier?.decoded() ?? Heads()
-        var query = ChangeQuery(scope: scope, kinds: [.message], after: start, limit: Self.batchSize)
+        var query = ChangeQuery(scope: topic.id.scope, kinds: [.message], after: start, limit: Self.batchSize)
         var (count, hasMore) = (0, true)
         while hasMore {
             let page = try await records.call(ChangesCall(query))
-            let drafts = page.records.filter { position.heads.covers($0.record.dot) }.map {
-                readMark(of: $0.record, by: caller.user)
+            let drafts = page.records.filter { seen.covers($0.record.dot) }.map {
+                readMark(of: $0.record, in: scope)
             }
             let known = Set(try await records.call(LookupCall(drafts.map(\.key), in: scope.shard)).map(\.key))
             let unread = drafts.filter { !known.contains($0.key) }
             if !unread.isEmpty { try await records.write(unread, to: scope.shard, copies: copies) }
             (query.after, count, hasMore) = (
-                page.through, count + unread.count, page.hasMore && !page.through.covers(position.heads)
+                page.through, count + unread.count, page.hasMore && !page.through.covers(seen)
             )
         }
-        let done = start.union(query.after.intersection(position.heads))
+        let done = start.union(query.after.intersection(seen))
         try await records.write(
             [records.draft(key, value: done.wireBytes, after: earlier)], to: scope.shard, copies: copies)
         if count > 0 { onRead(caller) }
@@ -83,17 +84,10 @@ package final class Marks {
         return acknowledgement
     }
 
-    /// The message that a read mark is for, if the mark is this user's.
-    static func messageID(ofReadMark key: RecordKey, by user: UserID) -> String? {
-        let parts = key.name.split(separator: ".")
-        return parts.count == 2 && parts[1] == user.description ? String(parts[0]) : nil
-    }
-
-    private func readMark(of message: Record, by user: UserID) -> Draft {
-        let (scope, id) = (message.key.scope, message.key.name)
+    private func readMark(of message: Record, in scope: Scope) -> Draft {
+        let (topic, id) = (TopicID(message.key.scope), message.key.name)
         return Draft(
-            key: RecordKey(.readMark, scope, "\(id).\(user)"), stamp: records.node.nextStamp(), expiry: message.expiry,
-            value: JSON.encode(
-                ReadMark(topicId: TopicID(scope).description, messageId: id, key: StoredMessage(message).key)))
+            key: RecordKey(.readMark, scope, id), stamp: records.node.nextStamp(), expiry: message.expiry,
+            value: JSON.encode(ReadMark(topicId: topic.description, messageId: id, key: StoredMessage(message).key)))
     }
 }

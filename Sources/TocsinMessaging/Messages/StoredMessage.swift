@@ -36,9 +36,10 @@ package struct StoredMessage: Sendable {
         return writer.bytes
     }
 
-    func repeatDraft(number: Int64, stamp: Stamp) -> Draft {
+    /// `label` is the repeat's number, or `s` and the index of an escalation step.
+    func repeatDraft(label: String, stamp: Stamp) -> Draft {
         Draft(
-            key: RecordKey(.pageRepeat, record.key.scope, "\(id).\(number)"), stamp: stamp, expiry: record.expiry,
+            key: RecordKey(.pageRepeat, record.key.scope, "\(id).\(label)"), stamp: stamp, expiry: record.expiry,
             value: header?.wireBytes ?? [])
     }
 
@@ -47,6 +48,10 @@ package struct StoredMessage: Sendable {
     package var isRepeat: Bool { record.key.kind == .pageRepeat }
     /// For a repeat, the id of the message that it repeats.
     package var messageID: String { String(id.prefix { $0 != "." }) }
+    /// For a repeat that calls on an escalation step, the step's index.
+    package var escalationStep: Int? {
+        isRepeat ? id.split(separator: ".s").dropFirst().first.flatMap { Int($0) } : nil
+    }
 
     /// The incident that the message belongs to.
     package var key: String? { header.flatMap { $0.key.isEmpty ? nil : $0.key } }

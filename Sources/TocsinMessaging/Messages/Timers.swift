@@ -4,46 +4,7 @@ import TocsinEventLoop
 import TocsinModel
 import TocsinReplication
 
-/// The value of a `page` record, which is named after its message and has its stamp. It expires when the paging ends.
-struct PageValue: WireCodable {
-    let incident: String
-    let intervalSeconds: Int64
-
-    func write(to writer: inout ByteWriter) {
-        writer.write(incident)
-        writer.write(number: intervalSeconds)
-    }
-}
-
-extension PageValue {
-    init(from reader: inout ByteReader) throws(WireError) {
-        self.init(
-            incident: try reader.text(),
-            intervalSeconds: min(try reader.number(), Int64(MessageLimits.repeatSeconds.upperBound)))
-    }
-}
-
-extension Timetable.Incident {
-    init(of message: StoredMessage) {
-        self.init(topic: message.record.key.scope, key: message.key, messageID: message.messageID)
-    }
-
-    init(topic: Scope, key: String?, messageID: String) {
-        self.init(
-            topic: topic,
-            name: key.map { "k" + Base62.digits(from: derivedHash("incident", Array($0.utf8)), count: 15) } ?? messageID
-        )
-    }
-
-    /// The record that ends the incident's pages up to a stamp. It lasts as long as any of them could.
-    func ending(at stamp: Stamp) -> Draft {
-        Draft(
-            key: RecordKey(.incidentEnd, topic, "\(name).\(stamp.rawValue)"), stamp: stamp,
-            expiry: stamp.time + Int64(MessageLimits.repeatSeconds.upperBound) * 1000 + 60_000)
-    }
-}
-
-/// Runs a `Timetable` for real: feeds it this node's records, and writes what falls due.
+/// Runs a `Timetable` and `Escalations` for real: feeds them this node's records, and writes what falls due.
 ///
 /// A repeat is an entry in the topic's log that only dispatch reads. So it is pushed, retried and taken over exactly
 /// as a message is, and two nodes that both make it make twins.
@@ -56,6 +17,7 @@ package final class Timers {
     private let records: Records
     private let delays: Delays
     private var timetable = Timetable()
+    private var escalations = Escalations()
     private var isLoaded = false
     private var isLoading = false
     private var prunedAt = SystemClock.monotonic
@@ -74,18 +36,27 @@ package final class Timers {
         guard isLoaded else { return startLoading() }
         if SystemClock.monotonic - prunedAt > Self.pruneInterval {
             prunedAt = SystemClock.monotonic
-            timetable.prune(at: node.expiryTime) { topic in
-                node.replica.holding(of: topic.shard).hasRecords
-                    && RecordKey(.topic, topic).deletions.allSatisfy { node.replica.registers[topic.shard, $0] == nil }
-            }
+            timetable.prune(at: node.expiryTime, keeping: isHeld)
+            escalations.prune(at: node.expiryTime, keeping: isHeld)
         }
         guard node.replica.isReady, jobCount < Self.jobLimit else { return }
-        for job in timetable.takeJobs(at: node.time, rank: { node.replica.workers(for: $0).firstIndex(of: node.name) })
-        {
+        let rank = { (topic: Scope) in node.replica.workers(for: topic).firstIndex(of: node.name) }
+        for job in timetable.takeJobs(at: node.time, rank: rank) {
             jobCount += 1
             Task {
                 // A release that fails is offered again. A repeat is not: a standby makes it, or the next one follows.
                 try? await run(job)
+                jobCount -= 1
+            }
+        }
+        for job in escalations.takeJobs(at: node.time, rank: rank) {
+            jobCount += 1
+            Task {
+                do {
+                    try await writeRepeat(of: job.messageID, in: job.incident.topic, label: "s\(job.step)")
+                } catch {
+                    escalations.failed(job, at: node.time)
+                }
                 jobCount -= 1
             }
         }
@@ -94,8 +65,32 @@ package final class Timers {
     /// The message that a repeat stands for. Nil once its paging has ended, when the repeat is not to be pushed.
     package func original(of repeated: StoredMessage) async throws(Problem) -> StoredMessage? {
         guard isLoaded else { throw Problem(.unavailable) }
-        guard timetable.isPaging(repeated.messageID, for: .init(of: repeated)) else { return nil }
-        return try await message(repeated.messageID, in: repeated.record.key.scope)
+        let (incident, id) = (Timetable.Incident(of: repeated), repeated.messageID)
+        let current =
+            repeated.escalationStep != nil
+            ? escalations.latestMessage(of: incident, openedBy: id) : timetable.isPaging(id, for: incident) ? id : nil
+        guard let current else { return nil }
+        return try await message(current, in: incident.topic)
+    }
+
+    /// Whether a message or a repeat is to be pushed to the user whose view of the topic this is.
+    ///
+    /// Whoever an escalation step names is paged from that step on, subscribed or not, and is told of the resolution
+    /// only if it came to that.
+    package func isFor(_ user: UserID, entry: StoredMessage, in topic: TopicState) throws(Problem) -> Bool {
+        let step = topic.escalation?.step(of: user)
+        if let called = entry.escalationStep { return called == step }
+        guard let step, let escalation = topic.escalation else { return topic.isSubscribed }
+        guard isLoaded else { throw Problem(.unavailable) }
+        guard entry.priority >= escalation.priority || entry.key != nil && entry.message?.state == .resolved else {
+            return topic.isSubscribed
+        }
+        return escalations.hasReached(step: step, of: .init(of: entry), by: entry.record.stamp) ?? topic.isSubscribed
+    }
+
+    private func isHeld(_ topic: Scope) -> Bool {
+        records.node.replica.holding(of: topic.shard).hasRecords
+            && RecordKey(.topic, topic).deletions.allSatisfy { records.node.replica.registers[topic.shard, $0] == nil }
     }
 
     func shardChanged(by committed: [StoredRecord]) {
@@ -118,6 +113,12 @@ package final class Timers {
             let name = String(record.key.name.prefix { $0 != "." })
             timetable.incidentEnded(
                 .init(topic: topic, name: name), at: record.stamp, rememberingUntil: record.expiry ?? 0)
+            escalations.ended(.init(topic: topic, name: name), at: record.stamp)
+        case .alarm:
+            guard let value: AlarmValue = record.decoded() else { return }
+            escalations.raised(
+                .init(messageID: record.key.name, stamp: record.stamp, delays: value.delays),
+                for: .init(topic: topic, name: value.incident))
         case .delayedMessage:
             timetable.delayChanged(record.key, dueAt: (record.decoded() as DelayedMessage?)?.dueAt)
         default:
@@ -142,12 +143,16 @@ package final class Timers {
         case .release(let key):
             try await delays.release(key)
         case .repeatPage(let topic, let messageID, let number):
-            guard let message = try await message(messageID, in: topic) else { return }
-            let write = WriteCall(
-                [message.repeatDraft(number: number, stamp: records.node.nextStamp())], to: topic.shard,
-                assurance: Assurance(copies: 1, awaitsAllReplicas: false), keepsExisting: true)
-            _ = try await records.call(write)
+            try await writeRepeat(of: messageID, in: topic, label: String(number))
         }
+    }
+
+    private func writeRepeat(of messageID: String, in topic: Scope, label: String) async throws(Problem) {
+        guard let message = try await message(messageID, in: topic) else { return }
+        let write = WriteCall(
+            [message.repeatDraft(label: label, stamp: records.node.nextStamp())], to: topic.shard,
+            assurance: Assurance(copies: 1, awaitsAllReplicas: false), keepsExisting: true)
+        _ = try await records.call(write)
     }
 
     private func message(_ id: String, in topic: Scope) async throws(Problem) -> StoredMessage? {

@@ -38,6 +38,13 @@ extension TopicState {
         } else if draft.state == .resolved, draft.key != nil {
             drafts.append(Timetable.Incident(topic: scope, key: draft.key, messageID: id).ending(at: stamp))
         }
+        if let escalation, draft.priority >= escalation.priority, draft.state != .resolved {
+            let value = AlarmValue(
+                incident: Timetable.Incident(topic: scope, key: draft.key, messageID: id).name,
+                delays: escalation.steps.map(\.afterSeconds))
+            let until = stamp.time + Escalations.lifetime.milliseconds
+            drafts.append(Draft(key: RecordKey(.alarm, scope, id), stamp: stamp, expiry: until, value: value.wireBytes))
+        }
         return drafts
     }
 

@@ -5,7 +5,9 @@ import TocsinReplication
 package struct TopicState: Sendable {
     static let defaultRetentionSeconds = 90 * 86400
     /// The kinds of record that it is derived from.
-    static let kinds: [RecordKind] = [.deletion, .topic, .retention, .pagingRule, .hiddenContent, .subscription]
+    static let kinds: [RecordKind] = [
+        .deletion, .topic, .retention, .pagingRule, .escalationRule, .hiddenContent, .subscription,
+    ]
 
     package let id: TopicID
     package var name: String
@@ -13,7 +15,11 @@ package struct TopicState: Sendable {
     var retentionSeconds = defaultRetentionSeconds
     /// An owner is subscribed from the start, with no record, so that making a topic again cannot undo a choice.
     var subscription = Switch.alwaysOn
+    private(set) var ownerSubscription = Switch.alwaysOn
+    private(set) var role = Role.manager
+    var alias: String?
     var paging: PagingRule?
+    var escalation: Escalation?
     package internal(set) var hidesContent = false
     /// The sum of its records' versions. It rises whenever one of them does, in whatever order they arrive.
     private(set) var version: UInt128 = 0
@@ -23,11 +29,11 @@ package struct TopicState: Sendable {
         self.name = name
     }
 
-    /// Nil when the topic has been deleted, or the records do not include its making. They may hold several versions.
-    init?(_ id: TopicID, for user: UserID, from records: [Record]) {
+    /// The owner's view, or nil when the topic has been deleted or the records do not include its making. They may hold
+    /// several versions.
+    init?(_ id: TopicID, from records: [Record]) {
         var winners: [RecordKind: Record] = [:]
-        for record in records
-        where record.key.kind != .subscription || record.key == Self.subscriptionKey(of: id, for: user) {
+        for record in records {
             if winners[record.key.kind].map({ $0.version < record.version }) ?? true {
                 winners[record.key.kind] = record
             }
@@ -36,9 +42,30 @@ package struct TopicState: Sendable {
         self.init(id, name: creation.text)
         if let retention: Retention = winners[.retention]?.decoded() { retentionSeconds = retention.seconds }
         subscription = winners[.subscription]?.decoded() ?? .alwaysOn
+        ownerSubscription = subscription
         paging = winners[.pagingRule].flatMap { try? PagingRule(wireBytes: $0.value) }
+        escalation = winners[.escalationRule]?.decoded()
+        if let stamp = winners[.escalationRule]?.stamp { escalation?.since = stamp }
         hidesContent = winners[.hiddenContent]?.value == [1]
         version = winners.values.reduce(0) { $0 &+ $1.version.ordinal }
+    }
+
+    /// The owner's view as a user has it. Nil for one who may not see the topic.
+    func seen(by user: UserID, with standing: Standing) -> TopicState? {
+        var topic = self
+        if user != id.owner {
+            guard let membership = standing.memberships[id] else { return nil }
+            (topic.role, topic.subscription) = (membership.grant.role, membership.subscription)
+        }
+        topic.alias = standing.aliases[id]
+        topic.version &+= standing.versions[id] ?? 0
+        return topic
+    }
+
+    package func require(_ needed: Role) throws(Problem) {
+        guard role < needed else { return }
+        throw .forbidden(
+            "You are a \(role.rawValue) of this topic, and this needs a \(needed.rawValue). Ask one of its managers.")
     }
 
     package var isSubscribed: Bool { subscription.isOn }
@@ -46,19 +73,14 @@ package struct TopicState: Sendable {
     package var topic: Topic {
         var topic = Topic(
             id: id.description, name: name, arn: "arn:tocsin:topic:::\(id)", owner: id.owner.description,
-            role: .manager,
+            role: role,
             subscribed: isSubscribed, retentionSeconds: retentionSeconds)
         (topic.paging, topic.hideContent) = (paging, hidesContent ? true : nil)
+        (topic.alias, topic.escalation) = (alias, escalation?.rule)
         return topic
     }
 
-    static func keys(of id: TopicID, for user: UserID) -> [RecordKey] {
-        kinds.dropLast().map { RecordKey($0, id.scope) } + [subscriptionKey(of: id, for: user)]
-    }
-
-    static func subscriptionKey(of id: TopicID, for user: UserID) -> RecordKey {
-        RecordKey(.subscription, id.scope, user.description)
-    }
+    static func keys(of id: TopicID) -> [RecordKey] { kinds.map { RecordKey($0, id.scope) } }
 }
 
 struct Retention: WireCodable {
@@ -103,13 +125,16 @@ extension PagingRule: WireCodable {
 package struct TopicChanges: Decodable, Sendable {
     package var name: String?
     var retentionSeconds: Int?
-    /// A null on the wire removes the rule.
+    /// A null on the wire removes a rule.
     var paging: PagingRule??
+    var escalation: EscalationRule??
     var hideContent: Bool?
 
     private enum CodingKeys: CodingKey {
-        case name, retentionSeconds, paging, hideContent
+        case name, retentionSeconds, paging, escalation, hideContent
     }
+
+    var hasSettings: Bool { retentionSeconds != nil || paging != nil || escalation != nil || hideContent != nil }
 
     init(name: String) { self.name = name }
 
@@ -118,6 +143,9 @@ package struct TopicChanges: Decodable, Sendable {
         name = try fields.decodeIfPresent(String.self, forKey: .name)
         retentionSeconds = try fields.decodeIfPresent(Int.self, forKey: .retentionSeconds)
         if fields.contains(.paging) { paging = .some(try fields.decodeIfPresent(PagingRule.self, forKey: .paging)) }
+        if fields.contains(.escalation) {
+            escalation = .some(try fields.decodeIfPresent(EscalationRule.self, forKey: .escalation))
+        }
         hideContent = try fields.decodeIfPresent(Bool.self, forKey: .hideContent)
     }
 }

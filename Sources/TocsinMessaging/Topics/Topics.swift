@@ -2,61 +2,63 @@ import TocsinCluster
 import TocsinEventLoop
 import TocsinModel
 import TocsinReplication
+import TocsinUnicode
 
 /// Finds, makes and changes topics, at whichever nodes hold them.
 @CoreActor
 package final class Topics {
     static let perUserLimit = 10_000
-    /// Names whose ids are remembered. The memory is emptied when it is full.
-    static let cacheLimit = 100_000
-    static let cachedNameByteLimit = 256
-
-    private struct TypedName: Hashable {
-        let owner: UserID
-        let text: String
-    }
 
     private let records: Records
-    /// The first generation of each name that is not known to be deleted. Deletion is final, so this is never wrong.
-    private var generations: [TypedName: (number: Int, id: TopicID)] = [:]
+    private let users: Users
+    private let sharing: Sharing
+    private let finder: TopicFinder
 
-    init(records: Records) { self.records = records }
+    init(records: Records, users: Users, sharing: Sharing) {
+        self.records = records
+        self.users = users
+        self.sharing = sharing
+        finder = TopicFinder(records: records, sharing: sharing)
+    }
 
-    /// Sorted by id.
+    /// The caller's own topics and those shared with them, sorted by id.
     package func all(for caller: Caller) async throws(Problem) -> [Topic] {
-        let scope = caller.user.scope
-        let listed = try await records.call(ListCall(TopicState.kinds, in: [scope], of: scope.shard))
-        return Dictionary(grouping: listed.records, by: \.key.scope).sorted { $0.key < $1.key }
-            .compactMap { TopicState(TopicID($0), for: caller.user, from: $1) }
-            .filter { caller.mayUse($0.id) }.map(\.topic)
+        let shared = sharing.standing(of: caller.user).memberships.keys.filter(caller.admits).map(\.scope)
+        var facts: [Record] = []
+        for (shard, scopes) in Dictionary(grouping: [caller.user.scope] + shared, by: \.shard) {
+            facts += try await records.call(ListCall(TopicState.kinds, in: scopes, of: shard)).records
+        }
+        return Dictionary(grouping: facts, by: \.key.scope).sorted { $0.key < $1.key }
+            .compactMap { finder.seen(TopicState(TopicID($0), from: $1), by: caller)?.topic }
     }
 
     /// Finds a topic by id or by name.
     package func find(_ reference: String, for caller: Caller, needing role: Role = .reader) async throws(Problem)
         -> TopicState
     {
-        guard let topic = try await look(for: reference, as: caller) else { throw Self.notFound(reference) }
+        guard let topic = try await finder.look(for: reference, as: caller) else { throw Self.notFound(reference) }
+        try topic.require(role)
         return topic
     }
 
     /// Checks that a topic exists, whoever owns it.
     package func locate(id text: String) async throws(Problem) -> TopicID {
-        guard let id = TopicID(text), TopicState(id, for: id.owner, from: try await facts(of: id, for: id.owner)) != nil
+        guard let id = TopicID(text), TopicState(id, from: try await finder.facts(of: id)) != nil
         else { throw .notFound("topic", text, cure: "Give its id.") }
         return id
     }
 
     /// Makes the topic on first use, unless the caller is limited to others or gave an id.
     package func findOrCreate(_ reference: String, for caller: Caller, needing role: Role = .publisher)
-        async throws(Problem)
-        -> (topic: TopicState, isNew: Bool)
+        async throws(Problem) -> (topic: TopicState, isNew: Bool)
     {
-        if let topic = try await look(for: reference, as: caller) { return (topic, false) }
+        if let topic = try await finder.look(for: reference, as: caller) {
+            try topic.require(role)
+            return (topic, false)
+        }
         guard caller.topics == nil, TopicID(reference) == nil else { throw Self.notFound(reference) }
         // Copies are judged by the write that follows, so that a shortage of them does not stop it from being made.
-        return (
-            try await create(TopicChanges(name: reference), for: caller, copies: CopyCount(minimum: 1)), true
-        )
+        return (try await create(TopicChanges(name: reference), for: caller, copies: CopyCount(minimum: 1)), true)
     }
 
     /// Making a topic twice gives the same topic.
@@ -65,21 +67,25 @@ package final class Topics {
     {
         guard let typed = settings.name else { throw .invalid("field", "Give the topic's \"name\".") }
         let name = try Name(typed, of: "topic")
-        let (id, existing) = try await current(named: typed, of: caller.user)
-        guard caller.mayUse(id) else {
+        var settings = settings
+        if let existing = try await finder.topic(named: typed, for: caller) {
+            guard existing.id.owner == caller.user || settings.hasSettings else { return existing }
+            settings.name = existing.name
+            return try await update(existing, with: settings, copies: copies)
+        }
+        guard caller.topics == nil else {
             throw .forbidden("This token is limited to some topics, and cannot make others.")
         }
-        if existing == nil { try await checkQuota(of: caller.user) }
-        let topic = existing ?? TopicState(id, name: name.text)
-        var settings = settings
-        settings.name = topic.name
-        return try await update(topic, with: settings, copies: copies)
+        try await checkQuota(of: caller.user)
+        let id = try await finder.current(named: typed, of: caller.user).id
+        return try await update(TopicState(id, name: name.text), with: settings, copies: copies)
     }
 
     /// A new retention applies to later messages. A name can change only in its spelling, as the id follows from it.
     package func update(_ topic: TopicState, with changes: TopicChanges, copies: CopyCount)
         async throws(Problem) -> TopicState
     {
+        try topic.require(.manager)
         var topic = topic
         var drafts: [Draft] = []
         if let retentionSeconds = changes.retentionSeconds {
@@ -91,6 +97,13 @@ package final class Topics {
             try paging?.check()
             drafts.append(records.draft(RecordKey(.pagingRule, topic.id.scope), value: paging?.wireBytes ?? []))
             topic.paging = paging
+        }
+        if let rule = changes.escalation {
+            let id = topic.id
+            topic.escalation = try rule.map { rule throws(Problem) in
+                try Escalation(rule) { reference throws(Problem) in try member(reference, of: id) }
+            }
+            drafts.append(records.draft(RecordKey(.escalationRule, id.scope), value: topic.escalation?.wireBytes ?? []))
         }
         if let hides = changes.hideContent {
             drafts.append(records.draft(RecordKey(.hiddenContent, topic.id.scope), value: [hides ? 1 : 0]))
@@ -105,7 +118,8 @@ package final class Topics {
             topic.name = name.text
         }
         guard !drafts.isEmpty else {
-            throw .invalid("request", "Give \"retentionSeconds\", \"paging\", \"hideContent\" or \"name\".")
+            throw .invalid(
+                "request", "Give \"retentionSeconds\", \"paging\", \"escalation\", \"hideContent\" or \"name\".")
         }
         try await records.write(drafts, to: topic.id.scope.shard, copies: copies)
         return topic
@@ -113,8 +127,12 @@ package final class Topics {
 
     /// Final, and wins over a concurrent publish. The name's next topic starts empty.
     package func delete(_ topic: TopicState, copies: CopyCount) async throws(Problem) {
+        try topic.require(.manager)
         let scope = topic.id.scope
-        try await records.write([records.draft(RecordKey(.deletion, scope))], to: scope.shard, copies: copies)
+        // In the directory it ends the memberships.
+        for partition in [scope.shard] + (sharing.hasEverBeenShared(topic.id) ? [.directory] : []) {
+            try await records.write([records.draft(RecordKey(.deletion, scope))], to: partition, copies: copies)
+        }
     }
 
     package func setSubscribed(_ isOn: Bool, to topic: TopicState, for caller: Caller, copies: CopyCount)
@@ -123,43 +141,44 @@ package final class Topics {
         var topic = topic
         let stamp = records.node.nextStamp()
         topic.subscription = topic.subscription.set(to: isOn, at: stamp)
-        let key = TopicState.subscriptionKey(of: topic.id, for: caller.user)
-        let draft = Draft(key: key, stamp: stamp, value: topic.subscription.wireBytes)
-        try await records.write([draft], to: topic.id.scope.shard, copies: copies)
+        if caller.user == topic.id.owner {
+            let key = RecordKey(.subscription, topic.id.scope)
+            let draft = Draft(key: key, stamp: stamp, value: topic.subscription.wireBytes)
+            try await records.write([draft], to: key.scope.shard, copies: copies)
+        } else {
+            try await sharing.setSubscription(topic.subscription, of: caller.user, to: topic.id, copies: copies)
+        }
         return topic
     }
 
-    private func look(for reference: String, as caller: Caller) async throws(Problem) -> TopicState? {
-        if let id = TopicID(reference), caller.mayUse(id),
-            let topic = TopicState(id, for: caller.user, from: try await facts(of: id, for: caller.user))
+    /// An empty alias removes the one that the topic has.
+    package func setAlias(_ typed: String, of topic: TopicState, for caller: Caller, copies: CopyCount)
+        async throws(Problem) -> TopicState
+    {
+        // An alias redirects all of the user's other tokens, which this one could then listen to.
+        guard caller.topics == nil else {
+            throw .forbidden("A token that is limited to some topics cannot set an alias.")
+        }
+        let name = typed.isEmpty ? nil : try Name(typed, of: "topic")
+        if let name, let holder = sharing.standing(of: caller.user).aliased[name.folded], holder != topic.id,
+            try await finder.topic(holder, for: caller) != nil
         {
-            return topic
+            throw Problem(
+                status: 409, code: "alias_taken",
+                detail: "That is your alias for \(holder). Choose another, or first DELETE /api/v1/aliases/{name}.")
         }
-        let (id, topic) = try await current(named: reference, of: caller.user)
-        return caller.mayUse(id) ? topic : nil
+        try await sharing.setAlias(name, of: topic.id, for: caller.user, copies: copies)
+        var topic = topic
+        topic.alias = name?.text
+        return topic
     }
 
-    /// The id of the name's first generation that has not been deleted, and its topic if it has been made.
-    private func current(named typed: String, of owner: UserID) async throws(Problem) -> (TopicID, TopicState?) {
-        let key = TypedName(owner: owner, text: typed)
-        func generation(_ number: Int) throws(Problem) -> (number: Int, id: TopicID) {
-            let next = (number, TopicID(owner: owner, name: try Name(typed, of: "topic"), generation: number))
-            if generations.count >= Self.cacheLimit { generations = [:] }
-            if typed.utf8.count <= Self.cachedNameByteLimit { generations[key] = next }
-            return next
+    private func member(_ reference: String, of topic: TopicID) throws(Problem) -> UserID {
+        guard let (id, _) = try? users.find(reference), sharing.role(of: id, in: topic) != nil else {
+            throw .invalid(
+                "field", "\"\(reference.cut(toByteCount: 200))\" is not a member of this topic. Add them first.")
         }
-        var current = if let known = generations[key] { known } else { try generation(0) }
-        while true {
-            let facts = try await facts(of: current.id, for: owner)
-            guard facts.contains(where: { $0.key.kind == .deletion }) else {
-                return (current.id, TopicState(current.id, for: owner, from: facts))
-            }
-            current = try generation(current.number + 1)
-        }
-    }
-
-    private func facts(of id: TopicID, for user: UserID) async throws(Problem) -> [Record] {
-        try await records.call(LookupCall(TopicState.keys(of: id, for: user), in: id.scope.shard))
+        return id
     }
 
     private func checkQuota(of user: UserID) async throws(Problem) {

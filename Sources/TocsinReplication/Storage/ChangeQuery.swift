@@ -1,7 +1,9 @@
 /// Asks a replica for the records of a scope that a reader has not seen. Clients' feeds and push dispatch both use it.
-package struct ChangeQuery: Equatable, Sendable {
+package struct ChangeQuery: Hashable, Sendable {
     /// Covers the scope's whole extent.
     package var scope: Scope
+    /// Narrows the extent to these scopes, unless it is nil.
+    package var items: Set<Scope>?
     package var kinds: [RecordKind]
     package var after: Heads
     /// Expired entries up to here have already been reported as a gap, or were gone before the reader began.
@@ -21,7 +23,7 @@ package struct ChangeQuery: Equatable, Sendable {
 
     package func matches(_ record: Record) -> Bool {
         scope.extent.contains(record.key.scope) && kinds.contains(record.key.kind) && record.stamp >= notBefore
-            && !after.covers(record.dot)
+            && !after.covers(record.dot) && items?.contains(record.key.scope) ?? true
     }
 }
 

@@ -1,0 +1,60 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinModel
+import TocsinReplication
+
+/// Waits for changes on behalf of live readers. All who ask the same question share one call, so a node that is no
+/// replica subscribes once to a topic, however many members listen there.
+@CoreActor
+final class Polls {
+    typealias Answers = [ChangeQuery: Result<ChangePage, Problem>]
+
+    private final class Reader {
+        var answers: Answers = [:]
+        var continuation: CheckedContinuation<Void, Never>?
+
+        func wake() { continuation.take()?.resume() }
+    }
+
+    private typealias Readers = [ObjectIdentifier: Reader]
+
+    private let records: Records
+    /// Each has a call under way, which outlives a reader that is woken by another.
+    private var readersByQuery: [ChangeQuery: Readers] = [:]
+    private var readersByUser: [UserID: Readers] = [:]
+
+    init(records: Records) { self.records = records }
+
+    /// Returns when any of the queries has an answer, or with none when the user is interrupted.
+    func first(of queries: [ChangeQuery], for user: UserID) async -> Answers {
+        let reader = Reader()
+        let id = ObjectIdentifier(reader)
+        readersByUser[user, default: [:]][id] = reader
+        for query in queries {
+            if readersByQuery[query] == nil { Task { await ask(query) } }
+            readersByQuery[query, default: [:]][id] = reader
+        }
+        await withCheckedContinuation { reader.continuation = $0 }
+        for query in queries where reader.answers[query] == nil { readersByQuery[query]?[id] = nil }
+        readersByUser[user]?[id] = nil
+        if readersByUser[user]?.isEmpty == true { readersByUser[user] = nil }
+        return reader.answers
+    }
+
+    func interrupt(_ user: UserID) {
+        for reader in readersByUser[user, default: [:]].values { reader.wake() }
+    }
+
+    private func ask(_ query: ChangeQuery) async {
+        let answer: Result<ChangePage, Problem>
+        do {
+            answer = .success(try await records.call(ChangesCall(query, waits: true)))
+        } catch {
+            answer = .failure(error)
+        }
+        for reader in (readersByQuery.removeValue(forKey: query) ?? [:]).values {
+            reader.answers[query] = answer
+            reader.wake()
+        }
+    }
+}
