@@ -29,12 +29,12 @@ struct IdentifierTests {
             Record(Draft(key: key, stamp: Stamp(time: time), value: value), dot: Dot(Origin(rawValue: -time), 1))
         }
         func version(_ records: Record...) throws -> UInt128 {
-            try #require(TopicState(id, for: user, from: records)).version
+            try #require(TopicState(id, from: records)).version
         }
         let made = record(RecordKey(.topic, id.scope), time: 1, Array("alerts".utf8))
         let early = record(RecordKey(.retention, id.scope), time: 2, try Retention(seconds: 5).wireBytes)
         let late = record(
-            TopicState.subscriptionKey(of: id, for: user), time: 3, Switch(isOn: false, since: .zero).wireBytes)
+            RecordKey(.subscription, id.scope), time: 3, Switch(isOn: false, since: .zero).wireBytes)
         #expect(try version(made) < version(made, early) && version(made, early) < version(made, early, late))
         #expect(try version(made, late) < version(made, late, early))
     }

@@ -19,7 +19,7 @@ extension APIClient {
     func waitForTrail(of message: Message, to device: Device, status: DeliveryTrail.Status) async throws
         -> DeliveryTrail
     {
-        var trail = DeliveryTrail(deviceId: "", platform: device.platform)
+        var trail = DeliveryTrail(userId: "", deviceId: "", platform: device.platform)
         try await Wait.until("the trail says \(status); it is \(trail)") {
             trail = try await trails(of: message).first { $0.deviceId == device.id } ?? trail
             return trail.deviceId == device.id && trail.status == status
