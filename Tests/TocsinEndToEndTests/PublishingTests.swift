@@ -141,7 +141,7 @@ struct PublishingTests {
             let stormy = alice.with(token: try await alice.createToken(scope: .publish).token)
             var refusal: OutgoingResponse?
             for _ in 0..<500 where refusal == nil {
-                let reply = try await stormy.send("POST \(path) \(alertmanagerPayload)")
+                let reply = try await stormy.send("POST \(path) \(status == 429 ? "text" : alertmanagerPayload)")
                 if reply.status != 200 { refusal = reply }
             }
             #expect(refusal?.problem?.status == status)

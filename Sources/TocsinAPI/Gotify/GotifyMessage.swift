@@ -30,6 +30,8 @@ struct GotifyMessage {
         priority = (document?.priority ?? field("priority")).flatMap(Self.level(of:)) ?? 5
         var draft = MessageDraft(clippingTitle: title, body: text, links: [extras?.notification?.click?.url])
         draft.priority = 1 + [1, 4, 8, 10].count { [priority] in priority >= $0 }
+        if extras?.display?.contentType == "text/markdown" { draft.markdown = true }
+        draft.attach(firstOf: [extras?.notification?.bigImageUrl])
         self.draft = draft
     }
 

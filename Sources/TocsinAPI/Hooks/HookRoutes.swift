@@ -16,10 +16,10 @@ struct HookRoutes {
 
     var routes: [Route] {
         [
-            route("alertmanager") { try await publish($0.json(as: AlertmanagerGroup.self), $0, $1) },
-            route("grafana", handler: grafana),
-            route("grafana", method: "PUT", handler: grafana),
-            route("apprise") { try await publish($0.json(as: AppriseNotice.self), $0, $1) },
+            route("alertmanager", handler: publishing(AlertmanagerGroup.self)),
+            route("grafana", handler: publishing(GrafanaNotice.self)),
+            route("grafana", method: "PUT", handler: publishing(GrafanaNotice.self)),
+            route("apprise", handler: publishing(AppriseNotice.self)),
             route("sns", dialect: .sns, handler: amazon),
             route("slack", dialect: .slack) { request, caller in
                 _ = try await publish(SlackMessage(request.http), request, caller)
@@ -41,12 +41,14 @@ struct HookRoutes {
     /// This sees every plain publish, so it parses only JSON that has a telling key.
     nonisolated static func payload(in body: [UInt8]) -> (any HookPayload)? {
         guard body.opensJSONObject else { return nil }
-        if body.position(of: "\"groupKey\"") != nil, let notice = try? JSON.decode(GrafanaNotice.self, from: body),
+        if body.position(of: "\"groupKey\"") != nil,
+            let notice = try? JSON.decodeLeniently(GrafanaNotice.self, from: body),
             notice.group.isUnmistakable
         {
             return notice.hasGrafanaFields ? notice : notice.group
         }
-        if body.position(of: "\"version\"") != nil, let notice = try? JSON.decode(AppriseNotice.self, from: body),
+        if body.position(of: "\"version\"") != nil,
+            let notice = try? JSON.decodeLeniently(AppriseNotice.self, from: body),
             notice.isUnmistakable
         {
             return notice
@@ -66,8 +68,8 @@ struct HookRoutes {
         return Route(method, "/hooks/\(sender)/{topic}", .user(.publish, guarded), dialect: dialect)
     }
 
-    private func grafana(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        try await publish(request.json(as: GrafanaNotice.self), request, caller)
+    private func publishing(_ type: (some Decodable & HookPayload & SendableMetatype).Type) -> Route.UserHandler {
+        { request, caller in try await publish(JSON.decodeLeniently(type, from: request.http.body), request, caller) }
     }
 
     private func amazon(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {

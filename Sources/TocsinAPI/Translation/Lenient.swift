@@ -48,22 +48,19 @@ struct LenientLabels: LenientField {
     }
 }
 
-/// The items that can be read. A lone item counts as a list of one.
+/// The items that can be read, while `ItemAllowance` lasts. A lone item counts as a list of one.
 @propertyWrapper
 struct LenientList<Item: Decodable>: LenientField {
-    /// The rest are ignored. No request has room for this many real alerts.
-    static var itemLimit: Int { 5000 }
-
     var wrappedValue: [Item] = []
 
     init() {}
 
     init(from decoder: any Decoder) throws {
         guard var items = try? decoder.unkeyedContainer() else {
-            wrappedValue = [try Item(from: decoder)]
+            if ItemAllowance.take() { wrappedValue = [try Item(from: decoder)] }
             return
         }
-        while !items.isAtEnd, items.currentIndex < Self.itemLimit {
+        while !items.isAtEnd, ItemAllowance.take() {
             if let item = try items.decode(Lenient<Item>.self).wrappedValue { wrappedValue.append(item) }
         }
     }

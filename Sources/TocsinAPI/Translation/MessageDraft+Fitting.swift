@@ -5,19 +5,20 @@ import TocsinUnicode
 
 // Makes what other programs send fit a message's limits, since they cannot be asked to shorten it.
 extension MessageDraft {
+    /// The link is the first that fits and is http or https: clipping would break one, and `javascript:` is unsafe.
     init(clippingTitle title: String?, body: String?, tags: [String] = [], links: [String?] = []) {
         self.init(
             title: (title ?? "").cut(toByteCount: MessageLimits.titleBytes),
             body: (body ?? "").cut(toByteCount: MessageLimits.bodyBytes),
             tags: tags.prefix(MessageLimits.tagCount).map { $0.cut(toByteCount: MessageLimits.tagBytes) },
-            url: Self.firstWebLink(among: links))
+            url: links.compactMap(\.self).first(where: MessageLimits.isFetchable))
     }
 
-    /// Passes over other schemes, such as `javascript:`, and links that are too long, which clipping would break.
-    static func firstWebLink(among links: [String?]) -> String? {
-        links.compactMap(\.self).first { link in
-            let start = link.prefix(8).lowercased()
-            return (start.hasPrefix("http://") || start == "https://") && link.utf8.count <= MessageLimits.urlBytes
+    /// Attaches the first image that a device may fetch.
+    mutating func attach(firstOf images: [String?]) {
+        attachment = images.compactMap(\.self).first(where: MessageLimits.isFetchable).map { url in
+            MessageAttachment(
+                name: MessageAttachment(url: url).name.cut(toByteCount: MessageLimits.fileNameBytes), url: url)
         }
     }
 

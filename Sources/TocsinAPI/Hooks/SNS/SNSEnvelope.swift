@@ -55,7 +55,7 @@ struct SNSEnvelope: Decodable, HookPayload {
 
     func draft() -> MessageDraft {
         let bytes = Array(message.utf8)
-        if bytes.opensJSONObject, let draft = (try? JSON.decode(CloudWatchAlarm.self, from: bytes))?.draft {
+        if bytes.opensJSONObject, let draft = (try? JSON.decodeLeniently(CloudWatchAlarm.self, from: bytes))?.draft {
             return draft
         }
         let topicName = topicARN.split(separator: ":").last.map(String.init)

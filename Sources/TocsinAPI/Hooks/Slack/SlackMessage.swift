@@ -1,5 +1,7 @@
 import TocsinHTTP
+import TocsinMessaging
 import TocsinModel
+import TocsinUnicode
 
 /// What is posted to a Slack incoming webhook. Its `channel` is ignored: the URL alone names the topic.
 struct SlackMessage: Decodable, HookPayload {
@@ -12,10 +14,12 @@ struct SlackMessage: Decodable, HookPayload {
         private enum CodingKeys: String, CodingKey {
             case title, pretext, text, fallback, color, fields, footer, blocks
             case titleLink = "title_link"
+            case imageURL = "image_url"
         }
 
         @LenientText var title: String?
         @LenientText var titleLink: String?
+        @LenientText var imageURL: String?
         @LenientText var pretext: String?
         @LenientText var text: String?
         @LenientText var fallback: String?
@@ -66,11 +70,12 @@ struct SlackMessage: Decodable, HookPayload {
             throw Problem(status: 400, code: "no_text", detail: "Give \"text\", \"blocks\" or \"attachments\".")
         }
         var markup = SlackMarkup()
-        let title = heading.map { markup.plain($0, showingLinks: false) }
-        let body = lines.map { markup.plain($0) }.joined(separator: "\n")
+        let title = heading.map { markup.plain($0.cut(toByteCount: MessageLimits.urlBytes), showingLinks: false) }
+        let body = markup.plain(lines.joined(separator: "\n").cut(toByteCount: MessageLimits.bodyBytes))
         var draft = MessageDraft(
             clippingTitle: title, body: body,
             links: attachments.map(\.titleLink) + (allBlocks.flatMap(\.links) + markup.links).map(Optional.some))
+        draft.attach(firstOf: attachments.map(\.imageURL))
 
         let severity = attachments.compactMap(\.severity).max { $0.rawValue < $1.rawValue }
         let announced = Self.incident(announcedBy: title ?? String(body.prefix { !$0.isNewline }))
@@ -95,14 +100,16 @@ extension SlackMessage {
     /// The body is JSON, or a form with the JSON in its field `payload`.
     init(_ request: HTTPRequest) throws(Problem) {
         guard !request.body.opensJSONObject, let field = FormFields(request)["payload"] else {
-            self = try JSON.decode(Self.self, from: request.body)
+            self = try JSON.decodeLeniently(Self.self, from: request.body)
             return
         }
         // `curl -d 'payload={…}'` encodes nothing, so that an ampersand in the text would end the field.
-        if let unencoded = try? JSON.decode(Self.self, from: Array(request.body.dropFirst("payload=".utf8.count))) {
+        if let unencoded = try? JSON.decodeLeniently(
+            Self.self, from: Array(request.body.dropFirst("payload=".utf8.count)))
+        {
             self = unencoded
         } else {
-            self = try JSON.decode(Self.self, from: Array(field.utf8))
+            self = try JSON.decodeLeniently(Self.self, from: Array(field.utf8))
         }
     }
 }
