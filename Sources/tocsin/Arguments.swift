@@ -1,13 +1,18 @@
 /// A command's arguments, checked against the options that it has.
 struct Arguments {
     private(set) var positionals: [String] = []
-    private var values: [String: String] = [:]
+    private var values: [String: [String]] = [:]
     private var flags: Set<String> = []
 
     /// `options` take a value, as `--name value` or `--name=value`. `flags` take none. Names are given without dashes.
+    /// Everything after `--` is positional.
     init(_ arguments: [String], options: Set<String> = [], flags knownFlags: Set<String> = []) throws(CommandError) {
         var rest = arguments[...]
         while let argument = rest.popFirst() {
+            guard argument != "--" else {
+                positionals += rest
+                break
+            }
             guard argument.hasPrefix("--") else {
                 positionals.append(argument)
                 continue
@@ -20,7 +25,7 @@ struct Arguments {
                 guard let value = parts.count == 2 ? String(parts[1]) : rest.popFirst(), !value.isEmpty else {
                     throw CommandError("--\(name) needs a value.")
                 }
-                values[name] = value
+                values[name, default: []].append(value)
             } else {
                 let known = options.union(knownFlags).sorted().map { "--" + $0 }.joined(separator: ", ")
                 throw CommandError("there is no option \(String(reflecting: "--" + name)) here. There are: \(known).")
@@ -28,7 +33,10 @@ struct Arguments {
         }
     }
 
-    subscript(option: String) -> String? { values[option] }
+    subscript(option: String) -> String? { values[option]?.last }
+
+    /// The values of an option that may be repeated.
+    func all(_ option: String) -> [String] { values[option] ?? [] }
 
     func has(_ flag: String) -> Bool { flags.contains(flag) }
 }

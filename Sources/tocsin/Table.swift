@@ -20,6 +20,13 @@ struct Table: CustomStringConvertible {
 extension String {
     /// With control characters replaced, so that text from elsewhere cannot drive a terminal.
     var printable: String {
-        String(UnicodeScalarView(unicodeScalars.map { $0.properties.generalCategory == .control ? "\u{FFFD}" : $0 }))
+        String(UnicodeScalarView(unicodeScalars.map { $0.isUnsafeInTerminal ? "\u{FFFD}" : $0 }))
+    }
+}
+
+extension Unicode.Scalar {
+    /// Control characters, line separators, and the marks that turn the rest of a line round.
+    var isUnsafeInTerminal: Bool {
+        properties.generalCategory == .control || (0x2028...0x202E).contains(value) || (0x2066...0x2069).contains(value)
     }
 }

@@ -24,7 +24,8 @@ struct CommandError: Error, CustomStringConvertible {
 enum Tocsin {
     private static var commands: [any Command.Type] {
         [
-            ServeCommand.self, ClusterCommand.self, BackupCommand.self, RestoreCommand.self, DoctorCommand.self,
+            ServeCommand.self, UserCommand.self, TokenCommand.self, TopicsCommand.self, ClusterCommand.self,
+            BackupCommand.self, RestoreCommand.self, DoctorCommand.self,
             DrillCommand.self,
         ]
     }

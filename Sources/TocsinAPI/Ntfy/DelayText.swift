@@ -1,11 +1,11 @@
 import TocsinModel
 
 /// When a message is to be delivered, as people write it: `90s`, `1h30m`, `2 days`, Unix seconds or an RFC 3339 time.
-enum DelayText: Equatable {
+package enum DelayText: Equatable {
     case after(seconds: Int)
     case at(Timestamp)
 
-    init?(_ text: String) {
+    package init?(_ text: String) {
         if let seconds = UInt32(text) {
             // No Unix time that is still to come is as small as a year's seconds.
             self =

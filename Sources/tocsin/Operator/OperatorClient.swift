@@ -5,9 +5,15 @@ import TocsinHTTP
 import TocsinModel
 import TocsinUnicode
 
-/// Calls a running cluster with the operator's token, at the first of its nodes that can answer.
+/// Calls a running cluster with the operator's token or a user's, at the first of its nodes that can answer.
 @CoreActor
 final class OperatorClient {
+    enum Identity {
+        case `operator`
+        /// `otherwise` tells somebody who has no user's token what to do.
+        case user(otherwise: String)
+    }
+
     nonisolated static let help = """
         It calls the nodes in --url or TOCSIN_URL (comma-separated; http://127.0.0.1:7700 by default), with the
         operator's token from TOCSIN_ADMIN_TOKEN, TOCSIN_ADMIN_TOKEN_FILE or TOCSIN_TOKEN.
@@ -24,7 +30,9 @@ final class OperatorClient {
     private(set) var urls: [String]
 
     /// `option` is the one that gives the URLs.
-    init(arguments: Arguments, option: String = "url", environment: [String: String]) throws {
+    init(arguments: Arguments, option: String = "url", environment: [String: String], as identity: Identity = .operator)
+        throws
+    {
         let environment = environment.filter { !$0.value.isEmpty }
         urls = (arguments[option] ?? environment["TOCSIN_URL"] ?? "http://127.0.0.1:7700").split(separator: ",").map {
             var url = String($0).withoutOuterSpaces
@@ -34,7 +42,7 @@ final class OperatorClient {
         guard !urls.isEmpty, urls.allSatisfy({ ParsedURL($0) != nil }) else {
             throw CommandError("a node's address must be an http or https URL, such as http://127.0.0.1:7700.")
         }
-        token = try Self.token(in: environment).withoutOuterSpaces
+        token = try Self.token(of: identity, in: environment).withoutOuterSpaces
         caFile = environment["TOCSIN_CA_FILE"]
         http = try HTTPClient(loop: CoreActor.loop, caFile: caFile)
     }
@@ -44,6 +52,21 @@ final class OperatorClient {
 
     func json<Reply: Decodable>(_ method: String, _ path: String, at url: String? = nil) async throws -> Reply {
         try JSON.decode(Reply.self, from: try await send(method, path, at: url))
+    }
+
+    func json<Reply: Decodable>(_ method: String, _ path: String, body: some Encodable) async throws -> Reply {
+        try JSON.decode(Reply.self, from: try await send(method, path, body: JSON.encode(body)))
+    }
+
+    /// All the pages of a list.
+    func items<Item: Decodable>(at path: String) async throws -> [Item] {
+        var (items, query) = ([Item](), "")
+        while true {
+            let page: Page<Item> = try await json("GET", path + "?limit=1000" + query)
+            items += page.items
+            guard let next = page.next else { return items }
+            query = "&page=" + Self.escape(next)
+        }
     }
 
     /// Throws a `Problem` when a node refuses, and a `CommandError` when none answers.
@@ -73,7 +96,13 @@ final class OperatorClient {
         throw CommandError("no node could answer: \(failures.joined(separator: "; "))")
     }
 
-    private static func token(in environment: [String: String]) throws -> String {
+    private static func token(of identity: Identity, in environment: [String: String]) throws -> String {
+        if case .user(let otherwise) = identity {
+            guard let token = environment["TOCSIN_TOKEN"] else {
+                throw CommandError("this needs a user's token in TOCSIN_TOKEN. \(otherwise)")
+            }
+            return token
+        }
         if let token = environment["TOCSIN_ADMIN_TOKEN"] { return token }
         if let path = environment["TOCSIN_ADMIN_TOKEN_FILE"] {
             guard let data = FileManager.default.contents(atPath: path) else {

@@ -1,0 +1,20 @@
+import TocsinAPI
+
+/// Lengths of time in options and in tables.
+enum Seconds {
+    /// Reads `90s`, `1h30m`, `30 days` and the like. A bare number is seconds.
+    static func parse(_ text: String, for option: String) throws -> Int {
+        if let seconds = UInt32(text) { return Int(seconds) }
+        guard case .after(let seconds) = DelayText(text) else {
+            throw CommandError(
+                "--\(option) needs a length of time such as 90s, 15m, 12h, 30d or 2w, not \(String(reflecting: text)).")
+        }
+        return seconds
+    }
+
+    /// In the greatest unit that is exact.
+    static func text(_ seconds: Int) -> String {
+        let unit = [(86400, "d"), (3600, "h"), (60, "m")].first { seconds > 0 && seconds.isMultiple(of: $0.0) }
+        return unit.map { "\(seconds / $0.0)\($0.1)" } ?? "\(seconds)s"
+    }
+}
