@@ -14,19 +14,22 @@ extension RecordStore {
     /// Takes a search one short step further. It finds all that was committed before its first step, indexed or not.
     package func advance(_ search: inout Search, text: EntryText) throws {
         try refreshMemory()
-        let through = try searchProgress().through
-        var (indexed, unindexed) =
-            search.remaining ?? (1..<through + 1, through + 1..<max(through, memory.lastPosition) + 1)
-        indexed = try narrow(indexed, to: search.query)
+        var rest = search.remaining ?? 1..<max(memory.lastPosition, 0) + 1
+        // The index may have grown since the last step, or have been emptied.
+        let boundary = try searchProgress().through + 1
+        var (indexed, unindexed) = (rest.clamped(to: 0..<boundary), rest.clamped(to: boundary..<Int64.max))
         // Positions roughly follow time, so the best hits come first this way, and rule out most of the rest.
         if !unindexed.isEmpty, search.query.isDescending || indexed.isEmpty {
             try scan(&unindexed, for: &search, text: text)
-        } else if !indexed.isEmpty {
-            try rebuildingDamagedIndex { try lookUp(&indexed, for: &search) }
+            rest = indexed.isEmpty ? unindexed : indexed.lowerBound..<unindexed.upperBound
+        } else {
+            indexed = try narrow(indexed, to: search.query)
+            if !indexed.isEmpty { try rebuildingDamagedIndex { try lookUp(&indexed, for: &search) } }
+            rest = indexed.isEmpty ? unindexed : unindexed.isEmpty ? indexed : indexed.lowerBound..<rest.upperBound
         }
         search.keepBestHits()
-        search.remaining = (indexed, unindexed)
-        if indexed.isEmpty, unindexed.isEmpty { search.page = try page(of: search) }
+        search.remaining = rest
+        if rest.isEmpty { search.page = try page(of: search) }
     }
 
     /// Leaves out the blocks at both ends that have no entry of the query's times.

@@ -44,8 +44,8 @@ package struct Search: Sendable {
     var query: SearchQuery
     let partition: Partition
     let time: UnixMilliseconds
-    /// The positions that are left to look at, in the index and beyond it. Nil before the first step.
-    var remaining: (indexed: Range<Int64>, unindexed: Range<Int64>)?
+    /// The positions that are left to look at. Nil before the first step.
+    var remaining: Range<Int64>?
     var hits: [Hit] = []
     /// Set by the last step.
     package internal(set) var page: HistoryPage?

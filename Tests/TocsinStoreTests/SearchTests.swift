@@ -46,11 +46,23 @@ import TocsinSQLite
         #expect(search.page?.records.map(\.key.name) == ["m700"])
     }
 
+    @Test(arguments: [false, true]) func aSearchMissesNothingWhileTheIndexGrowsUnderIt(isDescending: Bool) throws {
+        try commit((0..<6000).map { entry("m\($0)", $0 % 10 == 0 ? "needle" : "hay", stamp: Int64($0)) })
+        let query = SearchQuery(scopes: [.topic], phrases: ["needle"], isDescending: isDescending, limit: 1000)
+        var search = Search(query, in: file.partition, at: 0)
+        for _ in 0..<100 where search.page == nil {
+            try file.store.advance(&search, text: Self.text)
+            try keepUp(steps: 9)
+        }
+        let stamps = search.page?.records.map(\.stamp.time) ?? []
+        #expect((isDescending ? stamps.reversed() : stamps) == Array(stride(from: 0, to: 6000, by: 10)))
+    }
+
     @Test func aStepStopsAfterALargeEntry() throws {
         try commit((0..<3).map { entry("m\($0)", String(repeating: "large ", count: 40_000)) })
         var search = Search(query("absent"), in: file.partition, at: 0)
         try file.store.advance(&search, text: Self.text)
-        #expect(search.remaining?.unindexed.count == 2)
+        #expect(search.remaining?.count == 2)
         try keepUp(steps: 1)
         #expect(try count("search_texts") == 1)
     }
