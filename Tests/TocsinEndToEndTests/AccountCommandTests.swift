@@ -95,10 +95,12 @@ struct AccountCommandTests {
             let topic = try #require(try await ana.json(create, as: Topic.self).first)
             #expect(topic.name == "ops/db 1" && topic.retentionSeconds == 30 * 86400)
             try await ana.run("tocsin topics share 'ops/db 1' ben --role publisher")
+            try await rig.admin.createUser("cy")
+            try await ana.run("tocsin topics share 'ops/db 1' cy")
             let members = try await ana.json("tocsin topics members \(topic.id)", as: Member.self)
             #expect(members.first { $0.name == "ben" }?.role == .publisher)
 
-            try await ana.run("tocsin topics set \(topic.id) --paging 5m --escalate 0:ana --escalate '10m:ben, ana'")
+            try await ana.run("tocsin topics set \(topic.id) --paging 5m --escalate 0:ana --escalate '10m:ben, cy'")
             let shown = try await ana.run("tocsin topics show \(topic.id)")
             #expect(
                 shown.contains("from priority 4, every 5m") && shown.contains("after 0s ana; after 10m "), "\(shown)")
