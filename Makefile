@@ -30,3 +30,4 @@ build-packages:
 test-packages:
 	@cluster/install-packages.sh test
 	@Tests/StandIns/prepare.sh
+	@Tests/StandIns/install-ntfy.sh

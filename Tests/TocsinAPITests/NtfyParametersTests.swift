@@ -8,11 +8,11 @@ struct NtfyParametersTests {
     private func draft(_ headers: [(String, String)] = [], query: String = "", body: [UInt8] = []) throws
         -> MessageDraft
     {
-        try NtfyParameters(
+        try NtfyDraft(
             HTTPRequest(
                 method: "POST", path: ["alerts"], query: QueryItems(query), headers: HTTPHeaders(headers), body: body,
-                remoteHost: "127.0.0.1")
-        ).draft()
+                remoteHost: "127.0.0.1"), now: Timestamp(milliseconds: 0)
+        ).draft
     }
 
     @Test(arguments: [
@@ -26,7 +26,12 @@ struct NtfyParametersTests {
 
     @Test func aBrowsersOwnPriorityHeaderIsPassedOver() throws {
         #expect(try draft([("Priority", "u=3, i")], query: "p=HIGH").priority == 4)
-        #expect(throws: Problem.self) { try draft([("Priority", "soon")]) }
+    }
+
+    @Test(arguments: ["view, 'open", "view, 'a' b, c", "view, a, b, c", "view, a, b, colour=red", "[1", "=,=", "'"])
+    func anUnreadableActionIsLeftOutAndTheOneBeforeItKept(text: String) throws {
+        #expect(try draft([("Actions", text)]).actions == nil)
+        #expect(try draft([("Actions", "broadcast, Go; " + text)]).actions?.map(\.label) == ["Go"])
     }
 
     @Test func theBodyComesBeforeAParameterAndIsRepairedRatherThanRefused() throws {

@@ -144,7 +144,7 @@ struct PublishingTests {
                 let reply = try await stormy.send("POST \(path) \(status == 429 ? "text" : alertmanagerPayload)")
                 if reply.status != 200 { refusal = reply }
             }
-            #expect(refusal?.problem?.status == status)
+            #expect(refusal?.status == status)
             #expect(refusal?.headers["Retry-After"] != nil)
             try await alice.publish("calm")
         }

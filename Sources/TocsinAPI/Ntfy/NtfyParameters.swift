@@ -1,58 +1,67 @@
 import TocsinHTTP
-import TocsinMessaging
-import TocsinModel
 import TocsinUnicode
 
-/// A publish's fields, each of which may come as a header or in the query, under several names.
+/// A request's fields, each of which may come as a header or in the query, under several names.
 struct NtfyParameters {
+    struct Field {
+        /// Its name in a JSON body and in warnings.
+        let key: String
+        let names: [String]
+
+        init(_ key: String, _ aliases: String...) { self.init(key: key, names: ["x-" + key, key] + aliases) }
+        private init(key: String, names: [String]) { (self.key, self.names) = (key, names) }
+
+        static let message = Field("message", "m")
+        static let title = Field("title", "t")
+        static let priority = Field("priority", "prio", "p")
+        static let tags = Field("tags", "tag", "ta")
+        static let click = Field("click")
+        static let icon = Field("icon")
+        static let attach = Field("attach", "a")
+        static let filename = Field("filename", "file", "f")
+        static let actions = Field("actions", "action")
+        static let markdown = Field("markdown", "md")
+        static let contentType = Field(key: "content_type", names: ["content-type", "content_type"])
+        static let delay = Field("delay", "x-at", "at", "x-in", "in")
+        static let sequenceID = Field(key: "sequence_id", names: ["x-sequence-id", "sequence-id", "sid"])
+        static let cache = Field("cache")
+        static let template = Field("template", "tpl")
+        static let email = Field("email", "x-e-mail", "e-mail", "mail", "e")
+        static let call = Field("call")
+
+        static let poll = Field("poll", "po")
+        static let since = Field("since", "si")
+        static let scheduled = Field("scheduled", "sched")
+        static let id = Field("id")
+    }
+
     private let request: HTTPRequest
+    private let document: [String: String]
 
-    init(_ request: HTTPRequest) { self.request = request }
-
-    /// The body is the text as it stands, even when it is labelled as a form, as curl labels everything.
-    func draft() throws(Problem) -> MessageDraft {
-        let sent = String(
-            decoding: request.body.starts(with: [0xEF, 0xBB, 0xBF]) ? request.body[3...] : request.body[...],
-            as: UTF8.self)
-        var draft = MessageDraft(title: first(of: Self.title) ?? "", body: sent.withoutOuterSpaces)
-        if draft.body.isEmpty { draft.body = first(of: Self.message)?.replacing("\\n", with: "\n") ?? "triggered" }
-        // Browsers and proxies send a Priority header of their own, such as "u=3, i" (RFC 9218).
-        if let text = first(of: Self.priority, ignoring: { $0.hasPrefix("u=") || $0 == "i" }) {
-            guard let priority = Priority.parse(text) else {
-                throw .invalid("priority", "The priority must be from 1 to 5, or min, low, default, high or urgent.")
-            }
-            draft.priority = priority
-        }
-        draft.tags =
-            first(of: Self.tags)?.split(separator: ",").map { String($0).withoutOuterSpaces }.filter { !$0.isEmpty }
-            ?? []
-        draft.url = first(of: Self.click)
-        draft.key = first(of: Self.sequenceID)
-        switch first(of: Self.delay).map(DelayText.init) {
-        case .after(let seconds)??: draft.delaySeconds = seconds
-        case .at(let time)??: draft.deliverAt = time
-        case nil?:
-            throw .invalid("delay", "The delay must be a span such as 90s or 1h30m, Unix seconds, or an RFC 3339 time.")
-        case nil: break
-        }
-        return draft
+    /// `document` has the fields of a JSON body.
+    init(_ request: HTTPRequest, document: [String: String] = [:]) {
+        self.request = request
+        self.document = document
     }
 
-    private static let message = ["x-message", "message", "m"]
-    private static let title = ["x-title", "title", "t"]
-    private static let priority = ["x-priority", "priority", "prio", "p"]
-    private static let tags = ["x-tags", "tags", "tag", "ta"]
-    private static let sequenceID = ["x-sequence-id", "sequence-id", "sid"]
-    private static let delay = ["x-delay", "delay", "x-at", "at", "x-in", "in"]
-    private static let click = ["x-click", "click"]
-
-    /// Headers come before the query, and an empty value counts as absent.
-    private func first(of names: [String], ignoring isIgnored: (String) -> Bool = { _ in false }) -> String? {
-        for name in names {
-            if let value = request.headers[name], !value.isEmpty, !isIgnored(value) {
-                return EncodedWords.decode(value)
-            }
+    /// A JSON body comes before headers, and headers before the query. An empty value counts as absent.
+    subscript(field: Field) -> String? {
+        if let value = document[field.key] { return value }
+        for name in field.names {
+            guard let value = request.headers[name], !value.isEmpty else { continue }
+            // Browsers and proxies send a Priority header of their own, such as "u=3, i" (RFC 9218).
+            if name == "priority", value.hasPrefix("u=") || value == "i" { continue }
+            return EncodedWords.decode(value)
         }
-        return names.lazy.compactMap { request.query[$0]?.withoutOuterSpaces }.first { !$0.isEmpty }
+        guard request.query != QueryItems() else { return nil }
+        return field.names.lazy.compactMap { request.query[$0]?.withoutOuterSpaces }.first { !$0.isEmpty }
     }
+
+    func flag(_ field: Field) -> Bool? { self[field].map(Self.isTrue) }
+
+    func list(_ field: Field) -> [String] {
+        self[field]?.split(separator: ",").map { String($0).withoutOuterSpaces }.filter { !$0.isEmpty } ?? []
+    }
+
+    static func isTrue(_ text: String) -> Bool { ["1", "yes", "true"].contains(text.lowercased()) }
 }

@@ -1,42 +1,139 @@
+import TocsinCluster
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
-import TocsinUnicode
 
-/// Publishing as ntfy has it: `curl -d "disk full" HOST/alerts`.
+/// ntfy's API: `curl -d "disk full" HOST/alerts`.
 @CoreActor
 struct NtfyRoutes {
-    private let messaging: Messaging
+    /// A ticket follows it.
+    nonisolated static let acknowledgePath = "/v1/ack/"
+    /// How many of a sequence's messages, from the newest back, are marked read when it is cleared.
+    static let clearLimit = 20
 
-    init(_ services: Services) { messaging = services.messaging }
+    private let services: Services
+    private let hooks: HookRoutes
+    private var messaging: Messaging { services.messaging }
+    private var now: Timestamp { Timestamp(milliseconds: services.node.time) }
 
-    var routes: [Route] { ["POST", "PUT"].map { Route($0, "/{name}", .user(.publish, publish)) } }
+    init(_ services: Services) {
+        self.services = services
+        hooks = HookRoutes(services)
+        NtfyRelay(services)?.start()
+    }
 
-    private func publish(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let draft = try NtfyParameters(request.http).draft()
-        try messaging.publisher.admit(draft, from: caller)
+    var routes: [Route] {
+        let table: [(methods: [String], paths: [String], access: Route.Access)] = [
+            (["POST", "PUT"], ["/{topic}", "/{topic}/{sequence}"], .user(.publish, publishBody)),
+            (["POST", "PUT"], ["/"], .user(.publish, publishDocument)),
+            (["GET"], ["/{topic}/publish", "/{topic}/send", "/{topic}/trigger"], .user(.publish, publishQuery)),
+            (["PUT", "GET"], ["/{topic}/{sequence}/clear", "/{topic}/{sequence}/read"], .user(.read, clear)),
+            (["DELETE"], ["/{topic}/{sequence}"], .user(.publish, delete)),
+            (["GET"], ["/{topic}/{sequence}/delete"], .user(.publish, delete)),
+            (["POST"], [Self.acknowledgePath + "{ticket}"], .anyone(acknowledge)),
+            (["GET"], ["/v1/health"], .probe(health)),
+        ]
+        return NtfySubscriptions(services).routes
+            + table.flatMap { methods, paths, access in
+                paths.flatMap { path in methods.map { Route($0, path, access, dialect: .ntfy) } }
+            }
+    }
+
+    private func publishBody(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let (topic, sequenceID) = (request.parameters[0], request.parameters.dropFirst().first)
+        if sequenceID == nil, let response = try await hooks.recognised(request, topic: topic, caller) {
+            return response
+        }
+        return try await publish(NtfyDraft(request.http, sequenceID: sequenceID, now: now), to: topic, request, caller)
+    }
+
+    private func publishQuery(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try refuseHead(request)
+        return try await publish(NtfyDraft(request.http, now: now), to: request.parameters[0], request, caller)
+    }
+
+    private func publishDocument(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let document: NtfyDocument = try request.json()
+        guard let topic = document.fields["topic"] else {
+            throw Problem.invalid("name", "Give \"topic\" in the JSON, or send the text to /TOPIC.")
+        }
+        return try await publish(NtfyDraft(request.http, document: document, now: now), to: topic, request, caller)
+    }
+
+    private func publish(_ asked: NtfyDraft, to name: String, _ request: Request, _ caller: Caller) async throws
+        -> HTTPResponse
+    {
+        try messaging.publisher.admit(asked.draft, from: caller)
         let repeatKey = try request.repeatKey()
-        let (topic, isNew) = try await messaging.topics.findOrCreate(request.parameters[0], for: caller)
-        let message = try await messaging.publisher.publish(
-            draft, to: topic, from: caller, repeatKey: repeatKey, copies: request.copies)
-        var writer = JSONWriter(capacity: 256 + draft.body.utf8.count)
-        writer.beginObject()
-        writer.field("id", message.id)
-        writer.field("time", message.createdAt.milliseconds / 1000)
-        if let expiresAt = message.expiresAt { writer.field("expires", expiresAt.milliseconds / 1000) }
-        writer.field("event", "message")
-        writer.field("topic", topic.name)
-        if !draft.title.isEmpty { writer.field("title", draft.title) }
-        writer.field("message", draft.body)
-        writer.field("priority", draft.priority)
-        if !draft.tags.isEmpty { writer.field("tags", encoded: draft.tags.map(JSON.encode)) }
-        if let url = draft.url { writer.field("click", url) }
+        let (topic, isNew) = try await messaging.topics.findOrCreate(name, for: caller)
+        let publication = try await messaging.publisher.publish(
+            asked.draft, to: topic, from: caller, repeatKey: repeatKey, copies: request.copies)
+        var event =
+            EncodedMessage(publication.json).map { NtfyEvent($0, topic: name) }
+            ?? NtfyEvent("message", id: publication.id, at: publication.createdAt, topic: name)
+        if let upload = asked.upload {
+            event.writer.object("attachment") {
+                $0.field("name", upload.name)
+                $0.field("size", upload.byteCount)
+                $0.field("stored", false)
+            }
+        }
+        if !asked.warnings.isEmpty { event.writer.field("warnings", encoded: asked.warnings.map(JSON.encode)) }
         // A mistyped name makes a new topic. These two let the sender notice.
-        writer.field("topicCreated", isNew)
-        writer.field("devices", messaging.audiences.deviceCount(of: topic))
-        writer.field("topicId", topic.id.description)
-        writer.endObject()
-        return .json(bytes: writer.bytes)
+        event.writer.field("topicCreated", isNew)
+        event.writer.field("devices", messaging.audiences.deviceCount(of: topic))
+        event.writer.field("topicId", topic.id.description)
+        return .json(bytes: event.json())
+    }
+
+    private func clear(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try refuseHead(request)
+        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
+        return reply(NtfyEvent.clear, to: request, about: try await markRead(in: topic, request, caller))
+    }
+
+    /// Nothing leaves the log. A message that still waits is cancelled, and the rest are cleared.
+    private func delete(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try refuseHead(request)
+        let topic = try await messaging.topics.find(request.parameters[0], for: caller, needing: .publisher)
+        do {
+            try await messaging.delays.cancel(request.parameters[1], in: topic, copies: request.copies)
+        } catch {
+            guard error.status == 404 else { throw error }
+        }
+        let newest = caller.scope == .full ? try await markRead(in: topic, request, caller) : nil
+        return reply("message_delete", to: request, about: newest)
+    }
+
+    /// Returns the id of the sequence's newest message. As in ntfy, it need not have any.
+    private func markRead(in topic: TopicState, _ request: Request, _ caller: Caller) async throws -> String? {
+        let messages = try await messaging.history.sequence(request.parameters[1], in: topic)
+        for message in messages.prefix(Self.clearLimit).reversed() {
+            _ = try await messaging.marks.markRead(message.id, in: topic, by: caller, copies: request.copies)
+        }
+        return messages.first?.id
+    }
+
+    private func reply(_ name: String, to request: Request, about messageID: String?) -> HTTPResponse {
+        let id = messageID.map(NtfyEventID.clearing) ?? NtfyEventID.throwaway()
+        var event = NtfyEvent(name, id: id, at: now, topic: request.parameters[0])
+        event.writer.field("sequence_id", request.parameters[1])
+        return .json(bytes: event.json())
+    }
+
+    private func acknowledge(_ request: Request) async throws -> HTTPResponse {
+        .json(try await messaging.acknowledge(ticket: request.parameters[0], copies: request.copies))
+    }
+
+    private func health(_ request: Request) async -> HTTPResponse {
+        let isHealthy = messaging.isReady && !messaging.isDirectoryStale
+        return .json(bytes: JSON.encode(["healthy": isHealthy]), status: isHealthy ? 200 : 503)
+    }
+
+    /// Link checkers send HEAD to any URL that they see.
+    private func refuseHead(_ request: Request) throws(Problem) {
+        guard request.http.method == "HEAD" else { return }
+        throw Problem(status: 405, code: "method_not_allowed", detail: "This route acts, so it takes GET and not HEAD.")
     }
 }

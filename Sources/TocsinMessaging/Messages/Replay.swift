@@ -67,7 +67,7 @@ package final class Replay {
             query.endsAtLastEntry = true
             switch start {
             case .beginning: break
-            case .time(let time): query.notBefore = Stamp(time: max(0, min(time.milliseconds, 1 << 44)))
+            case .time(let time): query.notBefore = Stamp(time: time.milliseconds)
             case .latest:
                 let newest = HistoryQuery(scope: scope, kind: .message, isDescending: true, limit: 1)
                 query.notBefore = try await records.call(HistoryCall(newest)).records.first?.stamp ?? query.notBefore

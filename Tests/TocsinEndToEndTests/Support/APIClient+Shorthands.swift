@@ -34,7 +34,7 @@ extension APIClient {
         try await messages(in: topic, filter: filter).map(\.body)
     }
 
-    /// Expects each request to be refused with `status` and a complete problem document.
+    /// Expects each request to be refused with `status` and a complete problem document, or ntfy's on its routes.
     func expectRefusal(_ status: Int, _ lines: String..., sourceLocation: SourceLocation = #_sourceLocation)
         async throws
     {
@@ -52,7 +52,9 @@ extension APIClient {
                 && reply.headers["Content-Type"] == "application/problem+json"
             let context: Comment = "\(line.prefix(160)) was answered \(reply.text.prefix(300))"
             #expect(reply.status == status, context, sourceLocation: sourceLocation)
-            #expect(reply.status != status || isComplete, context, sourceLocation: sourceLocation)
+            let isNative = [" /api/", " /tcm/", " /hooks/"].contains { line.contains($0) }
+            let isNtfys = !isNative && (try? JSON.decode(NtfyRefusal.self, from: reply.body))?.http == status
+            #expect(reply.status != status || isComplete || isNtfys, context, sourceLocation: sourceLocation)
         }
     }
 }

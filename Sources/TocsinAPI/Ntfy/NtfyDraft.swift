@@ -1,0 +1,135 @@
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+import TocsinUnicode
+
+/// What a publish asks for. A field that cannot be used is cut or left out with a warning, so that the alert still goes.
+struct NtfyDraft {
+    private(set) var draft = MessageDraft()
+    private(set) var warnings: [String] = []
+    /// A file that came as the body, and is not kept.
+    private(set) var upload: (name: String, byteCount: Int)?
+
+    /// Throws only for a delay that cannot be read: sent at once, a dead man's switch would be a false alarm.
+    init(_ request: HTTPRequest, document: NtfyDocument? = nil, sequenceID: String? = nil, now: Timestamp)
+        throws(Problem)
+    {
+        let parameters = NtfyParameters(request, document: document?.fields ?? [:])
+        for key in document?.unreadableKeys ?? [] {
+            warnings.append("\"\(key)\" has the wrong type, and was left out.")
+        }
+        readLinks(parameters)
+        readText(parameters, body: document.map { Array(($0.fields["message"] ?? "").utf8) } ?? request.body, document)
+        readTags(document?.tags ?? parameters.list(.tags))
+        readActions(document?.actions ?? parameters[.actions].map(ActionText.items) ?? [])
+        if let text = parameters[.priority] {
+            if let priority = Priority.parse(text) {
+                draft.priority = priority
+            } else {
+                warnings.append("The priority must be from 1 to 5, or min, low, default, high or urgent. It is 3.")
+            }
+        }
+        if let key = sequenceID ?? parameters[.sequenceID] {
+            draft.key = fitted(key, "sequence id", to: MessageLimits.keyBytes)
+        }
+        if parameters.flag(.markdown) == true
+            || parameters[.contentType]?.prefix(13).lowercased() == "text/markdown"
+        {
+            draft.markdown = true
+        }
+        switch parameters[.delay].map({ DelayText($0, now: now) }) {
+        case .after(let seconds)??: draft.delaySeconds = seconds
+        case .at(let time)??: draft.deliverAt = time
+        case nil?:
+            throw .invalid(
+                "delay",
+                "The delay must be a span such as 90s or 1h30m, Unix seconds, an RFC 3339 time, or a day and a time in "
+                    + "UTC such as \"tomorrow, 10am\".")
+        case nil: break
+        }
+        warnOfMissingFeatures(parameters)
+    }
+
+    /// The body is the text as it stands, even when it is labelled as a form, as curl labels everything.
+    private mutating func readText(_ parameters: NtfyParameters, body: [UInt8], _ document: NtfyDocument?) {
+        var text = ""
+        let name = document == nil && draft.attachment == nil && !body.isEmpty ? parameters[.filename] : nil
+        if name != nil || document == nil && Self.isBinary(body) {
+            let name = (name ?? "attachment").cut(toByteCount: MessageLimits.fileNameBytes)
+            upload = (name, body.count)
+            warnings.append("The file \"\(name)\" was not stored, and its alert was sent without it. Attach a URL.")
+        } else {
+            let bytes = body.starts(with: [0xEF, 0xBB, 0xBF]) ? body[3...] : body[...]
+            text = String(decoding: bytes, as: UTF8.self).withoutOuterSpaces
+        }
+        if text.isEmpty {
+            let standIn =
+                upload.map { "A file was sent, and not stored: \($0.name)" }
+                ?? draft.attachment.map { "You received a file: \($0.name)" }
+            text = parameters[.message]?.replacing("\\n", with: "\n") ?? standIn ?? ""
+        }
+        draft.body = fitted(text.isEmpty ? "triggered" : text, "message", to: MessageLimits.bodyBytes)
+        draft.title = fitted(parameters[.title] ?? "", "title", to: MessageLimits.titleBytes)
+    }
+
+    /// Text in another encoding is no valid UTF-8 either, but it has next to no control characters.
+    private static func isBinary(_ body: [UInt8]) -> Bool {
+        let sample = body.prefix(1024)
+        let controlCount = sample.count { $0 < 0x20 && !(0x09...0x0D).contains($0) && $0 != 0x1B }
+        return controlCount > max(7, sample.count / 50) && String(validating: body, as: UTF8.self) == nil
+    }
+
+    private mutating func readLinks(_ parameters: NtfyParameters) {
+        func url(_ field: NtfyParameters.Field, isUsable: (String) -> Bool = MessageLimits.isFetchable) -> String? {
+            guard let url = parameters[field] else { return nil }
+            if isUsable(url) { return url }
+            warnings.append(
+                "\"\(field.key)\" must be a web address of up to \(MessageLimits.urlBytes) bytes, and was left out.")
+            return nil
+        }
+        let (click, icon, file) = (url(.click) { $0.utf8.count <= MessageLimits.urlBytes }, url(.icon), url(.attach))
+        (draft.url, draft.icon) = (click, icon)
+        guard let file else { return }
+        var attachment = MessageAttachment(name: parameters[.filename], url: file)
+        attachment.name = fitted(attachment.name, "file name", to: MessageLimits.fileNameBytes)
+        draft.attachment = attachment
+    }
+
+    private mutating func readTags(_ tags: [String]) {
+        if tags.count > MessageLimits.tagCount { warnings.append("Only \(MessageLimits.tagCount) tags were kept.") }
+        for tag in tags.prefix(MessageLimits.tagCount) {
+            let kept = fitted(tag, "tag", to: MessageLimits.tagBytes)
+            draft.tags.append(kept)
+        }
+    }
+
+    private mutating func readActions(_ items: [ActionText.Item]) {
+        let limit = MessageLimits.actionCount
+        if items.count > limit { warnings.append("Only the first \(limit) actions were read.") }
+        for (index, item) in items.prefix(limit).enumerated() {
+            guard var action = item.action else {
+                warnings.append("Action \(index + 1) cannot be read, and was left out. Write \"view, LABEL, URL\".")
+                continue
+            }
+            (action.method, action.clear) = (action.method?.uppercased(), action.clear ?? false)
+            if let fault = MessageLimits.fault(of: action) {
+                warnings.append("Action \(index + 1) \(fault), and was left out.")
+            } else {
+                draft.actions = (draft.actions ?? []) + [action]
+            }
+        }
+    }
+
+    private mutating func warnOfMissingFeatures(_ parameters: NtfyParameters) {
+        for field in [NtfyParameters.Field.email, .call, .template] {
+            guard let value = parameters[field], !["0", "no", "false"].contains(value.lowercased()) else { continue }
+            warnings.append("\"\(field.key)\" is not supported, and was ignored.")
+        }
+        if parameters.flag(.cache) == false { warnings.append("\"cache\" was ignored: every message is stored.") }
+    }
+
+    private mutating func fitted(_ text: String, _ what: String, to limit: Int) -> String {
+        if text.utf8.count > limit { warnings.append("The \(what) was cut to \(limit) bytes.") }
+        return text.cut(toByteCount: limit)
+    }
+}

@@ -1,0 +1,104 @@
+import TocsinCrypto
+import TocsinMessaging
+import TocsinModel
+
+/// The ids of events that are not in the log. An app resumes from the last id that it saw, whatever its event was, so
+/// each leads back to its message.
+enum NtfyEventID {
+    private static let messageIDLength = 12
+    private static let repeatLength = 20
+
+    static func clearing(_ messageID: String) -> String { String(messageID.reversed()) }
+
+    static func repeating(_ messageID: String, as repeatID: String) -> String {
+        messageID + Hex.encode(SHA256.hash(Array(repeatID.utf8))).prefix(repeatLength - messageIDLength)
+    }
+
+    static func throwaway() -> String { Hex.encode(SecureRandom.bytes(messageIDLength / 2)) }
+
+    /// The ids of the messages that an event's id may stand for. Empty for what is no id.
+    static func messageIDs(behind id: String) -> [String] {
+        guard id.allSatisfy({ $0.isASCII && ($0.isLetter || $0.isNumber) }) else { return [] }
+        return switch id.utf8.count {
+        case messageIDLength: [id, clearing(id)]
+        case repeatLength: [String(id.prefix(messageIDLength))]
+        default: []
+        }
+    }
+}
+
+/// One of ntfy's JSON objects, to which fields may still be added.
+struct NtfyEvent {
+    static let clear = "message_clear"
+
+    let name: String
+    var writer: JSONWriter
+
+    init(_ name: String, id: String, at time: Timestamp, topic: String, capacity: Int = 128) {
+        self.name = name
+        writer = JSONWriter(capacity: capacity)
+        writer.beginObject()
+        writer.field("id", id)
+        writer.field("time", time.milliseconds / 1000)
+        writer.field("event", name)
+        writer.field("topic", topic)
+    }
+
+    /// A repeat has an id and a time of its own, and takes its message's place in the apps.
+    init(
+        _ message: EncodedMessage, topic: String, repeat again: (id: String, at: Timestamp)? = nil,
+        acknowledgeURL: String? = nil
+    ) {
+        self.init(
+            "message", id: again?.id ?? message.id, at: again?.at ?? message.createdAt, topic: topic,
+            capacity: 384 + message.ntfyText.count)
+        if let expiresAt = message.expiresAt { writer.field("expires", expiresAt.milliseconds / 1000) }
+        if again == nil { add("sequence_id", message.key) } else { addSequenceID(of: message) }
+        add("title", message.ntfyTitle)
+        add("message", message.ntfyText)
+        writer.field("priority", message.priority)
+        add("tags", message.tags)
+        add("click", message.url)
+        add("icon", message.icon)
+        add("attachment", message.attachment)
+        if message.isMarkdown { writer.field("content_type", "text/markdown") }
+        if message.actions != nil || acknowledgeURL != nil { addActions(of: message, acknowledgeURL: acknowledgeURL) }
+    }
+
+    mutating func addSequenceID(of message: EncodedMessage) {
+        if let key = message.key { add("sequence_id", key) } else { writer.field("sequence_id", message.id) }
+    }
+
+    consuming func json() -> [UInt8] {
+        writer.endObject()
+        return writer.bytes
+    }
+
+    private mutating func add(_ name: String, _ value: EncodedMessage.Value?) {
+        guard let value else { return }
+        writer.key(name)
+        writer.raw(value)
+    }
+
+    /// The apps show three buttons, and tell them apart by id. Acknowledging comes first.
+    private mutating func addActions(of message: EncodedMessage, acknowledgeURL: String?) {
+        let stem = message.id.suffix(9)
+        writer.key("actions")
+        writer.beginArray()
+        if let acknowledgeURL {
+            writer.beginObject()
+            writer.field("id", stem + "a")
+            writer.field("action", "http")
+            writer.field("label", "Acknowledge")
+            writer.field("clear", true)
+            writer.field("url", acknowledgeURL)
+            writer.field("method", "POST")
+            writer.endObject()
+        }
+        let room = MessageLimits.actionCount - (acknowledgeURL == nil ? 0 : 1)
+        for (index, action) in EncodedMessage.items(of: message.actions ?? []).prefix(room).enumerated() {
+            writer.raw(Array("{\"id\":\"\(stem)\(index)\",".utf8) + action.dropFirst())
+        }
+        writer.endArray()
+    }
+}

@@ -1,0 +1,123 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+
+/// A subscription's stored messages, and the position of the feed at which its live part begins.
+///
+/// The log is read to its end, the feed's position is taken, and the log is read on. So nothing falls between the two
+/// parts. What the second reading gave is then passed over in the feed, so nothing comes twice either.
+@CoreActor
+final class NtfyPlayback {
+    /// How much is read before it is sent.
+    static let batchByteCount = 256 << 10
+    /// Messages beyond this many in the second reading may come twice.
+    static let overlapLimit = 50_000
+
+    private enum Stage {
+        case log(Replay)
+        case restOfLog(Replay, FeedPosition)
+        case scheduled(FeedPosition?, topicIndex: Int)
+        case overlap(FeedPosition)
+        /// Nil for a poll.
+        case done(FeedPosition?)
+    }
+
+    private let messaging: Messaging
+    private let caller: Caller
+    private let topics: [TopicState]
+    private let format: NtfyFormat
+    private let isPoll: Bool
+    private let includesScheduled: Bool
+    private var stage: Stage
+    /// Messages that were sent, though they may come after the feed's position.
+    private var overlap: Set<String> = []
+    private var waiter: CheckedContinuation<Void, Never>?
+    private var isClosed = false
+
+    /// Without a start there is only the live part.
+    init(
+        _ messaging: Messaging, for caller: Caller, topics: [TopicState], format: NtfyFormat, from start: Replay.Start?,
+        isPoll: Bool, includesScheduled: Bool
+    ) async throws(Problem) {
+        (self.messaging, self.caller, self.topics, self.format) = (messaging, caller, topics, format)
+        (self.isPoll, self.includesScheduled) = (isPoll, includesScheduled)
+        if let start {
+            stage = .log(try await messaging.history.replay(of: topics, from: start))
+        } else {
+            stage = .done(isPoll ? nil : try await messaging.feed.end(for: caller))
+        }
+    }
+
+    var isDone: Bool { if case .done = stage { true } else { false } }
+
+    func nextBatch() async throws(Problem) -> [UInt8] {
+        var bytes: [UInt8] = []
+        while !isDone, bytes.count < Self.batchByteCount { try await advance(writingTo: &bytes) }
+        return bytes
+    }
+
+    /// Sends what remains as fast as the client takes it, and then hands the stream to the hub or ends it.
+    func play(on stream: ResponseStream, thenJoin hub: StreamHub) async {
+        if !isDone { stream.onClose { CoreActor.run { self.wake(isClosed: true) } } }
+        do throws(Problem) {
+            while !isDone {
+                await withCheckedContinuation { continuation in
+                    waiter = continuation
+                    if isClosed { return wake(isClosed: true) }
+                    stream.onDrain { CoreActor.run { self.wake(isClosed: false) } }
+                }
+                guard !isClosed, messaging.tokens.isValid(caller.credential, of: caller.user) else { break }
+                let bytes = try await nextBatch()
+                for topic in topics { _ = try await messaging.topics.find(topic.id.description, for: caller) }
+                stream.write(bytes)
+            }
+        } catch {
+            // The status has been sent. The client comes back with the last id that it got.
+            return stream.finish()
+        }
+        guard case .done(let position?) = stage else { return stream.finish() }
+        overlap = []
+        hub.add(stream, in: format, for: caller, at: position)
+    }
+
+    private func wake(isClosed: Bool) {
+        if isClosed { self.isClosed = true }
+        waiter.take()?.resume()
+    }
+
+    private func advance(writingTo bytes: inout [UInt8]) async throws(Problem) {
+        switch stage {
+        case .log(let replay):
+            let messages = try await replay.next()
+            for message in messages { format.write(message.json, in: message.topic, to: &bytes) }
+            guard messages.isEmpty else { return }
+            stage =
+                isPoll ? .scheduled(nil, topicIndex: 0) : .restOfLog(replay, try await messaging.feed.end(for: caller))
+        case .restOfLog(let replay, let position):
+            let messages = try await replay.next()
+            for message in messages { format.write(message.json, in: message.topic, to: &bytes) }
+            overlap.formUnion(messages.prefix(Self.overlapLimit - overlap.count).map(\.id))
+            if messages.isEmpty { stage = .scheduled(position, topicIndex: 0) }
+        case .scheduled(let position, let index):
+            guard includesScheduled, index < topics.count else {
+                return stage = position.map(Stage.overlap) ?? .done(nil)
+            }
+            for message in try await messaging.delays.all(in: topics[index]).sorted(by: { $0.createdAt < $1.createdAt })
+            {
+                format.write(message.json, in: topics[index].id, to: &bytes)
+            }
+            stage = .scheduled(position, topicIndex: index + 1)
+        case .overlap(let position):
+            guard !overlap.isEmpty else { return stage = .done(position) }
+            var page = try await messaging.feed.page(
+                for: caller, from: position, limit: StreamHub.pageSize, withRepeats: true)
+            // The hub meets the same reset, and ends the stream.
+            guard !page.isReset else { return stage = .done(position) }
+            page.changes.removeAll { $0.kind == .message && overlap.contains($0.id) }
+            bytes += format.bytes(of: page, cursor: "")
+            stage = page.hasMore ? .overlap(page.position) : .done(page.position)
+        case .done: break
+        }
+    }
+}
