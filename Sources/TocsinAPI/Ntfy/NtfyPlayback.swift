@@ -92,13 +92,16 @@ final class NtfyPlayback {
             let messages = try await replay.next()
             for message in messages { format.write(message.json, in: message.topic, to: &bytes) }
             guard messages.isEmpty else { return }
+            if !isPoll { try await replay.waitForFeed() }
             stage =
                 isPoll ? .scheduled(nil, topicIndex: 0) : .restOfLog(replay, try await messaging.feed.end(for: caller))
         case .restOfLog(let replay, let position):
             let messages = try await replay.next()
             for message in messages { format.write(message.json, in: message.topic, to: &bytes) }
             overlap.formUnion(messages.prefix(Self.overlapLimit - overlap.count).map(\.id))
-            if messages.isEmpty { stage = .scheduled(position, topicIndex: 0) }
+            guard messages.isEmpty else { return }
+            try await replay.waitForFeed()
+            stage = .scheduled(position, topicIndex: 0)
         case .scheduled(let position, let index):
             guard includesScheduled, index < topics.count else {
                 return stage = position.map(Stage.overlap) ?? .done(nil)

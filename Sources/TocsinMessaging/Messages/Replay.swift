@@ -17,6 +17,7 @@ package final class Replay {
     }
 
     static let pageSize = 500
+    static let feedCheckLimit = 200
     /// How far back other nodes' messages are repeated when a replica cannot say in what order it got them.
     static let doubtPeriod = Duration.seconds(12 * 3600)
 
@@ -50,6 +51,17 @@ package final class Replay {
         }
         if messages.isEmpty { for index in sources.indices { sources[index].hasMore = true } }
         return messages
+    }
+
+    /// The store shows a commit a moment before the feed does. Returns when the feed has all that was read, or gives up.
+    package func waitForFeed() async throws(Problem) {
+        for (shard, group) in Dictionary(grouping: sources, by: \.query.scope.shard) {
+            let read = group.reduce(Heads()) { $0.union($1.query.after) }
+            for _ in 0..<Self.feedCheckLimit {
+                if try await records.call(ListCall(headsOf: shard)).heads.covers(read) { break }
+                await CoreActor.loop.sleep(for: .milliseconds(5))
+            }
+        }
     }
 
     private var earliestSource: Int? {
