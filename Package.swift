@@ -86,7 +86,9 @@ let package = Package(
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
         tests("TocsinDispatchTests", ["TocsinDispatch", "TocsinReplication", "TocsinStore"]),
         tests("TocsinDrillTests", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "tocsin"]),
-        tests("TocsinEndToEndTests", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinSQLite"]),
+        tests(
+            "TocsinEndToEndTests",
+            ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinSQLite", "tocsin"]),
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
         tests("TocsinHTTPTests", ["TocsinEventLoop", "TocsinHTTP"]),
         tests("TocsinLogTests", ["TocsinLog"]),

@@ -58,6 +58,9 @@ package final class API {
         router = Router(groups.flatMap(\.self))
     }
 
+    /// The method and path of every route, with `{}` for each parameter.
+    package var routeSignatures: [String] { router.all.map(\.signature) }
+
     package func respond(to received: HTTPRequest) async -> HTTPResponse {
         let http = proxies.original(of: received)
         let origin = http.headers["Origin"]

@@ -73,24 +73,4 @@ struct IsolationTests {
             }
         }
     }
-
-    @Test func noRouteServesAnAnonymousCaller() async throws {
-        try await Rig.run { rig in
-            let alice = try await rig.user()
-            let topic = try await alice.createTopic("alerts")
-            let others = [
-                "GET /api/v1/topics", #"POST /api/v1/topics {"name": "x"}"#, "GET /api/v1/sync", "GET /api/v1/stream",
-                "GET /api/v1/devices", "POST /api/v1/devices {}", "DELETE /api/v1/devices/x", "GET /api/v1/tokens",
-                "POST /api/v1/devices/x/receipts {}", "POST /api/v1/devices/x/test", "GET /api/v1/quiet-hours",
-                "PUT /api/v1/quiet-hours {}", "DELETE /api/v1/quiet-hours", "POST /api/v1/checkup",
-                "GET /api/v1/users/alice/devices", "POST /api/v1/users/alice/devices/x/test", "POST /api/v1/tokens {}",
-                "DELETE /api/v1/tokens/x", "POST /api/v1/logout", "POST /alerts x",
-                "POST /hooks/alertmanager/alerts \(alertmanagerPayload)", #"POST /tcm/create-topic {"name": "x"}"#,
-                #"POST /tcm/register-device-token {"token": "x"}"#,
-                #"POST /tcm/deregister-device-token {"token": "x"}"#, "GET /api/v1/push/web-key",
-            ]
-            let all = requests(touching: topic.id, message: try await alice.publish("secret").id) + others
-            for token in [nil, "made-up"] { try await alice.with(token: token).expectRefusal(401, all) }
-        }
-    }
 }

@@ -52,6 +52,9 @@ struct Route: Sendable {
     let access: Access
     let dialect: Dialect
 
+    /// Such as `GET /api/v1/topics/{}`.
+    var signature: String { "\(method) /" + segments.map { $0 ?? "{}" }.joined(separator: "/") }
+
     /// Parameters in the path are written in braces.
     init(_ method: String, _ path: String, _ access: Access, dialect: Dialect = .native) {
         self.dialect = dialect
@@ -72,6 +75,8 @@ struct Router: Sendable {
     private let routesByLength: [Int: [Route]]
 
     init(_ routes: [Route]) { routesByLength = Dictionary(grouping: routes, by: \.segments.count) }
+
+    var all: [Route] { routesByLength.values.flatMap(\.self) }
 
     /// The routes for every method that a path has.
     func routes(for path: [String]) -> [Route] {

@@ -24,6 +24,8 @@ final class Server {
     /// How long a removed node stays after its handover, so that an operator who watches through it sees the end.
     static let farewellDelay = Duration.seconds(2)
 
+    let api: API
+
     private let settings: ServerSettings
     private let logger: Logger
     private let files: NodeFiles
@@ -49,6 +51,7 @@ final class Server {
         let courier = Courier(node: node, messaging: messaging, providers: providers, logger: logger)
         push = PushService(node: node, messaging: messaging, courier: courier)
         let api = try API(node: node, messaging: messaging, courier: courier, settings: settings, logger: logger)
+        self.api = api
         http = HTTPServer(loop: CoreActor.loop, refusal: { api.response(to: $0) }, handler: api.respond)
     }
 

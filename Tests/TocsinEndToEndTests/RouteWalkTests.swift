@@ -1,0 +1,130 @@
+import Testing
+import TocsinAPI
+import TocsinDrill
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinLog
+import TocsinModel
+import TocsinSettings
+
+@testable import tocsin
+
+/// Sends every route each kind of caller that it must refuse, and then one that it must serve.
+@CoreActor
+struct RouteWalkTests {
+    @Test func everyRouteRefusesEveryWrongCaller() async throws {
+        try await Rig.run { rig in
+            let node = try Server(
+                settings: ServerSettings(arguments: ["--data", rig.newPath()], environment: [:]),
+                logger: Logger(level: .error, format: .text) { _ in })
+            let untested = Set(node.api.routeSignatures).symmetricDifference(RouteCase.all.map(\.signature))
+            #expect(untested == [], "Each route needs a line in RouteCase.all.")
+
+            var cast = try await Cast(rig)
+            let before = try await cast.snapshot()
+            for route in RouteCase.all {
+                for (who, client, expected) in cast.wrongCallers(of: route) {
+                    let status = try await client.send(cast.fill(route)).status
+                    #expect(status == expected, "\(route.signature) answered \(who) with \(status)")
+                }
+            }
+            #expect(try await cast.snapshot() == before)
+
+            // Otherwise a 404 above might only mean that the request was mistyped.
+            for route in RouteCase.all where route.need != .nothing {
+                let client = route.need == .operator ? rig.admin : route.isForOneTopic ? cast.sender : cast.owner
+                let reply = try await client.send(cast.fill(route))
+                #expect(reply.status == route.status, "\(route.signature) answered \(reply.text)")
+                if route.isDestructive { try await cast.renew() }
+            }
+        }
+    }
+}
+
+/// An owner with one of everything, and all who must be kept from it.
+@CoreActor
+private struct Cast {
+    private(set) var owner: APIClient
+    /// Limited to the topic.
+    private(set) var sender: APIClient
+
+    private let rig: Rig
+    private var values: [String: String] = [:]
+    private var others: [String: APIClient] = [:]
+    private var generation = 0
+
+    init(_ rig: Rig) async throws {
+        (self.rig, owner, sender) = (rig, rig.admin, rig.admin)
+        for name in ["stranger", "former", "reader", "publisher"] { others[name] = try await rig.user(name) }
+        try await renew()
+        try await owner.share(with: "former", as: .manager)
+        let former = try #require(others["former"])
+        let limited = try await former.createToken(scope: .full, topics: [try #require(values["topic"])])
+        others["former's token"] = former.with(token: limited.token)
+        try await owner.perform("DELETE /api/v1/topics/alerts/members/former")
+        try await owner.share(with: "publisher", as: .publisher)
+        for scope in [TokenScope.read, .publish] {
+            others["\(scope) scope"] = owner.with(token: try await owner.createToken(scope: scope).token)
+        }
+        try await owner.createTopic("other")
+        others["limited"] = owner.with(token: try await owner.createToken(scope: .full, topics: ["other"]).token)
+        let revoked = try await owner.createToken(scope: .full)
+        try await owner.perform("DELETE /api/v1/tokens/\(revoked.id)")
+        let brief: Token = try await owner.send(#"POST /api/v1/tokens {"expiresInSeconds": 1}"#).decoded()
+        let expired = owner.with(token: brief.token)
+        try await Wait.until("the token expires") { try await expired.send("GET /api/v1/me").status == 401 }
+        (others["revoked"], others["expired"]) = (owner.with(token: revoked.token), expired)
+        (others["anonymous"], others["made up"]) = (owner.with(token: nil), owner.with(token: "tk_madeup"))
+        others["disabled"] = try await rig.user("disabled")
+        try await rig.admin.perform(#"PATCH /api/v1/users/disabled {"disabled": true}"#)
+    }
+
+    mutating func renew() async throws {
+        generation += 1
+        owner = try await rig.user("owner\(generation)")
+        let topic = try await owner.createTopic("alerts")
+        try await owner.share(with: "reader")
+        try await owner.setAlias("nickname", of: topic)
+        _ = try await owner.publish(json: #"{"body": "later", "key": "waiting", "delaySeconds": 3600}"#)
+        let token = try await owner.createToken(scope: .publish, topics: ["alerts"])
+        sender = owner.with(token: token.token)
+        values = [
+            "topic": topic.id, "user": topic.owner, "token": token.id, "message": try await owner.publish("secret").id,
+            "device": try await owner.registerWebhook(rig.webhooks.url(of: "phone")).id, "member": "reader",
+            "cursor": try await owner.sync().cursor, "alias": "nickname", "key": "waiting", "node": "nobody",
+            "number": "0", "webhook": rig.webhooks.url(of: "phone"),
+        ]
+    }
+
+    func fill(_ route: RouteCase) -> String {
+        values.reduce(route.line) { $0.replacing("{\($1.key)}", with: $1.value) }
+    }
+
+    func snapshot() async throws -> [String] {
+        var texts = ["\(try await owner.sync().changes)", try await rig.admin.send("GET /api/v1/users").text]
+        for path in ["tokens", "devices", "quiet-hours", "topics/alerts/members", "topics/alerts/delayed"] {
+            texts.append(try await owner.send("GET /api/v1/\(path)").text)
+        }
+        return texts
+    }
+
+    func wrongCallers(of route: RouteCase) -> [(who: String, client: APIClient, status: Int)] {
+        guard route.need != .nothing else { return [] }
+        var expected = ["anonymous", "made up", "revoked", "expired", "disabled"].map { ($0, 401) }
+        if route.need == .operator { expected.append(("owner", 403)) } else { expected.append(("operator", 403)) }
+        if ![.signedIn, .read].contains(route.need) { expected.append(("read scope", 403)) }
+        if ![.signedIn, .publish].contains(route.need) { expected.append(("publish scope", 403)) }
+        if route.need == .account { expected.append(("limited", 403)) }
+        if let role = route.role {
+            let hidden = route.hiddenStatus
+            expected += ["stranger", "former", "former's token", "limited"].map { ($0, hidden) }
+            expected += [Role.reader, .publisher].filter { $0 < role }.map { ($0.rawValue, 403) }
+        } else if route.isForOneTopic {
+            expected += [("former's token", 404), ("stranger", 403)]
+        } else if route.need == .account, ["{device}", "{token}", "{alias}"].contains(where: route.line.contains) {
+            expected.append(("stranger", 404))
+        }
+        let clients = others.merging(["owner": owner, "operator": rig.admin]) { first, _ in first }
+        return expected.map { ($0, clients[$0] ?? owner, $1) }
+    }
+}

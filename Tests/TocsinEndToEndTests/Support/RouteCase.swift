@@ -1,0 +1,89 @@
+import TocsinModel
+
+/// A well-formed request for a route, and who may send it. It is written apart from the server's own table on purpose.
+struct RouteCase {
+    enum Need {
+        case nothing, `operator`, signedIn, publish, read, manage, account
+    }
+
+    let need: Need
+    /// What the caller must be in `{topic}`.
+    let role: Role?
+    /// As `APIClient.send` takes it, with placeholders in braces.
+    let line: String
+    /// What the right caller gets.
+    var status = 200
+
+    private var parts: [Substring] { line.split(separator: " ", maxSplits: 2) }
+
+    var signature: String {
+        let segments = parts[1].prefix { $0 != "?" }.split(separator: "/").map { $0.hasPrefix("{") ? "{}" : $0 }
+        return "\(parts[0]) /\(segments.joined(separator: "/"))"
+    }
+
+    var isDestructive: Bool { ["delete", "logout", "deregister"].contains(where: line.lowercased().contains) }
+    /// Its token names the topic.
+    var isForOneTopic: Bool { parts[1] == "/message" }
+    /// For a topic that the caller may not see.
+    var hiddenStatus: Int { parts[1].hasSuffix("/auth") ? 403 : 404 }
+
+    private static func cases(_ need: Need, _ role: Role? = nil, status: Int = 200, _ lines: String...) -> [RouteCase] {
+        lines.map { line in
+            let path = line.replacing("~t", with: "~/topics/{topic}").replacing("~", with: "/api/v1")
+            return RouteCase(need: need, role: role, line: path, status: status)
+        }
+    }
+
+    /// `~` stands for `/api/v1`, and `~t` for a topic under it.
+    static let all: [RouteCase] = [
+        cases(
+            .nothing, "GET /healthz", "GET /readyz", "GET /v1/health", "POST ~/login", "POST /v1/ack/{ticket}",
+            "GET ~/oidc", "GET ~/oidc/login", "GET ~/oidc/callback", "POST ~/oidc/token"),
+        cases(
+            .operator, "GET ~/users", #"POST ~/users {"name": "new"}"#, "GET ~/users/{user}",
+            #"PATCH ~/users/{user} {"disabled": false}"#, "DELETE ~/users/{user}", "GET ~/users/{user}/tokens",
+            "POST ~/users/{user}/tokens", "DELETE ~/users/{user}/tokens/{token}", "GET ~/users/{user}/devices",
+            "POST ~/users/{user}/devices/{device}/test", "POST ~/checkup", "GET ~/cluster",
+            "GET ~/cluster/topics/{topic}"),
+        cases(.operator, status: 404, "DELETE ~/cluster/nodes/{node}"),
+        cases(.operator, "POST ~/cluster/partitions/{number}/export"),
+        cases(.signedIn, "GET ~/me", "POST ~/logout", "GET ~/push/web-key"),
+        cases(
+            .account, "GET ~/tokens", "POST ~/tokens", "DELETE ~/tokens/{token}", "GET ~/devices",
+            #"POST ~/devices {"platform": "fcm", "token": "t"}"#, "DELETE ~/devices/{device}",
+            #"POST ~/devices/{device}/receipts {"cursor": "{cursor}"}"#, "POST ~/devices/{device}/test",
+            "GET ~/quiet-hours", #"PUT ~/quiet-hours {"start": "01:00", "end": "02:00", "timeZone": "UTC"}"#,
+            "DELETE ~/quiet-hours", "DELETE ~/aliases/{alias}", #"POST /tcm/register-device-token {"token": "t"}"#,
+            #"POST /tcm/deregister-device-token {"token": "{webhook}"}"#),
+        cases(.read, "GET ~/topics", "GET ~/sync", "GET ~/messages?q=secret"),
+        cases(.read, status: 400, "GET ~/stream?cursor=damaged"),
+        cases(
+            .read, .reader, "GET ~t", "GET ~t/members", "GET ~t/messages", "GET ~t/messages/{message}",
+            "PUT ~t/messages/{message}/read", "PUT ~t/messages/{message}/ack", "GET ~t/messages/{message}/deliveries",
+            #"PUT ~t/read {"cursor": "{cursor}"}"#, "GET ~t/delayed", "GET /{topic}/auth", "GET /{topic}/json?poll=1",
+            "GET /{topic}/sse?poll=1", "GET /{topic}/raw?poll=1", "PUT /{topic}/{message}/clear",
+            "GET /{topic}/{message}/clear", "PUT /{topic}/{message}/read", "GET /{topic}/{message}/read"),
+        cases(.read, .reader, status: 400, "GET /{topic}/ws"),
+        cases(
+            .publish, .publisher, #"POST ~t/messages {"body": "x"}"#, "DELETE ~t/delayed/{key}",
+            #"POST /tcm/create-message {"topicId": "{topic}", "body": "x"}"#, "POST /{topic} x", "PUT /{topic} x",
+            "POST /{topic}/{message} x", "PUT /{topic}/{message} x", #"POST / {"topic": "{topic}"}"#,
+            #"PUT / {"topic": "{topic}"}"#, "GET /{topic}/publish", "GET /{topic}/send", "GET /{topic}/trigger",
+            "DELETE /{topic}/{key}", "GET /{topic}/{key}/delete",
+            "POST /hooks/alertmanager/{topic} \(alertmanagerPayload)",
+            "POST /hooks/grafana/{topic} \(alertmanagerPayload)", "PUT /hooks/grafana/{topic} \(alertmanagerPayload)",
+            #"POST /hooks/slack/{topic} {"text": "x"}"#, #"POST /hooks/apprise/{topic} {"message": "x"}"#),
+        cases(.publish, "POST /message?message=x"),
+        // Amazon's signature is checked before the topic is looked for.
+        cases(.publish, status: 400, "POST /hooks/sns/{topic} {}"),
+        cases(.manage, #"POST ~/topics {"name": "new"}"#, #"POST /tcm/create-topic {"name": "new"}"#),
+        cases(
+            .manage, .reader, "PUT ~t/subscription", "DELETE ~t/subscription",
+            #"POST /tcm/subscribe-to-topic {"topicId": "{topic}"}"#,
+            #"POST /tcm/unsubscribe-from-topic {"topicId": "{topic}"}"#),
+        cases(
+            .manage, .manager, #"PATCH ~t {"retentionSeconds": 60}"#, "DELETE ~t",
+            #"PUT ~t/members/{member} {"role": "manager"}"#, #"POST /tcm/delete-topic {"topicId": "{topic}"}"#),
+        cases(.manage, .manager, status: 400, "DELETE ~t/members/{user}"),
+    ].flatMap(\.self)
+}
