@@ -80,11 +80,12 @@ package struct Escalations: Sendable {
         dueAt[incident] = .min
     }
 
-    /// Whether a step had been reached by a stamp, or by the end before it. Nil if nothing had escalated by then.
-    /// A step that the rule has gained since counts as its last.
-    package func hasReached(step: Int, of incident: Incident, by stamp: Stamp) -> Bool? {
+    /// The last step that had been reached by a stamp, or by the end before it: -1 for none, and `Int.max` for all,
+    /// which includes any that the rule has gained since. Nil if nothing had escalated by then.
+    package func reach(of incident: Incident, by stamp: Stamp) -> Int? {
         courses[incident]?.run(at: stamp).map { opener, end in
-            min(step, opener.delays.count - 1) < opener.stepCount(dueBy: min(stamp, end ?? stamp).time)
+            let count = opener.stepCount(dueBy: min(stamp, end ?? stamp).time)
+            return count == opener.delays.count ? .max : count - 1
         }
     }
 

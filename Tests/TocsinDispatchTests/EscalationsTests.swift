@@ -47,13 +47,8 @@ struct EscalationsTests {
                     raise(id, at: Int64(second), in: &escalations)
                 }
             }
-            let reach = { (second: Int64) in
-                (0...2).map { escalations.hasReached(step: $0, of: incident, by: Stamp(time: second * 1000)) }
-            }
-            #expect(reach(99) == [nil, nil, nil])
-            #expect(reach(300) == [true, true, false])
-            #expect(reach(400) == [true, false, false])
-            #expect(reach(470) == [true, true, false])
+            let reaches = [99, 300, 400, 470, 520].map { escalations.reach(of: incident, by: Stamp(time: $0 * 1000)) }
+            #expect(reaches == [nil, 1, 0, 1, .max])
             #expect(escalations.latestMessage(of: incident, openedBy: "a") == nil)
             #expect(jobs(&escalations, at: 471) == ["b1"])
         }

@@ -45,6 +45,24 @@ struct EscalationTests {
         }
     }
 
+    @Test func anNtfyStreamRingsFromItsUsersStepOnAndEndsWithItsTopic() async throws {
+        try await Rig.run { rig in
+            let (alice, bob) = (try await rig.user(), try await rig.user("bob"))
+            let topic = try await alice.createTopic("alerts")
+            try await alice.share(with: "bob")
+            let steps = #"[{"afterSeconds": 2, "users": ["bob"]}, {"afterSeconds": 600, "users": ["alice"]}]"#
+            try await alice.perform(#"PATCH /api/v1/topics/alerts {"escalation": {"steps": \#(steps)}}"#)
+            let early = try await NtfySubscriber(bob, "/\(topic.id)/json", in: rig)
+            let late = try await NtfySubscriber(alice, "/alerts/json", in: rig)
+            defer { for subscriber in [early, late] { subscriber.stop() } }
+            _ = try await alice.publish(json: #"{"body": "down", "priority": 5, "repeatSeconds": 5}"#)
+            try await Wait.until("the message, the step and a repeat have come") { early.texts.count >= 3 }
+            try await alice.perform("DELETE /api/v1/topics/alerts")
+            for subscriber in [early, late] { try await subscriber.process.waitForExit() }
+            #expect(late.texts == ["down"])
+        }
+    }
+
     @Test func aRuleIsCheckedShownAndRemoved() async throws {
         try await Rig.run { rig in
             let (alice, _) = (try await rig.user(), try await rig.user("bob"))

@@ -139,6 +139,10 @@ final class StreamHub {
                 listener.isIncomplete = isIncomplete
                 if isIncomplete { listener.stream.write(format.incomplete(cursor: cursor)) }
             }
+            // Its client asked for names, and must ask again to follow one to its next topic.
+            if !format.hasCursors, page.changes.contains(where: { $0.data == nil }) {
+                for listener in members { close(listener) }
+            }
             guard !remaining.isEmpty, settle(remaining, at: place) else { return }
             if isIncomplete, !page.hasMore { await CoreActor.loop.sleep(for: Self.retryDelay) }
         }

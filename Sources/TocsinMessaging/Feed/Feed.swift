@@ -176,8 +176,8 @@ package struct Feed {
         let isDue =
             if let called = entry.escalationStep {
                 called == step
-            } else if let step, let escalation = topic.escalation, message.priority >= escalation.priority {
-                entry.record.stamp.time - message.record.stamp.time >= escalation.steps[step].afterSeconds * 1000
+            } else if let step, let reached = entry.reachedStepCount {
+                step < reached
             } else {
                 topic.isSubscribed
             }

@@ -36,11 +36,18 @@ package struct StoredMessage: Sendable {
         return writer.bytes
     }
 
-    /// `label` is the repeat's number, or `s` and the index of an escalation step.
-    func repeatDraft(label: String, stamp: Stamp) -> Draft {
-        Draft(
-            key: RecordKey(.pageRepeat, record.key.scope, "\(id).\(label)"), stamp: stamp, expiry: record.expiry,
-            value: header?.wireBytes ?? [])
+    /// The name is a message's id, a dot, and the repeat's number or `s` and the index of an escalation step.
+    func repeatDraft(named name: String, stamp: Stamp, reach: Int?) -> Draft {
+        let stepCount = reach.map { [UInt8(clamping: min($0, Escalation.stepLimit) + 1)] } ?? []
+        return Draft(
+            key: RecordKey(.pageRepeat, record.key.scope, name), stamp: stamp, expiry: record.expiry,
+            value: (header?.wireBytes ?? []) + stepCount)
+    }
+
+    /// For a repeat of a message that escalates, how many steps had been reached.
+    var reachedStepCount: Int? {
+        var reader = ByteReader(record.value)
+        return isRepeat && (try? Header(from: &reader)) != nil ? (try? reader.byte()).map(Int.init) : nil
     }
 
     package var id: String { record.key.name }

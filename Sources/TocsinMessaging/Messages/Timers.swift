@@ -53,7 +53,9 @@ package final class Timers {
             jobCount += 1
             Task {
                 do {
-                    try await writeRepeat(of: job.messageID, in: job.incident.topic, label: "s\(job.step)")
+                    // The message that opened the incident may have expired.
+                    let latest = escalations.latestMessage(of: job.incident, openedBy: job.messageID) ?? job.messageID
+                    try await writeRepeat(of: latest, in: job.incident.topic, named: "\(job.messageID).s\(job.step)")
                 } catch {
                     escalations.failed(job, at: node.time)
                 }
@@ -85,7 +87,7 @@ package final class Timers {
         guard entry.priority >= escalation.priority || entry.key != nil && entry.message?.state == .resolved else {
             return topic.isSubscribed
         }
-        return escalations.hasReached(step: step, of: .init(of: entry), by: entry.record.stamp) ?? topic.isSubscribed
+        return escalations.reach(of: .init(of: entry), by: entry.record.stamp).map { step <= $0 } ?? topic.isSubscribed
     }
 
     private func isHeld(_ topic: Scope) -> Bool {
@@ -143,14 +145,16 @@ package final class Timers {
         case .release(let key):
             try await delays.release(key)
         case .repeatPage(let topic, let messageID, let number):
-            try await writeRepeat(of: messageID, in: topic, label: String(number))
+            try await writeRepeat(of: messageID, in: topic, named: "\(messageID).\(number)")
         }
     }
 
-    private func writeRepeat(of messageID: String, in topic: Scope, label: String) async throws(Problem) {
+    private func writeRepeat(of messageID: String, in topic: Scope, named name: String) async throws(Problem) {
         guard let message = try await message(messageID, in: topic) else { return }
+        let stamp = records.node.nextStamp()
+        let reach = escalations.reach(of: .init(of: message), by: stamp)
         let write = WriteCall(
-            [message.repeatDraft(label: label, stamp: records.node.nextStamp())], to: topic.shard,
+            [message.repeatDraft(named: name, stamp: stamp, reach: reach)], to: topic.shard,
             assurance: Assurance(copies: 1, awaitsAllReplicas: false), keepsExisting: true)
         _ = try await records.call(write)
     }

@@ -11,6 +11,8 @@ package final class UnreadCounts {
     /// After this long a tally is read again, since expiry lowers it without a record.
     static let lifetime = Duration.seconds(60)
     static let remoteLifetime = Duration.seconds(5)
+    /// Read marks in topics that a user lost before this many others are counted until they expire.
+    static let formerTopicLimit = 16
     /// Tallies that are remembered. The memory is emptied when it is full.
     static let cacheLimit = 200_000
 
@@ -30,7 +32,7 @@ package final class UnreadCounts {
         let standing = sharing.standing(of: user)
         let added =
             ([user.scope] + standing.memberships.keys.map(\.scope)).map { RecordKey(.message, $0) }
-            + standing.formerScopes.map { RecordKey(.readMark, $0) }
+            + standing.formerScopes.suffix(Self.formerTopicLimit).map { RecordKey(.readMark, $0) }
         var (total, isKnown) = (0, true)
         for (key, sign) in added.map({ ($0, 1) }) + [(RecordKey(.readMark, user.scope), -1)] {
             if let value = await tally(of: key) { total += sign * value } else { isKnown = false }

@@ -93,7 +93,11 @@ package final class Sharing {
 
     /// Gives a topic a name of the user's own, which another topic may have had. Nil takes it away.
     func setAlias(_ name: Name?, of topic: TopicID, for user: UserID, copies: CopyCount) async throws(Problem) {
-        var values = name.map { aliasRemovals(of: $0, for: user) } ?? [:]
+        var values: [RecordKey: [UInt8]] = [:]
+        for name in [name, standing(of: user).aliases[topic].flatMap { try? Name($0, of: "topic") }].compactMap(\.self)
+        {
+            values.merge(aliasRemovals(of: name, for: user)) { first, _ in first }
+        }
         values[Self.key(.alias, topic, of: user)] = Array((name?.text ?? "").utf8)
         try await write(values, copies: copies)
     }

@@ -33,7 +33,7 @@ struct Standing: Sendable {
     static let kinds: [RecordKind] = [.membership, .memberSubscription, .alias]
 
     private(set) var memberships: [TopicID: Membership] = [:]
-    /// The scopes of memberships that have ended, where read marks may remain.
+    /// The scopes of memberships that have ended, where read marks may remain. The latest is last.
     private(set) var formerScopes: [Scope] = []
     private(set) var aliases: [TopicID: String] = [:]
     /// By folded name. It includes topics that the user has lost, so that their names are not taken for new ones.
@@ -63,10 +63,7 @@ struct Standing: Sendable {
                 guard let name = try? Name(record.text, of: "topic") else { continue }
                 aliases[topic] = name.text
                 // Of two topics that were given one name at once, the later has it.
-                if let earlier = aliased.updateValue(topic, forKey: name.folded) {
-                    aliases[earlier] = nil
-                    versions[earlier, default: 0] &+= record.version.ordinal
-                }
+                aliased[name.folded] = topic
             }
         }
         for (topic, grant) in grants {

@@ -129,10 +129,17 @@ package final class Topics {
     package func delete(_ topic: TopicState, copies: CopyCount) async throws(Problem) {
         try topic.require(.manager)
         let scope = topic.id.scope
-        // In the directory it ends the memberships.
-        for partition in [scope.shard] + (sharing.hasEverBeenShared(topic.id) ? [.directory] : []) {
-            try await records.write([records.draft(RecordKey(.deletion, scope))], to: partition, copies: copies)
+        let deletion = [records.draft(RecordKey(.deletion, scope))]
+        // A shortage of copies must not leave the memberships behind, since a second try would find no topic.
+        var failure: Problem?
+        do {
+            try await records.write(deletion, to: scope.shard, copies: copies)
+        } catch {
+            guard copies.achieved != nil else { throw error }
+            failure = error
         }
+        if sharing.hasEverBeenShared(topic.id) { try await records.write(deletion, to: .directory, copies: copies) }
+        if let failure { throw failure }
     }
 
     package func setSubscribed(_ isOn: Bool, to topic: TopicState, for caller: Caller, copies: CopyCount)

@@ -27,7 +27,8 @@ struct RouteCase {
     /// For a topic that the caller may not see.
     var hiddenStatus: Int { parts[1].hasSuffix("/auth") ? 403 : 404 }
 
-    private static func cases(_ need: Need, _ role: Role? = nil, status: Int = 200, _ lines: String...) -> [RouteCase] {
+    private static func cases(_ need: Need, as role: Role? = nil, status: Int = 200, _ lines: String...) -> [RouteCase]
+    {
         lines.map { line in
             let path = line.replacing("~t", with: "~/topics/{topic}").replacing("~", with: "/api/v1")
             return RouteCase(need: need, role: role, line: path, status: status)
@@ -58,14 +59,14 @@ struct RouteCase {
         cases(.read, "GET ~/topics", "GET ~/sync", "GET ~/messages?q=secret"),
         cases(.read, status: 400, "GET ~/stream?cursor=damaged"),
         cases(
-            .read, .reader, "GET ~t", "GET ~t/members", "GET ~t/messages", "GET ~t/messages/{message}",
+            .read, as: .reader, "GET ~t", "GET ~t/members", "GET ~t/messages", "GET ~t/messages/{message}",
             "PUT ~t/messages/{message}/read", "PUT ~t/messages/{message}/ack", "GET ~t/messages/{message}/deliveries",
             #"PUT ~t/read {"cursor": "{cursor}"}"#, "GET ~t/delayed", "GET /{topic}/auth", "GET /{topic}/json?poll=1",
             "GET /{topic}/sse?poll=1", "GET /{topic}/raw?poll=1", "PUT /{topic}/{message}/clear",
             "GET /{topic}/{message}/clear", "PUT /{topic}/{message}/read", "GET /{topic}/{message}/read"),
-        cases(.read, .reader, status: 400, "GET /{topic}/ws"),
+        cases(.read, as: .reader, status: 400, "GET /{topic}/ws"),
         cases(
-            .publish, .publisher, #"POST ~t/messages {"body": "x"}"#, "DELETE ~t/delayed/{key}",
+            .publish, as: .publisher, #"POST ~t/messages {"body": "x"}"#, "DELETE ~t/delayed/{key}",
             #"POST /tcm/create-message {"topicId": "{topic}", "body": "x"}"#, "POST /{topic} x", "PUT /{topic} x",
             "POST /{topic}/{message} x", "PUT /{topic}/{message} x", #"POST / {"topic": "{topic}"}"#,
             #"PUT / {"topic": "{topic}"}"#, "GET /{topic}/publish", "GET /{topic}/send", "GET /{topic}/trigger",
@@ -78,12 +79,12 @@ struct RouteCase {
         cases(.publish, status: 400, "POST /hooks/sns/{topic} {}"),
         cases(.manage, #"POST ~/topics {"name": "new"}"#, #"POST /tcm/create-topic {"name": "new"}"#),
         cases(
-            .manage, .reader, "PUT ~t/subscription", "DELETE ~t/subscription",
+            .manage, as: .reader, "PUT ~t/subscription", "DELETE ~t/subscription",
             #"POST /tcm/subscribe-to-topic {"topicId": "{topic}"}"#,
             #"POST /tcm/unsubscribe-from-topic {"topicId": "{topic}"}"#),
         cases(
-            .manage, .manager, #"PATCH ~t {"retentionSeconds": 60}"#, "DELETE ~t",
+            .manage, as: .manager, #"PATCH ~t {"retentionSeconds": 60}"#, "DELETE ~t",
             #"PUT ~t/members/{member} {"role": "manager"}"#, #"POST /tcm/delete-topic {"topicId": "{topic}"}"#),
-        cases(.manage, .manager, status: 400, "DELETE ~t/members/{user}"),
+        cases(.manage, as: .manager, status: 400, "DELETE ~t/members/{user}"),
     ].flatMap(\.self)
 }
