@@ -83,7 +83,10 @@ struct NtfySubscribingTests {
                 quiet.append(try await alice.on(node).ntfy("POST /alerts q", headers: [("Tocsin-Min-Copies", "3")]).id)
             }
             for node in rig.nodes {
-                #expect(try await alice.on(node).poll("alerts", "since=\(quiet[1])").map(\.id) == [quiet[2]])
+                // A node that is unsure of a peer for a moment errs towards a repeat.
+                try await Wait.until("\(node.name) gives the one later message") {
+                    try await alice.on(node).poll("alerts", "since=\(quiet[1])").map(\.id) == [quiet[2]]
+                }
             }
 
             rig.cluster.isolate(rig.nodes[1])

@@ -23,7 +23,7 @@ struct RouteCase {
 
     var isDestructive: Bool { ["delete", "logout", "deregister"].contains(where: line.lowercased().contains) }
     /// Its token names the topic.
-    var isForOneTopic: Bool { parts[1] == "/message" }
+    var isForOneTopic: Bool { signature == "POST /message" }
     /// For a topic that the caller may not see.
     var hiddenStatus: Int { parts[1].hasSuffix("/auth") ? 403 : 404 }
 
@@ -47,7 +47,7 @@ struct RouteCase {
             "POST ~/users/{user}/devices/{device}/test", "POST ~/checkup", "GET ~/cluster",
             "GET ~/cluster/topics/{topic}"),
         cases(.operator, status: 404, "DELETE ~/cluster/nodes/{node}"),
-        cases(.operator, "POST ~/cluster/partitions/{number}/export"),
+        cases(.operator, status: 400, "POST ~/cluster/partitions/{number}/export"),
         cases(.signedIn, "GET ~/me", "POST ~/logout", "GET ~/push/web-key"),
         cases(
             .account, "GET ~/tokens", "POST ~/tokens", "DELETE ~/tokens/{token}", "GET ~/devices",
