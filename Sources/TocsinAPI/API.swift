@@ -78,10 +78,9 @@ package final class API {
     }
 
     private func dispatch(_ http: HTTPRequest) async -> HTTPResponse {
-        let routes = router.routes(for: http.path)
         let method = http.method == "HEAD" ? "GET" : http.method
-        guard let route = routes.first(where: { $0.method == method }) else {
-            return Self.refusal(of: http, among: routes)
+        guard let route = router.route(for: method, http.path) else {
+            return Self.refusal(of: http, among: router.routes(for: http.path))
         }
         var copies: CopyCount?
         var response: HTTPResponse
@@ -119,7 +118,9 @@ package final class API {
             }
             return try await handler(request)
         case .user(let permission, let handler):
-            guard case .user(let caller) = try await gate.principal(of: request.http, in: route.dialect) else {
+            var principal = try gate.knownPrincipal(of: request.http, in: route.dialect)
+            if principal == nil { principal = try await gate.principal(of: request.http, in: route.dialect) }
+            guard case .user(let caller) = principal else {
                 throw Problem.forbidden(
                     "The operator's token manages users and the cluster, and has no topics. Make a user with "
                         + "POST /api/v1/users, and a token with POST /api/v1/users/{user}/tokens.")

@@ -14,6 +14,9 @@ package final class ClusterNode {
         case databaseCorrupt(cause: String)
     }
 
+    /// After this many writes in one turn, an idle store is given them, and works while the loop takes the rest.
+    static let earlyCommitCount = 16
+
     package let name: NodeName
     package private(set) var replica: Replica
     package var onDeparture: (Departure) -> Void = { _ in }
@@ -32,6 +35,7 @@ package final class ClusterNode {
     private var observers: [(Notice) -> Void] = []
     private var writes: [WriteID: CheckedContinuation<Result<WriteReceipt, WriteRefusal>, Never>] = [:]
     private var lastWriteID: WriteID = 0
+    private var lastCarriedWriteID: WriteID = 0
     private var tickCount = 0
     private var isTurnScheduled = false
     private var isStopped = false
@@ -49,8 +53,9 @@ package final class ClusterNode {
             name: name, profile: profile, contents: contents,
             seed: SecureRandom.bytes(8).reduce(0) { $0 << 8 | UInt64($1) },
             at: Moment(uptime: SystemClock.monotonic, wallTime: wallClock()))
+        let incarnation = replica.incarnation
         self.replica = replica
-        network = try peers.map { try PeerNetwork($0, name: name, incarnation: replica.incarnation, logger: logger) }
+        network = try peers.map { try PeerNetwork($0, name: name, incarnation: incarnation, logger: logger) }
         self.store = StoreQueue(store: store, folder: folder, logger: logger)
         searches = SearchQueue(store: self.store)
     }
@@ -117,8 +122,13 @@ package final class ClusterNode {
         guard !isStopped else { throw .unavailable }
         lastWriteID += 1
         let id = lastWriteID
-        handle(event(id))
-        return try await withCheckedContinuation { writes[id] = $0 }.mapError(ClusterError.init).get()
+        let write = event(id)
+        let result = await withCheckedContinuation { continuation in
+            writes[id] = continuation
+            handle(write)
+            if id >= lastCarriedWriteID + WriteID(Self.earlyCommitCount) { carryOutActions() }
+        }
+        return try result.mapError(ClusterError.init).get()
     }
 
     private func handle(_ event: ReplicaEvent) {
@@ -144,6 +154,7 @@ package final class ClusterNode {
 
     private func carryOutActions() {
         guard !isStopped else { return }
+        lastCarriedWriteID = lastWriteID
         var committed: [CommittedBatch] = []
         for action in replica.takeActions(at: now) {
             switch action {

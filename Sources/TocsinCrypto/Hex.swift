@@ -1,14 +1,13 @@
 package enum Hex {
-    private static let digits = Array("0123456789abcdef".utf8)
-
     /// Two lower-case digits for each byte.
-    package static func encode(_ bytes: [UInt8]) -> String {
-        String(unsafeUninitializedCapacity: bytes.count * 2) { output in
-            for (index, byte) in bytes.enumerated() {
-                output[index * 2] = digits[Int(byte >> 4)]
-                output[index * 2 + 1] = digits[Int(byte & 0xF)]
+    package static func encode(_ bytes: [UInt8], after prefix: String = "") -> String {
+        String(unsafeUninitializedCapacity: prefix.utf8.count + bytes.count * 2) { output in
+            var count = output.initialize(fromContentsOf: prefix.utf8)
+            for byte in bytes {
+                (output[count], output[count + 1]) = (digit(byte >> 4), digit(byte & 0xF))
+                count += 2
             }
-            return bytes.count * 2
+            return count
         }
     }
 
@@ -22,6 +21,16 @@ package enum Hex {
             bytes.append(high << 4 | low)
         }
         return bytes
+    }
+
+    /// Whether `decode` accepts it.
+    package static func isValid(_ text: String) -> Bool {
+        var text = text
+        return text.withUTF8 { $0.count.isMultiple(of: 2) && $0.allSatisfy { value(of: $0) != nil } }
+    }
+
+    private static func digit(_ value: UInt8) -> UInt8 {
+        value + (value < 10 ? UInt8(ascii: "0") : UInt8(ascii: "a") - 10)
     }
 
     private static func value(of digit: UInt8) -> UInt8? {

@@ -43,7 +43,7 @@ package struct Progress: Equatable, Sendable, WireCodable {
             writer.write(coverage.holes.sorted())
             writer.write(number: busyUntil)
             writer.write(number: retryAt)
-            writer.write(recipients)
+            writer.write(words: recipients.map(\.rawValue))
         }
     }
 
@@ -68,7 +68,7 @@ extension Progress.Group {
     package init(from reader: inout ByteReader) throws(WireError) {
         coverage = Coverage(heads: try reader.read(), holes: Set(try [Dot](from: &reader)))
         (busyUntil, retryAt) = (try reader.number(), try reader.number())
-        recipients = try reader.read()
+        recipients = try reader.words().map(RecipientID.init)
     }
 }
 

@@ -1,12 +1,10 @@
 import TocsinReplication
 
 /// Names one user's device within a topic's audience.
-package struct RecipientID: Hashable, Comparable, Sendable, WireCodable {
+package struct RecipientID: Hashable, Comparable, Sendable {
     package let rawValue: UInt64
 
     package init(rawValue: UInt64) { self.rawValue = rawValue }
-    package init(from reader: inout ByteReader) throws(WireError) { rawValue = try reader.word() }
-    package func write(to writer: inout ByteWriter) { writer.write(word: rawValue) }
     package static func < (left: Self, right: Self) -> Bool { left.rawValue < right.rawValue }
 }
 

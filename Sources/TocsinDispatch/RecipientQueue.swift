@@ -195,10 +195,20 @@ struct RecipientQueue: Sendable {
         return true
     }
 
-    /// Until when this node can claim to be working on the recipient, if it can.
-    func busyUntil(at now: Duration) -> Duration? {
+    /// Until when this node can claim to be working on the recipient, if it can. The standbys are about to be told.
+    mutating func renewClaim(at now: Duration) -> Duration? {
+        reassuredUntil = now
         guard !isUnreachable, isActive || !attempts.isEmpty else { return nil }
-        return attempts.isEmpty ? now : attempts.reduce(now) { max($0, $1.state.end) }
+        for index in attempts.indices { reassuredUntil = max(reassuredUntil, attempts[index].state.end) }
+        return reassuredUntil
+    }
+
+    /// Renews the claim, and tells whether the recipient is in this state. It then shares the coverage's storage, which
+    /// makes the next comparison immediate.
+    mutating func joinsRun(_ shared: Coverage, busyUntil: Duration?, retryAt: Duration, at now: Duration) -> Bool {
+        guard renewClaim(at: now) == busyUntil, self.retryAt == retryAt, coverage == shared else { return false }
+        coverage = shared
+        return true
     }
 
     /// Drops an attempt that has become another node's, or that another has finished.

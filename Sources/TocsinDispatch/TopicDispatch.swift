@@ -255,25 +255,31 @@ struct TopicDispatch: Sendable {
         var positions: [State: Int] = [:]
         // Whole seconds, so that recipients in much the same state share a group.
         let time = { (end: Duration) in now.time + ((end - now.uptime).milliseconds + 999) / 1000 * 1000 }
-        // Neighbours are served together, so comparing with the last one mostly saves the hashing.
-        var last: (state: State, position: Int)?
-        for index in queues.indices {
-            let busyUntil = queues[index].busyUntil(at: now.uptime)
-            queues[index].reassuredUntil = busyUntil ?? now.uptime
+        // Neighbours are served together, so they are taken in runs that are in the same state.
+        var index = 0
+        while index < queues.count {
+            let busyUntil = queues[index].renewClaim(at: now.uptime)
+            let retryAt = queues[index].retryAt
             let state = State(
                 coverage: queues[index].coverage, busyUntil: busyUntil.map(time) ?? 0,
-                retryAt: queues[index].retryAt > now.uptime ? time(queues[index].retryAt) : 0)
-            let position = (last?.state == state ? last?.position : positions[state]) ?? groups.count
+                retryAt: retryAt > now.uptime ? time(retryAt) : 0)
+            let position = positions[state] ?? groups.count
             if position == groups.count {
                 positions[state] = position
                 groups.append(
                     Progress.Group(
                         coverage: state.coverage, busyUntil: state.busyUntil, retryAt: state.retryAt, recipients: []))
             }
-            groups[position].recipients.append(queues[index].id)
-            // Equal coverages that share their storage are compared at once.
-            queues[index].coverage = groups[position].coverage
-            last = (state, position)
+            let coverage = groups[position].coverage
+            var run = [queues[index].id]
+            index += 1
+            while index < queues.count,
+                queues[index].joinsRun(coverage, busyUntil: busyUntil, retryAt: retryAt, at: now.uptime)
+            {
+                run.append(queues[index].id)
+                index += 1
+            }
+            groups[position].recipients += run
         }
         return Progress(savedAt: now.time, groups: groups)
     }

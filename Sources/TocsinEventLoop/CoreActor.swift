@@ -16,6 +16,11 @@ extension CoreActor {
         withoutActuallyEscaping(work) { unsafeBitCast($0, to: (() -> Void).self)() }
     }
 
+    /// Starts a task for a busy path. A plain `Task` goes by way of the global pool each time a continuation resumes it.
+    package static func spawn(_ work: @escaping @CoreActor () async -> Void) {
+        Task(executorPreference: loop) { await work() }
+    }
+
     /// Runs isolated code at once when the caller is on the core loop, and soon otherwise.
     package static func run(_ work: @escaping @CoreActor () -> Void) {
         if loop.isCurrent { assumeIsolated(work) } else { loop.execute { assumeIsolated(work) } }

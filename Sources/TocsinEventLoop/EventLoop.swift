@@ -7,7 +7,7 @@ import Synchronization
 /// One turn of the loop runs the I/O callbacks that are due, then queued jobs, then the end-of-turn work.
 ///
 /// `@unchecked Sendable`: other threads touch only `inbox` and the atomics. The rest belongs to the loop's thread.
-package final class EventLoop: SerialExecutor, @unchecked Sendable {
+package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable {
     /// Jobs that keep queueing more jobs give way to I/O after this long.
     private static let turnBudgetNanoseconds: UInt64 = 2_000_000
     private static let readBufferBytes = 64 * 1_024
@@ -94,6 +94,10 @@ package final class EventLoop: SerialExecutor, @unchecked Sendable {
         UnownedSerialExecutor(ordinary: self)
     }
 
+    package func asUnownedTaskExecutor() -> UnownedTaskExecutor {
+        UnownedTaskExecutor(ordinary: self)
+    }
+
     package func checkIsolated() {
         precondition(isCurrent, "Expected to run on the event loop \(name)")
     }
@@ -154,7 +158,8 @@ package final class EventLoop: SerialExecutor, @unchecked Sendable {
         swap(&batch, &ready)
         for work in batch {
             switch work {
-            case .job(let job): job.runSynchronously(on: asUnownedSerialExecutor())
+            case .job(let job):
+                job.runSynchronously(isolatedTo: asUnownedSerialExecutor(), taskExecutor: asUnownedTaskExecutor())
             case .closure(let closure): closure()
             }
         }

@@ -1,4 +1,5 @@
 import CLibuv
+import Glibc
 
 extension TCPConnection {
     /// Dials a numeric address. `completion` is called exactly once, and never before this returns.
@@ -26,6 +27,26 @@ extension TCPConnection {
         connection.remoteAddress = peer
         uv_tcp_nodelay(socket, 1)
         return connection
+    }
+}
+
+extension TCPConnection {
+    /// Gives a connection that has not been used yet to another loop, where `adopt` gets it. It is dropped if the process
+    /// has no descriptor to spare.
+    package func move(to target: EventLoop, adopt: @escaping @Sendable (TCPConnection) -> Void) {
+        guard target !== loop else { return adopt(self) }
+        var original: uv_os_fd_t = -1
+        if let socket = handle.pointer { uv_fileno(socket.asHandle, &original) }
+        let (descriptor, peer) = (fcntl(original, F_DUPFD_CLOEXEC, 0), remoteAddress)
+        close()
+        guard descriptor >= 0 else { return }
+        target.execute {
+            let connection = TCPConnection(loop: target, remoteAddress: peer)
+            connection.handle.open(on: target, owner: connection, initialize: uv_tcp_init)
+            if let socket = connection.handle.pointer, uv_tcp_open(socket, descriptor) == 0 { return adopt(connection) }
+            Glibc.close(descriptor)
+            connection.close()
+        }
     }
 }
 

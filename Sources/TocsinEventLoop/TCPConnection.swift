@@ -193,7 +193,7 @@ package final class TCPConnection: HandleOwner {
     }
 
     private func didWrite(status: Int32) {
-        inFlight = []
+        inFlight.removeAll(keepingCapacity: inFlight.capacity <= 8)
         guard handle.pointer != nil else { return }
         guard status == 0 else { return fail("write to", status: status) }
         guard unsent.isEmpty else { return loop.atEndOfTurn { self.flush() } }

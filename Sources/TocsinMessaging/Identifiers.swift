@@ -64,7 +64,7 @@ package struct TopicID: Hashable, Sendable, CustomStringConvertible, WireCodable
     init(owner: UserID, name: Name, generation: Int) {
         let hash = derivedHash("topic", owner.scope.bytes, Array(name.folded.utf8), Array(String(generation).utf8))
         // The set bit keeps a topic's scope from ever being its owner's.
-        scope = Scope(bytes: owner.scope.bytes.prefix(Scope.ownerByteCount) + [hash[0] | 0x80] + hash[1...])
+        scope = Scope(bytes: Array(owner.scope.bytes.prefix(Scope.ownerByteCount) + [hash[0] | 0x80] + hash[1...]))
     }
 
     init?(_ text: String) {
@@ -80,13 +80,13 @@ package struct TopicID: Hashable, Sendable, CustomStringConvertible, WireCodable
         guard user != owner else { return scope }
         let hash = derivedHash("member", scope.bytes)
         // The first two bits keep it from being a topic's scope or the user's.
-        return Scope(bytes: user.scope.bytes.prefix(Scope.ownerByteCount) + [hash[0] & 0x3F | 0x40] + hash[1...])
+        return Scope(bytes: Array(user.scope.bytes.prefix(Scope.ownerByteCount) + [hash[0] & 0x3F | 0x40] + hash[1...]))
     }
 
     /// False for a scope that is a user's or a member's.
-    var isWellFormed: Bool { scope.bytes[Scope.ownerByteCount] & 0x80 != 0 }
+    var isWellFormed: Bool { scope.itemPrefix & 0x80 != 0 }
     package var owner: UserID { UserID(owning: scope) }
-    package var description: String { "tp_" + Hex.encode(scope.bytes) }
+    package var description: String { Hex.encode(scope.bytes, after: "tp_") }
 }
 
 private func identifierBytes(_ text: String, prefix: String, count: Int) -> [UInt8]? {
@@ -99,13 +99,14 @@ enum Base62 {
 
     /// The last `count` digits of a number.
     static func digits(of number: UInt128, count: Int) -> String {
-        var digits = [UInt8](repeating: 0, count: count)
-        var rest = number
-        for index in digits.indices.reversed() {
-            digits[index] = alphabet[Int(rest % 62)]
-            rest /= 62
+        String(unsafeUninitializedCapacity: count) { digits in
+            var rest = number
+            for index in (0..<count).reversed() {
+                digits[index] = alphabet[Int(rest % 62)]
+                rest /= 62
+            }
+            return count
         }
-        return String(decoding: digits, as: UTF8.self)
     }
 
     /// Up to 15 digits, spread evenly if the first 16 bytes are.

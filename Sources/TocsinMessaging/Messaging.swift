@@ -71,6 +71,7 @@ package final class Messaging {
         trails = Trails(records: records, audiences: audiences, presence: presence)
         unreadCounts = UnreadCounts(records: records, sharing: sharing)
         node.observe { notice in
+            self.topics.noticed(notice)
             if case .recordsCommitted(let batch) = notice { self.committed(batch) }
             guard notice == .becameReady else { return }
             Task {

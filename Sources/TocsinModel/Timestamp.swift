@@ -49,7 +49,7 @@ extension Timestamp: CustomStringConvertible {
     ///
     /// The offset may lack its colon, and its `+` may be a space, which is what a query string makes of one.
     public init?(parsing text: String) {
-        var reader = TimeReader(rest: text[...].utf8)
+        var reader = TimeReader(bytes: Array(text.utf8))
         guard let year = reader.number(digits: 4, in: 0...9999), reader.skip("-"),
             let month = reader.number(digits: 2, in: 1...12), reader.skip("-"),
             let day = reader.number(digits: 2, in: 1...31), reader.skip("Tt "),
@@ -57,7 +57,7 @@ extension Timestamp: CustomStringConvertible {
             let minute = reader.number(digits: 2, in: 0...59), reader.skip(":"),
             let second = reader.number(digits: 2, in: 0...60),
             let fraction = reader.fractionInMilliseconds(),
-            let offset = reader.offsetInMinutes(), reader.rest.isEmpty
+            let offset = reader.offsetInMinutes(), reader.next == nil
         else { return nil }
         let date = CivilDate(year: year, month: month, day: day)
         guard date.exists else { return nil }
@@ -80,18 +80,22 @@ extension Timestamp: Codable {
 }
 
 private struct TimeReader {
-    var rest: Substring.UTF8View
+    let bytes: [UInt8]
+    var index = 0
 
-    mutating func skip(_ alternatives: String) -> Bool {
-        guard let byte = rest.first, alternatives.utf8.contains(byte) else { return false }
-        rest.removeFirst()
+    var next: UInt8? { index < bytes.count ? bytes[index] : nil }
+
+    mutating func skip(_ alternatives: StaticString) -> Bool {
+        guard let byte = next, alternatives.withUTF8Buffer({ $0.contains(byte) }) else { return false }
+        index += 1
         return true
     }
 
     mutating func number(digits: Int, in range: ClosedRange<Int64>) -> Int64? {
         var number: Int64 = 0
         for _ in 0..<digits {
-            guard let byte = rest.popFirst(), byte.isDigit else { return nil }
+            guard let byte = next, byte.isDigit else { return nil }
+            index += 1
             number = number * 10 + Int64(byte - UInt8(ascii: "0"))
         }
         return range.contains(number) ? number : nil
@@ -99,7 +103,7 @@ private struct TimeReader {
 
     mutating func fractionInMilliseconds() -> Int64? {
         guard skip(".") else { return 0 }
-        let digits = rest.prefix(while: \.isDigit).count
+        let digits = bytes[index...].prefix { $0.isDigit }.count
         guard (1...9).contains(digits), var nanoseconds = number(digits: digits, in: 0...999_999_999) else {
             return nil
         }

@@ -107,7 +107,7 @@ package final class PushService {
         CoreActor.loop.atEndOfTurn {
             self.isTurnScheduled = false
             for action in self.dispatcher.takeActions(replica: self.node.replica, at: self.node.now) {
-                Task { self.handle(await self.carryOut(action)) }
+                CoreActor.spawn { self.handle(await self.carryOut(action)) }
             }
         }
     }

@@ -9,12 +9,15 @@ package final class Database {
         case readWriteCreate, readOnly
     }
 
+    private static let configuration = tocsin_sqlite_stop_counting_memory()
+
     private var connection: OpaquePointer?
     private var statements: [UnsafePointer<UInt8>: Statement] = [:]
     private var isInTransaction = false
 
     /// SQLite reads the file lazily, so a damaged one is reported by the first statement that needs it.
     package init(path: String, mode: Mode) throws(SQLiteError) {
+        _ = Self.configuration
         let access =
             switch mode {
             case .readWriteCreate: SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE

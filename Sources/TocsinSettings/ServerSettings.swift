@@ -1,3 +1,4 @@
+import FoundationEssentials
 import TocsinEventLoop
 import TocsinLog
 
@@ -28,6 +29,7 @@ package struct ServerSettings: Sendable {
     package var sns = SNSSettings()
     package var caFile: String?
     package var rateLimit = 1000
+    package var loops = min(max(ProcessInfo.processInfo.activeProcessorCount - 1, 1), 8)
     package var logLevel = Logger.Level.info
     package var logFormat = Logger.Format.text
     package var clockOffsetFile: String?

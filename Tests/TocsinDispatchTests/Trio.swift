@@ -18,7 +18,7 @@ final class Trio {
         case succeed, fail, hang
     }
 
-    private struct Node {
+    private final class Node {
         var replica: Replica
         var dispatcher = Dispatcher(kinds: [Trio.kind]) { message in
             MessageTraits(orderingKey: message.value.first.map { "\($0)" }, isUrgent: message.value.count > 1)
@@ -27,6 +27,11 @@ final class Trio {
         var isRunning = true
         /// Its replica runs, and its dispatcher hears nothing.
         var isHung = false
+
+        init(replica: consuming Replica, store: RecordStore) {
+            self.replica = replica
+            self.store = store
+        }
     }
 
     private static let kind = RecordKind(rawValue: 0x80)
@@ -135,8 +140,7 @@ final class Trio {
     }
 
     private func dispatch(_ event: DispatchEvent, on index: Int) {
-        let replica = nodes[index].replica
-        if !nodes[index].isHung { nodes[index].dispatcher.handle(event, replica: replica, at: now) }
+        if !nodes[index].isHung { nodes[index].dispatcher.handle(event, replica: nodes[index].replica, at: now) }
     }
 
     private func write(_ draft: Draft, id: WriteID, on index: Int) {
@@ -152,8 +156,7 @@ final class Trio {
             for index in nodes.indices where nodes[index].isRunning {
                 let actions = nodes[index].replica.takeActions(at: now)
                 for action in actions { carryOut(action, on: index) }
-                let replica = nodes[index].replica
-                let dispatchActions = nodes[index].dispatcher.takeActions(replica: replica, at: now)
+                let dispatchActions = nodes[index].dispatcher.takeActions(replica: nodes[index].replica, at: now)
                 for action in dispatchActions { try carryOut(action, on: index) }
                 isBusy = isBusy || !actions.isEmpty || !dispatchActions.isEmpty
             }

@@ -23,7 +23,7 @@ struct MessageRoutes {
 
     func publish(to reference: String, _ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let topic = try await messaging.topics.find(reference, for: caller, needing: .publisher)
-        let draft: MessageDraft = try request.json()
+        let draft = request.http.body.isEmpty ? MessageDraft() : try MessageDraft(json: request.http.body)
         try messaging.publisher.admit(draft, from: caller)
         let message = try await messaging.publisher.publish(
             draft, to: topic, from: caller, repeatKey: try request.repeatKey(), copies: request.copies)

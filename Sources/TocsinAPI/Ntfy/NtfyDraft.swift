@@ -74,8 +74,11 @@ struct NtfyDraft {
 
     /// Text in another encoding is no valid UTF-8 either, but it has next to no control characters.
     private static func isBinary(_ body: [UInt8]) -> Bool {
-        let sample = body.prefix(1024)
-        let controlCount = sample.count { $0 < 0x20 && !(0x09...0x0D).contains($0) && $0 != 0x1B }
+        let sample = body.span.extracting(first: 1024)
+        var controlCount = 0
+        for index in sample.indices where sample[index] < 0x20 {
+            if !(0x09...0x0D).contains(sample[index]), sample[index] != 0x1B { controlCount += 1 }
+        }
         return controlCount > max(7, sample.count / 50) && String(validating: body, as: UTF8.self) == nil
     }
 

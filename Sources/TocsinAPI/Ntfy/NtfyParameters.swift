@@ -3,13 +3,19 @@ import TocsinUnicode
 
 /// A request's fields, each of which may come as a header or in the query, under several names.
 struct NtfyParameters {
-    struct Field {
+    final class Field: Sendable {
         /// Its name in a JSON body and in warnings.
         let key: String
         let names: [String]
+        let signature: UInt64
 
-        init(_ key: String, _ aliases: String...) { self.init(key: key, names: ["x-" + key, key] + aliases) }
-        private init(key: String, names: [String]) { (self.key, self.names) = (key, names) }
+        convenience init(_ key: String, _ aliases: String...) {
+            self.init(key: key, names: ["x-" + key, key] + aliases)
+        }
+        private init(key: String, names: [String]) {
+            (self.key, self.names) = (key, names)
+            signature = names.reduce(0) { $0 | HTTPHeaders.signature(of: $1) }
+        }
 
         static let message = Field("message", "m")
         static let title = Field("title", "t")
@@ -46,14 +52,14 @@ struct NtfyParameters {
 
     /// A JSON body comes before headers, and headers before the query. An empty value counts as absent.
     subscript(field: Field) -> String? {
-        if let value = document[field.key] { return value }
-        for name in field.names {
+        if !document.isEmpty, let value = document[field.key] { return value }
+        for name in request.headers.signature & field.signature == 0 ? [] : field.names {
             guard let value = request.headers[name], !value.isEmpty else { continue }
             // Browsers and proxies send a Priority header of their own, such as "u=3, i" (RFC 9218).
             if name == "priority", value.hasPrefix("u=") || value == "i" { continue }
             return EncodedWords.decode(value)
         }
-        guard request.query != QueryItems() else { return nil }
+        guard !request.query.isEmpty else { return nil }
         return field.names.lazy.compactMap { request.query[$0]?.withoutOuterSpaces }.first { !$0.isEmpty }
     }
 

@@ -70,7 +70,7 @@ struct NtfyRoutes {
         let publication = try await messaging.publisher.publish(
             asked.draft, to: topic, from: caller, repeatKey: repeatKey, copies: request.copies)
         var event =
-            EncodedMessage(publication.json).map { NtfyEvent($0, topic: name) }
+            EncodedMessage(publication).map { NtfyEvent($0, topic: name) }
             ?? NtfyEvent("message", id: publication.id, at: publication.createdAt, topic: name)
         if let upload = asked.upload {
             event.writer.object("attachment") {

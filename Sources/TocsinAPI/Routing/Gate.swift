@@ -21,6 +21,13 @@ struct Gate {
         routes = OIDCRoutes(services, provider: provider).routes
     }
 
+    /// Answers the commonest case, a bearer token of Tocsin's own, without suspending.
+    func knownPrincipal(of request: HTTPRequest, in dialect: Dialect) throws(Problem) -> Principal? {
+        guard let header = dialect.authorization(request), header.hasPrefix("Bearer ") else { return nil }
+        return try authenticator.principal(
+            forToken: String(header[header.utf8.index(header.startIndex, offsetBy: 7)...]))
+    }
+
     /// Reads `Bearer TOKEN`, `Token TOKEN`, or Basic with a token or a real password. A token may be a JWT.
     func principal(of request: HTTPRequest, in dialect: Dialect) async throws(Problem) -> Principal {
         let header = dialect.authorization(request) ?? ""

@@ -5,7 +5,7 @@ import TocsinModel
 
 /// A request that has found its route.
 @CoreActor
-struct Request {
+final class Request {
     static let defaultPageSize = 100
     static let pageSizeLimit = 1000
     static let idempotencyKeyByteLimit = 1024
@@ -14,6 +14,12 @@ struct Request {
     /// The path's parameters, in order.
     let parameters: [String]
     let copies: CopyCount
+
+    init(http: HTTPRequest, parameters: [String], copies: CopyCount) {
+        self.http = http
+        self.parameters = parameters
+        self.copies = copies
+    }
 
     /// The body is JSON whatever it is labelled as, and an empty one is an empty object.
     func json<Body: Decodable>(as type: Body.Type = Body.self) throws(Problem) -> Body {

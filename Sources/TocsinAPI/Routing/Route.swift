@@ -34,7 +34,7 @@ enum Permission: Sendable {
 }
 
 /// A method and a path, who may call them, and what answers.
-struct Route: Sendable {
+final class Route: Sendable {
     typealias Handler = @CoreActor (Request) async throws -> HTTPResponse
     typealias UserHandler = @CoreActor (Request, Caller) async throws -> HTTPResponse
 
@@ -62,6 +62,11 @@ struct Route: Sendable {
         segments = path.split(separator: "/").map { $0.hasPrefix("{") ? nil : String($0) }
         self.access = access
     }
+
+    /// The path must have as many segments.
+    fileprivate func matches(_ path: [String]) -> Bool {
+        segments.indices.allSatisfy { segments[$0] == nil || segments[$0] == path[$0] }
+    }
 }
 
 /// Finds the route for a path. Fixed segments come before parameters.
@@ -72,18 +77,29 @@ struct Router: Sendable {
         "settings", "signup", "static", "tcm", "v1", "write",
     ]
 
-    private let routesByLength: [Int: [Route]]
+    private struct Group: Hashable {
+        let length: Int
+        let isReserved: Bool
+    }
 
-    init(_ routes: [Route]) { routesByLength = Dictionary(grouping: routes, by: \.segments.count) }
+    let all: [Route]
+    private let groups: [Group: [Route]]
 
-    var all: [Route] { routesByLength.values.flatMap(\.self) }
+    init(_ routes: [Route]) {
+        all = routes
+        groups = Dictionary(grouping: routes) {
+            Group(length: $0.segments.count, isReserved: $0.segments.first != .some(nil))
+        }
+    }
+
+    func route(for method: String, _ path: [String]) -> Route? {
+        candidates(for: path).first { $0.method == method && $0.matches(path) }
+    }
 
     /// The routes for every method that a path has.
-    func routes(for path: [String]) -> [Route] {
-        let isReserved = path.first.map(Self.reservedNames.contains) ?? true
-        return routesByLength[path.count, default: []].filter { route in
-            (route.segments.first != .some(nil)) == isReserved
-                && zip(route.segments, path).allSatisfy { $0 == nil || $0 == $1 }
-        }
+    func routes(for path: [String]) -> [Route] { candidates(for: path).filter { $0.matches(path) } }
+
+    private func candidates(for path: [String]) -> [Route] {
+        groups[Group(length: path.count, isReserved: path.first.map(Self.reservedNames.contains) ?? true)] ?? []
     }
 }

@@ -21,6 +21,7 @@ final class StreamHub {
         let stream: ResponseStream
         let caller: Caller
         var isClosed = false
+        var isLagging = false
         /// It has been told that its replicas are out of reach.
         var isIncomplete = false
 
@@ -43,6 +44,10 @@ final class StreamHub {
     private var deviceStreamCounts: [UInt64: Int] = [:]
     /// Each has one task, which reads the next page.
     private var cohorts: [Place: [Listener]] = [:]
+
+    /// How many streams of each user are waiting to drain. Pages are remembered only for users who have some.
+    private var laggardCounts: [UserID: Int] = [:]
+    private var history = PageHistory<Place>()
 
     init(messaging: Messaging) {
         self.messaging = messaging
@@ -90,7 +95,9 @@ final class StreamHub {
     }
 
     private func forget(_ id: ObjectIdentifier, of user: UserID) {
-        listeners[user]?.removeValue(forKey: id)?.isClosed = true
+        guard let listener = listeners[user]?.removeValue(forKey: id) else { return }
+        listener.isClosed = true
+        setLagging(false, listener)
         if listeners[user]?.isEmpty == true { listeners[user] = nil }
     }
 
@@ -105,7 +112,7 @@ final class StreamHub {
 
     private func join(_ newcomers: [Listener], at place: Place) {
         guard let caller = newcomers.first?.caller, settle(newcomers, at: place) else { return }
-        Task { await feed(from: place, as: caller) }
+        CoreActor.spawn { await self.feed(from: place, as: caller) }
     }
 
     /// Returns whether the place has no task yet.
@@ -129,6 +136,7 @@ final class StreamHub {
             if bytes.isEmpty, SystemClock.monotonic - wroteAt >= Self.keepAliveInterval { bytes = format.keepAlive() }
             if !bytes.isEmpty { wroteAt = SystemClock.monotonic }
             let members = cohorts.removeValue(forKey: place) ?? []
+            let start = place
             (place.position, isIncomplete) = (page.position, page.isIncomplete)
             if messaging.isDirectoryStale || page.isReset && !format.hasCursors {
                 for listener in members { close(listener) }
@@ -142,6 +150,8 @@ final class StreamHub {
             // Its client asked for names, and must ask again to follow one to its next topic.
             if !format.hasCursors, page.changes.contains(where: { $0.data == nil }) {
                 for listener in members { close(listener) }
+            } else if laggardCounts[place.user] != nil, !page.isReset, !isIncomplete {
+                history.add(bytes, from: start, to: place)
             }
             guard !remaining.isEmpty, settle(remaining, at: place) else { return }
             if isIncomplete, !page.hasMore { await CoreActor.loop.sleep(for: Self.retryDelay) }
@@ -164,9 +174,28 @@ final class StreamHub {
         listener.stream.write(bytes)
         guard listener.stream.backlogByteCount > Self.backlogByteLimit else { return true }
         let id = ObjectIdentifier(listener.stream)
+        setLagging(true, listener)
         listener.stream.onDrain {
-            CoreActor.run { self.join(self.listeners[place.user]?[id].map { [$0] } ?? [], at: place) }
+            CoreActor.run { if let listener = self.listeners[place.user]?[id] { self.catchUp(listener, from: place) } }
         }
         return false
+    }
+
+    private func catchUp(_ listener: Listener, from start: Place) {
+        var place = start
+        while cohorts[place] == nil, let page = history[place] {
+            place = page.next
+            guard write(page.bytes, to: listener, reaching: place) else { return }
+        }
+        setLagging(false, listener)
+        join([listener], at: place)
+    }
+
+    private func setLagging(_ isLagging: Bool, _ listener: Listener) {
+        guard listener.isLagging != isLagging else { return }
+        listener.isLagging = isLagging
+        let count = laggardCounts[listener.caller.user, default: 0] + (isLagging ? 1 : -1)
+        laggardCounts[listener.caller.user] = count == 0 ? nil : count
+        if laggardCounts.isEmpty { history = PageHistory() }
     }
 }

@@ -89,7 +89,7 @@ extension ClusterNode {
             return connection.send(.reply(id: id, .failure(.overloaded)))
         }
         servedCallCount += 1
-        Task {
+        CoreActor.spawn { [self] in
             defer { servedCallCount -= 1 }
             do throws(ClusterError) {
                 let reply = try await type.answer(content, on: self)

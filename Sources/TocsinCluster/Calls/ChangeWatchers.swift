@@ -4,71 +4,82 @@ import TocsinReplication
 /// Readers that have caught up and wait for more. They are handed records as these are committed, with no read.
 @CoreActor
 final class ChangeWatchers {
-    private struct Watcher {
+    private final class Watcher {
         let query: ChangeQuery
-        let deadline: Duration
+        let deadline = SystemClock.monotonic + ChangesCall.longestWait
         let continuation: CheckedContinuation<ChangePage, Never>
+        /// What the commit that is being handled has for it.
+        var records: [StoredRecord] = []
+
+        init(query: ChangeQuery, continuation: CheckedContinuation<ChangePage, Never>) {
+            self.query = query
+            self.continuation = continuation
+        }
+
+        var scopes: Set<Scope> { query.items.flatMap { $0.isEmpty ? nil : $0 } ?? [query.scope] }
     }
 
-    /// By the owner of the scope that they watch.
-    private var watchers: [Scope: [Watcher]] = [:]
+    /// Under each scope that they watch, which may be an owner's.
+    private var watchers: [Scope: [ObjectIdentifier: Watcher]] = [:]
 
     /// The query's heads must cover this node's.
     func nextPage(for query: ChangeQuery) async -> ChangePage {
         await withCheckedContinuation { continuation in
-            let deadline = SystemClock.monotonic + ChangesCall.longestWait
-            watchers[query.scope.owner, default: []].append(
-                Watcher(query: query, deadline: deadline, continuation: continuation))
+            let watcher = Watcher(query: query, continuation: continuation)
+            for scope in watcher.scopes { watchers[scope, default: [:]][ObjectIdentifier(watcher)] = watcher }
         }
     }
 
     /// Takes all the batches of one commit, which the replica's heads already include.
     func committed(_ batches: [CommittedBatch], replica: borrowing Replica) {
-        guard !watchers.isEmpty else { return }
+        guard !watchers.isEmpty, !batches.isEmpty else { return }
         let unsure = Set(batches.lazy.filter(\.skipsExpired).map(\.partition))
         if !unsure.isEmpty { interrupt(in: unsure) }
-        var recordsByOwner: [Scope: [StoredRecord]] = [:]
+        var served: [Watcher] = []
+        func offer(_ stored: StoredRecord, under scope: Scope) {
+            guard let waiting = watchers[scope] else { return }
+            for watcher in waiting.values where watcher.query.matches(stored.record) {
+                if watcher.records.isEmpty { served.append(watcher) }
+                if watcher.records.last?.record.dot != stored.record.dot { watcher.records.append(stored) }
+            }
+        }
         for batch in batches where batch.partition != .directory {
-            for stored in batch.records where watchers[stored.record.key.scope.owner] != nil {
-                recordsByOwner[stored.record.key.scope.owner, default: []].append(stored)
+            for stored in batch.records {
+                offer(stored, under: stored.record.key.scope)
+                offer(stored, under: stored.record.key.scope.owner)
             }
         }
-        for (owner, records) in recordsByOwner {
-            let heads = replica.heads(of: owner.shard)
-            resume(of: owner) { watcher in
-                let matching = records.filter { watcher.query.matches($0.record) }
-                return matching.isEmpty ? nil : Self.page(matching, for: watcher, at: heads)
-            }
-        }
+        for watcher in served { resume(watcher, at: replica.heads(of: watcher.query.scope.shard)) }
     }
 
     /// Sends readers away with no progress, to ask again: the store knows more, or another replica does.
     func interrupt(in partitions: Set<Partition>) {
-        for owner in watchers.keys where partitions.contains(owner.shard) {
-            resume(of: owner) { Self.page([], for: $0, at: Heads()) }
-        }
+        for watcher in watchers(where: { partitions.contains($0.query.scope.shard) }) { resume(watcher, at: Heads()) }
     }
 
     func resumeOverdue(replica: borrowing Replica) {
         let now = SystemClock.monotonic
-        for (owner, waiting) in watchers where waiting.first.map({ now >= $0.deadline }) ?? false {
-            let heads = replica.heads(of: owner.shard)
-            resume(of: owner) { now >= $0.deadline ? Self.page([], for: $0, at: heads) : nil }
+        for watcher in watchers(where: { now >= $0.deadline }) {
+            resume(watcher, at: replica.heads(of: watcher.query.scope.shard))
         }
     }
 
-    private func resume(of owner: Scope, with makePage: (Watcher) -> ChangePage?) {
-        let remaining = watchers[owner, default: []].filter { watcher in
-            guard let page = makePage(watcher) else { return true }
-            watcher.continuation.resume(returning: page)
-            return false
+    private func watchers(where isWanted: (Watcher) -> Bool) -> [Watcher] {
+        var found: [ObjectIdentifier: Watcher] = [:]
+        for waiting in watchers.values {
+            for (id, watcher) in waiting where isWanted(watcher) { found[id] = watcher }
         }
-        watchers[owner] = remaining.isEmpty ? nil : remaining
+        return Array(found.values)
     }
 
-    private static func page(_ records: [StoredRecord], for watcher: Watcher, at heads: Heads) -> ChangePage {
-        ChangePage(
-            records: records, through: watcher.query.after.union(heads), excused: watcher.query.excused, hasMore: false,
-            hasGap: false)
+    private func resume(_ watcher: Watcher, at heads: Heads) {
+        for scope in watcher.scopes {
+            watchers[scope]?[ObjectIdentifier(watcher)] = nil
+            if watchers[scope]?.isEmpty == true { watchers[scope] = nil }
+        }
+        watcher.continuation.resume(
+            returning: ChangePage(
+                records: watcher.records, through: watcher.query.after.union(heads), excused: watcher.query.excused,
+                hasMore: false, hasGap: false))
     }
 }

@@ -7,11 +7,25 @@ package struct HTTPHeaders: Sendable, Equatable {
 
     private var bytes: [UInt8]
     private var fields: [Field]
+    /// The union of its names' signatures, which rules most absent names out at once.
+    package private(set) var signature: UInt64 = 0
 
     /// `fields` point into `bytes`.
     init(bytes: [UInt8], fields: [Field]) {
         self.bytes = bytes
         self.fields = fields
+        for field in fields where !field.name.isEmpty {
+            signature |= Self.signature(count: field.name.count, last: bytes[field.name.upperBound - 1])
+        }
+    }
+
+    /// One bit, which is the same for any case of the name.
+    package static func signature(of name: String) -> UInt64 {
+        signature(count: name.utf8.count, last: name.utf8.last ?? 0)
+    }
+
+    private static func signature(count: Int, last: UInt8) -> UInt64 {
+        1 << UInt64((count &* 11 &+ Int(last & 0x1F)) & 63)
     }
 
     package init(_ headers: [(String, String)] = []) {
@@ -22,6 +36,7 @@ package struct HTTPHeaders: Sendable, Equatable {
     /// The value of a header, whatever the case of its name. A repeated header's values are joined with ", ".
     /// Bytes that are not UTF-8 are read as Latin-1.
     package subscript(name: String) -> String? {
+        guard signature & Self.signature(of: name) != 0 else { return nil }
         var joined: String?
         for field in fields where field.name.count == name.utf8.count && bytes[field.name].matches(name) {
             let value = Self.decode(bytes[field.value])
@@ -42,6 +57,7 @@ package struct HTTPHeaders: Sendable, Equatable {
 
     /// The comma-separated elements of every header of this name, empty ones included.
     func elements(of name: String) -> [ArraySlice<UInt8>] {
+        guard signature & Self.signature(of: name) != 0 else { return [] }
         var elements: [ArraySlice<UInt8>] = []
         for field in fields where field.name.count == name.utf8.count && bytes[field.name].matches(name) {
             var rest = bytes[field.value]
@@ -58,6 +74,7 @@ package struct HTTPHeaders: Sendable, Equatable {
         let start = bytes.count
         bytes.append(contentsOf: name)
         let middle = bytes.count
+        signature |= Self.signature(count: name.count, last: bytes.last ?? 0)
         bytes.append(contentsOf: value)
         fields.append(Field(name: start..<middle, value: middle..<bytes.count))
     }
@@ -67,6 +84,7 @@ package struct HTTPHeaders: Sendable, Equatable {
     }
 
     private static func decode(_ value: ArraySlice<UInt8>) -> String {
-        String(validating: value, as: UTF8.self) ?? String(decoding: value.map(UInt16.init), as: UTF16.self)
+        if value.allSatisfy({ $0 < 0x80 }) { return String(decoding: value, as: UTF8.self) }
+        return String(validating: value, as: UTF8.self) ?? String(decoding: value.map(UInt16.init), as: UTF16.self)
     }
 }

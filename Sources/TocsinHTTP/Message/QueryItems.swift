@@ -11,6 +11,8 @@ package struct QueryItems: Sendable, Equatable {
         self.encoded = encoded
     }
 
+    package var isEmpty: Bool { encoded.isEmpty }
+
     /// The first value of this name, decoded; empty if the name stands alone.
     package subscript(name: String) -> String? {
         var rest = encoded

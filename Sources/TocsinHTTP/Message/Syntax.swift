@@ -55,7 +55,7 @@ extension ArraySlice<UInt8> {
 
 extension String {
     var isToken: Bool {
-        !isEmpty && utf8.allSatisfy(\.isToken)
+        !isEmpty && utf8.allSatisfy { $0.isToken }
     }
 
     /// Compares without regard to the case of ASCII letters.
@@ -65,7 +65,7 @@ extension String {
 
     /// The text with each control character turned into a space, so that it cannot end a header line.
     var asFieldValue: String {
-        guard !utf8.allSatisfy(\.isFieldValue) else { return self }
+        guard !utf8.allSatisfy({ $0.isFieldValue }) else { return self }
         return String(decoding: utf8.map { $0.isFieldValue ? $0 : .space }, as: UTF8.self)
     }
 

@@ -19,6 +19,7 @@ final class ConnectionTable {
     private let sweepTimer: LoopTimer
     private let graceTimer: LoopTimer
     private var connections: [ObjectIdentifier: ServerConnection] = [:]
+    private var lastChunkHeader = (byteCount: 0, bytes: [UInt8]())
     private var onEmpty: [() -> Void] = []
 
     init(
@@ -53,6 +54,14 @@ final class ConnectionTable {
     func remove(_ connection: ServerConnection) {
         connections[ObjectIdentifier(connection)] = nil
         finishShutdownIfEmpty()
+    }
+
+    /// A fan-out asks for the same one many times in a row.
+    func chunkHeader(for byteCount: Int) -> [UInt8] {
+        if lastChunkHeader.byteCount != byteCount {
+            lastChunkHeader = (byteCount, Array("\(String(byteCount, radix: 16))\r\n".utf8))
+        }
+        return lastChunkHeader.bytes
     }
 
     func response(to reason: HTTPRefusal) -> HTTPResponse {

@@ -12,6 +12,8 @@ package struct HTTPLimits: Sendable {
     package var smallBodyBytes = 16 * 1_024
     /// Open connections, streams included. Beyond it: 503.
     package var maxConnections = 100_000
+    /// POST requests that await their answers. Beyond it: 503. Reads, streams and acknowledgements are never shed.
+    package var postsInProgress = 2_048
 
     /// Input waiting behind the request being handled. Beyond it, reading pauses.
     package var pipelinedBytes = 64 * 1_024
@@ -36,6 +38,15 @@ package struct HTTPLimits: Sendable {
     package var lingerTimeout = Duration.seconds(5)
 
     package init() {}
+
+    /// The limits of one of several loops.
+    func share(among count: Int) -> HTTPLimits {
+        var share = self
+        for total in [\HTTPLimits.totalBodyBytes, \.maxConnections, \.postsInProgress] {
+            share[keyPath: total] = (self[keyPath: total] + count - 1) / count
+        }
+        return share
+    }
 
     /// How often timeouts are checked, and so how late one can be.
     var sweepInterval: Duration {

@@ -1,28 +1,33 @@
 import TocsinCrypto
 import TocsinEventLoop
 
-/// An HTTP/1.1 server on one event loop. Once it listens, it lives until `shutDown`.
+/// An HTTP/1.1 server. It accepts and handles on one event loop, and may spread its connections over others. Once
+/// it listens, it lives until `shutDown`.
 package actor HTTPServer {
     private let loop: EventLoop
+    private let loops: [EventLoop]
     private let limits: HTTPLimits
     private let refusal: @Sendable (HTTPRefusal) -> HTTPResponse
     private let handler: @Sendable (HTTPRequest) async -> HTTPResponse
     private var listeners: [TCPListener] = []
-    private var table: ConnectionTable?
+    private var shares: [ConnectionLoop] = []
+    private var acceptedCount = 0
     private var tls: ServerTLSContext?
 
     /// - Parameters:
+    ///   - connectionLoops: They take connections in turn, and equal parts of the limits. With none, `loop` does.
     ///   - refusal: Renders the reply to a request that the server turns away itself. A 503 gains `Retry-After`.
     ///   - handler: Runs in a task of its own on `loop`. It is not cancelled when the client leaves.
-    ///     Swift 6.3 moves a closure that has a capture list and no actor to the global pool, so capture implicitly.
     package init(
         loop: EventLoop,
+        connectionLoops: [EventLoop] = [],
         limits: HTTPLimits = HTTPLimits(),
         refusal: @escaping @Sendable (HTTPRefusal) -> HTTPResponse,
         handler: @escaping @Sendable (HTTPRequest) async -> HTTPResponse
     ) {
         self.loop = loop
-        self.limits = limits
+        loops = connectionLoops.isEmpty ? [loop] : connectionLoops
+        self.limits = limits.share(among: loops.count)
         self.refusal = refusal
         self.handler = handler
     }
@@ -32,7 +37,13 @@ package actor HTTPServer {
     }
 
     /// Open connections, including streams and those that are closing.
-    package var connectionCount: Int { table?.count ?? 0 }
+    package var connectionCount: Int {
+        get async {
+            var count = 0
+            for share in shares { count += await share.connectionCount }
+            return count
+        }
+    }
 
     /// New connections speak HTTPS with this certificate. Open ones go on as they are.
     package func encrypt(with context: ServerTLSContext) {
@@ -52,21 +63,28 @@ package actor HTTPServer {
     package func shutDown(grace: Duration) async {
         for listener in listeners { listener.close() }
         listeners = []
-        guard let table else { return }
-        await withCheckedContinuation { continuation in
-            table.shutDown(grace: grace) { continuation.resume() }
-        }
-        if self.table === table { self.table = nil }
+        for ending in shares.map({ share in Task { await share.shutDown(grace: grace) } }) { await ending.value }
+        shares = []
     }
 
     private func accept(_ socket: TCPConnection) {
-        if table == nil {
-            table = ConnectionTable(loop: loop, limits: limits, refusal: refusal) { self.handle($0, from: $1) }
+        if shares.isEmpty {
+            shares = loops.map { connectionLoop in
+                ConnectionLoop(loop: connectionLoop, handlerLoop: loop, limits: limits, refusal: refusal) {
+                    request, address in
+                    self.assumeIsolated { $0.handle(request, from: address) }
+                }
+            }
         }
-        table?.accept(socket, tls: tls)
+        acceptedCount += 1
+        shares[acceptedCount % shares.count].adopt(socket, tls: tls)
     }
 
-    private func handle(_ request: HTTPRequest, from connection: ServerConnection) {
-        Task { connection.respond(with: await self.handler(request)) }
+    private func handle(_ request: HTTPRequest, from address: ConnectionLoop.ReturnAddress) {
+        Task(executorPreference: loop) { await self.answer(request, from: address) }
+    }
+
+    private func answer(_ request: HTTPRequest, from address: ConnectionLoop.ReturnAddress) async {
+        address.send(await handler(request))
     }
 }

@@ -231,7 +231,7 @@ final class ServerConnection {
         let isChunked = framing == .chunks
         if batch.byteCount > 0 {
             if let pong = owedPong.take() { queue(pong) }
-            if isChunked { queue(Array("\(String(batch.byteCount, radix: 16))\r\n".utf8)) }
+            if isChunked { queue(table.chunkHeader(for: batch.byteCount)) }
             for piece in batch.pieces { queue(piece) }
             transmit(isChunked ? Self.lineEnd : [])
         }

@@ -51,7 +51,8 @@ package final class Devices {
 
     /// Nil unless pushes are to go to the device.
     package func enabled(_ id: String, of user: UserID) -> Registration? {
-        signedIn(id, of: user).flatMap { rejection(of: $0) == nil ? $0 : nil }
+        if let known = enabledByUser[user] { return known[id] }
+        return derive(id, of: user)
     }
 
     /// In no particular order.
@@ -59,7 +60,7 @@ package final class Devices {
         if let known = enabledByUser[user] { return known.values }
         var found: [String: Registration] = [:]
         for record in records.directory(.device, of: user) {
-            found[record.key.name] = enabled(record.key.name, of: user)
+            found[record.key.name] = derive(record.key.name, of: user)
         }
         enabledByUser[user] = found
         return found.values
@@ -149,9 +150,13 @@ package final class Devices {
         return [user]
     }
 
+    private func derive(_ id: String, of user: UserID) -> Registration? {
+        signedIn(id, of: user).flatMap { rejection(of: $0) == nil ? $0 : nil }
+    }
+
     private func deriveAgain(_ id: String, of user: UserID) {
         guard enabledByUser[user] != nil else { return }
-        let registration = enabled(id, of: user)
+        let registration = derive(id, of: user)
         enabledByUser[user]?[id] = registration
     }
 

@@ -66,6 +66,10 @@ package final class Presence {
     package func state(of device: Registration, for message: Record?) async -> Ladder.Device {
         let (scope, local) = (device.user.scope, records.node)
         if local.replica.holding(of: scope.shard).isCurrent {
+            let isKnown = [RecordKind.receipt, .liveStream, .wakes, .missedWake].contains {
+                local.replica.registers.count(of: $0, ownedBy: scope, in: scope.shard) > 0
+            }
+            guard isKnown || device.options.isSilentFirst || !ownWakes.isEmpty else { return Ladder.Device() }
             return state(of: device, for: message) { local.replica.registers[scope.shard, $0] }
         }
         let keys =

@@ -31,7 +31,7 @@ final class Polls {
         let id = ObjectIdentifier(reader)
         readersByUser[user, default: [:]][id] = reader
         for query in queries {
-            if readersByQuery[query] == nil { Task { await ask(query) } }
+            if readersByQuery[query] == nil { CoreActor.spawn { await self.ask(query) } }
             readersByQuery[query, default: [:]][id] = reader
         }
         await withCheckedContinuation { reader.continuation = $0 }

@@ -8,6 +8,7 @@ import TocsinReplication
 final class TopicFinder {
     /// Names whose ids are remembered. The memory is emptied when it is full.
     static let cacheLimit = 100_000
+    static let answerLimit = 20_000
     static let cachedNameByteLimit = 256
 
     private struct TypedName: Hashable {
@@ -15,19 +16,48 @@ final class TopicFinder {
         let text: String
     }
 
+    private struct Question: Hashable {
+        let user: UserID
+        let limit: Set<TopicID>?
+        let reference: String
+    }
+
     private let records: Records
     private let sharing: Sharing
     /// The first generation of each name that is not known to be deleted. Deletion is final, so this is never wrong.
     private var generations: [TypedName: (number: Int, id: TopicID)] = [:]
+
+    /// Topics that this node holds, as they were last found. Any change to a topic or a standing empties it.
+    private var answers: [Question: TopicState] = [:]
+    private var changeCount = 0
 
     init(records: Records, sharing: Sharing) {
         self.records = records
         self.sharing = sharing
     }
 
+    /// What `look` would find, if that is known without asking.
+    func recall(_ reference: String, as caller: Caller) -> TopicState? {
+        answers[Question(user: caller.user, limit: caller.topics, reference: reference)]
+    }
+
     func look(for reference: String, as caller: Caller) async throws(Problem) -> TopicState? {
-        if let id = TopicID(reference), let topic = try await topic(id, for: caller) { return topic }
-        return try await topic(named: reference, for: caller)
+        let before = changeCount
+        var found: TopicState?
+        if let id = TopicID(reference) { found = try await topic(id, for: caller) }
+        if found == nil { found = try await topic(named: reference, for: caller) }
+        if let found, changeCount == before, reference.utf8.count <= Self.cachedNameByteLimit,
+            records.node.replica.holding(of: found.id.scope.shard).isCurrent
+        {
+            if answers.count >= Self.answerLimit { answers = [:] }
+            answers[Question(user: caller.user, limit: caller.topics, reference: reference)] = found
+        }
+        return found
+    }
+
+    func forgetAnswers() {
+        changeCount += 1
+        if !answers.isEmpty { answers = [:] }
     }
 
     /// A topic that the token is limited to, an alias, or the caller's own topic, in that order. Sharing a topic

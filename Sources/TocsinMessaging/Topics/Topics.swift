@@ -36,7 +36,9 @@ package final class Topics {
     package func find(_ reference: String, for caller: Caller, needing role: Role = .reader) async throws(Problem)
         -> TopicState
     {
-        guard let topic = try await finder.look(for: reference, as: caller) else { throw Self.notFound(reference) }
+        var found = finder.recall(reference, as: caller)
+        if found == nil { found = try await finder.look(for: reference, as: caller) }
+        guard let topic = found else { throw Self.notFound(reference) }
         try topic.require(role)
         return topic
     }
@@ -52,7 +54,9 @@ package final class Topics {
     package func findOrCreate(_ reference: String, for caller: Caller, needing role: Role = .publisher)
         async throws(Problem) -> (topic: TopicState, isNew: Bool)
     {
-        if let topic = try await finder.look(for: reference, as: caller) {
+        var found = finder.recall(reference, as: caller)
+        if found == nil { found = try await finder.look(for: reference, as: caller) }
+        if let topic = found {
             try topic.require(role)
             return (topic, false)
         }
@@ -178,6 +182,18 @@ package final class Topics {
         var topic = topic
         topic.alias = name?.text
         return topic
+    }
+
+    func noticed(_ notice: Notice) {
+        switch notice {
+        case .recordsCommitted(let batch):
+            let kinds = batch.partition == .directory ? Standing.kinds + [.deletion] : TopicState.kinds
+            if batch.records.contains(where: { kinds.contains($0.record.key.kind) }) { finder.forgetAnswers() }
+        case .rolesChanged:
+            finder.forgetAnswers()
+        default:
+            break
+        }
     }
 
     private func member(_ reference: String, of topic: TopicID) throws(Problem) -> UserID {

@@ -25,10 +25,12 @@ public struct JSONWriter: Sendable {
         string(text)
     }
 
-    public mutating func field(_ name: String, _ number: some BinaryInteger) {
+    public mutating func field(_ name: String, _ number: Int64) {
         key(name)
         integer(number)
     }
+
+    public mutating func field(_ name: String, _ number: Int) { field(name, Int64(number)) }
 
     public mutating func field(_ name: String, _ flag: Bool) {
         key(name)
@@ -43,15 +45,31 @@ public struct JSONWriter: Sendable {
         endObject()
     }
 
-    public mutating func integer(_ number: some BinaryInteger) { raw(String(number).utf8) }
-    public mutating func bool(_ flag: Bool) { raw(flag.description.utf8) }
-    public mutating func null() { raw("null".utf8) }
+    public mutating func integer(_ number: Int64) {
+        separate()
+        if number < 0 { bytes.append(UInt8(ascii: "-")) }
+        var (rest, start) = (number.magnitude, bytes.count)
+        repeat {
+            bytes.append(UInt8(ascii: "0") + UInt8(rest % 10))
+            rest /= 10
+        } while rest > 0
+        var end = bytes.count - 1
+        while start < end {
+            bytes.swapAt(start, end)
+            (start, end) = (start + 1, end - 1)
+        }
+    }
+
+    public mutating func bool(_ flag: Bool) { literal(flag ? "true" : "false") }
+    public mutating func null() { literal("null") }
 
     /// Adds a value that is JSON already.
-    public mutating func raw(_ json: some Sequence<UInt8>) {
+    public mutating func raw(_ json: ArraySlice<UInt8>) {
         separate()
         bytes.append(contentsOf: json)
     }
+
+    public mutating func raw(_ json: [UInt8]) { raw(json[...]) }
 
     /// Escapes more than JSON requires: DEL, and U+0085, U+2028 and U+2029, which some line readers take for the end
     /// of a line.
@@ -63,8 +81,11 @@ public struct JSONWriter: Sendable {
             var (copied, index) = (0, 0)
             while index < utf8.count {
                 let byte = utf8[index]
-                let isSpecial = byte < 0x20 || byte == 0x7F || byte == UInt8(ascii: "\"") || byte == UInt8(ascii: "\\")
-                guard let escape = isSpecial ? JSONEscape(ascii: byte) : JSONEscape(lineSeparatorIn: utf8, at: index)
+                guard byte < 0x20 || byte >= 0x7F || byte == UInt8(ascii: "\"") || byte == UInt8(ascii: "\\") else {
+                    index += 1
+                    continue
+                }
+                guard let escape = byte < 0x80 ? JSONEscape(ascii: byte) : JSONEscape(lineSeparatorIn: utf8, at: index)
                 else {
                     index += 1
                     continue
@@ -77,6 +98,11 @@ public struct JSONWriter: Sendable {
             bytes += UnsafeBufferPointer(rebasing: utf8[copied...])
         }
         bytes.append(UInt8(ascii: "\""))
+    }
+
+    private mutating func literal(_ word: StaticString) {
+        separate()
+        word.withUTF8Buffer { bytes += $0 }
     }
 
     private mutating func separate() {

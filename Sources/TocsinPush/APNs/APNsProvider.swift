@@ -74,7 +74,7 @@ package final class APNsProvider: PushProvider {
     }
 
     private static func isWellFormed(_ token: String) -> Bool {
-        (1...tokenDigitLimit).contains(token.utf8.count) && Hex.decode(token) != nil
+        (1...tokenDigitLimit).contains(token.utf8.count) && Hex.isValid(token)
     }
 
     private func notification(for alert: Alert) -> APNsNotification {

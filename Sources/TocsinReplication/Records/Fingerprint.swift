@@ -18,15 +18,10 @@ package struct Fingerprint: Sendable {
     /// Adds the length, then the bytes in big-endian words of eight, the last one short or empty.
     package mutating func add(bytes: [UInt8]) {
         add(UInt64(bytes.count))
-        var word: UInt64 = 0
-        for index in bytes.indices {
-            word = word << 8 | UInt64(bytes[index])
-            if index & 7 == 7 {
-                add(word)
-                word = 0
-            }
-        }
-        add(word)
+        for index in 0..<bytes.count / 8 { add(bytes.word(at: index * 8)) }
+        var rest: UInt64 = 0
+        for index in (bytes.count & ~7)..<bytes.count { rest = rest << 8 | UInt64(bytes[index]) }
+        add(rest)
     }
 }
 

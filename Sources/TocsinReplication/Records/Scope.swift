@@ -19,18 +19,15 @@ package struct Scope: Hashable, Comparable, Sendable {
     }
 
     /// Takes the first 16 bytes, and zeros for those that are missing.
-    package init(bytes: some Sequence<UInt8>) {
-        var iterator = bytes.makeIterator()
-        func word() -> UInt64 { (0..<8).reduce(0) { word, _ in word << 8 | UInt64(iterator.next() ?? 0) } }
-        high = word()
-        low = word()
+    package init(bytes: [UInt8]) {
+        let padded = bytes.count >= Self.byteCount ? bytes : bytes + repeatElement(0, count: Self.byteCount)
+        self.init(high: padded.word(at: 0), low: padded.word(at: 8))
     }
 
-    package var bytes: [UInt8] {
-        var writer = ByteWriter(capacity: Self.byteCount)
-        writer.write(self)
-        return writer.bytes
-    }
+    package var bytes: [UInt8] { withUnsafeBytes(of: (high.bigEndian, low.bigEndian)) { Array($0) } }
+
+    /// Zero for an owner, and otherwise the first of the bytes that name the item.
+    package var itemPrefix: UInt8 { UInt8(truncatingIfNeeded: low >> 40) }
 
     package var owner: Scope { Scope(high: high, low: low & ~Self.itemMask) }
 

@@ -133,7 +133,11 @@ extension Replica {
         if changesEverything { reviewEverything() }
         links[index].isIntroduced = true
         links[index].condition = report.condition
+        let wasLevel = links[index].wanted.isEmpty
         for position in report.advances { peerAdvanced(to: position, on: index) }
+        if wasLevel, !links[index].wanted.isEmpty, !changesEverything {
+            links[index].nextFetchAt = max(links[index].nextFetchAt, now.uptime + ReplicaLimits.streamLead)
+        }
         for change in report.holdings { peerHoldingChanged(change, on: index) }
         for whole in report.wholeHeads where self[whole.partition].holding.hasRecords {
             links[index].heads[whole.partition] = whole.heads

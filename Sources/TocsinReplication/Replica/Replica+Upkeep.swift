@@ -107,6 +107,7 @@ extension Replica {
             upkeep.isAuditing = false
             let earliest = max(upkeep.auditDueAt, now.uptime - ReplicaLimits.tickInterval)
             upkeep.auditDueAt = earliest + .seconds(4096 + (batch?.byteCount ?? 0)) / ReplicaLimits.auditBytesPerSecond
+            if !commits.isIdle { upkeep.auditDueAt = max(upkeep.auditDueAt, now.uptime + ReplicaLimits.busyAuditPause) }
             guard let batch else { return }
             // A stretch that was cut short goes on from the cut. A whole one ends its lane, however that grows.
             let isCut = batch.through != upkeep.auditPosition?.sequence

@@ -3,7 +3,9 @@
 /// It does no I/O, and reads no clock or random source of its own, so the server and the simulator run the same
 /// code. The driver calls `handle` for each event and `takeActions` after a run of them; everything that came in one
 /// run shares a commit and a frame.
-package struct Replica: Sendable {
+///
+/// It is large, and the compiler would otherwise copy it for each question that another module asks.
+package struct Replica: ~Copyable, Sendable {
     package let name: NodeName
     /// Tells this process from earlier ones under the same name.
     package let incarnation: UInt64

@@ -17,6 +17,8 @@ package enum ReplicaLimits {
     package static let fetchLanes = 64
     /// After this long without an answer, the same lanes may be fetched from another peer too.
     static let fetchPatience = Duration.seconds(1)
+    /// Records that a peer reports are probably on their way from their writer, so they are not fetched for this long.
+    static let streamLead = Duration.milliseconds(20)
     /// The rate at which a new replica copies partitions from one peer.
     static let transferBytesPerSecond = 16 << 20
 
@@ -28,5 +30,7 @@ package enum ReplicaLimits {
 
     static let firstAuditDelay = Duration.seconds(5)
     static let auditPause = Duration.seconds(600)
+    /// The least time between two steps of an audit while the node has writes to commit.
+    static let busyAuditPause = Duration.milliseconds(500)
     static let auditBytesPerSecond = 2 << 20
 }

@@ -23,9 +23,15 @@ package struct ByteReader {
     package mutating func flag() throws(WireError) -> Bool { try byte() != 0 }
 
     package mutating func word() throws(WireError) -> UInt64 {
-        var word: UInt64 = 0
-        for _ in 0..<8 { word = word << 8 | UInt64(try byte()) }
-        return word
+        guard bytes.count - offset >= 8 else { throw WireError("it ends early") }
+        offset += 8
+        return bytes.word(at: offset - 8)
+    }
+
+    package mutating func words() throws(WireError) -> [UInt64] {
+        var words: [UInt64] = []
+        for _ in 0..<(try count()) { words.append(try word()) }
+        return words
     }
 
     package mutating func number() throws(WireError) -> Int64 {
@@ -57,6 +63,13 @@ package struct ByteReader {
         let count = try count()
         offset += count
         return bytes[(offset - count)..<offset]
+    }
+}
+
+extension [UInt8] {
+    /// Eight bytes, big-endian.
+    func word(at offset: Int) -> UInt64 {
+        span.bytes.unsafeLoadUnaligned(fromByteOffset: offset, as: UInt64.self).bigEndian
     }
 }
 

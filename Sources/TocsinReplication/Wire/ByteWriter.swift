@@ -29,7 +29,13 @@ package struct ByteWriter {
 
     /// Eight bytes, big-endian.
     package mutating func write(word: UInt64) {
-        for shift in stride(from: 56, through: 0, by: -8) { bytes.append(UInt8(truncatingIfNeeded: word >> shift)) }
+        withUnsafeBytes(of: word.bigEndian) { bytes.append(contentsOf: $0) }
+    }
+
+    /// Their count, and then each.
+    package mutating func write(words: [UInt64]) {
+        write(number: words.count)
+        words.map(\.bigEndian).withUnsafeBytes { bytes.append(contentsOf: $0) }
     }
 
     /// LEB128, clamped to the range from zero to `ByteReader.numberLimit`.

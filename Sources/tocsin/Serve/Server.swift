@@ -52,7 +52,10 @@ final class Server {
         push = PushService(node: node, messaging: messaging, courier: courier)
         let api = try API(node: node, messaging: messaging, courier: courier, settings: settings, logger: logger)
         self.api = api
-        http = HTTPServer(loop: CoreActor.loop, refusal: { api.response(to: $0) }, handler: api.respond)
+        http = HTTPServer(
+            loop: CoreActor.loop, connectionLoops: (0..<settings.loops).map { EventLoop(name: "tocsin-loop\($0 + 1)") },
+            refusal: { api.response(to: $0) },
+            handler: api.respond)
     }
 
     private var scheme: String { certificate == nil ? "http" : "https" }
