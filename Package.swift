@@ -70,8 +70,11 @@ let package = Package(
             dependencies: ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"],
             resources: drills.map { .embedInCode("../../cluster/drills/\($0).drill") }, swiftSettings: swiftSettings),
 
+        module("TocsinBench", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
+
         .executableTarget(
-            name: "tocsin", dependencies: ["TocsinAPI", "TocsinDrill", "TocsinPush"], swiftSettings: swiftSettings),
+            name: "tocsin", dependencies: ["TocsinAPI", "TocsinBench", "TocsinDrill", "TocsinPush"],
+            swiftSettings: swiftSettings),
 
         .target(
             name: "TocsinSimulation",

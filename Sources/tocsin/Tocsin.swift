@@ -26,7 +26,7 @@ enum Tocsin {
         [
             ServeCommand.self, UserCommand.self, TokenCommand.self, TopicsCommand.self, ClusterCommand.self,
             BackupCommand.self, RestoreCommand.self, DoctorCommand.self,
-            DrillCommand.self,
+            DrillCommand.self, BenchCommand.self,
         ]
     }
 

@@ -2,7 +2,7 @@ import FoundationEssentials
 import Glibc
 
 /// What Linux tells about ports, sockets and descriptors under `/proc`.
-enum ProcFiles {
+package enum ProcFiles {
     /// The table of sockets is read in pieces, and can skip a row when others come and go meanwhile.
     private static let tableReadLimit = 3
 
@@ -51,7 +51,7 @@ enum ProcFiles {
     }
 
     /// Ends with a NUL. These files claim a size of zero, so they are read until they end.
-    private static func contents(of path: String) -> [UInt8] {
+    package static func contents(of path: String) -> [UInt8] {
         let descriptor = open(path, O_RDONLY | O_CLOEXEC)
         guard descriptor >= 0 else { return [0] }
         defer { close(descriptor) }

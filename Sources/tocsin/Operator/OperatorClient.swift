@@ -96,7 +96,7 @@ final class OperatorClient {
         throw CommandError("no node could answer: \(failures.joined(separator: "; "))")
     }
 
-    private static func token(of identity: Identity, in environment: [String: String]) throws -> String {
+    static func token(of identity: Identity, in environment: [String: String]) throws -> String {
         if case .user(let otherwise) = identity {
             guard let token = environment["TOCSIN_TOKEN"] else {
                 throw CommandError("this needs a user's token in TOCSIN_TOKEN. \(otherwise)")

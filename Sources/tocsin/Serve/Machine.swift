@@ -3,15 +3,20 @@ import Glibc
 /// What a node needs to know and ask of the operating system.
 enum Machine {
     static func prepareToServe() {
-        // Each stream is a descriptor, and the usual soft limit is about a thousand.
-        var limit = rlimit()
-        let resource = __rlimit_resource_t(RLIMIT_NOFILE.rawValue)
-        if getrlimit(resource, &limit) == 0 {
-            limit.rlim_cur = limit.rlim_max
-            setrlimit(resource, &limit)
-        }
+        raiseFileLimit()
         // A limit on file sizes is then a failed write, like a full disk, rather than the end of the process.
         signal(SIGXFSZ, SIG_IGN)
+    }
+
+    /// Each stream is a descriptor, and the usual soft limit is about a thousand. Returns the new limit.
+    @discardableResult
+    static func raiseFileLimit() -> Int {
+        var limit = rlimit()
+        let resource = __rlimit_resource_t(RLIMIT_NOFILE.rawValue)
+        guard getrlimit(resource, &limit) == 0 else { return .max }
+        let before = limit.rlim_cur
+        limit.rlim_cur = limit.rlim_max
+        return Int(clamping: setrlimit(resource, &limit) == 0 ? limit.rlim_cur : before)
     }
 
     /// Up to its first dot.

@@ -1,0 +1,101 @@
+import TocsinEventLoop
+
+/// A keep-alive connection, which is dialled again when the server has closed it.
+@CoreActor
+final class HTTPLane: Lane {
+    private static let keptByteLimit = 4_096
+
+    var onReply: ((Reply) -> Void)?
+
+    private let endpoint: Endpoint
+    private let keepsBodies: Bool
+    private var connection: TCPConnection?
+    private var reader = HTTPReader()
+    private var body: [UInt8] = []
+    private var isWaiting = false
+    /// Tells a dial that is still wanted from one that was abandoned.
+    private var dialCount = 0
+
+    private init(to endpoint: Endpoint, keepsBodies: Bool) {
+        self.endpoint = endpoint
+        self.keepsBodies = keepsBodies
+    }
+
+    /// Connected lanes, spread over the endpoints.
+    static func open(_ count: Int, to endpoints: [Endpoint], keepsBodies: Bool = false) async throws -> [HTTPLane] {
+        let lanes = (0..<count).map { HTTPLane(to: endpoints[$0 % endpoints.count], keepsBodies: keepsBodies) }
+        for lane in lanes {
+            let failure = await withCheckedContinuation { continuation in
+                lane.dial { continuation.resume(returning: $0) }
+            }
+            guard let failure else { continue }
+            for lane in lanes { lane.close() }
+            throw BenchError(failure)
+        }
+        return lanes
+    }
+
+    func send(_ request: Request, stamp: Stamp?) {
+        let bytes = request.bytes(around: endpoint.hostHeader, stamp: stamp)
+        isWaiting = true
+        if let connection { return connection.write(bytes) }
+        dial { failure in
+            if let failure { self.fail(failure) } else { self.connection?.write(bytes) }
+        }
+    }
+
+    func abandon() {
+        connection.take()?.close()
+        (reader, body, isWaiting) = (HTTPReader(), [], false)
+        dialCount += 1
+    }
+
+    func close() {
+        abandon()
+        onReply = nil
+    }
+
+    private func dial(_ completion: @escaping (String?) -> Void) {
+        endpoint.connect { [dialCount] result in
+            switch result {
+            case .success(let connection):
+                guard dialCount == self.dialCount else { return connection.close() }
+                self.connection = connection
+                connection.startReading(
+                    onData: { self.read($0) },
+                    onEnd: { self.fail($0?.description ?? "\(self.endpoint.name) closed the connection") })
+                completion(nil)
+            case .failure(let error):
+                if dialCount == self.dialCount { completion(error.description) }
+            }
+        }
+    }
+
+    private func read(_ bytes: Span<UInt8>) {
+        var index = 0
+        do {
+            let isComplete = try reader.read(bytes, at: &index) { status, piece in
+                if keepsBodies || status != 200, body.count < Self.keptByteLimit { body.append(copying: piece) }
+            }
+            guard isComplete else { return }
+        } catch {
+            return fail("\(endpoint.name): \(error)")
+        }
+        let reply: Reply =
+            switch reader.number {
+            case 200: .accepted(body: body)
+            case 429, 503: .refused
+            case let status: .failed("\(status) \(String(decoding: body.prefix(300), as: UTF8.self))")
+            }
+        let wasWaiting = isWaiting
+        (body, isWaiting) = ([], false)
+        if reader.isLastOnConnection { abandon() }
+        if wasWaiting { onReply?(reply) }
+    }
+
+    private func fail(_ cause: String) {
+        let wasWaiting = isWaiting
+        abandon()
+        if wasWaiting { onReply?(.failed(cause)) }
+    }
+}

@@ -1,0 +1,20 @@
+import TocsinEventLoop
+
+enum Reply {
+    case accepted(body: [UInt8])
+    /// The server asked for less load, with a 503 or a 429.
+    case refused
+    case failed(String)
+}
+
+/// Carries one request at a time.
+@CoreActor
+protocol Lane: AnyObject {
+    /// Called once for each request that is not abandoned, and never from inside `send`.
+    var onReply: ((Reply) -> Void)? { get set }
+
+    func send(_ request: Request, stamp: Stamp?)
+    /// Gives up on the request under way. The lane can be used again.
+    func abandon()
+    func close()
+}

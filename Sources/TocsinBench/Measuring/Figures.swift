@@ -1,0 +1,68 @@
+/// What one phase of a load test measured. Encoded, it is a line of `--json`.
+package struct Figures: Codable, Sendable {
+    package struct Latency: Codable, Sendable {
+        package var p50: Double
+        package var p99: Double
+        package var p999: Double
+        package var max: Double
+
+        init?(_ histogram: Histogram) {
+            guard let p50 = histogram.quantile(0.5), let p99 = histogram.quantile(0.99),
+                let p999 = histogram.quantile(0.999)
+            else { return nil }
+            (self.p50, self.p99, self.p999) = (p50.inMilliseconds, p99.inMilliseconds, p999.inMilliseconds)
+            max = histogram.greatest.inMilliseconds
+        }
+    }
+
+    package struct Publishes: Codable, Sendable {
+        package var accepted: Int
+        package var refused: Int
+        package var errors: Int
+        package var unsent: Int
+        package var longestStallMilliseconds: Double
+    }
+
+    package struct Deliveries: Codable, Equatable, Sendable {
+        package var lost: Int
+        package var repeated: Int
+        package var reordered: Int
+    }
+
+    /// All the threads of one name.
+    package struct Thread: Codable, Sendable {
+        package var name: String
+        package var cores: Double
+        package var cpuMicrosecondsEach: Double
+    }
+
+    /// All its processes together.
+    package struct Server: Codable, Sendable {
+        package var cores: Double
+        package var cpuMicrosecondsEach: Double
+        package var threads: [Thread]
+        package var memoryBytes: Int
+        package var peakMemoryBytes: Int
+        package var bytesPerStream: Int?
+    }
+
+    package struct Client: Codable, Sendable {
+        package var cores: Double
+        package var cpuMicrosecondsEach: Double
+    }
+
+    package var name: String
+    /// What `count` counts, in the plural.
+    package var unit: String
+    package var count: Int
+    package var seconds: Double
+    package var perSecond: Double?
+    package var client: Client
+    package var server: Server?
+    package var latencyMilliseconds: Latency?
+    package var publishes: Publishes?
+    package var deliveries: Deliveries?
+    package var warnings: [String] = []
+    /// Any of these fails the test.
+    package var faults: [String] = []
+}

@@ -1,0 +1,40 @@
+/// The bytes of a request, prepared before the clock starts. A lane puts its own part between the head and the body.
+struct Request {
+    private static let filler = "disk usage on db-01 is above the limit, and the nightly backup has not finished; "
+
+    private(set) var head: [UInt8]
+    private(set) var body: [UInt8]
+    private var stampOffset = 0
+
+    init(_ method: String, _ path: String, token: String?, body: String = "") {
+        let credential = token.map { "Authorization: Bearer \($0)\r\n" } ?? ""
+        let length = method == "GET" ? "" : "Content-Length: \(body.utf8.count)\r\n"
+        head = Array("\(method) \(path) HTTP/1.1\r\n\(credential)\(length)".utf8)
+        self.body = Array(body.utf8)
+    }
+
+    /// A publish to each topic. They share the storage of their body.
+    static func publishes(to topics: [Audience.Topic], api: Plan.API, byteCount: Int) -> [Request] {
+        let text = String(String(repeating: filler, count: byteCount / filler.count + 1).prefix(byteCount - 1)) + "."
+        let (opening, closing) = api == .native ? (#"{"body":""#, #""}"#) : ("", "")
+        let body = opening + text + closing
+        let shared = Array(body.utf8)
+        return topics.map { topic in
+            let path = api == .native ? "/api/v1/topics/\(topic.name)/messages" : "/\(topic.name)"
+            var request = Request("POST", path, token: topic.token, body: body)
+            if api == .nats { request.head = Array("PUB bench.\(topic.name) ".utf8) }
+            (request.body, request.stampOffset) = (shared, opening.utf8.count)
+            return request
+        }
+    }
+
+    func bytes(around middle: [UInt8], stamp: Stamp? = nil) -> [UInt8] {
+        var bytes: [UInt8] = []
+        bytes.reserveCapacity(head.count + middle.count + body.count)
+        bytes += head
+        bytes += middle
+        bytes += body
+        stamp?.write(into: &bytes, at: head.count + middle.count + stampOffset)
+        return bytes
+    }
+}

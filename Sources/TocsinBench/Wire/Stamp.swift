@@ -1,0 +1,43 @@
+/// What a message's text begins with: a tilde, then its run and its number in hexadecimal.
+///
+/// No server escapes a tilde or has one in its ids, so a reader finds stamps without parsing what surrounds them.
+struct Stamp: Equatable {
+    static let mark = UInt8(ascii: "~")
+    static let digitCount = 16
+    static let byteCount = digitCount + 1
+
+    let run: UInt32
+    let number: Int
+
+    func write(into bytes: inout [UInt8], at start: Int) {
+        let value = UInt64(run) << 32 | UInt64(number)
+        bytes[start] = Self.mark
+        for place in 1...Self.digitCount {
+            let digit = UInt8(value >> UInt64(4 * (Self.digitCount - place)) & 0xF)
+            bytes[start + place] = digit + (digit < 10 ? 0x30 : 0x57)
+        }
+    }
+}
+
+/// Finds the stamps in a stream of bytes, wherever its pieces end.
+struct StampScanner {
+    private var missingDigits = 0
+    private var value: UInt64 = 0
+
+    mutating func scan(_ bytes: Span<UInt8>, found: (Stamp) -> Void) {
+        var index = 0
+        while index < bytes.count {
+            if missingDigits == 0 {
+                guard let mark = bytes.firstIndex(of: Stamp.mark, from: index) else { return }
+                (index, missingDigits) = (mark + 1, Stamp.digitCount)
+            } else if let digit = bytes[index].hexDigit {
+                value = value << 4 | UInt64(digit)
+                index += 1
+                missingDigits -= 1
+                if missingDigits == 0 { found(Stamp(run: UInt32(value >> 32), number: Int(value & 0xFFFF_FFFF))) }
+            } else {
+                missingDigits = 0
+            }
+        }
+    }
+}
