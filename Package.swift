@@ -33,6 +33,7 @@ let package = Package(
     products: [.executable(name: "tocsin", targets: ["tocsin"])],
     targets: [
         library("CCurl", pkgConfig: "libcurl", apt: "libcurl4-openssl-dev"),
+        library("CJemalloc", pkgConfig: "jemalloc", apt: "libjemalloc-dev"),
         library("CLibuv", pkgConfig: "libuv", apt: "libuv1-dev"),
         library("CNghttp2", pkgConfig: "libnghttp2", apt: "libnghttp2-dev"),
         library("COpenSSL", pkgConfig: "openssl", apt: "libssl-dev"),
@@ -73,7 +74,7 @@ let package = Package(
         module("TocsinBench", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
 
         .executableTarget(
-            name: "tocsin", dependencies: ["TocsinAPI", "TocsinBench", "TocsinDrill", "TocsinPush"],
+            name: "tocsin", dependencies: ["CJemalloc", "TocsinAPI", "TocsinBench", "TocsinDrill", "TocsinPush"],
             swiftSettings: swiftSettings),
 
         .target(
@@ -85,13 +86,14 @@ let package = Package(
             exclude: ["sabotage.sh"], swiftSettings: swiftSettings),
 
         tests("TocsinAPITests", ["TocsinAPI"]),
+        tests("TocsinBenchTests", ["TocsinBench"]),
         tests("TocsinClusterTests", ["TocsinCluster"]),
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
         tests("TocsinDispatchTests", ["TocsinDispatch", "TocsinReplication", "TocsinStore"]),
         tests("TocsinDrillTests", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "tocsin"]),
         tests(
             "TocsinEndToEndTests",
-            ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinSQLite", "tocsin"]),
+            ["TocsinBench", "TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinSQLite", "tocsin"]),
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
         tests("TocsinHTTPTests", ["TocsinEventLoop", "TocsinHTTP"]),
         tests("TocsinLogTests", ["TocsinLog"]),

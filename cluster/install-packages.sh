@@ -1,13 +1,14 @@
 #!/usr/bin/env bash
-# Installs those Debian or Ubuntu packages that are missing for building and running Tocsin, or for testing it too.
+# Installs those Debian or Ubuntu packages that are missing for building and running Tocsin, or also for its tests or benchmarks.
 set -euo pipefail
 
 readonly build_packages=(
-    curl libcurl4-openssl-dev libnghttp2-dev libsodium-dev libsqlite3-dev libssl-dev libutf8proc-dev libuv1-dev
-    libyaml-dev pkg-config util-linux
+    curl libcurl4-openssl-dev libjemalloc-dev libnghttp2-dev libsodium-dev libsqlite3-dev libssl-dev libutf8proc-dev
+    libuv1-dev libyaml-dev pkg-config util-linux
 )
-readonly services=(nginx prometheus-alertmanager)
-readonly test_packages=("${services[@]}" python3-venv shellcheck sqlite3)
+readonly test_packages=(nginx prometheus-alertmanager python3-venv shellcheck sqlite3)
+readonly bench_packages=(jq nats-server nghttp2-client nghttp2-server openssl python3-venv)
+readonly services=(nats-server nginx prometheus-alertmanager)
 readonly policy=/usr/sbin/policy-rc.d
 
 fail() {
@@ -50,7 +51,8 @@ disable_services() {
 case ${1:-} in
 build) wanted=("${build_packages[@]}") ;;
 test) wanted=("${build_packages[@]}" "${test_packages[@]}") ;;
-*) fail "usage: $0 build|test" ;;
+bench) wanted=("${build_packages[@]}" "${bench_packages[@]}") ;;
+*) fail "usage: $0 build|test|bench" ;;
 esac
 
 command -v swift >/dev/null || fail "swift is not on the PATH. Install Swift 6.3 from https://www.swift.org/install"

@@ -108,10 +108,11 @@ package final class ClusterNode {
         }
     }
 
-    /// Reads from this node's own copy of a partition.
-    func read<Value: Sendable>(_ partition: Partition, _ work: @escaping @Sendable (RecordStore) throws -> Value)
-        async throws(ClusterError) -> Value
-    {
+    /// Reads from this node's own copy of a partition. `weight` counts against the quiet that search indexing waits for.
+    func read<Value: Sendable>(
+        _ partition: Partition, weight: Int = 1, _ work: @escaping @Sendable (RecordStore) throws -> Value
+    ) async throws(ClusterError) -> Value {
+        searches.noteWork(count: weight)
         let value = try await store.read(work)
         // If the node has let the partition go meanwhile, the read may have seen only part of it.
         guard replica.holding(of: partition).hasRecords else { throw .unavailable }
@@ -204,7 +205,7 @@ package final class ClusterNode {
     private func noticed(_ notice: Notice) {
         switch notice {
         case .recordsCommitted(let batch):
-            searches.committed(recordCount: batch.records.count)
+            searches.noteWork(count: batch.records.count)
             guard batch.isRepair else { return }
             logger.warning(
                 "Repaired a replica that differed", ["partition": batch.partition, "records": batch.records.count])

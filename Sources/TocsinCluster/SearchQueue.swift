@@ -10,8 +10,9 @@ package final class SearchQueue {
     static let searchLimit = 256
     nonisolated static let patience = Duration.seconds(20)
     static let upkeepInterval = Duration.seconds(1)
-    /// A store that commits more records than this in one interval is busy: it indexes nothing, and erases one step.
-    static let quietRecordLimit = 200
+    /// A store with more reads and committed records than this in one interval is busy: it indexes nothing, and erases
+    /// one step.
+    static let quietLimit = 200
 
     /// Nothing is indexed or found until this is set.
     package var entryText: EntryText?
@@ -22,7 +23,7 @@ package final class SearchQueue {
     private var searchCount = 0
     private var isKeepingUp = false
     private var intervalEnd = Duration.zero
-    private var recordCounts = (previous: 0, current: 0)
+    private var workCounts = (previous: 0, current: 0)
 
     init(store: StoreQueue) { self.store = store }
 
@@ -37,7 +38,7 @@ package final class SearchQueue {
         while SystemClock.monotonic < deadline {
             await takeTurn()
             defer { endTurn() }
-            search = try await node.read(partition) { [search] store in
+            search = try await node.read(partition, weight: 0) { [search] store in
                 var search = search
                 try store.advance(&search, text: entryText)
                 return search
@@ -47,13 +48,13 @@ package final class SearchQueue {
         throw .overloaded
     }
 
-    func committed(recordCount: Int) { recordCounts.current += recordCount }
+    func noteWork(count: Int) { workCounts.current += count }
 
     func tick(isStoreFailing: Bool) {
         let now = SystemClock.monotonic
         guard now >= intervalEnd else { return }
         intervalEnd = now + Self.upkeepInterval
-        recordCounts = (recordCounts.current, 0)
+        workCounts = (workCounts.current, 0)
         guard !isKeepingUp, !isStoreFailing, let entryText else { return }
         isKeepingUp = true
         Task {
@@ -62,7 +63,7 @@ package final class SearchQueue {
         }
     }
 
-    private var isQuiet: Bool { max(recordCounts.previous, recordCounts.current) <= Self.quietRecordLimit }
+    private var isQuiet: Bool { max(workCounts.previous, workCounts.current) <= Self.quietLimit }
 
     /// The store's queue reports a failure, and the next interval tries again.
     private func keepUp(text: @escaping EntryText) async -> Bool {

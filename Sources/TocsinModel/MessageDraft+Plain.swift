@@ -1,5 +1,5 @@
 extension MessageDraft {
-    /// Decodes a request's body, as `JSON.decode` does. The commonest shape is read directly, in a tenth of the time.
+    /// Decodes a request's body, as `JSON.decode` does. The commonest shape is read directly.
     package init(json: [UInt8]) throws(Problem) {
         self = if let plain = MessageDraft(plainJSON: json) { plain } else { try JSON.decode(Self.self, from: json) }
     }

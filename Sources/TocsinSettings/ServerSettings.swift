@@ -29,7 +29,8 @@ package struct ServerSettings: Sendable {
     package var sns = SNSSettings()
     package var caFile: String?
     package var rateLimit = 1000
-    package var loops = min(max(ProcessInfo.processInfo.activeProcessorCount - 1, 1), 8)
+    /// The core loop and the store have a core each.
+    package var loops = min(max(ProcessInfo.processInfo.activeProcessorCount - 2, 0), 8)
     package var logLevel = Logger.Level.info
     package var logFormat = Logger.Format.text
     package var clockOffsetFile: String?

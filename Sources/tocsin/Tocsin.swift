@@ -1,3 +1,4 @@
+import CJemalloc
 import FoundationEssentials
 import Glibc
 import TocsinEventLoop

@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Makes the Python environment that the stand-ins run in, unless it already has the pinned requirements.
+# Makes the Python environment of the stand-ins, the plots and their linters, unless it already has the pinned requirements.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 
-readonly environment=.build/stand-ins
+readonly environment=.build/python
 readonly requirements=Tests/StandIns/requirements.txt
 
 cmp --silent "$requirements" "$environment/requirements.txt" && exit 0

@@ -22,7 +22,7 @@ struct SenderTests {
         let errorDescription: String
     }
 
-    private static let apprise = URL(filePath: #filePath).appending(path: "../../../.build/stand-ins/bin/apprise")
+    private static let apprise = URL(filePath: #filePath).appending(path: "../../../.build/python/bin/apprise")
         .standardized.path
 
     @Test func theRealAppriseSendsInEachOfItsWays() async throws {

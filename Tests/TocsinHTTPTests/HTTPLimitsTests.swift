@@ -70,6 +70,22 @@ struct HTTPLimitsTests {
         }
     }
 
+    @Test func postsBeyondTheLimitAreShedOnOpenConnectionsWhileReadsGoOn() async throws {
+        try await withServer(limits { $0.postsInProgress = 1 }) { server, loop in
+            let held = try await RawClient(server, on: loop, sending: post("Content-Length: 4", "held", to: "/?hold"))
+            try await wait { !server.requests.isEmpty }
+            let other = try await RawClient(server, on: loop, sending: post("Content-Length: 4", "shed") + get("/read"))
+            try await other.receive(through: "read")
+            #expect(other.statuses == [503, 200] && other.text.contains("Retry-After: 1\r\n"))
+
+            server.release()
+            try await held.receive(through: "held")
+            other.send(post("Content-Length: 5", "again"))
+            try await other.receive(through: "again")
+            #expect(server.requests.count == 3)
+        }
+    }
+
     @Test func largeBodiesShareABudgetThatSmallOnesIgnore() async throws {
         try await withServer(limits { ($0.totalBodyBytes, $0.smallBodyBytes) = (10, 2) }) { server, loop in
             func status(ofBody body: String) async throws -> [Int] {

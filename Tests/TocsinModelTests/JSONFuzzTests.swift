@@ -1,7 +1,8 @@
 import Testing
-import TocsinModel
 
-/// These pass by returning: the failure that they look for is a trap inside Foundation.
+@testable import TocsinModel
+
+/// Most pass by returning: the failure that they look for is a trap inside Foundation.
 struct JSONFuzzTests {
     private struct Generator: RandomNumberGenerator {
         var state: UInt64
@@ -20,6 +21,25 @@ struct JSONFuzzTests {
         _ = try? JSON.decode([String: Int64].self, from: json)
         _ = try? JSON.decode([String: UInt8].self, from: json)
         _ = try? JSON.decode([String: Double].self, from: json)
+    }
+
+    @Test func theDirectReaderAgreesWithTheDecoderOnWhateverItTakes() throws {
+        var random = Generator(state: 3)
+        let alphabet = Array("{}\":,\\ \n\t0159ab\u{7F}é".utf8)
+        var takenCount = 0
+        for _ in 0..<5 * Self.rounds {
+            var json = Array(#"{"title": "db 1", "priority":4 ,"body":"disk full"}"#.utf8)
+            for _ in 0..<Int.random(in: 0...2, using: &random) {
+                let index = Int.random(in: json.indices, using: &random)
+                let end = index + Int.random(in: 0...1, using: &random)
+                json.replaceSubrange(index..<end, with: alphabet.shuffled(using: &random).prefix(1))
+            }
+            guard let direct = MessageDraft(plainJSON: json) else { continue }
+            takenCount += 1
+            #expect(
+                try JSON.decode(MessageDraft.self, from: json) == direct, "\(String(decoding: json, as: UTF8.self))")
+        }
+        #expect(takenCount > Self.rounds)
     }
 
     @Test(arguments: [1, 2] as [UInt64])

@@ -39,7 +39,7 @@ struct ShapeTests {
         writer.beginObject()
         writer.field("a", true)
         writer.key("b")
-        writer.raw("[1]".utf8)
+        writer.raw(Array("[1]".utf8))
         writer.endObject()
         writer.null()
         writer.endArray()

@@ -24,6 +24,7 @@ struct EventText: StreamFormat {
     /// Only the last event has the cursor, since it stands for the whole page.
     func bytes(of page: FeedPage, cursor: String) -> [UInt8] {
         var bytes = (page.isReset ? Self.named("reset") : []) + (page.hasGap ? Self.named("gap") : [])
+        bytes.reserveCapacity(page.changes.reduce(64 + cursor.utf8.count) { $0 + $1.json.count + 8 })
         for change in page.changes {
             bytes += "data: ".utf8
             bytes += change.json

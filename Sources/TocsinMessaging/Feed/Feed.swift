@@ -68,7 +68,7 @@ package struct Feed {
                     break
                 }
                 try await add(source, in: view, to: &page) { () throws(Problem) in
-                    try await records.call(ChangesCall(query))
+                    Reading(try await records.call(ChangesCall(query)), answering: query)
                 }
             }
         }
@@ -97,16 +97,17 @@ package struct Feed {
     /// A source that is out of reach stays where it is, and makes the page incomplete.
     private func add(
         _ source: FeedView.Source, in view: FeedView, to page: inout FeedPage,
-        reading: () async throws(Problem) -> ChangePage
+        reading: () async throws(Problem) -> Reading
     ) async throws(Problem) {
         do {
-            let (read, start) = (try await reading(), page.position[source.owner])
+            let (reading, start) = (try await reading(), page.position[source.owner])
+            let (read, news) = (reading.page, reading.others)
             var place = Place(heads: read.through, excused: read.excused, owesTopics: start.owesTopics)
-            let news = read.news(since: start.heads)
             let topicNews = news.filter { $0.key.kind.keeping == .resident }
             if !topicNews.isEmpty || place.owesTopics {
                 page.changes += try await describeTopics(topicNews, of: source, in: view, at: &place)
             }
+            page.changes += reading.messages
             page.changes += news.compactMap { Self.change(for: $0, in: view) }
             page.position[source.owner] = place
             if read.hasMore { page.hasMore = true }
@@ -150,12 +151,9 @@ package struct Feed {
 
     private static func change(for record: Record, in view: FeedView) -> FeedChange? {
         func change(_ kind: Change.Kind, data: [UInt8]) -> FeedChange? {
-            view.topic(of: record).map {
-                FeedChange(kind: kind, id: record.key.name, topic: $0, version: record.version.ordinal, data: data)
-            }
+            view.topic(of: record).map { FeedChange(kind, of: record, in: $0, data: data) }
         }
         return switch record.key.kind {
-        case .message: change(.message, data: StoredMessage(record).json)
         case .acknowledgement: change(.ack, data: record.value)
         // In a topic's own scope are the marks of its owner.
         case .readMark where record.key.scope.owner == view.user.scope: change(.read, data: record.value)

@@ -1,4 +1,3 @@
-import TocsinCrypto
 import TocsinModel
 
 package struct FeedPage: Sendable {
@@ -25,30 +24,4 @@ package struct PageRepeat: Sendable {
     package let id: String
     package let at: Timestamp
     package let message: StoredMessage
-}
-
-/// A `Change` whose data is still encoded.
-package struct FeedChange: Sendable {
-    package let kind: Change.Kind
-    package let id: String
-    package let topic: TopicID
-    let version: UInt128
-    /// JSON. Nil means deleted.
-    package let data: [UInt8]?
-
-    package var json: [UInt8] {
-        var writer = JSONWriter(capacity: 128 + (data?.count ?? 0))
-        writer.beginObject()
-        writer.field("kind", kind.rawValue)
-        writer.field("id", id)
-        writer.field("version", Hex.encode((0..<16).map { UInt8(truncatingIfNeeded: version >> (120 - 8 * $0)) }))
-        if let data {
-            writer.key("data")
-            writer.raw(data)
-        } else {
-            writer.field("deleted", true)
-        }
-        writer.endObject()
-        return writer.bytes
-    }
 }

@@ -7,7 +7,7 @@ import TocsinReplication
 /// replica subscribes once to a topic, however many members listen there.
 @CoreActor
 final class Polls {
-    typealias Answers = [ChangeQuery: Result<ChangePage, Problem>]
+    typealias Answers = [ChangeQuery: Result<Reading, Problem>]
 
     private final class Reader {
         var answers: Answers = [:]
@@ -46,9 +46,9 @@ final class Polls {
     }
 
     private func ask(_ query: ChangeQuery) async {
-        let answer: Result<ChangePage, Problem>
+        let answer: Result<Reading, Problem>
         do {
-            answer = .success(try await records.call(ChangesCall(query, waits: true)))
+            answer = .success(Reading(try await records.call(ChangesCall(query, waits: true)), answering: query))
         } catch {
             answer = .failure(error)
         }

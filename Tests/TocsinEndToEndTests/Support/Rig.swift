@@ -28,8 +28,9 @@ struct Rig {
         defer { if waitingForSlot.isEmpty { freeSlots += 1 } else { waitingForSlot.removeFirst().resume() } }
 
         let webhooks = try await WebhookReceiver()
-        let cluster = try LocalCluster(
-            binary: binary, size: size, links: links, arguments: ["--push-allow", "\(webhooks.address)"] + arguments)
+        // The drills run with the default, which on a small machine is no connection loop at all.
+        let common = ["--push-allow", "\(webhooks.address)", "--loops", "2"]
+        let cluster = try LocalCluster(binary: binary, size: size, links: links, arguments: common + arguments)
         do {
             try await cluster.start()
             try await body(Rig(cluster: cluster, webhooks: webhooks))

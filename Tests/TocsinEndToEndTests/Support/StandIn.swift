@@ -25,7 +25,7 @@ struct StandIn {
         _ name: String, arguments: [String] = [], _ body: @CoreActor (StandIn) async throws -> Void
     ) async throws {
         let files = FileManager.default
-        let python = "\(root)/.build/stand-ins/bin/python"
+        let python = "\(root)/.build/python/bin/python"
         guard files.fileExists(atPath: python) else { throw DrillError("run Tests/StandIns/prepare.sh first") }
         let folder = files.temporaryDirectory.appending(path: "tocsin-\(name)-\(UUID().uuidString)").path
         try files.createDirectory(atPath: folder, withIntermediateDirectories: true)

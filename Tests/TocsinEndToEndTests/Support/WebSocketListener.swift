@@ -15,7 +15,7 @@ struct WebSocketListener {
         let query = "access_token=\(client.token ?? "")&cursor=\(APIClient.escape(cursor ?? ""))"
         let url = "ws\(client.url.dropFirst("http".count))/api/v1/stream?\(query)"
         process = try ChildProcess(
-            "\(Self.root)/.build/stand-ins/bin/python",
+            "\(Self.root)/.build/python/bin/python",
             ["\(Self.root)/Tests/StandIns/listener.py", url] + (caFile.map { [$0] } ?? []), logFile: rig.newPath())
         try await Wait.until("the WebSocket opens") { process.output.contains("\n") }
     }

@@ -23,7 +23,9 @@ struct ConvergenceChecker {
             guard node.replica.roster.names == names else {
                 return violation("\(node.name) has the members \(node.replica.roster.names), not \(names)")
             }
-            guard names.allSatisfy(node.replica.isUp) else { return violation("\(node.name) finds a member down") }
+            guard names.allSatisfy({ node.replica.isUp($0) }) else {
+                return violation("\(node.name) finds a member down")
+            }
             let status = node.replica.status(at: node.moment)
             guard status.isSettled, status.isWritable else { return violation("\(node.name) reports \(status)") }
             for partition in Partition.all {

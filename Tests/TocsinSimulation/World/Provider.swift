@@ -18,7 +18,7 @@ final class Provider {
         let (outcome, delay) = answer(to: node)
         simulation.note(
             "\(node.name) pushes \(delivery.message.key.name) to \(delivery.recipient.rawValue): \(outcome)")
-        simulation.hash(delivery.message.dot.wireBytes + delivery.recipient.wireBytes)
+        simulation.hash(delivery.message.dot.wireBytes + Array("\(delivery.recipient.rawValue)".utf8))
         try simulation.pushes.sendStarted(delivery, on: node, outcome: outcome, after: delay)
         let travel = timeline.span(milliseconds: 0...5)
         timeline.after(travel) { [self] in

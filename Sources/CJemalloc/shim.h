@@ -1,0 +1,1 @@
+// Linking jemalloc replaces malloc, so nothing calls it by name.

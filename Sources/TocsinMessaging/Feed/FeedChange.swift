@@ -1,0 +1,34 @@
+import TocsinCrypto
+import TocsinModel
+import TocsinReplication
+
+/// A `Change`, encoded once for all the readers who are given it.
+package final class FeedChange: Sendable {
+    package let kind: Change.Kind
+    package let id: String
+    package let topic: TopicID
+    /// JSON. Nil means deleted.
+    package let data: [UInt8]?
+    package let json: [UInt8]
+
+    init(kind: Change.Kind, id: String, topic: TopicID, version: UInt128, data: [UInt8]?) {
+        (self.kind, self.id, self.topic, self.data) = (kind, id, topic, data)
+        var writer = JSONWriter(capacity: 128 + (data?.count ?? 0))
+        writer.beginObject()
+        writer.field("kind", kind.rawValue)
+        writer.field("id", id)
+        writer.field("version", Hex.encode((0..<16).map { UInt8(truncatingIfNeeded: version >> (120 - 8 * $0)) }))
+        if let data {
+            writer.key("data")
+            writer.raw(data)
+        } else {
+            writer.field("deleted", true)
+        }
+        writer.endObject()
+        json = writer.bytes
+    }
+
+    convenience init(_ kind: Change.Kind, of record: Record, in topic: TopicID, data: [UInt8]) {
+        self.init(kind: kind, id: record.key.name, topic: topic, version: record.version.ordinal, data: data)
+    }
+}
