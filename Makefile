@@ -1,10 +1,11 @@
 SWIFT_SOURCES := Package.swift Sources Tests
 SCRIPTS := .ci/run $(shell find . -name '.?*' -prune -o -name '*.sh' -print)
-RUFF := .build/stand-ins/bin/ruff
+PYTHON_TOOLS := .build/python/bin
+PYTHON_SOURCES := Tests/StandIns benchmarks
 # These run apart from the rest, whose long computations would starve them of the threads that they share.
 PROCESS_TESTS := TocsinEndToEndTests|TocsinDrillTests
 
-.PHONY: build run test lint build-packages test-packages
+.PHONY: build run test lint bench build-packages test-packages
 
 # Leaves the binary at .build/release/tocsin.
 build: build-packages
@@ -21,8 +22,17 @@ test: lint
 lint: test-packages
 	swift format lint --strict -r $(SWIFT_SOURCES)
 	shellcheck $(SCRIPTS)
-	$(RUFF) check --quiet Tests/StandIns
-	$(RUFF) format --check --quiet Tests/StandIns
+	$(PYTHON_TOOLS)/ruff check --quiet $(PYTHON_SOURCES)
+	$(PYTHON_TOOLS)/ruff format --check --quiet $(PYTHON_SOURCES)
+	$(PYTHON_TOOLS)/mypy --strict --cache-dir .build/mypy benchmarks
+
+# Measures Tocsin beside ntfy and NATS, for about ten minutes, and rewrites benchmarks/results.md.
+bench: build
+	@cluster/install-packages.sh bench
+	@Tests/StandIns/prepare.sh
+	@Tests/StandIns/install-ntfy.sh
+	benchmarks/compare.sh >.build/bench.jsonl
+	@benchmarks/report.sh <.build/bench.jsonl
 
 build-packages:
 	@cluster/install-packages.sh build

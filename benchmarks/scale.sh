@@ -1,20 +1,25 @@
 #!/usr/bin/env bash
-# Measures how a cluster grows. Usage: benchmarks/scale.sh balance | takeover | cursor | users
+# Measures how a cluster grows and lasts. See benchmarks/README.md.
 set -euo pipefail
 # shellcheck source=benchmarks/nodes.sh
 source "$(dirname "$0")/nodes.sh"
 
-memory_kib() { awk "/^$2:/ { print \$2 }" "/proc/${pids[$1]}/status"; } # NODE FIELD
-disk_bytes() { stat -c %s "$folder/$1/tocsin.db"; }
+summarize() {
+    jq -r '"\(.name): \(.count) \(.unit), \(.perSecond | round)/s, p50 \(.latencyMilliseconds.p50 * 10 | round / 10) ms, "
+        + "p99 \(.latencyMilliseconds.p99 | round) ms, \(.publishes.refused // 0) refused, "
+        + "\(.server.cpuMicrosecondsEach * 10 | round / 10) µs each, peak \(.server.peakMemoryBytes / 1048576 | round) MiB"
+        + (.deliveries | if . then ", \(.lost) lost, \(.repeated) repeated, \(.reordered) reordered" else "" end)
+        + (.warnings + .faults | map(". " + .) | add // "")'
+}
 
 # How evenly six nodes share the messages of 3,000 users, and how much a seventh moves.
 balance() {
     start_cluster 6
-    make_users 3000 3
-    wait_until_settled
+    bench fill --users 3000 --devices 0 --messages 9000 >/dev/null
+    wait_until is_settled
     cluster >"$folder/before"
     start_node 7
-    wait_until_settled
+    wait_until is_settled
     cluster | jq -r --slurpfile before "$folder/before" '
         ($before[0].nodes | map(.messages)) as $old | (.nodes | map(.messages)) as $new | ($old | add / 3) as $total
         | "Share of \($total) messages on six nodes, in %: \($old | map(. / $total * 1000 | round / 10))",
@@ -25,28 +30,24 @@ balance() {
 # The peak memory of a node while it takes in 1,000,000 messages, and of one that then copies them all.
 takeover() {
     start_cluster 1
-    make_users 100 10
-    until [ "$(cluster | jq '.nodes[0].messages')" -ge 1000000 ]; do publish_with_wrk 10 5 >/dev/null; done
-    local count start=$SECONDS
-    count=$(cluster | jq '.nodes[0].messages')
+    bench publish --users 100 --messages 1000000 >/dev/null
+    local start=$SECONDS
     start_node 2
-    wait_until_settled
-    echo "Copied $(cluster | jq '.nodes[1].messages') of $count messages in $((SECONDS - start)) s"
+    wait_until is_settled
+    echo "Copied $(cluster | jq '.nodes[1].messages') messages in $((SECONDS - start)) s"
     echo "Peak memory: $(($(memory_kib 1 VmHWM) / 1024)) MiB on the source, $(($(memory_kib 2 VmHWM) / 1024)) MiB on the copy"
-    stop_node 1
-    echo "Disk: $(($(disk_bytes 1) / count)) bytes for each message"
 }
 
 # The length of a client's cursor over 200 restarts that each wrote to its topic.
 cursor() {
     start_cluster 1
-    make_users 1 1
     local token page cursor="" longest=0
-    token=$(cat "$folder/tokens")
+    call "$TOCSIN_ADMIN_TOKEN" /api/v1/users '{"name": "bench"}' >/dev/null
+    token=$(call "$TOCSIN_ADMIN_TOKEN" /api/v1/users/bench/tokens '{}' | jq -r .token)
     for _ in $(seq 200); do
         stop_node 1
         start_cluster 1
-        call "$token" /topic1 again >/dev/null
+        call "$token" /alerts again >/dev/null
         cursor=$(call "$token" "/api/v1/sync?cursor=$cursor" | jq -r .cursor)
         longest=$((${#cursor} > longest ? ${#cursor} : longest))
     done
@@ -60,20 +61,64 @@ cursor() {
     echo "Paging from the start: $longest bytes at most"
 }
 
-# What 20,000 users cost, each with a token, three devices and a topic that holds one message.
-users() {
-    start_cluster 1
-    local memory count=20000
-    memory=$(memory_kib 1 VmRSS)
-    make_users "$count" 1
-    awk '{ for (n = 0; n < 3; n++) printf "%s /api/v1/devices {\"platform\":\"fcm\",\"token\":\"%0160d\"}\n", $1, NR * 3 + n }' \
-        "$folder/tokens" | call_each >/dev/null
+restart_and_weigh() { # LABEL
     stop_node 1
+    local start=${EPOCHREALTIME/./} disk
+    disk=$(stat -c %s "$folder/1/tocsin.db")
+    start_node 1
+    wait_until curl -sf "$(url 1)/readyz"
+    echo "$1: ready in $(((${EPOCHREALTIME/./} - start) / 1000)) ms, $(memory_kib 1 VmRSS) KiB of memory, $((disk / 1024)) KiB of disk"
+}
+
+# One node whose users each have a token, a topic, three devices and ten messages.
+size() { # USERS
     start_cluster 1
-    echo "For each user: $((($(memory_kib 1 VmRSS) - memory) * 1024 / count)) bytes of memory, $(($(disk_bytes 1) / count)) of disk"
+    restart_and_weigh Empty
+    bench fill --users "$1" --devices $((3 * $1)) --messages 1 >/dev/null
+    restart_and_weigh "$1 users"
+    stop_node 1
+    rm -r "$folder/1"
+    start_cluster 1
+    bench fill --users "$1" --devices $((3 * $1)) --messages $((10 * $1)) | summarize
+    restart_and_weigh "With $((10 * $1)) messages"
+    for _ in 1 2 3; do bench catchup --topics 1000 --messages 30000 | summarize; done
+}
+
+# Offers three nodes twice what they can take, from enough connections to keep offering it, and reads everything back.
+overload() {
+    start_cluster 3
+    local capacity
+    capacity=$(bench publish --users 100 --connections 512 --seconds 5 | jq '.perSecond | round')
+    echo "Capacity: $capacity/s"
+    for _ in 1 2; do
+        bench catchup --users 100 --topics 100 --connections 9000 --rate $((2 * capacity)) --seconds 20 | summarize
+    done
+    echo "Nodes held to be down: $(grep -c 'A node is down' "$folder/log")"
+}
+
+# Fan-out to 1,000 streams while 1,000 more read nothing.
+stalled() {
+    start_cluster 1
+    for count in 0 1000; do bench fanout --stalled "$count" | summarize; done
+}
+
+# Three nodes under steady publishing and fan-out, with their memory in MiB every tenth of the way.
+soak() { # SECONDS
+    start_cluster 3
+    bench publish --users 100 --rate 1000 --seconds "$1" | summarize &
+    local publisher=$! node
+    bench fanout --streams 300 --members --rate 10 --seconds "$1" | summarize &
+    for _ in $(seq 10); do
+        sleep $(($1 / 10))
+        echo "At $SECONDS s:$(for node in 1 2 3; do printf ' %d' $(($(memory_kib "$node" VmRSS) / 1024)); done)"
+    done
+    wait "$publisher" $!
+    echo "Nodes held to be down: $(grep -c 'A node is down' "$folder/log")"
 }
 
 case ${1:-} in
-    balance | takeover | cursor | users) "$1" ;;
-    *) echo "Usage: $0 balance | takeover | cursor | users" >&2; exit 2 ;;
+    balance | takeover | cursor | overload | stalled) "$1" ;;
+    size) size "${2:-100000}" ;;
+    soak) soak "${2:-600}" ;;
+    *) echo "Usage: $0 balance | takeover | cursor | size [USERS] | overload | stalled | soak [SECONDS]" >&2; exit 2 ;;
 esac
