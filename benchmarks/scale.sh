@@ -102,6 +102,22 @@ stalled() {
     for count in 0 1000; do bench fanout --stalled "$count" | summarize; done
 }
 
+# CPU for each thread, with the connections on the core thread and on loops of their own.
+loops() {
+    local count test
+    for _ in 1 2 3; do
+        for count in 0 1 2; do
+            for test in publish fanout; do
+                TOCSIN_LOOPS=$count start_cluster 1
+                bench "$test" --seconds 5 | jq -r --arg count "$count" '"\(.name), \($count) loops: \(.perSecond | round)/s; "
+                    + (.server.threads | map("\(.name) \(.cpuMicrosecondsEach * 100 | round / 100) µs") | sort | join(", "))'
+                stop_all
+                rm -r "$folder/1"
+            done
+        done
+    done
+}
+
 # Three nodes under steady publishing and fan-out, with their memory in MiB every tenth of the way.
 soak() { # SECONDS
     start_cluster 3
@@ -117,8 +133,8 @@ soak() { # SECONDS
 }
 
 case ${1:-} in
-    balance | takeover | cursor | overload | stalled) "$1" ;;
+    balance | takeover | cursor | overload | stalled | loops) "$1" ;;
     size) size "${2:-100000}" ;;
     soak) soak "${2:-600}" ;;
-    *) echo "Usage: $0 balance | takeover | cursor | size [USERS] | overload | stalled | soak [SECONDS]" >&2; exit 2 ;;
+    *) echo "Usage: $0 balance | takeover | cursor | size [USERS] | overload | stalled | loops | soak [SECONDS]" >&2; exit 2 ;;
 esac
