@@ -61,13 +61,26 @@ cursor() {
     echo "Paging from the start: $longest bytes at most"
 }
 
+cpu_ticks() { awk '{ print $14 + $15 }' "/proc/${pids[$1]}/stat"; } # NODE
+
+# A node that has started goes on to work out every topic's audience.
+is_idle() { # NODE
+    local before
+    before=$(cpu_ticks "$1")
+    sleep 1
+    (($(cpu_ticks "$1") - before < 5))
+}
+
 restart_and_weigh() { # LABEL
     stop_node 1
     local start=${EPOCHREALTIME/./} disk
     disk=$(stat -c %s "$folder/1/tocsin.db")
     start_node 1
     wait_until curl -sf "$(url 1)/readyz"
-    echo "$1: ready in $(((${EPOCHREALTIME/./} - start) / 1000)) ms, $(memory_kib 1 VmRSS) KiB of memory, $((disk / 1024)) KiB of disk"
+    local ready=$(((${EPOCHREALTIME/./} - start) / 1000))
+    wait_until is_idle 1
+    echo "$1: ready in $ready ms, idle after $(((${EPOCHREALTIME/./} - start) / 1000000)) s," \
+        "$(memory_kib 1 VmRSS) KiB of memory, $((disk / 1024)) KiB of disk"
 }
 
 # One node whose users each have a token, a topic, three devices and ten messages.
@@ -81,7 +94,28 @@ size() { # USERS
     start_cluster 1
     bench fill --users "$1" --devices $((3 * $1)) --messages $((10 * $1)) | summarize
     restart_and_weigh "With $((10 * $1)) messages"
-    for _ in 1 2 3; do bench catchup --topics 1000 --messages 30000 | summarize; done
+}
+
+# A node with 100,000 users and 1,000,000 messages and one with a tenth of both, measured in turn.
+growth() {
+    local users
+    for users in 10000 100000; do
+        start_cluster 1
+        bench fill --users "$users" --devices $((3 * users)) --messages $((10 * users)) >/dev/null
+        stop_node 1
+        mv "$folder/1" "$folder/of-$users"
+    done
+    for _ in $(seq 5); do
+        for users in 10000 100000; do
+            cp -r "$folder/of-$users" "$folder/1"
+            sync
+            start_cluster 1
+            wait_until is_idle 1
+            bench catchup --topics 1000 --messages 30000 | summarize | sed "s/^/$users users, /"
+            stop_node 1
+            rm -r "$folder/1"
+        done
+    done
 }
 
 # Offers three nodes twice what they can take, from enough connections to keep offering it, and reads everything back.
@@ -133,8 +167,8 @@ soak() { # SECONDS
 }
 
 case ${1:-} in
-    balance | takeover | cursor | overload | stalled | loops) "$1" ;;
+    balance | takeover | cursor | growth | overload | stalled | loops) "$1" ;;
     size) size "${2:-100000}" ;;
     soak) soak "${2:-600}" ;;
-    *) echo "Usage: $0 balance | takeover | cursor | size [USERS] | overload | stalled | loops | soak [SECONDS]" >&2; exit 2 ;;
+    *) echo "Usage: $0 balance | takeover | cursor | size [USERS] | growth | overload | stalled | loops | soak [SECONDS]" >&2; exit 2 ;;
 esac

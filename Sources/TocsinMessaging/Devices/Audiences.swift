@@ -9,10 +9,10 @@ package final class Audiences {
     private let records: Records
     private let devices: Devices
     private let sharing: Sharing
-    private var changedUsers: Set<UserID> = []
+    private var changedUsers = Backlog<UserID>()
     /// Of each user's devices, as their topics' audiences last had them.
     private var deviceDigests: [UserID: UInt64] = [:]
-    private var changedTopics: Set<TopicID> = []
+    private var changedTopics = Backlog<TopicID>()
     /// The last topic that was derived, which a fan-out needs for each of its devices.
     private var lastHeld: TopicState?
     /// For topics with members: how many devices their subscribed members have.
@@ -23,7 +23,7 @@ package final class Audiences {
         self.devices = devices
         self.sharing = sharing
         let registrations = records.node.replica.registers.records(.device, of: .directory)
-        changedUsers = Set(registrations.map { UserID(owning: $0.key.scope) })
+        changedUsers.add(contentsOf: registrations.map { UserID(owning: $0.key.scope) })
     }
 
     package var hasChanges: Bool { !changedUsers.isEmpty || !changedTopics.isEmpty }
@@ -31,8 +31,8 @@ package final class Audiences {
     /// Takes one small step through the changes, which may yield a held topic whose audience has to be worked out
     /// again. At first that is each that has one. Users come first, so that a topic that many share is taken once.
     package func takeChangedTopic() -> TopicID? {
-        guard let user = changedUsers.popFirst() else {
-            return changedTopics.popFirst().flatMap {
+        guard let user = changedUsers.take() else {
+            return changedTopics.take().flatMap {
                 records.node.replica.holding(of: $0.scope.shard).hasRecords ? $0 : nil
             }
         }
@@ -47,7 +47,7 @@ package final class Audiences {
         // Most writes to a user's directory, such as a sign-in or an app's start, change no audience.
         guard deviceDigests.updateValue(digest, forKey: user) != digest else { return nil }
         let own = records.node.replica.registers.records(.topic, in: user.scope, of: user.scope.shard)
-        changedTopics.formUnion(own.map { TopicID($0.key.scope) } + sharing.standing(of: user).memberships.keys)
+        changedTopics.add(contentsOf: own.map { TopicID($0.key.scope) } + sharing.standing(of: user).memberships.keys)
         return nil
     }
 
@@ -98,15 +98,15 @@ package final class Audiences {
     }
 
     func directoryChanged(devicesOf users: [UserID], membersOf topics: [TopicID]) {
-        changedUsers.formUnion(users)
-        changedTopics.formUnion(topics)
+        changedUsers.add(contentsOf: users)
+        changedTopics.add(contentsOf: topics)
         if !memberDeviceCounts.isEmpty { memberDeviceCounts = [:] }
     }
 
     func shardChanged(by committed: [StoredRecord]) {
         for stored in committed where TopicState.kinds.contains(stored.record.key.kind) {
             lastHeld = nil
-            changedTopics.insert(TopicID(stored.record.key.scope))
+            changedTopics.add(TopicID(stored.record.key.scope))
         }
     }
 }
