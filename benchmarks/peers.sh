@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # Sourced after nodes.sh: starts ntfy and NATS on loopback, on the ports and in the folder of the numbered nodes.
-# shellcheck disable=SC2154,SC2016
+# shellcheck disable=SC2154,SC2016,SC2034,SC2004
 
 ntfy=$(PATH=$(dirname "${BASH_SOURCE[0]}")/../.build/ntfy/bin:$PATH command -v ntfy) ||
     { echo "ntfy is missing. Install micromamba, or put ntfy on the PATH." >&2; exit 1; }
