@@ -30,7 +30,7 @@ final class DurabilityChecker {
                 let id = RecordID(batch.partition, stored.record.dot)
                 simulation.note(
                     "\(node.name) \(batch.isRepair ? "repairs" : "stores") \(id) \(stored.record.key.label)")
-                node.arrivals[id] = node.arrivals[id] ?? node.arrivals.count + 1
+                node.noteArrival(of: id)
                 if isFlushed { holders[id, default: []].insert(machine.index) }
             }
         }

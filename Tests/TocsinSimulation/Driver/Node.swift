@@ -23,7 +23,9 @@ final class Node {
     /// What the dispatcher was last told.
     private(set) var audiences: [Scope: [Recipient]] = [:]
     /// The order in which this process learned of records. Those that were on its disk at the start are not listed.
-    var arrivals: [RecordID: Int] = [:]
+    private(set) var arrivals: [RecordID: Int] = [:]
+    private var arrivalCount = 0
+    private var droppingShards: Set<Partition> = []
 
     unowned let simulation: Simulation
     let timeline: Timeline
@@ -205,6 +207,7 @@ final class Node {
         case .rolesChanged:
             audiences = audiences.filter { replica.holding(of: $0.key.shard).hasRecords }
             simulation.note("\(name) sees \(roles)")
+            try reviewDrops()
         case .rosterChanged:
             rosterChangedAt = timeline.now
             simulation.note("\(name) has the members \(replica.roster.names)")
@@ -217,6 +220,22 @@ final class Node {
         case .handoverCompleted:
             try simulation.faults.handoverCompleted(by: self)
         }
+    }
+
+    func noteArrival(of id: RecordID) {
+        arrivalCount += 1
+        arrivals[id] = arrivals[id] ?? arrivalCount
+    }
+
+    private func reviewDrops() throws {
+        let earlier = droppingShards
+        droppingShards = Set(
+            simulation.workload.topics.map(\.shard).filter { replica.holding(of: $0).phase == .dropping })
+        let begun = droppingShards.subtracting(earlier)
+        guard !begun.isEmpty else { return }
+        let dropped = Set(try machine.disk.recordIDs(withOverwritten: false).filter { begun.contains($0.partition) })
+        arrivals = arrivals.filter { !begun.contains($0.key.partition) }
+        try simulation.faults.copiesGivenUp(dropped)
     }
 
     private func reviewAudiences() {

@@ -100,17 +100,23 @@ extension FaultInjector {
         return true
     }
 
-    /// The disk goes with the machine. That excuses only a record whose successor's copy was destroyed so lately that
-    /// the node cannot have noticed.
+    /// The disk goes with the machine.
     func handoverCompleted(by node: Node) throws {
         let machine = node.machine
         guard machine.standing == .leaving else { throw Violation(.convergence, "\(node.name) left unasked") }
         simulation.note("\(node.name) has handed over")
         let before = try existingCopies()
         machine.standing = .gone
-        let struck = before.filter { struckAt[$0].map { timeline.now - $0 < .seconds(4) } ?? false }
-        simulation.ledger.copiesDestroyed(before: struck, after: try existingCopies())
+        try copiesGivenUp(before)
         try node.stop {}
+    }
+
+    /// A handover excuses only a record whose successor's copy was destroyed so lately that the node cannot have
+    /// noticed.
+    func copiesGivenUp(_ copies: Set<RecordID>) throws {
+        let struck = copies.filter { struckAt[$0].map { timeline.now - $0 < .seconds(4) } ?? false }
+        guard !struck.isEmpty else { return }
+        simulation.ledger.copiesDestroyed(before: struck, after: try existingCopies())
     }
 
     /// The operator asks again for as long as some member lists the machine, since a removal can be lost as well.
