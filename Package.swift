@@ -42,6 +42,7 @@ let package = Package(
         // Its pkg-config file has a flag that SwiftPM refuses, and the default search paths find it.
         library("CUTF8Proc", pkgConfig: nil, apt: "libutf8proc-dev"),
         library("CYAML", pkgConfig: "yaml-0.1", apt: "libyaml-dev"),
+        library("CZlib", pkgConfig: nil, apt: "zlib1g-dev"),
 
         // A module imports only modules from the groups above its own.
         module("TocsinCrypto", ["COpenSSL", "CSodium"]),
@@ -52,6 +53,7 @@ let package = Package(
         module("TocsinReplication"),
         module("TocsinSQLite", ["CSQLite"]),
         module("TocsinUnicode", ["CUTF8Proc"]),
+        module("TocsinZlib", ["CZlib"]),
 
         module("TocsinDispatch", ["TocsinReplication"]),
         module("TocsinHTTP", ["CCurl", "TocsinCrypto", "TocsinEventLoop"]),
@@ -63,9 +65,10 @@ let package = Package(
 
         module("TocsinMessaging", ["TocsinCluster", "TocsinDispatch", "TocsinModel", "TocsinUnicode"]),
 
+        module("TocsinMonitoring", ["TocsinHTTP", "TocsinMessaging", "TocsinSettings", "TocsinZlib"]),
         module("TocsinPush", ["TocsinDispatch", "TocsinHTTP", "TocsinHTTP2", "TocsinMessaging", "TocsinSettings"]),
 
-        module("TocsinAPI", ["TocsinHTTP", "TocsinMessaging", "TocsinPush", "TocsinSettings"]),
+        module("TocsinAPI", ["TocsinHTTP", "TocsinMessaging", "TocsinMonitoring", "TocsinPush", "TocsinSettings"]),
         .target(
             name: "TocsinDrill",
             dependencies: ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"],

@@ -4,6 +4,7 @@ import TocsinHTTP
 import TocsinLog
 import TocsinMessaging
 import TocsinModel
+import TocsinMonitoring
 import TocsinPush
 import TocsinReplication
 import TocsinSettings
@@ -18,6 +19,7 @@ package final class API {
 
     private let node: ClusterNode
     private let messaging: Messaging
+    private let telemetry: Telemetry
     private let minimumCopies: Int
     private let logger: Logger
     private let gate: Gate
@@ -26,16 +28,20 @@ package final class API {
     private nonisolated let crossOrigin: CrossOriginPolicy
 
     package init(
-        node: ClusterNode, messaging: Messaging, courier: Courier, settings: ServerSettings, logger: Logger
+        node: ClusterNode, messaging: Messaging, monitoring: Monitoring, push: PushService, settings: ServerSettings,
+        logger: Logger
     ) throws {
         self.node = node
         self.messaging = messaging
+        telemetry = monitoring.telemetry
+        let courier = push.courier
         minimumCopies = settings.minCopies
         self.logger = logger
         proxies = TrustedProxies(networks: settings.clients.trustedProxies)
         crossOrigin = CrossOriginPolicy(settings)
         let services = Services(
-            node: node, messaging: messaging, courier: courier, streams: StreamHub(messaging: messaging),
+            node: node, messaging: messaging, monitoring: monitoring, courier: courier,
+            streams: StreamHub(messaging: messaging),
             client: try HTTPClient(loop: CoreActor.loop, caFile: settings.caFile), settings: settings, logger: logger)
         gate = Gate(services)
         let groups = [
@@ -49,6 +55,10 @@ package final class API {
             SearchRoutes(messaging: messaging).routes,
             WebPushRoutes(keys: VAPIDKeys(messaging.keys)).routes,
             FeedRoutes(messaging: messaging, streams: services.streams).routes,
+            CheckRoutes(services: services).routes,
+            SeriesRoutes(services: services).routes,
+            InfluxRoutes(services: services).routes,
+            PrometheusRoutes(services: services, push: push).routes,
             TCMRoutes(messaging: messaging).routes,
             gate.routes,
             HookRoutes(services).routes,
@@ -56,6 +66,16 @@ package final class API {
             NtfyRoutes(services).routes,
         ]
         router = Router(groups.flatMap(\.self))
+        for route in router.all { route.meter = telemetry.meter(forRoute: route.signature) }
+    }
+
+    /// Metrics come in large batches, and a ping is not to be lost for the length of the log that it brings.
+    package nonisolated static var limits: HTTPLimits {
+        var limits = HTTPLimits()
+        limits.bodyBytesForPath = {
+            $0.first == "ping" || InfluxRoutes.writePaths.contains($0) ? MetricLimits.batchBytes : nil
+        }
+        return limits
     }
 
     /// The method and path of every route, with `{}` for each parameter.
@@ -82,6 +102,7 @@ package final class API {
         guard let route = router.route(for: method, http.path) else {
             return Self.refusal(of: http, among: router.routes(for: http.path))
         }
+        let start = SystemClock.monotonic
         var copies: CopyCount?
         var response: HTTPResponse
         do {
@@ -97,7 +118,11 @@ package final class API {
             response = route.dialect.refusal(
                 Problem(status: 500, code: "internal", detail: "The node's log has the cause."))
         }
-        if let achieved = copies?.achieved { response.headers.append(("Tocsin-Copies", String(achieved))) }
+        if let achieved = copies?.achieved {
+            response.headers.append(("Tocsin-Copies", String(achieved)))
+            telemetry.wrote(copies: achieved)
+        }
+        route.meter?.answered(status: response.status, after: SystemClock.monotonic - start)
         return response
     }
 

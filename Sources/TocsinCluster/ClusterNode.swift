@@ -18,8 +18,11 @@ package final class ClusterNode {
     static let earlyCommitCount = 16
 
     package let name: NodeName
+    package let folder: DataFolder
     package private(set) var replica: Replica
     package var onDeparture: (Departure) -> Void = { _ in }
+    /// What this node tells a peer that asks how it is.
+    package var ailments: () -> [Ailment] = { [] }
     package let searches: SearchQueue
 
     let store: StoreQueue
@@ -27,8 +30,8 @@ package final class ClusterNode {
     let remoteCalls = RemoteCalls()
     let watchers = ChangeWatchers()
     var servedCallCount = 0
+    var uptimes = Uptimes()
 
-    private let folder: DataFolder
     private let logger: Logger
     private let wallClock: () -> UnixMilliseconds
     private let timer = LoopTimer(loop: CoreActor.loop)
@@ -146,6 +149,7 @@ package final class ClusterNode {
     private func tick() {
         handle(.ticked)
         network?.tick()
+        reviewUptimes()
         searches.tick(isStoreFailing: replica.storeFailure != nil)
         tickCount += 1
         guard tickCount.isMultiple(of: 5) else { return }

@@ -38,6 +38,15 @@ package struct Dispatcher: Sendable {
             && watched.union(touched).allSatisfy { topics[$0]?.isQuiet ?? true }
     }
 
+    /// How many recipients this node has something to send to, or to send again, counted for each topic.
+    package var backlog: Int {
+        watched.reduce(0) { sum, scope in
+            sum
+                + (topics[scope].map { topic in topic.queues.count { $0.isActive && $0.isPending(latest: topic.latest) }
+                } ?? 0)
+        }
+    }
+
     package mutating func handle(_ event: DispatchEvent, replica: borrowing Replica, at moment: Moment) {
         let now = DispatchTime(of: replica, at: moment)
         switch event {

@@ -4,14 +4,14 @@ import TocsinReplication
 import TocsinUnicode
 
 /// A user's or a topic's name: as it was typed, and as it is compared.
-struct Name {
+package struct Name {
     static let characterLimit = 128
     static let byteLimit = 4096
 
-    let text: String
-    let folded: String
+    package let text: String
+    package let folded: String
 
-    init(_ typed: String, of what: String) throws(Problem) {
+    package init(_ typed: String, of what: String) throws(Problem) {
         text = typed.withoutOuterSpaces
         guard text.utf8.count <= Self.byteLimit, text.count <= Self.characterLimit else {
             throw .invalid("name", "The name of a \(what) may have at most \(Self.characterLimit) characters.")
@@ -22,7 +22,7 @@ struct Name {
 }
 
 /// SHA-256 of a purpose and some fields, each with its length, so that no two inputs run together.
-func derivedHash(_ purpose: String, _ fields: [UInt8]...) -> [UInt8] {
+package func derivedHash(_ purpose: String, _ fields: [UInt8]...) -> [UInt8] {
     var writer = ByteWriter()
     writer.write(purpose)
     for field in fields { writer.write(blob: field) }
@@ -94,7 +94,7 @@ private func identifierBytes(_ text: String, prefix: String, count: Int) -> [UIn
     return Hex.decode(String(text.dropFirst(prefix.count)))
 }
 
-enum Base62 {
+package enum Base62 {
     private static let alphabet = Array("0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz".utf8)
 
     /// The last `count` digits of a number.
@@ -110,7 +110,7 @@ enum Base62 {
     }
 
     /// Up to 15 digits, spread evenly if the first 16 bytes are.
-    static func digits(from bytes: [UInt8], count: Int) -> String {
+    package static func digits(from bytes: [UInt8], count: Int) -> String {
         digits(of: bytes.prefix(16).reduce(0) { $0 << 8 | UInt128($1) }, count: count)
     }
 }

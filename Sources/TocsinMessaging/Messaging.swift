@@ -17,6 +17,7 @@ package final class Messaging {
         }
     }
 
+    package let records: Records
     package let users: Users
     package let tokens: Tokens
     package let authenticator: Authenticator
@@ -47,7 +48,7 @@ package final class Messaging {
 
     package init(node: ClusterNode, settings: Settings, logger: Logger) {
         self.node = node
-        let records = Records(node: node)
+        records = Records(node: node)
         let hasher = PasswordHasher()
         users = Users(records: records, hasher: hasher)
         sharing = Sharing(records: records, users: users)

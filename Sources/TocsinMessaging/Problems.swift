@@ -17,11 +17,11 @@ extension Problem {
         return Problem(status: 404, code: "\(what)_not_found", detail: detail.withoutOuterSpaces)
     }
 
-    static func quota(_ what: String, limit: Int) -> Problem {
+    package static func quota(_ what: String, limit: Int) -> Problem {
         Problem(status: 403, code: "quota_exceeded", detail: "A user may have \(limit) \(what). Delete some first.")
     }
 
-    static let overloaded = Problem(
+    package static let overloaded = Problem(
         status: 503, code: "overloaded", detail: "The node is overloaded. Try again shortly.")
 
     static let unavailableCode = "replicas_unreachable"

@@ -1,5 +1,5 @@
 /// A token bucket for each key, in bounded memory.
-struct RateLimiter<Key: Hashable> {
+package struct RateLimiter<Key: Hashable> {
     /// With this many keys, the fullest buckets are forgotten, which forgives the least.
     static var keyLimit: Int { 100_000 }
 
@@ -8,14 +8,14 @@ struct RateLimiter<Key: Hashable> {
     /// When each bucket will be full again.
     private var fullAt: [Key: Duration] = [:]
 
-    init(interval: Duration, burst: Int) {
+    package init(interval: Duration, burst: Int) {
         self.interval = interval
         self.burst = burst
     }
 
     func hasRoom(for key: Key, at now: Duration) -> Bool { (fullAt[key] ?? now) - now <= interval * (burst - 1) }
 
-    mutating func take(for key: Key, at now: Duration) -> Bool {
+    package mutating func take(for key: Key, at now: Duration) -> Bool {
         guard hasRoom(for: key, at: now) else { return false }
         if fullAt.count >= Self.keyLimit {
             let median = fullAt.values.sorted()[fullAt.count / 2]

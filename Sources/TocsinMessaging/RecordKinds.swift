@@ -40,12 +40,25 @@ extension RecordKind {
     static let wakes = RecordKind(rawValue: 0x28)
     static let missedWake = RecordKind(rawValue: 0x29)
     static let escalationRule = RecordKind(rawValue: 0x2A)
+    /// These five are named after a check. The three pings are the latest of their kind.
+    package static let check = RecordKind(rawValue: 0x2B)
+    package static let checkStart = RecordKind(rawValue: 0x2C)
+    package static let checkSuccess = RecordKind(rawValue: 0x2D)
+    package static let checkFailure = RecordKind(rawValue: 0x2E)
+    package static let checkBoard = RecordKind(rawValue: 0x2F)
+    package static let rule = RecordKind(rawValue: 0x33)
+    package static let ruleBoard = RecordKind(rawValue: 0x34)
+    package static let clusterBoard = RecordKind(rawValue: 0x35)
     /// In `TopicID.scope(of:)`, like `readThrough`.
     static let readMark = RecordKind(rawValue: 0x40)
     static let acknowledgement = RecordKind(rawValue: 0x41)
     /// A snapshot of a shard's heads that cursors refer to, named by its hash.
     static let baseline = RecordKind(rawValue: 0x42)
     static let trail = RecordKind(rawValue: 0x43)
+    /// What one batch of metrics says about one minute, in the scope of its measurement.
+    package static let summaries = RecordKind(rawValue: 0x44)
+    /// A series that was written to on some day.
+    package static let series = RecordKind(rawValue: 0x45)
     /// What a user calls a topic in an app that is woken by name.
     static let spelling = RecordKind(rawValue: 0x50)
     static let page = RecordKind(rawValue: 0x70)
@@ -58,7 +71,7 @@ extension RecordKind {
 
 extension Record {
     /// Nil for a value that this version cannot read, which is then treated as absent.
-    func decoded<Value: WireCodable>() -> Value? { try? Value(wireBytes: value) }
+    package func decoded<Value: WireCodable>() -> Value? { try? Value(wireBytes: value) }
 
     var text: String { String(decoding: value, as: UTF8.self) }
 }

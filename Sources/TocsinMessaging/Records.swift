@@ -15,8 +15,8 @@ package final class CopyCount {
 
 /// Reads and writes records wherever they are held, and fails with what a client should be told.
 @CoreActor
-struct Records {
-    let node: ClusterNode
+package struct Records {
+    package let node: ClusterNode
 
     /// Every node holds the directory, so reading it never waits.
     subscript(directory key: RecordKey) -> Record? { node.replica.registers[.directory, key] }
@@ -26,11 +26,11 @@ struct Records {
     }
 
     /// A draft that is stamped after the given record, which it is meant to overwrite or to end.
-    func draft(_ key: RecordKey, value: [UInt8] = [], after earlier: Record? = nil) -> Draft {
+    package func draft(_ key: RecordKey, value: [UInt8] = [], after earlier: Record? = nil) -> Draft {
         Draft(key: key, stamp: node.nextStamp(above: earlier?.stamp), value: value)
     }
 
-    func call<Request: PartitionCall>(_ request: Request) async throws(Problem) -> Request.Reply {
+    package func call<Request: PartitionCall>(_ request: Request) async throws(Problem) -> Request.Reply {
         do {
             return try await node.call(request)
         } catch {
@@ -48,12 +48,12 @@ struct Records {
     }
 
     /// Waits briefly for all live replicas, so that the write can be read on any node at once.
-    func write(_ drafts: [Draft], to partition: Partition, copies: CopyCount) async throws(Problem) {
+    package func write(_ drafts: [Draft], to partition: Partition, copies: CopyCount) async throws(Problem) {
         let assurance = Assurance(copies: max(2, copies.minimum), awaitsAllReplicas: true)
         _ = try await write(WriteCall(drafts, to: partition, assurance: assurance), copies: copies)
     }
 
-    func write(_ request: WriteCall, copies: CopyCount) async throws(Problem) -> [Record] {
+    package func write(_ request: WriteCall, copies: CopyCount) async throws(Problem) -> [Record] {
         let receipt = try await call(request)
         copies.achieved = min(copies.achieved ?? .max, receipt.copies)
         guard receipt.copies >= copies.minimum else {

@@ -1,8 +1,8 @@
 /// A day of the Gregorian calendar, from the year 0 on.
-struct CivilDate {
+package struct CivilDate {
     var year: Int64
-    var month: Int64
-    var day: Int64
+    package var month: Int64
+    package var day: Int64
 
     /// False for the likes of 30 February.
     var exists: Bool { day <= daysInYear(before: month + 1) - daysInYear(before: month) }
@@ -22,6 +22,8 @@ struct CivilDate {
 }
 
 extension CivilDate {
+    package init(daysSince1970 days: Int64) { self.init(daysSinceYearZero: days + 719_528) }
+
     init(daysSinceYearZero days: Int64) {
         // 400 years have 146,097 days. Both estimates are at or just above the truth.
         self.init(year: days * 400 / 146_097 + 1, month: 1, day: 1)

@@ -28,6 +28,8 @@ public struct Token: Codable, Equatable, Sendable {
 /// What a token may do.
 public enum TokenScope: String, CaseIterable, Codable, Sendable {
     case publish, read, full
+    /// Writes metrics and nothing else, so that it can be shipped inside an app.
+    case metrics
 
     public init(from decoder: any Decoder) throws {
         self = try Self.decodeCase(from: decoder)

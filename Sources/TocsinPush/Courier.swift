@@ -19,6 +19,8 @@ package final class Courier {
 
     package let providers: [Platform: any PushProvider]
 
+    /// Told of each attempt, and how long it took.
+    package var onAnswer: (Platform, ProviderAnswer, Duration) -> Void = { _, _, _ in }
     private let node: ClusterNode
     private let messaging: Messaging
     private let logger: Logger
@@ -91,7 +93,9 @@ package final class Courier {
         guard let provider = providers[device.platform] else {
             return ProviderAnswer(.misconfigured, "This server is not set up for \(device.platform.rawValue) devices.")
         }
+        let start = SystemClock.monotonic
         let answer = await provider.send(push)
+        onAnswer(device.platform, answer, SystemClock.monotonic - start)
         if case .deviceGone(let since) = answer.verdict {
             if await messaging.devices.reject(
                 device, reason: answer.text.cut(toByteCount: Self.answerByteLimit), since: since)

@@ -17,9 +17,9 @@ package final class PushService {
     /// Writes of one progress record while a standby lags. Their waits together outlast `DispatchLimits.savePatience`.
     static let saveAttemptLimit = 3
 
+    package let courier: Courier
     private let node: ClusterNode
     private let messaging: Messaging
-    private let courier: Courier
     /// One for each platform that has a provider.
     private let channels: [Platform: Int]
     private let timer = LoopTimer(loop: CoreActor.loop)
@@ -53,6 +53,8 @@ package final class PushService {
             Task { await messaging.trails.flush() }
         }
     }
+
+    package var backlog: Int { dispatcher.backlog }
 
     /// Finishes the sends in flight and records them at the other replicas, so that the next owner repeats none.
     package func stop(grace: Duration) async {

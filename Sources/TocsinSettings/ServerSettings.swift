@@ -27,6 +27,7 @@ package struct ServerSettings: Sendable {
     package var oidc = OIDCSettings()
     package var ntfy = NtfySettings()
     package var sns = SNSSettings()
+    package var monitoring = MonitoringSettings()
     package var caFile: String?
     package var rateLimit = 1000
     /// The core loop and the store have a core each.

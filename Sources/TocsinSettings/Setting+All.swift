@@ -6,7 +6,10 @@ extension Setting {
     /// The one table of settings, in the order of the help text. A new setting needs a row here and a property in
     /// `ServerSettings`. Rows are applied from the top, so a row may depend on those above it.
     static var all: [Setting] {
-        [node, ClientAccessSettings.rows, OIDCSettings.rows, NtfySettings.rows, SNSSettings.rows].flatMap(\.self)
+        [
+            node, ClientAccessSettings.rows, OIDCSettings.rows, NtfySettings.rows, SNSSettings.rows,
+            MonitoringSettings.rows,
+        ].flatMap(\.self)
     }
 
     private static var node: [Setting] {

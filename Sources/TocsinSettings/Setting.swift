@@ -50,8 +50,15 @@ struct Setting {
         kind = .list
     }
 
-    init(secret name: String, _ summary: String, _ property: Property<String?>, minimumLength: Int = 1) {
-        self.init(name, "", summary) { $0[keyPath: property] = try Parse.secret($1, minimumLength: minimumLength) }
+    init(
+        secret name: String, _ summary: String, _ property: Property<String?>, minimumLength: Int = 1,
+        check: @escaping (String) throws -> Void = { _ in }
+    ) {
+        self.init(name, "", summary) { settings, text in
+            let secret = try Parse.secret(text, minimumLength: minimumLength)
+            try check(secret)
+            settings[keyPath: property] = secret
+        }
         kind = .secret
     }
 

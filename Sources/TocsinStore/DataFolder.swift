@@ -79,6 +79,21 @@ package final class DataFolder: Sendable {
         return aside
     }
 
+    /// Of the file system that the folder is on. Nil if it does not say.
+    package var space: (freeBytes: Int, totalBytes: Int)? {
+        var status = statvfs()
+        guard statvfs(path, &status) == 0, status.f_blocks > 0 else { return nil }
+        return (Int(clamping: status.f_bavail &* status.f_frsize), Int(clamping: status.f_blocks &* status.f_frsize))
+    }
+
+    /// With its write-ahead log.
+    package var databaseByteCount: Int {
+        ["", "-wal"].reduce(0) { sum, part in
+            var status = stat()
+            return sum + (stat(databasePath + part, &status) == 0 ? status.st_size : 0)
+        }
+    }
+
     /// Claims the reserve, and throws if the disk has no room for it.
     package func claimReserve() throws(DataFolderError) {
         let file = open("\(path)/reserve", O_WRONLY | O_CREAT | O_CLOEXEC, 0o600)

@@ -6,12 +6,21 @@ enum Terminal: Int32 {
     case errors = 2
 
     /// Text that cannot be written is dropped: a closed pipe or a full disk must not stop a node.
-    func write(_ text: String) {
-        var bytes = Array(text.utf8)[...]
-        while !bytes.isEmpty {
-            let count = Glibc.write(rawValue, Array(bytes), bytes.count)
-            guard count >= 0 || errno == EINTR else { return }
-            bytes = bytes.dropFirst(max(count, 0))
+    func write(_ text: String) { _ = write(Array(text.utf8)[...], waits: false) }
+
+    /// `waits` is for a descriptor that another process has made non-blocking. After a failure, `errno` has the cause.
+    func write(_ bytes: ArraySlice<UInt8>, waits: Bool = true) -> Bool {
+        var rest = bytes
+        while !rest.isEmpty {
+            let count = rest.withUnsafeBytes { Glibc.write(rawValue, $0.baseAddress, $0.count) }
+            if count < 0, errno == EAGAIN, waits {
+                var wait = pollfd(fd: rawValue, events: Int16(POLLOUT), revents: 0)
+                poll(&wait, 1, -1)
+                continue
+            }
+            guard count >= 0 || errno == EINTR else { return false }
+            rest = rest.dropFirst(max(count, 0))
         }
+        return true
     }
 }

@@ -25,7 +25,8 @@ struct CommandError: Error, CustomStringConvertible {
 enum Tocsin {
     private static var commands: [any Command.Type] {
         [
-            ServeCommand.self, UserCommand.self, TokenCommand.self, TopicsCommand.self, ClusterCommand.self,
+            ServeCommand.self, UserCommand.self, TokenCommand.self, TopicsCommand.self, RunCommand.self,
+            ClusterCommand.self,
             BackupCommand.self, RestoreCommand.self, DoctorCommand.self,
             DrillCommand.self, BenchCommand.self,
         ]
@@ -33,7 +34,9 @@ enum Tocsin {
 
     static func main() async {
         let arguments = CommandLine.arguments.dropFirst()
-        let wantsHelp = arguments.contains { $0 == "--help" || $0 == "-h" } || arguments.first == "help"
+        // What follows a job's check, or two dashes, is not for this program.
+        let own = arguments.first == RunCommand.name ? arguments.prefix(2) : arguments.prefix { $0 != "--" }
+        let wantsHelp = own.contains { $0 == "--help" || $0 == "-h" } || arguments.first == "help"
         guard let name = arguments.first(where: { !["help", "--help", "-h"].contains($0) }) else {
             (wantsHelp ? Terminal.output : Terminal.errors).write(usage)
             exit(wantsHelp ? 0 : 2)

@@ -7,12 +7,7 @@ extension Dialect {
             let token = request.tokenInURL ?? request.headers["X-Gotify-Key"]?.unlessBlank
             return token.map { "Bearer \($0)" } ?? request.headers["Authorization"]
         },
-        refusal: { problem in
-            var response = HTTPResponse.json(GotifyError(problem))
-            response.status = problem.status
-            response.headers += HTTPResponse(problem).headers.filter { $0.0 != "Content-Type" }
-            return response
-        })
+        refusal: { .json(GotifyError($0), refusing: $0) })
 }
 
 private struct GotifyError: Encodable {

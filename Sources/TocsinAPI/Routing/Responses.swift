@@ -20,6 +20,13 @@ extension HTTPResponse {
         return json(bytes: bytes)
     }
 
+    /// A dialect's own body, with the problem's status and headers.
+    static func json(_ value: some Encodable, refusing problem: Problem) -> HTTPResponse {
+        var response = json(bytes: JSON.encode(value), status: problem.status)
+        response.headers += HTTPResponse(problem).headers.filter { $0.0 != "Content-Type" }
+        return response
+    }
+
     package init(_ refusal: HTTPRefusal) {
         self.init(Problem(status: refusal.status, code: refusal.code, detail: refusal.detail))
     }

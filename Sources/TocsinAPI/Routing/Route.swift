@@ -2,10 +2,11 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
+import TocsinMonitoring
 
 /// What a user's credential must allow for a route.
 enum Permission: Sendable {
-    /// Any credential of a user.
+    /// Any credential of a user, except a token for metrics: that is public, and must not be able to sign itself out.
     case signedIn
     case publish
     /// Read, mark read and acknowledge.
@@ -14,21 +15,24 @@ enum Permission: Sendable {
     case manage
     /// Change tokens and devices. A token that is limited to some topics could otherwise reach past its limit.
     case account
+    /// Metrics belong to a user and to no topic, so a token that is limited to some topics has no part in them.
+    case readMetrics, writeMetrics
 
     func check(_ caller: Caller) throws(Problem) {
         let needed: [TokenScope] =
             switch self {
-            case .signedIn: TokenScope.allCases
+            case .signedIn: [.publish, .read, .full]
             case .publish: [.publish, .full]
-            case .read: [.read, .full]
+            case .read, .readMetrics: [.read, .full]
+            case .writeMetrics: [.metrics, .publish, .full]
             case .manage, .account: [.full]
             }
         guard needed.contains(caller.scope) else {
             let scopes = needed.map { "\"\($0.rawValue)\"" }.joined(separator: " or ")
             throw .forbidden("This token has the scope \"\(caller.scope.rawValue)\". Use one with \(scopes).")
         }
-        guard self != .account || caller.topics == nil else {
-            throw .forbidden("A token that is limited to some topics cannot manage tokens or devices.")
+        if caller.topics != nil, caller.scope != .metrics, [.account, .readMetrics, .writeMetrics].contains(self) {
+            throw .forbidden("A token that is limited to some topics cannot use tokens, devices, metrics or new rules.")
         }
     }
 }
@@ -51,6 +55,7 @@ final class Route: Sendable {
     let segments: [String?]
     let access: Access
     let dialect: Dialect
+    @CoreActor var meter: Telemetry.RouteMeter?
 
     /// Such as `GET /api/v1/topics/{}`.
     var signature: String { "\(method) /" + segments.map { $0 ?? "{}" }.joined(separator: "/") }

@@ -3,6 +3,7 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinLog
 import TocsinMessaging
+import TocsinMonitoring
 import TocsinPush
 import TocsinSettings
 
@@ -11,6 +12,7 @@ import TocsinSettings
 struct Services {
     let node: ClusterNode
     let messaging: Messaging
+    let monitoring: Monitoring
     let courier: Courier
     let streams: StreamHub
     /// For calls to servers that the operator has named.

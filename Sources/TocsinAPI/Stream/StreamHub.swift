@@ -56,6 +56,8 @@ final class StreamHub {
         }
     }
 
+    var count: Int { listeners.values.reduce(0) { $0 + $1.count } }
+
     func checkQuota(of user: UserID) throws(Problem) {
         guard listeners[user]?.count ?? 0 < Self.perUserLimit else {
             throw Problem(

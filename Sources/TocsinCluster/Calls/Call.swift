@@ -33,7 +33,7 @@ package protocol PartitionCall: Call {
 
 extension ClusterNode {
     static let callTypes: [any Call.Type] = [
-        ArrivalsCall.self, FilledCountCall.self,
+        ArrivalsCall.self, FilledCountCall.self, WitnessCall.self, AilmentsCall.self,
         WriteCall.self, LookupCall.self, ListCall.self, HistoryCall.self, ChangesCall.self, StatusCall.self,
         CountCall.self, ExportCall.self, PrefixCall.self, SearchCall.self,
     ]
@@ -78,6 +78,16 @@ extension ClusterNode {
         // What this node writes next must be stamped after whatever the reply has shown it.
         observe(stamp)
         return reply
+    }
+
+    /// Asks several nodes side by side. Those that do not answer are left out.
+    func call<Request: Call>(_ request: Request, atEach nodes: [NodeName]) async -> [NodeName: Request.Reply] {
+        let requests = nodes.map { node in
+            Task { node == name ? try? await request.run(on: self) : try? await call(request, at: node) }
+        }
+        var replies: [NodeName: Request.Reply] = [:]
+        for (node, request) in zip(nodes, requests) { replies[node] = await request.value }
+        return replies
     }
 
     func answerCall(id: Int64, code: UInt8, content: [UInt8], from peer: NodeName) {

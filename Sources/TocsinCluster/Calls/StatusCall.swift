@@ -68,13 +68,9 @@ extension ClusterNode {
     package func survey() async -> ClusterSurvey {
         let roster = replica.roster
         let names = roster.names + roster.removed.filter { replica.isUp($0) }.sorted()
-        let requests = names.map { node in
-            Task { node == name ? try? await StatusCall().run(on: self) : try? await call(StatusCall(), at: node) }
-        }
-        var nodes: [ClusterSurvey.Node] = []
-        for (node, request) in zip(names, requests) {
-            nodes.append(
-                .init(name: node, profile: roster[node], isUp: replica.isUp(node), status: await request.value))
+        let statuses = await call(StatusCall(), atEach: names)
+        let nodes = names.map {
+            ClusterSurvey.Node(name: $0, profile: roster[$0], isUp: replica.isUp($0), status: statuses[$0])
         }
         let members = nodes.filter { $0.profile != nil }
         let digests = Set(members.map { $0.status?.replica.rosterDigest })

@@ -14,9 +14,11 @@ struct BodyDecoder {
 
     /// Grows with what arrives, so that declaring a length reserves nothing.
     private(set) var body: [UInt8] = []
+    private let byteLimit: Int
     private var state = State.finished
 
-    init(_ framing: RequestHead.Framing = .length(0)) {
+    init(_ framing: RequestHead.Framing = .length(0), byteLimit: Int = 0) {
+        self.byteLimit = byteLimit
         switch framing {
         case .length(let count): state = count == 0 ? .finished : .whole(remaining: count)
         case .chunked: state = .chunkSize
@@ -41,7 +43,7 @@ struct BodyDecoder {
         case .chunkSize:
             let tooLong = HTTPRefusal.malformedChunk("A chunk's size line is too long. Drop its extensions.")
             guard let line = try Self.line(&input, limit: Self.chunkLineBytes, else: tooLong) else { return nil }
-            let size = try chunkSize(in: line, limitBytes: limits.bodyBytes)
+            let size = try chunkSize(in: line, limitBytes: byteLimit)
             return size == 0 ? .trailers(byteCount: 0) : .chunk(remaining: size)
         case .chunk(let remaining):
             let left = remaining - copy(remaining, from: &input)

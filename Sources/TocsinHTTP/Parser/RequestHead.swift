@@ -8,6 +8,7 @@ struct RequestHead {
     let request: HTTPRequest
     let style: ReplyStyle
     let framing: Framing
+    let bodyByteLimit: Int
     let expectsContinue: Bool
 
     /// `block` is a series of lines that all end in CRLF, the last of them empty.
@@ -31,8 +32,9 @@ struct RequestHead {
             headers.append(name: "host".utf8, value: authority)
         }
 
+        bodyByteLimit = limits.bodyBytesForPath(target.path) ?? limits.bodyBytes
         do {
-            framing = try Self.framing(of: headers, isLegacy: isLegacy, limitBytes: limits.bodyBytes)
+            framing = try Self.framing(of: headers, isLegacy: isLegacy, limitBytes: bodyByteLimit)
         } catch {
             throw error.answering(headers)
         }

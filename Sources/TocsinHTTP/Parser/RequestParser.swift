@@ -53,7 +53,7 @@ struct RequestParser {
         } else {
             guard let block = try takeHeadBlock(limitBytes: limits.headerBytes) else { return nil }
             head = try RequestHead(parsing: Array(block), limits: limits)
-            decoder = BodyDecoder(head.framing)
+            decoder = BodyDecoder(head.framing, byteLimit: head.bodyByteLimit)
             if head.expectsContinue {
                 pending = Pending(head)
                 return .continueExpected

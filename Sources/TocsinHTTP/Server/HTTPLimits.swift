@@ -6,6 +6,8 @@ package struct HTTPLimits: Sendable {
     package var headerCount = 256
     /// One request's body. Beyond it: 413.
     package var bodyBytes = 1_024 * 1_024
+    /// Takes the place of `bodyBytes` for the paths that it gives a limit for.
+    package var bodyBytesForPath: @Sendable ([String]) -> Int? = { _ in nil }
     /// All the bodies being received or handled. Beyond it: 503, except for small bodies.
     package var totalBodyBytes = 128 * 1_024 * 1_024
     /// A body of up to this size is taken even when large ones have used up `totalBodyBytes`.

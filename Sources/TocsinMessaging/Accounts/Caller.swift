@@ -23,6 +23,11 @@ package struct Caller: Hashable, Sendable {
     func admits(_ topic: TopicID) -> Bool { topics?.contains(topic) ?? true }
 }
 
+extension Caller {
+    /// For acting in a user's name, when no credential has been shown.
+    package init(owner user: UserID) { self.init(user: user, credential: .password(.zero), scope: .full, topics: nil) }
+}
+
 /// What a user is signed in by. Streams last as long as it does, and devices until it is revoked.
 package enum Credential: Hashable, Sendable, WireCodable {
     case token(id: String)

@@ -18,10 +18,7 @@ struct QuietPeriod {
         guard start != end else {
             throw .invalid("field", "\"start\" and \"end\" must differ. For a whole day, end at 24:00.")
         }
-        guard hours.timeZone.utf8.count <= 64, let zone = TimeZone(identifier: hours.timeZone.withoutOuterSpaces) else {
-            throw .invalid("field", "\"timeZone\" must be an IANA name, such as Europe/Berlin or UTC.")
-        }
-        (self.start, self.end, self.zone) = (start, end, zone)
+        (self.start, self.end, zone) = (start, end, try TimeZone(field: hours.timeZone))
     }
 
     /// By the local clock, so the stretch follows daylight saving time. Its end is not in it.

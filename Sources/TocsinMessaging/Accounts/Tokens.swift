@@ -98,7 +98,7 @@ package final class Tokens {
                 throw .invalid(
                     "topics", "Limit a token to from 1 to \(Self.topicLimit) topics, or leave \"topics\" out.")
             }
-            let owner = Caller(user: user, credential: .password(.zero), scope: .full, topics: nil)
+            let owner = Caller(owner: user)
             grant.topics = []
             for reference in references { grant.topics?.append(try await topics.find(reference, for: owner).id) }
         }

@@ -103,7 +103,7 @@ package struct Users {
         records[directory: RecordKey(.standing, id.scope)]?.decoded() ?? .alwaysOn
     }
     func password(of id: UserID) -> Record? { records[directory: RecordKey(.password, id.scope)] }
-    func isEnabled(_ id: UserID) -> Bool {
+    package func isEnabled(_ id: UserID) -> Bool {
         records[directory: RecordKey(.user, id.scope)] != nil && standing(of: id).isOn
     }
 

@@ -67,6 +67,8 @@ package final class Publisher {
         let credential: Credential
     }
 
+    /// Since the node started.
+    package private(set) var publishedCount = 0
     private let records: Records
     private let delays: Delays
     private let rate: Int
@@ -104,6 +106,7 @@ package final class Publisher {
         )
         if let dueAt = try dueTime(of: draft) {
             let message = try await delays.schedule(draft, id: id, dueAt: dueAt, in: topic, copies: copies)
+            publishedCount += 1
             return Publication(id: id, createdAt: message.createdAt, expiresAt: message.expiresAt, json: message.json)
         }
         let replacement: Draft? =
@@ -115,6 +118,7 @@ package final class Publisher {
         guard let stored = try await records.write(write, copies: copies).first.map(StoredMessage.init) else {
             throw Problem(.unavailable)
         }
+        publishedCount += 1
         return Publication(id: id, createdAt: stored.createdAt, expiresAt: stored.expiresAt, json: stored.json)
     }
 

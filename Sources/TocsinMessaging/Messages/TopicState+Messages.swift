@@ -19,7 +19,7 @@ extension TopicState {
     }
 
     /// The message's record, and then those that start or end its incident's paging. They are written together.
-    func drafts(for draft: MessageDraft, id: String, stamp: Stamp) -> [Draft] {
+    package func drafts(for draft: MessageDraft, id: String, stamp: Stamp) -> [Draft] {
         let (message, scope) = (message(draft, id: id, at: stamp.time), self.id.scope)
         var drafts = [
             Draft(

@@ -43,6 +43,14 @@ package final class Topics {
         return topic
     }
 
+    /// The id of one topic, or for nil those of all in which the caller has the role.
+    package func ids(of reference: String?, for caller: Caller, needing role: Role = .reader) async throws(Problem)
+        -> [TopicID]
+    {
+        if let reference { return [try await find(reference, for: caller, needing: role).id] }
+        return try await all(for: caller).filter { $0.role >= role }.compactMap { TopicID($0.id) }
+    }
+
     /// Checks that a topic exists, whoever owns it.
     package func locate(id text: String) async throws(Problem) -> TopicID {
         guard let id = TopicID(text), TopicState(id, from: try await finder.facts(of: id)) != nil

@@ -17,6 +17,8 @@ struct Liveness: Sendable {
         var heardAt: Duration?
         var wasLinked = false
         var hasRefused = false
+        /// Nothing has come from it since it refused a connection.
+        var isRefusing = false
     }
 
     private var entries: [NodeName: Entry] = [:]
@@ -28,6 +30,8 @@ struct Liveness: Sendable {
     func incarnation(of node: NodeName) -> UInt64? { entries[node]?.pulse?.incarnation }
     func hasRefused(_ node: NodeName) -> Bool { entries[node]?.hasRefused ?? false }
 
+    func isRefusing(_ node: NodeName) -> Bool { !isUp(node) && entries[node]?.isRefusing == true }
+
     var upNodes: [NodeName] { entries.filter { $0.value.heardAt != nil }.keys.sorted() }
     var gossip: [Pulse] { upNodes.compactMap { entries[$0]?.pulse } }
 
@@ -36,6 +40,7 @@ struct Liveness: Sendable {
         if !isUp(node) { changeCount += 1 }
         entries[node, default: Entry()].heardAt = now
         entries[node]?.wasLinked = true
+        entries[node]?.isRefusing = false
     }
 
     mutating func pulseArrived(_ pulse: Pulse, directly: Bool, at now: Duration) {
@@ -56,6 +61,7 @@ struct Liveness: Sendable {
     /// Only the first refusal after a working link accuses a node: a firewall that keeps refusing is a broken link.
     mutating func connectionRefused(by node: NodeName) {
         entries[node, default: Entry()].hasRefused = true
+        entries[node]?.isRefusing = true
         guard var entry = entries[node], entry.wasLinked else { return }
         if entry.heardAt != nil { changeCount += 1 }
         entry.wasLinked = false

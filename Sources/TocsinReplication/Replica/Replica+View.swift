@@ -43,6 +43,14 @@ extension Replica {
         isUp(node) && incarnation == (node == name ? self.incarnation : liveness.incarnation(of: node))
     }
 
+    /// Whether a node is known not to run, and is not merely out of reach.
+    package func isRefusing(_ node: NodeName) -> Bool { liveness.isRefusing(node) }
+
+    /// False for a node whose disk is known to refuse writes.
+    package func isWritable(_ node: NodeName) -> Bool {
+        node == name ? commits.failure == nil : linkIndex(node).map { links[$0].condition.isWritable } ?? true
+    }
+
     /// Why the disk refuses writes, while it does.
     package var storeFailure: String? { commits.failure?.reason }
 

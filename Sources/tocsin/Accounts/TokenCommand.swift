@@ -6,12 +6,12 @@ enum TokenCommand: Command {
     static let summary = "List, create or revoke a user's tokens"
     static let help = """
         Usage: tocsin token [list] [--user USER]
-               tocsin token create [--label TEXT] [--scope publish|read|full] [--topic TOPIC]… [--expires 30d] [--user USER]
+               tocsin token create [--label TEXT] [--scope SCOPE] [--topic TOPIC]… [--expires 30d] [--user USER]
                tocsin token revoke ID [--user USER]
 
         Each takes --json and --url URLS.
         create prints the token alone on standard output. It cannot be shown again. By default a token has full scope,
-        works for all the user's topics and never expires.
+        works for all the user's topics and never expires. The other scopes are publish, read and metrics.
 
         Without --user, these are the tokens of the user whose token is in TOCSIN_TOKEN. With --user:
         \(OperatorClient.help)

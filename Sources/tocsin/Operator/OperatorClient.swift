@@ -34,7 +34,15 @@ final class OperatorClient {
         throws
     {
         let environment = environment.filter { !$0.value.isEmpty }
-        urls = (arguments[option] ?? environment["TOCSIN_URL"] ?? "http://127.0.0.1:7700").split(separator: ",").map {
+        urls = try Self.urls(in: arguments[option] ?? environment["TOCSIN_URL"] ?? "http://127.0.0.1:7700")
+        token = try Self.token(of: identity, in: environment).withoutOuterSpaces
+        caFile = environment["TOCSIN_CA_FILE"]
+        http = try HTTPClient(loop: CoreActor.loop, caFile: caFile)
+    }
+
+    /// Reads a list with commas. Each comes back with a scheme, and without a slash at its end.
+    static func urls(in list: String) throws -> [String] {
+        let urls = list.split(separator: ",").map {
             var url = String($0).withoutOuterSpaces
             while url.hasSuffix("/") { url.removeLast() }
             return url.split(separator: "/").count > 1 && url.contains("://") ? url : "http://" + url
@@ -42,9 +50,7 @@ final class OperatorClient {
         guard !urls.isEmpty, urls.allSatisfy({ ParsedURL($0) != nil }) else {
             throw CommandError("a node's address must be an http or https URL, such as http://127.0.0.1:7700.")
         }
-        token = try Self.token(of: identity, in: environment).withoutOuterSpaces
-        caFile = environment["TOCSIN_CA_FILE"]
-        http = try HTTPClient(loop: CoreActor.loop, caFile: caFile)
+        return urls
     }
 
     /// Makes any text safe as one segment of a path.
@@ -87,9 +93,7 @@ final class OperatorClient {
                 urls.swapAt(0, index)
                 return response.body
             }
-            let problem =
-                (try? JSON.decode(Problem.self, from: response.body))
-                ?? Problem(status: response.status, code: "unexpected", detail: "That is no Tocsin node's answer.")
+            let problem = Problem(answer: response)
             guard response.status >= 500 else { throw problem }
             failures.append(problem.description)
         }
@@ -116,5 +120,13 @@ final class OperatorClient {
                     + "file admin-token in a node's data folder.")
         }
         return token
+    }
+}
+
+extension Problem {
+    init(answer response: OutgoingResponse) {
+        self =
+            (try? JSON.decode(Problem.self, from: response.body))
+            ?? Problem(status: response.status, code: "unexpected", detail: "That is no Tocsin node's answer.")
     }
 }

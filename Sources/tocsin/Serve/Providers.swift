@@ -3,6 +3,7 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
+import TocsinMonitoring
 import TocsinPush
 import TocsinSettings
 
@@ -46,5 +47,19 @@ enum Providers {
         } catch {
             throw CommandError("--fcm-credentials-file: \(error)")
         }
+    }
+}
+
+extension Telemetry.PushOutcome {
+    init(_ verdict: ProviderAnswer.Verdict) {
+        self =
+            switch verdict {
+            case .accepted: .accepted
+            case .deferred: .deferred
+            case .unreachable: .unreachable
+            case .misconfigured: .misconfigured
+            case .refused: .refused
+            case .deviceGone: .gone
+            }
     }
 }

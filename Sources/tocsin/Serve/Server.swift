@@ -6,6 +6,7 @@ import TocsinHTTP
 import TocsinLog
 import TocsinMessaging
 import TocsinModel
+import TocsinMonitoring
 import TocsinPush
 import TocsinReplication
 import TocsinSettings
@@ -21,6 +22,7 @@ final class Server {
 
     /// How long a stop waits for requests and pushes that are under way.
     static let stopGrace = Duration.seconds(8)
+    static let forwardingGrace = Duration.seconds(2)
     /// How long a removed node stays after its handover, so that an operator who watches through it sees the end.
     static let farewellDelay = Duration.seconds(2)
 
@@ -31,6 +33,7 @@ final class Server {
     private let files: NodeFiles
     private let node: ClusterNode
     private let messaging: Messaging
+    private let monitoring: Monitoring
     private let push: PushService
     private let http: HTTPServer
     private let certificate: CertificateWatcher?
@@ -50,11 +53,16 @@ final class Server {
         let providers = try Providers.make(settings: settings, keys: messaging.keys) { node.time }
         let courier = Courier(node: node, messaging: messaging, providers: providers, logger: logger)
         push = PushService(node: node, messaging: messaging, courier: courier)
-        let api = try API(node: node, messaging: messaging, courier: courier, settings: settings, logger: logger)
+        monitoring = try Monitoring(messaging: messaging, settings: settings, logger: logger)
+        courier.onAnswer = { [telemetry = monitoring.telemetry] platform, answer, duration in
+            telemetry.pushed(to: platform, outcome: .init(answer.verdict), answer: answer.text, after: duration)
+        }
+        let api = try API(
+            node: node, messaging: messaging, monitoring: monitoring, push: push, settings: settings, logger: logger)
         self.api = api
         http = HTTPServer(
             loop: CoreActor.loop, connectionLoops: (0..<settings.loops).map { EventLoop(name: "tocsin-loop\($0 + 1)") },
-            refusal: { api.response(to: $0) },
+            limits: API.limits, refusal: { api.response(to: $0) },
             handler: api.respond)
     }
 
@@ -72,8 +80,10 @@ final class Server {
         node.observe { if $0 == .becameReady { self.explainFirstSignIn(at: address) } }
         node.start()
         let ending = await endings.first { @Sendable _ in true } ?? .stop(status: 0)
+        monitoring.stopWatching()
         let pushes = Task { await push.stop(grace: Self.stopGrace) }
         await http.shutDown(grace: Self.stopGrace)
+        await monitoring.finishForwarding(within: Self.forwardingGrace)
         await pushes.value
         await node.stop()
         for watcher in watchers { watcher.close() }

@@ -1,0 +1,79 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+import TocsinMonitoring
+
+/// Heartbeat checks and their pings.
+@CoreActor
+struct CheckRoutes {
+    let services: Services
+
+    private var checks: Checks { services.monitoring.checks }
+    private var topics: Topics { services.messaging.topics }
+
+    var routes: [Route] {
+        let one = "/api/v1/topics/{topic}/checks/{name}"
+        let pings = ["GET", "POST", "PUT"].flatMap { method in
+            ["/ping/{ticket}", "/ping/{ticket}/{signal}"].map { Route(method, $0, .anyone(pingByTicket)) }
+        }
+        return pings + [
+            Route("GET", "/api/v1/checks", .user(.read, list)),
+            Route("POST", "/api/v1/checks/{name}/{signal}", .user(.publish, pingByName)),
+            Route("GET", "/api/v1/topics/{topic}/checks", .user(.read, list)),
+            Route("PUT", one, .user(.manage, save)),
+            Route(
+                "GET", one,
+                .user(.read) { try await show(in: try await topics.find($0.parameters[0], for: $1), $0, $1) }),
+            Route("DELETE", one, .user(.manage, delete)),
+        ]
+    }
+
+    private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let ids = try await topics.ids(of: request.parameters.first, for: caller)
+        let all = try await checks.all(in: ids, for: caller, baseURL: services.baseURL(for: request.http))
+        return try request.page(of: all) { "\($0.name) \($0.topicId)" }
+    }
+
+    private func save(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
+        try await checks.save(
+            try request.json(), named: request.parameters[1], in: topic.id, by: caller.user, copies: request.copies)
+        return try await show(in: topic, request, caller)
+    }
+
+    private func show(in topic: TopicState, _ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        .json(
+            try await checks.check(
+                named: request.parameters[1], in: topic.id, for: caller, baseURL: services.baseURL(for: request.http)))
+    }
+
+    private func delete(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
+        try await checks.delete(named: request.parameters[1], in: topic.id, copies: request.copies)
+        return .emptyObject
+    }
+
+    private func pingByTicket(_ request: Request) async throws -> HTTPResponse {
+        try await checks.take(try ping(in: request), ticket: request.parameters[0], copies: request.copies)
+        var response = HTTPResponse.emptyObject
+        // A proxy that answered the next GET itself would cause an alarm.
+        response.headers.append(("Cache-Control", "no-store"))
+        return response
+    }
+
+    private func pingByName(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let ids = try await topics.ids(of: request.query("topic"), for: caller, needing: .publisher)
+        try await checks.take(try ping(in: request), named: request.parameters[0], among: ids, copies: request.copies)
+        return .emptyObject
+    }
+
+    private func ping(in request: Request) throws(Problem) -> Ping {
+        Ping(
+            request.parameters.count > 1 ? try Ping.Signal(request.parameters[1]) : .success,
+            run: request.query("rid") ?? "",
+            durationMilliseconds: try request.query("durationSeconds", expecting: "a number of seconds") {
+                Double($0).flatMap { (0...1e9).contains($0) ? Int64(($0 * 1000).rounded()) : nil }
+            }, body: request.http.body)
+    }
+}

@@ -1,0 +1,81 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+import TocsinMonitoring
+import TocsinUnicode
+
+/// Reading a user's metrics, and the rules that watch them.
+@CoreActor
+struct SeriesRoutes {
+    let services: Services
+
+    private var rules: Rules { services.monitoring.rules }
+    private var topics: Topics { services.messaging.topics }
+
+    var routes: [Route] {
+        let rule = "/api/v1/topics/{topic}/rules/{name}"
+        return [
+            Route("GET", "/api/v1/series", .user(.readMetrics, series)),
+            Route("GET", "/api/v1/measurements", .user(.readMetrics, measurements)),
+            Route("GET", "/api/v1/rules", .user(.read, listRules)),
+            Route("GET", "/api/v1/topics/{topic}/rules", .user(.read, listRules)),
+            // A rule tells its topic about its user's metrics, which a token for some topics may not read.
+            Route("PUT", rule, .user(.account, saveRule)),
+            Route("GET", rule, .user(.read, showRule)),
+            Route("DELETE", rule, .user(.manage, deleteRule)),
+        ]
+    }
+
+    private func series(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        func time(_ name: String) throws(Problem) -> Timestamp? {
+            try request.query(
+                name, expecting: "an RFC 3339 time, such as 2025-03-09T14:05:00Z", parse: Timestamp.init(parsing:))
+        }
+        var query = try SeriesQuery(
+            measurement: request.query("measurement") ?? "", field: request.query("field") ?? "",
+            groupBy: (request.query("groupBy") ?? "").split(separator: ",").map { String($0).withoutOuterSpaces },
+            filter: try request.query("where", expecting: "a list such as host=a,path=/b", parse: Self.filter) ?? [:])
+        try query.cover(
+            start: try time("start"), stop: try time("stop"),
+            everySeconds: try request.query("everySeconds", expecting: "a multiple of 60") { Int($0) },
+            at: services.node.time)
+        return .json(bytes: try await services.monitoring.series.json(for: query, of: caller.user))
+    }
+
+    private func measurements(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try request.page(of: try await services.monitoring.series.measurements(of: caller.user), id: \.name)
+    }
+
+    private func listRules(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let all = try await rules.all(in: try await topics.ids(of: request.parameters.first, for: caller))
+        return try request.page(of: all) { "\($0.name) \($0.topicId)" }
+    }
+
+    private func saveRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
+        try await rules.save(
+            try request.json(), named: request.parameters[1], in: topic.id, by: caller.user, copies: request.copies)
+        return .json(try await rules.rule(named: request.parameters[1], in: topic.id))
+    }
+
+    private func showRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await topics.find(request.parameters[0], for: caller)
+        return .json(try await rules.rule(named: request.parameters[1], in: topic.id))
+    }
+
+    private func deleteRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
+        try await rules.delete(named: request.parameters[1], in: topic.id, copies: request.copies)
+        return .emptyObject
+    }
+
+    private nonisolated static func filter(_ text: String) -> [String: String]? {
+        let pairs = text.split(separator: ",").map {
+            $0.split(separator: "=", maxSplits: 1, omittingEmptySubsequences: false)
+        }
+        guard pairs.allSatisfy({ $0.count == 2 }) else { return nil }
+        return Dictionary(pairs.map { (String($0[0]), String($0[1])) }) { $1 }
+    }
+}

@@ -1,0 +1,143 @@
+import TocsinMessaging
+import TocsinModel
+import TocsinReplication
+import TocsinUnicode
+
+/// A check as its records have it, and what follows from them. It reads no clock.
+struct CheckState: Sendable {
+    /// What the check's owner has to announce, unless a ping comes first.
+    struct Step: Equatable, Sendable {
+        var time: UnixMilliseconds
+        let transition: Transition
+        let through: Stamp
+        /// It rests on a ping's not having come.
+        var isForSilence = false
+    }
+
+    static let pingKinds: [RecordKind] = [.checkStart, .checkSuccess, .checkFailure]
+    static let kinds: [RecordKind] = [.check, .checkBoard] + pingKinds
+    /// After an outage, a job that is due again this soon is waited for.
+    static let nextRunPatience: Int64 = 300_000
+
+    let key: RecordKey
+    let watcher: Watcher<CheckSettings>
+    /// Nil once the check has been deleted.
+    let schedule: Schedule?
+    private let board: Board
+    private let start: StoredPing?
+    private let success: StoredPing?
+    private let failure: StoredPing?
+
+    /// Nil if there has never been such a check.
+    init?(_ key: RecordKey, reading record: (RecordKey) -> Record?) {
+        guard let watcher: Watcher<CheckSettings> = record(key)?.decoded() else { return nil }
+        func ping(_ kind: RecordKind) -> StoredPing? {
+            guard let found = record(key.sibling(kind)), var ping: StoredPing = found.decoded() else { return nil }
+            ping.stamp = found.stamp
+            return ping.generation == watcher.generation ? ping : nil
+        }
+        (self.key, self.watcher) = (key, watcher)
+        schedule = watcher.settings.flatMap { try? Schedule($0) }
+        board = Board(record(key.sibling(.checkBoard)))
+        (start, success, failure) = (ping(.checkStart), ping(.checkSuccess), ping(.checkFailure))
+    }
+
+    static func keys(of key: RecordKey) -> [RecordKey] { kinds.map(key.sibling) }
+
+    /// The start of a run that has not ended. One that arrives after its own end does not count.
+    var running: StoredPing? {
+        guard let start, start.stamp > lastEnd?.stamp ?? .zero else { return nil }
+        return !start.run.isEmpty && [success?.run, failure?.run].contains(start.run) ? nil : start
+    }
+
+    /// The check as a client sees it, or nil once it has been deleted.
+    var check: Check? {
+        guard let schedule else { return nil }
+        let isOpen = board.open.contains { $0.edition == watcher.generation } && recovery == nil
+        let status: Check.Status = hasFailed || isOpen ? .down : success == nil ? .new : .up
+        var check = Check(
+            name: watcher.name, topicId: TopicID(key.scope).description, status: status, settings: schedule.settings)
+        check.lastPing = lastEnd.map {
+            Check.Ping(
+                at: Timestamp(milliseconds: $0.time), succeeded: !hasFailed, exitStatus: $0.exitStatus,
+                durationSeconds: $0.durationMilliseconds.map { Double($0) / 1000 }, output: $0.output)
+        }
+        check.startedAt = running.map { Timestamp(milliseconds: $0.time) }
+        if status != .down { check.deadline = silence(in: schedule).map { Timestamp(milliseconds: $0.time) } }
+        return check
+    }
+
+    /// - Parameter servedSince: Before then no ping could be taken. Nil leaves outages out of account.
+    func nextStep(servedSince: UnixMilliseconds? = nil) -> Step? {
+        if let incident = board.open.first {
+            guard schedule != nil, incident.edition == watcher.generation else {
+                return resolution("\(watcher.name) was deleted", "The check is gone.", at: 0, through: board.through)
+            }
+            return recovery.map {
+                resolution(
+                    "\(watcher.name) is up", Self.account(of: $0, as: "succeeded"), at: $0.time, through: $0.stamp)
+            }
+        }
+        guard let schedule else { return nil }
+        // A failure is announced even when a success has already followed it.
+        if let failure, failure.stamp > board.through {
+            let transition = firing("failed", Self.account(of: failure, as: "failed"), in: schedule)
+            return Step(time: failure.time, transition: transition, through: failure.stamp)
+        }
+        guard var step = silence(in: schedule) else { return nil }
+        if let servedSince, max(success?.time ?? 0, watcher.since) < servedSince {
+            let nextRun = schedule.due(after: servedSince).flatMap {
+                $0 - servedSince <= Self.nextRunPatience ? $0 : nil
+            }
+            step.time = max(step.time, (nextRun ?? servedSince) + schedule.graceMilliseconds)
+        }
+        return step
+    }
+
+    private var hasFailed: Bool { failure.map { $0.stamp >= success?.stamp ?? .zero } ?? false }
+
+    private var lastEnd: StoredPing? { hasFailed ? failure : success }
+
+    /// The good ping that ends an open incident.
+    private var recovery: StoredPing? { success.flatMap { !hasFailed && $0.stamp > board.through ? $0 : nil } }
+
+    private func silence(in schedule: Schedule) -> Step? {
+        let isPinged = success?.time ?? 0 >= watcher.since
+        let grace = Phrase.time(milliseconds: schedule.graceMilliseconds)
+        let last = success.map { "The last good ping came at \(Timestamp(milliseconds: $0.time))." }
+        var due = schedule.due(after: max(success?.time ?? 0, watcher.since), isPing: isPinged)
+        var body = "No ping has come. One is due \(schedule.text), with \(grace) of grace."
+        if let running, max(running.time, watcher.since) < due ?? .max {
+            due = max(running.time, watcher.since)
+            body = "The job started at \(Timestamp(milliseconds: running.time)), and has not ended within \(grace)."
+        }
+        return due.map {
+            Step(
+                time: $0 + schedule.graceMilliseconds,
+                transition: firing("is down", "\(body) \(last ?? "There has never been a good ping.")", in: schedule),
+                through: max(board.through, success?.stamp ?? .zero), isForSilence: true)
+        }
+    }
+
+    private func firing(_ predicate: String, _ body: String, in schedule: Schedule) -> Transition {
+        .firing(
+            Board.Incident(subject: "", title: "\(watcher.name) \(predicate)", edition: watcher.generation), body: body,
+            priority: schedule.settings.priority ?? Transition.defaultPriority)
+    }
+
+    private func resolution(_ title: String, _ body: String, at time: UnixMilliseconds, through: Stamp) -> Step {
+        Step(time: time, transition: .resolved(subject: "", title: title, body: body), through: through)
+    }
+
+    private static func account(of ping: StoredPing, as verb: String) -> String {
+        let status = ping.exitStatus.flatMap { $0 == 0 ? nil : " with exit status \($0)" } ?? ""
+        let duration = ping.durationMilliseconds.map { " after \(Phrase.time(milliseconds: $0))" } ?? ""
+        let output = verb == "failed" ? ping.output.withoutOuterSpaces : ""
+        return "The job \(verb)\(status)\(duration)." + (output.isEmpty ? "" : "\n\n\(output)")
+    }
+}
+
+extension RecordKey {
+    /// The key of another kind with the same scope and name.
+    func sibling(_ kind: RecordKind) -> RecordKey { RecordKey(kind, scope, name) }
+}

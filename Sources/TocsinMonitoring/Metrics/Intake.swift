@@ -1,0 +1,119 @@
+import TocsinCluster
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinMessaging
+import TocsinModel
+import TocsinReplication
+import TocsinZlib
+
+/// Takes batches of line protocol, and stores their summaries.
+///
+/// Parsing has a thread of its own, and the limits here keep a flood of metrics from crowding out alerts.
+@CoreActor
+package final class Intake {
+    /// Bytes of text that are being parsed or stored. Compressed text counts for the most that it could be.
+    static let workingByteLimit = 2 * MetricLimits.batchBytes
+    /// Requests, and bytes of their bodies, that may wait for a turn.
+    static let waitingLimit = 512
+    static let waitingByteLimit = 64 << 20
+    /// One write to the store has about this many bytes and records at most, so that a publish never waits long.
+    static let writeByteLimit = 1 << 20
+    static let writeRecordLimit = 1000
+
+    /// Field values, since the node started.
+    private(set) var acceptedCount = 0
+    private(set) var refusedCount = 0
+
+    private let records: Records
+    private let registry: SeriesRegistry
+    private let symptoms: Symptoms
+    private let forwarder: Forwarder?
+    private let worker = WorkerThread(name: "tocsin-metrics")
+    private let turnstile = Turnstile(capacity: workingByteLimit, waitingLimit: waitingLimit)
+    private var heldByteCount = 0
+
+    init(records: Records, registry: SeriesRegistry, symptoms: Symptoms, forwarder: Forwarder?) {
+        self.records = records
+        self.registry = registry
+        self.symptoms = symptoms
+        self.forwarder = forwarder
+    }
+
+    /// Stores the good lines, and then throws if there were others.
+    ///
+    /// - Parameter repeatKey: Makes points without a timestamp count once too, if the batch comes again within their minute.
+    package func write(
+        _ body: [UInt8], isGzipped: Bool, precision: Precision, for user: UserID, repeatKey: String?, copies: CopyCount
+    ) async throws(Problem) {
+        guard !symptoms.isDiskReservedForAlerts else {
+            throw Problem(
+                status: 503, code: "storage_failing",
+                detail: "This node has under a quarter of --min-free-mb left, which it keeps for alerts.")
+        }
+        guard heldByteCount + body.count <= Self.waitingByteLimit else { throw .overloaded }
+        heldByteCount += body.count
+        defer { heldByteCount -= body.count }
+        let weight = min(body.count * (isGzipped ? Gzip.greatestRatio : 1), MetricLimits.batchBytes)
+        try await turnstile.pass(weight: weight) { () throws(Problem) in
+            let now = records.node.time
+            let batch = try await worker.answer {
+                MetricBatch(isGzipped ? try Self.inflate(body) : body, precision: precision, at: now)
+            }
+            try await store(batch, for: user, salt: repeatKey.map { Array($0.utf8) }, copies: copies)
+        }
+    }
+
+    private func store(_ batch: MetricBatch, for user: UserID, salt: [UInt8]?, copies: CopyCount) async throws(Problem)
+    {
+        let (admitted, entries) = try await registry.admit(batch.series, of: user)
+        let (salt, isForwarded) = (salt ?? SecureRandom.bytes(16), forwarder != nil)
+        let (drafts, lines) = try await worker.answer {
+            (
+                batch.drafts(for: user, admitted: admitted, salt: salt),
+                isForwarded ? batch.lines(admitted: admitted, addingTag: "tocsin_user=\(user)") : []
+            )
+        }
+        try await write(entries + drafts, to: user.scope.shard, copies: copies)
+        registry.recorded(entries, of: user)
+        forwarder?.add(lines)
+        var refusals = batch.refusals
+        for (series, isAdmitted) in zip(batch.series, admitted) {
+            if isAdmitted {
+                acceptedCount += series.valueCount
+            } else {
+                refusals.add(
+                    count: series.valueCount, lineStart: series.firstLineStart, reason: MetricBatch.tooManySeries)
+            }
+        }
+        refusedCount += refusals.count
+        guard let (lineStart, reason) = refusals.first else { return }
+        let account = try await worker.answer { batch.account(ofLineAt: lineStart, reason: reason) }
+        throw .invalid(
+            "points", "\(drafts.isEmpty ? "nothing written" : "partial write"): \(account). dropped=\(refusals.count)")
+    }
+
+    private func write(_ drafts: [Draft], to shard: Partition, copies: CopyCount) async throws(Problem) {
+        var rest = drafts[...]
+        while !rest.isEmpty {
+            var room = Self.writeByteLimit
+            let part = rest.prefix(Self.writeRecordLimit).prefix { draft in
+                defer { room -= draft.value.count }
+                return room > 0
+            }
+            try await records.write(Array(part), to: shard, copies: copies)
+            rest = rest.dropFirst(part.count)
+        }
+    }
+
+    private nonisolated static func inflate(_ body: [UInt8]) throws(Problem) -> [UInt8] {
+        do {
+            return body.isEmpty ? [] : try Gzip.inflate(body, byteLimit: MetricLimits.batchBytes)
+        } catch .damaged {
+            throw .invalid("body", "The body is labelled as gzip, and is not, or has been cut short.")
+        } catch {
+            throw Problem(
+                status: 413, code: "body_too_large",
+                detail: "The body inflates to over \(MetricLimits.batchBytes) bytes. Send smaller batches.")
+        }
+    }
+}

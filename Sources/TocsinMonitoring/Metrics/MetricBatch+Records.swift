@@ -1,0 +1,72 @@
+import TocsinCrypto
+import TocsinMessaging
+import TocsinReplication
+
+extension MetricBatch {
+    /// A record ends at the first summary that takes it past this size.
+    static let recordByteLimit = 256 << 10
+
+    private struct Place: Hashable {
+        let measurement: String
+        let minute: UnixMilliseconds
+        let isTimed: Bool
+    }
+
+    /// Records that are named after the batch's hash, so that the same batch makes the same ones on any node.
+    ///
+    /// - Parameters:
+    ///   - admitted: For each series.
+    ///   - salt: Goes into the names of the records of points without a timestamp.
+    func drafts(for user: UserID, admitted: [Bool], salt: [UInt8]) -> [Draft] {
+        let hash = derivedHash("batch", SHA256.hash(text), Array(String(precision.nanoseconds).utf8))
+        let names = [true: hash, false: derivedHash("untimed", hash, salt)].mapValues {
+            Base62.digits(from: $0, count: 15)
+        }
+        var scopes: [String: Scope] = [:]
+        var drafts: [Draft] = []
+        let places = Dictionary(grouping: summaries.indices) { index in
+            let cell = summaries[index].cell
+            return Place(measurement: series[cell.series].name.measurement, minute: cell.minute, isTimed: cell.isTimed)
+        }
+        for (place, indices) in places {
+            let scope = scopes[place.measurement] ?? user.scope(ofMeasurement: place.measurement)
+            scopes[place.measurement] = scope
+            for (part, value) in values(of: indices, admitted: admitted).enumerated() where !value.isEmpty {
+                let name = "\(place.minute / MetricLimits.minute).\(names[place.isTimed] ?? "").\(part)"
+                drafts.append(
+                    Draft(
+                        key: RecordKey(.summaries, scope, name), stamp: SummaryEntry.stamp(ofMinute: place.minute),
+                        expiry: place.minute + MetricLimits.retentionMilliseconds, value: value))
+            }
+        }
+        return drafts.sorted { $0.key < $1.key }
+    }
+
+    /// The points as text for another server, in nanoseconds, each with one more tag.
+    func lines(admitted: [Bool], addingTag tag: String) -> [UInt8] {
+        var lines: [UInt8] = []
+        forEachPoint(admitted: admitted) { point in
+            lines += text[point.measurementRange]
+            lines += ",\(tag)".utf8
+            lines += text[point.contentRange]
+            lines += " \(point.nanoseconds ?? now * 1_000_000)\n".utf8
+        }
+        return lines
+    }
+
+    /// Which part a summary is in does not depend on what was admitted, which can differ between two sendings.
+    private func values(of indices: [Int], admitted: [Bool]) -> [[UInt8]] {
+        var (values, size) = ([[UInt8]](), Self.recordByteLimit)
+        for (cell, summary) in indices.lazy.map({ summaries[$0] }) {
+            let name = series[cell.series].name
+            let entry = SummaryEntry(tags: name.tags, field: name.field, summary: summary.wireBytes).wireBytes
+            if size >= Self.recordByteLimit {
+                values.append([])
+                size = 0
+            }
+            size += entry.count
+            if admitted[cell.series] { values[values.count - 1] += entry }
+        }
+        return values
+    }
+}

@@ -1,0 +1,49 @@
+import TocsinEventLoop
+import TocsinMessaging
+import TocsinModel
+
+/// Lets work in, in order, while the weight of what is under way leaves room for it.
+@CoreActor
+final class Turnstile {
+    private let capacity: Int
+    private let waitingLimit: Int
+    private var weight = 0
+    private var waiting: [(weight: Int, continuation: CheckedContinuation<Void, Never>)] = []
+
+    /// Work that finds `waitingLimit` others waiting is refused.
+    init(capacity: Int, waitingLimit: Int) {
+        self.capacity = capacity
+        self.waitingLimit = waitingLimit
+    }
+
+    func pass<Value>(weight wanted: Int = 1, _ work: @CoreActor () async throws(Problem) -> Value) async throws(Problem)
+        -> Value
+    {
+        let own = min(wanted, capacity)
+        if waiting.isEmpty, weight + own <= capacity {
+            weight += own
+        } else {
+            guard waiting.count < waitingLimit else { throw .overloaded }
+            await withCheckedContinuation { waiting.append((own, $0)) }
+        }
+        defer {
+            weight -= own
+            while let next = waiting.first, weight + next.weight <= capacity {
+                weight += next.weight
+                waiting.removeFirst().continuation.resume()
+            }
+        }
+        return try await work()
+    }
+}
+
+extension WorkerThread {
+    /// Like `run`, for work that fails only with what a client should be told.
+    func answer<Value: Sendable>(_ work: @escaping @Sendable () throws -> Value) async throws(Problem) -> Value {
+        do {
+            return try await run(work)
+        } catch {
+            throw error as? Problem ?? .overloaded
+        }
+    }
+}

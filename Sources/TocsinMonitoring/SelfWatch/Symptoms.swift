@@ -1,0 +1,91 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinModel
+import TocsinReplication
+import TocsinStore
+
+/// What this node finds wrong with itself. A trouble ends later than it begins, so that one at the edge is told once.
+@CoreActor
+final class Symptoms {
+    static let clockToleranceMilliseconds: Int64 = 5000
+    static let defaultMinFreeBytes = 1 << 30
+    /// Writes count as short of copies for this long after the last such, and for as long as a member is down.
+    static let shortageMemory = Duration.seconds(10)
+
+    private(set) var space: (freeBytes: Int, totalBytes: Int)?
+    private let node: ClusterNode
+    private let givenMinFreeBytes: Int?
+    private var isDiskLow = false
+    private var isClockOff = false
+    private var shortWriteAt: Duration?
+    private var refusals: [Platform: String] = [:]
+
+    init(node: ClusterNode, minFreeMegabytes: Int?) {
+        self.node = node
+        givenMinFreeBytes = minFreeMegabytes.map { $0 << 20 }
+        review()
+        node.ailments = { self.ailments }
+    }
+
+    var minFreeBytes: Int { givenMinFreeBytes ?? min((space?.totalBytes ?? 0) / 10, Self.defaultMinFreeBytes) }
+
+    var isDiskReservedForAlerts: Bool { space?.freeBytes ?? .max < minFreeBytes / 4 }
+
+    var clockOffsetMilliseconds: Int64 { node.now.wallTime - node.time }
+
+    /// How many copies a write gets while all is well.
+    var wantedCopies: Int { min(2, node.replica.roster.replicaCount, node.replica.roster.names.count) }
+
+    func wrote(copies: Int) {
+        if copies < 2, copies < wantedCopies { shortWriteAt = SystemClock.monotonic }
+    }
+
+    /// A provider has refused this node's credentials with this answer, or for nil has taken a push.
+    func noteRefusal(_ answer: String?, by platform: Platform) { refusals[platform] = answer }
+
+    /// Due about once a second.
+    func review() {
+        space = node.folder.space
+        isDiskLow = space?.freeBytes ?? .max < minFreeBytes + (isDiskLow ? minFreeBytes / 4 : 0)
+        isClockOff = abs(clockOffsetMilliseconds) > Self.clockToleranceMilliseconds / (isClockOff ? 2 : 1)
+        if let shortWriteAt, SystemClock.monotonic - shortWriteAt > Self.shortageMemory,
+            node.replica.roster.names.allSatisfy({ node.replica.isUp($0) && node.replica.isWritable($0) })
+        {
+            self.shortWriteAt = nil
+        }
+    }
+
+    private var ailments: [Ailment] {
+        var ailments = refusals.map { platform, answer in
+            Ailment(
+                subject: "provider \(platform.rawValue)",
+                title: "The \(platform.rawValue) provider refuses Tocsin's credentials",
+                detail: answer)
+        }
+        let (name, failure) = (node.name, node.replica.storeFailure)
+        if isDiskLow || failure != nil {
+            ailments.append(
+                Ailment(
+                    subject: "disk \(name)",
+                    title: "The disk of \(name) is \(failure == nil ? "nearly full" : "full or failing")",
+                    detail: failure.map { "It refuses writes (\($0))." }
+                        ?? "\((space?.freeBytes ?? 0) >> 20) MiB are free."))
+        }
+        if isClockOff {
+            let offset = clockOffsetMilliseconds
+            ailments.append(
+                Ailment(
+                    subject: "clock \(name)", title: "The clock of \(name) is off",
+                    detail:
+                        "It is \(Phrase.time(milliseconds: abs(offset))) \(offset > 0 ? "ahead of" : "behind") the cluster's. Run NTP on it."
+                ))
+        }
+        if shortWriteAt != nil {
+            ailments.append(
+                Ailment(
+                    subject: "copies", title: "Writes are short of copies",
+                    detail: "It has answered writes that were on one disk alone."))
+        }
+        return ailments
+    }
+}

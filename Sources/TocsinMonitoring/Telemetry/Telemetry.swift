@@ -1,0 +1,77 @@
+import TocsinEventLoop
+import TocsinModel
+
+/// Counts what this node has done since it started. No label holds a user's text.
+@CoreActor
+package final class Telemetry {
+    /// The requests of one route, which keeps this so that counting one needs no search.
+    @CoreActor
+    package final class RouteMeter {
+        fileprivate var statuses: [Int: Int] = [:]
+        fileprivate var latencies = Latencies()
+
+        package func answered(status: Int, after duration: Duration) {
+            statuses[status, default: 0] += 1
+            latencies.add(duration)
+        }
+    }
+
+    package enum PushOutcome: String, CaseIterable, Sendable {
+        case accepted, deferred, unreachable, misconfigured, refused, gone
+    }
+
+    private let symptoms: Symptoms
+    private var routes: [String: RouteMeter] = [:]
+    /// By copies. The first are there from the start, so that an alert sees the first rise.
+    private var writeCounts = [1: 0, 2: 0]
+    private var pushCounts: [Platform: [PushOutcome: Int]] = [:]
+    private var pushLatencies: [Platform: Latencies] = [:]
+
+    init(symptoms: Symptoms) { self.symptoms = symptoms }
+
+    package func meter(forRoute signature: String) -> RouteMeter {
+        let meter = routes[signature] ?? RouteMeter()
+        routes[signature] = meter
+        return meter
+    }
+
+    package func wrote(copies: Int) {
+        writeCounts[copies, default: 0] += 1
+        symptoms.wrote(copies: copies)
+    }
+
+    package func pushed(to platform: Platform, outcome: PushOutcome, answer: String, after duration: Duration) {
+        pushCounts[platform, default: [:]][outcome, default: 0] += 1
+        pushLatencies[platform, default: Latencies()].add(duration)
+        // Only these two have credentials of the operator's. Elsewhere one user's device could raise the alarm.
+        guard platform == .apns || platform == .fcm, outcome == .accepted || outcome == .misconfigured else { return }
+        symptoms.noteRefusal(outcome == .accepted ? nil : answer, by: platform)
+    }
+
+    func write(to page: inout Exposition) {
+        let used = routes.filter { !$1.statuses.isEmpty }
+        page.declare(.counter, "tocsin_requests_total", "Requests that reached a route, by the answer's status.")
+        for (route, meter) in used.sorted(by: { $0.key < $1.key }) {
+            for (status, count) in meter.statuses.sorted(by: <) {
+                page.sample("tocsin_requests_total", [("route", route), ("status", "\(status)")], Double(count))
+            }
+        }
+        page.add(
+            "tocsin_request_duration_seconds", "From a request's last byte to its answer.", by: "route",
+            used.mapValues(\.latencies))
+        page.add(
+            .counter, "tocsin_writes_total", "Clients' writes, by how many nodes had flushed them at the answer.",
+            by: "copies", Dictionary(uniqueKeysWithValues: writeCounts.map { ("\($0)", $1) }))
+        page.declare(.counter, "tocsin_pushes_total", "Attempts to push, by the provider's answer.")
+        for platform in Platform.allCases {
+            for outcome in PushOutcome.allCases {
+                page.sample(
+                    "tocsin_pushes_total", [("platform", platform.rawValue), ("outcome", outcome.rawValue)],
+                    Double(pushCounts[platform]?[outcome] ?? 0))
+            }
+        }
+        page.add(
+            "tocsin_push_duration_seconds", "How long providers take to answer.", by: "platform",
+            Dictionary(uniqueKeysWithValues: pushLatencies.map { ($0.rawValue, $1) }))
+    }
+}
