@@ -24,7 +24,8 @@ func tests(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
 
 /// The scenarios that the binary carries.
 let drills = [
-    "fan-out", "freeze", "full-disk", "grow-shrink", "kill-owner", "kill-two", "one-way", "paging", "random", "restore",
+    "check-alive", "check-silent", "fan-out", "freeze", "full-disk", "grow-shrink", "kill-owner", "kill-two", "one-way",
+    "paging", "random", "restore",
     "rolling-restart", "skew", "split", "two-hung", "wipe",
 ]
 
@@ -74,7 +75,7 @@ let package = Package(
             dependencies: ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"],
             resources: drills.map { .embedInCode("../../cluster/drills/\($0).drill") }, swiftSettings: swiftSettings),
 
-        module("TocsinBench", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
+        module("TocsinBench", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"]),
 
         .executableTarget(
             name: "tocsin", dependencies: ["CJemalloc", "TocsinAPI", "TocsinBench", "TocsinDrill", "TocsinPush"],

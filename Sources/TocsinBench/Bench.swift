@@ -30,6 +30,7 @@ package final class Bench {
         case .catchup: try await measureCatchUp()
         case .push: [try await measurePushes()]
         case .fill: [try await fill()]
+        case .metrics: [try await measureMetrics()]
         }
     }
 

@@ -1,7 +1,7 @@
 /// What a load test does.
 package struct Plan: Sendable {
     package enum Workload: String, CaseIterable, Sendable {
-        case publish, fanout, idle, catchup, push, fill
+        case publish, fanout, idle, catchup, push, fill, metrics
     }
 
     package enum API: String, CaseIterable, Sendable {
@@ -26,6 +26,9 @@ package struct Plan: Sendable {
     /// Whether each stream belongs to a member of its own, and not to the topic's owner.
     package var hasMembers = false
     package var devices = 0
+    /// Points in one write of metrics, and the series that they are spread over.
+    package var batchSize = 5_000
+    package var series = 1_000
     /// Without a `rate`, how many messages may be on their way to the streams or devices.
     package var window = 64
     /// How long a reply, or the next delivery that is owed, may take.
@@ -42,6 +45,7 @@ package struct Plan: Sendable {
         case .catchup: (messages, topics) = (100_000, 10)
         case .push: (messages, devices, window) = (5, 10_000, 4)
         case .fill: (messages, users, topics, devices, keepsData) = (100_000, 10_000, 10_000, 30_000, true)
+        case .metrics: (seconds, connections) = (10, 8)
         }
     }
 }

@@ -83,7 +83,7 @@ final class HTTPLane: Lane {
         }
         let reply: Reply =
             switch reader.number {
-            case 200: .accepted(body: body)
+            case 200, 204: .accepted(body: body)
             case 429, 503: .refused
             case let status: .failed("\(status) \(String(decoding: body.prefix(300), as: UTF8.self))")
             }

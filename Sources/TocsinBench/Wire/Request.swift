@@ -28,6 +28,14 @@ struct Request {
         }
     }
 
+    /// A write of line protocol in milliseconds, after a comment for the stamp.
+    static func metrics(_ lines: String, token: String?) -> Request {
+        let comment = "#" + String(repeating: " ", count: Stamp.byteCount) + "\n"
+        var request = Request("POST", "/api/v2/write?bucket=bench&precision=ms", token: token, body: comment + lines)
+        request.stampOffset = 1
+        return request
+    }
+
     func bytes(around middle: [UInt8], stamp: Stamp? = nil) -> [UInt8] {
         var bytes: [UInt8] = []
         bytes.reserveCapacity(head.count + middle.count + body.count)

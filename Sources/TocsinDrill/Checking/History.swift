@@ -59,6 +59,28 @@ package struct History: Codable, Equatable, Sendable {
         var acknowledgedAt: Int?
     }
 
+    /// A check of a user of its own, its job's pings, and what its device was pushed.
+    struct Heartbeat: Codable, Equatable, Sendable {
+        struct Timing: Codable, Equatable, Sendable {
+            var period: Int
+            var grace: Int
+
+            var limit: Int { period + grace }
+        }
+
+        struct Notice: Codable, Equatable, Sendable {
+            var message: String
+            var isFiring: Bool
+            /// Of its first push.
+            var at: Int
+        }
+
+        var timing: Timing
+        /// The making of the check, and then the pings that were accepted.
+        var pings: [Span]
+        var notices: [Notice] = []
+    }
+
     /// What one node listed for one topic at the end.
     struct Holding: Codable, Equatable, Sendable {
         var node: String
@@ -110,6 +132,7 @@ package struct History: Codable, Equatable, Sendable {
     var readers: [Reader] = []
     var pushes: [Push] = []
     var broadcast: Broadcast?
+    var heartbeat: Heartbeat?
     var holdings: [Holding] = []
     var faults: [Fault] = []
     /// Each runs from a last repair until every node reported a settled cluster.

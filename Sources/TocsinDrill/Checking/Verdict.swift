@@ -16,6 +16,7 @@ package struct Verdict: Encodable, Equatable, Sendable {
     let takeoverMilliseconds: Int?
     let convergeMilliseconds: Int?
     let broadcast: BroadcastVerdict?
+    let heartbeat: HeartbeatVerdict?
     /// One sentence for each broken promise.
     package private(set) var broken: [String]
 
@@ -25,6 +26,8 @@ package struct Verdict: Encodable, Equatable, Sendable {
         takeoverMilliseconds = history.longestTakeover
         convergeMilliseconds = history.convergences.map(\.length).max()
         broadcast = history.broadcast.map { BroadcastVerdict($0, in: history) }
+        heartbeat = history.heartbeat.map { HeartbeatVerdict($0, in: history) }
+        broken += heartbeat?.broken ?? []
         var byTopic: [String: Set<String>] = [:]
         for publish in history.publishes {
             if let message = publish.acceptance?.message { byTopic[publish.topic, default: []].insert(message) }

@@ -26,7 +26,7 @@ final class Endpoints {
     /// Counts round and round the nodes.
     subscript(turn: Int) -> Node { nodes[turn % nodes.count] }
 
-    func client(_ node: Node, token: String) -> APIClient {
+    func client(_ node: Node, token: String?) -> APIClient {
         var client = APIClient(url: node.url, token: token)
         client.timeout = Self.timeout
         return client

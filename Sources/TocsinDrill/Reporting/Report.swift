@@ -12,7 +12,9 @@ package struct Report: Sendable {
         verdict = Verdict(history)
     }
 
-    package var notes: [String] { history.notes + (verdict.broadcast.map { [$0.summary] } ?? []) }
+    package var notes: [String] {
+        history.notes + [verdict.broadcast?.summary, verdict.heartbeat?.summary].compactMap(\.self)
+    }
 
     package var figures: [Figure] {
         [

@@ -12,16 +12,19 @@ final class Exercise {
     let recorder: Recorder
     let accounts: Accounts
     let broadcaster: Broadcaster?
+    let pinger: Pinger?
     private let publishers: Publishers
     private var readers: [FeedReader] = []
     private var watch: Task<Void, Never>?
 
     /// The accounts must exist.
     init(
-        accounts: Accounts, broadcaster: Broadcaster? = nil, receiver: WebhookReceiver?, endpoints: Endpoints,
+        accounts: Accounts, broadcaster: Broadcaster? = nil, pinger: Pinger? = nil, receiver: WebhookReceiver?,
+        endpoints: Endpoints,
         recorder: Recorder
     ) {
         self.broadcaster = broadcaster
+        self.pinger = pinger
         self.accounts = accounts
         self.endpoints = endpoints
         self.recorder = recorder
@@ -36,6 +39,7 @@ final class Exercise {
         }
         receiver?.onPush = { push in
             if let broadcaster, push.topicID == broadcaster.topic { return broadcaster.received(push) }
+            if let pinger, push.topicID == pinger.topic { return pinger.received(push) }
             recorder.history.pushes.append(.init(message: push.message.id, at: recorder.time(of: push.arrivedAt)))
         }
     }
@@ -99,6 +103,7 @@ final class Exercise {
 
     func close() {
         publishers.abandon()
+        pinger?.stop()
         watch?.cancel()
         for reader in readers { reader.stop() }
     }

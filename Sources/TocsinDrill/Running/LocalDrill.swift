@@ -72,12 +72,16 @@ package final class LocalDrill: Drill {
         try await accounts.registerDevices(at: receiver)
         let broadcaster = try await Broadcaster(
             for: scenario, accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
+        let pinger = try await Pinger(
+            for: scenario, accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
         let exercise = Exercise(
-            accounts: accounts, broadcaster: broadcaster, receiver: receiver, endpoints: endpoints, recorder: recorder)
+            accounts: accounts, broadcaster: broadcaster, pinger: pinger, receiver: receiver, endpoints: endpoints,
+            recorder: recorder)
         self.exercise = exercise
         let saboteur = try await Saboteur(cluster: cluster, binary: binary, exercise: exercise)
         try await cluster.waitUntilSettled()
         try await exercise.start()
+        try await pinger?.start()
         for step in scenario.steps {
             do {
                 try await saboteur.perform(step.action)

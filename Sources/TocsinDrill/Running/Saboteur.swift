@@ -11,7 +11,7 @@ final class Saboteur {
     let exercise: Exercise
     /// The nodes that have been told to leave.
     var removed: Set<String> = []
-    /// The replicas of the broadcast's topic, or else of the load's first, in the order in which they take over its pushes.
+    /// The replicas of the topic that `Scenario.Target` names, in the order in which they take over its pushes.
     private let ranking: [String]
     /// A topic with no load, which `delete-topic` deletes.
     private let spareTopic: String
@@ -23,7 +23,7 @@ final class Saboteur {
         self.exercise = exercise
         mix = RandomMix(seed: exercise.recorder.history.seed)
         let account = exercise.accounts.all[0]
-        let topic = exercise.broadcaster?.topic ?? account.topics[0]
+        let topic = exercise.pinger?.topic ?? exercise.broadcaster?.topic ?? account.topics[0]
         ranking = try await cluster.nodes[0].client(token: cluster.adminToken).placement(ofTopic: topic).replicas
         spareTopic = try await exercise.accounts.createTopic("spare", token: account.token)
     }
@@ -73,6 +73,12 @@ final class Saboteur {
             try await exercise.broadcaster?.awaitRepeats(count)
         case .acknowledge(let target):
             try await exercise.broadcaster?.acknowledge(at: try node(target).endpoint)
+        case .silence:
+            try await exercise.pinger?.fallSilent()
+        case .awaitAlarm:
+            try await exercise.pinger?.awaitAlarm()
+        case .resume:
+            try await exercise.pinger?.resume()
         }
     }
 

@@ -50,7 +50,7 @@ extension Scenario {
     }
 
     private mutating func read(_ word: String, _ values: [String], line: Int) throws(DrillError) {
-        guard ["summary", "nodes", "devices", "demand"].contains(word) else {
+        guard ["summary", "nodes", "devices", "check", "demand"].contains(word) else {
             return steps.append(Step(line: line, action: try action(word, values)))
         }
         guard steps.isEmpty else { throw DrillError("\"\(word)\" must come before the first step") }
@@ -58,6 +58,14 @@ extension Scenario {
         case "summary": summary = values.joined(separator: " ")
         case "nodes": nodeCount = try Self.count(word, values, limit: Self.nodeLimit)
         case "devices": deviceCount = try Self.count(word, values, limit: Self.deviceLimit)
+        case "check":
+            let times = values.compactMap(Self.milliseconds).filter {
+                $0.isMultiple(of: 1_000) && (1_000...60_000).contains($0)
+            }
+            guard values.count == 2, times.count == 2 else {
+                throw DrillError("write \"check PERIOD GRACE\", each in whole seconds from 1s to 60s")
+            }
+            checkTiming = History.Heartbeat.Timing(period: times[0], grace: times[1])
         case _ where values == ["no-repeats"]: forbidsRepeats = true
         default:
             guard values.count == 2, values[0] == "twice-under", values[1].hasSuffix("%"),
@@ -75,9 +83,13 @@ extension Scenario {
         }
         let plain: [String: Action] = [
             "heal": .heal, "delete-topic": .deleteTopic, "await-pushes": .awaitPushes, "settle": .settle,
+            "silence": .silence, "await-alarm": .awaitAlarm, "resume": .resume,
         ]
         if let action = plain[word] {
             guard values.isEmpty else { throw DrillError("\"\(word)\" takes nothing after it") }
+            guard checkTiming != nil || ![.silence, .awaitAlarm, .resume].contains(action) else {
+                throw DrillError("\"\(word)\" needs \"check PERIOD GRACE\" before the first step")
+            }
             return action
         }
         switch word {

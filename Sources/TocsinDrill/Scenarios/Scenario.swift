@@ -1,7 +1,7 @@
 /// A cluster to start, and what to do to it while it is under load.
 package struct Scenario: Equatable, Sendable {
     /// A node by its number, or by its rank among a topic's replicas when the drill begins. The topic is the
-    /// broadcast's if there is one, and otherwise the load's first.
+    /// check's or the broadcast's if there is one, and otherwise the load's first.
     enum Target: Hashable, Sendable {
         case number(Int)
         case rank(Int)
@@ -29,6 +29,7 @@ package struct Scenario: Equatable, Sendable {
         case awaitDevices(count: Int)
         case awaitRepeats(count: Int)
         case acknowledge(at: Target)
+        case silence, awaitAlarm, resume
     }
 
     struct Step: Equatable, Sendable {
@@ -44,6 +45,8 @@ package struct Scenario: Equatable, Sendable {
     var deviceCount: Int?
     /// Fewer than this share of them may be pushed twice.
     var twicePercentLimit: Int?
+    /// Nil when there is no heartbeat check.
+    var checkTiming: History.Heartbeat.Timing?
     var steps: [Step] = []
 
     var cutsLinks: Bool {
@@ -52,7 +55,7 @@ package struct Scenario: Equatable, Sendable {
             case .apply(let verb, _): verb == .split
             case .cut, .random: true
             case .heal, .skew, .add, .deleteTopic, .wait, .awaitPushes, .settle: false
-            case .broadcast, .awaitDevices, .awaitRepeats, .acknowledge: false
+            case .broadcast, .awaitDevices, .awaitRepeats, .acknowledge, .silence, .awaitAlarm, .resume: false
             }
         }
     }

@@ -15,6 +15,7 @@ enum BenchCommand: Command {
                tocsin bench catchup  [--messages 100000] [--topics 10] [--users 1]
                tocsin bench push     [--devices 10000] [--messages 5] [--window 4] [--receiver HOST:PORT]
                tocsin bench fill     [--users 10000] [--devices 30000] [--messages 100000] [--topics 10000]
+               tocsin bench metrics  [--batch 5000] [--series 1000] [--connections 8]
 
         It exits with 1 if a request failed, or a delivery was lost, repeated or out of order.
 

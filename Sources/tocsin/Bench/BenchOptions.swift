@@ -12,7 +12,7 @@ struct BenchOptions {
         "nodes": 1...25, "seconds": 1...86_400, "messages": 1...30_000_000, "rate": 1...10_000_000,
         "connections": 1...50_000, "size": Plan.smallestBodyByteCount...256 * 1_024, "timeout": 1...3_600_000,
         "topics": 1...1_000_000, "users": 1...1_000_000, "streams": 1...1_000_000, "stalled": 0...1_000_000,
-        "devices": 0...3_000_000, "window": 1...1_000_000,
+        "devices": 0...3_000_000, "window": 1...1_000_000, "batch": 1...100_000, "series": 1...10_000,
     ]
 
     let plan: Plan
@@ -79,6 +79,7 @@ struct BenchOptions {
         case .idle: common.union(["streams"])
         case .push: load.union(["devices", "window", "receiver"])
         case .fill: load.union(["topics", "users", "devices"])
+        case .metrics: common.subtracting(["size"]).union(["rate", "connections", "batch", "series"])
         }
     }
 
@@ -90,7 +91,7 @@ struct BenchOptions {
         let fields: [String: WritableKeyPath<Plan, Int>] = [
             "connections": \.connections, "size": \.bodyByteCount, "timeout": \.timeoutMilliseconds, "users": \.users,
             "topics": \.topics, "streams": \.streams, "stalled": \.stalledStreams, "devices": \.devices,
-            "window": \.window,
+            "window": \.window, "batch": \.batchSize, "series": \.series,
         ]
         for (name, field) in fields { plan[keyPath: field] = try number(name, in: arguments) ?? plan[keyPath: field] }
         if arguments["topics"] == nil { plan.topics = workload == .fill ? plan.users : max(plan.topics, plan.users) }
@@ -102,7 +103,7 @@ struct BenchOptions {
             switch workload {
             case .publish: Plan.API.allCases
             case .fanout, .idle: [.native, .ntfy]
-            case .catchup, .push, .fill: [.native]
+            case .catchup, .push, .fill, .metrics: [.native]
             }
         guard let api = Plan.API(rawValue: arguments["api"]?.lowercased() ?? "native"), apis.contains(api) else {
             throw CommandError("--api for \(workload) is one of: \(apis.map(\.rawValue).joined(separator: ", ")).")
