@@ -25,8 +25,7 @@ func tests(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
 /// The scenarios that the binary carries.
 let drills = [
     "check-alive", "check-silent", "fan-out", "freeze", "full-disk", "grow-shrink", "kill-owner", "kill-two", "one-way",
-    "paging", "random", "restore",
-    "rolling-restart", "skew", "split", "two-hung", "wipe",
+    "paging", "random", "restore", "rolling-restart", "skew", "split", "two-hung", "wipe",
 ]
 
 let package = Package(
@@ -103,6 +102,7 @@ let package = Package(
         tests("TocsinLogTests", ["TocsinLog"]),
         tests("TocsinMessagingTests", ["TocsinMessaging"]),
         tests("TocsinModelTests", ["TocsinModel"]),
+        tests("TocsinMonitoringTests", ["TocsinMonitoring"]),
         tests("TocsinPushTests", ["TocsinPush"]),
         tests("TocsinReplicationTests", ["TocsinReplication", "TocsinStore"]),
         tests("TocsinSettingsTests", ["TocsinEventLoop", "TocsinLog", "TocsinSettings"]),

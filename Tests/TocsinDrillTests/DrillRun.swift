@@ -14,11 +14,16 @@ final class DrillRun {
             var pagedAfterAcknowledgement: Int?
         }
 
+        struct Heartbeat: Decodable {
+            var alarms: Int
+        }
+
         var kept: Bool
         var accepted: Int
         var neverPushed: Int?
         var pushedTwice: Int?
         var broadcast: Broadcast?
+        var heartbeat: Heartbeat?
         var broken: [String]
         var notes: [String]
         var logs: String?

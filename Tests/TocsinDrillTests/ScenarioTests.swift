@@ -32,7 +32,8 @@ struct ScenarioTests {
         ("explode node1", "there is no step \"explode\""), ("kill", "kill NODE..."), ("kill node4", "node1 to node3"),
         ("wait 3", "wait TIME"), ("wait -1s", "wait TIME"), ("wait 99999999999999999999d", "wait TIME"),
         ("skew node1 +9999d", "skew NODE OFFSET"), ("cut node1 node1", "two different nodes"),
-        ("add 23", "from 1 to 22"), ("heal node1", "takes nothing"), ("nodes 5", "before the first step"),
+        ("add 23", "from 1 to 22"), ("heal node1", "takes nothing"), ("silence", "needs \"check PERIOD GRACE\""),
+        ("nodes 5", "before the first step"),
     ])
     func anErrorNamesItsLine(line: String, cause: String) {
         let error = #expect(throws: DrillError.self) {

@@ -18,6 +18,7 @@ struct LoadTests {
         ("publish --messages 30 --topics 3 --rate 200", [30]),
         ("fanout --messages 40 --streams 30 --stalled 2", [1_200]),
         ("fanout --messages 40 --streams 9 --members", [360]),
+        ("metrics --seconds 1 --rate 3 --batch 100 --series 20", [300]),
         ("idle --streams 50 --seconds 1", [50]),
         ("catchup --messages 1,100 --topics 2", [1_100, 1_100, 12]),
     ])

@@ -18,9 +18,9 @@ struct NtfySubscribingTests {
             let raw = try await NtfySubscriber(alice, path + "/raw", in: rig)
             let credential = Base64.encodeURL(Array("Bearer \(alice.token ?? "")".utf8))
             let socket = try NtfySubscriber(
-                "\(Ntfy.root)/.build/python/bin/python",
+                StandIn.python,
                 [
-                    "\(Ntfy.root)/Tests/StandIns/listener.py",
+                    Rig.path("Tests/StandIns/listener.py"),
                     "ws\(alice.url.dropFirst(4))\(path)/ws?auth=\(credential)",
                 ],
                 in: rig)

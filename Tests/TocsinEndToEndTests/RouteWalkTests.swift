@@ -63,7 +63,7 @@ private struct Cast {
         others["former's token"] = former.with(token: limited.token)
         try await owner.perform("DELETE /api/v1/topics/alerts/members/former")
         try await owner.share(with: "publisher", as: .publisher)
-        for scope in [TokenScope.read, .publish] {
+        for scope in [TokenScope.read, .publish, .metrics] {
             others["\(scope) scope"] = owner.with(token: try await owner.createToken(scope: scope).token)
         }
         try await owner.createTopic("other")
@@ -86,13 +86,15 @@ private struct Cast {
         try await owner.share(with: "reader")
         try await owner.setAlias("nickname", of: topic)
         _ = try await owner.publish(json: #"{"body": "later", "key": "waiting", "delaySeconds": 3600}"#)
+        try await owner.saveCheck()
+        try await owner.perform("PUT /api/v1/topics/alerts/rules/slow \(RouteCase.rule)")
         let token = try await owner.createToken(scope: .publish, topics: ["alerts"])
         sender = owner.with(token: token.token)
         values = [
             "topic": topic.id, "user": topic.owner, "token": token.id, "message": try await owner.publish("secret").id,
             "device": try await owner.registerWebhook(rig.webhooks.url(of: "phone")).id, "member": "reader",
             "cursor": try await owner.sync().cursor, "alias": "nickname", "key": "waiting", "node": "nobody",
-            "number": "0", "webhook": rig.webhooks.url(of: "phone"),
+            "number": "0", "check": "backup", "rule": "slow", "signal": "0", "webhook": rig.webhooks.url(of: "phone"),
         ]
     }
 
@@ -102,7 +104,10 @@ private struct Cast {
 
     func snapshot() async throws -> [String] {
         var texts = ["\(try await owner.sync().changes)", try await rig.admin.send("GET /api/v1/users").text]
-        for path in ["tokens", "devices", "quiet-hours", "topics/alerts/members", "topics/alerts/delayed"] {
+        for path in [
+            "tokens", "devices", "quiet-hours", "topics/alerts/members", "topics/alerts/delayed", "checks", "rules",
+            "measurements",
+        ] {
             texts.append(try await owner.send("GET /api/v1/\(path)").text)
         }
         return texts
@@ -112,12 +117,15 @@ private struct Cast {
         guard route.need != .nothing else { return [] }
         var expected = ["anonymous", "made up", "revoked", "expired", "disabled"].map { ($0, 401) }
         if route.need == .operator { expected.append(("owner", 403)) } else { expected.append(("operator", 403)) }
-        if ![.signedIn, .read].contains(route.need) { expected.append(("read scope", 403)) }
-        if ![.signedIn, .publish].contains(route.need) { expected.append(("publish scope", 403)) }
-        if route.need == .account { expected.append(("limited", 403)) }
+        if ![.signedIn, .read, .readMetrics].contains(route.need) { expected.append(("read scope", 403)) }
+        if ![.signedIn, .publish, .writeMetrics].contains(route.need) { expected.append(("publish scope", 403)) }
+        if route.need != .writeMetrics { expected.append(("metrics scope", 403)) }
+        let isForWholeAccount = [.account, .readMetrics, .writeMetrics].contains(route.need)
+        if isForWholeAccount { expected.append(("limited", 403)) }
         if let role = route.role {
             let hidden = route.hiddenStatus
-            expected += ["stranger", "former", "former's token", "limited"].map { ($0, hidden) }
+            expected += ["stranger", "former"].map { ($0, hidden) }
+            if !isForWholeAccount { expected += ["former's token", "limited"].map { ($0, hidden) } }
             expected += [Role.reader, .publisher].filter { $0 < role }.map { ($0.rawValue, 403) }
         } else if route.isForOneTopic {
             expected += [("former's token", 404), ("stranger", 403)]

@@ -22,8 +22,7 @@ struct SenderTests {
         let errorDescription: String
     }
 
-    private static let apprise = URL(filePath: #filePath).appending(path: "../../../.build/python/bin/apprise")
-        .standardized.path
+    private static let apprise = Rig.path(".build/python/bin/apprise")
 
     @Test func theRealAppriseSendsInEachOfItsWays() async throws {
         try await Rig.run(nodes: 3) { rig in

@@ -7,9 +7,8 @@ import TocsinModel
 
 /// The real ntfy program.
 enum Ntfy {
-    static let root = URL(filePath: #filePath).appending(path: "../../../..").standardized.path
 
-    static let program = (["\(root)/.build/ntfy/bin"] + searchPath).map { $0 + "/ntfy" }
+    static let program = ([Rig.path(".build/ntfy/bin")] + searchPath).map { $0 + "/ntfy" }
         .first(where: FileManager.default.isExecutableFile)
 
     private static var searchPath: [String] {

@@ -19,6 +19,11 @@ struct Rig {
     var nodes: [NodeProcess] { cluster.nodes }
     var admin: APIClient { nodes[0].client(token: cluster.adminToken) }
 
+    /// Of a file in the checkout.
+    nonisolated static func path(_ relative: String) -> String {
+        URL(filePath: #filePath).appending(path: "../../../../\(relative)").standardized.path
+    }
+
     /// Fails the test, with the ends of the logs, if `body` throws or a node ends unasked.
     static func run(
         nodes size: Int = 1, links: LocalCluster.Links = .direct, arguments: [String] = [],

@@ -3,7 +3,7 @@ import TocsinModel
 /// A well-formed request for a route, and who may send it. It is written apart from the server's own table on purpose.
 struct RouteCase {
     enum Need {
-        case nothing, `operator`, signedIn, publish, read, manage, account
+        case nothing, `operator`, signedIn, publish, read, manage, account, readMetrics, writeMetrics
     }
 
     let need: Need
@@ -35,11 +35,15 @@ struct RouteCase {
         }
     }
 
+    static let rule = #"{"measurement": "m", "field": "v", "statistic": "max", "above": 9}"#
+
     /// `~` stands for `/api/v1`, and `~t` for a topic under it.
     static let all: [RouteCase] = [
         cases(
             .nothing, "GET /healthz", "GET /readyz", "GET /v1/health", "POST ~/login", "POST /v1/ack/{ticket}",
-            "GET ~/oidc", "GET ~/oidc/login", "GET ~/oidc/callback", "POST ~/oidc/token"),
+            "GET ~/oidc", "GET ~/oidc/login", "GET ~/oidc/callback", "POST ~/oidc/token", "GET /metrics", "GET /ping",
+            "GET /ping/{ticket}", "POST /ping/{ticket}", "PUT /ping/{ticket}", "GET /ping/{ticket}/{signal}",
+            "POST /ping/{ticket}/{signal}", "PUT /ping/{ticket}/{signal}"),
         cases(
             .operator, "GET ~/users", #"POST ~/users {"name": "new"}"#, "GET ~/users/{user}",
             #"PATCH ~/users/{user} {"disabled": false}"#, "DELETE ~/users/{user}", "GET ~/users/{user}/tokens",
@@ -56,7 +60,15 @@ struct RouteCase {
             "GET ~/quiet-hours", #"PUT ~/quiet-hours {"start": "01:00", "end": "02:00", "timeZone": "UTC"}"#,
             "DELETE ~/quiet-hours", "DELETE ~/aliases/{alias}", #"POST /tcm/register-device-token {"token": "t"}"#,
             #"POST /tcm/deregister-device-token {"token": "{webhook}"}"#),
-        cases(.read, "GET ~/topics", "GET ~/sync", "GET ~/messages?q=secret"),
+        cases(.account, as: .manager, "PUT ~t/rules/{rule} \(rule)"),
+        cases(.readMetrics, "GET ~/series?measurement=m&field=v", "GET ~/measurements"),
+        cases(.writeMetrics, status: 204, "POST /write m v=1", "POST ~/write m v=1", "POST /api/v2/write m v=1"),
+        cases(.read, "GET ~/topics", "GET ~/sync", "GET ~/messages?q=secret", "GET ~/checks", "GET ~/rules"),
+        cases(.read, as: .reader, "GET ~t/checks", "GET ~t/checks/{check}", "GET ~t/rules", "GET ~t/rules/{rule}"),
+        cases(.publish, as: .publisher, "POST ~/checks/{check}/{signal}?topic={topic}"),
+        cases(
+            .manage, as: .manager, #"PUT ~t/checks/{check} {"periodSeconds": 9000}"#, "DELETE ~t/checks/{check}",
+            "DELETE ~t/rules/{rule}"),
         cases(.read, status: 400, "GET ~/stream?cursor=damaged"),
         cases(
             .read, as: .reader, "GET ~t", "GET ~t/members", "GET ~t/messages", "GET ~t/messages/{message}",

@@ -10,7 +10,7 @@ struct StandIn {
         var answers: [Answer]
     }
 
-    private static let root = URL(filePath: #filePath).appending(path: "../../../..").standardized.path
+    static let python = Rig.path(".build/python/bin/python")
 
     let folder: String
     /// What the stand-in said when it was ready.
@@ -25,13 +25,12 @@ struct StandIn {
         _ name: String, arguments: [String] = [], _ body: @CoreActor (StandIn) async throws -> Void
     ) async throws {
         let files = FileManager.default
-        let python = "\(root)/.build/python/bin/python"
         guard files.fileExists(atPath: python) else { throw DrillError("run Tests/StandIns/prepare.sh first") }
         let folder = files.temporaryDirectory.appending(path: "tocsin-\(name)-\(UUID().uuidString)").path
         try files.createDirectory(atPath: folder, withIntermediateDirectories: true)
         defer { try? files.removeItem(atPath: folder) }
         let child = try ChildProcess(
-            python, ["\(root)/Tests/StandIns/\(name).py", folder] + arguments, logFile: "\(folder)/output")
+            python, [Rig.path("Tests/StandIns/\(name).py"), folder] + arguments, logFile: "\(folder)/output")
         let ready = "\(folder)/ready.json"
         var failure: (any Error)?
         do {

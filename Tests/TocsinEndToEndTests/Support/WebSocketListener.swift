@@ -6,7 +6,6 @@ import TocsinModel
 /// Python's websockets library, listening to `/api/v1/stream`. It ends when the server closes the socket.
 @CoreActor
 struct WebSocketListener {
-    private static let root = URL(filePath: #filePath).appending(path: "../../../..").standardized.path
 
     private let process: ChildProcess
 
@@ -15,8 +14,8 @@ struct WebSocketListener {
         let query = "access_token=\(client.token ?? "")&cursor=\(APIClient.escape(cursor ?? ""))"
         let url = "ws\(client.url.dropFirst("http".count))/api/v1/stream?\(query)"
         process = try ChildProcess(
-            "\(Self.root)/.build/python/bin/python",
-            ["\(Self.root)/Tests/StandIns/listener.py", url] + (caFile.map { [$0] } ?? []), logFile: rig.newPath())
+            StandIn.python,
+            [Rig.path("Tests/StandIns/listener.py"), url] + (caFile.map { [$0] } ?? []), logFile: rig.newPath())
         try await Wait.until("the WebSocket opens") { process.output.contains("\n") }
     }
 
