@@ -71,7 +71,7 @@ extension OutgoingResponse {
 
     /// Throws the reply's `Problem` unless the status is 200.
     package func requireSuccess() throws {
-        guard status != 200 else { return }
+        guard status != 200, status != 204 else { return }
         throw problem ?? DrillError("the reply was \(status) without a problem: \(text.prefix(200))")
     }
 
