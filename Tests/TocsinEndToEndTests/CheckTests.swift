@@ -51,7 +51,9 @@ struct CheckTests {
             let (alice, job) = (try await rig.user(), rig.nodes[0].client())
             try await alice.createTopic("alerts")
             let old = try await alice.saveCheck()
-            #expect(try await alice.saveCheck("BACKUP").deadline == old.deadline)
+            #expect(
+                try await alice.saveCheck("BACKUP", #"{"periodSeconds": 3600, "priority": 5}"#).deadline == old.deadline
+            )
             try await job.perform("GET \(old.pingPath)/fail")
             try await alice.waitForTitles(["BACKUP failed"])
             try await alice.perform("DELETE /api/v1/topics/alerts/checks/backup")
@@ -79,7 +81,7 @@ struct CheckTests {
             let bodies = [
                 "{}", #"{"periodSeconds": 0}"#, #"{"periodSeconds": 9223372036854775807}"#, #"{"cron": "0 0 30 2 *"}"#,
                 #"{"periodSeconds": 1, "cron": "@daily"}"#, #"{"cron": "@daily", "timeZone": "Mars/Olympus"}"#,
-                #"{"periodSeconds": 1, "graceSeconds": -1}"#,
+                #"{"periodSeconds": 1, "graceSeconds": -1}"#, #"{"cron": "@daily", "timezone": "Asia/Tokyo"}"#,
             ]
             try await alice.expectRefusal(400, bodies.map { "PUT /api/v1/topics/alerts/checks/bad \($0)" })
         }

@@ -59,7 +59,10 @@ struct MetricTests {
             #expect(try await alice.send("POST /write m v=1 \(now)").text.contains("Check ?precision="))
             // Points without a time are new each time.
             for _ in 1...2 { try await alice.with(token: nil).perform("POST /write?u=x&p=\(alice.token ?? "") n v=1") }
-            #expect(try await alice.valueCount(of: "n") == 2)
+            for key in ["a", "b", "a"] {
+                _ = try await alice.send("POST /write?precision=s n v=1 \(now)", headers: [("Idempotency-Key", key)])
+            }
+            #expect(try await alice.valueCount(of: "n") == 4)
             try await alice.expectRefusal(
                 400,
                 ["", "&field=v&everySeconds=90", "&field=v&start=yesterday", "&field=v&where=host"].map {

@@ -71,7 +71,14 @@ struct RuleTests {
                 PUT /api/v1/topics/alerts/rules/quiet {"measurement": "api", "field": "v", "statistic": "noData",
                 "groupBy": "host", "windowSeconds": 60}
                 """)
+            try await alice.createTopic("typos")
+            try await alice.perform(
+                """
+                PUT /api/v1/topics/typos/rules/never {"measurement": "apu", "field": "v", "statistic": "noData",
+                "groupBy": "host", "windowSeconds": 60}
+                """)
             try await Wait.until("the rule fires", within: .seconds(120)) { try await !alice.bodies().isEmpty }
+            try await alice.waitForTitles(["never"], in: "typos")
             try await alice.perform("POST /write api,host=a v=1")
             try await alice.waitForTitles(["quiet (host=a)", "Resolved: quiet (host=a)"])
         }

@@ -25,6 +25,23 @@ struct RunCommandTests {
         }
     }
 
+    @Test(arguments: [
+        ("seq 9 >/dev/full; echo $?", "No space left on device\n1\n"),
+        ("sh -c 'echo a; echo b >&2; echo c' 2>&1", "a\nb\nc\n"),
+        (#"printf %s "$(printf '\351')" | od -An -tx1"#, " e9\n"), ("./script", "no first line\n"),
+        ("sh -c '(read -r _ <fifo; echo late) &' | { echo >fifo; cat; }", "late\n"),
+    ])
+    func aJobBehavesAsItWouldAlone(job: String, ending: String) async throws {
+        try await Rig.run { rig in
+            let alice = try await rig.user()
+            try await alice.createTopic("alerts")
+            let url = try #require(await alice.saveCheck().pingUrl)
+            let setUp = "cd \(rig.cluster.folder); mkfifo fifo; echo echo no first line >script; chmod +x script"
+            let output = try await rig.execute("sh", ["-c", "\(setUp); \(Rig.binary) run \(url) -- \(job)"]).output
+            #expect(output.hasSuffix(ending))
+        }
+    }
+
     @Test func aSignalReachesTheJobAndIsReported() async throws {
         try await Rig.run { rig in
             let alice = try await rig.user()

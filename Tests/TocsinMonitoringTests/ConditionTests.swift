@@ -18,6 +18,7 @@ struct ConditionTests {
             trustsSilence: trustsSilence)
         return switch found {
         case .holds(let text): "holds: \(text)"
+        case .unfit: "unfit"
         case .over: "over"
         case .undecided: "undecided"
         }
@@ -38,6 +39,12 @@ struct ConditionTests {
         #expect(try finding(rule, [good, bad]) == "over")
         #expect(try finding(rule, [bad, good, bad]).hasSuffix("It is above 5%.\nok: 19\ntimeout: 2"))
         #expect(try finding(rule, [bad]) == "undecided")
+    }
+
+    @Test func valuesOfTheWrongKindAreNoReasonToKeepQuiet() throws {
+        #expect(
+            try finding(#""statistic": "share", "notEquals": "200", "above": 0"#, [Summary(numbers: [500])]) == "unfit")
+        #expect(try finding(#""statistic": "mean", "above": 2"#, [Summary(texts: ["9.5"])]) == "unfit")
     }
 
     @Test(arguments: [#""statistic": "noData""#, #""statistic": "count", "below": 1"#])

@@ -38,6 +38,14 @@ struct LineParserTests {
         #expect(Parsed(text.utf8).faults.count == 2 * excess)
     }
 
+    @Test func forwardedPointsStayApartAndCannotClaimAnotherUser() {
+        let batch = MetricBatch(Array("m v=1\nm,tocsin_user=x v=2\nm v=3".utf8), precision: .nanoseconds, at: 1)
+        #expect(
+            batch.lines(admitted: [true], of: "a")[...].string
+                == "m,tocsin_user=a v=1 1000000\nm,tocsin_user=a v=3 1000001\n")
+        #expect(batch.refusals.count == 1)
+    }
+
     @Test(arguments: 1...4 as ClosedRange<UInt64>)
     func whatIsForwardedOfDamagedTextParsesToTheSamePoints(seed: UInt64) {
         var random = SeededGenerator(seed: seed)
@@ -52,11 +60,12 @@ struct LineParserTests {
             }
             let batch = MetricBatch(bytes, precision: .nanoseconds, at: 0)
             let sent = Parsed(bytes).points.filter { abs($0.nanoseconds ?? 0) < 600_000_000_000 }
-            let forwarded = Parsed(batch.lines(admitted: batch.series.map { _ in true }, addingTag: "zz=1"))
+            let forwarded = Parsed(batch.lines(admitted: batch.series.map { _ in true }, of: "us_1"))
             let context: Comment = "\(bytes[...].string.debugDescription)"
             #expect(forwarded.faults.isEmpty && forwarded.points.map(\.fields) == sent.map(\.fields), context)
             #expect(forwarded.points.map(\.measurement) == sent.map(\.measurement), context)
-            #expect(forwarded.points.map { $0.tags.filter { $0.key.string != "zz" } } == sent.map(\.tags), context)
+            #expect(
+                forwarded.points.map { $0.tags.filter { $0.key != MetricBatch.userTag } } == sent.map(\.tags), context)
         }
     }
 }

@@ -36,10 +36,10 @@ struct SummaryTests {
         #expect(summary.p95 == largest && summary.mean ?? 0 > largest * 0.999 && summary.mean?.isFinite == true)
     }
 
-    @Test func stringsBeyondTheLimitAreCountedAndNotToldApart() throws {
-        let summary = Summary(texts: ["ok", "ok"] + (0..<Summary.textLimit).map(String.init) + ["ok"])
+    @Test func aCommonStringIsToldApartHoweverManyRareOnesCameFirst() throws {
+        let summary = Summary(texts: (0..<1000).map(String.init) + ["ok", "ok", "ok"])
         let copy = try Summary(wireBytes: summary.wireBytes)
-        #expect(copy.count == Summary.textLimit + 3 && copy.texts.count == Summary.textLimit)
+        #expect(copy.count == 1003 && copy.texts.count == Summary.textLimit)
         #expect(copy.texts["ok"] == 3 && copy.mean == nil)
     }
 

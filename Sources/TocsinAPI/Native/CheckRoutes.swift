@@ -38,7 +38,8 @@ struct CheckRoutes {
     private func save(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
         try await checks.save(
-            try request.json(), named: request.parameters[1], in: topic.id, by: caller.user, copies: request.copies)
+            try request.json(spelledAs: ["periodSeconds", "graceSeconds", "timeZone"]), named: request.parameters[1],
+            in: topic.id, by: caller.user, copies: request.copies)
         return try await show(in: topic, request, caller)
     }
 

@@ -56,7 +56,8 @@ struct SeriesRoutes {
     private func saveRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
         try await rules.save(
-            try request.json(), named: request.parameters[1], in: topic.id, by: caller.user, copies: request.copies)
+            try request.json(spelledAs: ["groupBy", "windowSeconds", "forSeconds", "minCount"]),
+            named: request.parameters[1], in: topic.id, by: caller.user, copies: request.copies)
         return .json(try await rules.rule(named: request.parameters[1], in: topic.id))
     }
 

@@ -26,6 +26,18 @@ final class Request {
         try JSON.decode(type, from: http.body.isEmpty ? Array("{}".utf8) : http.body)
     }
 
+    /// Refuses a key such as `grace` or `time_zone` that must have meant one of `names`, where a default would do harm.
+    func json<Body: Decodable>(spelledAs names: [String]) throws(Problem) -> Body {
+        for key in try json(as: [String: Ignored].self).keys.sorted() where !names.contains(key) {
+            let letters = key.lowercased().filter(\.isLetter)
+            guard letters.count > 2, let name = names.first(where: { $0.lowercased().hasPrefix(letters) }) else {
+                continue
+            }
+            throw .invalid("field", "There is no field \"\(key.prefix(64))\". Did you mean \"\(name)\"?")
+        }
+        return try json()
+    }
+
     /// An empty value counts as absent.
     func query(_ name: String) -> String? { http.query[name].flatMap { $0.isEmpty ? nil : $0 } }
 
@@ -69,4 +81,8 @@ final class Request {
         }
         return .lasting(key)
     }
+}
+
+private struct Ignored: Decodable {
+    init(from decoder: any Decoder) {}
 }

@@ -29,7 +29,9 @@ package final class Checks {
         guard schedule.due(after: messaging.records.node.time) != nil else {
             throw .invalid("field", "\"cron\" names a day that never comes.")
         }
-        try await watchers.save(schedule.settings, named: name, in: topic, by: user, copies: copies)
+        try await watchers.save(schedule.settings, named: name, in: topic, by: user, copies: copies) {
+            ($0.periodSeconds, $0.cron, $0.timeZone) == ($1.periodSeconds, $1.cron, $1.timeZone)
+        }
     }
 
     /// Its ping URL stops working for good, and an alarm that it has open is resolved.

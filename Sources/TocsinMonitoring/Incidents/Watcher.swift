@@ -12,7 +12,7 @@ struct Watcher<Settings: Codable & Equatable & Sendable>: Sendable, WireCodable 
     var user: UserID
     /// Rises when a deleted name is used again.
     var generation: Int64
-    /// When its settings last changed.
+    /// When a rule's settings, or a check's schedule, last changed.
     var since: UnixMilliseconds
 
     func write(to writer: inout ByteWriter) {
@@ -51,8 +51,11 @@ struct Watchers<Settings: Codable & Equatable & Sendable> {
 
     func notFound(_ name: String) -> Problem { .notFound(noun, name, cure: "GET /api/v1/\(noun)s lists them.") }
 
-    /// Saving the same settings again keeps their time, so that a deployment which does so cannot hide a silence.
-    func save(_ settings: Settings, named typed: String, in topic: TopicID, by user: UserID, copies: CopyCount)
+    /// Settings that are `alike` keep their time, so that a deployment which saves them again cannot hide a silence.
+    func save(
+        _ settings: Settings, named typed: String, in topic: TopicID, by user: UserID, copies: CopyCount,
+        alike: (Settings, Settings) -> Bool = { $0 == $1 }
+    )
         async throws(Problem)
     {
         let key = try key(named: typed, in: topic)
@@ -64,7 +67,7 @@ struct Watchers<Settings: Codable & Equatable & Sendable> {
         if earlier?.settings == nil {
             try await checkQuota(of: topic.owner)
             watcher.generation += 1
-        } else if let earlier, earlier.settings == settings {
+        } else if let earlier, let old = earlier.settings, alike(old, settings) {
             watcher.since = earlier.since
         }
         let draft = records.draft(key, value: watcher.wireBytes, after: record)

@@ -2,6 +2,7 @@ import TocsinCrypto
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinLog
+import TocsinMessaging
 import TocsinUnicode
 
 /// Passes points on to an InfluxDB server, in order. What it has not sent is in memory alone.
@@ -9,7 +10,7 @@ import TocsinUnicode
 final class Forwarder {
     /// Beyond it the oldest batches are dropped.
     static let backlogByteLimit = 64 << 20
-    /// Small batches are joined up to this size.
+    /// One user's small batches are joined up to this size. A server may refuse a whole request for one line.
     static let requestByteLimit = 1 << 20
     static let timeout = Duration.seconds(30)
     static let longestPause = Duration.seconds(30)
@@ -24,6 +25,7 @@ final class Forwarder {
     private let client: HTTPClient
     private let logger: Logger
     private var backlog: [[UInt8]] = []
+    private var lastUser: UserID?
     private var isSending = false
     private var failureLog = RepeatFilter()
 
@@ -35,9 +37,11 @@ final class Forwarder {
         headers = [("Content-Type", "text/plain; charset=utf-8")] + (credential.map { [("Authorization", $0)] } ?? [])
     }
 
-    func add(_ lines: [UInt8]) {
+    func add(_ lines: [UInt8], from user: UserID) {
         guard !lines.isEmpty else { return }
-        if let last = backlog.indices.last, backlog[last].count + lines.count <= Self.requestByteLimit {
+        defer { lastUser = user }
+        if user == lastUser, let last = backlog.indices.last, backlog[last].count + lines.count <= Self.requestByteLimit
+        {
             backlog[last] += lines
         } else {
             backlog.append(lines)

@@ -1,5 +1,4 @@
 import TocsinCluster
-import TocsinCrypto
 import TocsinEventLoop
 import TocsinMessaging
 import TocsinModel
@@ -59,23 +58,24 @@ package final class Intake {
             let batch = try await worker.answer {
                 MetricBatch(isGzipped ? try Self.inflate(body) : body, precision: precision, at: now)
             }
-            try await store(batch, for: user, salt: repeatKey.map { Array($0.utf8) }, copies: copies)
+            try await store(batch, for: user, repeatKey: repeatKey.map { Array($0.utf8) }, copies: copies)
         }
     }
 
-    private func store(_ batch: MetricBatch, for user: UserID, salt: [UInt8]?, copies: CopyCount) async throws(Problem)
+    private func store(_ batch: MetricBatch, for user: UserID, repeatKey: [UInt8]?, copies: CopyCount)
+        async throws(Problem)
     {
         let (admitted, entries) = try await registry.admit(batch.series, of: user)
-        let (salt, isForwarded) = (salt ?? SecureRandom.bytes(16), forwarder != nil)
+        let isForwarded = forwarder != nil
         let (drafts, lines) = try await worker.answer {
             (
-                batch.drafts(for: user, admitted: admitted, salt: salt),
-                isForwarded ? batch.lines(admitted: admitted, addingTag: "tocsin_user=\(user)") : []
+                batch.drafts(for: user, admitted: admitted, repeatKey: repeatKey),
+                isForwarded ? batch.lines(admitted: admitted, of: user.description) : []
             )
         }
         try await write(entries + drafts, to: user.scope.shard, copies: copies)
         registry.recorded(entries, of: user)
-        forwarder?.add(lines)
+        forwarder?.add(lines, from: user)
         var refusals = batch.refusals
         for (series, isAdmitted) in zip(batch.series, admitted) {
             if isAdmitted {

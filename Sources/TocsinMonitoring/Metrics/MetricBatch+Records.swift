@@ -16,9 +16,10 @@ extension MetricBatch {
     ///
     /// - Parameters:
     ///   - admitted: For each series.
-    ///   - salt: Goes into the names of the records of points without a timestamp.
-    func drafts(for user: UserID, admitted: [Bool], salt: [UInt8]) -> [Draft] {
-        let hash = derivedHash("batch", SHA256.hash(text), Array(String(precision.nanoseconds).utf8))
+    ///   - repeatKey: Tells equal batches apart. Without one, points that have no timestamp get a random name.
+    func drafts(for user: UserID, admitted: [Bool], repeatKey: [UInt8]?) -> [Draft] {
+        let hash = derivedHash("batch", SHA256.hash(text), Array(String(precision.nanoseconds).utf8), repeatKey ?? [])
+        let salt = repeatKey ?? SecureRandom.bytes(16)
         let names = [true: hash, false: derivedHash("untimed", hash, salt)].mapValues {
             Base62.digits(from: $0, count: 15)
         }
@@ -42,14 +43,16 @@ extension MetricBatch {
         return drafts.sorted { $0.key < $1.key }
     }
 
-    /// The points as text for another server, in nanoseconds, each with one more tag.
-    func lines(admitted: [Bool], addingTag tag: String) -> [UInt8] {
-        var lines: [UInt8] = []
+    /// The points as text for another server, in nanoseconds, each tagged with its user.
+    func lines(admitted: [Bool], of user: String) -> [UInt8] {
+        // InfluxDB keeps one point for a series and a time, so those without a time are a nanosecond apart.
+        var (lines, time) = ([UInt8](), now * 1_000_000)
         forEachPoint(admitted: admitted) { point in
             lines += text[point.measurementRange]
-            lines += ",\(tag)".utf8
+            lines += ",\(Self.userTag.string)=\(user)".utf8
             lines += text[point.contentRange]
-            lines += " \(point.nanoseconds ?? now * 1_000_000)\n".utf8
+            lines += " \(point.nanoseconds ?? time)\n".utf8
+            time += 1
         }
         return lines
     }

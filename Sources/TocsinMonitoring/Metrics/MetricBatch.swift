@@ -29,6 +29,7 @@ struct MetricBatch: Sendable {
         let isTimed: Bool
     }
 
+    static let userTag = Point.Text("tocsin_user".utf8)
     static let tooManySeries =
         "a user may have \(MetricLimits.seriesCount) series in two days, and this would be another. Keep ids and "
         + "other values that never repeat out of tags"
@@ -119,6 +120,9 @@ struct MetricBatch: Sendable {
                     "a batch may touch \(MetricLimits.summaryCount) pairs of a series and a minute. Send smaller ones")
         }
         let known = sourceIndices[source]
+        guard known != nil || !point.tags.contains(where: { $0.key == Self.userTag }) else {
+            throw LineParser.Fault(reason: "the tag \(Self.userTag.string) is Tocsin's own")
+        }
         guard known != nil || series.count < MetricLimits.seriesCount else {
             throw LineParser.Fault(reason: Self.tooManySeries)
         }

@@ -6,7 +6,7 @@ import TocsinReplication
 /// Numbers are counted in buckets, each of which is a number rounded to eight significant bits. A quantile is therefore
 /// within 0.4% of the true one, at any magnitude and however many summaries have been merged.
 struct Summary: Sendable {
-    /// Further strings are counted, and not told apart.
+    /// The commonest strings are told apart, and the rest only counted.
     static let textLimit = 100
     private static let countBits: UInt64 = 40
     private static let countLimit = 1 << Int(countBits) - 1
@@ -69,14 +69,18 @@ struct Summary: Sendable {
     func point(at time: UnixMilliseconds) -> Series.Point {
         var point = Series.Point(time: Timestamp(milliseconds: time), count: count)
         (point.mean, point.min, point.max, point.p95) = (mean, min, max, p95)
-        if textCount > 0 { point.counts = texts }
+        if textCount > 0 { point.counts = Dictionary(uniqueKeysWithValues: commonestTexts) }
         return point
     }
 
-    var commonestTexts: [(key: String, value: Int)] { texts.sorted { ($1.value, $0.key) < ($0.value, $1.key) } }
+    var commonestTexts: [(String, Int)] {
+        Array(texts.sorted { ($1.value, $0.key) < ($0.value, $1.key) }.prefix(Self.textLimit))
+    }
 
     private mutating func note(_ text: String, count: Int) {
-        if let known = texts[text] ?? (texts.count < Self.textLimit ? 0 : nil) { texts[text] = Self.sum(known, count) }
+        texts[text] = Self.sum(texts[text] ?? 0, count)
+        // The slack lets a latecomer prove to be common.
+        if texts.count > 2 * Self.textLimit { texts = Dictionary(uniqueKeysWithValues: commonestTexts) }
     }
 
     private mutating func compactIfDue() {
@@ -157,7 +161,7 @@ extension Summary: WireCodable {
         }
         writer.write(number: textCount)
         guard textCount > 0 else { return }
-        writer.write(number: texts.count)
+        writer.write(number: Swift.min(texts.count, Self.textLimit))
         for (text, count) in commonestTexts {
             writer.write(text)
             writer.write(number: count)

@@ -10,6 +10,8 @@ struct Condition: Sendable {
         case over(String)
         /// There is no reason to open an incident, nor to resolve one.
         case undecided
+        /// The values are of a kind that the statistic cannot be taken of.
+        case unfit(String)
     }
 
     /// The window and the time for which the condition must hold, together.
@@ -76,6 +78,11 @@ struct Condition: Sendable {
             return trustsSilence ? .over("No values of \(subject) have come for \(span).") : .undecided
         }
         let latest = window(of: minutes, endingAt: end)
+        let isShare = settings.statistic == .share
+        if settings.statistic != .count, latest.count > 0, (isShare ? latest.textCount : latest.numberCount) == 0 {
+            let need = isShare ? "strings or booleans" : "numbers"
+            return .unfit("A \(settings.statistic.rawValue) needs \(need), and the values of \(subject) are not.")
+        }
         guard let value = statistic(of: latest) else { return .undecided }
         let account =
             "The \(statisticName) of \(subject) is \(text(value)), from \(latest.count) values in "

@@ -52,7 +52,9 @@ final class RuleRunner {
         let otherwise =
             own.condition == nil
             ? "The rule has been deleted."
-            : isPaused ? "The rule is paused, since its user may no longer publish here." : "The rule no longer holds."
+            : isPaused
+                ? "The rule is paused, since its user may no longer publish here."
+                : "The rule no longer holds, or the group has been silent for too long to be watched."
         guard !own.transitions(for: findings, otherwise: otherwise).isEmpty else { return }
         // Another owner may have acted already.
         let records = await node.testimony(on: RuleState.keys(of: own.key), in: own.key.scope.shard).records
@@ -71,19 +73,24 @@ final class RuleRunner {
         let user = state.watcher.user
         let end = (node.time - Self.settlingMilliseconds).rounded(downTo: MetricLimits.minute)
         let query = condition.query(endingAt: end)
-        var subjects = state.watchedSubjects + (query.groupBy.isEmpty ? [""] : [])
+        var subjects = query.groupBy.isEmpty ? [""] : state.watchedSubjects
         if condition.holdsForSilence, !query.groupBy.isEmpty {
-            subjects += try await reader.groups(of: query, for: user).map(condition.label)
+            let groups = try await reader.groups(of: query, for: user).map(condition.label)
+            subjects = groups.isEmpty ? [""] : groups
         }
-        let watchedSince = max(
-            node.servedSince(state.key.scope.shard), condition.holdsForSilence ? state.watcher.since : 0)
-        let trustsSilence = watchedSince + condition.spanMilliseconds <= node.time
+        // A count covers only the minutes before `end`, while any later point ends a silence.
+        let isCount = condition.settings.statistic == .count
+        let trustsSilence =
+            node.servedSince(state.key.scope.shard) + condition.spanMilliseconds <= (isCount ? end : node.time)
+            && (!condition.holdsForSilence || state.watcher.since + condition.spanMilliseconds <= node.time)
         do {
-            return try await reader.read(query, of: user) { [subjects] table in
+            var findings = try await reader.read(query, of: user) { [subjects] table in
                 let silent = subjects.map { ($0, [UnixMilliseconds: Summary]()) }
                 return Dictionary(table.byGroup.map { (condition.label(of: $0), $1) } + silent) { first, _ in first }
                     .mapValues { condition.finding(in: $0, endingAt: end, trustsSilence: trustsSilence) }
             }
+            for case .unfit(let cause) in Array(findings.values) { findings[RuleState.failureSubject] = .holds(cause) }
+            return findings
         } catch  where error.status < 500 {
             // A rule that has stopped working must not look like one that has nothing to say.
             var findings = Dictionary(state.open.map { ($0.subject, Condition.Finding.undecided) }) { first, _ in first

@@ -5,26 +5,36 @@ import TocsinMonitoring
 /// A command that runs with this process's input and environment, and whose output passes through this process.
 @CoreActor
 final class Job {
+    private struct Outlet {
+        /// The end that this process reads, or -1 once it is closed.
+        var pipe: Int32
+        let terminal: Terminal
+    }
+
     private static let forwardedSignals = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2]
 
     private var id: pid_t = 0
     private var spawnError: (code: Int32, text: String)?
-    /// The ends that this process reads, for standard output and standard error.
-    private var pipes: [Int32] = []
+    private var outlets: [Outlet] = []
     private var watchers: [SignalWatcher] = []
 
-    init(_ command: [String]) {
+    /// The command is this process's last arguments, taken as bytes, since a file's name need not be UTF-8.
+    init(argumentCount: Int) {
         // What the caller ignores, as nohup does, the job ignores too.
         watchers = Self.forwardedSignals.filter { !Self.isIgnored($0) }.map { number in
             SignalWatcher(loop: CoreActor.loop, signal: number) { self.forward(number) }
         }
-        let code = spawn(command)
+        let command = (0..<Int(CommandLine.argc)).suffix(argumentCount).compactMap { index in
+            CommandLine.unsafeArgv[index].map { Array(UnsafeBufferPointer(start: $0, count: strlen($0) + 1)) }
+        }
+        let code = start(command)
         if code != 0 {
-            spawnError = (code, "tocsin: cannot run \(command[0]): \(String(cString: strerror(code)))".printable + "\n")
+            let name = CommandLine.arguments.suffix(argumentCount).first ?? ""
+            spawnError = (code, "tocsin: cannot run \(name): \(String(cString: strerror(code)))".printable + "\n")
         }
     }
 
-    /// The status as a shell gives it, and the end of the output.
+    /// The status as a shell gives it, and the end of the output. A job whose output was lost has failed.
     func finish() async -> (status: Int32, output: [UInt8]) {
         defer { for watcher in watchers { watcher.close() } }
         if let (code, text) = spawnError {
@@ -33,11 +43,15 @@ final class Job {
         }
         let worker = WorkerThread(name: "tocsin-job")
         defer { worker.stop() }
-        let output = (try? await worker.run { [id, pipes] in Self.relay(pipes, untilEndOf: id) }) ?? []
+        let relayed = try? await worker.run { [id, outlets] in Self.relay(outlets, untilEndOf: id) }
         // Only now is the job's id given up, so no signal is ever forwarded to another process.
-        var status: Int32 = 0
-        waitpid(id, &status, 0)
-        return (status & 0x7F == 0 ? status >> 8 & 0xFF : 128 + status & 0x7F, output)
+        var raw: Int32 = 0
+        waitpid(id, &raw, 0)
+        let status = raw & 0x7F == 0 ? raw >> 8 & 0xFF : 128 + raw & 0x7F
+        guard let code = relayed?.writeError else { return (status, relayed?.tail ?? []) }
+        let complaint = "tocsin: cannot write the job's output: \(String(cString: strerror(code)))\n"
+        Terminal.errors.write(complaint)
+        return (max(status, 1), (relayed?.tail ?? []) + complaint.utf8)
     }
 
     private func forward(_ number: Int32) {
@@ -46,59 +60,56 @@ final class Job {
         if id > 0, !isFromTerminal { kill(id, number) }
     }
 
-    private func spawn(_ command: [String]) -> Int32 {
-        var actions = posix_spawn_file_actions_t()
-        posix_spawn_file_actions_init(&actions)
-        var attributes = posix_spawnattr_t()
-        posix_spawnattr_init(&attributes)
-        let arguments = command.map { strdup($0) }
+    private func start(_ command: [[CChar]]) -> Int32 {
+        var (output, errors) = (stat(), stat())
+        // One pipe for one file keeps the two streams in order.
+        let isOneFile =
+            fstat(1, &output) == 0 && fstat(2, &errors) == 0
+            && (output.st_dev, output.st_ino) == (errors.st_dev, errors.st_ino)
         var writeEnds: [Int32] = []
-        defer {
-            posix_spawn_file_actions_destroy(&actions)
-            posix_spawnattr_destroy(&attributes)
-            for text in arguments { free(text) }
-            for end in writeEnds { close(end) }
-        }
-        for target in [STDOUT_FILENO, STDERR_FILENO] {
+        defer { for end in writeEnds { close(end) } }
+        for terminal in isOneFile ? [Terminal.output] : [.output, .errors] {
             var ends: [Int32] = [0, 0]
             guard pipe(&ends) == 0 else { return errno }
             for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }
-            pipes.append(ends[0])
+            outlets.append(Outlet(pipe: ends[0], terminal: terminal))
             writeEnds.append(ends[1])
-            posix_spawn_file_actions_adddup2(&actions, ends[1], target)
         }
-        var signals = sigset_t()
-        sigemptyset(&signals)
-        posix_spawnattr_setsigmask(&attributes, &signals)
-        // This process ignores SIGPIPE, which the job would inherit. With SIGCHLD ignored there would be no status.
-        sigaddset(&signals, SIGPIPE)
-        signal(SIGCHLD, SIG_DFL)
-        posix_spawnattr_setsigdefault(&attributes, &signals)
-        posix_spawnattr_setflags(&attributes, Int16(POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF))
-        return posix_spawnp(&id, command[0], &actions, &attributes, arguments + [nil], environ)
+        return Spawn.start(command, descriptors: [1: writeEnds[0], 2: writeEnds[writeEnds.count - 1]], id: &id)
     }
 
-    /// Copies until the job has ended and what it wrote is read. A daemon that it left holding a pipe is not waited for.
-    private nonisolated static func relay(_ pipes: [Int32], untilEndOf id: pid_t) -> [UInt8] {
-        var waits = pipes.map { pollfd(fd: $0, events: Int16(POLLIN), revents: 0) }
+    /// Copies until the job has ended and what it wrote is read. What it left running goes on writing through `cat`.
+    private nonisolated static func relay(_ given: [Outlet], untilEndOf id: pid_t) -> (
+        tail: [UInt8], writeError: Int32?
+    ) {
         // One read empties a pipe of the greatest size that a job may ask for.
         var buffer = [UInt8](repeating: 0, count: 1 << 20)
-        var tail: [UInt8] = []
-        while true {
-            let hasEnded = hasEnded(id, waiting: waits.allSatisfy { $0.fd < 0 })
-            poll(&waits, nfds_t(waits.count), hasEnded ? 0 : 50)
-            for (index, terminal) in [Terminal.output, .errors].enumerated() where waits[index].revents != 0 {
-                let count = read(waits[index].fd, &buffer, buffer.count)
+        var (outlets, tail, writeError, isOver) = (given, [UInt8](), Int32?.none, false)
+        func waits(milliseconds: Int32) -> [pollfd] {
+            var waits = outlets.map { pollfd(fd: $0.pipe, events: Int16(POLLIN), revents: 0) }
+            poll(&waits, nfds_t(waits.count), milliseconds)
+            return waits
+        }
+        while !isOver {
+            isOver = hasEnded(id, waiting: outlets.allSatisfy { $0.pipe < 0 })
+            for (index, wait) in waits(milliseconds: isOver ? 0 : 50).enumerated() where wait.revents != 0 {
+                let count = read(wait.fd, &buffer, buffer.count)
                 let bytes = buffer[..<max(count, 0)]
                 tail = Array((tail + bytes.suffix(Ping.outputByteLimit)).suffix(Ping.outputByteLimit))
-                // When the reader has gone, closing the pipe tells the job as it would have been told.
-                let isRead = terminal.write(bytes) || errno != EPIPE
-                guard count == 0 || !isRead else { continue }
-                close(waits[index].fd)
-                waits[index].fd = -1
+                let isWritten = outlets[index].terminal.write(bytes)
+                if !isWritten, errno != EPIPE { writeError = errno }
+                // Closing the pipe tells the job that its output goes nowhere.
+                guard count == 0 || !isWritten else { continue }
+                close(wait.fd)
+                outlets[index].pipe = -1
             }
-            if hasEnded { return tail }
         }
+        for (outlet, wait) in zip(outlets, waits(milliseconds: 0)) where wait.fd >= 0 && wait.revents != POLLHUP {
+            var helper: pid_t = 0
+            _ = Spawn.start(
+                [Array("cat".utf8CString)], descriptors: [0: outlet.pipe, 1: outlet.terminal.rawValue], id: &helper)
+        }
+        return (tail, writeError)
     }
 
     /// It leaves the status to be collected.

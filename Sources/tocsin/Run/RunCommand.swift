@@ -33,7 +33,7 @@ enum RunCommand: Command {
         }
         let start = SystemClock.monotonic
         // The job comes first, so that it inherits no socket and no fault in reporting can keep it from running.
-        let job = Job(command)
+        let job = Job(argumentCount: command.count)
         let reporter = Result { try PingReporter(check: check, environment: environment) }
         let run = "rid=\(runID())"
         let starting = Task { try? await reporter.get().send("start", query: run, rounds: 1) }
