@@ -84,7 +84,13 @@ final class PeerDialer {
 
     func stop() { isStopped = true }
 
+    /// A second connection could take the place of a link that the member made, and fail the calls on it.
+    private func linkedMember(at address: HostPort) -> NodeName? {
+        schedules.keys.lazy.filter { $0.address == address }.compactMap(\.member).first(where: links.isLinked)
+    }
+
     private func dial(_ address: HostPort) async -> [Outcome] {
+        if let member = linkedMember(at: address) { return [.met(member)] }
         do {
             let numeric = try await CoreActor.loop.resolve(address).prefix(Self.addressLimit)
             var outcomes: [Outcome] = []
@@ -99,6 +105,7 @@ final class PeerDialer {
     }
 
     private func dial(numeric address: HostPort) async -> Outcome {
+        if let member = linkedMember(at: address) { return .met(member) }
         if let resident = residents[address], resident == name || links.isLinked(resident) { return .met(resident) }
         let outcome: Outcome = await withCheckedContinuation { continuation in
             TCPConnection.connect(to: address, loop: CoreActor.loop, timeout: Self.connectTimeout) { result in
