@@ -3,7 +3,7 @@
 import PackageDescription
 
 let swiftSettings: [SwiftSetting] = [
-    .treatAllWarnings(as: .error),
+    .treatAllWarnings(as: .error, .when(platforms: [.linux])),
     .enableUpcomingFeature("ExistentialAny"),
     .enableUpcomingFeature("MemberImportVisibility"),
     // Keeps a plain `async` function on its caller's event loop.
@@ -30,7 +30,13 @@ let drills = [
 
 let package = Package(
     name: "Tocsin",
-    products: [.executable(name: "tocsin", targets: ["tocsin"])],
+    // Of the two libraries. The server runs on Linux alone.
+    platforms: [.iOS(.v18), .macOS(.v15)],
+    products: [
+        .executable(name: "tocsin", targets: ["tocsin"]),
+        .library(name: "TocsinKit", targets: ["TocsinKit"]),
+        .library(name: "TocsinApp", targets: ["TocsinApp"]),
+    ],
     targets: [
         library("CCurl", pkgConfig: "libcurl", apt: "libcurl4-openssl-dev"),
         library("CJemalloc", pkgConfig: "jemalloc", apt: "libjemalloc-dev"),
@@ -38,11 +44,12 @@ let package = Package(
         library("CNghttp2", pkgConfig: "libnghttp2", apt: "libnghttp2-dev"),
         library("COpenSSL", pkgConfig: "openssl", apt: "libssl-dev"),
         library("CSodium", pkgConfig: "libsodium", apt: "libsodium-dev"),
-        library("CSQLite", pkgConfig: "sqlite3", apt: "libsqlite3-dev"),
+        // These two reach apps, whose other packages may well have a CSQLite or a CZlib.
+        library("CTocsinSQLite", pkgConfig: nil, apt: "libsqlite3-dev"),
+        library("CTocsinZlib", pkgConfig: nil, apt: "zlib1g-dev"),
         // Its pkg-config file has a flag that SwiftPM refuses, and the default search paths find it.
         library("CUTF8Proc", pkgConfig: nil, apt: "libutf8proc-dev"),
         library("CYAML", pkgConfig: "yaml-0.1", apt: "libyaml-dev"),
-        library("CZlib", pkgConfig: nil, apt: "zlib1g-dev"),
 
         // A module imports only modules from the groups above its own.
         module("TocsinCrypto", ["COpenSSL", "CSodium"]),
@@ -51,16 +58,18 @@ let package = Package(
         module("TocsinModel"),
         module("TocsinNghttp2", ["CNghttp2"]),
         module("TocsinReplication"),
-        module("TocsinSQLite", ["CSQLite"]),
+        module("TocsinSQLite", ["CTocsinSQLite"]),
         module("TocsinUnicode", ["CUTF8Proc"]),
-        module("TocsinZlib", ["CZlib"]),
+        module("TocsinZlib", ["CTocsinZlib"]),
 
         module("TocsinDispatch", ["TocsinReplication"]),
         module("TocsinHTTP", ["CCurl", "TocsinCrypto", "TocsinEventLoop"]),
         module("TocsinHTTP2", ["TocsinCrypto", "TocsinEventLoop", "TocsinNghttp2"]),
+        module("TocsinKit", ["TocsinModel", "TocsinSQLite", "TocsinZlib"]),
         module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog"]),
         module("TocsinStore", ["TocsinReplication", "TocsinSQLite"]),
 
+        module("TocsinApp", ["TocsinKit"]),
         module("TocsinCluster", ["TocsinCrypto", "TocsinEventLoop", "TocsinLog", "TocsinStore"]),
 
         module("TocsinMessaging", ["TocsinCluster", "TocsinDispatch", "TocsinModel", "TocsinUnicode"]),
@@ -77,7 +86,8 @@ let package = Package(
         module("TocsinBench", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"]),
 
         .executableTarget(
-            name: "tocsin", dependencies: ["CJemalloc", "TocsinAPI", "TocsinBench", "TocsinDrill", "TocsinPush"],
+            name: "tocsin",
+            dependencies: ["CJemalloc", "TocsinAPI", "TocsinBench", "TocsinDrill", "TocsinKit", "TocsinPush"],
             swiftSettings: swiftSettings),
 
         .target(
@@ -87,6 +97,8 @@ let package = Package(
         .executableTarget(
             name: "tocsin-simulator", dependencies: ["TocsinSimulation"], path: "Tests/Simulator",
             exclude: ["sabotage.sh"], swiftSettings: swiftSettings),
+        .executableTarget(
+            name: "tocsin-test-phone", dependencies: ["TocsinKit"], path: "Tests/Phone", swiftSettings: swiftSettings),
 
         tests("TocsinAPITests", ["TocsinAPI"]),
         tests("TocsinBenchTests", ["TocsinBench"]),
@@ -96,9 +108,13 @@ let package = Package(
         tests("TocsinDrillTests", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "tocsin"]),
         tests(
             "TocsinEndToEndTests",
-            ["TocsinBench", "TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinSQLite", "tocsin"]),
+            [
+                "TocsinApp", "TocsinBench", "TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinKit", "TocsinModel",
+                "TocsinSQLite", "tocsin", "tocsin-test-phone",
+            ]),
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
         tests("TocsinHTTPTests", ["TocsinEventLoop", "TocsinHTTP"]),
+        tests("TocsinKitTests", ["TocsinKit", "TocsinMonitoring", "TocsinReplication"]),
         tests("TocsinLogTests", ["TocsinLog"]),
         tests("TocsinMessagingTests", ["TocsinMessaging"]),
         tests("TocsinModelTests", ["TocsinModel"]),

@@ -3,10 +3,6 @@ import TocsinModel
 import TocsinUnicode
 
 extension Problem {
-    package static func invalid(_ what: String, _ detail: String) -> Problem {
-        Problem(status: 400, code: "invalid_\(what)", detail: detail)
-    }
-
     package static func forbidden(_ detail: String) -> Problem {
         Problem(status: 403, code: "forbidden", detail: detail)
     }

@@ -14,4 +14,8 @@ public struct Problem: Error, Codable, Equatable, Sendable, CustomStringConverti
     }
 
     public var description: String { "\(detail) (\(status) \(code))" }
+
+    package static func invalid(_ what: String, _ detail: String) -> Problem {
+        Problem(status: 400, code: "invalid_\(what)", detail: detail)
+    }
 }

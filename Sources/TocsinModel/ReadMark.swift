@@ -11,3 +11,16 @@ public struct ReadMark: Codable, Equatable, Sendable {
         self.key = key
     }
 }
+
+/// The reply to marking a list of messages read.
+package struct MarkedMessages: Codable, Equatable, Sendable {
+    /// The most ids in one request.
+    package static let limit = 1000
+
+    /// How many were unread.
+    package var marked: Int
+    /// The ids that the topic has no message for.
+    package var missing: [String]
+
+    package init(marked: Int, missing: [String]) { (self.marked, self.missing) = (marked, missing) }
+}

@@ -17,6 +17,7 @@ extension Alert {
         writer.field("content-available", 1)
         writer.field("mutable-content", 1)
         writer.field("thread-id", topicID)
+        writer.field("category", (isRepeat ? NotificationCategory.repeat : .init(of: message)).rawValue)
         // The level above these, `critical`, needs an entitlement that Apple grants case by case.
         writer.field("interruption-level", message.priority >= 4 ? "time-sensitive" : isAudible ? "active" : "passive")
         if isAudible { writer.field("sound", "default") }

@@ -1,4 +1,4 @@
-import CSQLite
+import CTocsinSQLite
 
 extension Database {
     /// Replaces everything in `destination` with one consistent state of this database, even while another connection

@@ -1,4 +1,4 @@
-import CSQLite
+import CTocsinSQLite
 
 /// One connection to a SQLite file. Calls block, and only one thread at a time may make them.
 ///

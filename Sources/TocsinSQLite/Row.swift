@@ -1,4 +1,4 @@
-import CSQLite
+import CTocsinSQLite
 
 /// The current row of a query, whose columns count from 0. Valid only inside the closure that receives it.
 package struct Row {

@@ -1,4 +1,4 @@
-import CSQLite
+import CTocsinSQLite
 
 /// A failed call to SQLite. It carries the statement's text, but not the values bound to it.
 package struct SQLiteError: Error, Equatable, CustomStringConvertible {
@@ -15,6 +15,8 @@ package struct SQLiteError: Error, Equatable, CustomStringConvertible {
     package var isVirtualTableCorruption: Bool { extendedCode == SQLITE_CORRUPT | 1 << 8 }
 
     package var isNoDatabase: Bool { primaryCode == SQLITE_NOTADB }
+
+    package var isBusy: Bool { primaryCode == SQLITE_BUSY }
 
     package var isDiskFull: Bool { primaryCode == SQLITE_FULL }
 

@@ -1,4 +1,4 @@
-import CSQLite
+import CTocsinSQLite
 
 /// Owns one prepared statement.
 final class Statement {

@@ -6,9 +6,17 @@ struct Arguments {
 
     /// `options` take a value, as `--name value` or `--name=value`. `flags` take none. Names are given without dashes.
     /// Everything after `--` is positional.
-    init(_ arguments: [String], options: Set<String> = [], flags knownFlags: Set<String> = []) throws(CommandError) {
+    ///
+    /// - Parameters:
+    ///   - letters: The options that also have a short form, as `-t`.
+    ///   - optional: The options that count as absent when they are empty, as a script's unset variable makes them.
+    init(
+        _ arguments: [String], options: Set<String> = [], flags knownFlags: Set<String> = [],
+        letters: [String: String] = [:], optional: Set<String> = []
+    ) throws(CommandError) {
         var rest = arguments[...]
-        while let argument = rest.popFirst() {
+        while let typed = rest.popFirst() {
+            let argument = letters[typed].map { "--" + $0 } ?? typed
             guard argument != "--" else {
                 positionals += rest
                 break
@@ -22,13 +30,15 @@ struct Arguments {
             if knownFlags.contains(name), parts.count == 1 {
                 flags.insert(name)
             } else if options.contains(name) {
-                guard let value = parts.count == 2 ? String(parts[1]) : rest.popFirst(), !value.isEmpty else {
-                    throw CommandError("--\(name) needs a value.")
+                guard let value = parts.count == 2 ? String(parts[1]) : rest.popFirst(),
+                    !value.isEmpty || optional.contains(name)
+                else {
+                    throw .usage("--\(name) needs a value.")
                 }
-                values[name, default: []].append(value)
+                if !value.isEmpty { values[name, default: []].append(value) }
             } else {
                 let known = options.union(knownFlags).sorted().map { "--" + $0 }.joined(separator: ", ")
-                throw CommandError("there is no option \(String(reflecting: "--" + name)) here. There are: \(known).")
+                throw .usage("there is no option \(String(reflecting: "--" + name)) here. There are: \(known).")
             }
         }
     }

@@ -14,21 +14,28 @@ protocol Command: SendableMetatype {
     @CoreActor static func run(arguments: [String], environment: [String: String]) async throws -> Int32
 }
 
-/// A mistake in how a command was called, or something that keeps it from going on.
-struct CommandError: Error, CustomStringConvertible {
-    let description: String
-
-    init(_ description: String) { self.description = description }
+extension Command {
+    /// The words that may follow its name, read from the usage lines of the help so that the two cannot differ.
+    static var actionNames: [String] {
+        let words = help.split(separator: "\n").prefix { $0.hasPrefix("Usage:") || $0.hasPrefix("       tocsin ") }
+            .flatMap { line in
+                line.split(separator: " ").drop { $0 != name }.dropFirst().prefix(1).flatMap {
+                    $0.split { "[|]".contains($0) }
+                }
+            }
+        return Set(words.filter { $0.allSatisfy(\.isLowercase) }.map(String.init)).sorted()
+    }
 }
 
 @main
 enum Tocsin {
-    private static var commands: [any Command.Type] {
+    static var commands: [any Command.Type] {
         [
-            ServeCommand.self, UserCommand.self, TokenCommand.self, TopicsCommand.self, RunCommand.self,
-            ClusterCommand.self,
-            BackupCommand.self, RestoreCommand.self, DoctorCommand.self,
-            DrillCommand.self, BenchCommand.self,
+            LoginCommand.self, LogoutCommand.self, PublishCommand.self, SyncCommand.self, MessagesCommand.self,
+            WatchCommand.self, TopicsCommand.self, AckCommand.self, ReadCommand.self, OutboxCommand.self,
+            RunCommand.self, TokenCommand.self, CompletionCommand.self, ServeCommand.self, UserCommand.self,
+            ClusterCommand.self, BackupCommand.self, RestoreCommand.self, DoctorCommand.self, DrillCommand.self,
+            BenchCommand.self,
         ]
     }
 
@@ -53,12 +60,12 @@ enum Tocsin {
         } catch {
             let lines = "tocsin: \(error)".split(separator: "\n").map { String($0).printable + "\n" }
             Terminal.errors.write(lines.joined())
-            exit(1)
+            exit(ExitStatus(of: error).rawValue)
         }
     }
 
     private static var usage: String {
-        let lines = commands.map { "  \($0.name)\(String(repeating: " ", count: 10 - $0.name.count))\($0.summary)\n" }
+        let lines = commands.map { "  \($0.name)\(String(repeating: " ", count: 12 - $0.name.count))\($0.summary)\n" }
         return "Usage: tocsin COMMAND [--help]\n\n" + lines.joined()
     }
 }

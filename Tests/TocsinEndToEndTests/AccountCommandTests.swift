@@ -5,41 +5,6 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel
 
-/// Runs the binary with one credential, as somebody at a shell would.
-@CoreActor
-private struct Shell {
-    let rig: Rig
-    var credential: [String: String]
-
-    init(operatorOf rig: Rig) { (self.rig, credential) = (rig, ["TOCSIN_ADMIN_TOKEN": rig.cluster.adminToken]) }
-    init(_ rig: Rig, user: APIClient) { (self.rig, credential) = (rig, ["TOCSIN_TOKEN": user.token ?? ""]) }
-
-    @discardableResult
-    func run(_ line: String) async throws -> String {
-        let (exit, output) = try await attempt(line)
-        try #require(exit == .code(0), "\(line): \(output)")
-        return output
-    }
-
-    func json<Value: Decodable>(_ line: String, as type: Value.Type) async throws -> [Value] {
-        try await run(line + " --json").split(separator: "\n").map { try JSON.decode(type, from: Array($0.utf8)) }
-    }
-
-    func expectFailures(_ cases: KeyValuePairs<String, String>) async throws {
-        for (line, cause) in cases {
-            let (exit, output) = try await attempt(line)
-            #expect(exit == .code(1) && output.contains(cause), "\(line): \(output)")
-        }
-    }
-
-    private func attempt(_ line: String) async throws -> (exit: ChildProcess.Exit, output: String) {
-        let urls = rig.nodes.map { "http://\($0.address)" }.joined(separator: ",")
-        return try await rig.execute(
-            "sh", ["-c", #"tocsin() { "$BINARY" "$@"; }; "# + line],
-            environment: credential.merging(["TOCSIN_URL": urls, "BINARY": Rig.binary]) { given, _ in given })
-    }
-}
-
 @CoreActor
 struct AccountCommandTests {
     @Test func theOperatorManagesUsersAndTheirTokens() async throws {
@@ -74,16 +39,21 @@ struct AccountCommandTests {
             try await shell.run("tocsin user enable 'Ana María'")
             #expect(try await ana.topics().count == 2)
 
-            try await shell.expectFailures([
-                "tocsin user add bob --password secret": "--password-stdin", "tocsin user add": "user add NAME",
-                "tocsin user password 'Ana María'": "no password", "tocsin user delete nobody": "nobody",
-                "tocsin user remove bob": "It has: list", "tocsin token create": "--user",
-                "tocsin topics": "TOCSIN_TOKEN",
-                "tocsin token create --user x --expires soon": "30d",
-                "tocsin token create --user x --scope all": "publish",
-                "tocsin token revoke tk_abc --user x": "Give its id",
-            ])
-            try await own.expectFailures(["tocsin user list": "operator"])
+            try await shell.expectFailures(
+                2,
+                [
+                    "tocsin user add bob --password secret": "--password-stdin", "tocsin user add": "user add NAME",
+                    "tocsin user remove bob": "It has: list", "tocsin token create --user x --expires soon": "30d",
+                    "tocsin token create --user x --scope all": "publish",
+                ])
+            try await shell.expectFailures(
+                1,
+                [
+                    "tocsin user password 'Ana María'": "no password", "tocsin user delete nobody": "nobody",
+                    "tocsin token revoke tk_abc --user x": "Give its id",
+                ])
+            try await shell.expectFailures(77, ["tocsin topics": "TOCSIN_TOKEN", "tocsin token create": "--user"])
+            try await own.expectFailures(1, ["tocsin user list": "operator"])
         }
     }
 
@@ -112,11 +82,15 @@ struct AccountCommandTests {
             try await ben.run("tocsin topics unsubscribe db")
             let seen = try await ben.json("tocsin topics", as: Topic.self)
             #expect(seen.map(\.alias) == ["db"] && seen.map(\.subscribed) == [false])
-            try await ben.expectFailures([
-                "tocsin topics delete db": "403", "tocsin topics set db": "--retention",
-                "tocsin topics show ''": "TOPIC",
-                "tocsin topics set db --escalate ana": "5m:ben", "tocsin topics set db --paging-for 1h": "--paging too",
-            ])
+            try await ben.expectFailures(1, ["tocsin topics delete db": "403"])
+            try await ben.expectFailures(
+                2,
+                [
+                    "tocsin topics set db": "--retention",
+                    "tocsin topics show ''": "TOPIC",
+                    "tocsin topics set db --escalate ana": "5m:ben",
+                    "tocsin topics set db --paging-for 1h": "--paging too",
+                ])
             try await ana.run("tocsin topics unshare \(topic.id) ben")
             #expect(try await benClient.topics() == [])
             try await ana.run("tocsin topics delete 'ops/db 1'")

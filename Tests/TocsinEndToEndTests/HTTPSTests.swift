@@ -7,28 +7,9 @@ import TocsinModel
 
 @CoreActor
 struct HTTPSTests {
-    /// Makes a folder with `root.pem`, and a `cert.pem` and `key.pem` for loopback that reach it by an intermediate.
-    private func issue(in rig: Rig) async throws -> String {
-        let folder = rig.newPath()
-        let script = """
-            mkdir "$0" && cd "$0"
-            new() { openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 "$@"; }
-            new -subj /CN=root -keyout root.key -out root.pem -addext keyUsage=keyCertSign
-            new -subj /CN=middle -keyout middle.key -out middle.pem -CA root.pem -CAkey root.key \
-                -addext keyUsage=keyCertSign
-            new -subj /CN=node -keyout key.pem -out leaf.pem -CA middle.pem -CAkey middle.key \
-                -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:false
-            cat leaf.pem middle.pem > cert.pem
-            openssl pkey -in key.pem -aes128 -passout pass:secret -out locked.pem
-            """
-        let (exit, output) = try await rig.execute("sh", ["-ec", script, folder])
-        try #require(exit == .code(0), "\(output)")
-        return folder
-    }
-
     @Test func aRenewalTakesEffectAndLeavesStreamsOpen() async throws {
         try await Rig.run(nodes: 2) { rig in
-            let (old, new, live) = (try await issue(in: rig), try await issue(in: rig), rig.newPath())
+            let (old, new, live) = (try await rig.issueCertificate(), try await rig.issueCertificate(), rig.newPath())
             let (alice, node) = (try await rig.user(), rig.nodes[1])
             let secure = APIClient(url: "https://\(node.address)", token: alice.token)
             @CoreActor func serve(_ folder: String) async throws {
@@ -72,7 +53,7 @@ struct HTTPSTests {
 
     @Test func unusableFilesStopTheStartAndAreNamed() async throws {
         try await Rig.run { rig in
-            let folder = try await issue(in: rig)
+            let folder = try await rig.issueCertificate()
             for (certificate, key, explanation) in [
                 ("cert.pem", "root.key", "root.key does not match"), ("cert.pem", "gone.pem", "gone.pem: No such file"),
                 ("key.pem", "key.pem", "key.pem must hold usable certificates"),

@@ -108,29 +108,20 @@ struct MetricTests {
     }
 
     @Test func pointsAreForwardedToARealInfluxDBOnceItIsUp() async throws {
-        let (http, control) = (try PortLease(), try PortLease())
+        let http = try PortLease()
         try await Rig.run(arguments: ["--influx-url", "http://\(http.address)/write?db=apps"]) { rig in
-            let (alice, now, folder) = (try await rig.user(), SystemClock.wallMilliseconds, rig.newPath())
+            let (alice, now) = (try await rig.user(), SystemClock.wallMilliseconds)
             let batch = #"api\ health,host=a\,b v=0.5,n=3i,note="x \"y\"" \#(now)\#nbroken"#
             #expect(try await alice.send("POST /write?precision=ms \(batch)").status == 400)
-            let config = """
-                reporting-enabled = false
-                reporting-disabled = true
-                bind-address = "\(control.address)"
-                meta = { dir = "\(folder)/meta" }
-                data = { dir = "\(folder)/data", wal-dir = "\(folder)/wal" }
-                http = { bind-address = "\(http.address)" }
-                """
-            let server = try ChildProcess(
-                "influxd", ["-config", try rig.file(holding: config.utf8)], logFile: rig.newPath())
-            defer { server.send(.kill) }
-            let query = APIClient.escape(#"CREATE DATABASE apps; SELECT * FROM apps.."api health""#)
+            let query = APIClient.escape(#"SELECT * FROM apps.."api health""#)
             let user: User = try await rig.admin.send("GET /api/v1/users/alice").decoded()
             let row = #""values":[[\#(now),"a,b",3,"x \"y\"","\#(user.id)",0.5]]"#
-            var answer = ""
-            try await Wait.until("InfluxDB has the point, and not \(answer)\n\(server.output.suffix(600))") {
-                answer = try await APIClient(url: "http://\(http.address)").send("POST /query?epoch=ms&q=\(query)").text
-                return answer.contains(row)
+            try await InfluxDB.run(at: http, in: rig) { influx in
+                var answer = ""
+                try await Wait.until("InfluxDB has the point, and not \(answer)") {
+                    answer = try await influx.send("POST /query?epoch=ms&q=\(query)").text
+                    return answer.contains(row)
+                }
             }
         }
     }

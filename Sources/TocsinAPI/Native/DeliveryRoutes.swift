@@ -50,6 +50,7 @@ struct DeliveryRoutes {
         let trails = try await messaging.trails.trails(of: message, in: topic, for: caller) {
             courier.providers[$0] != nil
         }
-        return try request.page(of: trails) { $0.userId + $0.deviceId }
+        let device = request.query("device")
+        return try request.page(of: trails.filter { device ?? $0.deviceId == $0.deviceId }) { $0.userId + $0.deviceId }
     }
 }

@@ -22,12 +22,17 @@ struct MessageRoutes {
     }
 
     func publish(to reference: String, _ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await messaging.topics.find(reference, for: caller, needing: .publisher)
+        let mayCreate = try request.query("create", expecting: "true or false") { Bool($0) } ?? false
+        let existing = mayCreate ? nil : try await messaging.topics.find(reference, for: caller, needing: .publisher)
         let draft = request.http.body.isEmpty ? MessageDraft() : try MessageDraft(json: request.http.body)
         try messaging.publisher.admit(draft, from: caller)
+        let (topic, isNew) =
+            if let existing { (existing, false) } else {
+                try await messaging.topics.findOrCreate(reference, for: caller)
+            }
         let message = try await messaging.publisher.publish(
             draft, to: topic, from: caller, repeatKey: try request.repeatKey(), copies: request.copies)
-        return .json(message, deviceCount: messaging.audiences.deviceCount(of: topic))
+        return .json(message, deviceCount: messaging.audiences.deviceCount(of: topic), isTopicNew: isNew)
     }
 
     private func show(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
@@ -44,6 +49,10 @@ struct MessageRoutes {
 
     private func markTopicRead(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let topic = try await messaging.topics.find(request.parameters[0], for: caller)
+        struct Body: Decodable { let messageIds: [String]? }
+        if let ids = try request.json(as: Body.self).messageIds {
+            return .json(try await messaging.marks.markRead(all: ids, in: topic, by: caller, copies: request.copies))
+        }
         let position = try await request.position(in: messaging.feed, for: caller)
         return .json([
             "marked": try await messaging.marks.markRead(

@@ -14,9 +14,10 @@ extension HTTPResponse {
     }
 
     /// The message, and how many devices it goes to.
-    static func json(_ publication: Publication, deviceCount: Int) -> HTTPResponse {
+    static func json(_ publication: Publication, deviceCount: Int, isTopicNew: Bool = false) -> HTTPResponse {
         var bytes = publication.json
-        bytes.insert(contentsOf: ",\"devices\":\(deviceCount)".utf8, at: bytes.count - 1)
+        let extras = ",\"devices\":\(deviceCount)" + (isTopicNew ? ",\"topicCreated\":true" : "")
+        bytes.insert(contentsOf: extras.utf8, at: bytes.count - 1)
         return json(bytes: bytes)
     }
 

@@ -1,4 +1,5 @@
 import TocsinDispatch
+import TocsinModel
 import TocsinReplication
 
 /// The value of a `page` record, which is named after its message and has its stamp. It expires when the paging ends.

@@ -9,6 +9,8 @@ import TocsinReplication
 package final class Marks {
     /// Marking a topic read goes through its messages this many at a time.
     static let batchSize = 500
+    /// Messages that are fetched by their ids at a time. Each may have 256 KiB.
+    static let lookupSize = 16
 
     /// Called when a user has marked something read.
     package var onRead: (Caller) -> Void = { _ in }
@@ -31,6 +33,24 @@ package final class Marks {
         return ReadMark(topicId: topic.id.description, messageId: message.id, key: message.key)
     }
 
+    package func markRead(all ids: [String], in topic: TopicState, by caller: Caller, copies: CopyCount)
+        async throws(Problem) -> MarkedMessages
+    {
+        guard ids.count <= MarkedMessages.limit else {
+            throw .invalid("field", "\"messageIds\" may have \(MarkedMessages.limit) ids. Send the rest apart.")
+        }
+        let scope = topic.id.scope(of: caller.user)
+        let keys = Set(ids).filter(RecordKey.isValid).sorted().map { RecordKey(.message, topic.id.scope, $0) }
+        var drafts: [Draft] = []
+        for start in stride(from: 0, to: keys.count, by: Self.lookupSize) {
+            let call = LookupCall(Array(keys[start...].prefix(Self.lookupSize)), in: topic.id.scope.shard)
+            drafts += try await records.call(call).map { readMark(of: $0, in: scope) }
+        }
+        let (found, count) = (Set(drafts.map(\.key.name)), try await write(drafts, in: scope, copies: copies))
+        if count > 0 { onRead(caller) }
+        return MarkedMessages(marked: count, missing: ids.filter { !found.contains($0) })
+    }
+
     /// Marks every message of a topic that a position of the feed covers, and returns how many were unread.
     ///
     /// Each gets a mark of its own, since a cursor means nothing to the other devices. One that arrives later, though
@@ -46,15 +66,9 @@ package final class Marks {
         var (count, hasMore) = (0, true)
         while hasMore {
             let page = try await records.call(ChangesCall(query))
-            let drafts = page.records.filter { seen.covers($0.record.dot) }.map {
-                readMark(of: $0.record, in: scope)
-            }
-            let known = Set(try await records.call(LookupCall(drafts.map(\.key), in: scope.shard)).map(\.key))
-            let unread = drafts.filter { !known.contains($0.key) }
-            if !unread.isEmpty { try await records.write(unread, to: scope.shard, copies: copies) }
-            (query.after, count, hasMore) = (
-                page.through, count + unread.count, page.hasMore && !page.through.covers(seen)
-            )
+            let covered = page.records.map(\.record).filter { seen.covers($0.dot) }
+            count += try await write(covered.map { readMark(of: $0, in: scope) }, in: scope, copies: copies)
+            (query.after, hasMore) = (page.through, page.hasMore && !page.through.covers(seen))
         }
         let done = start.union(query.after.intersection(seen))
         try await records.write(
@@ -82,6 +96,14 @@ package final class Marks {
         let draft = Draft(key: key, stamp: stamp, expiry: message.record.expiry, value: JSON.encode(acknowledgement))
         try await records.write([draft, ending], to: key.scope.shard, copies: copies)
         return acknowledgement
+    }
+
+    /// Returns how many of the marks were new.
+    private func write(_ marks: [Draft], in scope: Scope, copies: CopyCount) async throws(Problem) -> Int {
+        let known = Set(try await records.call(LookupCall(marks.map(\.key), in: scope.shard)).map(\.key))
+        let unread = marks.filter { !known.contains($0.key) }
+        if !unread.isEmpty { try await records.write(unread, to: scope.shard, copies: copies) }
+        return unread.count
     }
 
     private func readMark(of message: Record, in scope: Scope) -> Draft {

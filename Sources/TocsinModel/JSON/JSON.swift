@@ -5,12 +5,12 @@
 #endif
 
 /// Converts between values and the bytes of a request or a reply.
-public enum JSON {
+package enum JSON {
     /// One line, with sorted keys and unescaped slashes. U+0085, U+2028 and U+2029 are escaped, as in `JSONWriter`.
     /// Numbers that JSON cannot express become the strings "Infinity", "-Infinity" and "NaN".
     ///
     /// - Precondition: The value's `encode(to:)` throws nothing of its own.
-    public static func encode(_ value: some Encodable) -> [UInt8] {
+    package static func encode(_ value: some Encodable) -> [UInt8] {
         let encoder = JSONEncoder()
         encoder.outputFormatting = [.sortedKeys, .withoutEscapingSlashes]
         encoder.nonConformingFloatEncodingStrategy = .convertToString(
@@ -26,7 +26,7 @@ public enum JSON {
     /// raw control characters or lone surrogates. Safe for any input.
     ///
     /// - Throws: A 400 with the code `invalid_json` or `invalid_field`. Its detail never repeats a value.
-    public static func decode<T: Decodable>(_ type: T.Type, from bytes: [UInt8]) throws(Problem) -> T {
+    package static func decode<T: Decodable>(_ type: T.Type, from bytes: [UInt8]) throws(Problem) -> T {
         let document = try JSONScanner.checked(asUTF8(bytes))
         do {
             return try JSONDecoder().decode(type, from: Data(document))

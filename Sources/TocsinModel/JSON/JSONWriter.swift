@@ -1,51 +1,51 @@
 /// Builds compact JSON where `Codable` is too slow, or where parts are already encoded.
 ///
 /// The writer places the commas. The caller balances the brackets and puts a key before each value of an object.
-public struct JSONWriter: Sendable {
-    public private(set) var bytes: [UInt8] = []
+package struct JSONWriter: Sendable {
+    package private(set) var bytes: [UInt8] = []
     private var needsComma = false
 
-    public init(capacity: Int = 0) {
+    package init(capacity: Int = 0) {
         bytes.reserveCapacity(capacity)
     }
 
-    public mutating func beginObject() { open("{") }
-    public mutating func endObject() { close("}") }
-    public mutating func beginArray() { open("[") }
-    public mutating func endArray() { close("]") }
+    package mutating func beginObject() { open("{") }
+    package mutating func endObject() { close("}") }
+    package mutating func beginArray() { open("[") }
+    package mutating func endArray() { close("]") }
 
-    public mutating func key(_ name: String) {
+    package mutating func key(_ name: String) {
         string(name)
         bytes.append(UInt8(ascii: ":"))
         needsComma = false
     }
 
-    public mutating func field(_ name: String, _ text: String) {
+    package mutating func field(_ name: String, _ text: String) {
         key(name)
         string(text)
     }
 
-    public mutating func field(_ name: String, _ number: Int64) {
+    package mutating func field(_ name: String, _ number: Int64) {
         key(name)
         integer(number)
     }
 
-    public mutating func field(_ name: String, _ number: Int) { field(name, Int64(number)) }
+    package mutating func field(_ name: String, _ number: Int) { field(name, Int64(number)) }
 
-    public mutating func field(_ name: String, _ flag: Bool) {
+    package mutating func field(_ name: String, _ flag: Bool) {
         key(name)
         bool(flag)
     }
 
     /// Adds a field whose value is the object that `writeFields` fills.
-    public mutating func object(_ name: String, _ writeFields: (inout JSONWriter) -> Void) {
+    package mutating func object(_ name: String, _ writeFields: (inout JSONWriter) -> Void) {
         key(name)
         beginObject()
         writeFields(&self)
         endObject()
     }
 
-    public mutating func integer(_ number: Int64) {
+    package mutating func integer(_ number: Int64) {
         separate()
         if number < 0 { bytes.append(UInt8(ascii: "-")) }
         var (rest, start) = (number.magnitude, bytes.count)
@@ -60,20 +60,20 @@ public struct JSONWriter: Sendable {
         }
     }
 
-    public mutating func bool(_ flag: Bool) { literal(flag ? "true" : "false") }
-    public mutating func null() { literal("null") }
+    package mutating func bool(_ flag: Bool) { literal(flag ? "true" : "false") }
+    package mutating func null() { literal("null") }
 
     /// Adds a value that is JSON already.
-    public mutating func raw(_ json: ArraySlice<UInt8>) {
+    package mutating func raw(_ json: ArraySlice<UInt8>) {
         separate()
         bytes.append(contentsOf: json)
     }
 
-    public mutating func raw(_ json: [UInt8]) { raw(json[...]) }
+    package mutating func raw(_ json: [UInt8]) { raw(json[...]) }
 
     /// Escapes more than JSON requires: DEL, and U+0085, U+2028 and U+2029, which some line readers take for the end
     /// of a line.
-    public mutating func string(_ text: String) {
+    package mutating func string(_ text: String) {
         separate()
         bytes.append(UInt8(ascii: "\""))
         var text = text

@@ -15,7 +15,7 @@ struct Action {
         async throws -> Int32
     {
         guard !arguments.contains(where: { $0 == "--password" || $0.hasPrefix("--password=") }) else {
-            throw CommandError(
+            throw CommandError.usage(
                 "other users could see a password in a flag. Type it when asked, or use --password-stdin.")
         }
         func parse(for actions: [Action]) throws -> Arguments {
@@ -26,14 +26,14 @@ struct Action {
         let words = try parse(for: actions).positionals
         guard let action = actions.first(where: { $0.name == words.first ?? $0.name }) else {
             let known = actions.map(\.name).joined(separator: ", ")
-            throw CommandError("\"tocsin \(command)\" has no \(String(reflecting: words[0])). It has: \(known).")
+            throw CommandError.usage("\"tocsin \(command)\" has no \(String(reflecting: words[0])). It has: \(known).")
         }
         let operands = Array(words.dropFirst())
         let required = action.operands.count { !$0.hasSuffix("…") }
         let fits = required == action.operands.count ? operands.count == required : operands.count >= required
         guard fits, !operands.contains("") else {
             let usage = (["tocsin", command, action.name] + action.operands.prefix(required)).joined(separator: " ")
-            throw CommandError("say \"\(usage)\", and quote a name that has spaces. --help shows the options.")
+            throw CommandError.usage("say \"\(usage)\", and quote a name that has spaces. --help shows the options.")
         }
         try await action.run(
             Invocation(arguments: try parse(for: [action]), operands: operands, environment: environment))

@@ -40,13 +40,13 @@ struct Invocation {
         guard let text = arguments[option] else { return nil }
         guard let choice = Choice(rawValue: text.lowercased()) else {
             let known = Choice.allCases.map(\.rawValue).joined(separator: ", ")
-            throw CommandError("--\(option) must be one of: \(known).")
+            throw CommandError.usage("--\(option) must be one of: \(known).")
         }
         return choice
     }
 
     /// JSON allows some characters that a terminal would act on. They can only be inside strings, and are escaped.
-    private static func line(_ value: some Encodable) -> String {
+    static func line(_ value: some Encodable) -> String {
         String(decoding: JSON.encode(value), as: UTF8.self).unicodeScalars.map {
             $0.isUnsafeInTerminal ? "\\u" + String($0.value + 0x10000, radix: 16).dropFirst() : String($0)
         }.joined() + "\n"

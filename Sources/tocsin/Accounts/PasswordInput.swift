@@ -1,17 +1,19 @@
 import Glibc
 
-/// Reads a new password from a terminal or from standard input.
+/// Reads a password from a terminal or from standard input.
 enum PasswordInput {
-    static let byteLimit = 4096
+    static let byteLimit = 16_384
 
     static var isInteractive: Bool { isatty(STDIN_FILENO) == 1 }
 
-    /// Empty if none was given. A terminal does not show it, and is asked twice.
-    static func read(prompt: String) throws -> String {
+    /// Empty if none was given. A terminal does not show it, and is asked twice for a new one.
+    static func read(prompt: String, isNew: Bool = true) throws -> String {
         guard isInteractive else { return try firstLine() }
         func ask(_ prompt: String) -> String { getpass(prompt).map { String(cString: $0) } ?? "" }
         let password = ask(prompt)
-        guard password.isEmpty || password == ask("Again: ") else { throw CommandError("the two passwords differ.") }
+        guard !isNew || password.isEmpty || password == ask("Again: ") else {
+            throw CommandError("the two passwords differ.")
+        }
         return password
     }
 

@@ -6,7 +6,7 @@ enum Seconds {
     static func parse(_ text: String, for option: String) throws -> Int {
         if let seconds = UInt32(text) { return Int(seconds) }
         guard case .after(let seconds) = DelayText(text) else {
-            throw CommandError(
+            throw CommandError.usage(
                 "--\(option) needs a length of time such as 90s, 15m, 12h, 30d or 2w, not \(String(reflecting: text)).")
         }
         return seconds

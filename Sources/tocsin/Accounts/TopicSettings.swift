@@ -19,7 +19,7 @@ struct TopicSettings: Encodable {
     init(_ arguments: Arguments) throws {
         let details = ["paging-priority": "paging", "paging-for": "paging", "escalate-priority": "escalate"]
         for (detail, rule) in details where arguments[detail] != nil && Self.isOff(arguments[rule] ?? "off") {
-            throw CommandError("--\(detail) is part of a rule, so give the rule with --\(rule) too.")
+            throw CommandError.usage("--\(detail) is part of a rule, so give the rule with --\(rule) too.")
         }
         if let text = arguments["retention"] {
             retentionSeconds = text.lowercased() == "forever" ? 0 : try Seconds.parse(text, for: "retention")
@@ -48,7 +48,7 @@ struct TopicSettings: Encodable {
     private static func priority(_ option: String, _ arguments: Arguments) throws -> Int {
         guard let text = arguments[option] else { return defaultPriority }
         guard let priority = Int(text), Priority.range.contains(priority) else {
-            throw CommandError("--\(option) must be a number from 1 to 5.")
+            throw CommandError.usage("--\(option) must be a number from 1 to 5.")
         }
         return priority
     }
@@ -57,7 +57,7 @@ struct TopicSettings: Encodable {
         let parts = text.split(separator: ":", maxSplits: 1).map(String.init)
         let users = parts.dropFirst().flatMap { $0.split(separator: ",") }.map { String($0).withoutOuterSpaces }
         guard !users.isEmpty else {
-            throw CommandError("--escalate needs a delay and users, such as 5m:ben,cy, or else \"off\" alone.")
+            throw CommandError.usage("--escalate needs a delay and users, such as 5m:ben,cy, or else \"off\" alone.")
         }
         return EscalationRule.Step(afterSeconds: try Seconds.parse(parts[0], for: "escalate"), users: users)
     }

@@ -1,11 +1,11 @@
 import TocsinEventLoop
-import TocsinModel
+import TocsinKit
 
 enum TopicsCommand: Command {
     static let name = "topics"
     static let summary = "List, create, change, share or delete topics"
     static let help = """
-        Usage: tocsin topics [list]
+        Usage: tocsin topics [list] [--offline]
                tocsin topics create NAME [SETTINGS]
                tocsin topics show TOPIC
                tocsin topics set TOPIC SETTINGS
@@ -27,14 +27,13 @@ enum TopicsCommand: Command {
                                       once for each step, as in --escalate 0:ana --escalate 5m:ben,cy, or give "off"
             --escalate-priority N       from this priority up (4)
 
-        It calls the nodes in --url or TOCSIN_URL (comma-separated; http://127.0.0.1:7700 by default), with a user's
-        token from TOCSIN_TOKEN.
+        \(LocalClient.help)
         """
 
     @CoreActor
     static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
         let actions = [
-            Action(name: "list", run: list),
+            Action(name: "list", flags: ["offline"], run: list),
             Action(name: "create", operands: ["NAME"], options: TopicSettings.options, run: create),
             Action(name: "show", operands: ["TOPIC"], run: show),
             Action(name: "set", operands: ["TOPIC"], options: TopicSettings.options, run: set),
@@ -60,11 +59,18 @@ extension TopicsCommand {
     }
 
     private static func list(_ call: Invocation) async throws {
-        let topics: [Topic] = try await client(for: call).items(at: "/api/v1/topics")
-        let headings = ["NAME", "ALIAS", "ROLE", "PUSHES", "RETENTION", "ID"]
-        call.list(topics.sorted { $0.name.lowercased() < $1.name.lowercased() }, headings: headings) {
-            [$0.name, $0.alias ?? "", $0.role.rawValue, $0.subscribed ? "on" : "off", retention(of: $0), $0.id]
+        let local = try LocalClient(call)
+        let staleness = try await local.refresh()
+        let summaries = try await local.client.fetch(.topics).sorted { $0.name.lowercased() < $1.name.lowercased() }
+        let unread = Dictionary(summaries.map { ($0.id, $0.unreadCount) }) { first, _ in first }
+        let headings = ["NAME", "ALIAS", "UNREAD", "ROLE", "PUSHES", "RETENTION", "ID"]
+        call.list(summaries.map(\.topic), headings: headings) {
+            [
+                $0.name, $0.alias ?? "", "\(unread[$0.id] ?? 0)", $0.role.rawValue, $0.subscribed ? "on" : "off",
+                retention(of: $0), $0.id,
+            ]
         }
+        if let staleness { throw staleness }
     }
 
     private static func create(_ call: Invocation) async throws {
@@ -81,7 +87,7 @@ extension TopicsCommand {
 
     private static func set(_ call: Invocation) async throws {
         let settings = try TopicSettings(call.arguments)
-        guard !settings.isEmpty else { throw CommandError("give --retention, --paging or --escalate.") }
+        guard !settings.isEmpty else { throw CommandError.usage("give --retention, --paging or --escalate.") }
         let client = try client(for: call)
         await describe(try await client.json("PATCH", path(call.operands[0]), body: settings), call, client)
     }

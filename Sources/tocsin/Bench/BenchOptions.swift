@@ -41,7 +41,8 @@ struct BenchOptions {
             .map { try Self.address(of: String($0).withoutOuterSpaces) }
         processes = try arguments.all("pid").flatMap { $0.split(separator: ",") }.map { text in
             guard let id = Int32(String(text).withoutOuterSpaces), access("/proc/\(id)/task", F_OK) == 0 else {
-                throw CommandError("--pid: there is no process \(String(reflecting: String(text))) on this machine.")
+                throw CommandError.usage(
+                    "--pid: there is no process \(String(reflecting: String(text))) on this machine.")
             }
             return id
         }
@@ -51,13 +52,13 @@ struct BenchOptions {
             }
             credential = .user(nil)
         } else {
-            guard arguments["nodes"] == nil else { throw CommandError("give --nodes or --url, not both.") }
+            guard arguments["nodes"] == nil else { throw CommandError.usage("give --nodes or --url, not both.") }
             credential = try Self.credential(for: plan.api, in: environment.filter { !$0.value.isEmpty })
         }
         let loopback = addresses.allSatisfy(\.isLoopback) ? HostPort(host: "127.0.0.1", port: 0) : nil
         receiver = workload == .push ? try arguments["receiver"].map { try HostPort(parsing: $0) } ?? loopback : nil
         guard workload != .push || receiver?.isWildcard == false else {
-            throw CommandError("--receiver needs the host and port by which the nodes reach this machine.")
+            throw CommandError.usage("--receiver needs the host and port by which the nodes reach this machine.")
         }
     }
 
@@ -106,7 +107,8 @@ struct BenchOptions {
             case .catchup, .push, .fill, .metrics: [.native]
             }
         guard let api = Plan.API(rawValue: arguments["api"]?.lowercased() ?? "native"), apis.contains(api) else {
-            throw CommandError("--api for \(workload) is one of: \(apis.map(\.rawValue).joined(separator: ", ")).")
+            throw CommandError.usage(
+                "--api for \(workload) is one of: \(apis.map(\.rawValue).joined(separator: ", ")).")
         }
         plan.api = api
         return plan
@@ -117,7 +119,9 @@ struct BenchOptions {
         guard let text = arguments[name], let range = ranges[name] else { return nil }
         let groups = text.withoutOuterSpaces.split(omittingEmptySubsequences: false) { $0 == "," || $0 == "_" }
         guard groups.dropFirst().allSatisfy({ $0.count == 3 }), let value = Int(groups.joined()), range.contains(value)
-        else { throw CommandError("--\(name) takes a whole number from \(range.lowerBound) to \(range.upperBound).") }
+        else {
+            throw CommandError.usage("--\(name) takes a whole number from \(range.lowerBound) to \(range.upperBound).")
+        }
         return value
     }
 
@@ -127,7 +131,9 @@ struct BenchOptions {
         guard scheme != "https" else { throw CommandError("load tests do not speak TLS. Give a node's http address.") }
         guard scheme == "http" || scheme == "nats", rest.split(separator: "/").count == 1,
             let url = ParsedURL("http://" + rest), !url.hasUserInfo
-        else { throw CommandError("--url takes addresses such as http://127.0.0.1:7700, with no path or password.") }
+        else {
+            throw CommandError.usage("--url takes addresses such as http://127.0.0.1:7700, with no path or password.")
+        }
         return HostPort(host: url.host, port: url.port)
     }
 

@@ -26,7 +26,7 @@ enum DrillCommand: Command {
             arguments, options: ["seed", "html", "observe", "seconds", "receiver"], flags: ["list", "json"])
         if arguments.has("list") { return try list() }
         guard let seed = UInt64(arguments["seed"] ?? "\(Int.random(in: 1..<1_000_000))") else {
-            throw CommandError("--seed takes a whole number that is not negative.")
+            throw CommandError.usage("--seed takes a whole number that is not negative.")
         }
         try check(arguments)
         let console = DrillConsole(printsJSON: arguments.has("json"))
@@ -56,7 +56,7 @@ enum DrillCommand: Command {
             throw CommandError("give one scenario, or \"all\", or --observe.")
         }
         guard observes || (arguments["seconds"] ?? arguments["receiver"]) == nil else {
-            throw CommandError("--seconds and --receiver go with --observe.")
+            throw CommandError.usage("--seconds and --receiver go with --observe.")
         }
         // Told now, and not after the drills have run.
         if let path = arguments["html"] {
@@ -81,11 +81,11 @@ enum DrillCommand: Command {
     {
         let limit = ObservedDrill.longestSeconds
         guard let seconds = Int(arguments["seconds"] ?? "\(limit)"), (1...limit).contains(seconds) else {
-            throw CommandError("--seconds takes a number from 1 to \(limit).")
+            throw CommandError.usage("--seconds takes a number from 1 to \(limit).")
         }
         let receiver = try arguments["receiver"].map { try HostPort(parsing: $0) }
         guard receiver?.isWildcard != true else {
-            throw CommandError("--receiver needs the host by which the nodes reach this machine.")
+            throw CommandError.usage("--receiver needs the host by which the nodes reach this machine.")
         }
         let client = try OperatorClient(arguments: arguments, option: "observe", environment: environment)
         APIClient.caFile = client.caFile

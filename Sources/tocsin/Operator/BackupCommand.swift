@@ -26,7 +26,7 @@ enum BackupCommand: Command {
         let summary: Backup.Summary
         if let folder = arguments["data"] {
             guard arguments["url"] == nil else {
-                throw CommandError("give --data for a node or --url for a cluster, not both.")
+                throw CommandError.usage("give --data for a node or --url for a cluster, not both.")
             }
             summary = try await Backup.save(nodeIn: folder, to: path)
         } else {

@@ -21,7 +21,7 @@ enum ClusterCommand: Command {
         let arguments = try Arguments(arguments, options: ["url"], flags: ["json", "no-wait"])
         let words = arguments.positionals
         guard words == ["status"] || (words.count == 2 && words[0] == "remove") else {
-            throw CommandError("say \"tocsin cluster status\" or \"tocsin cluster remove NAME\".")
+            throw CommandError.usage("say \"tocsin cluster status\" or \"tocsin cluster remove NAME\".")
         }
         let client = try OperatorClient(arguments: arguments, environment: environment)
         if words[0] == "remove" { return try await remove(words[1], waits: !arguments.has("no-wait"), client: client) }

@@ -21,7 +21,7 @@ enum DoctorCommand: Command {
     static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
         let arguments = try Arguments(arguments, options: ["url", "user", "device"])
         guard arguments.positionals.isEmpty, arguments["device"] == nil || arguments["user"] != nil else {
-            throw CommandError("say \"tocsin doctor\", or \"tocsin doctor --user NAME [--device ID]\".")
+            throw CommandError.usage("say \"tocsin doctor\", or \"tocsin doctor --user NAME [--device ID]\".")
         }
         let client = try OperatorClient(arguments: arguments, environment: environment)
         var hasFault = false

@@ -21,6 +21,7 @@ final class OperatorClient {
 
     /// A test push may take as long as a provider is given to answer.
     static let timeout = Duration.seconds(35)
+    nonisolated static let defaultURL = "http://127.0.0.1:7700"
     static let responseByteLimit = 32 << 20
 
     let http: HTTPClient
@@ -34,8 +35,10 @@ final class OperatorClient {
         throws
     {
         let environment = environment.filter { !$0.value.isEmpty }
-        urls = try Self.urls(in: arguments[option] ?? environment["TOCSIN_URL"] ?? "http://127.0.0.1:7700")
-        token = try Self.token(of: identity, in: environment).withoutOuterSpaces
+        var login: (nodes: [String], token: String)?
+        if case .user = identity, environment["TOCSIN_TOKEN"] == nil { login = try Home(environment).savedLogin() }
+        urls = try (arguments[option] ?? environment["TOCSIN_URL"]).map(Self.urls) ?? login?.nodes ?? [Self.defaultURL]
+        token = try login?.token ?? Self.token(of: identity, in: environment).withoutOuterSpaces
         caFile = environment["TOCSIN_CA_FILE"]
         http = try HTTPClient(loop: CoreActor.loop, caFile: caFile)
     }
@@ -48,7 +51,7 @@ final class OperatorClient {
             return url.split(separator: "/").count > 1 && url.contains("://") ? url : "http://" + url
         }
         guard !urls.isEmpty, urls.allSatisfy({ ParsedURL($0) != nil }) else {
-            throw CommandError("a node's address must be an http or https URL, such as http://127.0.0.1:7700.")
+            throw CommandError.usage("a node's address must be an http or https URL, such as http://127.0.0.1:7700.")
         }
         return urls
     }
@@ -97,13 +100,15 @@ final class OperatorClient {
             guard response.status >= 500 else { throw problem }
             failures.append(problem.description)
         }
-        throw CommandError("no node could answer: \(failures.joined(separator: "; "))")
+        throw CommandError("no node could answer: \(failures.joined(separator: "; "))", status: .unreachable)
     }
 
     static func token(of identity: Identity, in environment: [String: String]) throws -> String {
         if case .user(let otherwise) = identity {
             guard let token = environment["TOCSIN_TOKEN"] else {
-                throw CommandError("this needs a user's token in TOCSIN_TOKEN. \(otherwise)")
+                throw CommandError(
+                    "this needs \"tocsin login\", or a user's token in TOCSIN_TOKEN. \(otherwise)",
+                    status: .unauthorized)
             }
             return token
         }

@@ -37,7 +37,7 @@ enum Providers {
         do {
             return try P256PrivateKey(pem: String(decoding: pem, as: UTF8.self))
         } catch {
-            throw CommandError("--apns-key-file: \(error). Give the .p8 file from Apple's developer account.")
+            throw CommandError.usage("--apns-key-file: \(error). Give the .p8 file from Apple's developer account.")
         }
     }
 
@@ -45,7 +45,7 @@ enum Providers {
         do {
             return try ServiceAccount(json: json)
         } catch {
-            throw CommandError("--fcm-credentials-file: \(error)")
+            throw CommandError.usage("--fcm-credentials-file: \(error)")
         }
     }
 }

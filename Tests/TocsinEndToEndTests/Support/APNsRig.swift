@@ -25,7 +25,7 @@ struct APNsRig {
 
         struct APS: Decodable {
             private enum CodingKeys: String, CodingKey {
-                case alert, badge, sound
+                case alert, badge, sound, category
                 case threadID = "thread-id"
                 case contentAvailable = "content-available"
             }
@@ -33,6 +33,7 @@ struct APNsRig {
             var alert: [String: String]?
             var badge: Int?
             var sound: String?
+            var category: String?
             var threadID: String?
             var contentAvailable: Int?
         }

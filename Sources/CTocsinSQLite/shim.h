@@ -1,0 +1,11 @@
+#include <sqlite3.h>
+
+// Counting memory takes a process-wide lock for each allocation. This has an effect only before SQLite's first use.
+// An app on Apple's platforms shares the library with the system's frameworks, so it is left as it is there.
+static inline int tocsin_sqlite_stop_counting_memory(void) {
+#ifdef __linux__
+    return sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
+#else
+    return SQLITE_OK;
+#endif
+}

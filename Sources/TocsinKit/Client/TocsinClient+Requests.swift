@@ -1,0 +1,144 @@
+import Foundation
+import TocsinModel
+
+/// One request to whichever node answers.
+struct Call {
+    let method: String
+    /// After `/api/v1`.
+    let path: String
+    var body: [UInt8] = []
+    var headers: [String: String] = [:]
+
+    init(_ method: String, _ path: String) { (self.method, self.path) = (method, path) }
+
+    init(_ method: String, _ path: String, json: some Encodable) {
+        self.init(method, path)
+        (body, headers) = (JSON.encode(json), ["Content-Type": "application/json"])
+    }
+}
+
+/// Any JSON object.
+struct AnyObjectReply: Decodable {}
+
+extension TocsinClient {
+    /// The stored sign-in, with the nodes that are to be used.
+    var session: Session {
+        get throws {
+            guard var session = try store[.session] else { throw TocsinError.signedOut }
+            session.nodes = options.nodes ?? session.nodes
+            return session
+        }
+    }
+
+    @discardableResult
+    func send<Value: Decodable>(_ call: Call, in session: Session, expecting: Value.Type = AnyObjectReply.self)
+        async throws -> Value
+    {
+        try await open(call, in: session) { _, head, reply in
+            let body = try await reply.body(patience: options.requestPatience)
+            // Such as the sign-in page of a train's network.
+            guard let value = try? JSON.decode(Value.self, from: body) else { throw Self.foreign(head) }
+            return value
+        }
+    }
+
+    /// Goes through the nodes until `read` has taken a 200. A `Reply.Failure` from it means that the next is tried.
+    func open<Value>(_ call: Call, in session: Session, read: (String, Reply.Head, Reply) async throws -> Value)
+        async throws -> Value
+    {
+        let token = try await token(of: session, mustRefresh: false)
+        do {
+            return try await open(call, at: session.nodes, token: token, read: read)
+        } catch let error as TocsinError where error.kind == .unauthorized && session.token == nil {
+            let fresh = try await self.token(of: session, mustRefresh: true)
+            guard fresh != token else { throw error }
+            return try await open(call, at: session.nodes, token: fresh, read: read)
+        }
+    }
+
+    /// Makes the node after this one the first to be tried.
+    func passOver(_ node: String, among nodes: [String]) {
+        guard let index = nodes.firstIndex(of: node) else { return }
+        prefer(nodes[(index + 1) % nodes.count])
+    }
+
+    static func foreign(_ head: Reply.Head) -> Reply.Failure {
+        Reply.Failure(reason: "its answer (\(head.status)) is not a Tocsin node's")
+    }
+
+    /// An empty token is not sent.
+    private func open<Value>(
+        _ call: Call, at nodes: [String], token: String, read: (String, Reply.Head, Reply) async throws -> Value
+    ) async throws -> Value {
+        let start = preferredNode.flatMap(nodes.firstIndex) ?? 0
+        var (failures, refusal) = ([String](), Problem?.none)
+        for node in nodes[start...] + nodes[..<start] {
+            var request = WebRequest(method: call.method, url: node + "/api/v1" + call.path, headers: call.headers)
+            (request.body, request.headers["Authorization"]) = (call.body, token.isEmpty ? nil : "Bearer \(token)")
+            do {
+                return try await transport.exchange(request, patience: options.requestPatience) { head, reply in
+                    guard head.status == 200 else { throw try await problem(in: reply, head) }
+                    if head.contentType?.hasPrefix("application/json") == true,
+                        let time = head.date.flatMap(Timestamp.init(header:))
+                    {
+                        try? store.noteClusterTime(time)
+                    }
+                    prefer(node)
+                    return try await read(node, head, reply)
+                }
+            } catch let problem as Problem where problem.status < 500 && problem.status != 408 {
+                // A token, a topic or a message that is new may have yet to reach this node.
+                guard problem.status == 404 || problem.code == "invalid_token" else { throw TocsinError(problem) }
+                refusal = refusal ?? problem
+            } catch let error where error is Problem || error is Reply.Failure {
+                failures.append("\(node): \((error as? Problem)?.detail ?? (error as? Reply.Failure)?.reason ?? "")")
+                passOver(node, among: nodes)
+            }
+        }
+        throw refusal.map(TocsinError.init)
+            ?? TocsinError(.unreachable, "No node could answer. " + failures.joined(separator: "; "))
+    }
+
+    /// Only a node's own word is a refusal, and a proxy's 413, which no later attempt would get past.
+    private func problem(in reply: Reply, _ head: Reply.Head) async throws -> Problem {
+        let body = try await reply.body(patience: options.requestPatience)
+        if let problem = try? JSON.decode(Problem.self, from: body), problem.status == head.status,
+            problem.code != "route_not_found"
+        {
+            return problem
+        }
+        guard head.status == 413 else { throw Self.foreign(head) }
+        return Problem(status: 413, code: "too_large", detail: "A proxy on the way refused the request as too large.")
+    }
+
+    private func prefer(_ node: String) {
+        guard node != preferredNode else { return }
+        preferredNode = node
+        // It only saves time, so a full disk is no reason to fail.
+        if (try? store[.session]) != nil { try? store.set(.node, to: node) }
+    }
+
+    private func token(of session: Session, mustRefresh: Bool) async throws -> String {
+        if let token = session.token { return token }
+        guard let provider = options.tokenProvider else {
+            throw TocsinError(.unauthorized, "This sign-in takes its tokens from the app, which gave no tokenProvider.")
+        }
+        let token: String
+        do {
+            token = try await provider(mustRefresh)
+        } catch {
+            try Task.checkCancellation()
+            let kind: TocsinError.Kind = error is URLError ? .unreachable : .unauthorized
+            throw TocsinError(kind, "The app could not get a token: \(error.localizedDescription)")
+        }
+        return try Self.checked(token: token)
+    }
+
+    static func checked(token: String) throws -> String {
+        let token = token.trimmingCharacters(in: .whitespacesAndNewlines)
+        guard (1...16_384).contains(token.utf8.count), token.utf8.allSatisfy({ $0 > 0x20 && $0 < 0x7F }) else {
+            throw TocsinError(.unauthorized, "That is no token: it is empty, or has characters that no token has.")
+        }
+        return token
+    }
+}

@@ -1,0 +1,45 @@
+/// Carries HTTP requests. It follows no redirect, and keeps no cookies and no cache.
+package protocol Transport: Sendable {
+    /// Tells `reply` what arrives. Returns what cancels the request.
+    func start(_ request: WebRequest, into reply: Reply) -> @Sendable () -> Void
+}
+
+package struct WebRequest: Sendable {
+    package let method: String
+    package let url: String
+    package var headers: [String: String] = [:]
+    package var body: [UInt8] = []
+}
+
+extension Transport {
+    /// The slowest upload that is waited for. Nothing arrives while a body is on its way.
+    private static var leastBytesPerSecond: Int { 4_000 }
+
+    /// Gives the reply to `read` once its head has come, and ends the request afterwards.
+    ///
+    /// - Parameter patience: How long the other side may be silent.
+    func exchange<Result>(_ request: WebRequest, patience: Duration, read: (Reply.Head, Reply) async throws -> Result)
+        async throws -> Result
+    {
+        let reply = Reply()
+        let cancel = start(request, into: reply)
+        defer { cancel() }
+        let head = try await reply.head(within: patience + .seconds(request.body.count / Self.leastBytesPerSecond))
+        return try await read(head, reply)
+    }
+}
+
+extension String {
+    /// As one segment of a path or one value of a query.
+    var escaped: String {
+        utf8.map { byte in
+            let character = Character(Unicode.Scalar(byte))
+            let isPlain = character.isASCII && (character.isLetter || character.isNumber || "-_~".contains(character))
+            return isPlain ? String(character) : byte.percentEncoded
+        }.joined()
+    }
+}
+
+extension UInt8 {
+    var percentEncoded: String { "%" + String(Int(self) + 0x100, radix: 16, uppercase: true).dropFirst() }
+}

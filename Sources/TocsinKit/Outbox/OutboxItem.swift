@@ -1,0 +1,45 @@
+import Foundation
+import TocsinModel
+
+/// Something that was done on this device for the cluster to hear of, and how far it has come.
+public struct OutboxItem: Codable, Equatable, Identifiable, Sendable {
+    public enum Kind: String, Codable, Sendable {
+        case publish, read, readTopic, acknowledge
+    }
+
+    public enum State: String, Codable, Sendable {
+        /// It is sent when a node answers, after all that was added before it.
+        case waiting
+        case sent
+        /// A node refused it, and it is not tried again by itself.
+        case failed
+    }
+
+    /// It is also the request's idempotency key.
+    public let id: String
+    public let kind: Kind
+    public let createdAt: Timestamp
+    /// The topic's id, or for a publish whatever it was called by.
+    public let topic: String
+    /// What is to be read or acknowledged.
+    public internal(set) var messageId: String?
+    /// What is to be published. Once it has been sent, ``message`` takes its place.
+    public internal(set) var draft: MessageDraft?
+    public internal(set) var state = State.waiting
+    /// Why it failed, or why it still waits after an attempt.
+    public internal(set) var reason: String?
+    /// The node's refusal of an item that failed.
+    public internal(set) var problem: Problem?
+    /// The message as a node accepted it.
+    public internal(set) var message: Message?
+    /// How many devices that message goes to.
+    public internal(set) var devices: Int?
+    /// True if publishing made the topic.
+    public internal(set) var topicCreated: Bool?
+    var createsTopic: Bool?
+
+    init(_ kind: Kind, topic: String, messageID: String? = nil) {
+        (id, createdAt) = (UUID().uuidString.lowercased(), .now)
+        (self.kind, self.topic, messageId) = (kind, topic, messageID)
+    }
+}

@@ -1,0 +1,153 @@
+import TocsinModel
+
+extension TocsinClient {
+    /// Puts a message in the outbox, where it is on the disk when this returns.
+    ///
+    /// ``run()``, ``sync(within:)`` or ``sendOutbox()`` sends it. However often that is tried, it is one message.
+    ///
+    /// - Parameters:
+    ///   - draft: A delay in it counts from when a node takes it.
+    ///   - topic: An id, an alias, or the name of one of the user's own topics.
+    ///   - creatingTopic: Makes the topic if there is none of that name.
+    /// - Throws: ``TocsinError/Kind/invalid`` for a message that no node would take, and ``TocsinError/Kind/storage``
+    ///   when the outbox is full.
+    @discardableResult
+    public func publish(_ draft: MessageDraft, to topic: String, creatingTopic: Bool = false) throws -> OutboxItem {
+        // What a node makes of it is what is stored, so that an item that is read back is sent the same.
+        var item = OutboxItem(.publish, topic: topic)
+        do {
+            item.draft = try JSON.decode(MessageDraft.self, from: JSON.encode(draft))
+            try item.draft?.validate()
+        } catch {
+            throw TocsinError(.invalid, error.detail)
+        }
+        guard !topic.allSatisfy(\.isWhitespace), topic.utf8.count <= 4096, topic != ".", topic != ".." else {
+            throw TocsinError(.invalid, "A topic needs a name of 1 to 128 characters, or an id.")
+        }
+        item.createsTopic = creatingTopic ? true : nil
+        try write { try $0.add(item) }
+        return item
+    }
+
+    /// Marks a message read, at once here, and through the outbox on the user's other devices.
+    ///
+    /// - Returns: Nil if it is read already.
+    @discardableResult
+    public func markRead(_ messageID: String, in topicID: String) throws -> OutboxItem? {
+        try add(OutboxItem(.read, topic: topicID, messageID: messageID))
+    }
+
+    /// Marks read the messages of a topic that this device has. One that it has yet to get stays unread.
+    ///
+    /// - Returns: Nil if none is unread.
+    @discardableResult
+    public func markAllRead(in topicID: String) throws -> OutboxItem? {
+        try add(OutboxItem(.readTopic, topic: topicID))
+    }
+
+    /// Takes a message on for the team, which ends its paging once a node has heard of it.
+    ///
+    /// - Returns: Nil if it is acknowledged already.
+    @discardableResult
+    public func acknowledge(_ messageID: String, in topicID: String) throws -> OutboxItem? {
+        try add(OutboxItem(.acknowledge, topic: topicID, messageID: messageID))
+    }
+
+    /// Sends what waits, in order. An item that a node refuses is marked failed, and the next is sent.
+    ///
+    /// - Throws: Why the first item that still waits could not be sent.
+    public func sendOutbox() async throws {
+        try await perform(.outbox) {
+            while let item = try store.firstWaitingItem() { try await attempt(item) }
+        }
+    }
+
+    /// The item as it stands now. Nil once it has been discarded or forgotten.
+    public func outboxItem(_ id: String) throws -> OutboxItem? { try store.item(id) }
+
+    /// Puts a publish that has failed at the end of the queue.
+    public func retry(_ id: String) throws { try write { try $0.retry(id) } }
+
+    /// Removes an item, and takes back marks that it has yet to send. A request that is on its way may still arrive.
+    public func discard(_ id: String) throws { try write { try $0.discard(id) } }
+
+    /// Takes over a waiting publish of another store, under the same key.
+    package func adopt(_ item: OutboxItem) throws {
+        if try store.item(item.id) == nil { try write { try $0.add(item) } }
+    }
+
+    /// As `sendOutbox()`, but it ends with this item, and returns it as it was left, even if the store cannot say so.
+    package func send(through id: String) async throws -> OutboxItem? {
+        try await perform(.outbox) {
+            while let own = try store.item(id) {
+                guard own.state == .waiting, let next = try store.firstWaitingItem() else { return own }
+                let settled = try await attempt(next)
+                if settled.id == id { return settled }
+            }
+            return nil
+        }
+    }
+
+    private func add(_ item: OutboxItem) throws -> OutboxItem? { try write { try $0.add(item) } ? item : nil }
+
+    /// Throws if the item still waits.
+    @discardableResult
+    private func attempt(_ waiting: OutboxItem) async throws -> OutboxItem {
+        var item = waiting
+        do {
+            try await deliver(&item)
+            (item.state, item.reason, item.draft) = (.sent, nil, nil)
+        } catch let error as TocsinError {
+            item.reason = error.description
+            guard error.kind == .refused else {
+                try? write { try $0.update(item) }
+                throw error
+            }
+            (item.state, item.problem) = (.failed, error.problem)
+        }
+        try write { try $0.update(item) }
+        return item
+    }
+
+    private func deliver(_ item: inout OutboxItem) async throws {
+        let topic = "/topics/" + item.topic.escaped
+        func send<Value: Decodable>(_ call: Call, for type: Value.Type) async throws -> Value {
+            var call = call
+            call.headers["Idempotency-Key"] = item.id
+            return try await self.send(call, in: session, expecting: type)
+        }
+        let message = "\(topic)/messages/\(item.messageId?.escaped ?? "")"
+        switch item.kind {
+        case .publish:
+            let path = topic + "/messages" + (item.createsTopic == true ? "?create=true" : "")
+            let answer = try await send(Call("POST", path, json: item.draft), for: Publication.self)
+            (item.message, item.devices, item.topicCreated) = (answer.message, answer.devices, answer.topicCreated)
+        case .read: _ = try await send(Call("PUT", message + "/read"), for: ReadMark.self)
+        case .acknowledge: _ = try await send(Call("PUT", message + "/ack"), for: Acknowledgement.self)
+        case .readTopic:
+            while case let ids = try store.unsentMarks(of: item), !ids.isEmpty {
+                let call = Call("PUT", topic + "/read", json: ["messageIds": ids])
+                let missing = try await send(call, for: MarkedMessages.self).missing
+                try write { try $0.confirmMarks(ids, missing: Set(missing)) }
+            }
+        }
+    }
+}
+
+/// The reply to a publish.
+private struct Publication: Decodable {
+    private enum CodingKeys: CodingKey {
+        case devices, topicCreated
+    }
+
+    let message: Message
+    let devices: Int?
+    let topicCreated: Bool?
+
+    init(from decoder: any Decoder) throws {
+        let fields = try decoder.container(keyedBy: CodingKeys.self)
+        message = try Message(from: decoder)
+        devices = try fields.decodeIfPresent(Int.self, forKey: .devices)
+        topicCreated = try fields.decodeIfPresent(Bool.self, forKey: .topicCreated)
+    }
+}

@@ -1,0 +1,160 @@
+import TocsinModel
+import TocsinSQLite
+
+/// Whether a message awaits a decision on its notification, and how it came.
+enum Due: Int64 {
+    case no, synced, streamed
+}
+
+extension ClientStore {
+    /// How long a mark waits for its message, and how long it is remembered that a notification was shown.
+    static let memory = 7 * Int64.day
+
+    /// Stores a page and its cursor together. Pages may repeat, and several readers may store theirs in any order.
+    ///
+    /// - Parameter epoch: The one in which the reader took its first cursor from the store.
+    /// - Returns: The epoch in which the reader goes on, or nil if it must start again from the stored cursor.
+    func apply(_ page: SyncPage, epoch: Int64, isStreamed: Bool = false) throws -> Int64? {
+        try file.write {
+            var state = try feed
+            guard state.epoch == epoch else { return nil }
+            if page.reset { try startRebuilding(&state) }
+            for change in page.changes { try apply(change, in: state, isStreamed: isStreamed) }
+            state.cursor = page.cursor
+            if page.gap { state.gapAt = Timestamp(milliseconds: now()) }
+            // A stream does not say where its backlog ends.
+            if !page.more, !page.incomplete, !isStreamed || !state.isRebuilding {
+                if state.isRebuilding { try sweep(&state) }
+                state.caughtUpAt = Timestamp(milliseconds: now())
+            }
+            if abs(now() - state.tidiedAt) >= .hour {
+                try tidy()
+                state.tidiedAt = now()
+            }
+            try set(.feed, to: state)
+            return state.epoch
+        }
+    }
+
+    /// For a cursor that the nodes cannot even read.
+    func forgetCursor(epoch: Int64) throws {
+        try file.write {
+            try updateFeed {
+                guard $0.epoch == epoch else { return }
+                try startRebuilding(&$0)
+                $0.cursor = nil
+            }
+        }
+    }
+
+    /// The old rows stay readable until the rebuild has ended.
+    private func startRebuilding(_ state: inout FeedState) throws {
+        if !state.isRebuilding {
+            try database.run("UPDATE topics SET settled = 1")
+            state.horizon = state.caughtUpAt?.milliseconds
+        }
+        (state.epoch, state.isRebuilding) = (state.epoch + 1, true)
+    }
+
+    private func sweep(_ state: inout FeedState) throws {
+        let epoch = SQLValue.integer(state.epoch)
+        try database.run("DELETE FROM topics WHERE epoch < ?", epoch)
+        try database.run("DELETE FROM messages WHERE epoch < ?", epoch)
+        let unmarked = try database.query(
+            "DELETE FROM marks WHERE epoch < ? AND item IS NULL RETURNING id", epoch
+        ) { $0.text(0) }
+        for id in unmarked { try recount(id) }
+        (state.isRebuilding, state.horizon) = (false, nil)
+    }
+
+    /// A message is deleted only when both clocks say that it has expired, so one wrong clock loses nothing.
+    private func tidy() throws {
+        let (time, longAgo) = (SQLValue.integer(min(now(), clusterTime)), SQLValue.integer(now() - Self.memory))
+        try database.run("DELETE FROM marks WHERE id IN (SELECT id FROM messages WHERE expires <= ?)", time)
+        try database.run("DELETE FROM messages WHERE expires <= ?", time)
+        try database.run(
+            "DELETE FROM marks WHERE stored < ? AND item IS NULL AND id NOT IN (SELECT id FROM messages)", longAgo)
+        try database.run("DELETE FROM shown WHERE at < ?", longAgo)
+        try database.run(
+            "UPDATE messages SET due = 0 WHERE due AND created < ?", .integer(clusterTime - Self.notificationAge))
+    }
+
+    private func apply(_ change: Change, in state: FeedState, isStreamed: Bool) throws {
+        let data = change.deleted ? nil : change.data
+        switch (change.kind, data) {
+        case (.topic, .topic(let topic)): try storeTopic(change, json: .blob(JSON.encode(topic)), in: state)
+        case (.topic, _): try storeTopic(change, json: .null, in: state)
+        case (.message, .message(let message)): try store(message, change, in: state, isStreamed: isStreamed)
+        case (.message, _): try storeMessageDeletion(change, in: state)
+        case (.read, .read): try storeMark(change, json: .blob([]), in: state)
+        case (.ack, .ack(let acknowledgement)):
+            try storeMark(change, json: .blob(JSON.encode(acknowledgement)), in: state)
+        case (.read, _), (.ack, _): try storeMark(change, json: .null, in: state)
+        case (.unknown, _): break
+        }
+    }
+
+    /// A rebuild's rows replace older epochs' whatever their versions, since the cluster may have been restored.
+    private func storeTopic(_ change: Change, json: SQLValue, in state: FeedState) throws {
+        try database.run(
+            """
+            INSERT INTO topics (id, version, epoch, json) VALUES (?1, ?2, ?3, ?4)
+            ON CONFLICT DO UPDATE SET version = ?2, epoch = ?3, json = ?4 WHERE version < ?2 OR epoch < ?3
+            """, .text(change.id), .text(change.version), .integer(state.epoch), json)
+        guard json == .null, database.changeCount > 0 else { return }
+        try database.run("DELETE FROM marks WHERE id IN (SELECT id FROM messages WHERE topic = ?)", .text(change.id))
+        try database.run("DELETE FROM messages WHERE topic = ?", .text(change.id))
+    }
+
+    private func store(_ message: Message, _ change: Change, in state: FeedState, isStreamed: Bool) throws {
+        let topic = try database.first(
+            "SELECT json IS NULL AND epoch = ?, settled FROM topics WHERE id = ?", .integer(state.epoch),
+            .text(message.topicId)
+        ) { (isDeleted: $0.integer(0) == 1, isSettled: $0.integer(1) == 1) }
+        guard topic?.isDeleted != true else { return }
+        let isRecent = state.horizon.map { message.createdAt.milliseconds >= $0 + clockOffset } ?? false
+        let isNews = !state.isRebuilding || topic?.isSettled == true || isRecent
+        let due = isNews ? isStreamed ? Due.streamed : .synced : .no
+        try database.run(
+            """
+            INSERT INTO messages (id, version, epoch, topic, created, expires, key, text, json, news, due, unread)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10 > 0, ?10,
+                NOT EXISTS (SELECT 1 FROM marks WHERE id = ?1 AND kind = 'read' AND json IS NOT NULL))
+            ON CONFLICT (id) DO UPDATE SET version = ?2, epoch = ?3, topic = ?4, created = ?5, expires = ?6, key = ?7,
+                text = ?8, json = ?9, unread = excluded.unread
+            WHERE version < ?2 OR epoch < ?3
+            """, .text(change.id), .text(change.version), .integer(state.epoch), .text(message.topicId),
+            .integer(message.createdAt.milliseconds), .integer(message.expiresAt?.milliseconds ?? .max),
+            .optional(message.key), .text(message.searchedText), .blob(message.json), .integer(due.rawValue))
+    }
+
+    private func storeMessageDeletion(_ change: Change, in state: FeedState) throws {
+        try database.run(
+            """
+            INSERT INTO messages (id, version, epoch, expires, unread, news, due) VALUES (?1, ?2, ?3, ?4, 0, 0, 0)
+            ON CONFLICT (id) DO UPDATE SET version = ?2, epoch = ?3, expires = ?4, unread = 0, due = 0, topic = NULL,
+                key = NULL, text = NULL, json = NULL
+            WHERE version < ?2 OR epoch < ?3
+            """, .text(change.id), .text(change.version), .integer(state.epoch), .integer(.max))
+    }
+
+    private func storeMark(_ change: Change, json: SQLValue, in state: FeedState) throws {
+        try database.run(
+            """
+            INSERT INTO marks (id, kind, version, epoch, stored, json) VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+            ON CONFLICT DO UPDATE SET version = ?3, epoch = ?4, json = ?6, item = NULL WHERE version < ?3 OR epoch < ?4
+            """, .text(change.id), .text(change.kind.rawValue), .text(change.version), .integer(state.epoch),
+            .integer(now()), json)
+        if change.kind == .read, database.changeCount > 0 { try recount(change.id) }
+    }
+
+    /// Brings a message's `unread` into line with its marks.
+    func recount(_ id: String) throws {
+        try database.run(
+            """
+            UPDATE messages
+            SET unread = NOT EXISTS (SELECT 1 FROM marks WHERE id = ?1 AND kind = 'read' AND json IS NOT NULL)
+            WHERE id = ?1 AND json IS NOT NULL
+            """, .text(id))
+    }
+}

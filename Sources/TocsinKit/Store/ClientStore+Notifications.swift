@@ -1,0 +1,88 @@
+import TocsinModel
+import TocsinSQLite
+
+extension ClientStore {
+    /// An older message gets no notification, as it would get no push.
+    static let notificationAge = Int64.day
+
+    struct DueMessage {
+        let id: String
+        let due: Due
+    }
+
+    /// The messages that await a decision and whose topics have come, the most urgent first and then the latest.
+    func dueMessages() throws -> [DueMessage] {
+        try file.read {
+            try database.query(
+                """
+                SELECT messages.id, due FROM messages INDEXED BY messages_due JOIN topics ON topics.id = topic
+                WHERE due ORDER BY json_extract(CAST(messages.json AS TEXT), '$.priority') DESC, created DESC,
+                    messages.version DESC
+                """
+            ) { DueMessage(id: $0.text(0), due: Due(rawValue: $0.integer(1)) ?? .synced) }
+        }
+    }
+
+    /// The cursor up to which every message has had its notification, or needs none.
+    func presentedCursor() throws -> String? {
+        try file.write {
+            let isAnyDue = try database.first("SELECT 1 FROM messages WHERE due LIMIT 1") { _ in true } ?? false
+            return isAnyDue ? nil : try feed.cursor
+        }
+    }
+
+    /// Nil for a message that calls for none.
+    func notification(for id: String) throws -> LocalNotification? {
+        try file.read {
+            guard let message = try message(id)?.message, let topic = try topic(id: message.topicId), topic.subscribed,
+                message.createdAt.milliseconds > clusterTime - Self.notificationAge, try !wasShown(id),
+                try !isAnswered(id, in: topic.id), try laterMessages(inIncidentOf: id).isEmpty
+            else { return nil }
+            return LocalNotification(message: message, topic: topic)
+        }
+    }
+
+    /// Whether a message is read, acknowledged or gone. One that has yet to come is not.
+    func isAnswered(_ id: String, in topicID: String) throws -> Bool {
+        try file.read {
+            try database.first(
+                """
+                SELECT EXISTS (SELECT 1 FROM marks WHERE id = ?1 AND json IS NOT NULL)
+                    OR EXISTS (SELECT 1 FROM messages WHERE id = ?1 AND (json IS NULL OR expires <= ?3))
+                    OR EXISTS (SELECT 1 FROM topics WHERE id = ?2 AND json IS NULL)
+                """, .text(id), .text(topicID), .integer(clusterTime)
+            ) { $0.integer(0) == 1 } ?? false
+        }
+    }
+
+    /// The ids of the latest few that have the message's topic and key.
+    func laterMessages(inIncidentOf id: String) throws -> [String] {
+        try file.read {
+            try database.query(
+                """
+                SELECT later.id FROM messages AS this CROSS JOIN messages AS later INDEXED BY messages_by_key
+                WHERE this.id = ? AND later.topic = this.topic AND later.key = this.key
+                    AND later.created >= this.created AND (later.created, later.version) > (this.created, this.version)
+                ORDER BY later.created DESC LIMIT 16
+                """, .text(id)
+            ) { $0.text(0) }
+        }
+    }
+
+    func wasShown(_ id: String) throws -> Bool {
+        try file.read { try database.first("SELECT 1 FROM shown WHERE id = ?", .text(id)) { _ in true } ?? false }
+    }
+
+    /// Records that messages have been shown, and that others need not be.
+    func settle(shown: [String], passedOver: [String] = []) throws {
+        guard !shown.isEmpty || !passedOver.isEmpty else { return }
+        try file.write {
+            for id in shown {
+                try database.run("INSERT OR IGNORE INTO shown VALUES (?, ?)", .text(id), .integer(now()))
+            }
+            for id in shown + passedOver {
+                try database.run("UPDATE messages SET due = 0 WHERE id = ? AND due", .text(id))
+            }
+        }
+    }
+}

@@ -1,0 +1,109 @@
+import Foundation
+import TocsinSQLite
+
+/// A SQLite file that only its owner can read, and that several processes may use at once.
+final class LocalFile {
+    struct Format {
+        /// Tells the file from other programs'.
+        let application: Int64
+        let version: Int64
+        let schema: String
+    }
+
+    /// How long another process's transaction is waited for.
+    private static let lockPatience = Duration.seconds(10)
+
+    let database: Database
+    private let name: String
+
+    /// Without a location it is kept in memory. A file of another format is refused untouched.
+    init(at location: URL?, format: Format) throws(TocsinError) {
+        name = location?.path ?? ":memory:"
+        do {
+            if let location { try Self.create(location) }
+            database = try Database(path: name, mode: .readWriteCreate)
+        } catch {
+            let cause = error is SQLiteError ? "\(error)" : error.localizedDescription
+            throw TocsinError(.storage, "Cannot open \(name): \(cause)")
+        }
+        try read {
+            try database.execute("PRAGMA busy_timeout = \(Self.lockPatience.components.seconds * 1000)")
+            let isEmpty = try check(format)
+            try useWriteAheadLog()
+            try database.execute("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = \(8 << 20)")
+            guard isEmpty else { return }
+            try database.transaction {
+                guard try check(format) else { return }
+                try database.execute(format.schema)
+                try database.execute(
+                    "PRAGMA application_id = \(format.application); PRAGMA user_version = \(format.version)")
+            }
+        }
+    }
+
+    /// Gives SQLite's errors as `TocsinError`.
+    func read<Value>(_ body: () throws -> Value) throws(TocsinError) -> Value {
+        do {
+            return try body()
+        } catch let error as TocsinError {
+            throw error
+        } catch let error as SQLiteError {
+            let cure = error.isCorruption ? " Move the file away to start afresh." : ""
+            throw TocsinError(.storage, "Cannot use \(name): \(error.message).\(cure)")
+        } catch {
+            throw TocsinError(.storage, "\(name) is damaged: \(error)")
+        }
+    }
+
+    /// All of it is on the disk when this returns, and none of it when this throws.
+    func write<Value>(_ body: () throws -> Value) throws(TocsinError) -> Value {
+        try read { try database.transaction(body) }
+    }
+
+    private static func create(_ location: URL) throws {
+        try FileManager.default.createDirectory(
+            at: location.deletingLastPathComponent(), withIntermediateDirectories: true,
+            attributes: [.posixPermissions: 0o700])
+        // It fails for a file that exists. That one must not be opened here: closing it would drop SQLite's locks.
+        let descriptor = open(location.path, O_CREAT | O_EXCL | O_WRONLY, 0o600)
+        if descriptor >= 0 { close(descriptor) }
+    }
+
+    /// Returns whether the file is yet to be given its tables.
+    private func check(_ format: Format) throws -> Bool {
+        let found = try database.first(
+            """
+            SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
+            FROM pragma_application_id, pragma_user_version
+            """
+        ) { (application: $0.integer(0), version: $0.integer(1), tableCount: $0.integer(2)) }
+        guard let found, found != (0, 0, 0) else { return true }
+        guard found.application == format.application else {
+            throw TocsinError(.storage, "\(name) belongs to another program, and was left as it is.")
+        }
+        guard found.version == format.version else {
+            throw TocsinError(
+                .storage,
+                "\(name) has format \(found.version), and this release reads format \(format.version). Upgrade.")
+        }
+        return false
+    }
+
+    /// When two processes switch a new file at once, SQLite fails one of them without waiting.
+    private func useWriteAheadLog() throws {
+        let deadline = ContinuousClock.now + Self.lockPatience
+        while true {
+            do {
+                return try database.execute("PRAGMA journal_mode = WAL")
+            } catch {
+                guard error.isBusy, ContinuousClock.now < deadline else { throw error }
+                Thread.sleep(forTimeInterval: .random(in: 0.001...0.02))
+            }
+        }
+    }
+}
+
+extension SQLValue {
+    static func flag(_ isSet: Bool) -> SQLValue { .integer(isSet ? 1 : 0) }
+    static func optional(_ text: String?) -> SQLValue { text.map(SQLValue.text) ?? .null }
+}

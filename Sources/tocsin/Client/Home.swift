@@ -1,0 +1,36 @@
+import FoundationEssentials
+import Glibc
+import TocsinCrypto
+import TocsinKit
+
+/// The folder of the client commands' stores: one for `tocsin login`, and one for each `TOCSIN_TOKEN`.
+///
+/// A token cannot be asked whose it is while no node answers, so tokens never share a store.
+struct Home {
+    let folder: URL
+
+    init(_ environment: [String: String]) {
+        let given = environment.filter { !$0.value.isEmpty }
+        let home = given["HOME"] ?? getpwuid(getuid()).map { String(cString: $0.pointee.pw_dir) } ?? "/nonexistent"
+        let data = given["XDG_DATA_HOME"] ?? home + "/.local/share"
+        folder = URL(filePath: given["TOCSIN_HOME"] ?? data + "/tocsin", directoryHint: .isDirectory).absoluteURL
+    }
+
+    var loginStore: URL { folder.appending(path: "login.db") }
+
+    var tokenStores: [URL] {
+        let names = (try? FileManager.default.contentsOfDirectory(atPath: folder.path)) ?? []
+        return names.filter { $0.hasPrefix("token-") && $0.hasSuffix(".db") }.sorted().map {
+            folder.appending(path: $0)
+        }
+    }
+
+    func store(forToken token: String) -> URL {
+        folder.appending(path: "token-\(Hex.encode(Array(SHA256.hash(Array("store \(token)".utf8)).prefix(8)))).db")
+    }
+
+    func savedLogin() throws -> (nodes: [String], token: String)? {
+        FileManager.default.fileExists(atPath: loginStore.path)
+            ? try TocsinClient.credentials(storedAt: loginStore) : nil
+    }
+}

@@ -1,0 +1,99 @@
+import TocsinEventLoop
+import TocsinKit
+
+enum AckCommand: Command {
+    static let name = "ack"
+    static let summary = "Acknowledge a message, which ends its paging for everybody"
+    static let help = """
+        Usage: tocsin ack [TOPIC] ID
+               tocsin ack TOPIC
+
+          tocsin ack 0aZk3Tq9Lm2X
+          tocsin ack alerts
+
+        With only a topic, it takes the latest message there that is no resolution. --json prints the acknowledgement.
+        When no node answers, it waits in the outbox, and paging goes on until "tocsin sync" has sent it.
+
+        \(LocalClient.help)
+        """
+
+    @CoreActor
+    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
+        let call = try Invocation(arguments, environment: environment, usage: "ack [TOPIC] ID", counts: 1...2)
+        let local = try LocalClient(call)
+        let message: Message
+        switch try await local.subject(of: call) {
+        case .message(let found): message = found
+        case .topic(let topic):
+            let latest = try await local.client.fetch(.messages(in: topic.id)).first { $0.message.state != .resolved }
+            guard let latest else { throw CommandError("\(topic.name) has no message to acknowledge.") }
+            message = latest.message
+        }
+        try await local.deliver(try await local.client.acknowledge(message.id, in: message.topicId))
+        // Somebody else may have been first, and the time is the node's.
+        _ = try? await local.client.sync()
+        guard let acknowledgement = try await local.client.fetch(.message(message.id))?.acknowledgement else {
+            return 0
+        }
+        let text = (message.title.isEmpty ? message.body : message.title).prefix { !$0.isNewline }.prefix(60)
+        call.report(acknowledgement, "\(message.id) (\(text)) is acknowledged by \(acknowledgement.userName).")
+        return 0
+    }
+}
+
+enum ReadCommand: Command {
+    static let name = "read"
+    static let summary = "Mark a message or a whole topic read, on all your devices"
+    static let help = """
+        Usage: tocsin read [TOPIC] ID
+               tocsin read TOPIC
+
+        When no node answers, the mark waits in the outbox. --json prints {"marked"}.
+
+        \(LocalClient.help)
+        """
+
+    @CoreActor
+    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
+        let call = try Invocation(arguments, environment: environment, usage: "read TOPIC [ID]", counts: 1...2)
+        let local = try LocalClient(call)
+        let (item, count): (OutboxItem?, Int)
+        switch try await local.subject(of: call) {
+        case .message(let message):
+            item = try await local.client.markRead(message.id, in: message.topicId)
+            count = item == nil ? 0 : 1
+        case .topic(let topic): (item, count) = (try await local.client.markAllRead(in: topic.id), topic.unreadCount)
+        }
+        try await local.deliver(item)
+        call.report(["marked": count], "Marked \(count) read.")
+        return 0
+    }
+}
+
+extension LocalClient {
+    fileprivate enum Subject {
+        case message(Message)
+        case topic(TopicSummary)
+    }
+
+    /// Syncs if it can, and reads `ID`, `TOPIC ID` or `TOPIC`.
+    fileprivate func subject(of call: Invocation) async throws -> Subject {
+        let (staleness, last) = (try await refresh(), call.operands[call.operands.count - 1])
+        let message = try await client.fetch(.message(last))?.message
+        if call.operands.count == 1 {
+            if let message { return .message(message) }
+            if let topic = try await client.fetch(.topic(last)) { return .topic(topic) }
+        } else if let message, try await topic(call.operands[0], staleness: staleness).id == message.topicId {
+            return .message(message)
+        }
+        let what = call.operands.count == 1 ? "message or topic" : "message in that topic with the id"
+        // The status is not 75, which would say that something waits in the outbox.
+        throw CommandError("there is no \(what) \(String(reflecting: last)). \(staleness?.description ?? "")")
+    }
+
+    /// Without an item, an earlier one for the same mark may still wait.
+    fileprivate func deliver(_ item: OutboxItem?) async throws {
+        let waiting = try await client.fetch(.outbox).last { $0.state == .waiting }
+        if let last = item ?? waiting { _ = try await deliver(last) }
+    }
+}

@@ -1,0 +1,130 @@
+import Glibc
+import TocsinEventLoop
+import TocsinKit
+import TocsinUnicode
+
+enum PublishCommand: Command {
+    static let name = "publish"
+    static let summary = "Send a message, or keep it until a node answers"
+    static let help = """
+        Usage: tocsin publish TOPIC [TEXT] [OPTIONS]
+
+          tocsin publish alerts "disk full" --title db1 --priority high
+          df -h | tocsin publish alerts --title "Disks of $(hostname)"
+          tocsin publish alerts "db1 is down" --key db1 --repeat 1m --priority 5
+          tocsin publish alerts "db1 is back" --key db1 --state resolved
+
+        Without TEXT it reads standard input. Put -- before a text that begins with two dashes. A topic that does not
+        exist is made.
+
+          -t, --title TEXT
+          -p, --priority N     1 to 5, or min, low, default, high or urgent
+          --tags A,B
+          --link URL           What a tap on the notification opens
+          --key KEY            Ties the messages of one incident together
+          --state STATE        firing or resolved
+          --repeat 1m          Push again this often until somebody acknowledges it
+          --delay 10m          Hold it back this long after a node has taken it
+          --markdown
+          --json               Print the message as it was accepted
+
+        It exits with 0 when a node has accepted the message. With 75 it waits in the outbox, and the next "publish",
+        "sync" or "watch" sends it, once: do not publish it again.
+
+        \(LocalClient.help)
+        """
+
+    @CoreActor
+    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
+        let options: Set = ["title", "priority", "tags", "link", "key", "state", "repeat", "delay"]
+        let call = try Invocation(
+            arguments, environment: environment, usage: "publish TOPIC TEXT", counts: 1...Int.max, options: options,
+            flags: ["markdown"], letters: ["-t": "title", "-p": "priority"], optional: options)
+        let draft = try draft(of: call)
+        let item: OutboxItem
+        do {
+            item = try await send(draft, call, .usual)
+        } catch let error as UnusableStore {
+            // A full disk is just what an alert may be about.
+            warn("\(error.cause) The message is sent without the outbox.")
+            item = try await send(draft, call, .memory)
+        }
+        guard let message = item.message else { return 0 }
+        if item.topicCreated == true { warn("there was no topic \(String(reflecting: item.topic)), so it was made.") }
+        if call.arguments.has("json") || Terminal.output.isInteractive {
+            let count = item.devices ?? 0
+            call.report(message, "Published \(message.id), for \(count) device\(count == 1 ? "" : "s").")
+        }
+        return 0
+    }
+
+    private struct UnusableStore: Error {
+        let cause: TocsinError
+    }
+
+    @CoreActor
+    private static func send(_ draft: MessageDraft, _ call: Invocation, _ choice: LocalClient.Choice) async throws
+        -> OutboxItem
+    {
+        let (local, item): (LocalClient, OutboxItem)
+        do {
+            local = try LocalClient(call, choice)
+            item = try await local.client.publish(draft, to: call.operands[0], creatingTopic: true)
+        } catch let error as TocsinError where error.kind == .storage && choice == .usual {
+            // An outbox that is full has its way cleared first.
+            try? await LocalClient(call).client.sendOutbox()
+            throw UnusableStore(cause: error)
+        }
+        let failedBefore = try await local.failedIDs()
+        let sent = try await local.deliver(item)
+        _ = try? await local.reportFailures(besides: failedBefore)
+        return sent
+    }
+
+    @CoreActor
+    private static func draft(of call: Invocation) throws -> MessageDraft {
+        let given = call.arguments
+        var draft = MessageDraft(title: given["title"] ?? "", url: given["link"], key: given["key"])
+        if let text = given["priority"] {
+            guard let priority = Priority.parse(text) else {
+                throw CommandError.usage("--priority must be 1 to 5, or min, low, default, high or urgent.")
+            }
+            draft.priority = priority
+        }
+        draft.tags = given.all("tags").flatMap { $0.split(separator: ",").map(String.init) }
+        (draft.state, draft.markdown) = (try call.choice("state"), given.has("markdown") ? true : nil)
+        draft.repeatSeconds = try given["repeat"].map { try Seconds.parse($0, for: "repeat") }
+        draft.delaySeconds = try given["delay"].map { try Seconds.parse($0, for: "delay") }
+        let words = call.operands.dropFirst()
+        if !words.isEmpty, words != ["-"] {
+            draft.body = words.joined(separator: " ")
+        } else if !PasswordInput.isInteractive || draft.title.isEmpty {
+            if PasswordInput.isInteractive { Terminal.errors.write("Type the message, and end it with Ctrl-D.\n") }
+            draft.body = try readInput()
+        }
+        guard !draft.title.isEmpty || !draft.body.isEmpty else {
+            throw CommandError("there is nothing to publish. Give a TEXT, a --title, or text on standard input.")
+        }
+        return draft
+    }
+
+    /// Without the line breaks at its end.
+    private static func readInput() throws -> String {
+        var (bytes, chunk) = ([UInt8](), [UInt8](repeating: 0, count: 64 << 10))
+        while case let count = read(STDIN_FILENO, &chunk, chunk.count), count != 0 {
+            guard count > 0 || errno == EINTR else {
+                throw CommandError("cannot read the input: \(String(cString: strerror(errno)))")
+            }
+            bytes += chunk.prefix(max(count, 0))
+            guard bytes.count <= MessageLimits.bodyBytes + 2 else {
+                let limit = MessageLimits.bodyBytes
+                throw CommandError("the input has more than \(limit) bytes. Cut it, as with \"| tail -c \(limit)\".")
+            }
+        }
+        while bytes.last == UInt8(ascii: "\n") || bytes.last == UInt8(ascii: "\r") { bytes.removeLast() }
+        if bytes.starts(with: [0xEF, 0xBB, 0xBF]) { bytes.removeFirst(3) }
+        // Each byte that is not UTF-8 grows to three.
+        let text = String(decoding: bytes, as: UTF8.self)
+        return bytes.count <= MessageLimits.bodyBytes ? text.cut(toByteCount: MessageLimits.bodyBytes) : text
+    }
+}

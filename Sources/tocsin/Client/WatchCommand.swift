@@ -1,0 +1,106 @@
+import TocsinEventLoop
+import TocsinKit
+
+enum WatchCommand: Command {
+    static let name = "watch"
+    static let summary = "Print messages as they arrive, or run a command for each"
+    static let help = """
+        Usage: tocsin watch [TOPIC] [--exec COMMAND] [--resume NAME] [--json]
+
+          tocsin watch alerts
+          tocsin watch --exec 'notify-send -- "$TOCSIN_TITLE" "$TOCSIN_BODY"'
+          tocsin watch deploys --resume deployer --exec ./deploy.sh
+
+        It starts now, outlasts failures of nodes and of the network, misses nothing in between, and sends the outbox.
+
+          --exec COMMAND   Run this with sh for each message, one at a time, in place of printing it
+          --resume NAME    Go on where the last watch of this name ended. A message that was being handled comes again
+
+        A message is never put into the command's text. Its body is on standard input, or with --json the whole
+        message, and it is in TOCSIN_ID, TOCSIN_TOPIC, TOCSIN_TOPIC_ID, TOCSIN_TIME, TOCSIN_TITLE, TOCSIN_BODY (the
+        first 64 KiB), TOCSIN_PRIORITY, TOCSIN_TAGS, TOCSIN_LINK, TOCSIN_KEY and TOCSIN_STATE. Put those in double
+        quotes. A command that fails is reported, and the watch goes on.
+
+        \(LocalClient.help)
+        """
+
+    private struct OutputClosed: Error {}
+
+    @CoreActor
+    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
+        let call = try Invocation(
+            arguments, environment: environment, usage: "watch TOPIC --exec COMMAND", counts: 0...1,
+            options: ["exec", "resume"])
+        let local = try LocalClient(call)
+        let (client, bookmark, reference) = (local.client, call.arguments["resume"], call.operands.first)
+        do {
+            try await withThrowingTaskGroup { group in
+                group.addTask {
+                    try await client.forEachNewMessage(bookmark: bookmark) { message, topic in
+                        if let reference, reference != message.topicId,
+                            try await client.fetch(.topic(reference))?.id != message.topicId
+                        {
+                            return
+                        }
+                        try await handle(message, in: topic.map { $0.alias ?? $0.name } ?? message.topicId, call)
+                    }
+                }
+                group.addTask { await client.run() }
+                group.addTask { try await reportConnection(of: local, watching: reference) }
+                group.addTask { try await reportRefusals(of: local) }
+                defer { group.cancelAll() }
+                try await group.next()
+            }
+        } catch is OutputClosed {}
+        return 0
+    }
+
+    @CoreActor
+    private static func handle(_ message: Message, in topic: String, _ call: Invocation) async throws {
+        let json = call.arguments.has("json") ? Invocation.line(message) : nil
+        if let command = call.arguments["exec"] {
+            let failure = await MessageHandler(command: command).run(
+                for: message, in: topic, input: json ?? message.body)
+            if let failure { warn("the command for message \(message.id) \(failure).") }
+            return
+        }
+        let text = json ?? MessageText(environment: call.environment).lines(of: message, topic: topic)
+        guard try Terminal.print(text) else { throw OutputClosed() }
+    }
+
+    /// Throws when the sign-in is refused.
+    @CoreActor
+    private static func reportConnection(of local: LocalClient, watching reference: String?) async throws {
+        var (wasLive, isTroubled) = (false, false)
+        for await state in local.client.observeConnection() {
+            switch state {
+            case .stopped, .connecting, .catchingUp: continue
+            case .signedOut: throw CommandError("signed out.", status: .unauthorized)
+            case .unauthorized(let reason): throw CommandError(reason, status: .unauthorized)
+            case .offline(let reason):
+                if !isTroubled { warn("offline, and trying again. \(reason)") }
+                isTroubled = true
+            case .incomplete:
+                if !isTroubled { warn(LocalClient.incomplete.description) }
+                isTroubled = true
+            case .live:
+                if !wasLive, let reference, try await local.client.fetch(.topic(reference)) == nil {
+                    warn("there is no topic \(String(reflecting: reference)) yet. Waiting for it.")
+                }
+                if isTroubled || !wasLive && Terminal.errors.isInteractive { warn("connected.") }
+                (wasLive, isTroubled) = (true, false)
+                try await local.reportGap()
+            }
+        }
+    }
+
+    @CoreActor
+    private static func reportRefusals(of local: LocalClient) async throws {
+        var known = try await local.failedIDs()
+        for try await items in local.client.observe(.outbox) {
+            let failed = items.filter { $0.state == .failed }
+            for item in failed where !known.contains(item.id) { warn(item.refusalText) }
+            known = Set(failed.map(\.id))
+        }
+    }
+}
