@@ -109,6 +109,8 @@ struct ClientConvergenceTests {
             try await TocsinClient(storeAt: phones[0].store).markRead(ids[5], in: topic.id)
             for phone in phones {
                 try await Wait.until("one is withdrawn") { phone.logged("badge").last == "1399" }
+            }
+            for phone in phones {
                 try await phone.kill()
                 #expect(phone.logged("withdraw") == [ids[5]] && phone.logged("present").sorted() == ids)
             }

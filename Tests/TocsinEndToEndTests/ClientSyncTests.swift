@@ -31,16 +31,18 @@ struct ClientSyncTests {
             let token = try await alice.createToken(scope: .full)
             let client = try await rig.device(of: alice.with(token: token.token))
             try await client.running {
-                var states = client.observeConnection().makeAsyncIterator()
+                var seen: [ConnectionState] = []
+                let observer = Task { for await state in client.observeConnection() { seen.append(state) } }
+                defer { observer.cancel() }
                 try await client.waitUntil(.live)
                 try await rig.killAll()
-                while let state = await states.next() { if case .offline = state { break } }
+                try await Wait.until("it is offline") { if case .offline = seen.last { true } else { false } }
                 try await client.publish(MessageDraft(body: "queued"), to: "alerts")
                 try await rig.nodes[0].start()
                 try await client.waitForBodies(["queued"])
 
                 try await alice.perform("DELETE /api/v1/tokens/\(token.id)")
-                while let state = await states.next() { if case .unauthorized = state { break } }
+                try await Wait.until("it is refused") { if case .unauthorized = seen.last { true } else { false } }
                 try await client.publish(MessageDraft(body: "kept"), to: "alerts")
                 try await client.signIn(to: rig.urls, token: alice.token ?? "")
                 try await client.waitForBodies(["queued", "kept"])

@@ -59,6 +59,17 @@ private final class Delegate: NSObject, URLSessionDataDelegate, Sendable {
         replies.withLock { $0.removeValue(forKey: task.taskIdentifier) }?.end(failure: error?.localizedDescription)
     }
 
+    #if canImport(FoundationNetworking)
+        /// Linux's URLSession calls this once a 401 that offers Basic has come whole, and never completes the task.
+        func urlSession(
+            _ session: URLSession, task: URLSessionTask, didReceive challenge: URLAuthenticationChallenge,
+            completionHandler: @escaping @Sendable (URLSession.AuthChallengeDisposition, URLCredential?) -> Void
+        ) {
+            self.urlSession(session, task: task, didCompleteWithError: nil)
+            completionHandler(.cancelAuthenticationChallenge, nil)
+        }
+    #endif
+
     /// A token goes to the listed nodes alone.
     func urlSession(
         _ session: URLSession, task: URLSessionTask, willPerformHTTPRedirection response: HTTPURLResponse,
