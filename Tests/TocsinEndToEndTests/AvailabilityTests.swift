@@ -35,7 +35,11 @@ struct AvailabilityTests {
             ) {
                 $0.quietTime = .milliseconds(100)
             }
-            func request(_ url: String) throws -> URLRequest { URLRequest(url: try #require(URL(string: url))) }
+            func request(_ url: String) throws -> URLRequest {
+                var request = URLRequest(url: try #require(URL(string: url)))
+                request.setValue("Bearer \(alice.token ?? "")", forHTTPHeaderField: "Authorization")
+                return request
+            }
             _ = try await reporter.data(for: request(alice.url + "/healthz?secret=1"))
             _ = try await reporter.data(for: request(alice.url + "/api/v1/topics/a%20b,c=d/messages/123456"))
             await #expect(throws: DecodingError.self) {
@@ -52,7 +56,7 @@ struct AvailabilityTests {
             }
             #expect(
                 found.sorted() == [
-                    #"127.0.0.1 /api/v1/topics/a b,c=d/messages/:id ["http_401"]"#, #"127.0.0.1 /healthz ["ok"]"#,
+                    #"127.0.0.1 /api/v1/topics/a b,c=d/messages/:id ["http_404"]"#, #"127.0.0.1 /healthz ["ok"]"#,
                     #"127.0.0.1 /readyz ["parse"]"#, #"127.0.0.1 /x/:n ["connect"]"#,
                 ])
         }
