@@ -18,6 +18,7 @@ run: build
 test: lint
 	swift test --skip '$(PROCESS_TESTS)'
 	swift test --skip-build --filter '$(PROCESS_TESTS)'
+	Tests/Consumer/run.sh
 
 lint: test-packages
 	swift format lint --strict -r $(SWIFT_SOURCES)

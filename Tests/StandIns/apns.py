@@ -35,7 +35,16 @@ from standin import HOST, StandIn, private_pem
 
 KEY_ID, TEAM_ID, TOPIC = "KEY4567890", "TEAM567890", "org.example.tocsin"
 STREAM_LIMIT = 20
-APS_KEYS = {"alert", "badge", "sound", "category", "thread-id", "content-available", "mutable-content", "interruption-level"}
+APS_KEYS = {
+    "alert",
+    "badge",
+    "sound",
+    "category",
+    "thread-id",
+    "content-available",
+    "mutable-content",
+    "interruption-level",
+}
 
 stand_in = StandIn()
 signing_key = ec.generate_private_key(ec.SECP256R1())

@@ -35,7 +35,7 @@ struct AvailabilityTests {
             ) {
                 $0.quietTime = .milliseconds(100)
             }
-            func request(_ url: String) throws -> URLRequest {
+            @CoreActor func request(_ url: String) throws -> URLRequest {
                 var request = URLRequest(url: try #require(URL(string: url)))
                 request.setValue("Bearer \(alice.token ?? "")", forHTTPHeaderField: "Authorization")
                 return request
