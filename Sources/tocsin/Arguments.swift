@@ -22,6 +22,9 @@ struct Arguments {
                 break
             }
             guard argument.hasPrefix("--") else {
+                if let meant = letters[typed.lowercased()] ?? options.first(where: { "-" + $0 == typed }) {
+                    throw .usage("there is no option \(typed). Say --\(meant), or put -- before a text like that.")
+                }
                 positionals.append(argument)
                 continue
             }

@@ -96,6 +96,55 @@ struct ClientCommandTests {
         }
     }
 
+    @Test func aFullDiskStopsNoAlertAndSigningOutDropsNone() async throws {
+        try await Rig.run { rig in
+            let (alice, shell) = (try await rig.user(password: "correct horse"), Shell(rig, user: nil))
+            try await shell.run("echo 'correct horse' | tocsin login alice")
+            let limits = Array(stride(from: 8, through: 80, by: 8))
+            for limit in limits {
+                try await shell.run(
+                    "trap '' XFSZ; ulimit -f \(limit); printf '\(limit)%20000s.' | tocsin publish alerts")
+            }
+            try await shell.run("tocsin sync")
+            #expect(try await alice.bodies().map { Int($0.prefix { $0 != " " }) } == limits)
+
+            try await shell.run("tocsin publish \(String(repeating: "x", count: 200)) refused", exitsWith: 1)
+            try await shell.expectFailures(
+                1, ["tocsin logout": "--discard-outbox", #"printf '\xff\xfea\0' | tocsin publish alerts"#: "UTF-16"])
+            try await shell.expectFailures(
+                2, ["tocsin publish alerts x -P 5": "--priority", "tocsin publish alerts x -title y": "--title"])
+            try await shell.run("tocsin logout --discard-outbox")
+        }
+    }
+
+    @Test func aSharedTopicsPagesAreTakenInTurnAndANamesakeDoesNotHideIt() async throws {
+        try await Rig.run { rig in
+            let (alice, shell) = (try await rig.user(), Shell(rig, user: try await rig.user("bob")))
+            try await alice.createTopic("alerts")
+            try await alice.share(with: "bob", as: .publisher)
+            var pages: [String] = []
+            for key in ["a", "b", "c"] {
+                pages.append(
+                    try await alice.publish(MessageDraft(body: key, key: key, state: .firing), to: "alerts").id)
+            }
+            try await alice.publish(MessageDraft(body: "c", key: "c", state: .resolved), to: "alerts")
+            for id in [pages[1], pages[0]] { #expect(try await shell.run("tocsin ack alerts").hasPrefix(id)) }
+            #expect(try await shell.run("tocsin topics --json").contains(#""unreadCount":4"#))
+
+            let watch = try shell.start("exec tocsin watch alerts --resume job")
+            defer { watch.send(.kill) }
+            try await Wait.until("it watches") {
+                try await alice.publish("probe")
+                return watch.output.contains("probe")
+            }
+            try await shell.expectFailures(1, ["tocsin watch alerts --resume job": "another watch"])
+            #expect(try await shell.run("tocsin publish alerts mine").contains("did NOT get this"))
+            try await Wait.until("it has the new topic") { watch.output.contains("mine") }
+            try await alice.publish("still shared")
+            try await Wait.until("it has the old one too") { watch.output.contains("still shared") }
+        }
+    }
+
     @Test func textCannotDriveTheTerminalAndColourNeedsOne() async throws {
         try await Rig.run { rig in
             let alice = try await rig.user()
@@ -148,6 +197,7 @@ struct ClientCommandTests {
                 first.output.contains("\(large.id) exited with 3")
             }
             first.send(.kill)
+            try await first.waitForExit()
             #expect(
                 first.output.contains("[alerts|\(hostile)|\(hostile)]") && !FileManager.default.fileExists(atPath: trap)
             )

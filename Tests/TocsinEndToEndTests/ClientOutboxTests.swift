@@ -94,7 +94,7 @@ struct ClientOutboxTests {
         }
     }
 
-    @Test func aRefusedMarkIsTakenBack() async throws {
+    @Test func aRefusedMarkIsTakenBackUntilItIsRetried() async throws {
         try await Rig.run { rig in
             let (alice, bob) = (try await rig.user(), try await rig.user("bob"))
             try await alice.createTopic("alerts")
@@ -108,6 +108,12 @@ struct ClientOutboxTests {
             #expect(try await client.fetch(.outbox).map(\.state) == [.failed, .failed])
             let entry = try #require(await client.fetch(.message(page.id)))
             #expect(!entry.isRead && entry.acknowledgement == nil)
+
+            try await alice.share(with: "bob")
+            for item in try await client.fetch(.outbox) { try await client.retry(item.id) }
+            try await client.sendOutbox()
+            let elsewhere = try #require(await rig.device(of: bob).fetch(.message(page.id)))
+            #expect(elsewhere.isRead && elsewhere.acknowledgement?.userName == "bob")
         }
     }
 }

@@ -41,7 +41,7 @@ extension TocsinClient {
     /// Wipes the store, withdraws all notifications, deregisters the device, and ends a password's token.
     ///
     /// - Parameter discardingOutbox: Without it, this throws ``TocsinError/Kind/invalid`` and changes nothing if items
-    ///   wait that cannot be sent now.
+    ///   wait that cannot be sent now, or a publish has failed.
     /// - Returns: False if no node answered. The token and the device's id are then all that is kept, until a later
     ///   ``run()``, ``sync(within:)``, sign-in or sign-out gets through. Until then, pushes may still come.
     @discardableResult
@@ -49,7 +49,8 @@ extension TocsinClient {
         if !discardingOutbox { try? await sendOutbox() }
         try await perform(.account) {
             guard let session = try? session else { return }
-            guard try discardingOutbox || store.firstWaitingItem() == nil else {
+            let isUnsent = try fetch(.outbox).contains { $0.state == .waiting || $0.draft != nil }
+            guard discardingOutbox || !isUnsent else {
                 throw TocsinError(.invalid, "The outbox has items that no node has taken yet.")
             }
             let farewells = try farewells(adding: session, deviceID: store[.deviceID])
@@ -148,9 +149,9 @@ extension TocsinClient {
 }
 
 extension TocsinClient {
-    /// For requests that do not go through a client. Nil unless a token is stored there.
+    /// For requests that do not go through a client. Nil unless a token is stored there. It works on a full disk.
     package static func credentials(storedAt location: URL) throws -> (nodes: [String], token: String)? {
-        let session = try ClientStore(at: location)[.session]
+        let session = try ((try? ClientStore(at: location)) ?? ClientStore(at: location, isExclusive: true))[.session]
         return session?.token.map { (session?.nodes ?? [], $0) }
     }
 }

@@ -95,6 +95,7 @@ extension TocsinClient {
                 passOver(node, among: nodes)
             }
         }
+        if !failures.isEmpty { refusal?.detail += " Not every node answered, and another may know better." }
         throw refusal.map(TocsinError.init)
             ?? TocsinError(.unreachable, "No node could answer. " + failures.joined(separator: "; "))
     }

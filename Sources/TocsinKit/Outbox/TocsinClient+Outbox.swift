@@ -58,14 +58,17 @@ extension TocsinClient {
     /// - Throws: Why the first item that still waits could not be sent.
     public func sendOutbox() async throws {
         try await perform(.outbox) {
-            while let item = try store.firstWaitingItem() { try await attempt(item) }
+            while let item = try store.firstWaitingItem() {
+                let settled = try await attempt(item)
+                try write { try $0.update(settled) }
+            }
         }
     }
 
     /// The item as it stands now. Nil once it has been discarded or forgotten.
     public func outboxItem(_ id: String) throws -> OutboxItem? { try store.item(id) }
 
-    /// Puts a publish that has failed at the end of the queue.
+    /// Puts an item that has failed at the end of the queue.
     public func retry(_ id: String) throws { try write { try $0.retry(id) } }
 
     /// Removes an item, and takes back marks that it has yet to send. A request that is on its way may still arrive.
@@ -79,19 +82,21 @@ extension TocsinClient {
     /// As `sendOutbox()`, but it ends with this item, and returns it as it was left, even if the store cannot say so.
     package func send(through id: String) async throws -> OutboxItem? {
         try await perform(.outbox) {
-            while let own = try store.item(id) {
-                guard own.state == .waiting, let next = try store.firstWaitingItem() else { return own }
-                let settled = try await attempt(next)
-                if settled.id == id { return settled }
+            let ids = try fetch(.outbox).filter { $0.state == .waiting }.map(\.id)
+            for next in ids.prefix((ids.firstIndex(of: id) ?? -1) + 1) {
+                guard let item = try store.item(next), item.state == .waiting else { continue }
+                let settled = try await attempt(item)
+                // Unrecorded, it is sent again under its key, which does no harm.
+                try? write { try $0.update(settled) }
+                if next == id { return settled }
             }
-            return nil
+            return try store.item(id)
         }
     }
 
     private func add(_ item: OutboxItem) throws -> OutboxItem? { try write { try $0.add(item) } ? item : nil }
 
-    /// Throws if the item still waits.
-    @discardableResult
+    /// Returns the item as sent or failed, for the caller to store. Throws if it still waits.
     private func attempt(_ waiting: OutboxItem) async throws -> OutboxItem {
         var item = waiting
         do {
@@ -105,7 +110,6 @@ extension TocsinClient {
             }
             (item.state, item.problem) = (.failed, error.problem)
         }
-        try write { try $0.update(item) }
         return item
     }
 

@@ -29,17 +29,7 @@ extension ClientStore {
     ///
     /// - Returns: Whether it was added.
     @discardableResult
-    func add(_ item: OutboxItem) throws -> Bool {
-        try file.write {
-            guard let session = try self[.session] else { throw TocsinError.signedOut }
-            let position = try append(item)
-            guard try mark(for: item, at: position, by: session.user) else {
-                try database.run("DELETE FROM outbox WHERE position = ?", position)
-                return false
-            }
-            return true
-        }
-    }
+    func add(_ item: OutboxItem) throws -> Bool { try file.write { try enqueue(item) } }
 
     /// Stores an attempt's outcome. What another process has settled stays so, unless this attempt got it through.
     func update(_ item: OutboxItem) throws {
@@ -63,15 +53,15 @@ extension ClientStore {
         }
     }
 
-    /// Puts a failed publish at the end of the queue.
+    /// Puts a failed item at the end of the queue.
     func retry(_ id: String) throws {
         try file.write {
-            guard var item = try item(id), item.state == .failed, item.kind == .publish else {
-                throw TocsinError(.invalid, "The outbox has no failed publish with that id.")
+            guard var item = try item(id), item.state == .failed else {
+                throw TocsinError(.invalid, "The outbox has no failed item with that id.")
             }
             (item.state, item.reason, item.problem) = (.waiting, nil, nil)
             try database.run("DELETE FROM outbox WHERE id = ?", .text(id))
-            _ = try append(item)
+            try enqueue(item)
         }
     }
 
@@ -104,6 +94,17 @@ extension ClientStore {
                 try recount(id)
             }
         }
+    }
+
+    @discardableResult
+    private func enqueue(_ item: OutboxItem) throws -> Bool {
+        guard let session = try self[.session] else { throw TocsinError.signedOut }
+        let position = try append(item)
+        guard try mark(for: item, at: position, by: session.user) else {
+            try database.run("DELETE FROM outbox WHERE position = ?", position)
+            return false
+        }
+        return true
     }
 
     private func append(_ item: OutboxItem) throws -> SQLValue {

@@ -51,8 +51,8 @@ final class ClientStore {
     var database: Database { file.database }
     var clusterTime: Int64 { now() + clockOffset }
 
-    init(at location: URL?) throws(TocsinError) {
-        file = try LocalFile(at: location, format: Self.format)
+    init(at location: URL?, isExclusive: Bool = false) throws(TocsinError) {
+        file = try LocalFile(at: location, format: Self.format, isExclusive: isExclusive)
         clockOffset = try self[.clockOffset] ?? 0
     }
 

@@ -17,7 +17,9 @@ final class LocalFile {
     private let name: String
 
     /// Without a location it is kept in memory. A file of another format is refused untouched.
-    init(at location: URL?, format: Format) throws(TocsinError) {
+    ///
+    /// `isExclusive` locks other processes out, and so needs no room on the disk for an index to share with them.
+    init(at location: URL?, format: Format, isExclusive: Bool = false) throws(TocsinError) {
         name = location?.path ?? ":memory:"
         do {
             if let location { try Self.create(location) }
@@ -28,6 +30,7 @@ final class LocalFile {
         }
         try read {
             try database.execute("PRAGMA busy_timeout = \(Self.lockPatience.components.seconds * 1000)")
+            if isExclusive { try database.execute("PRAGMA locking_mode = EXCLUSIVE") }
             let isEmpty = try check(format)
             try useWriteAheadLog()
             try database.execute("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = \(8 << 20)")

@@ -62,12 +62,12 @@ extension TopicsCommand {
         let local = try LocalClient(call)
         let staleness = try await local.refresh()
         let summaries = try await local.client.fetch(.topics).sorted { $0.name.lowercased() < $1.name.lowercased() }
-        let unread = Dictionary(summaries.map { ($0.id, $0.unreadCount) }) { first, _ in first }
         let headings = ["NAME", "ALIAS", "UNREAD", "ROLE", "PUSHES", "RETENTION", "ID"]
-        call.list(summaries.map(\.topic), headings: headings) {
-            [
-                $0.name, $0.alias ?? "", "\(unread[$0.id] ?? 0)", $0.role.rawValue, $0.subscribed ? "on" : "off",
-                retention(of: $0), $0.id,
+        call.list(summaries.map { Row(topic: $0.topic, unreadCount: $0.unreadCount) }, headings: headings) {
+            let topic = $0.topic
+            return [
+                topic.name, topic.alias ?? "", "\($0.unreadCount)", topic.role.rawValue,
+                topic.subscribed ? "on" : "off", retention(of: topic), topic.id,
             ]
         }
         if let staleness { throw staleness }
@@ -161,5 +161,16 @@ extension TopicsCommand {
 
     private static func retention(of topic: Topic) -> String {
         topic.retentionSeconds == 0 ? "forever" : Seconds.text(topic.retentionSeconds)
+    }
+}
+
+/// A topic's own fields, and `unreadCount` beside them.
+private struct Row: Encodable {
+    let topic: Topic
+    let unreadCount: Int
+
+    func encode(to encoder: any Encoder) throws {
+        try topic.encode(to: encoder)
+        try ["unreadCount": unreadCount].encode(to: encoder)
     }
 }

@@ -25,9 +25,19 @@ struct Home {
         }
     }
 
-    func store(forToken token: String) -> URL {
-        folder.appending(path: "token-\(Hex.encode(Array(SHA256.hash(Array("store \(token)".utf8)).prefix(8)))).db")
+    func store(forToken token: String) -> URL { folder.appending(path: "token-\(Self.hash("store \(token)")).db") }
+
+    /// Keeps other watches from a bookmark until this process ends.
+    func lock(_ bookmark: String) throws {
+        let path = folder.appending(path: "watch-\(Self.hash(bookmark)).lock").path
+        let descriptor = open(path, O_CREAT | O_RDWR | O_CLOEXEC, 0o600)
+        guard descriptor >= 0 else { throw CommandError("cannot open \(path): \(String(cString: strerror(errno)))") }
+        guard flock(descriptor, LOCK_EX | LOCK_NB) == 0 else {
+            throw CommandError("another watch is running with that topic and --resume.")
+        }
     }
+
+    private static func hash(_ text: String) -> String { Hex.encode(Array(SHA256.hash(Array(text.utf8)).prefix(8))) }
 
     func savedLogin() throws -> (nodes: [String], token: String)? {
         FileManager.default.fileExists(atPath: loginStore.path)

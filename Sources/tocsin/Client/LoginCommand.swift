@@ -62,8 +62,8 @@ enum LogoutCommand: Command {
         Usage: tocsin logout [--discard-outbox]
 
         A token that came from a password is ended. One that was given is only forgotten. With TOCSIN_TOKEN set, it is
-        that token's local copy that is wiped. While items wait that no node will take, it does nothing without
-        --discard-outbox.
+        that token's local copy that is wiped. While the outbox has items that wait, or messages that failed, it
+        does nothing without --discard-outbox.
         """
 
     @CoreActor

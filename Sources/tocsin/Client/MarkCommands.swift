@@ -11,7 +11,8 @@ enum AckCommand: Command {
           tocsin ack 0aZk3Tq9Lm2X
           tocsin ack alerts
 
-        With only a topic, it takes the latest message there that is no resolution. --json prints the acknowledgement.
+        With only a topic, it takes the latest page there that is still open, or else the latest message that is no
+        resolution. --json prints the acknowledgement.
         When no node answers, it waits in the outbox, and paging goes on until "tocsin sync" has sent it.
 
         \(LocalClient.help)
@@ -25,7 +26,8 @@ enum AckCommand: Command {
         switch try await local.subject(of: call) {
         case .message(let found): message = found
         case .topic(let topic):
-            let latest = try await local.client.fetch(.messages(in: topic.id)).first { $0.message.state != .resolved }
+            let recent = try await local.client.fetch(.messages(in: topic.id, limit: depth))
+            let latest = latestOpenPage(among: recent) ?? recent.first { $0.message.state != .resolved }
             guard let latest else { throw CommandError("\(topic.name) has no message to acknowledge.") }
             message = latest.message
         }
@@ -38,6 +40,19 @@ enum AckCommand: Command {
         let text = (message.title.isEmpty ? message.body : message.title).prefix { !$0.isNewline }.prefix(60)
         call.report(acknowledgement, "\(message.id) (\(text)) is acknowledged by \(acknowledgement.userName).")
         return 0
+    }
+
+    /// How many of a topic's latest messages are looked through.
+    private static let depth = 1000
+
+    /// `recent` has the latest first. A message stands for the earlier ones with its key.
+    private static func latestOpenPage(among recent: [StoredMessage]) -> StoredMessage? {
+        var keys: Set<String> = []
+        return recent.first { entry in
+            let message = entry.message
+            return (message.key.map { keys.insert($0).inserted } ?? true) && entry.acknowledgement == nil
+                && (message.state == .firing || message.state == nil && message.repeatSeconds != nil)
+        }
     }
 }
 

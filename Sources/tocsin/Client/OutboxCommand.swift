@@ -7,7 +7,7 @@ enum OutboxCommand: Command {
     static let summary = "Show what waits to be sent, and what a node refused"
     static let help = """
         Usage: tocsin outbox [list] [--all]      --all adds what was sent last
-               tocsin outbox retry [ID…]         Queue failed messages again; all of them without an id
+               tocsin outbox retry [ID…]         Queue failed items again; all of them without an id
                tocsin outbox discard [ID…]       Give items up; all failed ones without an id
                tocsin outbox adopt               Take over the messages that wait under other tokens
 
@@ -40,7 +40,7 @@ extension OutboxCommand {
 
     private static func retry(_ call: Invocation) async throws {
         let client = try LocalClient(call).client
-        let items = try await chosen(call, client).filter { $0.kind == .publish || !call.operands.isEmpty }
+        let items = try await chosen(call, client)
         for item in items { try await client.retry(item.id) }
         call.report(["queued": items.count], "Queued \(items.count) again. \"tocsin sync\" sends them.")
     }
@@ -90,7 +90,9 @@ extension LocalClient {
     func reportStranded() async {
         let count = await stranded().count
         guard count > 0 else { return }
-        warn("messages that wait under other tokens: \(count). \"tocsin outbox adopt\" takes them over.")
+        warn(
+            "messages that wait under other tokens: \(count). If this token replaces those, \"tocsin outbox adopt\" "
+                + "has them sent with it.")
     }
 
     /// The publishes that wait in the stores of other tokens.

@@ -15,7 +15,7 @@ enum PublishCommand: Command {
           tocsin publish alerts "db1 is back" --key db1 --state resolved
 
         Without TEXT it reads standard input. Put -- before a text that begins with two dashes. A topic that does not
-        exist is made.
+        exist is made. Reach one that was shared with you by its id or an alias.
 
           -t, --title TEXT
           -p, --priority N     1 to 5, or min, low, default, high or urgent
@@ -50,7 +50,6 @@ enum PublishCommand: Command {
             item = try await send(draft, call, .memory)
         }
         guard let message = item.message else { return 0 }
-        if item.topicCreated == true { warn("there was no topic \(String(reflecting: item.topic)), so it was made.") }
         if call.arguments.has("json") || Terminal.output.isInteractive {
             let count = item.devices ?? 0
             call.report(message, "Published \(message.id), for \(count) device\(count == 1 ? "" : "s").")
@@ -77,8 +76,20 @@ enum PublishCommand: Command {
         }
         let failedBefore = try await local.failedIDs()
         let sent = try await local.deliver(item)
+        if sent.topicCreated == true { await reportNewTopic(of: sent, local) }
         _ = try? await local.reportFailures(besides: failedBefore)
         return sent
+    }
+
+    /// A name never means a topic that was merely shared, or anybody could capture a sender's alerts by sharing one.
+    @CoreActor
+    private static func reportNewTopic(of item: OutboxItem, _ local: LocalClient) async {
+        warn("there was no topic \(String(reflecting: item.topic)) of your own, so it was made.")
+        let others = (try? await local.client.fetch(.topics))?.filter { $0.id != item.message?.topicId }
+        guard let shared = others?.first(where: { $0.name.lowercased() == item.topic.lowercased() }) else { return }
+        warn(
+            "the members of the shared topic of that name did NOT get this. Publish to \(shared.id), or give it a name "
+                + "with \"tocsin topics subscribe \(shared.id) --alias NAME\".")
     }
 
     @CoreActor
@@ -120,6 +131,9 @@ enum PublishCommand: Command {
                 let limit = MessageLimits.bodyBytes
                 throw CommandError("the input has more than \(limit) bytes. Cut it, as with \"| tail -c \(limit)\".")
             }
+        }
+        guard !bytes.starts(with: [0xFF, 0xFE]), !bytes.starts(with: [0xFE, 0xFF]) else {
+            throw CommandError("the input is UTF-16. Convert it, as with \"iconv -f UTF-16 -t UTF-8\".")
         }
         while bytes.last == UInt8(ascii: "\n") || bytes.last == UInt8(ascii: "\r") { bytes.removeLast() }
         if bytes.starts(with: [0xEF, 0xBB, 0xBF]) { bytes.removeFirst(3) }

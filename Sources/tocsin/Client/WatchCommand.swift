@@ -1,3 +1,4 @@
+import FoundationEssentials
 import TocsinEventLoop
 import TocsinKit
 
@@ -14,7 +15,8 @@ enum WatchCommand: Command {
         It starts now, outlasts failures of nodes and of the network, misses nothing in between, and sends the outbox.
 
           --exec COMMAND   Run this with sh for each message, one at a time, in place of printing it
-          --resume NAME    Go on where the last watch of this name ended. A message that was being handled comes again
+          --resume NAME    Go on where the last watch of this name and topic ended. A message that was being
+                           handled comes again. Only one such watch runs at a time
 
         A message is never put into the command's text. Its body is on standard input, or with --json the whole
         message, and it is in TOCSIN_ID, TOCSIN_TOPIC, TOCSIN_TOPIC_ID, TOCSIN_TIME, TOCSIN_TITLE, TOCSIN_BODY (the
@@ -32,16 +34,16 @@ enum WatchCommand: Command {
             arguments, environment: environment, usage: "watch TOPIC --exec COMMAND", counts: 0...1,
             options: ["exec", "resume"])
         let local = try LocalClient(call)
-        let (client, bookmark, reference) = (local.client, call.arguments["resume"], call.operands.first)
+        let (client, reference) = (local.client, call.operands.first)
+        let bookmark = call.arguments["resume"].map { "\($0)\n\(reference?.lowercased() ?? "")" }
+        if let bookmark { try local.home.lock("\(local.store?.lastPathComponent ?? "") \(bookmark)") }
+        let filter = TopicFilter(reference: reference, client: client)
+        try await filter.resolve()
         do {
             try await withThrowingTaskGroup { group in
                 group.addTask {
                     try await client.forEachNewMessage(bookmark: bookmark) { message, topic in
-                        if let reference, reference != message.topicId,
-                            try await client.fetch(.topic(reference))?.id != message.topicId
-                        {
-                            return
-                        }
+                        guard try await filter.admits(message) else { return }
                         try await handle(message, in: topic.map { $0.alias ?? $0.name } ?? message.topicId, call)
                     }
                 }
@@ -102,5 +104,25 @@ enum WatchCommand: Command {
             for item in failed where !known.contains(item.id) { warn(item.refusalText) }
             known = Set(failed.map(\.id))
         }
+    }
+}
+
+/// Admits each topic that a name has meant during a watch, so that a new topic of that name cannot hide the old.
+@CoreActor
+private final class TopicFilter {
+    private let reference: String?
+    private let client: TocsinClient
+    private var ids: Set<String> = []
+
+    init(reference: String?, client: TocsinClient) { (self.reference, self.client) = (reference, client) }
+
+    func resolve() async throws {
+        if let reference, let topic = try await client.fetch(.topic(reference)) { ids.insert(topic.id) }
+    }
+
+    func admits(_ message: Message) async throws -> Bool {
+        if reference == nil || reference == message.topicId || ids.contains(message.topicId) { return true }
+        try await resolve()
+        return ids.contains(message.topicId)
     }
 }
