@@ -55,15 +55,15 @@ struct LoadTests {
     }
 
     @Test(arguments: [
-        ("", "give one of these tests"), ("publish --rate 0", "--rate takes a whole number"),
-        ("idle --devices 3", "--devices"), ("publish --url https://127.0.0.1:1", "do not speak TLS"),
-        ("publish --api ntfy --url 127.0.0.1:1", "127.0.0.1:1"),
+        ("", 2, "give one of these tests"), ("publish --rate 0", 2, "--rate takes a whole number"),
+        ("idle --devices 3", 2, "--devices"), ("publish --url https://127.0.0.1:1", 1, "do not speak TLS"),
+        ("publish --api ntfy --url 127.0.0.1:1", 1, "127.0.0.1:1"),
     ])
-    func aMistakeIsNamed(command: String, cause: String) async throws {
+    func aMistakeIsNamed(command: String, status: Int32, cause: String) async throws {
         try await Rig.run(nodes: 0) { rig in
             let (exit, output) = try await rig.execute(
                 Rig.binary, "bench \(command)".split(separator: " ").map(String.init))
-            #expect(exit == .code(1) && output.contains(cause), "\(output)")
+            #expect(exit == .code(status) && output.contains(cause), "\(output)")
         }
     }
 

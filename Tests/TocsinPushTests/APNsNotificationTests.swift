@@ -38,7 +38,8 @@ struct APNsNotificationTests {
     @Test func hiddenContentLeavesIdsAlone() {
         let expected = """
             {"aps":{"badge":7,"alert":{"title":"New message"},"content-available":1,"mutable-content":1,\
-            "thread-id":"t1","category":"tocsin.alert","interruption-level":"active","sound":"default"},"messageId":"m1","topicId":"t1"}
+            "thread-id":"t1","category":"tocsin.alert","interruption-level":"active","sound":"default"},\
+            "messageId":"m1","topicId":"t1"}
             """
         #expect(text(alert(hidesContent: true)) == expected)
         #expect(!APNsNotification(alert()).stands(for: alert(hidesContent: true)))
