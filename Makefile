@@ -1,7 +1,9 @@
 SWIFT_SOURCES := Package.swift Sources Tests
 SCRIPTS := .ci/run $(shell find . -name '.?*' -prune -o -name '*.sh' -print)
 PYTHON_TOOLS := .build/python/bin
-PYTHON_SOURCES := Tests/StandIns benchmarks
+PYTHON_SOURCES := Tests/Browser Tests/StandIns benchmarks
+WEB_APP := Sources/TocsinWebApp
+DENO := DENO_NO_UPDATE_CHECK=1 $(CURDIR)/$(PYTHON_TOOLS)/deno
 # These run apart from the rest, whose long computations would starve them of the threads that they share.
 PROCESS_TESTS := TocsinEndToEndTests|TocsinDrillTests
 
@@ -18,6 +20,7 @@ run: build
 test: lint
 	swift test --skip '$(PROCESS_TESTS)'
 	swift test --skip-build --filter '$(PROCESS_TESTS)'
+	$(PYTHON_TOOLS)/pytest Tests/Browser
 	Tests/Consumer/run.sh
 
 lint: test-packages
@@ -26,6 +29,9 @@ lint: test-packages
 	$(PYTHON_TOOLS)/ruff check --quiet $(PYTHON_SOURCES)
 	$(PYTHON_TOOLS)/ruff format --check --quiet $(PYTHON_SOURCES)
 	$(PYTHON_TOOLS)/mypy --strict --cache-dir .build/mypy benchmarks
+	cd $(WEB_APP) && $(DENO) fmt --check --quiet && $(DENO) lint --quiet
+	tsc --project $(WEB_APP)/tsconfig.json
+	tsc --project $(WEB_APP)/tsconfig.worker.json
 
 # Measures Tocsin beside ntfy and NATS, for about ten minutes, and rewrites benchmarks/results.md.
 bench: build

@@ -70,6 +70,12 @@ let package = Package(
         module("TocsinStore", ["TocsinReplication", "TocsinSQLite"]),
 
         module("TocsinApp", ["TocsinKit"]),
+        .target(
+            name: "TocsinWebApp", dependencies: ["TocsinCrypto", "TocsinHTTP", "TocsinZlib"],
+            exclude: ["Files", "Types", "deno.json", "tsconfig.json", "tsconfig.worker.json"],
+            swiftSettings: swiftSettings, plugins: ["TocsinEmbedding"]),
+        .plugin(
+            name: "TocsinEmbedding", capability: .buildTool(), path: "Sources/TocsinEmbedding", exclude: ["embed.sh"]),
         module("TocsinCluster", ["TocsinCrypto", "TocsinEventLoop", "TocsinLog", "TocsinStore"]),
 
         module("TocsinMessaging", ["TocsinCluster", "TocsinDispatch", "TocsinModel", "TocsinUnicode"]),
@@ -77,7 +83,9 @@ let package = Package(
         module("TocsinMonitoring", ["TocsinHTTP", "TocsinMessaging", "TocsinSettings", "TocsinZlib"]),
         module("TocsinPush", ["TocsinDispatch", "TocsinHTTP", "TocsinHTTP2", "TocsinMessaging", "TocsinSettings"]),
 
-        module("TocsinAPI", ["TocsinHTTP", "TocsinMessaging", "TocsinMonitoring", "TocsinPush", "TocsinSettings"]),
+        module(
+            "TocsinAPI",
+            ["TocsinHTTP", "TocsinMessaging", "TocsinMonitoring", "TocsinPush", "TocsinSettings", "TocsinWebApp"]),
         .target(
             name: "TocsinDrill",
             dependencies: ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"],

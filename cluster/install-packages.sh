@@ -6,7 +6,9 @@ readonly build_packages=(
     curl libcurl4-openssl-dev libjemalloc-dev libnghttp2-dev libsodium-dev libsqlite3-dev libssl-dev libutf8proc-dev
     libuv1-dev libyaml-dev pkg-config util-linux zlib1g-dev
 )
-readonly test_packages=(git influxdb jq nginx prometheus prometheus-alertmanager python3-venv shellcheck sqlite3)
+readonly test_packages=(
+    chromium git influxdb jq nginx node-typescript prometheus prometheus-alertmanager python3-venv shellcheck sqlite3
+)
 readonly bench_packages=(jq nats-server nghttp2-client nghttp2-server openssl python3-venv sqlite3 time)
 readonly services=(influxdb nats-server nginx prometheus prometheus-alertmanager)
 readonly policy=/usr/sbin/policy-rc.d

@@ -61,6 +61,7 @@ package final class API {
             PrometheusRoutes(services: services, push: push).routes,
             TCMRoutes(messaging: messaging).routes,
             gate.routes,
+            WebAppRoutes().routes,
             HookRoutes(services).routes,
             GotifyRoutes(services).routes,
             NtfyRoutes(services).routes,

@@ -23,6 +23,8 @@ package final class ClusterNode {
     package var onDeparture: (Departure) -> Void = { _ in }
     /// What this node tells a peer that asks how it is.
     package var ailments: () -> [Ailment] = { [] }
+    /// Figures for the operator's view of the cluster, by name.
+    package var counters: () -> [String: Int] = { [:] }
     package let searches: SearchQueue
 
     let store: StoreQueue

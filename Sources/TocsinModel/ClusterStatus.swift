@@ -21,10 +21,26 @@ public struct ClusterStatus: Codable, Equatable, Sendable {
         public var clockOffsetMilliseconds: Int64 = 0
         /// False while its disk refuses writes.
         public var writable = false
+        /// Messages that clients have published at it since it started.
+        public var published = 0
+        /// Its attempts to push since it started, by outcome.
+        public var pushes: [String: Int] = [:]
 
         public init(name: String, up: Bool) {
             self.name = name
             self.up = up
+        }
+    }
+
+    public struct Partition: Codable, Equatable, Sendable {
+        public var number: Int
+        /// The nodes that should have it.
+        public var replicas: [String]
+        /// The nodes that answered, and have all of it.
+        public var whole: [String]
+
+        public init(number: Int, replicas: [String], whole: [String]) {
+            (self.number, self.replicas, self.whole) = (number, replicas, whole)
         }
     }
 
@@ -34,6 +50,8 @@ public struct ClusterStatus: Codable, Equatable, Sendable {
     public var leaving: [Node]
     /// Every partition is whole on all its replicas, and on no other node.
     public var settled: Bool
+    /// Nil unless they were asked for.
+    public var partitions: [Partition]?
 
     public init(nodes: [Node], leaving: [Node] = [], settled: Bool) {
         self.nodes = nodes

@@ -52,6 +52,7 @@ package final class Monitoring {
         (rules, ruleRunner) = (Rules(messaging: messaging), RuleRunner(messaging: messaging, reader: series))
         selfWatch = own.operatorTopic.map { SelfWatch(messaging: messaging, topic: $0, logger: logger) }
         heartbeat = own.heartbeatURL.map { Heartbeat(url: $0, client: client, logger: logger) }
+        node.counters = { [telemetry] in telemetry.counters(publishedCount: messaging.publisher.publishedCount) }
         node.observe { self.noticed($0) }
         timer.start(after: .zero, repeating: ReplicaLimits.tickInterval) { self.tick() }
     }

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Makes the Python environment of the stand-ins, the plots and their linters, unless it already has the pinned requirements.
+# Makes the Python environment of the stand-ins, the browser tests, the plots and the linters, unless it is up to date.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 

@@ -14,7 +14,8 @@ struct WebPushTests {
             let message = try await stage.alice.publish(MessageDraft(body: "secret", key: "secret"), to: "alerts")
             let push = try await stage.delivery(of: message, to: "browser")
             #expect(push.title == "alerts" && push.body == "secret" && push.contact == "mailto:ops@example.test")
-            #expect(push.holds(message.topicId, #""navigate":"https://alerts.example.test/""#, #""app_badge":1"#))
+            let place = "https://alerts.example.test/app/#/topics/\(message.topicId)?message=\(message.id)"
+            #expect(push.holds(#""navigate":"\#(place)""#, #""app_badge":1"#))
             #expect(push.headers["ttl"] == "86400" && push.headers["urgency"] == "high")
             #expect(push.holds(#""tag":"\#(try #require(push.headers["topic"]))""#))
             #expect(!push.headers.values.contains { $0.contains("secret") })

@@ -3,6 +3,7 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
+import TocsinMonitoring
 import TocsinReplication
 import TocsinStore
 
@@ -39,11 +40,19 @@ struct ClusterRoutes {
         return .json(["status": "ok"])
     }
 
-    private func status(_ request: Request) async -> HTTPResponse {
+    private func status(_ request: Request) async throws -> HTTPResponse {
+        let wantsPartitions = try request.query("partitions", expecting: "true or false") { Bool($0) } ?? false
         let survey = await node.survey()
-        return .json(
-            ClusterStatus(
-                nodes: survey.members.map(Self.row), leaving: survey.leaving.map(Self.row), settled: survey.isSettled))
+        var status = ClusterStatus(
+            nodes: survey.members.map(Self.row), leaving: survey.leaving.map(Self.row), settled: survey.isSettled)
+        guard wantsPartitions else { return .json(status) }
+        status.partitions = Partition.shards.map { shard in
+            let holders = (survey.members + survey.leaving).filter { $0.status?.wholeShards.contains(shard) == true }
+            return ClusterStatus.Partition(
+                number: shard.index, replicas: node.replica.roster.replicas(of: shard).map(\.description),
+                whole: holders.map(\.name.description))
+        }
+        return .json(status)
     }
 
     private func placement(_ request: Request) async throws -> HTTPResponse {
@@ -85,6 +94,10 @@ struct ClusterRoutes {
         (row.incoming, row.outgoing) = (status.replica.incomingCount, status.replica.outgoingCount)
         (row.lag, row.clockOffsetMilliseconds) = (status.replica.lag, status.replica.clockOffsetMilliseconds)
         (row.answered, row.writable) = (true, status.replica.isWritable)
+        row.published = status.counters[Telemetry.publishedCounter] ?? 0
+        for outcome in Telemetry.PushOutcome.allCases {
+            row.pushes[outcome.rawValue] = status.counters[outcome.counter] ?? 0
+        }
         return row
     }
 }

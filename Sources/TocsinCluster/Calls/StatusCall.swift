@@ -6,6 +6,10 @@ import TocsinStore
 package struct NodeStatus: Sendable, WireCodable {
     package let replica: ReplicaStatus
     package let entryCount: Int
+    /// The shards that it has all of.
+    package let wholeShards: Set<Partition>
+    /// What the layers above have counted since the node started.
+    package let counters: [String: Int]
 
     package func write(to writer: inout ByteWriter) {
         for count in [replica.partitionCount, replica.incomingCount, replica.outgoingCount] {
@@ -17,6 +21,12 @@ package struct NodeStatus: Sendable, WireCodable {
         writer.write(replica.isWritable)
         writer.write(replica.isSettled)
         writer.write(number: entryCount)
+        for shard in Partition.shards { writer.write(wholeShards.contains(shard)) }
+        writer.write(number: counters.count)
+        for (name, count) in counters.sorted(by: <) {
+            writer.write(name)
+            writer.write(number: count)
+        }
     }
 }
 
@@ -28,6 +38,13 @@ extension NodeStatus {
             clockOffsetMilliseconds: Int64(bitPattern: try reader.word()), rosterDigest: try reader.word(),
             isWritable: try reader.flag(), isSettled: try reader.flag())
         entryCount = Int(try reader.number())
+        var (shards, counts) = (Set<Partition>(), [String: Int]())
+        for shard in Partition.shards where try reader.flag() { shards.insert(shard) }
+        for _ in 0..<(try reader.count()) {
+            let name = try reader.text()
+            counts[name] = Int(try reader.number())
+        }
+        (wholeShards, counters) = (shards, counts)
     }
 }
 
@@ -39,7 +56,10 @@ struct StatusCall: Call {
     func run(on node: ClusterNode) async throws(ClusterError) -> NodeStatus {
         // The lag is taken first, so that a node which says it has none has stored what the count counts.
         let status = node.replica.status(at: node.now)
-        return NodeStatus(replica: status, entryCount: try await node.store.read { try $0.entryCount() })
+        return NodeStatus(
+            replica: status, entryCount: try await node.store.read { try $0.entryCount() },
+            wholeShards: Set(Partition.shards.filter { node.replica.holding(of: $0).canServe }),
+            counters: node.counters())
     }
 
     init() {}

@@ -18,7 +18,12 @@ package final class Telemetry {
 
     package enum PushOutcome: String, CaseIterable, Sendable {
         case accepted, deferred, unreachable, misconfigured, refused, gone
+
+        /// Its name among a node's counters.
+        package var counter: String { "pushes.\(rawValue)" }
     }
+
+    package static let publishedCounter = "published"
 
     private let symptoms: Symptoms
     private var routes: [String: RouteMeter] = [:]
@@ -46,6 +51,12 @@ package final class Telemetry {
         // Only these two have credentials of the operator's. Elsewhere one user's device could raise the alarm.
         guard platform == .apns || platform == .fcm, outcome == .accepted || outcome == .misconfigured else { return }
         symptoms.noteRefusal(outcome == .accepted ? nil : answer, by: platform)
+    }
+
+    /// What the node tells its peers, for the operator's view of the cluster.
+    func counters(publishedCount: Int) -> [String: Int] {
+        let pushes = pushCounts.values.joined().map { ($0.key.counter, $0.value) }
+        return Dictionary(pushes + [(Self.publishedCounter, publishedCount)], uniquingKeysWith: +)
     }
 
     func write(to page: inout Exposition) {

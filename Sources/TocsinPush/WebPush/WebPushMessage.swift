@@ -5,9 +5,10 @@ import TocsinModel
 ///
 /// Only the browser can decrypt it, so a topic that hides its content from providers keeps its text here.
 enum WebPushMessage {
-    /// `homeURL` is where a tap leads when the message has no link to a web page.
+    /// A tap leads to the message's link, or else to the message in the web app under `homeURL`.
     static func plaintext(of alert: Alert, homeURL: String) -> [UInt8] {
-        let target = alert.shortLink.flatMap { ParsedURL($0) == nil ? nil : $0 } ?? homeURL
+        let place = alert.topicID.isEmpty ? "" : "topics/\(alert.topicID)?message=\(alert.message.id)"
+        let target = alert.shortLink.flatMap { ParsedURL($0) == nil ? nil : $0 } ?? "\(homeURL)app/#/\(place)"
         return PushText.fit(
             title: alert.shownTitle, body: alert.message.body, limit: WebPushEncryption.plaintextByteLimit
         ) { title, body in
@@ -47,6 +48,8 @@ enum WebPushMessage {
         writer.object("data") {
             $0.field("messageId", alert.message.id)
             $0.field("topicId", alert.topicID)
+            if let state = alert.message.state { $0.field("state", state.rawValue) }
+            if alert.isRepeat { $0.field("repeat", true) }
         }
     }
 }

@@ -40,7 +40,8 @@ struct RouteCase {
     /// `~` stands for `/api/v1`, and `~t` for a topic under it.
     static let all: [RouteCase] = [
         cases(
-            .nothing, "GET /healthz", "GET /readyz", "GET /v1/health", "POST ~/login", "POST /v1/ack/{ticket}",
+            .nothing, "GET /", "GET /app", "GET /app/{file}", "GET /app/{folder}/{file}", "GET /healthz", "GET /readyz",
+            "GET /v1/health", "POST ~/login", "POST /v1/ack/{ticket}",
             "GET ~/oidc", "GET ~/oidc/login", "GET ~/oidc/callback", "POST ~/oidc/token", "GET /metrics", "GET /ping",
             "GET /ping/{ticket}", "POST /ping/{ticket}", "PUT /ping/{ticket}", "GET /ping/{ticket}/{signal}",
             "POST /ping/{ticket}/{signal}", "PUT /ping/{ticket}/{signal}"),

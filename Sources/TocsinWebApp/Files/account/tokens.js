@@ -1,0 +1,84 @@
+import { path } from "../data/api.js";
+import { badge, button, snippet } from "../ui/controls.js";
+import { confirm, openForm } from "../ui/dialogs.js";
+import { h } from "../ui/dom.js";
+import { nameOf, time } from "../ui/format.js";
+import { durationInput, fieldRow, input, select } from "../ui/forms.js";
+import { icon } from "../ui/icons.js";
+import { remote, row, rows, section } from "../ui/layout.js";
+
+const SCOPES = [
+  ["publish", "publish: send messages"],
+  ["read", "read: read and acknowledge"],
+  ["metrics", "metrics: only write metrics"],
+  ["full", "full: everything"],
+];
+
+/**
+ * @param {import("../data/api.js").Api} api
+ * @param {string} route Of the list that it is added to.
+ * @param {Topic[]} topics Those that it can be limited to.
+ * @param {() => unknown} [onMade]
+ */
+export function openNewToken(api, route, topics, onMade) {
+  const label = input("Label", { required: true, placeholder: "What will use it" });
+  const scope = select("Scope", SCOPES);
+  const topic = select("Topic", [["", "Any"], ...topics.map((item) => [item.id, nameOf(item)])]);
+  const lifetime = durationInput("Expires after", undefined, { placeholder: "Never" });
+  (scope.control.onchange = () => topic.show(topics.length > 0 && scope.text !== "metrics"))();
+  openForm("New token", [label.element, scope.element, fieldRow(topic, lifetime)], "Create", async () => {
+    const { token } = await api.send("POST", route, {
+      label: label.text,
+      scope: scope.text,
+      topics: topic.text && !topic.control.disabled ? [topic.text] : undefined,
+      expiresInSeconds: lifetime.seconds,
+    });
+    await onMade?.();
+    return h(
+      "div",
+      { class: "stack" },
+      h("p", {}, "Copy it now. It is never shown again."),
+      snippet(token, "the token"),
+    );
+  });
+}
+
+/** @param {import("../main.js").Context} context */
+export function tokensSection({ account, signal }) {
+  const { api } = account;
+
+  /** @param {Token} token */
+  function tokenRow({ id, label, scope, topics, createdAt, expiresAt }) {
+    const name = label || "Unnamed";
+    const names = topics?.map((topicId) => account.inbox.topic(topicId)).map((topic) =>
+      topic ? nameOf(topic) : "a deleted topic"
+    );
+    const revoke = () => api.send("DELETE", path`tokens/${id}`).then(list.reload);
+    const consequence =
+      "Whatever uses it is refused from now on, and the devices that it registered get no more pushes.";
+    return row(
+      id,
+      [name, badge(scope)],
+      [
+        names && `Only ${names.join(", ")} · `,
+        "Made ",
+        time(createdAt, "full"),
+        ...expiresAt ? [" · expires ", time(expiresAt, "relative")] : [],
+      ],
+      button("Revoke", () => confirm(`Revoke ${name}?`, consequence, "Revoke", revoke), "small danger", {
+        "aria-label": `Revoke ${name}`,
+      }),
+    );
+  }
+
+  /** @type {Remote} */
+  const list = remote(signal, () => api.list("tokens"), (/** @type {Token[]} */ tokens) => {
+    return rows(tokens.sort((left, right) => right.createdAt.localeCompare(left.createdAt)).map(tokenRow), "None yet.");
+  });
+  const tools = button(
+    [icon("plus"), "New token"],
+    () => openNewToken(api, "tokens", account.inbox.topics, list.reload),
+    "small",
+  );
+  return section("Tokens", { about: "Your senders' keys, and your sign-ins.", tools }, list.element);
+}

@@ -1,0 +1,91 @@
+const NAME = "tocsin";
+const FORMAT = 1;
+
+/** @typedef {Record<"settings" | "changes" | "outbox", IDBObjectStore>} Stores */
+
+/** @type {Promise<IDBDatabase> | undefined} */
+let connection;
+
+/**
+ * @template Value
+ * @param {IDBRequest<Value>} request
+ * @returns {Promise<Value>}
+ */
+export function result(request) {
+  return new Promise((resolve, reject) => {
+    request.onsuccess = () => resolve(request.result);
+    request.onerror = () => reject(request.error);
+  });
+}
+
+async function connect() {
+  const request = indexedDB.open(NAME, FORMAT);
+  request.onupgradeneeded = () => {
+    request.result.createObjectStore("settings");
+    request.result.createObjectStore("changes");
+    request.result.createObjectStore("outbox", { keyPath: "id", autoIncrement: true });
+  };
+  try {
+    const database = await result(request);
+    database.onversionchange = database.onclose = () => {
+      database.close();
+      connection = undefined;
+    };
+    return database;
+  } catch (error) {
+    connection = undefined;
+    if (request.error?.name !== "VersionError") throw error;
+    throw new Error("The data on this device is from a newer Tocsin, and was left as it is. Upgrade the server.");
+  }
+}
+
+/**
+ * All that `work` wrote is stored when this returns, and none of it when this throws. It may await only requests.
+ * @template Value
+ * @param {"readonly" | "readwrite"} mode
+ * @param {(keyof Stores)[]} names
+ * @param {(stores: Stores) => Value | Promise<Value>} work
+ * @returns {Promise<Value>}
+ */
+export async function transaction(mode, names, work) {
+  const active = (await (connection ??= connect())).transaction(names, mode);
+  const end = new Promise((resolve, reject) => {
+    active.oncomplete = resolve;
+    active.onabort = () => reject(active.error ?? new Error("The browser's storage failed."));
+  });
+  const stores = /** @type {Stores} */ (Object.fromEntries(names.map((name) => [name, active.objectStore(name)])));
+  const run = async () => {
+    try {
+      return await work(stores);
+    } catch (error) {
+      if (!active.error) active.abort();
+      throw error;
+    }
+  };
+  return (await Promise.all([run(), end]))[0];
+}
+
+/**
+ * @template {keyof Settings} Name
+ * @param {Name} name
+ * @returns {Promise<Settings[Name] | undefined>}
+ */
+export function setting(name) {
+  return transaction("readonly", ["settings"], ({ settings }) => result(settings.get(name)));
+}
+
+/**
+ * Does nothing after a sign-out, so that work which was under way leaves nothing behind.
+ * @template {keyof Settings} Name
+ * @param {Name} name
+ * @param {Settings[Name] | undefined} value
+ */
+export function saveSetting(name, value) {
+  return transaction("readwrite", ["settings"], async ({ settings }) => {
+    if (await result(settings.get("session"))) settings.put(value, name);
+  });
+}
+
+export async function deleteDatabase() {
+  await result(indexedDB.deleteDatabase(NAME));
+}

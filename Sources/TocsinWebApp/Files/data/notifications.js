@@ -1,0 +1,47 @@
+// The system's notifications, whether a push or the open app shows them.
+
+import { root } from "./api.js";
+import { items } from "./outbox.js";
+import { find } from "./store.js";
+
+/** @param {ReadMark} place @returns {string} */
+export function addressOf({ topicId, messageId }) {
+  const route = topicId ? `topics/${encodeURIComponent(topicId)}?message=${encodeURIComponent(messageId)}` : "";
+  return new URL(`app/#/${route}`, root).href;
+}
+
+/**
+ * @param {ServiceWorkerRegistration} registration
+ * @param {string} title
+ * @param {NotificationOptions & {data: NotificationData}} options
+ */
+export function show(registration, title, options) {
+  const { topicId, state, link } = options.data;
+  const actions = [];
+  if (topicId && state !== "resolved") actions.push({ action: "ack", title: "Acknowledge" });
+  if (topicId && link) actions.push({ action: "details", title: "Details" });
+  const [icon, badge] = ["icon-192", "badge"].map((name) => new URL(`app/icons/${name}.png`, root).href);
+  return registration.showNotification(title, { ...options, icon, badge, actions });
+}
+
+/**
+ * Closes the notifications of what has been read, acknowledged or deleted. Reading does not end a page's repeats, so it
+ * does not close them either.
+ * @param {ServiceWorkerRegistration} registration
+ * @param {string} [spared] The id of a message whose notification stays.
+ */
+export async function withdrawAnswered(registration, spared) {
+  const shown = await registration.getNotifications?.() ?? [];
+  const waiting = shown.length > 0 ? (await items()).filter((item) => !item.refusal) : [];
+  /** @param {"read" | "ack"} kind @param {string} id */
+  const has = async (kind, id) =>
+    waiting.some((item) => item.kind === kind && item.messageIds.includes(id)) || Boolean((await find(kind, id))?.data);
+  for (const notification of shown) {
+    /** @type {NotificationData | null} */
+    const data = notification.data;
+    if (!data?.topicId || data.messageId === spared) continue;
+    const topic = await find("topic", data.topicId);
+    const isRead = !data.repeat && await has("read", data.messageId);
+    if (isRead || await has("ack", data.messageId) || (topic && !topic.data)) notification.close();
+  }
+}

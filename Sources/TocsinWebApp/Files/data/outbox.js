@@ -1,0 +1,88 @@
+// Read marks and acknowledgements on their way. Sending one twice does no harm, so senders need no lock.
+
+import { ApiError, path } from "./api.js";
+import { result, transaction } from "./database.js";
+import { merge } from "./store.js";
+import { tellOthers } from "./tabs.js";
+
+const ITEM_LIMIT = 10_000;
+const IDS_PER_REQUEST = 1000;
+/** The tag of the background sync that sends the outbox after the app has been closed. */
+export const SYNC_TAG = "outbox";
+
+/** @returns {Promise<OutboxItem[]>} */
+export function items() {
+  return transaction("readonly", ["outbox"], ({ outbox }) => result(outbox.getAll()));
+}
+
+/** @param {OutboxItem} item */
+export async function add({ kind, topicId, messageIds }) {
+  await transaction("readwrite", ["settings", "outbox"], async ({ settings, outbox }) => {
+    if (!await result(settings.get("session"))) throw new Error("Nobody is signed in on this device.");
+    // Read marks must never crowd an acknowledgement out.
+    if (await result(outbox.count()) >= (kind === "ack" ? 2 : 1) * ITEM_LIMIT) {
+      throw new Error("Too much waits to be sent. Go online first.");
+    }
+    for (let start = 0; start < messageIds.length; start += IDS_PER_REQUEST) {
+      outbox.add({ kind, topicId, messageIds: messageIds.slice(start, start + IDS_PER_REQUEST) });
+    }
+  });
+  tellOthers("outbox");
+}
+
+/**
+ * Takes an item out. The marks that a node has accepted stand in for their changes until the feed brings those.
+ * @param {OutboxItem} item
+ * @param {Change[]} [accepted]
+ */
+export async function remove(item, accepted = []) {
+  await transaction("readwrite", ["settings", "changes", "outbox"], async ({ settings, changes, outbox }) => {
+    const epoch = (await result(settings.get("position")))?.epoch;
+    if (epoch) await merge(changes, accepted.map((change) => ({ ...change, epoch, storedAt: Date.now() })));
+    outbox.delete(item.id ?? 0);
+  });
+  tellOthers("outbox");
+}
+
+/** @param {OutboxItem} item @param {string} refusal */
+async function keepAsRefused(item, refusal) {
+  await transaction("readwrite", ["outbox"], async ({ outbox }) => {
+    if (await result(outbox.count(item.id))) outbox.put({ ...item, refusal });
+  });
+  tellOthers("outbox");
+}
+
+/**
+ * @param {import("./api.js").Api} api
+ * @param {OutboxItem} item
+ * @returns {Promise<Change[]>}
+ */
+export async function deliver(api, { kind, topicId, messageIds }) {
+  if (kind === "ack") {
+    const data = await api.send("PUT", path`topics/${topicId}/messages/${messageIds[0]}/ack`);
+    return [{ kind, id: messageIds[0], version: "", data }];
+  }
+  await api.send("PUT", path`topics/${topicId}/read`, { messageIds });
+  return messageIds.map((id) => ({ kind, id, version: "", data: { topicId, messageId: id } }));
+}
+
+/**
+ * Sends what waits, acknowledgements first. A refused one is kept for the user to see. Throws if any item still waits.
+ * @param {import("./api.js").Api} api
+ * @param {(changes: Change[]) => void} [onAccepted]
+ */
+export async function flush(api, onAccepted) {
+  for (;;) {
+    const waiting = (await items()).filter((item) => !item.refusal);
+    const item = waiting.find(({ kind }) => kind === "ack") ?? waiting[0];
+    if (!item) return;
+    try {
+      const accepted = await deliver(api, item);
+      onAccepted?.(accepted);
+      await remove(item, accepted);
+    } catch (error) {
+      if (!(error instanceof ApiError && error.isFinal)) throw error;
+      await (item.kind === "ack" ? keepAsRefused(item, error.message) : remove(item));
+    }
+  }
+}

@@ -1,0 +1,186 @@
+import { Api, path } from "../data/api.js";
+import { saveSetting, setting } from "../data/database.js";
+import * as outbox from "../data/outbox.js";
+import * as store from "../data/store.js";
+import { onNotice } from "../data/tabs.js";
+import { Inbox, MESSAGE_LIMIT } from "./inbox.js";
+
+/** Changes within this time are announced together. */
+const ANNOUNCE_MS = 30;
+const REFRESH_MS = 60_000;
+const TIDY_MS = 3_600_000;
+
+/** The signed-in user's data on this device, and what they can do with it offline. */
+export class Account extends EventTarget {
+  inbox = new Inbox();
+  position = store.freshPosition();
+  /** @type {OutboxItem[]} */
+  outbox = [];
+  hasGap = false;
+  isTrimmed = false;
+  /** Why the browser's storage failed. The app then goes on in memory alone. */
+  storageFailure = "";
+  /**
+   * Hears of new messages that are not history.
+   * @type {(messages: Message[]) => void}
+   */
+  onArrival = () => {};
+  #isAnnouncing = false;
+  #tidiedAt = 0;
+
+  /** @param {Session} session */
+  constructor({ token, user }) {
+    super();
+    this.api = new Api(token);
+    this.user = user;
+    onNotice("outbox", () => this.#readOutbox());
+    setInterval(() => {
+      this.inbox.refresh();
+      this.announce();
+    }, REFRESH_MS);
+  }
+
+  /**
+   * Calls the listener now, and after every change.
+   * @param {AbortSignal} signal
+   * @param {() => void} listener
+   */
+  watch(signal, listener) {
+    this.addEventListener("change", listener, { signal });
+    listener();
+  }
+
+  announce() {
+    if (this.#isAnnouncing) return;
+    this.#isAnnouncing = true;
+    setTimeout(() => {
+      this.#isAnnouncing = false;
+      this.dispatchEvent(new Event("change"));
+    }, ANNOUNCE_MS);
+  }
+
+  async load() {
+    const { position, changes } = await store.load();
+    if (!position) throw new Error("Nobody is signed in on this device.");
+    [this.position, this.inbox] = [position, new Inbox()];
+    this.inbox.apply(changes);
+    [this.hasGap, this.isTrimmed] = [await setting("gap") ?? false, await setting("trimmed") ?? false];
+    await this.#readOutbox();
+  }
+
+  /**
+   * @param {SyncPage} page The one that follows `position`.
+   * @returns {Promise<boolean>} False if another tab has reset the copy, so that `position` is a different one now.
+   */
+  async take(page) {
+    const step = store.stepFor(this.position, page);
+    const isCurrent = this.storageFailure || await store.save(step).catch((error) => this.storageFailure = `${error}`);
+    if (!isCurrent) return await this.load().then(() => false);
+    const added = this.inbox.apply(step.changes);
+    if (step.endsRebuild) this.inbox.drop(({ epoch }) => epoch !== step.after.epoch);
+    if (added.length > 0 && !step.before.isRebuilding && !page.reset) this.onArrival(added);
+    [this.position, this.hasGap] = [step.after, this.hasGap || step.hasGap];
+    const isOverfull = this.inbox.messageCount > MESSAGE_LIMIT;
+    const hasDeletion = page.changes.some(({ kind, data }) => kind === "topic" && !data);
+    if (isOverfull || hasDeletion || (!page.more && Date.now() - this.#tidiedAt > TIDY_MS)) {
+      await this.#tidy(isOverfull);
+    }
+    this.announce();
+    return true;
+  }
+
+  /**
+   * Shows what a node has just accepted, until the feed brings it.
+   * @param {Change[]} changes
+   */
+  expect(changes) {
+    this.inbox.apply(changes.map((change) => ({ ...change, epoch: this.position.epoch, storedAt: Date.now() })));
+    this.announce();
+  }
+
+  /** @param {string} name @returns {Promise<Topic>} */
+  async createTopic(name) {
+    const data = await this.api.send("POST", "topics", { name });
+    this.expect([{ kind: "topic", id: data.id, version: "", data }]);
+    return data;
+  }
+
+  /** @param {Topic} topic @param {boolean} isOn */
+  async setPushes(topic, isOn) {
+    await this.api.send(isOn ? "PUT" : "DELETE", path`topics/${topic.id}/subscription`);
+  }
+
+  /** @param {Message[]} messages */
+  async markRead(messages) {
+    /** @type {Map<string, string[]>} */
+    const byTopic = new Map();
+    for (const message of messages) {
+      if (this.inbox.isRead(message)) continue;
+      if (!byTopic.get(message.topicId)?.push(message.id)) byTopic.set(message.topicId, [message.id]);
+    }
+    for (const [topicId, messageIds] of byTopic) await this.#send({ kind: "read", topicId, messageIds });
+  }
+
+  /** @param {Entry} entry */
+  async acknowledge({ page, latest, messages }) {
+    await this.#send({ kind: "ack", topicId: latest.topicId, messageIds: [(page ?? latest).id] });
+    await this.markRead(messages);
+  }
+
+  /** @param {OutboxItem} item @param {boolean} isRetried */
+  async settleRefusal(item, isRetried) {
+    if (isRetried) await this.#send(item);
+    await outbox.remove(item);
+    await this.#readOutbox();
+  }
+
+  async dismissGap() {
+    this.hasGap = false;
+    this.announce();
+    await saveSetting("gap", false);
+  }
+
+  /** Throws if something still waits. */
+  async flush() {
+    try {
+      await outbox.flush(this.api, (changes) => this.expect(changes));
+    } finally {
+      await this.#readOutbox();
+    }
+  }
+
+  /** @param {OutboxItem} item */
+  async #send(item) {
+    try {
+      await outbox.add(item);
+    } catch {
+      // A full disk must not keep a page from being answered.
+      return this.expect(await outbox.deliver(this.api, item));
+    }
+    await this.#readOutbox();
+    this.dispatchEvent(new Event("queued"));
+  }
+
+  async #readOutbox() {
+    const [before, items] = [this.outbox, await outbox.items()];
+    // Somebody else may have sent them, and stored what the node said.
+    const sent = before.filter(({ id, kind }) => kind === "ack" && !items.some((item) => item.id === id));
+    for (const { messageIds: [id] } of sent) {
+      const change = await store.find("ack", id);
+      if (change) this.expect([change]);
+    }
+    this.outbox = items;
+    this.inbox.setOutbox(items);
+    this.announce();
+  }
+
+  /** @param {boolean} isOverfull */
+  async #tidy(isOverfull) {
+    this.#tidiedAt = Date.now();
+    this.isTrimmed ||= isOverfull;
+    const dropped = this.inbox.tidy();
+    if (this.storageFailure) return;
+    if (isOverfull) await saveSetting("trimmed", true);
+    await store.remove(dropped);
+  }
+}

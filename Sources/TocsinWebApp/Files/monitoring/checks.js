@@ -1,0 +1,132 @@
+import { timeZoneSelect } from "../account/settings.js";
+import { path } from "../data/api.js";
+import { badge, button, snippet } from "../ui/controls.js";
+import { confirm, openForm, openSheet } from "../ui/dialogs.js";
+import { h } from "../ui/dom.js";
+import { byName, duration, nameOf, time } from "../ui/format.js";
+import { durationInput, fieldRow, input, prioritySelect, select } from "../ui/forms.js";
+import { icon } from "../ui/icons.js";
+import { emptyState, page, pageHead, remote } from "../ui/layout.js";
+import { identityFields, refuseNamesake } from "./topic-choice.js";
+
+/** @typedef {import("../model/account.js").Account} Account */
+
+/**
+ * In the order of the list.
+ * @type {Record<Check["status"], [string, "bad" | "good" | ""]>}
+ */
+const STATUSES = { down: ["Down", "bad"], new: ["New", ""], up: ["Up", "good"] };
+
+/** @param {Check} check */
+function pingHelp({ pingUrl = "" }) {
+  return h(
+    "div",
+    { class: "stack" },
+    h("p", {}, "Call this at the end of each good run. Add /fail or /start to say more."),
+    snippet(`curl -fsS --retry 3 ${pingUrl}`, "the curl line"),
+    h("p", {}, "Or have Tocsin report the start, the status and the output:"),
+    snippet(`tocsin run ${pingUrl} -- COMMAND`, "the tocsin line"),
+  );
+}
+
+/** @param {Account} account @param {() => Promise<void>} onChange @param {Check} [check] */
+function openCheck(account, onChange, check) {
+  const { name, topic } = identityFields(account, "nightly-backup", check);
+  const kind = select(
+    "A ping is due",
+    [["period", "At an interval"], ["cron", "By a cron schedule"]],
+    check?.cron ? "cron" : "period",
+  );
+  const period = durationInput("Every", check?.periodSeconds ?? 3600, { required: true });
+  const cron = input("Schedule", { required: true, placeholder: "0 3 * * *", value: check?.cron });
+  const zone = timeZoneSelect("Time zone", check?.cron ? check.timeZone ?? "UTC" : undefined);
+  const grace = durationInput("May be late by", check?.graceSeconds ?? 300);
+  const priority = prioritySelect("Priority", check?.priority ?? 4);
+  (kind.control.onchange = () => {
+    for (const field of [period, cron, zone]) field.show((field === period) === (kind.text === "period"));
+  })();
+  const fields = [fieldRow(name, topic), kind.element, fieldRow(period, cron, zone), fieldRow(grace, priority)];
+  openForm(check?.name ?? "New check", fields, "Save", async () => {
+    const route = path`topics/${topic.text}/checks/${name.text}`;
+    const schedule = kind.text === "cron"
+      ? { cron: cron.text, timeZone: zone.text }
+      : { periodSeconds: period.seconds };
+    if (!check) await refuseNamesake(account.api, route);
+    const saved = await account.api.send("PUT", route, {
+      ...schedule,
+      graceSeconds: grace.seconds,
+      priority: priority.number,
+    });
+    await onChange();
+    return check ? undefined : pingHelp(saved);
+  });
+}
+
+/** @param {Check} check */
+function lastPing({ lastPing: ping }) {
+  if (!ping) return "Never";
+  const failure = ping.exitStatus ? `, exit status ${ping.exitStatus}` : ", failed";
+  return [
+    time(ping.at, "relative"),
+    !ping.succeeded ? failure : ping.durationSeconds ? `, took ${duration(ping.durationSeconds)}` : "",
+  ];
+}
+
+/** @param {Account} account @param {() => Promise<void>} onChange @param {Check} check */
+function checkCard(account, onChange, check) {
+  const { name, topicId, status, cron, timeZone = "UTC", deadline, startedAt } = check;
+  const topic = account.inbox.topic(topicId);
+  /** @param {string} term @param {import("../ui/dom.js").Children} value */
+  const fact = (term, value) => h("div", {}, h("dt", {}, term), h("dd", {}, value));
+  const remove = () => account.api.send("DELETE", path`topics/${topicId}/checks/${name}`).then(onChange);
+  return h(
+    "section",
+    { class: `card tile ${STATUSES[status][1]}`, "aria-label": name, "data-key": `${topicId} ${name}` },
+    h(
+      "div",
+      { class: "tile-head" },
+      h("h2", {}, name),
+      startedAt && badge("Running", "info"),
+      badge(...STATUSES[status]),
+    ),
+    h(
+      "dl",
+      { class: "facts" },
+      fact("Last ping", lastPing(check)),
+      fact("Alarm", deadline ? time(deadline, "relative") : "Raised"),
+      fact("Due", cron ? [h("code", {}, cron), ` ${timeZone}`] : `Every ${duration(check.periodSeconds)}`),
+      fact("Topic", topic && h("a", { href: `#/topics/${topicId}` }, nameOf(topic))),
+    ),
+    check.lastPing?.output && h("details", {}, h("summary", {}, "Last output"), h("pre", {}, check.lastPing.output)),
+    h(
+      "div",
+      { class: "buttons" },
+      check.pingUrl && button("Ping URL", () => openSheet(name, pingHelp(check)), "small"),
+      topic?.role === "manager" && [
+        button("Edit", () => openCheck(account, onChange, check), "small"),
+        button(
+          "Delete",
+          () => confirm(`Delete ${name}?`, "Its ping URL stops working.", "Delete", remove),
+          "small quiet",
+        ),
+      ],
+    ),
+  );
+}
+
+/** @param {import("../main.js").Context} context */
+export function checksPage({ account, signal }) {
+  /** @type {Remote} */
+  const list = remote(signal, () => account.api.list("checks"), (/** @type {Check[]} */ checks) => {
+    if (checks.length === 0) {
+      const about = "A check raises an alarm when a job fails or does not run. The job only has to call a URL.";
+      return emptyState("pulse", "Notice what did not happen", h("p", {}, about));
+    }
+    const ordered = Object.keys(STATUSES).flatMap((status) =>
+      byName(checks.filter((check) => check.status === status))
+    );
+    return h("div", { class: "tiles" }, ordered.map((check) => checkCard(account, list.reload, check)));
+  }, 3000);
+  const add = button([icon("plus"), "New check"], () => openCheck(account, list.reload), "small primary");
+  return page(pageHead("Checks", add), list.element);
+}

@@ -1,0 +1,123 @@
+// The frame around the pages, and the switching between them.
+
+import { root } from "../data/api.js";
+import { operatorPage } from "../operator/operator.js";
+import { signInPage } from "../account/sign-in.js";
+import { openMessage } from "../topics/message.js";
+import { topicList } from "../topics/list.js";
+import { h, render, spoken } from "../ui/dom.js";
+import { icon } from "../ui/icons.js";
+import { toasts } from "../ui/toasts.js";
+import { currentPlace, userRoute } from "./routes.js";
+import { banners, connectionStatus } from "./status.js";
+
+/** @typedef {import("../main.js").App} App */
+
+/** @type {[string, string, import("../ui/icons.js").IconName][]} */
+const TABS = [
+  ["", "Topics", "inbox"],
+  ["checks", "Checks", "pulse"],
+  ["metrics", "Metrics", "chart"],
+  ["operator", "Operator", "cluster"],
+  ["settings", "Settings", "user"],
+];
+
+class Shell {
+  #app;
+  #notice;
+  #tab = "";
+  /** @type {string | undefined} */
+  #route;
+  #view = new AbortController();
+  #sheet = new AbortController();
+  #status;
+  #nav = h("nav", { class: "tabs", "aria-label": "Sections" });
+  #detail = h("div", { class: "detail-pane", tabindex: -1 });
+  #frame;
+
+  /** @param {App | undefined} app @param {string} notice For the sign-in page. */
+  constructor(app, notice) {
+    const { signal } = new AbortController();
+    this.#app = app;
+    this.#notice = notice;
+    this.#status = connectionStatus(app, signal);
+    const logo = h("img", { src: new URL("app/icons/icon.svg", root).href, alt: "" });
+    this.#frame = h(
+      "div",
+      { class: "frame" },
+      h("header", { class: "masthead" }, h("a", { href: "#/", class: "brand" }, logo, "Tocsin"), this.#status.element),
+      this.#nav,
+      h("main", {}, app && [banners({ ...app, signal }), topicList({ ...app, signal })], this.#detail),
+    );
+    app?.account.watch(signal, () => this.#drawNav());
+  }
+
+  navigate() {
+    const { segments, messageId } = currentPlace();
+    const [route, app] = [segments.join("/"), this.#app];
+    this.#sheet.abort();
+    if (route !== this.#route) {
+      this.#view.abort();
+      this.#view = new AbortController();
+      for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+      this.#show(segments, this.#view.signal);
+      if (this.#route !== undefined && route) this.#detail.focus({ preventScroll: true });
+      this.#route = route;
+    }
+    this.#sheet = new AbortController();
+    if (!app || !messageId) return;
+    const { signal } = this.#sheet;
+    openMessage({ ...app, signal }, messageId).addEventListener("close", () => {
+      if (!signal.aborted) location.replace(`#/${route}`);
+    });
+  }
+
+  /** @param {string[]} segments @param {AbortSignal} signal */
+  #show(segments, signal) {
+    const app = this.#app;
+    if (segments[0] === "operator") {
+      this.#tab = "operator";
+      this.#detail.replaceChildren(operatorPage(signal, segments[1], this.#status.noteOutcome));
+    } else if (app && segments[0] !== "sign-in") {
+      const { tab, view } = userRoute(segments);
+      this.#tab = tab;
+      this.#detail.replaceChildren(view({ ...app, signal }));
+    } else {
+      return document.body.replaceChildren(signInPage(app?.account, this.#notice), toasts);
+    }
+    this.#frame.dataset.panes = this.#tab ? "one" : segments.length > 0 ? "detail" : "list";
+    if (!this.#frame.isConnected) document.body.replaceChildren(this.#frame, toasts);
+    this.#drawNav();
+    app?.account.announce();
+  }
+
+  #drawNav() {
+    const { unreadCount, firingCount } = this.#app?.account.inbox.total ?? { unreadCount: 0, firingCount: 0 };
+    const count = (unreadCount > 0 || firingCount > 0) && h(
+      "span",
+      { class: firingCount > 0 ? "count bad" : "count" },
+      firingCount > 0 ? `${firingCount}` : unreadCount > 99 ? "99+" : `${unreadCount}`,
+      spoken(firingCount > 0 ? " firing" : " unread"),
+    );
+    /** @type {typeof TABS} */
+    const tabs = this.#app ? TABS : [TABS[3], ["sign-in", "Sign in", "user"]];
+    render(
+      this.#nav,
+      tabs.map(([tab, name, symbol]) =>
+        h("a", { href: `#/${tab}`, "aria-current": tab === this.#tab && "page" }, icon(symbol), name, !tab && count)
+      ),
+    );
+    const heading = this.#detail.querySelector("h1")?.textContent;
+    document.title = `${unreadCount > 0 ? `(${unreadCount}) ` : ""}${heading ? `${heading} · ` : ""}Tocsin`;
+    navigator.setAppBadge?.(unreadCount).catch(() => {});
+  }
+}
+
+/** @param {App | undefined} app @param {string} notice */
+export function startShell(app, notice) {
+  const shell = new Shell(app, notice);
+  addEventListener("hashchange", () => shell.navigate());
+  // The service worker says where a tapped notification leads.
+  navigator.serviceWorker?.addEventListener("message", ({ data }) => location.hash = data);
+  shell.navigate();
+}

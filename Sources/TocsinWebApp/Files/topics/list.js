@@ -1,0 +1,107 @@
+import { currentPlace } from "../shell/routes.js";
+import { badge, iconButton } from "../ui/controls.js";
+import { openForm } from "../ui/dialogs.js";
+import { h, render, spoken } from "../ui/dom.js";
+import { counted, nameOf, number, time } from "../ui/format.js";
+import { input } from "../ui/forms.js";
+import { icon } from "../ui/icons.js";
+import { pageHead } from "../ui/layout.js";
+import { headline } from "./entry.js";
+import { welcome } from "./overview.js";
+
+/** @typedef {import("../model/account.js").Account} Account */
+
+/** @param {Account} account */
+function openNewTopic(account) {
+  const name = input("Name", { required: true, placeholder: "databases" });
+  openForm("New topic", name.element, "Create", async () => {
+    location.hash = `#/topics/${(await account.createTopic(name.text)).id}`;
+  });
+}
+
+/** @param {import("../model/inbox.js").Summary} summary */
+function incidentCounts({ open, firingCount }) {
+  const taken = open.length - firingCount;
+  return [
+    firingCount > 0 && badge(`${firingCount} firing`, "bad"),
+    taken > 0 && badge(`${taken} acknowledged`, "warn"),
+  ];
+}
+
+/** @param {Account} account @param {Topic} topic @param {Message | undefined} latest */
+function topicRow({ inbox, user }, topic, latest) {
+  const [summary, name] = [inbox.summary(topic), nameOf(topic)];
+  const hue = [...topic.name].reduce((sum, letter) => (sum * 31 + (letter.codePointAt(0) ?? 0)) % 360, 7);
+  const isCurrent = currentPlace().segments[1] === topic.id;
+  const link = h(
+    "a",
+    { class: "topic", href: `#/topics/${topic.id}`, "aria-current": isCurrent && "page" },
+    h("span", { class: "avatar", "--hue": hue, "aria-hidden": "true" }, [...name][0]),
+    h(
+      "span",
+      { class: "topic-name" },
+      h("bdi", {}, name),
+      topic.owner !== user.id && [icon("user"), spoken("Shared with you")],
+      !topic.subscribed && [icon("bellOff"), spoken("Pushes off")],
+    ),
+    h("span", { class: "topic-time" }, latest && time(latest.createdAt, "brief")),
+    h("span", { class: "topic-latest" }, h("bdi", {}, latest ? headline(latest) : "No messages yet")),
+    summary.unreadCount > 0 && h("span", { class: "count" }, number(summary.unreadCount), spoken(" unread")),
+    summary.open.length > 0 && h("span", { class: "topic-incidents" }, incidentCounts(summary)),
+  );
+  return h("li", { "data-key": topic.id }, link);
+}
+
+/** @param {Account} account */
+function incidentsLink({ inbox }) {
+  const { open, firingCount } = inbox.total;
+  const tone = firingCount > 0 ? "bad" : open.length > 0 ? "warn" : "good";
+  const isCurrent = currentPlace().segments[0] !== "topics";
+  return h(
+    "a",
+    { class: `attention ${tone}`, href: "#/incidents", "data-key": "incidents", "aria-current": isCurrent && "page" },
+    icon(open.length > 0 ? "alert" : "done"),
+    h(
+      "span",
+      {},
+      h("strong", {}, open.length > 0 ? counted(open.length, "open incident") : "No open incidents"),
+      open.length > 0 &&
+        h("span", {}, firingCount > 0 ? `${number(firingCount)} not yet acknowledged` : "All are taken"),
+    ),
+    icon("forward"),
+  );
+}
+
+/** @param {import("../main.js").Context} context */
+export function topicList({ account, pushes, signal }) {
+  const body = h("div", { class: "scroller" });
+  account.watch(signal, () => {
+    const { inbox, position } = account;
+    const topics = inbox.topics.map((topic) => ({ topic, latest: inbox.entries(topic)[0]?.latest }));
+    topics.sort((left, right) =>
+      (right.latest?.createdAt ?? "").localeCompare(left.latest?.createdAt ?? "") ||
+      nameOf(left.topic).localeCompare(nameOf(right.topic))
+    );
+    if (topics.length === 0) {
+      const none = h("p", { class: "nothing wide-only" }, "No topics yet.");
+      if (position.isRebuilding) return render(body, h("p", { class: "nothing" }, "Loading…"));
+      return render(body, none, h("div", { class: "narrow-only" }, welcome(account)));
+    }
+    render(
+      body,
+      incidentsLink(account),
+      !["on", "unknown"].includes(pushes.state) && h(
+        "a",
+        { class: "nudge", href: "#/settings", "data-key": "nudge" },
+        icon("bellOff"),
+        h("span", {}, "This device gets no pushes. ", h("strong", {}, "Set up")),
+      ),
+      h("ul", { class: "topics" }, topics.map(({ topic, latest }) => topicRow(account, topic, latest))),
+    );
+  });
+  const tools = [
+    h("span", { class: "narrow-only" }, iconButton("search", "Search all topics", "#/incidents")),
+    iconButton("plus", "New topic", () => openNewTopic(account)),
+  ];
+  return h("section", { class: "list-pane page", "aria-label": "Topics" }, pageHead("Topics", tools), body);
+}

@@ -1,0 +1,37 @@
+import { svg } from "./dom.js";
+
+const ring = "M12 3a9 9 0 1 0 0 18 9 9 0 0 0 0-18z";
+const bell = "M12 4a5.5 5.5 0 0 0-5.5 5.5c0 4-1 5.5-2 7h15c-1-1.5-2-3-2-7A5.5 5.5 0 0 0 12 4zM10 20h4";
+
+/** Outlines on a grid of 24. */
+const outlines = {
+  alert: "M12 4 2.8 19.5h18.4zM12 10v4M12 16.8v.1",
+  back: "M14.5 5l-7 7 7 7",
+  bell,
+  bellOff: `${bell}M3.5 3.5l17 17`,
+  chart: "M4 4v16h16M8 14.5l3.5-4.5 3.5 3 4.5-6",
+  check: "M5 12.5l4.5 4.5L19 7.5",
+  checkAll: "M2.5 12.5 7 17l9-10M12 16l1 1 9-10",
+  close: "M6 6l12 12M18 6 6 18",
+  cluster: "M4 4.5h16v6H4zM4 13.5h16v6H4zM7.5 7.5h.1M7.5 16.5h.1",
+  copy: "M9 9h11v11H9zM15 5V4H4v11h1",
+  done: `${ring}M8 12.5l2.8 2.8L16 9.5`,
+  forward: "M9.5 5l7 7-7 7",
+  inbox: "M3.5 13 6 5h12l2.5 8v6h-17zM3.5 13h5l1.5 2.5h4l1.5-2.5h5",
+  link: "M14 4h6v6M20 4l-9 9M18 14v6H4V6h6",
+  plus: "M12 5v14M5 12h14",
+  pulse: "M2.5 12h4.5l2.5-7 5 14 2.5-7h4.5",
+  search: "M10.5 4a6.5 6.5 0 1 0 0 13 6.5 6.5 0 0 0 0-13zM15.5 15.5 20 20",
+  sliders: "M4 7h9M19 7h1M4 17h1M11 17h9M16 4.5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5z" +
+    "M8 14.5a2.5 2.5 0 1 0 0 5 2.5 2.5 0 0 0 0-5z",
+  time: `${ring}M12 7.5V12l3 2`,
+  up: "M12 19V5M6 11l6-6 6 6",
+  user: "M12 4a4 4 0 1 0 0 8 4 4 0 0 0 0-8zM4.5 20c.8-3.3 3.5-5 7.5-5s6.7 1.7 7.5 5",
+};
+
+/** @typedef {keyof typeof outlines} IconName */
+
+/** @param {IconName} name */
+export function icon(name) {
+  return svg("svg", { class: "icon", viewBox: "0 0 24 24", "aria-hidden": "true" }, svg("path", { d: outlines[name] }));
+}

@@ -1,0 +1,212 @@
+// The shapes of the HTTP API, for the JSDoc comments in Files.
+
+type Role = "reader" | "publisher" | "manager";
+
+interface User {
+  id: string;
+  name: string;
+  disabled: boolean;
+  issuer?: string;
+  email?: string;
+}
+
+interface EscalationStep {
+  afterSeconds: number;
+  users: string[];
+}
+
+interface Topic {
+  id: string;
+  name: string;
+  owner: string;
+  role: Role;
+  subscribed: boolean;
+  retentionSeconds: number;
+  alias?: string;
+  paging?: { priority: number; repeatSeconds: number; repeatForSeconds?: number };
+  escalation?: { priority?: number; steps: EscalationStep[] };
+  hideContent?: boolean;
+}
+
+interface Member {
+  userId: string;
+  name: string;
+  role: Role;
+}
+
+interface Message {
+  id: string;
+  topicId: string;
+  title: string;
+  body: string;
+  createdAt: string;
+  expiresAt: string | null;
+  priority: number;
+  tags: string[];
+  url?: string;
+  key?: string;
+  state?: "firing" | "resolved";
+  repeatSeconds?: number;
+  markdown?: boolean;
+  attachment?: { name: string; url: string };
+  actions?: { action: string; label: string; url?: string; value?: string }[];
+}
+
+interface ReadMark {
+  topicId: string;
+  messageId: string;
+}
+
+interface Acknowledgement extends ReadMark {
+  userName: string;
+  at: string;
+}
+
+interface ChangeData {
+  topic: Topic;
+  message: Message;
+  read: ReadMark;
+  ack: Acknowledgement;
+}
+
+type ChangeOf<Kind extends keyof ChangeData> = { kind: Kind; id: string; version: string; data?: ChangeData[Kind] };
+type Change = ChangeOf<"topic"> | ChangeOf<"message"> | ChangeOf<"read"> | ChangeOf<"ack">;
+
+interface SyncPage {
+  changes: Change[];
+  cursor: string;
+  more?: boolean;
+  reset?: boolean;
+  gap?: boolean;
+  incomplete?: boolean;
+}
+
+interface Device {
+  id: string;
+  platform: "apns" | "fcm" | "webpush" | "webhook";
+  enabled: boolean;
+  disabledReason?: string;
+  label?: string;
+  secret?: string;
+}
+
+interface Trail {
+  userId: string;
+  deviceId: string;
+  platform: Device["platform"];
+  status: string;
+  attempts: { at: string; node: string; kind: string; accepted: boolean; answer: string }[];
+  receipt?: string;
+}
+
+interface Token {
+  id: string;
+  label: string;
+  scope: string;
+  topics?: string[];
+  createdAt: string;
+  expiresAt?: string;
+  token?: string;
+}
+
+interface QuietHours {
+  start?: string;
+  end?: string;
+  timeZone?: string;
+}
+
+interface Check {
+  name: string;
+  topicId: string;
+  status: "new" | "up" | "down";
+  periodSeconds?: number;
+  cron?: string;
+  timeZone?: string;
+  graceSeconds?: number;
+  priority?: number;
+  pingUrl?: string;
+  lastPing?: { at: string; succeeded: boolean; exitStatus?: number; durationSeconds?: number; output: string };
+  startedAt?: string;
+  deadline?: string;
+}
+
+interface MeasurementOutline {
+  name: string;
+  fields: string[];
+  tags: string[];
+}
+
+interface SeriesPoint {
+  time: string;
+  count: number;
+  mean?: number;
+  max?: number;
+  p95?: number;
+  counts?: Record<string, number>;
+}
+
+interface Series {
+  tags: Record<string, string>;
+  points: SeriesPoint[];
+}
+
+interface Rule {
+  name: string;
+  topicId: string;
+  status: "ok" | "firing" | "paused";
+  firing: string[];
+  measurement: string;
+  field: string;
+  statistic: string;
+  above?: number;
+  below?: number;
+  equals?: string;
+  notEquals?: string;
+  groupBy?: string[];
+  where?: Record<string, string>;
+  windowSeconds?: number;
+  forSeconds?: number;
+  minCount?: number;
+  priority?: number;
+}
+
+interface ClusterNode {
+  name: string;
+  up: boolean;
+  address: string;
+  zone: string;
+  answered: boolean;
+  partitions: number;
+  messages: number;
+  incoming: number;
+  outgoing: number;
+  lag: number;
+  clockOffsetMilliseconds: number;
+  writable: boolean;
+  published: number;
+  pushes: Record<string, number>;
+}
+
+interface ClusterPartition {
+  number: number;
+  replicas: string[];
+  whole: string[];
+}
+
+interface ClusterStatus {
+  nodes: ClusterNode[];
+  leaving: ClusterNode[];
+  settled: boolean;
+  partitions: ClusterPartition[];
+}
+
+interface PushPayload {
+  notification: NotificationOptions & { title: string; navigate: string; data: NotificationData };
+  app_badge?: number;
+}
+
+interface NotificationData extends ReadMark {
+  state?: string;
+  repeat?: boolean;
+  link?: string;
+}
