@@ -17,7 +17,9 @@ AXE = (Path(axe_playwright_python.__file__).parent / "axe.min.js").read_text()
 # It is loopback all the same, but a browser does not trust it as it does 127.0.0.1.
 PLAIN_HOST = "tocsin.test"
 
-expect.set_options(timeout=30_000)
+PATIENCE_SECONDS = int(os.environ.get("PATIENCE_SECONDS", 60))
+
+expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 
 
 @contextmanager
@@ -36,6 +38,7 @@ class Device:
     def __init__(self, browser, url, **options):
         self.url = url
         self.context = browser.new_context(**{"locale": "en-GB", "reduced_motion": "reduce", **DESKTOP, **options})
+        self.context.set_default_timeout(1000 * PATIENCE_SECONDS)
         self.faults = []
         self.page = self.new_tab()
 
@@ -53,7 +56,7 @@ class Device:
 
     def until(self, condition):
         """Unlike a plain wait, it lets the browser's events through."""
-        deadline = time.monotonic() + 60
+        deadline = time.monotonic() + PATIENCE_SECONDS
         while not (value := condition()):
             assert time.monotonic() < deadline, "the condition never held"
             self.page.wait_for_timeout(50)

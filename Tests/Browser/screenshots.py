@@ -8,20 +8,21 @@ import tempfile
 from pathlib import Path
 
 from devices import DESKTOP, PHONE, Device, chromium
-from processes import Stage
+from processes import Client, Stage
 from tour import populate, screens
 
 
 def take(browser, stage, options, save):
     folder, service = stage.stand_in("webpush")
-    stage.start_cluster(4, "--ca-file", folder / "ca.pem", "--push-allow", service["url"][8:])
+    stage.start_cluster(6, "--ca-file", folder / "ca.pem", "--push-allow", service["url"][8:])
     device = Device(browser, stage.url, device_scale_factor=2, **options)
     device.use_push_service(service)
     stage.user("new")
     device.sign_in("new").expect_text("Send your first alert")
     save(device, "welcome")
     device.sign_out()
-    ana = populate(stage)
+    populate(stage)
+    senders = [Client(node.url, stage.user(f"sender{index}").token) for index, node in enumerate(stage.nodes[:3])]
     for name in screens(device):
         if name == "topics":
             device.go("settings")
@@ -30,11 +31,12 @@ def take(browser, stage, options, save):
             device.go("")
         save(device, name)
     for second in range(60):
-        for _ in range(12 + second * 7 % 11):
-            ana.publish("load", body="Load", priority=1)
+        for index, sender in enumerate(senders if second <= 45 else senders[:2]):
+            for _ in range(4 + 3 * index + second // 6 % 3 + (5 if second > 45 else 0)):
+                sender.publish(body="Load")
         if second == 45:
             stage.nodes[2].kill()
-        device.page.wait_for_timeout(700)
+        device.page.wait_for_timeout(600)
     save(device, "cluster-down")
 
 

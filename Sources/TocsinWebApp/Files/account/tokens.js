@@ -60,9 +60,9 @@ export function tokensSection({ account, signal }) {
       id,
       [name, badge(scope)],
       [
-        names && `Only ${names.join(", ")} · `,
-        "Made ",
-        time(createdAt, "full"),
+        names ? `Only ${names.join(", ")} · ` : "All topics · ",
+        "made ",
+        time(createdAt, "relative"),
         ...expiresAt ? [" · expires ", time(expiresAt, "relative")] : [],
       ],
       button("Revoke", () => confirm(`Revoke ${name}?`, consequence, "Revoke", revoke), "small danger", {

@@ -93,7 +93,7 @@ function checkCard(account, onChange, check) {
       "dl",
       { class: "facts" },
       fact("Last ping", lastPing(check)),
-      fact("Alarm", deadline ? time(deadline, "relative") : "Raised"),
+      fact(deadline ? "Alarm, if silent" : "Alarm", deadline ? time(deadline, "relative") : "Raised"),
       fact("Due", cron ? [h("code", {}, cron), ` ${timeZone}`] : `Every ${duration(check.periodSeconds)}`),
       fact("Topic", topic && h("a", { href: `#/topics/${topicId}` }, nameOf(topic))),
     ),

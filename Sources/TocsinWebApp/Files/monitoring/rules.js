@@ -103,7 +103,7 @@ function openRule(account, outlines, onChange, rule) {
   const tags = rule ? rule.groupBy?.join(", ") : outlines[0]?.tags.find((tag) => tag === "host");
   const groupBy = input("For each", { value: tags, placeholder: "host, path" });
   const window = durationInput("Over the last", rule?.windowSeconds, { placeholder: "5m" });
-  const lasting = durationInput("Lasting for", rule?.forSeconds, { placeholder: "At once" });
+  const lasting = durationInput("Lasting for", rule?.forSeconds || undefined, { placeholder: "At once" });
   const priority = prioritySelect("Priority", rule?.priority ?? 4);
   const content = [
     fieldRow(name, topic),

@@ -1,5 +1,5 @@
 import { path } from "../data/api.js";
-import { badge, button } from "../ui/controls.js";
+import { badge, button, iconButton } from "../ui/controls.js";
 import { confirm } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
 import { byName, counted, number } from "../ui/format.js";
@@ -27,7 +27,9 @@ function verdict({ nodes, partitions, settled }) {
   const troubled = nodes.filter((node) => stateOf(node)[1] === "bad");
   const lost = partitions.filter((partition) => healthOf(partition) === "bad").length;
   const title = troubled.length > 0
-    ? troubled.map((node) => `${node.name}: ${stateOf(node)[0].toLowerCase()}`).join(", ")
+    ? troubled.map((node) =>
+      `${node.name}${node.writable || !node.answered ? " is" : ":"} ${stateOf(node)[0].toLowerCase()}`
+    ).join(", ")
     : nodes.length === 1
     ? "The one node is up"
     : `All ${nodes.length} nodes are up`;
@@ -76,21 +78,28 @@ export function clusterView(api, signal) {
     return h(
       "section",
       { class: `card tile ${tone}`, "aria-label": name, "data-key": name },
-      h("div", { class: "tile-head" }, h("h2", {}, name), zone && badge(`Zone ${zone}`), badge(state, tone)),
-      h("p", { class: "hint" }, address),
+      h(
+        "div",
+        { class: "tile-head" },
+        h("h2", {}, name),
+        badge(state, tone),
+        !isLeaving && h("div", { class: "tools" }, [
+          button(icon("map"), highlight, "quiet round", {
+            "aria-label": `Show the partitions of ${name}`,
+            title: "Show its partitions",
+            "aria-pressed": `${chosen === name}`,
+          }),
+          iconButton("close", `Remove ${name}`, () => openRemoval(name)),
+        ]),
+      ),
+      h("p", { class: "hint" }, [zone && `Zone ${zone}`, address].filter(Boolean).join(" · ")),
       h(
         "dl",
         { class: "facts numbers" },
         fact("Messages", node.messages),
-        fact("A second", activity.publishRate(node)),
+        fact("Per second", activity.publishRate(node)),
         fact("Lag", node.lag),
         fact("Partitions", node.partitions),
-      ),
-      !isLeaving && h(
-        "div",
-        { class: "buttons" },
-        button("Show on the map", highlight, "small", { "aria-pressed": `${chosen === name}` }),
-        button("Remove", () => openRemoval(name), "small quiet"),
       ),
     );
   }
@@ -110,8 +119,13 @@ export function clusterView(api, signal) {
         nodes.map((node) => nodeCard(node, false)),
         status.leaving.map((node) => nodeCard(node, true)),
       ),
-      partitionsSection(status.partitions, chosen),
-      h("div", { class: "tiles large" }, activity.throughputSection(nodes), activity.pushesSection(nodes)),
+      h(
+        "div",
+        { class: "tiles large" },
+        partitionsSection(status.partitions, chosen),
+        activity.throughputSection(nodes),
+        activity.pushesSection(nodes),
+      ),
     ];
   }, POLL_MS);
   return view.element;

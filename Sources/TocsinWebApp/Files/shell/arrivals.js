@@ -28,7 +28,7 @@ export function announceArrivals({ account, pushes }) {
       if (currentPlace().segments.join("/") === `topics/${message.topicId}`) {
         speech.replaceChildren(spoken(`New message: ${text}`));
         toasts.prepend(speech);
-      } else {
+      } else if (message.priority >= 3) {
         const href = addressOf({ topicId: message.topicId, messageId: message.id });
         toast([h("strong", {}, name), " ", text], { href });
       }

@@ -74,7 +74,7 @@ function course({ messages, latest }) {
   const span = latest.state === "resolved"
     ? [`lasted ${about(seconds)}`]
     : ["since ", time(messages[0].createdAt, "brief")];
-  return h("span", {}, `${counted(messages.length, "message")}, `, span);
+  return h("p", { class: "hint" }, `${counted(messages.length, "message")}, `, span);
 }
 
 /**
@@ -92,10 +92,15 @@ export function entryCard(account, entry, { shown = entry.latest, base, topic, i
   const { priority, title, tags, createdAt } = shown;
   const shownTags = base ? tags.slice(0, EXCERPT.tags) : tags;
   const extras = [...links(shown), ...shownTags.map((tag) => h("span", { class: "tag", dir: "auto" }, tag))];
+  const isPlain = priority <= 3 && base && !topic;
   const needsAnswer = incident?.state === "firing" || incident?.state === "unanswered";
   return h(
     "article",
-    { class: `entry ${incident?.state ?? ""} priority-${priority}`, tabindex: -1, "data-key": shown.id },
+    {
+      class: `entry ${incident?.state ?? (isPlain ? "plain" : "")} priority-${priority}`,
+      tabindex: -1,
+      "data-key": shown.id,
+    },
     h(
       "div",
       { class: "meta" },
@@ -103,7 +108,6 @@ export function entryCard(account, entry, { shown = entry.latest, base, topic, i
       stateName && badge(stateName, tone),
       priority !== 3 && h("span", { class: "priority" }, PRIORITIES[priority], spoken(" priority")),
       topic && h("a", { href: `#/topics/${topic.id}` }, nameOf(topic)),
-      course(entry),
       base
         ? h(
           "a",
@@ -117,6 +121,7 @@ export function entryCard(account, entry, { shown = entry.latest, base, topic, i
     title && h("h3", { dir: "auto" }, title),
     text(shown, !base),
     extras.some(Boolean) && h("div", { class: "extras" }, extras),
+    course(entry),
     incident && takenBy(incident),
     (needsAnswer || (!base && !incident)) && button(
       [icon("check"), "Acknowledge"],

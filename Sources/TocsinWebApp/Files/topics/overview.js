@@ -2,7 +2,7 @@
 
 import { root } from "../data/api.js";
 import { button } from "../ui/controls.js";
-import { h } from "../ui/dom.js";
+import { h, render } from "../ui/dom.js";
 import { counted } from "../ui/format.js";
 import { emptyState, pageHead } from "../ui/layout.js";
 import { EntryList, search, searchBox } from "./entry-list.js";
@@ -42,9 +42,12 @@ export function overviewPage(context) {
     list.scrollToTop();
     draw();
   });
+  const [head, toolbar] = [h("div"), h("div", { class: "toolbar" }, box.element)];
 
   function draw() {
     const { inbox, position } = account;
+    toolbar.hidden = inbox.topics.length === 0;
+    render(head, pageHead(toolbar.hidden && !position.isRebuilding ? "Welcome" : "Incidents", false, "#/"));
     const query = box.control.value.trim();
     if (query) {
       const found = inbox.topics.flatMap((topic) => search(inbox.entries(topic), query)).sort(latestFirst);
@@ -63,6 +66,5 @@ export function overviewPage(context) {
   }
 
   account.watch(signal, draw);
-  const toolbar = h("div", { class: "toolbar" }, box.element);
-  return h("div", { class: "page" }, pageHead("Incidents", false, "#/"), toolbar, list.element);
+  return h("div", { class: "page" }, head, toolbar, list.element);
 }

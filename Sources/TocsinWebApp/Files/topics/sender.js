@@ -25,14 +25,14 @@ async function instructions({ api }, topic, label) {
   const { token } = await api.send("POST", "tokens", { label, scope: "publish", topics: [topic.id] });
   const line = [
     `curl -H "Authorization: Bearer ${token}"`,
-    '  -H "Title: Hello" -d "It works."',
-    `  ${root}${await reference(api, topic)}`,
+    '-H "Title: Hello" -d "It works."',
+    `${root}${await reference(api, topic)}`,
   ];
   return h(
     "div",
     { class: "stack" },
     h("p", {}, "Run this anywhere. Its token can publish to this topic and do nothing else, and is shown only now."),
-    snippet(line.join(" \\\n"), "the curl line"),
+    snippet(line.join(" "), "the curl line"),
     h("p", { class: "hint" }, 'Add -H "Priority: urgent" for something that cannot wait.'),
     h(
       "div",

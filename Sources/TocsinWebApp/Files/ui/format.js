@@ -47,7 +47,7 @@ export const styles = {
   /** @param {string} time */
   relative(time) {
     const seconds = (Date.parse(time) - now()) / 1000;
-    return Math.abs(seconds) < 5 ? "now" : seconds > 0 ? `in ${about(seconds)}` : `${about(-seconds)} ago`;
+    return seconds > 1 ? `in ${about(seconds)}` : seconds > -5 ? "just now" : `${about(-seconds)} ago`;
   },
 };
 

@@ -19,6 +19,7 @@ const outlines = {
   forward: "M9.5 5l7 7-7 7",
   inbox: "M3.5 13 6 5h12l2.5 8v6h-17zM3.5 13h5l1.5 2.5h4l1.5-2.5h5",
   link: "M14 4h6v6M20 4l-9 9M18 14v6H4V6h6",
+  map: "M4 4h6.5v6.5H4zM13.5 4H20v6.5h-6.5zM4 13.5h6.5V20H4zM13.5 13.5H20V20h-6.5z",
   plus: "M12 5v14M5 12h14",
   pulse: "M2.5 12h4.5l2.5-7 5 14 2.5-7h4.5",
   search: "M10.5 4a6.5 6.5 0 1 0 0 13 6.5 6.5 0 0 0 0-13zM15.5 15.5 20 20",

@@ -1,0 +1,189 @@
+import httpx
+from playwright.sync_api import expect
+
+from devices import PHONE, PLAIN_HOST
+from processes import PASSWORD, Client, until
+
+PAGE = {"title": "db1 is down", "priority": 5, "key": "db1", "state": "firing"}
+
+
+def cut_off(device, balancer):
+    """Chromium's own switch leaves the service worker online, so the way to the nodes is cut as well."""
+    balancer.kill()
+    device.context.set_offline(True)
+    device.expect_state("Offline")
+
+
+def reconnect(device, balancer):
+    balancer.start()
+    device.context.set_offline(False)
+    device.expect_state("Live")
+
+
+def test_an_alert_is_read_and_acknowledged_offline_and_a_second_browser_learns_of_it(stage, new_device):
+    stage.start_cluster(3)
+    ana, _, balancer = stage.user("ana"), stage.user("ben"), stage.balancer()
+    ana.publish(body="Earlier")
+    ana.send("PUT", "topics/alerts/members/ben", role="reader")
+    phone = new_device(balancer.url, **PHONE).sign_in("ana").open_topic("alerts")
+    desk = new_device(stage.nodes[2].url).sign_in("ben").open_topic("alerts")
+    ana.publish(**PAGE)
+    phone.expect_text("db1 is down")
+    phone.wait_until_installed()
+
+    cut_off(phone, balancer)
+    phone.page.goto(f"{balancer.url}/")
+    phone.open_topic("alerts").expect_text("db1 is down")
+    phone.click("Acknowledge")
+    phone.expect_text("Acknowledged here")
+    phone.page.reload()
+    phone.expect_text("Acknowledged here")
+    phone.expect_state("to send")
+    assert ana.changes("ack") == []
+    expect(desk.cards.first.get_by_role("button", name="Acknowledge")).to_be_visible()
+
+    reconnect(phone, balancer)
+    for device in (desk, phone):
+        device.expect_text("Taken by ana")
+        expect(device.cards.get_by_role("button", name="Acknowledge")).to_have_count(0)
+    until(lambda: "db1" in [change["data"].get("key") for change in ana.changes("read")])
+
+
+def test_the_feed_misses_nothing_when_the_node_behind_the_balancer_is_killed(stage, new_device):
+    stage.start_cluster(3)
+    sender = Client(stage.nodes[2].url, stage.user("ana").token)
+    sent = [sender.publish(body="0")["id"]]
+    device = new_device(stage.balancer().url, viewport={"width": 1000, "height": 6000})
+    device.sign_in("ana").open_topic("alerts")
+    for number in range(1, 60):
+        if number in (20, 40):
+            stage.nodes[number // 20 - 1].kill()
+        sent.append(sender.publish(body=str(number))["id"])
+        if number in (15, 35):
+            expect(device.cards).to_have_count(number + 1)
+    expect(device.cards).to_have_count(60)
+    assert sorted(device.cards.evaluate_all("cards => cards.map(card => card.dataset.key)")) == sorted(sent)
+    device.expect_state("Live")
+
+
+def test_a_refused_acknowledgement_is_shown_and_can_be_tried_again(stage, ana, new_device):
+    stage.user("ben")
+    ana.publish(**PAGE)
+    ana.send("PUT", "topics/alerts/members/ben", role="reader")
+    balancer = stage.balancer()
+    device = new_device(balancer.url).sign_in("ben").open_topic("alerts")
+    cut_off(device, balancer)
+    device.click("Acknowledge")
+    ana.send("DELETE", "topics/alerts/members/ben")
+    reconnect(device, balancer)
+    device.expect_text("The server refused 1 acknowledgement")
+    device.expect_text("No such topic")
+    assert device.module("data/store", "(await it.load()).changes") == []
+
+    ana.send("PUT", "topics/alerts/members/ben", role="reader")
+    device.expect_text("db1 is down")
+    device.click("Try again")
+    device.expect_text("Taken by ben")
+    expect(device.page.locator(".banner")).to_have_count(0)
+
+
+def test_signing_out_wipes_every_tab_and_ends_the_token(ana, new_device):
+    ana.publish(body="A secret")
+    device = new_device().sign_in("ana")
+    other = device.new_tab()
+    expect(other.get_by_text("A secret")).to_be_visible()
+    device.unlock()
+    device.expect_text("The one node is up")
+    device.sign_out()
+    expect(other.get_by_label("User name")).to_be_visible()
+    assert device.module("data/store", "it.load()") == {"position": None, "changes": []}
+    assert device.page.evaluate("sessionStorage.length + localStorage.length") == 0
+    assert [token["label"] for token in ana.items("tokens")] == ["Command line"]
+
+
+def test_signing_out_offline_says_what_is_lost_and_wipes_all_the_same(stage, ana, new_device):
+    ana.publish(**PAGE)
+    balancer = stage.balancer()
+    device = new_device(balancer.url).sign_in("ana")
+    device.wait_until_installed()
+    cut_off(device, balancer)
+    device.click("Acknowledge")
+    device.go("settings")
+    device.click("Sign out")
+    device.expect_text("It still has 1 acknowledgement to send")
+    device.click("Sign out")
+    device.expect_text("the server could not be told")
+    assert device.module("data/outbox", "it.items()") == []
+
+
+def test_an_ended_sign_in_keeps_the_outbox_for_the_same_user_alone(stage, ana, new_device):
+    stage.user("ben")
+    ana.publish(**PAGE)
+    device = new_device().sign_in("ana")
+    stage.admin.send("PATCH", "users/ana", password=PASSWORD)
+    device.expect_state("Signed out")
+    device.click("Acknowledge")
+    device.click("Sign in again", "link")
+    device.sign_in("ana").expect_text("Taken by ana")
+    device.go("sign-in")
+    device.sign_in("ben").expect_text("Send your first alert")
+    assert device.module("data/store", "(await it.load()).changes") == []
+
+
+def test_a_newer_store_is_refused_untouched(ana, new_device):
+    ana.publish(body="Kept")
+    device = new_device().sign_in("ana")
+    count = """version => new Promise(resolve => indexedDB.open("tocsin", version).onsuccess = ({ target }) =>
+        target.result.transaction("changes").objectStore("changes").count().onsuccess = ({ target }) =>
+            resolve(target.result))"""
+    assert device.page.evaluate(count, 2) == 2
+    device.page.reload()
+    device.expect_text("from a newer Tocsin")
+    assert device.page.evaluate(count, 2) == 2
+
+
+def test_a_full_disk_stops_neither_alerts_nor_answers(stage, ana, new_device):
+    ana.publish(body="Earlier")
+    device = new_device().sign_in("ana")
+    device.page.evaluate("""() => {
+        const refuse = () => { throw new DOMException("No room.", "QuotaExceededError"); };
+        Object.assign(IDBObjectStore.prototype, { put: refuse, add: refuse });
+    }""")
+    ana.publish(**PAGE)
+    device.expect_text("not kept for offline use")
+    device.click("Acknowledge")
+    device.expect_text("Taken by ana")
+    assert len(ana.changes("ack")) == 1
+
+
+def test_it_works_under_a_prefix_and_over_plain_http(stage, ana, new_device):
+    ana.publish(body="Hello")
+    balancer = stage.balancer("/pager")
+    prefixed = new_device(balancer.url).sign_in("ana")
+    prefixed.wait_until_installed()
+    cut_off(prefixed, balancer)
+    prefixed.page.reload()
+    prefixed.expect_text("Hello")
+
+    plain = new_device(stage.url.replace("127.0.0.1", PLAIN_HOST)).sign_in("ana")
+    plain.expect_text("Hello")
+    plain.go("settings")
+    plain.expect_text("only over HTTPS")
+
+
+def test_it_is_installable_and_its_files_are_served_with_care(stage, ana, new_device):
+    device = new_device()
+    device.wait_until_installed()
+    session = device.context.new_cdp_session(device.page)
+    assert session.send("Page.getAppManifest")["errors"] == []
+    obstacles = session.send("Page.getInstallabilityErrors")["installabilityErrors"]
+    assert {obstacle["errorId"] for obstacle in obstacles} <= {"in-incognito"}
+
+    with httpx.Client(base_url=stage.url, trust_env=False) as http:
+        page = http.get("/app")
+        assert "default-src 'none'" in page.headers["Content-Security-Policy"] and "set-cookie" not in page.headers
+        assert page.headers["Content-Encoding"] == "gzip"
+        assert "Content-Encoding" not in http.get("/app", headers={"Accept-Encoding": "gzip;q=0"}).headers
+        assert http.get("/app/", headers={"If-None-Match": page.headers["ETag"]}).status_code == 304
+        for missing in ("/app/nothing.js", "/app/%2e%2e/Package.swift", "/app/ui"):
+            assert http.get(missing).status_code == 404
