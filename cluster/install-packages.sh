@@ -65,8 +65,8 @@ fi
 
 missing=()
 for package in "${wanted[@]}"; do
-    # Newer releases have pkg-config's command in the package pkgconf.
-    [[ $package == pkg-config ]] && command -v pkg-config >/dev/null && continue
+    # Newer releases have pkg-config's command in the package pkgconf, and Ubuntu has Chromium as a snap.
+    [[ $package =~ ^(pkg-config|chromium)$ ]] && command -v "$package" >/dev/null && continue
     is_installed "$package" || missing+=("$package")
 done
 ((${#missing[@]} > 0)) || exit 0

@@ -132,7 +132,7 @@ show_usage() {
     for index in 0 1 2; do echo "  node$((index + 1))  http://127.0.0.1:${ports[index]}  pid ${pids[index]}"; done
     cat <<TEXT
 
-Sign in as $user with the password $(<"$folder/password")
+Open http://127.0.0.1:${ports[0]}/ and sign in as $user with the password $(<"$folder/password")
 The logs and the operator's admin-token are in $folder
 
 Watch one node:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,7 +28,7 @@ def chromium():
     with sync_playwright() as playwright:
         rules = f"MAP {PLAIN_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         yield playwright.chromium.launch(
-            executable_path=os.environ.get("CHROMIUM", "/usr/bin/chromium"),
+            executable_path=os.environ.get("CHROMIUM") or shutil.which("chromium"),
             args=[f"--host-resolver-rules={rules}", "--no-proxy-server"],
         )
 

@@ -94,9 +94,9 @@ class Stage:
         self.processes.append(Process(command, self.folder / f"{len(self.processes)}.log", environment))
         return self.processes[-1]
 
-    def start_cluster(self, size=1, *flags):
+    def start_cluster(self, size=1, *flags, **variables):
         peers = [f"127.0.0.1:{free_port()}" for _ in range(size)]
-        secrets = {"TOCSIN_CLUSTER_SECRET": "0123456789abcdef", "TOCSIN_ADMIN_TOKEN": ADMIN_TOKEN}
+        secrets = {"TOCSIN_CLUSTER_SECRET": "0123456789abcdef", "TOCSIN_ADMIN_TOKEN": ADMIN_TOKEN, **variables}
         for index, peer in enumerate(peers):
             name, address = f"node{index + 1}", f"127.0.0.1:{free_port()}"
             places = ["--listen", address, "--peer-listen", peer, "--join", ",".join(peers)]
@@ -120,6 +120,12 @@ class Stage:
     def user(self, name):
         self.admin.send("POST", "users", name=name, password=PASSWORD)
         return Client(self.url, self.admin.send("POST", f"users/{name}/tokens", label="Command line")["token"])
+
+    def fill_topic(self, user, count):
+        """Returns a user's first topic, made with this many messages."""
+        load = [BINARY, "bench", "publish", "--url", self.url, "--topics", "1", "--messages", str(count), "--keep"]
+        subprocess.run(load, env={"TOCSIN_TOKEN": user.token}, check=True, capture_output=True)
+        return user.items("topics")[0]
 
     def balancer(self, prefix=""):
         """An nginx that sends everything to the first node that is up."""

@@ -1,9 +1,7 @@
-import subprocess
-
 from playwright.sync_api import expect
 
 from devices import PHONE
-from processes import BINARY, until
+from processes import until
 
 TOP_CARD = """() => {
     const edge = document.querySelector(".feed").getBoundingClientRect().top;
@@ -55,10 +53,7 @@ def test_search_ignores_case_and_accents_and_days_have_headings(ana, new_device)
 
 
 def test_a_long_feed_keeps_few_rows_holds_its_place_and_marks_only_what_was_seen(stage, ana, new_device):
-    environment = {"TOCSIN_TOKEN": ana.token}
-    load = [BINARY, "bench", "publish", "--url", stage.url, "--topics", "1", "--messages", "3000", "--keep"]
-    subprocess.run(load, env=environment, check=True, capture_output=True)
-    topic = ana.items("topics")[0]
+    topic = stage.fill_topic(ana, 3000)
     device = new_device(**PHONE).sign_in("ana").open_topic(topic["name"])
     page, feed = device.page, device.page.locator(".feed")
     device.until(lambda: page.title().startswith("(299"))

@@ -170,8 +170,13 @@ def test_an_operator_makes_users_and_sees_a_node_die(stage, new_device):
 
 def test_single_sign_on_returns_to_where_it_began(stage, new_device):
     _, provider = stage.stand_in("oidc")
-    stage.start_cluster(1, "--oidc-issuer", provider["issuer"], "--oidc-client-id", "tocsin")
+    stage.start_cluster(
+        1, "--oidc-issuer", provider["issuer"], "--oidc-client-id", "tocsin", TOCSIN_OIDC_CLIENT_SECRET="secret"
+    )
     device = new_device()
+    device.click("Use single sign-on", "link")
+    device.click("Deny")
+    device.expect_text("Single sign-on failed")
     device.go("settings")
     device.page.reload()
     device.click("Use single sign-on", "link")

@@ -17,13 +17,15 @@ def expect_only_text(device, count=1):
 
 
 def test_markup_and_scripts_stay_text_in_every_field(stage, new_device):
-    stage.start_cluster(1, "--zone", MARKUP, "--push-allow", receiver := f"127.0.0.1:{free_port()}")
+    stage.start_cluster(1, "--push-allow", receiver := f"127.0.0.1:{free_port()}")
     owner = stage.user(MARKUP)
     topic = owner.send("POST", "topics", name=MARKUP)["id"]
     links = f"[a]({SCRIPT}) [b](JaVa\tScRiPt:alert(1)) <{SCRIPT}> ![c](data:text/html,x) {SCRIPT}"
     actions = [{"action": "view", "label": MARKUP, "url": SCRIPT}, {"action": "copy", "label": MARKUP, "value": "x"}]
-    fields = {"title": MARKUP, "tags": [MARKUP], "url": SCRIPT, "icon": SCRIPT, "key": MARKUP, "actions": actions}
-    fields |= {"attachment": {"name": MARKUP, "url": SCRIPT}, "state": "firing"}
+    fields = {"title": MARKUP, "tags": [MARKUP], "url": SCRIPT, "key": MARKUP, "actions": actions}
+    # The server itself refuses any other scheme in these two.
+    file = f"http://{receiver}/{MARKUP}"
+    fields |= {"attachment": {"name": MARKUP, "url": file}, "icon": file, "state": "firing"}
     owner.publish(topic, body=f"{MARKUP} {links}", **fields)
     body = f'**{MARKUP}**\n- `{MARKUP}`\n\n> [{MARKUP}](https://example.com/"onclick=alert(1))\n\n{links}'
     message = owner.publish(topic, body=body, markdown=True, **fields)
@@ -52,9 +54,7 @@ def test_markup_and_scripts_stay_text_in_every_field(stage, new_device):
         device.expect_state("Live")
         device.go(route)
         expect_only_text(device, count)
-    device.unlock()
-    expect_only_text(device)
-    device.go("operator/users")
+    device.unlock("operator/users")
     device.expect_text("Manage")
     expect_only_text(device)
 

@@ -1,9 +1,11 @@
 import TocsinCluster
+import TocsinCrypto
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
 import TocsinSettings
+import TocsinUnicode
 
 /// Single sign-on for browsers.
 ///
@@ -27,7 +29,7 @@ struct OIDCRoutes {
         [
             Route("GET", Self.root, .anyone(describe)),
             Route("GET", Self.root + "/login", .anyone(begin)),
-            Route("GET", Self.root + "/callback", .anyone(finish)),
+            Route("GET", Self.root + "/callback", .anyone(answerProvider)),
             Route("POST", Self.root + "/token", .anyone(handOver)),
         ]
     }
@@ -56,6 +58,19 @@ struct OIDCRoutes {
             cookies: [cookies(for: request).attempt.header(attempt.cookie, seconds: SignInAttempt.lifetimeSeconds)])
     }
 
+    /// A person is sent back to the web app with the reason, and not shown JSON. It travels in a cookie, so that no link
+    /// can put words on the sign-in page.
+    private func answerProvider(_ request: Request) async throws -> HTTPResponse {
+        do {
+            return try await finish(request)
+        } catch let problem as Problem where request.http.headers["Accept"]?.contains("text/html") == true {
+            let reason = Base64.encodeURL(Array(problem.detail.cut(toByteCount: 1024).utf8))
+            return Self.redirect(
+                to: (services.settings.publicURL ?? "") + SignInAttempt.home + "?sso",
+                cookies: [cookies(for: request).failure.header(reason, seconds: Self.handoverSeconds)])
+        }
+    }
+
     private func finish(_ request: Request) async throws -> HTTPResponse {
         guard let flow else { throw Self.notConfigured }
         let cookies = self.cookies(for: request)
@@ -70,7 +85,8 @@ struct OIDCRoutes {
         let token = try await services.messaging.authenticator.signIn(as: identity, copies: request.copies)
         return Self.redirect(
             to: (services.settings.publicURL ?? "") + attempt.destination,
-            cookies: [cookies.token.header(token, seconds: Self.handoverSeconds), cookies.attempt.removal])
+            cookies: [cookies.token.header(token, seconds: Self.handoverSeconds), cookies.attempt.removal]
+                + (cookies.failure.value(in: request.http) == nil ? [] : [cookies.failure.removal]))
     }
 
     private func handOver(_ request: Request) async throws -> HTTPResponse {
@@ -79,7 +95,13 @@ struct OIDCRoutes {
             let user: User
         }
         guard flow != nil else { throw Self.notConfigured }
-        let cookie = cookies(for: request).token
+        let (_, cookie, failure) = cookies(for: request)
+        if let reason = failure.value(in: request.http).flatMap(Base64.decodeURL) {
+            var response = HTTPResponse(
+                Problem(status: 400, code: "sign_in_failed", detail: String(decoding: reason, as: UTF8.self)))
+            response.headers.append(failure.removal)
+            return response
+        }
         guard let token = cookie.value(in: request.http),
             case .user(let caller)? = try services.messaging.authenticator.principal(forToken: token)
         else { throw Problem.signInFailed("this browser has not just signed in") }
@@ -89,9 +111,12 @@ struct OIDCRoutes {
         return response
     }
 
-    private func cookies(for request: Request) -> (attempt: Cookie, token: Cookie) {
+    private func cookies(for request: Request) -> (attempt: Cookie, token: Cookie, failure: Cookie) {
         let isSecure = services.baseURL(for: request.http).hasPrefix("https:")
-        return (Cookie("tocsin-sign-in", isSecure: isSecure), Cookie("tocsin-token", isSecure: isSecure))
+        return (
+            Cookie("tocsin-sign-in", isSecure: isSecure), Cookie("tocsin-token", isSecure: isSecure),
+            Cookie("tocsin-failure", isSecure: isSecure)
+        )
     }
 
     private static func redirect(to location: String, cookies: [(String, String)]) -> HTTPResponse {

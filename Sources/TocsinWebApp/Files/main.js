@@ -33,6 +33,10 @@ async function openApp() {
 
 async function start() {
   const isBackFromProvider = new URLSearchParams(location.search).has("sso");
+  // The browser resolves these when it needs them, which may be after the address has changed.
+  for (const link of document.querySelectorAll("link")) {
+    if (link.rel !== "stylesheet") link.setAttribute("href", link.href);
+  }
   history.replaceState(null, "", new URL(`app/${location.hash}`, root));
   onNotice("session", () => location.reload());
   let notice = takeFarewell();

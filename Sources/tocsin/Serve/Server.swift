@@ -174,6 +174,8 @@ final class Server {
                 -d '{"name": "NAME", "password": "PASSWORD"}'
               curl -u NAME:PASSWORD -d "disk full" \(url)/alerts
 
+            Or do both in a browser, at \(url)/app/#/operator/users
+
 
             """)
     }

@@ -9,7 +9,14 @@ const ORPHAN_MS = 7 * 86_400_000;
 
 /** @typedef {Stored<ChangeOf<"message">> & {data: Message}} StoredMessage */
 /** @typedef {{unreadCount: number, open: Entry[], firingCount: number}} Summary */
-/** @typedef {{messages: StoredMessage[], entries?: Entry[], summary?: Summary}} Log What is derived is cached. */
+/**
+ * A topic's messages, and what is derived from them. A mark changes `view` in place, so that reading one's way through a
+ * long feed never walks all of it.
+ * @typedef {object} Log
+ * @property {StoredMessage[]} messages
+ * @property {{entries: Entry[], unresolved: Entry[], unread: Set<string>}} [view]
+ * @property {Summary} [summary]
+ */
 
 /** @param {StoredMessage} left @param {StoredMessage} right */
 function byTime(left, right) {
@@ -35,9 +42,10 @@ export class Inbox {
       const earlier = known?.get(change.id);
       if (!known || !supersedes(change, earlier)) continue;
       known.set(change.id, change);
-      const log = this.#logOf(change.kind === "topic" ? change : change.data ? change : earlier ?? change);
+      const log = this.#logOf(change.data ? change : earlier ?? change);
       log.summary = undefined;
-      if (change.kind === "topic" || change.kind === "message") log.entries = undefined;
+      if (change.kind === "read" && change.data) log.view?.unread.delete(change.id);
+      else if (change.kind !== "ack") log.view = undefined;
       if (change.kind !== "message" || !change.data) continue;
       log.messages.push(/** @type {StoredMessage} */ (change));
       if (!earlier) added.push(change.data);
@@ -47,10 +55,15 @@ export class Inbox {
 
   /** @param {OutboxItem[]} items */
   setOutbox(items) {
+    const before = this.#waiting.read;
     for (const kind of /** @type {const} */ (["read", "ack"])) {
       const waiting = items.filter((item) => item.kind === kind && !item.refusal);
       this.#waiting[kind] = new Set(waiting.flatMap((item) => item.messageIds));
     }
+    for (const { kind, topicId, messageIds } of items) {
+      if (kind === "read") messageIds.forEach((id) => this.#log(topicId).view?.unread.delete(id));
+    }
+    if ([...before].some((id) => !this.isRead({ id }))) this.refresh();
     for (const log of this.#logs.values()) log.summary = undefined;
   }
 
@@ -68,7 +81,7 @@ export class Inbox {
 
   /** Has everything derived anew, as the passing of time requires. */
   refresh() {
-    for (const log of this.#logs.values()) log.entries = log.summary = undefined;
+    for (const log of this.#logs.values()) log.view = log.summary = undefined;
   }
 
   get messageCount() {
@@ -111,7 +124,7 @@ export class Inbox {
     return this.#changes.message.get(id)?.data;
   }
 
-  /** @param {Message} message */
+  /** @param {{id: string}} message */
   isRead({ id }) {
     return Boolean(this.#changes.read.get(id)?.data) || this.#waiting.read.has(id);
   }
@@ -130,28 +143,17 @@ export class Inbox {
    * @returns {Entry[]}
    */
   entries(topic) {
-    const log = this.#log(topic.id);
-    if (!log.entries) {
-      const time = new Date(now()).toISOString();
-      log.messages = log.messages.filter((change) => this.#changes.message.get(change.id) === change).sort(byTime);
-      log.entries = fold(log.messages.map(({ data }) => data).filter((data) => (data.expiresAt ?? "z") > time), topic);
-    }
-    return log.entries;
+    return this.#view(topic).entries;
   }
 
   /** @param {Topic} topic @returns {Summary} */
   summary(topic) {
     const log = this.#log(topic.id);
     if (log.summary) return log.summary;
-    /** @type {Summary} */
-    const summary = { unreadCount: 0, open: [], firingCount: 0 };
-    for (const entry of this.entries(topic)) {
-      for (const message of entry.messages) if (!this.isRead(message)) summary.unreadCount += 1;
-      const incident = entry.page && entry.latest.state !== "resolved" ? this.incident(entry) : undefined;
-      if (incident?.isOpen) summary.open.push(entry);
-      if (incident?.state === "firing") summary.firingCount += 1;
-    }
-    return log.summary = summary;
+    const { unread, unresolved } = this.#view(topic);
+    const open = unresolved.filter((entry) => this.incident(entry)?.isOpen);
+    const firingCount = open.filter((entry) => this.incident(entry)?.state === "firing").length;
+    return log.summary = { unreadCount: unread.size, open, firingCount };
   }
 
   /**
@@ -164,6 +166,21 @@ export class Inbox {
       unreadCount: summaries.reduce((sum, { unreadCount }) => sum + unreadCount, 0),
       open: summaries.flatMap(({ open }) => open),
       firingCount: summaries.reduce((sum, { firingCount }) => sum + firingCount, 0),
+    };
+  }
+
+  /** @param {Topic} topic */
+  #view(topic) {
+    const log = this.#log(topic.id);
+    if (log.view) return log.view;
+    const time = new Date(now()).toISOString();
+    log.messages = log.messages.filter((change) => this.#changes.message.get(change.id) === change).sort(byTime);
+    const messages = log.messages.map(({ data }) => data).filter((data) => (data.expiresAt ?? "z") > time);
+    const entries = fold(messages, topic);
+    return log.view = {
+      entries,
+      unresolved: entries.filter(({ page, latest }) => page && latest.state !== "resolved"),
+      unread: new Set(messages.filter((message) => !this.isRead(message)).map(({ id }) => id)),
     };
   }
 

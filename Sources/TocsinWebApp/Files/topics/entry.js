@@ -118,7 +118,7 @@ export function entryCard(account, entry, { shown = entry.latest, base, topic, i
         )
         : h("span", { class: "details" }, time(createdAt, "full")),
     ),
-    title && h("h3", { dir: "auto" }, title),
+    title && h(topic ? "h2" : "h3", { dir: "auto" }, title),
     text(shown, !base),
     extras.some(Boolean) && h("div", { class: "extras" }, extras),
     course(entry),
