@@ -19,6 +19,8 @@ AXE = (Path(axe_playwright_python.__file__).parent / "axe.min.js").read_text()
 PLAIN_HOST = "tocsin.test"
 
 PATIENCE_SECONDS = int(os.environ.get("PATIENCE_SECONDS", 60))
+# Where it is early afternoon, so that no test meets midnight. These zones have their signs reversed.
+DAYTIME_ZONE = f"Etc/GMT{time.gmtime().tm_hour - 13:+d}"
 
 expect.set_options(timeout=1000 * PATIENCE_SECONDS)
 
@@ -38,7 +40,9 @@ class Device:
 
     def __init__(self, browser, url, **options):
         self.url = url
-        self.context = browser.new_context(**{"locale": "en-GB", "reduced_motion": "reduce", **DESKTOP, **options})
+        self.context = browser.new_context(
+            **{"locale": "en-GB", "timezone_id": DAYTIME_ZONE, "reduced_motion": "reduce", **DESKTOP, **options}
+        )
         self.context.set_default_timeout(1000 * PATIENCE_SECONDS)
         self.faults = []
         self.page = self.new_tab()

@@ -42,7 +42,7 @@ def test_search_ignores_case_and_accents_and_days_have_headings(ana, new_device)
     for body in ("Café in der Straße", "disk  full", "full disk", "磁盘已满"):
         ana.publish(body=body)
     ana.publish("other", body="Another disk")
-    device = new_device(timezone_id="Asia/Tokyo").sign_in("ana").open_topic("alerts")
+    device = new_device().sign_in("ana").open_topic("alerts")
     expect(device.page.locator(".day").first).to_have_text("Today")
     for query, count in {"CAFE strasse": 1, "disk full": 2, "“disk full”": 1, "磁盘": 1, "dis*": 2, "(": 0}.items():
         device.fill({"Search": query})

@@ -6,6 +6,16 @@ import time
 
 from processes import PASSWORD, until
 
+DISK_ALERT = {
+    "title": "Disk is 97% full on db1",
+    "body": "/var/lib/postgresql has 9 GiB left, and fills in about 40 min.",
+    "priority": 5,
+    "key": "disk",
+    "state": "firing",
+    "tags": ["db1", "postgres"],
+    "url": "https://grafana.example.com/d/disk",
+}
+
 
 def populate(stage):
     """Returns the user ana."""
@@ -45,10 +55,8 @@ def populate(stage):
     queue = {"title": "Checkout queue is backing up", "body": "1,840 jobs wait, and the oldest is 6 min old."}
     taken = ana.publish("production", **queue, key="queue", state="firing", priority=4, tags=["checkout"])
     ben.send("PUT", f"topics/{taken['topicId']}/messages/{taken['id']}/ack")
-    disk = {"key": "disk", "state": "firing", "tags": ["db1", "postgres"], "url": "https://grafana.example.com/d/disk"}
-    ana.publish("production", title="Disk is 91% full on db1", priority=4, **disk)
-    body = "/var/lib/postgresql has 9 GiB left, and fills in about 40 min."
-    ana.publish("production", title="Disk is 97% full on db1", body=body, priority=5, **disk)
+    ana.publish("production", **DISK_ALERT | {"title": "Disk is 91% full on db1", "priority": 4})
+    ana.publish("production", **DISK_ALERT)
     return ana
 
 

@@ -6,7 +6,7 @@ import { h } from "../ui/dom.js";
 import { byName, duration, nameOf, time } from "../ui/format.js";
 import { durationInput, fieldRow, input, prioritySelect, select } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
-import { emptyState, page, pageHead, remote } from "../ui/layout.js";
+import { emptyState, pageHead, remote, widePage } from "../ui/layout.js";
 import { identityFields, refuseNamesake } from "./topic-choice.js";
 
 /** @typedef {import("../model/account.js").Account} Account */
@@ -128,5 +128,5 @@ export function checksPage({ account, signal }) {
     return h("div", { class: "tiles" }, ordered.map((check) => checkCard(account, list.reload, check)));
   }, 3000);
   const add = button([icon("plus"), "New check"], () => openCheck(account, list.reload), "small primary");
-  return page(pageHead("Checks", add), list.element);
+  return widePage(pageHead("Checks", add), list.element);
 }

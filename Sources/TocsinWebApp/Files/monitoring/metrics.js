@@ -1,7 +1,7 @@
 import { now, root } from "../data/api.js";
 import { segments, snippet } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { emptyState, page, pageHead, remote } from "../ui/layout.js";
+import { emptyState, pageHead, remote, widePage } from "../ui/layout.js";
 import { rulesSection } from "./rules.js";
 import { seriesSection } from "./series.js";
 
@@ -77,5 +77,5 @@ export function metricsPage(context) {
       h("div", { class: "tiles large" }, fields.map(({ field, series }) => seriesSection(field, tag, series, range))),
     ];
   });
-  return page(pageHead("Metrics"), charts.element, rulesSection(context, () => outlines));
+  return widePage(pageHead("Metrics"), charts.element, rulesSection(context, () => outlines));
 }

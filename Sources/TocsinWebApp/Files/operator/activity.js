@@ -42,23 +42,26 @@ export class Activity {
   }
 
   /**
-   * A second, over the last few.
-   * @param {ClusterNode} node
+   * Times, and the messages a second over the few samples up to each.
+   * @param {string} name
+   * @returns {[number, number][]}
    */
-  publishRate({ name, answered }) {
-    const recent = answered ? this.#rises(name, ({ published }) => published).slice(-3) : [];
-    return recent.reduce((sum, { rate }) => sum + rate / recent.length, 0);
+  #publishRates(name) {
+    return this.#rises(name, ({ published }) => published).map(({ at }, index, rises) => {
+      const recent = rises.slice(Math.max(0, index - 3), index + 1);
+      return [at, recent.reduce((sum, { rate }) => sum + rate / recent.length, 0)];
+    });
+  }
+
+  /** @param {ClusterNode} node */
+  publishRate({ name }) {
+    return this.#publishRates(name).at(-1)?.[1] ?? 0;
   }
 
   /** @param {ClusterNode[]} nodes */
   throughputSection(nodes) {
     const stop = this.#samples.at(-1)?.at ?? 0;
-    const lines = nodes.slice(0, LINE_LIMIT).map(({ name }) => ({
-      name,
-      points: this.#rises(name, ({ published }) => published).map((
-        { at, rate },
-      ) => /** @type {[number, number]} */ ([at, rate])),
-    }));
+    const lines = nodes.slice(0, LINE_LIMIT).map(({ name }) => ({ name, points: this.#publishRates(name) }));
     /** @param {number} at */
     const timeText = (at) => at === stop ? "now" : `${Math.round((stop - at) / 1000)}s ago`;
     return section(

@@ -110,7 +110,7 @@ export function clusterView(api, signal) {
     activity.add(status.nodes);
     return status;
   }, (status) => {
-    const nodes = byName(status.nodes).sort((left, right) => left.zone.localeCompare(right.zone));
+    const nodes = byName(status.nodes);
     return [
       verdict(status),
       h(

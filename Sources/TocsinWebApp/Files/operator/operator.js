@@ -26,7 +26,7 @@ function unlocking(onUnlocked) {
  * @param {Api["onOutcome"]} onOutcome
  */
 export function operatorPage(signal, tab, onOutcome) {
-  const holder = h("div", { class: "page" });
+  const holder = h("div", { class: "page wide" });
   let view = new AbortController();
   signal.addEventListener("abort", () => view.abort());
 

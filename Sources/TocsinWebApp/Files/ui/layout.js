@@ -24,6 +24,14 @@ export function page(head, ...content) {
   return h("div", { class: "page" }, head, body);
 }
 
+/**
+ * The same, with room for tiles and charts.
+ * @type {typeof page}
+ */
+export function widePage(head, ...content) {
+  return h("div", { class: "page wide" }, page(head, ...content));
+}
+
 /** @param {string} title @param {{about?: string, tools?: Children}} head @param {Children[]} content */
 export function section(title, { about, tools }, ...content) {
   return h(
