@@ -3,11 +3,17 @@ import TocsinHTTP
 
 /// The web app's files, which the binary carries.
 package enum WebApp {
-    /// By their paths under `/app/`.
+    /// By their paths under `/app/`. `release.js` tells the service worker what to keep.
     private static let files: [String: WebFile] = {
         var files: [String: WebFile] = [:]
         for (path, base64) in embeddedFiles { files[path] = WebFile(path, bytes: Base64.decode(base64) ?? []) }
-        files["release.js"] = WebFile("release.js", bytes: release(of: files))
+        let worker = files.removeValue(forKey: "worker.js")?.bytes ?? []
+        let list = files.map { "  \"\($0)\": \"sha256-\(Base64.encode($1.hash))\",\n" }.sorted().joined()
+        let version = Hex.encode(Array(SHA256.hash(Array(list.utf8)).prefix(8)))
+        let release = "export const version = \"\(version)\";\nexport const files = {\n\(list)};\n"
+        files["release.js"] = WebFile("release.js", bytes: Array(release.utf8))
+        // Chromium fails to update a module worker when only what it imports has changed.
+        files["worker.js"] = WebFile("worker.js", bytes: worker + "// Release \(version)\n".utf8)
         return files
     }()
 
@@ -21,12 +27,5 @@ package enum WebApp {
     package static func response(to request: HTTPRequest) -> HTTPResponse? {
         let path = request.path.dropFirst().joined(separator: "/")
         return (request.path.isEmpty ? rootPage : files[path.isEmpty ? "index.html" : path])?.response(to: request)
-    }
-
-    /// The service worker imports this. So a change to any file is a change to the worker, which then fetches them all.
-    private static func release(of files: [String: WebFile]) -> [UInt8] {
-        let list = files.map { "  \"\($0)\": \"sha256-\(Base64.encode($1.hash))\",\n" }.sorted().joined()
-        let version = Hex.encode(Array(SHA256.hash(Array(list.utf8)).prefix(8)))
-        return Array("export const version = \"\(version)\";\nexport const files = {\n\(list)};\n".utf8)
     }
 }

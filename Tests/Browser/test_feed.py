@@ -94,3 +94,49 @@ def test_what_expires_or_is_deleted_leaves_the_device(ana, new_device):
     device.expect_state("Live")
     device.expect_text("Fleeting")
     assert device.module("data/store", bodies) == ["Fleeting"]
+
+
+def test_incidents_that_leap_to_the_top_do_not_take_the_reader_along(ana, new_device):
+    keys = {ana.publish(title=f"Host {number}", key=str(number), state="firing")["id"]: number for number in range(60)}
+    device = new_device(**PHONE).sign_in("ana").open_topic("alerts")
+    feed = device.page.locator(".feed")
+    feed.evaluate("feed => feed.scrollTop = 4000")
+    device.until(lambda: int(feed.locator("li").first.get_attribute("aria-posinset")) > 10)
+    top = keys[device.page.evaluate(TOP_CARD)[0]]
+    for number in (top - 1, top, top - 3):
+        ana.publish(title="Worse", key=str(number), state="firing")
+    ana.publish(title="The last")
+    expect(feed.locator("li").first).to_have_attribute("aria-setsize", "61")
+    expect(device.page.get_by_text(f"Host {top - 2}", exact=True)).to_be_in_viewport()
+
+
+def test_a_button_that_slides_under_the_finger_takes_no_tap(ana, new_device):
+    for title in ("One", "Two"):
+        ana.publish(title=title, state="firing")
+    device = new_device().sign_in("ana")
+    device.cards.first.get_by_role("button").click(trial=True)
+    under_the_finger = device.page.evaluate("""() => new Promise(resolve => {
+        const button = document.querySelector(".acknowledge"), { x, y } = button.getBoundingClientRect();
+        new MutationObserver(() => button.isConnected || resolve(document.elementFromPoint(x + 20, y + 20).tagName))
+            .observe(document.querySelector(".feed"), { childList: true, subtree: true });
+        button.click();
+    })""")
+    assert under_the_finger == "ARTICLE"
+    device.click("Acknowledge")
+    device.expect_text("No open incidents")
+
+
+def test_closing_a_message_gives_the_focus_back_and_leaves_no_step_in_the_history(ana, new_device):
+    for title in ("Down", "Still down"):
+        ana.publish(title=title, key="db", state="firing")
+    device = new_device(**PHONE).sign_in("ana").open_topic("alerts")
+    details = device.cards.get_by_role("link", name="Details")
+    for _ in range(2):
+        details.press("Enter")
+        device.click("Down", "link")
+        expect(device.front.get_by_role("heading", name="Down", exact=True)).to_be_visible()
+        device.page.keyboard.press("Escape")
+        device.until(lambda: "message=" not in device.page.url)
+        expect(details).to_be_focused()
+    device.page.go_back()
+    expect(device.page.locator(".topic")).to_be_visible()

@@ -1,8 +1,11 @@
+import base64
+from pathlib import Path
+
 import httpx
 from playwright.sync_api import expect
 
 from devices import PHONE, PLAIN_HOST
-from processes import PASSWORD, Client, until
+from processes import PASSWORD, REPOSITORY, Client, until
 
 PAGE = {"title": "db1 is down", "priority": 5, "key": "db1", "state": "firing"}
 
@@ -187,3 +190,50 @@ def test_it_is_installable_and_its_files_are_served_with_care(stage, ana, new_de
         assert http.get("/app/", headers={"If-None-Match": page.headers["ETag"]}).status_code == 304
         for missing in ("/app/nothing.js", "/app/%2e%2e/Package.swift", "/app/ui"):
             assert http.get(missing).status_code == 404
+
+
+def test_a_late_acknowledgement_does_not_take_a_page_that_was_never_seen(stage, ana, new_device):
+    ana.publish(**PAGE)
+    balancer = stage.balancer()
+    device = new_device(balancer.url).sign_in("ana")
+    cut_off(device, balancer)
+    device.click("Acknowledge")
+    ana.publish(**PAGE | {"title": "db2 is down too"})
+    reconnect(device, balancer)
+    device.expect_text("db2 is down too")
+    device.until(lambda: not device.module("data/outbox", "it.items()"))
+    assert [ack["data"]["upToMessage"] for ack in ana.changes("ack")] == [True]
+    device.page.reload()
+    device.expect_text("1 not yet acknowledged")
+
+
+def test_a_failing_acknowledgement_is_shown_and_tried_again_and_holds_up_no_other_topic(ana, new_device):
+    healthy, troubled = (ana.publish(topic, **PAGE | {"title": topic})["id"] for topic in ("healthy", "troubled"))
+    device = new_device(service_workers="block").sign_in("ana")
+    refusal = {"status": 503, "code": "unavailable", "detail": "Out of reach."}
+    device.page.route(f"**/{troubled}/ack?*", lambda route: route.fulfill(status=503, json=refusal))
+    for title in ("troubled", "healthy"):
+        device.cards.filter(has_text=title).get_by_role("button", name="Acknowledge").click()
+    device.until(lambda: [ack["id"] for ack in ana.changes("ack")] == [healthy])
+    device.expect_state("to send")
+    device.page.unroute_all()
+    device.until(lambda: len(ana.changes("ack")) == 2)
+
+
+def test_a_new_release_reaches_an_installed_app(stage, ana, new_device):
+    device = new_device().sign_in("ana")
+    device.wait_until_installed()
+    source = (REPOSITORY / "Sources/TocsinWebApp/Files/topics/overview.js").read_bytes()
+    old, new = (base64.b64encode(text) for text in (source, source.replace(b"first alert", b"FIRST alarm")))
+    node, upgraded = stage.nodes[0], stage.folder / "upgraded"
+    upgraded.write_bytes(Path(node.command[0]).read_bytes().replace(old, new))
+    upgraded.chmod(0o700)
+    node.kill()
+    node.command[0] = str(upgraded)
+    node.start()
+    stage.settle()
+    upgraded.unlink()
+    device.page.evaluate("async () => { await (await navigator.serviceWorker.ready).update() }")
+    device.click("Reload")
+    device.expect_text("FIRST alarm")
+    assert device.page.evaluate("async () => (await caches.keys()).length") == 1

@@ -117,3 +117,10 @@ def test_a_browser_that_cannot_subscribe_notifies_while_it_is_open(ana, new_devi
     device.expect_text("Only while Tocsin is open")
     ana.publish(title="News")
     assert [shown["title"] for shown in device.until(device.notifications)] == ["News"]
+
+
+def test_acknowledging_a_page_withdraws_its_follow_up(pager):
+    page = pager.ana.publish(title="Down", priority=5, key="db", state="firing")
+    pager.deliver(pager.ana.publish(title="Details", priority=4, key="db")["id"])
+    pager.ana.send("PUT", f"topics/alerts/messages/{page['id']}/ack")
+    pager.device.until(lambda: not pager.titles())

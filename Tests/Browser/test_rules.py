@@ -8,7 +8,7 @@ MARKDOWN = {
     "# Head\r\n\r\n> quoted\n---": "<p><strong>Head</strong></p><blockquote><p>quoted</p></blockquote><hr>",
     "3. a\n   - b\n4. c": '<ol start="3"><li><p>a</p><ul><li><p>b</p></li></ul></li><li><p>c</p></li></ol>',
     "```sh\n**a** <b>\n```\nb": "<pre>**a** &lt;b&gt;</pre><p>b</p>",
-    "|a|b|\n|-|-|\n|1|2|": "<table><thead><tr><th>a</th><th>b</th></tr></thead>"
+    "|a|b|\n|-|-|\n|1|2|": '<table tabindex="0"><thead><tr><th>a</th><th>b</th></tr></thead>'
     "<tbody><tr><td>1</td><td>2</td></tr></tbody></table>",
     "[a](http://x.test/b_(c)) ![](http://x.test/i)": '<p><a href="http://x.test/b_(c)">a</a> '
     '<a href="http://x.test/i">http://x.test/i</a></p>',

@@ -46,6 +46,25 @@ struct ClientOutboxTests {
         }
     }
 
+    @Test func anAcknowledgementThatWaitedLeavesALaterOutagePaging() async throws {
+        try await Rig.run { rig in
+            let alice = try await rig.user()
+            try await alice.createTopic("alerts")
+            try await alice.registerWebhook(rig.webhooks.url(of: "pager"))
+            let first = try await alice.publish(json: #"{"body": "first", "key": "db", "repeatSeconds": 5}"#)
+            let client = try await rig.device(of: alice)
+            try await rig.killAll()
+            try await client.acknowledge(first.id, in: first.topicId)
+            await #expect(throws: TocsinError.self) { try await client.sendOutbox() }
+            try await rig.nodes[0].start()
+            _ = try await alice.publish(json: #"{"body": "over", "key": "db", "state": "resolved"}"#)
+            _ = try await alice.publish(json: #"{"body": "second", "key": "db", "repeatSeconds": 5}"#)
+            try await client.sync()
+            #expect(try await client.fetch(.message(first.id))?.acknowledgement?.upToMessage == true)
+            try await Wait.until("it repeats") { rig.webhooks.bodies(at: "pager").count { $0 == "second" } >= 3 }
+        }
+    }
+
     @Test func aPublishWhoseAnswerWasLostIsStillOneMessage() async throws {
         try await Rig.run(nodes: 2, arguments: ["--min-copies", "2"]) { rig in
             let alice = try await rig.user()

@@ -74,7 +74,9 @@ struct MessageRoutes {
     private func acknowledge(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let topic = try await messaging.topics.find(request.parameters[0], for: caller)
         let user = try messaging.users.find(caller.user.description).user
+        let upToMessage = try request.query("upToMessage", expecting: "true or false") { Bool($0) } ?? false
         return .json(
-            try await messaging.marks.acknowledge(request.parameters[1], in: topic, by: user, copies: request.copies))
+            try await messaging.marks.acknowledge(
+                request.parameters[1], in: topic, by: user, upToMessage: upToMessage, copies: request.copies))
     }
 }

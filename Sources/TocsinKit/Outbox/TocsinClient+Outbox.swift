@@ -127,7 +127,10 @@ extension TocsinClient {
             let answer = try await send(Call("POST", path, json: item.draft), for: Publication.self)
             (item.message, item.devices, item.topicCreated) = (answer.message, answer.devices, answer.topicCreated)
         case .read: _ = try await send(Call("PUT", message + "/read"), for: ReadMark.self)
-        case .acknowledge: _ = try await send(Call("PUT", message + "/ack"), for: Acknowledgement.self)
+        case .acknowledge:
+            // One that has had to wait must not silence a page that came meanwhile.
+            let hasWaited = item.reason != nil || Timestamp.now.milliseconds - item.createdAt.milliseconds > 5000
+            _ = try await send(Call("PUT", message + "/ack?upToMessage=\(hasWaited)"), for: Acknowledgement.self)
         case .readTopic:
             while case let ids = try store.unsentMarks(of: item), !ids.isEmpty {
                 let call = Call("PUT", topic + "/read", json: ["messageIds": ids])

@@ -79,7 +79,11 @@ package final class Marks {
 
     /// It ends the paging of the message's whole incident. A later acknowledgement of the same message leaves the
     /// first one's person and time.
-    package func acknowledge(_ messageID: String, in topic: TopicState, by user: User, copies: CopyCount)
+    ///
+    /// `upToMessage` spares the pages after this message, which somebody who answered offline cannot have seen.
+    package func acknowledge(
+        _ messageID: String, in topic: TopicState, by user: User, upToMessage: Bool = false, copies: CopyCount
+    )
         async throws(Problem) -> Acknowledgement
     {
         let message = try await history.message(messageID, in: topic)
@@ -89,10 +93,11 @@ package final class Marks {
             earlier.flatMap { try? JSON.decode(Acknowledgement.self, from: $0.value) }
             ?? Acknowledgement(
                 topicId: topic.id.description, messageId: message.id, userId: user.id, userName: user.name,
-                at: Timestamp(milliseconds: records.node.time))
+                at: Timestamp(milliseconds: records.node.time), upToMessage: upToMessage ? true : nil)
         let stamp = records.node.nextStamp(above: max(message.record.stamp, earlier?.stamp ?? .zero))
         // Acknowledging again must not silence a later page of the same incident, which nobody has seen.
-        let ending = Timetable.Incident(of: message).ending(at: earlier == nil ? stamp : message.record.stamp)
+        let ending = Timetable.Incident(of: message).ending(
+            at: earlier == nil && !upToMessage ? stamp : message.record.stamp)
         let draft = Draft(key: key, stamp: stamp, expiry: message.record.expiry, value: JSON.encode(acknowledgement))
         try await records.write([draft, ending], to: key.scope.shard, copies: copies)
         return acknowledgement

@@ -56,11 +56,11 @@ async function present({ notification: { title, navigate, ...options }, app_badg
   if (badge !== undefined) await navigator.setAppBadge?.(badge).catch(() => {});
   await ifSignedIn((api) => Promise.allSettled([outbox.flush(api), catchUp(api)]));
   // A browser penalises a push that leaves nothing on the screen.
-  await withdrawAnswered(worker.registration, options.data.messageId);
+  await withdrawAnswered(worker.registration, { spared: options.data.messageId });
 }
 
 /** @param {Notification} notification */
-async function acknowledge({ title, tag, data }) {
+async function acknowledge({ title, data }) {
   /** @type {NotificationData} */
   const { topicId, messageId } = data;
   let trouble;
@@ -78,8 +78,8 @@ async function acknowledge({ title, tag, data }) {
   if (!trouble) return;
   await worker.registration.showNotification(`Not acknowledged yet: ${title}`, {
     body: trouble,
-    tag,
-    data: { topicId: "", messageId, link: addressOf(data) },
+    tag: `unsent ${messageId}`,
+    data: { topicId, messageId, isUnsent: true },
   });
 }
 

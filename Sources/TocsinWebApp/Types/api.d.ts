@@ -60,6 +60,7 @@ interface ReadMark {
 interface Acknowledgement extends ReadMark {
   userName: string;
   at: string;
+  upToMessage?: boolean;
 }
 
 interface ChangeData {
@@ -209,4 +210,6 @@ interface NotificationData extends ReadMark {
   state?: string;
   repeat?: boolean;
   link?: string;
+  /** It warns of an acknowledgement that no node has yet. */
+  isUnsent?: boolean;
 }

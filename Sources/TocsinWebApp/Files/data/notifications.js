@@ -28,9 +28,11 @@ export function show(registration, title, options) {
  * Closes the notifications of what has been read, acknowledged or deleted. Reading does not end a page's repeats, so it
  * does not close them either.
  * @param {ServiceWorkerRegistration} registration
- * @param {string} [spared] The id of a message whose notification stays.
+ * @param {object} options
+ * @param {string} [options.spared] The id of a message whose notification stays.
+ * @param {(id: string) => boolean} [options.isCovered] Whether another message's acknowledgement or resolution covers it.
  */
-export async function withdrawAnswered(registration, spared) {
+export async function withdrawAnswered(registration, { spared, isCovered } = {}) {
   const shown = await registration.getNotifications?.() ?? [];
   const waiting = shown.length > 0 ? (await items()).filter((item) => !item.refusal) : [];
   /** @param {"read" | "ack"} kind @param {string} id */
@@ -40,8 +42,14 @@ export async function withdrawAnswered(registration, spared) {
     /** @type {NotificationData | null} */
     const data = notification.data;
     if (!data?.topicId || data.messageId === spared) continue;
+    if (data.isUnsent) {
+      if (await find("ack", data.messageId)) notification.close();
+      continue;
+    }
     const topic = await find("topic", data.topicId);
     const isRead = !data.repeat && await has("read", data.messageId);
-    if (isRead || await has("ack", data.messageId) || (topic && !topic.data)) notification.close();
+    if (isRead || isCovered?.(data.messageId) || await has("ack", data.messageId) || (topic && !topic.data)) {
+      notification.close();
+    }
   }
 }

@@ -59,7 +59,8 @@ async function keepAsRefused(item, refusal) {
  */
 export async function deliver(api, { kind, topicId, messageIds }) {
   if (kind === "ack") {
-    const data = await api.send("PUT", path`topics/${topicId}/messages/${messageIds[0]}/ack`);
+    // It may have waited, and must not silence a later page, which the user has not seen.
+    const data = await api.send("PUT", path`topics/${topicId}/messages/${messageIds[0]}/ack?upToMessage=true`);
     return [{ kind, id: messageIds[0], version: "", data }];
   }
   await api.send("PUT", path`topics/${topicId}/read`, { messageIds });
@@ -72,17 +73,21 @@ export async function deliver(api, { kind, topicId, messageIds }) {
  * @param {(changes: Change[]) => void} [onAccepted]
  */
 export async function flush(api, onAccepted) {
+  /** Topics whose replicas are out of reach, which must not hold the others up. */
+  const troubles = new Map();
   for (;;) {
-    const waiting = (await items()).filter((item) => !item.refusal);
+    const waiting = (await items()).filter((item) => !item.refusal && !troubles.has(item.topicId));
     const item = waiting.find(({ kind }) => kind === "ack") ?? waiting[0];
-    if (!item) return;
+    if (!item) break;
     try {
       const accepted = await deliver(api, item);
       onAccepted?.(accepted);
       await remove(item, accepted);
     } catch (error) {
-      if (!(error instanceof ApiError && error.isFinal)) throw error;
-      await (item.kind === "ack" ? keepAsRefused(item, error.message) : remove(item));
+      if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
+      if (!error.isFinal) troubles.set(item.topicId, error);
+      else await (item.kind === "ack" ? keepAsRefused(item, error.message) : remove(item));
     }
   }
+  for (const error of troubles.values()) throw error;
 }

@@ -6,7 +6,7 @@ import { serviceWorker } from "./installation.js";
 
 const FIRST_PAUSE_MS = 250;
 const LONGEST_PAUSE_MS = 15_000;
-const INCOMPLETE_PAUSE_MS = 2000;
+const RETRY_MS = 2000;
 /** A connection that lasted this long begins the pauses anew. */
 const STEADY_MS = 5000;
 
@@ -24,6 +24,9 @@ export class Connection {
   reason = "";
   /** Given while this browser gets pushes. */
   deviceId = "";
+  /** The last attempt left something in the outbox. */
+  isHeldUp = false;
+  #retry = 0;
   #account;
   #attempt = new AbortController();
   #isYielding = false;
@@ -60,7 +63,7 @@ export class Connection {
       if (this.#isYielding) this.#setState("connecting");
       else await this.#follow(signal).catch((error) => signal.aborted || this.#fail(error));
       pause = performance.now() - start > STEADY_MS ? FIRST_PAUSE_MS : Math.min(pause * 2, LONGEST_PAUSE_MS);
-      const wait = this.state === "incomplete" ? INCOMPLETE_PAUSE_MS : pause * (0.5 + Math.random() / 2);
+      const wait = this.state === "incomplete" ? RETRY_MS : pause * (0.5 + Math.random() / 2);
       await new Promise((resolve) => {
         signal.addEventListener("abort", resolve);
         setTimeout(resolve, signal.aborted ? 0 : wait);
@@ -105,14 +108,24 @@ export class Connection {
   async #flush() {
     if (this.#isFlushing) return;
     this.#isFlushing = true;
+    clearTimeout(this.#retry);
     try {
       do await this.#account.flush(); while (this.#account.outbox.some((item) => !item.refusal));
-    } catch {
-      // The stream may be the last to learn that its node has hung.
-      if (this.state === "live") setTimeout(() => this.restart(), INCOMPLETE_PAUSE_MS);
+      this.isHeldUp = false;
+    } catch (error) {
+      this.isHeldUp = true;
+      // The stream may be the last to learn that its node has hung. In any other state, `run` tries again.
+      const isAnswered = error instanceof ApiError && error.status >= 500;
+      const retry = () => {
+        if (this.state !== "live") this.#retry = setTimeout(retry, RETRY_MS);
+        else if (isAnswered) this.#flush();
+        else this.restart();
+      };
+      this.#retry = setTimeout(retry, RETRY_MS);
       serviceWorker.then((registration) => registration?.sync?.register(SYNC_TAG)).catch(() => {});
     }
     this.#isFlushing = false;
+    this.#account.announce();
   }
 
   /** @param {Error} error */

@@ -120,8 +120,11 @@ export class Inbox {
   }
 
   /** @param {string} id */
-  message(id) {
-    return this.#changes.message.get(id)?.data;
+  locate(id) {
+    const message = this.#changes.message.get(id)?.data;
+    const topic = message && this.topic(message.topicId);
+    const entry = topic && this.entries(topic).find(({ messages }) => messages.includes(message));
+    return entry && { message, topic, entry };
   }
 
   /** @param {{id: string}} message */

@@ -56,7 +56,7 @@ export function incidentOf(entry, acknowledgementOf, now) {
   const since = isResolved ? "" : (page ?? latest).createdAt;
   const acknowledgement = messages.flatMap(({ id, createdAt }) => {
     const found = acknowledgementOf(id);
-    return found && (createdAt >= since || found.at >= since) ? [found] : [];
+    return found && (createdAt >= since || (!found.upToMessage && found.at >= since)) ? [found] : [];
   }).at(0);
   const isWaiting = acknowledgement?.at === "";
   if (isResolved) return { state: "resolved", isOpen: false, acknowledgement, isWaiting };

@@ -27,7 +27,7 @@ export class Pushes {
     if (!registration || !("Notification" in globalThis)) return this.#setState("unsupported");
     await this.#readState();
     this.#account.watch(signal, () => {
-      withdrawAnswered(registration);
+      withdrawAnswered(registration, { isCovered: (id) => this.#isCovered(id) });
       if (this.#isRegistered || this.#connection.state !== "live" || !["on", "local"].includes(this.state)) return;
       this.#register(registration).catch(() => {});
     });
@@ -69,6 +69,18 @@ export class Pushes {
       requireInteraction: priority === 5,
       data: { topicId, messageId: id, state },
     });
+  }
+
+  /**
+   * An update that comes after the acknowledgement is news, and so is the resolution itself.
+   * @param {string} id
+   */
+  #isCovered(id) {
+    const { inbox } = this.#account;
+    const found = inbox.locate(id);
+    const incident = found && inbox.incident(found.entry);
+    if (incident?.state === "resolved") return found?.entry.latest !== found?.message;
+    return (incident?.acknowledgement?.at ?? "") > (found?.message.createdAt ?? "");
   }
 
   /** @param {ServiceWorkerRegistration} registration */

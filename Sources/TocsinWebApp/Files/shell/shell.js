@@ -30,6 +30,11 @@ class Shell {
   #route;
   #view = new AbortController();
   #sheet = new AbortController();
+  /**
+   * The message whose sheet is open, and whether going back leads to the page beneath it.
+   * @type {{messageId: string, isOverPage: boolean} | undefined}
+   */
+  #opened;
   #status;
   #nav = h("nav", { class: "tabs", "aria-label": "Sections" });
   #detail = h("div", { class: "detail-pane", tabindex: -1 });
@@ -56,6 +61,11 @@ class Shell {
     const { segments, messageId } = currentPlace();
     const [route, app] = [segments.join("/"), this.#app];
     this.#sheet.abort();
+    const opened = this.#opened;
+    const isOverPage = route === this.#route && (opened?.isOverPage ?? true);
+    this.#opened = messageId
+      ? { messageId: isOverPage && opened ? opened.messageId : messageId, isOverPage }
+      : undefined;
     if (route !== this.#route) {
       this.#view.abort();
       this.#view = new AbortController();
@@ -65,10 +75,15 @@ class Shell {
       this.#route = route;
     }
     this.#sheet = new AbortController();
+    if (opened && !messageId) {
+      this.#detail.querySelector(/** @type {"a"} */ (`a[href$="=${CSS.escape(opened.messageId)}"]`))?.focus();
+    }
     if (!app || !messageId) return;
     const { signal } = this.#sheet;
     openMessage({ ...app, signal }, messageId).addEventListener("close", () => {
-      if (!signal.aborted) location.replace(`#/${route}`);
+      if (signal.aborted) return;
+      if (isOverPage) history.back();
+      else location.replace(`#/${route}`);
     });
   }
 

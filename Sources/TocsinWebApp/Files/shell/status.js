@@ -24,9 +24,9 @@ export function connectionStatus(app, signal) {
     render(element, h("span", { class: `badge connection ${tone}`, title }, text, addition && ` · ${addition}`));
   }
   app?.account.watch(signal, () => {
-    const { account, connection: { state, reason } } = app;
+    const { account, connection: { state, reason, isHeldUp } } = app;
     const waiting = account.outbox.filter((item) => !item.refusal).length;
-    show(state, waiting > 0 && state !== "live" ? `${number(waiting)} to send` : "", reason);
+    show(state, waiting > 0 && (state !== "live" || isHeldUp) ? `${number(waiting)} to send` : "", reason);
   });
   /**
    * For an operator who has no feed to tell by.

@@ -7,7 +7,7 @@ import { icon } from "../ui/icons.js";
 import { linkified, outsideLink, webAddress } from "../ui/links.js";
 import { markdown } from "../ui/markdown.js";
 
-const EXCERPT = { characters: 600, lines: 10, tags: 8 };
+const EXCERPT = { title: 200, characters: 600, lines: 10, tags: 8 };
 
 /** @type {Record<Incident["state"], [string, "bad" | "warn" | "good" | ""]>} */
 const STATES = {
@@ -23,7 +23,7 @@ const STATES = {
  */
 export function headline({ title, body, markdown: isMarkdown }) {
   const start = body.trimStart().slice(0, 200).split("\n")[0];
-  return title.slice(0, 200) || (isMarkdown ? markdown(start)[0]?.textContent : start) || "(no text)";
+  return title.slice(0, EXCERPT.title) || (isMarkdown ? markdown(start)[0]?.textContent : start) || "(no text)";
 }
 
 /** @param {Message} message @param {boolean} isWhole */
@@ -57,7 +57,7 @@ function links({ url, attachment, actions = [] }) {
 /** @param {Incident} incident */
 function takenBy({ acknowledgement, isWaiting }) {
   if (isWaiting) {
-    return h("p", { class: "taken" }, icon("time"), "Acknowledged here. The team is told once you are online.");
+    return h("p", { class: "taken" }, icon("time"), "Acknowledged here. The team has yet to hear of it.");
   }
   return acknowledgement && h(
     "p",
@@ -92,7 +92,7 @@ export function entryCard(account, entry, { shown = entry.latest, base, topic, i
   const { priority, title, tags, createdAt } = shown;
   const shownTags = base ? tags.slice(0, EXCERPT.tags) : tags;
   const extras = [...links(shown), ...shownTags.map((tag) => h("span", { class: "tag", dir: "auto" }, tag))];
-  const isPlain = priority <= 3 && base && !topic;
+  const isPlain = priority <= 3 && base && !topic && (title || !shown.markdown);
   const needsAnswer = incident?.state === "firing" || incident?.state === "unanswered";
   return h(
     "article",
@@ -111,14 +111,15 @@ export function entryCard(account, entry, { shown = entry.latest, base, topic, i
       base
         ? h(
           "a",
-          { class: "details", href: `${base}?message=${shown.id}` },
+          { class: "details", "data-key": "details", href: `${base}?message=${shown.id}` },
           spoken("Details, "),
           time(createdAt, topic ? "brief" : "clock"),
           icon("forward"),
         )
         : h("span", { class: "details" }, time(createdAt, "full")),
     ),
-    title && h(topic ? "h2" : "h3", { dir: "auto" }, title),
+    title &&
+      h(topic ? "h2" : "h3", { dir: "auto" }, base && title.length > EXCERPT.title ? `${headline(shown)}…` : title),
     text(shown, !base),
     extras.some(Boolean) && h("div", { class: "extras" }, extras),
     course(entry),

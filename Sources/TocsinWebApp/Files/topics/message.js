@@ -56,11 +56,23 @@ function trail({ account: { api }, signal }, { topicId, id }) {
 /** @param {Entry} entry @param {Message} shown @param {number} count */
 function course({ messages }, shown, count) {
   const base = location.hash.split("?")[0];
+  /**
+   * The sheet is one step in the browser's history, whichever of its messages it shows.
+   * @param {Event} event
+   */
+  function onclick(event) {
+    event.preventDefault();
+    location.replace(/** @type {HTMLAnchorElement} */ (event.currentTarget).href);
+  }
   return messages.slice(-count).reverse().map((message) =>
     h(
       "li",
       { class: message.state, "data-key": message.id },
-      h("a", { href: `${base}?message=${message.id}`, "aria-current": message === shown && "true" }, headline(message)),
+      h(
+        "a",
+        { href: `${base}?message=${message.id}`, "aria-current": message === shown && "true", onclick },
+        headline(message),
+      ),
       h("span", { class: "hint" }, time(message.createdAt, "full"), message.state && ` · ${message.state}`),
     )
   );
@@ -73,10 +85,9 @@ export function openMessage(context, id) {
   let count = COURSE_STEP;
 
   function draw() {
-    const shown = account.inbox.message(id);
-    const topic = shown && account.inbox.topic(shown.topicId);
-    const entry = topic && account.inbox.entries(topic).find(({ messages }) => messages.includes(shown));
-    if (!entry) return render(summary, h("p", { class: "nothing" }, "This message has expired, or is not here yet."));
+    const found = account.inbox.locate(id);
+    if (!found) return render(summary, h("p", { class: "nothing" }, "This message has expired, or is not here yet."));
+    const { message: shown, topic, entry } = found;
     render(
       summary,
       entryCard(account, entry, { shown }),

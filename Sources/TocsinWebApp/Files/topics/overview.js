@@ -53,7 +53,6 @@ export function overviewPage(context) {
       const found = inbox.topics.flatMap((topic) => search(inbox.entries(topic), query)).sort(latestFirst);
       return list.show(found, h("p", { role: "status" }, counted(found.length, "match", "matches")));
     }
-    // An acknowledgement does not change the order, or a second tap would land on another incident.
     const open = inbox.total.open.sort(latestFirst);
     if (open.length > 0) return list.show(open, false);
     if (position.isRebuilding) return list.show([], h("p", {}, "Loading…"));

@@ -66,7 +66,8 @@ function table([head, , ...rows], depth) {
   /** @param {string} line @param {"th" | "td"} tag */
   const row = (line, tag) =>
     h("tr", {}, line.trim().replace(/^\||\|$/g, "").split("|").map((cell) => h(tag, {}, inline(cell.trim(), depth))));
-  return h("table", {}, h("thead", {}, row(head, "th")), h("tbody", {}, rows.map((line) => row(line, "td"))));
+  const body = h("tbody", {}, rows.map((line) => row(line, "td")));
+  return h("table", { tabindex: 0 }, h("thead", {}, row(head, "th")), body);
 }
 
 /** @param {string[]} lines @param {number} depth @returns {HTMLElement[]} */

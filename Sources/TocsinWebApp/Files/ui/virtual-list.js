@@ -3,6 +3,8 @@ import { h, render } from "./dom.js";
 /** How far beyond the screen rows are kept ready. */
 const MARGIN_PX = 700;
 const ESTIMATE_PX = 110;
+const WITNESS_COUNT = 15;
+const SETTLE_MS = 600;
 /** Browsers cannot lay out much more. */
 const HEIGHT_LIMIT_PX = 15_000_000;
 
@@ -23,8 +25,6 @@ export class VirtualList {
   #measured = new Map();
   #list = h("ol", { class: "virtual" });
   #draw;
-  /** The row at the top of the screen, and where it began at the last layout. It stays put when rows above change. */
-  #anchor = { id: "", index: 0, top: 0 };
 
   /**
    * @param {HTMLElement} scroller It gets the list as its first child.
@@ -47,18 +47,38 @@ export class VirtualList {
 
   /** @param {Item[]} items */
   show(items) {
-    if (items !== this.#items) {
-      const estimate = Math.min(ESTIMATE_PX, HEIGHT_LIMIT_PX / items.length);
-      const index = items.findIndex(({ id }) => id === this.#anchor.id);
-      // An incident that has news moves to the top, and the reader is not to be taken along.
-      const heir = this.#items[this.#anchor.index + 1]?.id;
-      const heirIndex = items.findIndex(({ id }) => id === heir);
-      this.#items = items;
-      this.#heights = new Float64Array(items.map(({ id }) => this.#measured.get(id) ?? estimate));
-      const found = heirIndex > 0 ? heirIndex - 1 : index;
-      if (found >= 0) this.#holdAnchor(found, this.scroller.scrollTop);
-    }
+    const before = this.#items.length > 0 ? this.#buttonTops() : undefined;
+    if (items !== this.#items) this.#replaceItems(items);
     this.#layOut(true);
+    // A tap that is under way when a button moves was meant for another.
+    for (const [button, top] of before ? this.#buttonTops() : []) {
+      if (Math.abs(top - (before?.get(button) ?? Infinity)) < 8) continue;
+      button.animate({ pointerEvents: ["none", "none"] }, SETTLE_MS);
+    }
+  }
+
+  #buttonTops() {
+    return new Map([...this.#list.querySelectorAll("button")].map((it) => [it, it.getBoundingClientRect().top]));
+  }
+
+  /**
+   * Keeps the reader's place. Single rows may leap away, as an incident with news does, so the place is that of the
+   * middle one of the first few on the screen, by how far they have moved.
+   * @param {Item[]} items
+   */
+  #replaceItems(items) {
+    const { scrollTop } = this.scroller;
+    const first = this.#indexAt(scrollTop);
+    const moves = this.#items.slice(first, first + WITNESS_COUNT)
+      .map(({ id }, offset) => ({ from: first + offset, to: items.findIndex((item) => item.id === id) }))
+      .filter(({ to }) => to >= 0);
+    const middle = moves.map(({ from, to }) => to - from).sort((left, right) => left - right)[moves.length >> 1];
+    const anchor = moves.find(({ from, to }) => to - from === middle);
+    const top = this.#topOf(anchor?.from ?? 0);
+    const estimate = Math.min(ESTIMATE_PX, HEIGHT_LIMIT_PX / items.length);
+    this.#items = items;
+    this.#heights = new Float64Array(items.map(({ id }) => this.#measured.get(id) ?? estimate));
+    if (anchor) this.#hold(anchor.to, top, scrollTop);
   }
 
   /** @param {number} index */
@@ -78,17 +98,15 @@ export class VirtualList {
   }
 
   /**
-   * Scrolls by as much as the anchor has moved.
+   * Scrolls by as much as a row has moved, unless the list is at its top.
    * @param {number} index
+   * @param {number} formerTop
    * @param {number} scrollTop
    */
-  #holdAnchor(index, scrollTop) {
-    const top = this.#topOf(index);
+  #hold(index, formerTop, scrollTop) {
+    const shift = this.#topOf(index) - formerTop;
     this.#list.style.height = `${this.#topOf(this.#items.length)}px`;
-    if (!this.isAtTop && Math.abs(top - this.#anchor.top) >= 1) {
-      this.scroller.scrollTop = scrollTop + top - this.#anchor.top;
-    }
-    this.#anchor = { id: this.#items[index]?.id ?? "", index, top };
+    if (!this.isAtTop && Math.abs(shift) >= 1) this.scroller.scrollTop = scrollTop + shift;
   }
 
   /**
@@ -101,7 +119,7 @@ export class VirtualList {
     const present = new Map([...this.#list.children].map((row) => [row.getAttribute("data-key"), row]));
     const [first, last] = [this.#indexAt(scrollTop - MARGIN_PX), this.#indexAt(scrollTop + clientHeight + MARGIN_PX)];
     const index = this.#indexAt(scrollTop);
-    this.#anchor.top = this.#topOf(index);
+    const formerTop = this.#topOf(index);
     const rows = this.#items.slice(first, last + 1).map((item, offset) => {
       const place = { "data-key": item.id, "aria-posinset": first + offset + 1, "aria-setsize": this.#items.length };
       return (!isStale && present.get(item.id)) || h("li", place, this.#draw(item, this.#items[first + offset - 1]));
@@ -114,7 +132,7 @@ export class VirtualList {
       hasChanged ||= Math.abs(height - this.#heights[first + offset]) >= 1;
       this.#measured.set(this.#items[first + offset].id, this.#heights[first + offset] = height);
     }
-    this.#holdAnchor(index, scrollTop);
+    this.#hold(index, formerTop, scrollTop);
     if (scrollTop > 0 && scrollTop + clientHeight >= scrollHeight - 1) this.scroller.scrollTop = HEIGHT_LIMIT_PX * 2;
     // Rows that were shorter than was guessed may have left a part of the screen empty.
     if (hasChanged) return this.#layOut(false);
