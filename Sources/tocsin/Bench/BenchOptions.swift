@@ -29,7 +29,7 @@ struct BenchOptions {
         let flags: Set = ["json", "keep", "members"]
         let any = try Arguments(words, options: Set(Self.ranges.keys).union(Self.textOptions), flags: flags)
         guard any.positionals.count == 1, let workload = Plan.Workload(rawValue: any.positionals[0].lowercased()) else {
-            throw CommandError("give one of these tests: \(names).")
+            throw CommandError.usage("give one of these tests: \(names).")
         }
         let hasStreams = workload == .fanout || workload == .idle
         let arguments = try Arguments(
