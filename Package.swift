@@ -28,6 +28,19 @@ let drills = [
     "paging", "random", "restore", "rolling-restart", "skew", "split", "two-hung", "wipe",
 ]
 
+/// The fuzzers' targets are a test suite, or for `fuzz.sh` a program whose `main` is libFuzzer's.
+let fuzzing: Target =
+    if Context.environment["FUZZER"] == nil {
+        .testTarget(
+            name: "TocsinFuzzTests", dependencies: ["TocsinAPI"], exclude: ["LibFuzzer.swift", "fuzz.sh"],
+            swiftSettings: swiftSettings)
+    } else {
+        .executableTarget(
+            name: "tocsin-fuzzer", dependencies: ["TocsinAPI"], path: "Tests/TocsinFuzzTests",
+            exclude: ["FuzzTargetTests.swift", "fuzz.sh"],
+            swiftSettings: swiftSettings + [.unsafeFlags(["-parse-as-library"])])
+    }
+
 let package = Package(
     name: "Tocsin",
     // Of the two libraries. The server runs on Linux alone.
@@ -121,7 +134,8 @@ let package = Package(
                 "TocsinSQLite", "tocsin", "tocsin-test-phone",
             ]),
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
-        tests("TocsinHTTPTests", ["TocsinEventLoop", "TocsinHTTP"]),
+        fuzzing,
+        tests("TocsinHTTPTests", ["TocsinEventLoop", "TocsinHTTP", "TocsinReplication"]),
         tests("TocsinKitTests", ["TocsinKit", "TocsinMonitoring", "TocsinReplication"]),
         tests("TocsinLogTests", ["TocsinLog"]),
         tests("TocsinMessagingTests", ["TocsinMessaging"]),

@@ -1,5 +1,4 @@
 import Testing
-import TocsinEventLoop
 import TocsinReplication
 
 @testable import TocsinCluster
@@ -54,7 +53,7 @@ struct FrameTests {
         #expect(decodedCount > 1000)
     }
 
-    @CoreActor @Test func everyCallHasItsOwnCode() {
+    @Test func everyCallHasItsOwnCode() {
         #expect(Set(ClusterNode.callTypes.map { $0.code }).count == ClusterNode.callTypes.count)
     }
 }

@@ -39,7 +39,7 @@ struct HTTPLimitsTests {
             let held = try await RawClient(server, on: loop, sending: get("/held?hold"))
             let listener = try await RawClient(server, on: loop, sending: get("/stream"))
             let stream = try await server.nextStream()
-            let idle = try await RawClient(server, on: loop, sending: get("/") + "\r\n")
+            let idle = try await RawClient(server, on: loop, sending: get("/"))
             try await idle.receiveToEnd()
             #expect(idle.statuses == [200])
             server.release()

@@ -1,4 +1,5 @@
 import Testing
+import TocsinReplication
 
 @testable import TocsinHTTP
 
@@ -59,7 +60,7 @@ struct WebSocketReaderTests {
 
     @Test func randomFramesReadTheSameHoweverTheyAreSplitOrDamaged() {
         for seed in 0..<UInt64(1_000) {
-            var random = SeededGenerator(state: seed)
+            var random = SeededGenerator(seed: seed)
             func bytes(_ count: Int) -> [UInt8] { (0..<count).map { _ in UInt8(truncatingIfNeeded: random.next()) } }
             var (input, pings) = ([UInt8](), [WebSocketReader.Event]())
             for _ in 0..<5 {

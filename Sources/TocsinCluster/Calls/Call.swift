@@ -32,7 +32,7 @@ package protocol PartitionCall: Call {
 }
 
 extension ClusterNode {
-    static let callTypes: [any Call.Type] = [
+    nonisolated static let callTypes: [any Call.Type] = [
         ArrivalsCall.self, FilledCountCall.self, WitnessCall.self, AilmentsCall.self,
         WriteCall.self, LookupCall.self, ListCall.self, HistoryCall.self, ChangesCall.self, StatusCall.self,
         CountCall.self, ExportCall.self, PrefixCall.self, SearchCall.self,

@@ -51,6 +51,8 @@ extension ArraySlice<UInt8> {
     func matches(_ text: String) -> Bool {
         count == text.utf8.count && elementsEqual(text.utf8) { $0.lowercased == $1.lowercased }
     }
+
+    var isBodyFramingName: Bool { matches("content-length") || matches("transfer-encoding") }
 }
 
 extension String {

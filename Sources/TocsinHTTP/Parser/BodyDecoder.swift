@@ -57,7 +57,9 @@ struct BodyDecoder {
                 return nil
             }
             if line.isEmpty { return .finished }
-            _ = try RequestHead.field(in: line)
+            guard !line[try RequestHead.field(in: line).name].isBodyFramingName else {
+                throw .ambiguousFraming("A trailer cannot be Content-Length or Transfer-Encoding. Drop it.")
+            }
             return .trailers(byteCount: byteCount + line.count + 2)
         case .finished:
             return nil
@@ -72,15 +74,35 @@ struct BodyDecoder {
 
     private func chunkSize(in line: ArraySlice<UInt8>, limitBytes: Int) throws(HTTPRefusal) -> Int {
         let digits = line.prefix { $0.hexDigitValue != nil }
-        let rest = line[digits.endIndex...]
-        let isExtension = rest.trimmingBlanks.first == UInt8(ascii: ";") && rest.allSatisfy { $0.isFieldValue }
-        guard !digits.isEmpty, rest.isEmpty || isExtension else {
+        guard (1...RequestHead.digitLimit).contains(digits.count), Self.areExtensions(line[digits.endIndex...]) else {
             throw .malformedChunk("A chunk must start with its size in hex digits, on a line of its own.")
         }
         guard let size = Int(String(decoding: digits, as: UTF8.self), radix: 16), size <= limitBytes - body.count else {
             throw .bodyTooLarge(limitBytes: limitBytes)
         }
         return size
+    }
+
+    /// Any number of `;name`, `;name=value` and `;name="value"`. Parsers differ on spaces and escapes, so none is taken.
+    private static func areExtensions(_ bytes: ArraySlice<UInt8>) -> Bool {
+        var rest = bytes
+        func take(_ character: Unicode.Scalar) -> Bool {
+            guard rest.first == UInt8(ascii: character) else { return false }
+            rest.removeFirst()
+            return true
+        }
+        func takeToken() -> Bool {
+            defer { rest = rest.drop { $0.isToken } }
+            return rest.first?.isToken == true
+        }
+        while !rest.isEmpty {
+            guard take(";"), takeToken() else { return false }
+            guard take("="), !takeToken() else { continue }
+            guard take("\"") else { return false }
+            rest = rest.drop { $0.isFieldValue && $0 != UInt8(ascii: "\"") && $0 != UInt8(ascii: "\\") }
+            guard take("\"") else { return false }
+        }
+        return true
     }
 
     private static func line(

@@ -5,6 +5,9 @@ struct RequestHead {
         case chunked
     }
 
+    /// In a length or a chunk's size. Some parsers refuse more, even zeros.
+    static let digitLimit = 20
+
     let request: HTTPRequest
     let style: ReplyStyle
     let framing: Framing
@@ -66,6 +69,9 @@ struct RequestHead {
         guard value.allSatisfy({ $0.isFieldValue }) else {
             throw .malformed("A header value holds a control character. Remove it, or send the value in the body.")
         }
+        guard !line[value.endIndex...].contains(.tab) || !name.isBodyFramingName else {
+            throw .ambiguousFraming("A tab follows the value of Content-Length or Transfer-Encoding. Remove it.")
+        }
         return HTTPHeaders.Field(name: name.indices, value: value.indices)
     }
 
@@ -108,7 +114,7 @@ struct RequestHead {
             return .chunked
         }
         guard let digits = lengths.first else { return .length(0) }
-        guard !digits.isEmpty, digits.allSatisfy({ $0.isDigit }), lengths.allSatisfy({ $0 == digits }) else {
+        guard lengths.count == 1, (1...Self.digitLimit).contains(digits.count), digits.allSatisfy({ $0.isDigit }) else {
             throw .ambiguousFraming("Content-Length must be one number, in decimal digits.")
         }
         guard let length = Int(String(decoding: digits, as: UTF8.self)), length <= limitBytes else {

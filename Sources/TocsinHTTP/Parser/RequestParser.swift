@@ -71,12 +71,13 @@ struct RequestParser {
     }
 
     private mutating func takeHeadBlock(limitBytes: Int) throws(HTTPRefusal) -> ArraySlice<UInt8>? {
-        // Some clients send a spare CRLF after a body.
-        while input.unread.starts(with: "\r\n".utf8) { _ = input.take(2) }
         guard let first = input.unread.first else { return nil }
         // A TLS handshake need hold no line break, and would otherwise wait for the timeout.
-        guard first.isToken || first == .carriageReturn else {
-            throw .malformed("This is not an HTTP request. If the client speaks TLS, use an http:// URL.")
+        guard first.isToken else {
+            throw .malformed(
+                first == .carriageReturn || first == .lineFeed
+                    ? "A line break stands before the request. If it ends a body, count it in Content-Length."
+                    : "This is not an HTTP request. If the client speaks TLS, use an http:// URL.")
         }
         do {
             return try input.takeBlock(limit: limitBytes)
