@@ -1,21 +1,34 @@
 SWIFT_SOURCES := Package.swift Sources Tests
-SCRIPTS := .ci/run $(shell find . -name '.?*' -prune -o -name '*.sh' -print)
+SCRIPTS := .ci/run $(addprefix cluster/package/,postinst prerm postrm) $(shell find . -name '.?*' -prune -o -name '*.sh' -print)
 PYTHON_TOOLS := .build/python/bin
 PYTHON_SOURCES := Tests/Browser Tests/StandIns benchmarks
 WEB_APP := Sources/TocsinWebApp
 DENO := DENO_NO_UPDATE_CHECK=1 $(CURDIR)/$(PYTHON_TOOLS)/deno
 # These run apart from the rest, whose long computations would starve them of the threads that they share.
 PROCESS_TESTS := TocsinEndToEndTests|TocsinDrillTests
+BINARY := .build/release/tocsin
+PREFIX ?= /usr/local
 
-.PHONY: build run test lint bench build-packages test-packages
+.PHONY: build install package run test lint docs bench build-packages test-packages
 
-# Leaves the binary at .build/release/tocsin.
+# The binary needs no Swift on the machine that runs it.
 build: build-packages
-	swift build -c release --product tocsin
+	swift build -c release --static-swift-stdlib --product tocsin
+
+# sudo seldom has swift on its PATH, and then the last build is installed.
+install: $(if $(shell command -v swift),build,$(BINARY))
+	cluster/package/install.sh $(BINARY) '$(DESTDIR)$(PREFIX)'
+
+$(BINARY):
+	@echo 'error: swift is not on the PATH, and nothing is built. Run "make" first, without sudo.' >&2; exit 1
+
+package: build
+	@cluster/install-packages.sh package
+	@cluster/package/package.sh $(BINARY) .build/package
 
 # Runs a local three-node cluster until Ctrl-C.
 run: build
-	@cluster/run-local.sh .build/release/tocsin
+	@cluster/run-local.sh $(BINARY)
 
 test: lint
 	swift test --skip '$(PROCESS_TESTS)'
@@ -32,6 +45,11 @@ lint: test-packages
 	cd $(WEB_APP) && $(DENO) fmt --check --quiet && $(DENO) lint --quiet
 	tsc --project $(WEB_APP)/tsconfig.json
 	tsc --project $(WEB_APP)/tsconfig.worker.json
+	$(PYTHON_TOOLS)/kubernetes-validate --strict --quiet $(filter-out %/kustomization.yaml,$(wildcard cluster/kubernetes/*))
+
+# Rewrites the reference of settings.
+docs: build-packages
+	REWRITE_DOCS=1 swift test --filter theReferenceIsWhatTheTableYields
 
 # Measures Tocsin beside ntfy and NATS, for about ten minutes, and rewrites benchmarks/results.md.
 bench: build

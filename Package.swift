@@ -79,7 +79,7 @@ let package = Package(
         module("TocsinHTTP", ["CCurl", "TocsinCrypto", "TocsinEventLoop"]),
         module("TocsinHTTP2", ["TocsinCrypto", "TocsinEventLoop", "TocsinNghttp2"]),
         module("TocsinKit", ["TocsinModel", "TocsinSQLite", "TocsinZlib"]),
-        module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog"]),
+        module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog", "TocsinModel"]),
         module("TocsinStore", ["TocsinReplication", "TocsinSQLite"]),
 
         module("TocsinApp", ["TocsinKit"]),
@@ -96,9 +96,10 @@ let package = Package(
         module("TocsinMonitoring", ["TocsinHTTP", "TocsinMessaging", "TocsinSettings", "TocsinZlib"]),
         module("TocsinPush", ["TocsinDispatch", "TocsinHTTP", "TocsinHTTP2", "TocsinMessaging", "TocsinSettings"]),
 
-        module(
-            "TocsinAPI",
-            ["TocsinHTTP", "TocsinMessaging", "TocsinMonitoring", "TocsinPush", "TocsinSettings", "TocsinWebApp"]),
+        .target(
+            name: "TocsinAPI",
+            dependencies: ["TocsinHTTP", "TocsinMessaging", "TocsinMonitoring", "TocsinPush", "TocsinWebApp"],
+            exclude: ["Files"], swiftSettings: swiftSettings, plugins: ["TocsinEmbedding"]),
         .target(
             name: "TocsinDrill",
             dependencies: ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"],

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs those Debian or Ubuntu packages that are missing for building and running Tocsin, or also for its tests or benchmarks.
+# Installs the Debian or Ubuntu packages that are missing for building Tocsin, or also for testing, measuring or packaging it.
 set -euo pipefail
 
 readonly build_packages=(
@@ -7,10 +7,12 @@ readonly build_packages=(
     libuv1-dev libyaml-dev pkg-config util-linux zlib1g-dev
 )
 readonly test_packages=(
-    chromium git influxdb jq nginx node-typescript prometheus prometheus-alertmanager python3-venv shellcheck sqlite3
+    chromium git haproxy influxdb jq nginx node-typescript prometheus prometheus-alertmanager python3-venv shellcheck
+    sqlite3
 )
 readonly bench_packages=(jq nats-server nghttp2-client nghttp2-server openssl python3-venv sqlite3 time)
-readonly services=(influxdb nats-server nginx prometheus prometheus-alertmanager)
+readonly package_packages=(binutils dpkg-dev xz-utils)
+readonly services=(haproxy influxdb nats-server nginx prometheus prometheus-alertmanager)
 readonly policy=/usr/sbin/policy-rc.d
 
 fail() {
@@ -54,7 +56,8 @@ case ${1:-} in
 build) wanted=("${build_packages[@]}") ;;
 test) wanted=("${build_packages[@]}" "${test_packages[@]}") ;;
 bench) wanted=("${build_packages[@]}" "${bench_packages[@]}") ;;
-*) fail "usage: $0 build|test|bench" ;;
+package) wanted=("${build_packages[@]}" "${package_packages[@]}") ;;
+*) fail "usage: $0 build|test|bench|package" ;;
 esac
 
 command -v swift >/dev/null || fail "swift is not on the PATH. Install Swift 6.3 from https://www.swift.org/install"

@@ -29,7 +29,7 @@ package final class API {
 
     package init(
         node: ClusterNode, messaging: Messaging, monitoring: Monitoring, push: PushService, settings: ServerSettings,
-        logger: Logger
+        limits: HTTPLimits, logger: Logger
     ) throws {
         self.node = node
         self.messaging = messaging
@@ -41,7 +41,7 @@ package final class API {
         crossOrigin = CrossOriginPolicy(settings)
         let services = Services(
             node: node, messaging: messaging, monitoring: monitoring, courier: courier,
-            streams: StreamHub(messaging: messaging),
+            streams: StreamHub(messaging: messaging, connectionLimit: limits.maxConnections),
             client: try HTTPClient(loop: CoreActor.loop, caFile: settings.caFile), settings: settings, logger: logger)
         gate = Gate(services)
         let groups = [
@@ -62,21 +62,13 @@ package final class API {
             TCMRoutes(messaging: messaging).routes,
             gate.routes,
             WebAppRoutes().routes,
+            OpenAPIRoutes().routes,
             HookRoutes(services).routes,
             GotifyRoutes(services).routes,
             NtfyRoutes(services).routes,
         ]
         router = Router(groups.flatMap(\.self))
         for route in router.all { route.meter = telemetry.meter(forRoute: route.signature) }
-    }
-
-    /// Metrics come in large batches, and a ping is not to be lost for the length of the log that it brings.
-    package nonisolated static var limits: HTTPLimits {
-        var limits = HTTPLimits()
-        limits.bodyBytesForPath = {
-            $0.first == "ping" || InfluxRoutes.writePaths.contains($0) ? MetricLimits.batchBytes : nil
-        }
-        return limits
     }
 
     /// The method and path of every route, with `{}` for each parameter.

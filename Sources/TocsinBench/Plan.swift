@@ -8,7 +8,7 @@ package struct Plan: Sendable {
         case native, ntfy, nats
     }
 
-    package static let smallestBodyByteCount = Stamp.byteCount
+    package static let smallestBodyByteCount = Marker.byteCount
 
     package let workload: Workload
     package var api = API.native

@@ -25,6 +25,10 @@ package final class ClusterNode {
     package var ailments: () -> [Ailment] = { [] }
     /// Figures for the operator's view of the cluster, by name.
     package var counters: () -> [String: Int] = { [:] }
+    /// The program's version, for operators who follow an upgrade.
+    package var release = ""
+    /// The node still serves, and asks balancers for no more requests.
+    package var isDraining = false
     package let searches: SearchQueue
 
     let store: StoreQueue

@@ -13,7 +13,6 @@ package struct SocketError: Error, CustomStringConvertible {
     }
 
     package var isConnectionRefused: Bool { status == UV_ECONNREFUSED.rawValue }
-    package var isAddressInUse: Bool { status == UV_EADDRINUSE.rawValue }
 
     package var description: String {
         "cannot \(attempt) \(address): \(describe(status: status))"

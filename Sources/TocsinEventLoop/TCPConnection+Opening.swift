@@ -40,13 +40,17 @@ extension TCPConnection {
         let (descriptor, peer) = (fcntl(original, F_DUPFD_CLOEXEC, 0), remoteAddress)
         close()
         guard descriptor >= 0 else { return }
-        target.execute {
-            let connection = TCPConnection(loop: target, remoteAddress: peer)
-            connection.handle.open(on: target, owner: connection, initialize: uv_tcp_init)
-            if let socket = connection.handle.pointer, uv_tcp_open(socket, descriptor) == 0 { return adopt(connection) }
-            Glibc.close(descriptor)
-            connection.close()
-        }
+        target.execute { if let moved = Self.open(descriptor, from: peer, on: target) { adopt(moved) } }
+    }
+
+    /// Takes over a connected socket. It is closed if that fails.
+    static func open(_ descriptor: Int32, from peer: HostPort, on loop: EventLoop) -> TCPConnection? {
+        let connection = TCPConnection(loop: loop, remoteAddress: peer)
+        connection.handle.open(on: loop, owner: connection, initialize: uv_tcp_init)
+        if let socket = connection.handle.pointer, uv_tcp_open(socket, descriptor) == 0 { return connection }
+        Glibc.close(descriptor)
+        connection.close()
+        return nil
     }
 }
 

@@ -1,4 +1,5 @@
 import CLibuv
+import Glibc
 
 /// A listening socket. It is made and used on its loop, and lives until `close()`.
 ///
@@ -32,6 +33,29 @@ package final class TCPListener: HandleOwner {
     package func close() {
         handle.close()
         onAccept = nil
+    }
+
+    /// First accepts the connections that the kernel has completed, which closing would reset.
+    package func closeAfterAccepting() {
+        var listening: uv_os_fd_t = -1
+        if let socket = handle.pointer { uv_fileno(socket.asHandle, &listening) }
+        var waiting: [(descriptor: Int32, peer: HostPort)] = []
+        for _ in 0..<Self.backlog {
+            var descriptor: Int32 = -1
+            let peer = SocketAddress { address, length in
+                length.withMemoryRebound(to: socklen_t.self, capacity: 1) {
+                    descriptor = Glibc.accept(listening, address, $0)
+                }
+                return descriptor < 0 ? -1 : 0
+            }
+            guard descriptor >= 0 else { break }
+            waiting.append((descriptor, peer?.hostPort ?? localAddress))
+        }
+        let onAccept = onAccept
+        close()
+        for (descriptor, peer) in waiting {
+            if let connection = TCPConnection.open(descriptor, from: peer, on: loop) { onAccept?(connection) }
+        }
     }
 
     private func listen() -> Int32 {

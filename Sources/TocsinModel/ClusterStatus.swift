@@ -8,6 +8,8 @@ public struct ClusterStatus: Codable, Equatable, Sendable {
         public var zone = ""
         /// Whether it gave the figures below. Otherwise they are 0.
         public var answered = false
+        /// Its release, such as `1.0.0`.
+        public var version = ""
         /// Partitions that it has records of.
         public var partitions = 0
         public var messages = 0

@@ -30,7 +30,7 @@ package final class Monitoring {
     private let checkRunner: CheckRunner
     private let ruleRunner: RuleRunner
     private let selfWatch: SelfWatch?
-    private let heartbeat: Heartbeat?
+    private let outsideMonitor: OutsideMonitor?
     private let timer = LoopTimer(loop: CoreActor.loop)
     private var tickCount = 0
     private var tickedAt = SystemClock.monotonic
@@ -51,7 +51,7 @@ package final class Monitoring {
         (checks, checkRunner) = (Checks(messaging: messaging), CheckRunner(messaging: messaging))
         (rules, ruleRunner) = (Rules(messaging: messaging), RuleRunner(messaging: messaging, reader: series))
         selfWatch = own.operatorTopic.map { SelfWatch(messaging: messaging, topic: $0, logger: logger) }
-        heartbeat = own.heartbeatURL.map { Heartbeat(url: $0, client: client, logger: logger) }
+        outsideMonitor = own.heartbeatURL.map { OutsideMonitor(url: $0, client: client, logger: logger) }
         node.counters = { [telemetry] in telemetry.counters(publishedCount: messaging.publisher.publishedCount) }
         node.observe { self.noticed($0) }
         timer.start(after: .zero, repeating: ReplicaLimits.tickInterval) { self.tick() }
@@ -86,7 +86,7 @@ package final class Monitoring {
         tickCount += 1
         if tickCount.isMultiple(of: 10) { symptoms.review() }
         guard messaging.isReady else { return }
-        if node.replica.storeFailure == nil { heartbeat?.beatIfDue() }
+        if node.replica.storeFailure == nil { outsideMonitor?.beatIfDue() }
         guard now >= respiteEnd || now - judgedAt > Self.longestRespite else { return }
         judgedAt = now
         checkRunner.rota.tick()

@@ -1,11 +1,15 @@
 import FoundationEssentials
 import TocsinEventLoop
+import TocsinModel
 
 /// The grammars of settings' values. An error says what is allowed; the caller adds which setting it was.
 enum Parse {
     static func path(_ text: String) throws -> String {
         guard !text.isEmpty else { throw SettingsError("the path is empty") }
         guard !hasControlCharacter(text) else { throw SettingsError("the path holds a control character") }
+        guard text != "~", !text.hasPrefix("~/") else {
+            throw SettingsError("only a shell knows what ~ stands for; write the whole path")
+        }
         return text
     }
 
@@ -23,6 +27,15 @@ enum Parse {
                 throw mismatch(text, "a whole number from \(range.lowerBound) to \(range.upperBound)")
             }
             return number
+        }
+    }
+
+    static func seconds(upTo limit: Int) -> (String) throws -> Int {
+        { text in
+            guard let seconds = TimeSpan.seconds(in: text), seconds <= limit else {
+                throw mismatch(text, "a time such as 30, 30s or 2m, of up to \(limit) seconds")
+            }
+            return seconds
         }
     }
 
@@ -66,6 +79,9 @@ enum Parse {
         guard !secret.isEmpty else { throw SettingsError("the secret is empty") }
         guard !hasControlCharacter(secret), !secret.contains("\u{FFFD}") else {
             throw SettingsError("the secret must be one line of UTF-8 text; 'openssl rand -hex 32' makes one")
+        }
+        guard !(secret.hasPrefix("${") || secret.hasPrefix("$(")) || !["}", ")"].contains(secret.last) else {
+            throw SettingsError("variables and commands are not expanded here; give the secret itself")
         }
         guard secret.count >= minimumLength else {
             throw SettingsError(

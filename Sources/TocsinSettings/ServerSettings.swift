@@ -29,6 +29,7 @@ package struct ServerSettings: Sendable {
     package var sns = SNSSettings()
     package var monitoring = MonitoringSettings()
     package var caFile: String?
+    package var drainSeconds = 0
     package var rateLimit = 1000
     /// The core loop and the store have a core each.
     package var loops = min(max(ProcessInfo.processInfo.activeProcessorCount - 2, 0), 8)

@@ -58,6 +58,9 @@ extension Setting {
             Setting(
                 "loops", "N", "Threads for clients' connections; 0 leaves them to the core thread", \.loops,
                 Parse.integer(in: 0...64)),
+            Setting(
+                "drain", "TIME", "After SIGTERM, /readyz fails this long before the port closes", \.drainSeconds,
+                Parse.seconds(upTo: 600)),
             Setting("log-level", "LEVEL", "debug, info, warning or error", \.logLevel, Parse.choice),
             Setting("log-format", "FORMAT", "text or json", \.logFormat, Parse.choice),
             Setting(

@@ -24,6 +24,9 @@ extension SettingLayer {
                 let expected = entry.setting.kind == .list ? "a list of plain values" : "a single value"
                 throw SettingsError("\(origin): expected \(expected); put quotes around one that has brackets")
             }
+            guard !"“”‘’„".contains(entry.text.first ?? " ") else {
+                throw SettingsError("\(origin): the value has curly quotes. Use straight ones, or none")
+            }
             try addOnce(entry)
         }
     }

@@ -20,18 +20,19 @@ struct SettingLayer {
     /// By the setting's name.
     var entries: [String: Entry] = [:]
 
-    /// Finds the setting that `written` means, in any letter case and with dashes or underscores, and returns an entry
-    /// for it that has no text yet. `spell` writes a suggestion in the manner of the source.
+    /// Finds the setting that `written` means, in any letter case and with dashes, underscores or neither, and returns
+    /// an entry for it that has no text yet. `spell` writes a suggestion in the manner of the source.
     static func entry(
         named written: some StringProtocol, origin: String, spell: (String) -> String
     ) throws(SettingsError) -> Entry {
         let name = String(written.lowercased().map { $0 == "_" ? "-" : $0 })
         let table = Setting.all
-        guard let setting = table.first(where: { $0.names.contains(name) }) else {
+        func isMeant(_ known: String) -> Bool { known.filter { $0 != "-" } == name.filter { $0 != "-" } }
+        guard let setting = table.first(where: { $0.names.contains(where: isMeant) }) else {
             let advice = nearest(to: name, among: table.flatMap(\.names)).map { "Did you mean \(spell($0))?" }
             throw SettingsError("\(origin) is not a setting. \(advice ?? "'tocsin serve --help' lists them all.")")
         }
-        return Entry(setting: setting, text: "", origin: origin, isPath: name != setting.name)
+        return Entry(setting: setting, text: "", origin: origin, isPath: !isMeant(setting.name))
     }
 
     /// The start of `text` that could be a setting's name. An error shows no more, since a mistyped separator leaves

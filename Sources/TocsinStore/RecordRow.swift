@@ -2,7 +2,7 @@ import TocsinReplication
 import TocsinSQLite
 
 /// How a row stands to the other rows with its key.
-enum Standing: Int64 {
+enum RowStanding: Int64 {
     case alone = 0
     /// An entry that arrived before its twin.
     case twinned = 1
@@ -17,7 +17,7 @@ struct RecordRow {
     let position: Int64
     let partition: Partition
     let record: Record
-    let standing: Standing
+    let standing: RowStanding
     private let checksum: Int64
 
     init(_ row: Row) {
@@ -28,7 +28,7 @@ struct RecordRow {
         let draft = Draft(
             key: key, stamp: Stamp(rawValue: row.integer(7)), expiry: row.optionalInteger(8), value: row.blob(11))
         record = Record(draft, dot: Dot(Origin(rawValue: row.integer(2)), row.integer(3)))
-        standing = Standing(rawValue: row.integer(9)) ?? .alone
+        standing = RowStanding(rawValue: row.integer(9)) ?? .alone
         checksum = row.integer(10)
     }
 

@@ -67,7 +67,7 @@ extension RecordStore {
     }
 
     /// Twins both stay until they expire, so that a reader who has either can be spared the other.
-    private func pair(with twins: [Occupant]) throws -> Standing {
+    private func pair(with twins: [Occupant]) throws -> RowStanding {
         for twin in twins {
             try database.run(
                 "UPDATE records SET standing = 1 WHERE position = ? AND standing = 0", .integer(twin.position))
@@ -75,7 +75,7 @@ extension RecordStore {
         return twins.isEmpty ? .alone : .repeated
     }
 
-    private func contest(_ slot: Slot, newcomer: Occupant, holders: [Occupant]) throws -> Standing {
+    private func contest(_ slot: Slot, newcomer: Occupant, holders: [Occupant]) throws -> RowStanding {
         if let winner = holders.first(where: { $0.version > newcomer.version }) {
             try noteOverwritten(newcomer, by: winner, in: slot.partition)
             return .overwritten

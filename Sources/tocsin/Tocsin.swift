@@ -2,6 +2,7 @@ import CJemalloc
 import FoundationEssentials
 import Glibc
 import TocsinEventLoop
+import TocsinModel
 
 /// One of the binary's subcommands.
 protocol Command: SendableMetatype {
@@ -41,6 +42,9 @@ enum Tocsin {
 
     static func main() async {
         let arguments = CommandLine.arguments.dropFirst()
+        if arguments == ["--version"] || arguments == ["version"] {
+            return Terminal.output.write("tocsin \(Release.version)\n")
+        }
         // What follows a job's check, or two dashes, is not for this program.
         let own = arguments.first == RunCommand.name ? arguments.prefix(2) : arguments.prefix { $0 != "--" }
         let wantsHelp = own.contains { $0 == "--help" || $0 == "-h" } || arguments.first == "help"
@@ -66,6 +70,6 @@ enum Tocsin {
 
     private static var usage: String {
         let lines = commands.map { "  \($0.name)\(String(repeating: " ", count: 12 - $0.name.count))\($0.summary)\n" }
-        return "Usage: tocsin COMMAND [--help]\n\n" + lines.joined()
+        return "Usage: tocsin COMMAND [--help]\n       tocsin --version\n\n" + lines.joined()
     }
 }

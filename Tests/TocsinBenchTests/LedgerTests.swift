@@ -5,14 +5,14 @@ import Testing
 struct LedgerTests {
     private let ledger = Ledger(run: 7, readerCount: 2, orderedTopicCount: 1)
 
-    private func publish() -> Stamp {
-        let stamp = ledger.sending(intendedAt: 0)
-        ledger.answered(stamp.number, isAccepted: true)
-        return stamp
+    private func publish() -> Marker {
+        let marker = ledger.sending(intendedAt: 0)
+        ledger.answered(marker.number, isAccepted: true)
+        return marker
     }
 
-    private func deliver(_ stamps: Stamp..., to reader: Int) {
-        for stamp in stamps { ledger.arrived(stamp, at: reader, time: 5) }
+    private func deliver(_ markers: Marker..., to reader: Int) {
+        for marker in markers { ledger.arrived(marker, at: reader, time: 5) }
     }
 
     @Test func aLossARepeatAndASwapAreEachCounted() {
@@ -25,7 +25,7 @@ struct LedgerTests {
     @Test func messagesInFlightTogetherHaveNoOrder() {
         let (first, second) = (ledger.sending(intendedAt: 0), ledger.sending(intendedAt: 0))
         deliver(second, to: 0)
-        for stamp in [first, second] { ledger.answered(stamp.number, isAccepted: true) }
+        for marker in [first, second] { ledger.answered(marker.number, isAccepted: true) }
         deliver(first, to: 0)
         deliver(second, first, to: 1)
         #expect((ledger.owed, ledger.outstanding, ledger.reordered) == (0, 0, 0))
@@ -33,7 +33,7 @@ struct LedgerTests {
 
     @Test func aRefusedMessageIsNotOwedAndAnotherRunsIsIgnored() {
         ledger.answered(ledger.sending(intendedAt: 0).number, isAccepted: false)
-        deliver(Stamp(run: 8, number: 0), Stamp(run: 7, number: 1), to: 0)
+        deliver(Marker(run: 8, number: 0), Marker(run: 7, number: 1), to: 0)
         #expect((ledger.delivered, ledger.owed, ledger.outstanding) == (0, 0, 0))
     }
 

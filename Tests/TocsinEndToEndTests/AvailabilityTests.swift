@@ -5,6 +5,7 @@ import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinKit
+import TocsinModel
 
 @CoreActor
 struct AvailabilityTests {
@@ -111,7 +112,7 @@ struct AvailabilityTests {
                 }
                 await reporter.record(shop, path: "/a b,c\\\nd", duration: .microseconds(12), outcome: #"say "no""#)
                 await reporter.flush()
-                let query = APIClient.escape(#"SELECT * FROM apps.."api health,1""#)
+                let query = #"SELECT * FROM apps.."api health,1""#.percentEncoded()
                 let answer = try await influx.send("POST /query?q=\(query)").text
                 #expect(answer.contains(#""1=2",0.000012,"shop.example","say \"no\"","/a b,c%5C%0Ad"]"#), "\(answer)")
             }

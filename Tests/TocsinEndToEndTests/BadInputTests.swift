@@ -87,7 +87,7 @@ struct BadInputTests {
                 try await bob.sync().cursor,
             ]
             for cursor in cursors {
-                try await alice.expectRefusal(400, "GET /api/v1/sync?cursor=\(APIClient.escape(cursor))")
+                try await alice.expectRefusal(400, "GET /api/v1/sync?cursor=\(cursor.percentEncoded())")
                 let refusal = await #expect(throws: Problem.self) { try await EventStream(alice, cursor: cursor) }
                 #expect(refusal?.status == 400)
             }

@@ -199,7 +199,7 @@ struct CognitoTests {
                 "/app/" + String(repeating: "x", count: 2000),
             ]
             try await node.client().expectRefusal(
-                400, elsewhere.map { "GET /api/v1/oidc/login?next=\(APIClient.escape($0))" })
+                400, elsewhere.map { "GET /api/v1/oidc/login?next=\($0.percentEncoded())" })
         }
     }
 

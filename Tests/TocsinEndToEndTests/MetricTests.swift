@@ -113,7 +113,7 @@ struct MetricTests {
             let (alice, now) = (try await rig.user(), SystemClock.wallMilliseconds)
             let batch = #"api\ health,host=a\,b v=0.5,n=3i,note="x \"y\"" \#(now)\#nbroken"#
             #expect(try await alice.send("POST /write?precision=ms \(batch)").status == 400)
-            let query = APIClient.escape(#"SELECT * FROM apps.."api health""#)
+            let query = #"SELECT * FROM apps.."api health""#.percentEncoded()
             let user: User = try await rig.admin.send("GET /api/v1/users/alice").decoded()
             let row = #""values":[[\#(now),"a,b",3,"x \"y\"","\#(user.id)",0.5]]"#
             try await InfluxDB.run(at: http, in: rig) { influx in

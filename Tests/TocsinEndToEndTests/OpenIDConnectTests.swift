@@ -101,7 +101,7 @@ struct OpenIDConnectTests {
         let form = [("Content-Type", "application/x-www-form-urlencoded")]
         let app = "client_id=\(client)&redirect_uri=http://127.0.0.1/app"
         let redirect = try await provider.send(
-            "POST /oauth2/authorize?\(app)&response_type=code&scope=openid+email+profile sub=\(APIClient.escape(subject))",
+            "POST /oauth2/authorize?\(app)&response_type=code&scope=openid+email+profile sub=\(subject.percentEncoded())",
             headers: form)
         let code = try #require(redirect.headers["Location"]?.split(separator: "?").last)
         return try await provider.send(

@@ -64,7 +64,7 @@ struct PrometheusTests {
             defer { server.send(.kill) }
             func ask(_ query: String) async throws -> OutgoingResponse {
                 try await APIClient(url: "http://\(port.address)").send(
-                    "GET /api/v1/query?query=\(APIClient.escape(query))")
+                    "GET /api/v1/query?query=\(query.percentEncoded())")
             }
             try await Wait.until("Prometheus has the count:\n\(server.output.suffix(600))") {
                 try await ask("tocsin_messages_published_total").text.contains(#","3"]"#)

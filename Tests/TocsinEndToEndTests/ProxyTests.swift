@@ -8,19 +8,8 @@ import TocsinModel
 @CoreActor
 struct ProxyTests {
     /// The `location` block that the manual offers.
-    private static func documented(for node: NodeProcess) -> String {
-        """
-        location / {
-            proxy_pass http://\(node.address);
-            proxy_http_version 1.1;
-            proxy_set_header Upgrade $http_upgrade;
-            proxy_set_header Connection $http_connection;
-            proxy_set_header Host $http_host;
-            proxy_set_header X-Forwarded-Host $http_host;
-            proxy_set_header X-Forwarded-Proto $scheme;
-            proxy_set_header X-Forwarded-For $proxy_add_x_forwarded_for;
-        }
-        """
+    private static func documented(for node: NodeProcess) throws -> String {
+        try Manual("docs/access.md").blocks("nginx").joined().replacing("127.0.0.1:7700", with: "\(node.address)")
     }
 
     @Test func streamsOutlastTheReadTimeoutOfNginx() async throws {
@@ -39,7 +28,7 @@ struct ProxyTests {
                 proxy_read_timeout 30s;
                 location /silent { proxy_pass http://\(silent.localAddress); }
                 location /plain/ { proxy_pass http://\(rig.nodes[1].address)/; }
-                \(Self.documented(for: rig.nodes[1]))
+                \(try Self.documented(for: rig.nodes[1]))
                 """
             try await Nginx.run(directives, in: rig) { url in
                 let plain = APIClient(url: url + "/plain", token: alice.token)
@@ -72,7 +61,7 @@ struct ProxyTests {
                     ]
                 ).output
             }
-            try await Nginx.run(Self.documented(for: rig.nodes[0]), in: rig) { url in
+            try await Nginx.run(try Self.documented(for: rig.nodes[0]), in: rig) { url in
                 // A new claim with each guess wins no fresh allowance, through the proxy or past it.
                 for (target, source) in [(url, "127.0.0.2"), (rig.admin.url, "127.0.0.3")] {
                     var count = 0

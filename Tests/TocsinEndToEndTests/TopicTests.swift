@@ -93,7 +93,7 @@ struct TopicTests {
 
             let first: Page<Message> = try await alice.send("GET /api/v1/topics/alerts/messages").decoded()
             try await alice.publish("later")
-            let next = APIClient.escape(try #require(first.next))
+            let next = (try #require(first.next)).percentEncoded()
             let second: Page<Message> = try await alice.send("GET /api/v1/topics/alerts/messages?page=\(next)")
                 .decoded()
             #expect(first.items.count == 100 && second.next == nil)

@@ -119,7 +119,7 @@ struct TCPTests {
             let first = try TCPListener(loop: loop, address: HostPort(host: "localhost", port: 0)) { $0.close() }
             let address = first.localAddress
             let error = #expect(throws: SocketError.self) { try TCPListener(loop: loop, address: address) { _ in } }
-            #expect(error?.isAddressInUse == true)
+            #expect(error?.description.contains("in use") == true)
             #expect(error?.description == "cannot listen on 127.0.0.1:\(address.port): address already in use")
         }
     }

@@ -58,8 +58,8 @@ struct HTTPLimitsTests {
 
     @Test func aConnectionBeyondTheLimitIsToldToRetry() async throws {
         try await withServer(limits { $0.maxConnections = 1 }) { server, loop in
-            let first = try await RawClient(server, on: loop, sending: get("/one"))
-            try await first.receive(through: "one")
+            let first = try await RawClient(server, on: loop, sending: get("/stream"))
+            _ = try await server.nextStream()
             let second = try await RawClient(server, on: loop, sending: get("/two"))
             try await second.receiveToEnd()
             #expect(second.statuses == [503] && second.text.contains("Retry-After: 1\r\n"))
@@ -67,6 +67,41 @@ struct HTTPLimitsTests {
             for client in [first, second] { client.connection.close() }
             try await wait { await server.server.connectionCount == 0 }
             try await RawClient(server, on: loop, sending: get("/three")).receive(through: "three")
+        }
+    }
+
+    @Test func atTheLimitTheConnectionThatHasWaitedLongestMakesRoom() async throws {
+        try await withServer(limits { $0.maxConnections = 3 }) { server, loop in
+            var clients: [RawClient] = []
+            for text in [get("/stream"), "GET /slow", "GET /slow"] {
+                clients.append(try await RawClient(server, on: loop, sending: text))
+                try await wait { await server.server.connectionCount == clients.count }
+            }
+            _ = try await server.nextStream()
+            try await RawClient(server, on: loop, sending: get("/new")).receive(through: "new")
+            try await clients[1].receiveToEnd()
+            #expect(!clients[0].hasEnded && !clients[2].hasEnded)
+        }
+    }
+
+    @Test func unfinishedRequestsShareABudgetAndTheOldestGivesWay() async throws {
+        try await withServer(limits { $0.totalWaitingBytes = 1000 }) { server, loop in
+            func start(byteCount: Int) async throws -> RawClient {
+                let head = post("Expect: 100-continue\r\nContent-Length: 1\r\nA: ")
+                let filled = head.replacing(
+                    "A: ", with: "A: " + String(repeating: "a", count: byteCount - head.utf8.count))
+                let client = try await RawClient(server, on: loop, sending: filled)
+                try await wait { client.statuses == [100] }
+                return client
+            }
+            let (oldest, second) = (try await start(byteCount: 500), try await start(byteCount: 500))
+            second.send("x")
+            try await second.receive(through: "x")
+            #expect(!oldest.hasEnded)
+            let newest = try await start(byteCount: 501)
+            try await oldest.receiveToEnd()
+            newest.send("y")
+            try await newest.receive(through: "y")
         }
     }
 

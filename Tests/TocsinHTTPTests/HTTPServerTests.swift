@@ -76,7 +76,7 @@ struct HTTPServerTests {
     @Test func aPortInUseIsAnError() async throws {
         try await withServer { server, _ in
             let error = await #expect(throws: SocketError.self) { try await server.server.listen(on: server.address) }
-            #expect(error?.isAddressInUse == true)
+            #expect(error?.description.contains("in use") == true)
         }
     }
 
@@ -103,6 +103,22 @@ struct HTTPServerTests {
             }
             await shutdown.value
             #expect(server.closedStreamCount == 1)
+        }
+    }
+
+    @Test func shutdownAnswersARequestThatWasOnItsWay() async throws {
+        try await withServer(limits { $0.lastRequestTimeout = .seconds(600) }) { server, loop in
+            let idle = try await RawClient(server, on: loop, sending: get("/first"))
+            let listener = try await RawClient(server, on: loop, sending: get("/stream"))
+            try await idle.receive(through: "first")
+            _ = try await server.nextStream()
+            let shutdown = Task { await server.server.shutDown(grace: .seconds(600)) }
+            try await listener.receiveToEnd()
+            idle.send(get("/late"))
+            try await idle.receiveToEnd()
+            #expect(idle.text.hasSuffix("Connection: close\r\n\r\nlate"))
+            idle.connection.close()
+            await shutdown.value
         }
     }
 

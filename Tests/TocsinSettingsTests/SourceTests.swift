@@ -34,10 +34,22 @@ struct SourceTests {
         #expect(try sandbox.settings(yaml: "# nothing yet\n").replicas == 3)
     }
 
+    @Test(arguments: ["drain: 600", "DRAIN: 600s", "Drain: '10 Minutes'", "drain: 9m60s"])
+    func aTimeMayHaveAUnitOrNone(line: String) throws {
+        #expect(try sandbox.settings(yaml: line).drainSeconds == 600)
+    }
+
+    @Test(arguments: ["min-copies", "min_copies", "minCopies", "MIN_COPIES"])
+    func aNameMayBeSpelledInAnyStyle(name: String) throws {
+        #expect(try sandbox.settings(yaml: "\(name): 2").minCopies == 2)
+    }
+
     @Test(arguments: [
         ("replicas: many", "whole number"), ("replcas: 2", "Did you mean 'replicas'?"), ("ZONE: b", "same setting"),
         ("node: [a]", "a single value"), ("join: {a: b}", "a list"), ("join: &a [*a]", "a list"),
         ("node: a: b", "invalid YAML"), ("node: \u{1}", "invalid YAML"), ("config: x", "cannot name another"),
+        ("drain: 30ms", "30s or 2m"), ("drain: 601", "up to 600"), ("data: ~/tocsin", "whole path"),
+        ("data: “/srv”", "curly quotes"), ("cluster-secret: ${TOCSIN_CLUSTER_SECRET}", "not expanded"),
     ])
     func aFaultInTheFileNamesItsLine(line: String, explanation: String) throws {
         let error = try sandbox.error(yaml: "zone: a\n\n\(line)\n")

@@ -33,6 +33,9 @@ struct ClusterRoutes {
             throw Problem(
                 status: 503, code: "removed", detail: "This node has been removed, and is handing over its data.")
         }
+        guard !node.isDraining else {
+            throw Problem(status: 503, code: "stopping", detail: "This node is about to stop. Use another.")
+        }
         guard messaging.isReady else { throw Self.starting }
         if let reason = node.replica.storeFailure {
             throw Problem(status: 503, code: "storage_failing", detail: "This node's disk refuses writes: \(reason).")
@@ -93,7 +96,7 @@ struct ClusterRoutes {
         (row.partitions, row.messages) = (status.replica.partitionCount, status.entryCount)
         (row.incoming, row.outgoing) = (status.replica.incomingCount, status.replica.outgoingCount)
         (row.lag, row.clockOffsetMilliseconds) = (status.replica.lag, status.replica.clockOffsetMilliseconds)
-        (row.answered, row.writable) = (true, status.replica.isWritable)
+        (row.answered, row.writable, row.version) = (true, status.replica.isWritable, status.release)
         row.published = status.counters[Telemetry.publishedCounter] ?? 0
         for outcome in Telemetry.PushOutcome.allCases {
             row.pushes[outcome.rawValue] = status.counters[outcome.counter] ?? 0

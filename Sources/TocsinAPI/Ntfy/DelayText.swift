@@ -3,11 +3,11 @@ import TocsinModel
 
 /// When a message is to be delivered, as people write it: `90s`, `1h30m`, `2 days`, Unix seconds, an RFC 3339 time,
 /// or `tomorrow, 10am` in UTC.
-package enum DelayText: Equatable {
+enum DelayText: Equatable {
     case after(seconds: Int)
     case at(Timestamp)
 
-    package init?(_ text: String, now: Timestamp = Timestamp(milliseconds: SystemClock.wallMilliseconds)) {
+    init?(_ text: String, now: Timestamp = Timestamp(milliseconds: SystemClock.wallMilliseconds)) {
         if let seconds = UInt32(text) {
             // No Unix time that is still to come is as small as a year's seconds.
             self =
@@ -15,7 +15,8 @@ package enum DelayText: Equatable {
                 ? .after(seconds: Int(seconds)) : .at(Timestamp(milliseconds: Int64(seconds) * 1000))
         } else if let time = Timestamp(parsing: text) {
             self = .at(time)
-        } else if let seconds = Self.seconds(in: text.lowercased().hasPrefix("in ") ? String(text.dropFirst(3)) : text)
+        } else if let seconds = TimeSpan.seconds(
+            in: text.lowercased().hasPrefix("in ") ? String(text.dropFirst(3)) : text)
         {
             self = .after(seconds: seconds)
         } else if let time = Self.time(in: text, after: now) {
@@ -23,26 +24,6 @@ package enum DelayText: Equatable {
         } else {
             return nil
         }
-    }
-
-    private static let units: [(names: [Substring], seconds: Double)] = [
-        (["s", "sec", "secs", "second", "seconds"], 1), (["m", "min", "mins", "minute", "minutes"], 60),
-        (["h", "hr", "hrs", "hour", "hours"], 3600), (["d", "day", "days"], 86400), (["w", "week", "weeks"], 604_800),
-    ]
-
-    /// Reads a span alone.
-    static func seconds(in text: String) -> Int? {
-        var (rest, total) = (text.lowercased().filter { $0 != " " }[...], 0.0)
-        repeat {
-            let number = rest.prefix { $0.isASCII && ($0.isNumber || $0 == ".") }
-            let name = rest[number.endIndex...].prefix(while: \.isLetter)
-            guard let count = Double(number), let unit = units.first(where: { $0.names.contains(name) }) else {
-                return nil
-            }
-            total += count * unit.seconds
-            rest = rest[name.endIndex...]
-        } while !rest.isEmpty
-        return Int(exactly: total.rounded())
     }
 
     /// From the weekday of 1 January 1970 on.

@@ -127,7 +127,7 @@ struct NtfyRoutes {
     }
 
     private func health(_ request: Request) async -> HTTPResponse {
-        let isHealthy = messaging.isReady && !messaging.isDirectoryStale
+        let isHealthy = messaging.isReady && !messaging.isDirectoryStale && !services.node.isDraining
         return .json(bytes: JSON.encode(["healthy": isHealthy]), status: isHealthy ? 200 : 503)
     }
 

@@ -20,7 +20,7 @@ struct NtfySince {
             start = .time(Timestamp(milliseconds: min(max(seconds, 0), .max / 1000) * 1000))
         } else if let time = Timestamp(parsing: text) {
             start = .time(time)
-        } else if let seconds = DelayText.seconds(in: text) {
+        } else if let seconds = TimeSpan.seconds(in: text) {
             start = .time(Timestamp(milliseconds: now - min(Int64(seconds), now / 1000) * 1000))
         } else {
             throw .invalid(

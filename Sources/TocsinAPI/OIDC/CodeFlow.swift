@@ -94,7 +94,7 @@ final class CodeFlow {
             if methods.contains("client_secret_post"), !methods.contains("client_secret_basic") {
                 fields.append(("client_secret", secret))
             } else {
-                let pair = "\(Self.escaped(clientID)):\(Self.escaped(secret))"
+                let pair = "\(clientID.percentEncoded()):\(secret.percentEncoded())"
                 headers.append(("Authorization", "Basic " + Base64.encode(Array(pair.utf8))))
             }
         }
@@ -113,15 +113,7 @@ final class CodeFlow {
     }
 
     private static func form(_ fields: [(String, String)]) -> String {
-        fields.map { "\($0.0)=\(escaped($0.1))" }.joined(separator: "&")
-    }
-
-    private static func escaped(_ text: String) -> String {
-        text.utf8.map { byte -> String in
-            let character = Character(Unicode.Scalar(byte))
-            let isPlain = character.isASCII && (character.isLetter || character.isNumber || "-._~".contains(character))
-            return isPlain ? String(character) : "%" + Hex.encode([byte]).uppercased()
-        }.joined()
+        fields.map { "\($0.0)=\($0.1.percentEncoded())" }.joined(separator: "&")
     }
 }
 

@@ -40,6 +40,7 @@ final class StreamHub {
     }
 
     private let messaging: Messaging
+    private let userLimit: Int
     private var listeners: [UserID: [ObjectIdentifier: Listener]] = [:]
     private var deviceStreamCounts: [UInt64: Int] = [:]
     /// Each has one task, which reads the next page.
@@ -49,7 +50,9 @@ final class StreamHub {
     private var laggardCounts: [UserID: Int] = [:]
     private var history = PageHistory<Place>()
 
-    init(messaging: Messaging) {
+    /// With few connections to go round, one user still leaves some to the others.
+    init(messaging: Messaging, connectionLimit: Int) {
+        userLimit = min(Self.perUserLimit, connectionLimit / 4 * 3)
         self.messaging = messaging
         messaging.authenticator.onAccessChange = { user in
             for listener in self.listeners[user, default: [:]].values { self.closeIfSignedOut(listener) }
@@ -59,9 +62,9 @@ final class StreamHub {
     var count: Int { listeners.values.reduce(0) { $0 + $1.count } }
 
     func checkQuota(of user: UserID) throws(Problem) {
-        guard listeners[user]?.count ?? 0 < Self.perUserLimit else {
+        guard listeners[user]?.count ?? 0 < userLimit else {
             throw Problem(
-                status: 429, code: "too_many_streams", detail: "A user may have \(Self.perUserLimit) streams on a node."
+                status: 429, code: "too_many_streams", detail: "A user may have \(userLimit) streams on a node."
             )
         }
     }

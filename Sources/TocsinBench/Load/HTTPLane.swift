@@ -35,8 +35,8 @@ final class HTTPLane: Lane {
         return lanes
     }
 
-    func send(_ request: Request, stamp: Stamp?) {
-        let bytes = request.bytes(around: endpoint.hostHeader, stamp: stamp)
+    func send(_ request: Request, marker: Marker?) {
+        let bytes = request.bytes(around: endpoint.hostHeader, marker: marker)
         isWaiting = true
         if let connection { return connection.write(bytes) }
         dial { failure in

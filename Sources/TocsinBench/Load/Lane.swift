@@ -13,7 +13,7 @@ protocol Lane: AnyObject {
     /// Called once for each request that is not abandoned, and never from inside `send`.
     var onReply: ((Reply) -> Void)? { get set }
 
-    func send(_ request: Request, stamp: Stamp?)
+    func send(_ request: Request, marker: Marker?)
     /// Gives up on the request under way. The lane can be used again.
     func abandon()
     func close()

@@ -38,7 +38,7 @@ final class Load {
 
     private let lanes: [any Lane]
     private let limits: Limits
-    private let prepare: (_ number: Int, _ intendedAt: Nanoseconds) -> (Request, Stamp?)
+    private let prepare: (_ number: Int, _ intendedAt: Nanoseconds) -> (Request, Marker?)
     private var flights: [Flight?]
     private var tryingSince: [Nanoseconds?]
     private var idle: [Int]
@@ -47,7 +47,7 @@ final class Load {
     private var deadline = Nanoseconds.max
     private var timeoutsCheckedAt: Nanoseconds = 0
 
-    init(lanes: [any Lane], limits: Limits, prepare: @escaping (Int, Nanoseconds) -> (Request, Stamp?)) {
+    init(lanes: [any Lane], limits: Limits, prepare: @escaping (Int, Nanoseconds) -> (Request, Marker?)) {
         self.lanes = lanes
         self.limits = limits
         self.prepare = prepare
@@ -94,8 +94,8 @@ final class Load {
             sent += 1
             flights[lane] = flight
             tryingSince[lane] = tryingSince[lane] ?? now
-            let (request, stamp) = prepare(flight.number, flight.intendedAt)
-            lanes[lane].send(request, stamp: stamp)
+            let (request, marker) = prepare(flight.number, flight.intendedAt)
+            lanes[lane].send(request, marker: marker)
         }
     }
 

@@ -18,8 +18,8 @@ final class NATSLane: Lane {
         return (0..<count).map { _ in NATSLane(session: session) }
     }
 
-    func send(_ request: Request, stamp: Stamp?) {
-        awaited = session.publish(request, stamp: stamp) { self.onReply?($0) }
+    func send(_ request: Request, marker: Marker?) {
+        awaited = session.publish(request, marker: marker) { self.onReply?($0) }
     }
 
     func abandon() {
@@ -77,7 +77,7 @@ private final class NATSSession {
         }
     }
 
-    func publish(_ request: Request, stamp: Stamp?, completion: @escaping (Reply) -> Void) -> Int {
+    func publish(_ request: Request, marker: Marker?, completion: @escaping (Reply) -> Void) -> Int {
         requestCount += 1
         waiting[requestCount] = completion
         guard let connection else {
@@ -85,7 +85,7 @@ private final class NATSSession {
             return requestCount
         }
         let middle = Array("\(inbox).\(requestCount) \(request.body.count)\r\n".utf8)
-        connection.write(request.bytes(around: middle, stamp: stamp) + Self.lineEnd)
+        connection.write(request.bytes(around: middle, marker: marker) + Self.lineEnd)
         return requestCount
     }
 

@@ -29,7 +29,7 @@ package final class PushReceiver {
     private func serve(_ connection: TCPConnection) {
         guard connections.count < Self.connectionLimit else { return connection.close() }
         connections[ObjectIdentifier(connection)] = connection
-        var (http, scanner) = (HTTPReader(), StampScanner())
+        var (http, scanner) = (HTTPReader(), MarkerScanner())
         func end() {
             connections.removeValue(forKey: ObjectIdentifier(connection))?.close()
         }

@@ -1,6 +1,6 @@
 import TocsinEventLoop
 
-/// Open streams. Those that read tell the ledger of every stamp that they get.
+/// Open streams. Those that read tell the ledger of every marker that they get.
 @CoreActor
 final class Subscribers {
     /// More at once could overflow a server's queue of connections.
@@ -54,7 +54,7 @@ final class Subscribers {
     }
 
     private func follow(_ connection: TCPConnection, as reader: Int) {
-        var (http, scanner, isOpen, refusal) = (HTTPReader(), StampScanner(), false, [UInt8]())
+        var (http, scanner, isOpen, refusal) = (HTTPReader(), MarkerScanner(), false, [UInt8]())
         let ledger = ledger
         func end(_ cause: String) {
             connection.close()

@@ -55,11 +55,11 @@ final class Ledger {
         return ledger
     }
 
-    func sending(intendedAt: Nanoseconds) -> Stamp {
+    func sending(intendedAt: Nanoseconds) -> Marker {
         if entries.count % 64 == 0 { seen += repeatElement(0, count: readerCount) }
         entries.append(Entry(intendedAt: intendedAt))
         outstanding += 1
-        return Stamp(run: run, number: entries.count - 1)
+        return Marker(run: run, number: entries.count - 1)
     }
 
     func answered(_ number: Int, isAccepted: Bool) {
@@ -69,9 +69,9 @@ final class Ledger {
         if missing == 0 { outstanding -= 1 }
     }
 
-    func arrived(_ stamp: Stamp, at reader: Int, time: Nanoseconds) {
-        let number = stamp.number
-        guard stamp.run == run, number < entries.count else { return }
+    func arrived(_ marker: Marker, at reader: Int, time: Nanoseconds) {
+        let number = marker.number
+        guard marker.run == run, number < entries.count else { return }
         let (word, bit) = (number / 64 * readerCount + reader, UInt64(1) << UInt64(number % 64))
         guard seen[word] & bit == 0 else { return repeated += 1 }
         seen[word] |= bit

@@ -4,7 +4,7 @@ struct Request {
 
     private(set) var head: [UInt8]
     private(set) var body: [UInt8]
-    private var stampOffset = 0
+    private var markerOffset = 0
 
     init(_ method: String, _ path: String, token: String?, body: String = "") {
         let credential = token.map { "Authorization: Bearer \($0)\r\n" } ?? ""
@@ -23,26 +23,26 @@ struct Request {
             let path = api == .native ? "/api/v1/topics/\(topic.name)/messages" : "/\(topic.name)"
             var request = Request("POST", path, token: topic.token, body: body)
             if api == .nats { request.head = Array("PUB bench.\(topic.name) ".utf8) }
-            (request.body, request.stampOffset) = (shared, opening.utf8.count)
+            (request.body, request.markerOffset) = (shared, opening.utf8.count)
             return request
         }
     }
 
-    /// A write of line protocol in milliseconds, after a comment for the stamp.
+    /// A write of line protocol in milliseconds, after a comment for the marker.
     static func metrics(_ lines: String, token: String?) -> Request {
-        let comment = "#" + String(repeating: " ", count: Stamp.byteCount) + "\n"
+        let comment = "#" + String(repeating: " ", count: Marker.byteCount) + "\n"
         var request = Request("POST", "/api/v2/write?bucket=bench&precision=ms", token: token, body: comment + lines)
-        request.stampOffset = 1
+        request.markerOffset = 1
         return request
     }
 
-    func bytes(around middle: [UInt8], stamp: Stamp? = nil) -> [UInt8] {
+    func bytes(around middle: [UInt8], marker: Marker? = nil) -> [UInt8] {
         var bytes: [UInt8] = []
         bytes.reserveCapacity(head.count + middle.count + body.count)
         bytes += head
         bytes += middle
         bytes += body
-        stamp?.write(into: &bytes, at: head.count + middle.count + stampOffset)
+        marker?.write(into: &bytes, at: head.count + middle.count + markerOffset)
         return bytes
     }
 }

@@ -40,7 +40,7 @@ extension Bench {
                 repeat {
                     let path = "/api/v1/sync?limit=\(Self.syncPageSize)" + cursors[user]
                     end = try await readPage(path, token: token, into: ledger, latencies: &latencies)
-                    cursors[user] = "&cursor=" + APIClient.escape(end.cursor ?? "")
+                    cursors[user] = "&cursor=" + (end.cursor ?? "").percentEncoded()
                 } while end.more == true
             }
             // The node may be the replica that gets a message last.
@@ -63,7 +63,7 @@ extension Bench {
             while let query = page {
                 let path = "/api/v1/topics/\(topic.name)/messages?limit=\(Self.historyPageSize)" + query
                 let end = try await readPage(path, token: topic.token, into: ledger, latencies: &latencies)
-                page = end.next.map { "&page=" + APIClient.escape($0) }
+                page = end.next.map { "&page=" + $0.percentEncoded() }
             }
         }
         var figures = meter.figures(
@@ -81,7 +81,7 @@ extension Bench {
         let (now, body) = (Nanoseconds.now, reply.body)
         latencies.record(now - sentAt)
         try reply.requireSuccess()
-        var scanner = StampScanner()
+        var scanner = MarkerScanner()
         scanner.scan(body.span) { ledger.arrived($0, at: 0, time: now) }
         // The items come first, and decoding them would cost more than the server spent on them.
         guard let itemsEnd = body.lastIndex(of: UInt8(ascii: "]")) else { throw BenchError("a page has no list") }

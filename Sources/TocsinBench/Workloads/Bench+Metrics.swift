@@ -24,7 +24,7 @@ extension Bench {
         }
         let limits = Load.Limits(seconds: plan.seconds, rate: plan.rate, timeoutMilliseconds: plan.timeoutMilliseconds)
         let load = Load(lanes: try await HTTPLane.open(plan.connections, to: target.endpoints), limits: limits) {
-            [run] number, _ in (requests[number % requests.count], Stamp(run: run, number: number))
+            [run] number, _ in (requests[number % requests.count], Marker(run: run, number: number))
         }
         describeProgress = { [plan] in
             "Writing: \(load.accepted * plan.batchSize) points, \(load.refused) batches refused"

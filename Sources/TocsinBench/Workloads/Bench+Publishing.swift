@@ -37,8 +37,8 @@ extension Bench {
             count: min(plan.messages ?? .max, ledger?.capacity ?? Int(UInt32.max)), seconds: plan.seconds,
             rate: plan.rate, timeoutMilliseconds: plan.timeoutMilliseconds)
         let load = Load(lanes: lanes, limits: limits) { [run] number, intendedAt in
-            let stamp = ledger?.sending(intendedAt: intendedAt) ?? Stamp(run: run, number: number)
-            return (requests[number % requests.count], stamp)
+            let marker = ledger?.sending(intendedAt: intendedAt) ?? Marker(run: run, number: number)
+            return (requests[number % requests.count], marker)
         }
         guard let ledger else { return load }
         load.onReply = { number, reply in

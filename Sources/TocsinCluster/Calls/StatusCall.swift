@@ -10,6 +10,7 @@ package struct NodeStatus: Sendable, WireCodable {
     package let wholeShards: Set<Partition>
     /// What the layers above have counted since the node started.
     package let counters: [String: Int]
+    package let release: String
 
     package func write(to writer: inout ByteWriter) {
         for count in [replica.partitionCount, replica.incomingCount, replica.outgoingCount] {
@@ -27,6 +28,7 @@ package struct NodeStatus: Sendable, WireCodable {
             writer.write(name)
             writer.write(number: count)
         }
+        writer.write(release)
     }
 }
 
@@ -44,7 +46,7 @@ extension NodeStatus {
             let name = try reader.text()
             counts[name] = Int(try reader.number())
         }
-        (wholeShards, counters) = (shards, counts)
+        (wholeShards, counters, release) = (shards, counts, try reader.text())
     }
 }
 
@@ -59,7 +61,7 @@ struct StatusCall: Call {
         return NodeStatus(
             replica: status, entryCount: try await node.store.read { try $0.entryCount() },
             wholeShards: Set(Partition.shards.filter { node.replica.holding(of: $0).canServe }),
-            counters: node.counters())
+            counters: node.counters(), release: node.release)
     }
 
     init() {}

@@ -69,6 +69,11 @@ struct Hello: Equatable, Sendable {
     var uptime: Duration
     /// Numbers the dialler's connections, so that both ends agree which of two is newer.
     var serial: Int64
+
+    /// Both ends come to the same answer. Nil if they have no version in common.
+    func version(sharedWith own: ClosedRange<Int64>) -> Int64? {
+        versions.overlaps(own) ? min(versions.upperBound, own.upperBound) : nil
+    }
 }
 
 extension Hello: WireCodable {

@@ -35,6 +35,7 @@ final class PeerLinks {
 
     private let name: NodeName
     private let incarnation: UInt64
+    private let versions: ClosedRange<Int64>
     private let tls: PeerTLSContext
     private let logger: Logger
     private let startedAt = SystemClock.monotonic
@@ -45,7 +46,8 @@ final class PeerLinks {
     private var nameRefusals: (first: Duration, last: Duration)?
     private var faultLog = RepeatFilter()
 
-    init(name: NodeName, incarnation: UInt64, tls: PeerTLSContext, logger: Logger) {
+    init(name: NodeName, incarnation: UInt64, versions: ClosedRange<Int64>, tls: PeerTLSContext, logger: Logger) {
+        self.versions = versions
         self.name = name
         self.incarnation = incarnation
         self.tls = tls
@@ -97,7 +99,9 @@ final class PeerLinks {
     }
 
     private func hello(serial: Int64) -> Hello {
-        Hello(node: name, incarnation: incarnation, uptime: SystemClock.monotonic - startedAt, serial: serial)
+        Hello(
+            versions: versions, node: name, incarnation: incarnation, uptime: SystemClock.monotonic - startedAt,
+            serial: serial)
     }
 
     /// Handles a connection's first frame, and returns who is there.
@@ -124,14 +128,17 @@ final class PeerLinks {
         {
             connection.close(afterSending: true)
         } else {
+            if theirs.versions != versions, let version = theirs.version(sharedWith: versions) {
+                logger.info("Agreed on a protocol version", ["peer": theirs.node, "version": version])
+            }
             open(Link(connection: connection, incarnation: theirs.incarnation, precedence: precedence), to: theirs.node)
         }
         return theirs.node
     }
 
     private func objection(to theirs: Hello, on connection: PeerConnection) -> Refusal? {
-        guard theirs.versions.overlaps(Hello.versions) else {
-            report(.fault("it speaks protocol \(theirs.versions), and this node \(Hello.versions)"), of: connection)
+        guard theirs.version(sharedWith: versions) != nil else {
+            report(.fault("it speaks protocol \(theirs.versions), and this node \(versions)"), of: connection)
             return .incompatible
         }
         guard let current = links[theirs.node], current.incarnation != theirs.incarnation,

@@ -25,7 +25,7 @@ final class PeerNetwork {
 
     init(_ settings: PeerSettings, name: NodeName, incarnation: UInt64, logger: Logger) throws {
         let tls = try PeerTLSContext(secret: settings.secret)
-        let links = PeerLinks(name: name, incarnation: incarnation, tls: tls, logger: logger)
+        let links = PeerLinks(name: name, incarnation: incarnation, versions: Hello.versions, tls: tls, logger: logger)
         self.links = links
         dialer = PeerDialer(name: name, seeds: settings.seeds, links: links, logger: logger)
         listener = try TCPListener(loop: CoreActor.loop, address: settings.listen) {

@@ -3,23 +3,6 @@ import TocsinModel
 
 /// Each call throws the `Problem` of a reply that is not a success. A `topic` or a `user` is an id or a name.
 extension APIClient {
-    package struct ClusterStatus: Decodable, Sendable {
-        package struct Node: Decodable, Sendable {
-            package var name: String
-            package var up: Bool
-            package var partitions: Int
-            package var messages: Int
-        }
-
-        package var nodes: [Node]
-        package var settled: Bool
-    }
-
-    package struct TopicPlacement: Decodable, Equatable, Sendable {
-        package var replicas: [String]
-        package var dispatchOwner: String?
-    }
-
     private struct Credential: Decodable {
         var token: String
     }
@@ -42,7 +25,7 @@ extension APIClient {
     }
 
     package func placement(ofTopic id: String) async throws -> TopicPlacement {
-        try await send("GET", "/api/v1/cluster/topics/\(Self.escape(id))").decoded()
+        try await send("GET", "/api/v1/cluster/topics/\(id.percentEncoded())").decoded()
     }
 
     @discardableResult
@@ -53,7 +36,7 @@ extension APIClient {
 
     /// As the operator, makes a token of full scope and returns its secret.
     package func createToken(for user: String) async throws -> String {
-        try await send("POST", "/api/v1/users/\(Self.escape(user))/tokens", json: ["label": "drill"])
+        try await send("POST", "/api/v1/users/\(user.percentEncoded())/tokens", json: ["label": "drill"])
             .decoded(as: Credential.self).token
     }
 
@@ -81,13 +64,15 @@ extension APIClient {
     package func publish(_ draft: MessageDraft, to topic: String, idempotencyKey: String? = nil) async throws -> Message
     {
         let headers = idempotencyKey.map { [("Idempotency-Key", $0)] } ?? []
-        return try await send("POST", "/api/v1/topics/\(Self.escape(topic))/messages", headers: headers, json: draft)
-            .decoded()
+        return try await send(
+            "POST", "/api/v1/topics/\(topic.percentEncoded())/messages", headers: headers, json: draft
+        )
+        .decoded()
     }
 
     /// Every page of a topic's history, oldest first unless `filter` says otherwise.
     package func messages(in topic: String, filter: [String: String] = ["order": "asc"]) async throws -> [Message] {
-        try await allItems(at: "/api/v1/topics/\(Self.escape(topic))/messages", filter: filter)
+        try await allItems(at: "/api/v1/topics/\(topic.percentEncoded())/messages", filter: filter)
     }
 
     @discardableResult

@@ -47,18 +47,9 @@ package struct APIClient {
             responseByteLimit: Self.replyByteLimit)
     }
 
-    /// Makes any text safe as one segment of a path or one value of a query.
-    package static func escape(_ text: String) -> String {
-        text.utf8.map { byte in
-            let character = Character(Unicode.Scalar(byte))
-            let isPlain = character.isASCII && (character.isLetter || character.isNumber || "-_~".contains(character))
-            return isPlain ? String(character) : "%" + String(Int(byte) + 0x100, radix: 16, uppercase: true).dropFirst()
-        }.joined()
-    }
-
     /// From the question mark on, without the items that have no value.
     static func query(_ items: [String: String?]) -> String {
-        let pairs = items.compactMap { name, value in value.map { "\(name)=\(escape($0))" } }
+        let pairs = items.compactMap { name, value in value.map { "\(name)=\($0.percentEncoded())" } }
         return pairs.isEmpty ? "" : "?" + pairs.sorted().joined(separator: "&")
     }
 }

@@ -73,7 +73,7 @@ package final class WebhookReceiver {
     }
 
     package func url(of device: String) -> String {
-        "http://\(address)/\(APIClient.escape(device))"
+        "http://\(address)/\(device.percentEncoded())"
     }
 
     /// The device gives these answers to its next pushes, and 200 after them.

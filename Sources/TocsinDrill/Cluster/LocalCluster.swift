@@ -1,6 +1,7 @@
 import FoundationEssentials
 import TocsinCrypto
 import TocsinEventLoop
+import TocsinModel
 
 /// Real nodes on loopback, named `node1`, `node2` and so on, in a temporary folder. It lives until `destroy()`.
 @CoreActor

@@ -13,6 +13,8 @@ package final class NodeProcess {
     /// Added to the flags that give the name, folder and ports, from the next start on.
     package var arguments: [String] = []
     package var environment: [String: String] = [:]
+    /// A program and its flags, which replaces itself with the node.
+    package var launcher: [String] = []
     /// Whether the node has been started and not since been told to end.
     package private(set) var shouldRun = false
 
@@ -60,7 +62,8 @@ package final class NodeProcess {
         guard !isRunning else { throw DrillError("\(name) is already running") }
         var flags = ["--node", name, "--data", dataFolder, "--listen", "\(address)", "--peer-listen", "\(peerAddress)"]
         if let proxy { flags += ["--advertise", "\(proxy.address)"] }
-        let child = try ChildProcess(binary, ["serve"] + flags + arguments, environment: environment, logFile: logFile)
+        let command = launcher + [binary, "serve"] + flags + arguments
+        let child = try ChildProcess(command[0], Array(command.dropFirst()), environment: environment, logFile: logFile)
         process = child
         return child
     }

@@ -8,6 +8,7 @@ struct RequestHead {
     /// In a length or a chunk's size. Some parsers refuse more, even zeros.
     static let digitLimit = 20
 
+    let byteCount: Int
     let request: HTTPRequest
     let style: ReplyStyle
     let framing: Framing
@@ -16,6 +17,7 @@ struct RequestHead {
 
     /// `block` is a series of lines that all end in CRLF, the last of them empty.
     init(parsing block: [UInt8], limits: HTTPLimits) throws(HTTPRefusal) {
+        byteCount = block.count
         let line = block.prefix { $0 != .carriageReturn }
         let method = line.prefix { $0.isToken }
         guard let lastSpace = line.lastIndex(of: .space), lastSpace > method.endIndex + 1,

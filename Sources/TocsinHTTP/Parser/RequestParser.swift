@@ -35,6 +35,10 @@ struct RequestParser {
     /// The part of the current request's body that has arrived.
     var bodyByteCount: Int { decoder.body.count }
 
+    func heldByteCount(countingBodyUpTo limit: Int) -> Int {
+        input.count + (pending?.head.byteCount ?? 0) + min(bodyByteCount, limit)
+    }
+
     /// Where the input ran out, once `next` has returned nil.
     var progress: Progress {
         if pending != nil { return .inBody }

@@ -3,9 +3,6 @@ import TocsinEventLoop
 
 /// A server's connections, and what they share: the limits, the body budget and one timer for all their timeouts.
 final class ConnectionTable {
-    /// How many connections beyond the limit are kept long enough to read their 503. The rest are just closed.
-    private static let refusedConnectionLimit = 256
-
     let loop: EventLoop
     let limits: HTTPLimits
     /// Starts the handler, whose answer must be passed to the connection's `respond`.
@@ -13,11 +10,19 @@ final class ConnectionTable {
     var encoder = ResponseEncoder()
     /// The size of all the bodies being received or handled.
     var bodyByteCount = 0
+    /// The input that all connections hold besides large bodies.
+    var waitingByteCount = 0 {
+        didSet { if waitingByteCount > limits.totalWaitingBytes { shedInputSoon() } }
+    }
+    var streamCount = 0
     private(set) var isShuttingDown = false
 
     private let refusal: (HTTPRefusal) -> HTTPResponse
     private let sweepTimer: LoopTimer
     private let graceTimer: LoopTimer
+    private var isSheddingInput = false
+    /// Until the next sweep, so that a flood of connections does not cost a search each.
+    private var hasNothingToEvict = false
     private var connections: [ObjectIdentifier: ServerConnection] = [:]
     private var lastChunkHeader = (byteCount: 0, bytes: [UInt8]())
     private var onEmpty: [() -> Void] = []
@@ -40,8 +45,10 @@ final class ConnectionTable {
     var count: Int { connections.count }
 
     func accept(_ socket: TCPConnection, tls: ServerTLSContext?) {
+        if connections.count >= limits.maxConnections { makeRoom() }
         let excess = connections.count - limits.maxConnections
-        guard excess < Self.refusedConnectionLimit else { return socket.close() }
+        // A few beyond the limit are kept long enough to read their 503.
+        guard excess < min(max(limits.maxConnections / 8, 4), 256) else { return socket.close() }
         let encryption = tls.flatMap { try? Encryption(context: $0, socket: socket) }
         guard tls == nil || encryption != nil else { return socket.close() }
         let connection = ServerConnection(socket, encryption: encryption, table: self)
@@ -77,10 +84,14 @@ final class ConnectionTable {
         onEmpty.append(completion)
         if !isShuttingDown {
             isShuttingDown = true
-            graceTimer.start(after: grace) {
-                for connection in Array(self.connections.values) { connection.close() }
+            let lastRequestTimeout = min(limits.lastRequestTimeout, grace)
+            graceTimer.start(after: lastRequestTimeout) {
+                self.graceTimer.start(after: grace - lastRequestTimeout) {
+                    for connection in Array(self.connections.values) { connection.close() }
+                }
+                for connection in Array(self.connections.values) where connection.isIdle { connection.close() }
             }
-            for connection in Array(connections.values) { connection.windDown() }
+            for connection in Array(connections.values) { connection.finishStream() }
         }
         finishShutdownIfEmpty()
     }
@@ -92,7 +103,33 @@ final class ConnectionTable {
         while let completion = onEmpty.popLast() { completion() }
     }
 
+    /// Slow and idle clients must not keep others out.
+    private func makeRoom() {
+        guard !hasNothingToEvict else { return }
+        let wanted = max(limits.maxConnections / 16, 1)
+        let evicted = longestWaiting(where: \.isWaitingForClient).prefix(wanted)
+        for connection in evicted { connection.close() }
+        hasNothingToEvict = evicted.count < wanted
+    }
+
+    private func shedInputSoon() {
+        guard !isSheddingInput else { return }
+        isSheddingInput = true
+        loop.atEndOfTurn { [self] in
+            var holders = longestWaiting { $0.waitingByteCount > 0 }[...]
+            while waitingByteCount > limits.totalWaitingBytes / 4 * 3, let holder = holders.popFirst() {
+                holder.close()
+            }
+            isSheddingInput = false
+        }
+    }
+
+    private func longestWaiting(where isCandidate: (ServerConnection) -> Bool) -> [ServerConnection] {
+        connections.values.filter(isCandidate).sorted { $0.waitingSince < $1.waitingSince }
+    }
+
     private func sweep() {
+        hasNothingToEvict = false
         let now = SystemClock.monotonic
         for connection in Array(connections.values) { connection.checkTimeouts(now: now) }
     }

@@ -12,7 +12,11 @@ package struct HTTPLimits: Sendable {
     package var totalBodyBytes = 128 * 1_024 * 1_024
     /// A body of up to this size is taken even when large ones have used up `totalBodyBytes`.
     package var smallBodyBytes = 16 * 1_024
-    /// Open connections, streams included. Beyond it: 503.
+    /// All the headers, small bodies and pipelined bytes that wait for their rest or their turn. Beyond it, the
+    /// connections that have waited longest are closed.
+    package var totalWaitingBytes = 32 * 1_024 * 1_024
+    /// Open connections, streams included. Beyond it, those that have waited longest for their clients are closed, and
+    /// if there are none: 503.
     package var maxConnections = 100_000
     /// POST requests that await their answers. Beyond it: 503. Reads, streams and acknowledgements are never shed.
     package var postsInProgress = 2_048
@@ -20,7 +24,7 @@ package struct HTTPLimits: Sendable {
     /// Input waiting behind the request being handled. Beyond it, reading pauses.
     package var pipelinedBytes = 64 * 1_024
     /// Replies that the kernel has not taken. Beyond it, the next request waits and reading pauses.
-    package var queuedReplyBytes = 256 * 1_024
+    package var queuedReplyBytes = 16 * 1_024
     /// A stream's backlog. Beyond it, the stream is closed.
     package var streamBacklogBytes = 8 * 1_024 * 1_024
     /// A message from a WebSocket's client, which is discarded anyway. Beyond it, the socket is closed.
@@ -38,13 +42,18 @@ package struct HTTPLimits: Sendable {
     /// After a last reply, input is discarded for this long, so that a client that is still sending can read it.
     /// A WebSocket's client has as long to answer a close frame.
     package var lingerTimeout = Duration.seconds(5)
+    /// At a shutdown, how long an idle connection stays open for a request that may be on its way.
+    package var lastRequestTimeout = Duration.milliseconds(500)
 
     package init() {}
+
+    /// Streams are never closed to make room, so they leave some connections to publishers. Beyond it: 503.
+    var maxStreams: Int { maxConnections - maxConnections / 8 }
 
     /// The limits of one of several loops.
     func share(among count: Int) -> HTTPLimits {
         var share = self
-        for total in [\HTTPLimits.totalBodyBytes, \.maxConnections, \.postsInProgress] {
+        for total in [\HTTPLimits.totalBodyBytes, \.totalWaitingBytes, \.maxConnections, \.postsInProgress] {
             share[keyPath: total] = (self[keyPath: total] + count - 1) / count
         }
         return share

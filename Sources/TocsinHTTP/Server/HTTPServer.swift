@@ -58,10 +58,10 @@ package actor HTTPServer {
         return listener.localAddress
     }
 
-    /// Stops accepting, closes idle connections, finishes streams, and answers the requests that have begun with
-    /// `Connection: close`. Returns once every connection has closed; those left after `grace` are cut off.
+    /// Stops accepting, finishes streams, and answers with `Connection: close` the requests that begin within
+    /// `lastRequestTimeout`. Returns once every connection has closed; those left after `grace` are cut off.
     package func shutDown(grace: Duration) async {
-        for listener in listeners { listener.close() }
+        for listener in listeners { listener.closeAfterAccepting() }
         listeners = []
         for ending in shares.map({ share in Task { await share.shutDown(grace: grace) } }) { await ending.value }
         shares = []

@@ -35,7 +35,12 @@ final class ServerConnection {
     private var isPaused = false
     /// This connection's part of the table's `bodyByteCount`.
     private var chargedByteCount = 0
+    private(set) var waitingByteCount = 0 {
+        didSet { if waitingByteCount != oldValue { table.waitingByteCount += waitingByteCount - oldValue } }
+    }
 
+    /// When the connection opened, or gave its last reply.
+    private(set) var waitingSince = SystemClock.monotonic
     /// When the reading or closing phase times out.
     private var deadline: Duration
     /// When output was last seen to move, while some is waiting.
@@ -45,12 +50,24 @@ final class ServerConnection {
         self.encryption = encryption
         self.socket = socket
         self.table = table
-        deadline = SystemClock.monotonic + table.limits.headerTimeout
+        deadline = waitingSince + table.limits.headerTimeout
         socket.onDrain = { self.drained() }
         socket.startReading(onData: { self.received($0) }, onEnd: { self.inputEnded(error: $0) })
     }
 
     var queuedByteCount: Int { socket.queuedByteCount }
+
+    var isIdle: Bool {
+        guard case .reading(.betweenRequests) = phase else { return false }
+        return socket.queuedByteCount == 0
+    }
+
+    var isWaitingForClient: Bool {
+        switch phase {
+        case .reading, .parting, .closing: true
+        case .handling, .streaming, .closed: false
+        }
+    }
 
     private var isBackedUp: Bool { socket.queuedByteCount > table.limits.queuedReplyBytes }
 
@@ -113,6 +130,7 @@ final class ServerConnection {
         } catch {
             refuse(error)
         }
+        waitingByteCount = parser.heldByteCount(countingBodyUpTo: table.limits.smallBodyBytes)
         let shouldPause =
             switch phase {
             case .reading, .handling: isBackedUp || isHoldingTooMuchInput
@@ -173,8 +191,8 @@ final class ServerConnection {
     func respond(with response: HTTPResponse) {
         charge(byteCount: 0)
         guard case .handling(var style) = phase else { return openClosedStream(for: response) }
-        if let reason = response.refusal ?? (response.opensWebSocket && style.isLegacy ? .handshakeNotForwarded : nil) {
-            refuse(reason, adding: response.opensWebSocket ? [] : response.headers, omitsBody: style.omitsBody)
+        if let reason = response.refusal ?? objection(to: response, style: style) {
+            refuse(reason, adding: response.refusal == nil ? [] : response.headers, omitsBody: style.omitsBody)
             openClosedStream(for: response)
             return advance()
         }
@@ -182,6 +200,7 @@ final class ServerConnection {
         write(response, style: style)
         if let onOpen = response.onOpen, !style.omitsBody {
             let stream = makeStream()
+            table.streamCount += 1
             phase = .streaming(stream, response.opensWebSocket ? .webSocket : style.isLegacy ? .untilClose : .chunks)
             let earlyInput = parser.bufferedBytes
             parser = RequestParser()
@@ -191,11 +210,18 @@ final class ServerConnection {
             if hasInputEnded { abandon(stream) }
         } else if style.keepsAlive {
             wait(for: .betweenRequests)
+            waitingSince = deadline - table.limits.idleTimeout
         } else {
             finish(lingers: true)
             openClosedStream(for: response)
         }
         advance()
+    }
+
+    private func objection(to response: HTTPResponse, style: ReplyStyle) -> HTTPRefusal? {
+        if response.opensWebSocket, style.isLegacy { return .handshakeNotForwarded }
+        guard response.onOpen != nil, table.streamCount >= table.limits.maxStreams else { return nil }
+        return .overloaded("The server has as many streams open as it can hold.")
     }
 
     func refuse(_ reason: HTTPRefusal, adding headers: [(String, String)] = [], omitsBody: Bool = false) {
@@ -216,7 +242,9 @@ final class ServerConnection {
     private func drained() {
         lastProgress = nil
         switch phase {
-        case .reading, .handling: if isPaused { advance() }
+        case .reading, .handling:
+            if isPaused { advance() }
+            if table.isShuttingDown, isIdle { finish(lingers: true) }
         case .streaming(let stream, _):
             if let pong = owedPong.take() { transmit(pong) } else { stream.socketDrained() }
         case .closing(let lingers): if !lingers || hasInputEnded { close() }
@@ -300,14 +328,8 @@ final class ServerConnection {
 
     // MARK: Closing
 
-    /// Starts a shutdown. A request that has begun is still answered.
-    func windDown() {
-        switch phase {
-        case .reading(.betweenRequests): finish(lingers: parser.bufferedByteCount > 0)
-        case .streaming(let stream, _): stream.finish()
-        case .reading, .handling, .parting, .closing, .closed: break
-        }
-        advance()
+    func finishStream() {
+        if case .streaming(let stream, _) = phase { stream.finish() }
     }
 
     func checkTimeouts(now: Duration) {
@@ -360,10 +382,12 @@ final class ServerConnection {
     private func leave(for next: Phase) {
         let previous = phase
         phase = next
-        parser = RequestParser()
+        (parser, waitingByteCount) = (RequestParser(), 0)
         switch previous {
         case .reading: charge(byteCount: 0)
-        case .streaming(let stream, _): stream.closed()
+        case .streaming(let stream, _):
+            table.streamCount -= 1
+            stream.closed()
         // A handler holds its request's body until it answers, so `respond` lifts that charge.
         case .handling, .parting, .closing, .closed: break
         }

@@ -1,4 +1,5 @@
 import Foundation
+import TocsinModel
 
 /// How one request went.
 public struct RequestOutcome: Hashable, Sendable, ExpressibleByStringLiteral {

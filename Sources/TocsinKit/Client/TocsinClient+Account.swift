@@ -89,7 +89,7 @@ extension TocsinClient {
 
     /// A refusal is the end of it too: the device or the token is gone already.
     private func send(_ farewell: Farewell) async -> Bool {
-        var calls = farewell.deviceID.map { [Call("DELETE", "/devices/\($0.escaped)")] } ?? []
+        var calls = farewell.deviceID.map { [Call("DELETE", "/devices/\($0.percentEncoded())")] } ?? []
         if farewell.session.ownsToken { calls.append(Call("POST", "/logout")) }
         for call in calls {
             do {

@@ -44,7 +44,7 @@ extension TocsinClient {
 
     /// Turns the user's pushes for a topic on or off, on all their devices. It needs a node, and does not wait for one.
     public func setPushes(_ isOn: Bool, forTopic id: String) async throws {
-        try await send(Call(isOn ? "PUT" : "DELETE", "/topics/\(id.escaped)/subscription"), in: session)
+        try await send(Call(isOn ? "PUT" : "DELETE", "/topics/\(id.percentEncoded())/subscription"), in: session)
     }
 
     /// Nil when there was nothing to do.
@@ -96,7 +96,8 @@ extension TocsinClient {
             cursor != lastReceipt
         else { return }
         do {
-            try await send(Call("POST", "/devices/\(id.escaped)/receipts", json: ["cursor": cursor]), in: session)
+            try await send(
+                Call("POST", "/devices/\(id.percentEncoded())/receipts", json: ["cursor": cursor]), in: session)
         } catch let error as TocsinError where error.kind == .refused {
             // Any other refusal is of a cursor that a reset has overtaken.
             if error.problem?.status == 404 {

@@ -79,8 +79,8 @@ extension TocsinClient {
         try await catchUp()
         _ = try? await registerIfNeeded()
         let feed = try store.feed
-        let device = try store[.deviceID].map { "&device=" + $0.escaped } ?? ""
-        var call = Call("GET", "/stream?cursor=" + (feed.cursor ?? "").escaped + device)
+        let device = try store[.deviceID].map { "&device=" + $0.percentEncoded() } ?? ""
+        var call = Call("GET", "/stream?cursor=" + (feed.cursor ?? "").percentEncoded() + device)
         call.headers["Accept"] = "text/event-stream"
         try await open(call, in: session) { node, head, reply in
             guard head.contentType?.hasPrefix("text/event-stream") == true else { throw Self.foreign(head) }

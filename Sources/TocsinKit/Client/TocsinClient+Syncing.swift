@@ -53,7 +53,7 @@ extension TocsinClient {
         try await learnUser()
         var position = try store.feed
         while true {
-            let query = "?limit=\(Self.pageSize)" + (position.cursor.map { "&cursor=" + $0.escaped } ?? "")
+            let query = "?limit=\(Self.pageSize)" + (position.cursor.map { "&cursor=" + $0.percentEncoded() } ?? "")
             let page: SyncPage
             do {
                 page = try await send(Call("GET", "/sync" + query), in: session, expecting: SyncPage.self)

@@ -28,18 +28,3 @@ extension Transport {
         return try await read(head, reply)
     }
 }
-
-extension String {
-    /// As one segment of a path or one value of a query.
-    var escaped: String {
-        utf8.map { byte in
-            let character = Character(Unicode.Scalar(byte))
-            let isPlain = character.isASCII && (character.isLetter || character.isNumber || "-_~".contains(character))
-            return isPlain ? String(character) : byte.percentEncoded
-        }.joined()
-    }
-}
-
-extension UInt8 {
-    var percentEncoded: String { "%" + String(Int(self) + 0x100, radix: 16, uppercase: true).dropFirst() }
-}

@@ -91,7 +91,7 @@ extension TocsinClient {
     private func isLeftToServer(_ message: Message) async throws -> Bool? {
         guard let device = try store[.deviceID] else { return nil }
         let path =
-            "/topics/\(message.topicId.escaped)/messages/\(message.id.escaped)/deliveries?device=\(device.escaped)"
+            "/topics/\(message.topicId.percentEncoded())/messages/\(message.id.percentEncoded())/deliveries?device=\(device.percentEncoded())"
         let trails = try? await send(Call("GET", path), in: session, expecting: Page<DeliveryTrail>.self).items
         try Task.checkCancellation()
         return trails?.contains { [.delivered, .quietHours, .notPaged].contains($0.status) }

@@ -114,13 +114,13 @@ extension TocsinClient {
     }
 
     private func deliver(_ item: inout OutboxItem) async throws {
-        let topic = "/topics/" + item.topic.escaped
+        let topic = "/topics/" + item.topic.percentEncoded()
         func send<Value: Decodable>(_ call: Call, for type: Value.Type) async throws -> Value {
             var call = call
             call.headers["Idempotency-Key"] = item.id
             return try await self.send(call, in: session, expecting: type)
         }
-        let message = "\(topic)/messages/\(item.messageId?.escaped ?? "")"
+        let message = "\(topic)/messages/\(item.messageId?.percentEncoded() ?? "")"
         switch item.kind {
         case .publish:
             let path = topic + "/messages" + (item.createsTopic == true ? "?create=true" : "")

@@ -1,11 +1,9 @@
-import TocsinAPI
+import TocsinModel
 
 /// Lengths of time in options and in tables.
 enum Seconds {
-    /// Reads `90s`, `1h30m`, `30 days` and the like. A bare number is seconds.
     static func parse(_ text: String, for option: String) throws -> Int {
-        if let seconds = UInt32(text) { return Int(seconds) }
-        guard case .after(let seconds) = DelayText(text) else {
+        guard let seconds = TimeSpan.seconds(in: text) else {
             throw CommandError.usage(
                 "--\(option) needs a length of time such as 90s, 15m, 12h, 30d or 2w, not \(String(reflecting: text)).")
         }

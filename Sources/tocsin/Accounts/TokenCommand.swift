@@ -82,7 +82,7 @@ enum TokenCommand: Command {
             throw CommandError("that is a token itself. Give its id, which \"tocsin token list\" shows.")
         }
         let (client, path) = try target(of: call)
-        _ = try await client.send("DELETE", path + "/" + OperatorClient.escape(id))
+        _ = try await client.send("DELETE", path + "/" + id.percentEncoded())
         call.report(["id": id], "Revoked the token \(id).")
     }
 }

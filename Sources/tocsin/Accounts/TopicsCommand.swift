@@ -1,5 +1,6 @@
 import TocsinEventLoop
 import TocsinKit
+import TocsinModel
 
 enum TopicsCommand: Command {
     static let name = "topics"
@@ -55,7 +56,7 @@ extension TopicsCommand {
     }
 
     private static func path(_ segments: String...) -> String {
-        "/api/v1/topics/" + segments.map(OperatorClient.escape).joined(separator: "/")
+        "/api/v1/topics/" + segments.map { $0.percentEncoded() }.joined(separator: "/")
     }
 
     private static func list(_ call: Invocation) async throws {
@@ -119,7 +120,7 @@ extension TopicsCommand {
     }
 
     private static func memberPath(_ call: Invocation) -> String {
-        path(call.operands[0]) + "/members/" + OperatorClient.escape(call.operands[1])
+        path(call.operands[0]) + "/members/" + call.operands[1].percentEncoded()
     }
 
     private static func subscribe(_ call: Invocation) async throws {

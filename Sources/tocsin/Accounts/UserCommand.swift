@@ -40,7 +40,7 @@ enum UserCommand: Command {
         return try await Action.run(actions, of: name, arguments: arguments, environment: environment)
     }
 
-    static func path(of user: String) -> String { "/api/v1/users/\(OperatorClient.escape(user))" }
+    static func path(of user: String) -> String { "/api/v1/users/\(user.percentEncoded())" }
 
     @CoreActor
     private static func list(_ call: Invocation) async throws {

@@ -33,8 +33,7 @@ enum ClusterCommand: Command {
 
     @CoreActor
     private static func remove(_ name: String, waits: Bool, client: OperatorClient) async throws -> Int32 {
-
-        _ = try await client.send("DELETE", "/api/v1/cluster/nodes/\(OperatorClient.escape(name))")
+        _ = try await client.send("DELETE", "/api/v1/cluster/nodes/\(name.percentEncoded())")
         Terminal.output.write("\(name) is no longer a member. Its partitions move whether or not this command waits.\n")
         var shown = (line: "", at: Duration.zero)
         while waits {
@@ -55,7 +54,7 @@ enum ClusterCommand: Command {
 
     private static func text(of status: ClusterStatus) -> String {
         var table = Table(headings: [
-            "NODE", "STATE", "ZONE", "ADDRESS", "PARTITIONS", "MESSAGES", "LAG", "CLOCK", "TRANSFERS",
+            "NODE", "STATE", "ZONE", "ADDRESS", "VERSION", "PARTITIONS", "MESSAGES", "LAG", "CLOCK", "TRANSFERS",
         ])
         for (node, isLeaving) in status.nodes.map({ ($0, false) }) + status.leaving.map({ ($0, true) }) {
             let state =
@@ -64,7 +63,8 @@ enum ClusterCommand: Command {
             let offset = node.clockOffsetMilliseconds
             let transfers = [(node.incoming, "in"), (node.outgoing, "out")].filter { $0.0 > 0 }.map { "\($0) \($1)" }
             let figures = [
-                "\(node.partitions)", "\(node.messages)", "\(node.lag)", "\(offset > 0 ? "+" : "")\(offset) ms",
+                node.version, "\(node.partitions)", "\(node.messages)", "\(node.lag)",
+                "\(offset > 0 ? "+" : "")\(offset) ms",
                 transfers.joined(separator: ", "),
             ]
             table.add(

@@ -68,7 +68,7 @@ enum DoctorCommand: Command {
     private static func pushTests(to user: String, device id: String?, with client: OperatorClient) async throws
         -> [Finding]
     {
-        let path = "/api/v1/users/\(OperatorClient.escape(user))/devices"
+        let path = "/api/v1/users/\(user.percentEncoded())/devices"
         var ids = id.map { [$0] } ?? []
         if id == nil {
             ids = try await (client.json("GET", "\(path)?limit=\(deviceLimit)") as Page<Device>).items.map(\.id)
@@ -78,7 +78,7 @@ enum DoctorCommand: Command {
         }
         var findings: [Finding] = []
         for id in ids {
-            let result: PushResult = try await client.json("POST", "\(path)/\(OperatorClient.escape(id))/test")
+            let result: PushResult = try await client.json("POST", "\(path)/\(id.percentEncoded())/test")
             findings.append(
                 Finding(
                     result.accepted ? .fine : .fault,

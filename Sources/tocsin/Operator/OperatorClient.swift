@@ -1,5 +1,4 @@
 import FoundationEssentials
-import TocsinCrypto
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel
@@ -56,9 +55,6 @@ final class OperatorClient {
         return urls
     }
 
-    /// Makes any text safe as one segment of a path.
-    nonisolated static func escape(_ text: String) -> String { text.utf8.map { "%" + Hex.encode([$0]) }.joined() }
-
     func json<Reply: Decodable>(_ method: String, _ path: String, at url: String? = nil) async throws -> Reply {
         try JSON.decode(Reply.self, from: try await send(method, path, at: url))
     }
@@ -74,7 +70,7 @@ final class OperatorClient {
             let page: Page<Item> = try await json("GET", path + "?limit=1000" + query)
             items += page.items
             guard let next = page.next else { return items }
-            query = "&page=" + Self.escape(next)
+            query = "&page=" + next.percentEncoded()
         }
     }
 

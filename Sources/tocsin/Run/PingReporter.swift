@@ -23,7 +23,7 @@ final class PingReporter {
             let client = try OperatorClient(
                 arguments: Arguments([]), environment: environment,
                 as: .user(otherwise: "Or give the check's ping URL."))
-            let parts = check.split(separator: "/", maxSplits: 1).map { OperatorClient.escape(String($0)) }
+            let parts = check.split(separator: "/", maxSplits: 1).map { String($0).percentEncoded() }
             guard let name = parts.last else { throw CommandError("the check has no name.") }
             urls = client.urls.map { "\($0)/api/v1/checks/\(name)" }
             headers = [("Authorization", "Bearer \(client.token)")]

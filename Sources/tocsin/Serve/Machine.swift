@@ -3,7 +3,6 @@ import Glibc
 /// What a node needs to know and ask of the operating system.
 enum Machine {
     static func prepareToServe() {
-        raiseFileLimit()
         // A limit on file sizes is then a failed write, like a full disk, rather than the end of the process.
         signal(SIGXFSZ, SIG_IGN)
     }

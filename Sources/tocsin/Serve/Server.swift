@@ -47,6 +47,7 @@ final class Server {
         files = try NodeFiles(settings: settings)
         let node = try Self.makeNode(settings: settings, files: files, logger: logger)
         self.node = node
+        node.release = Release.version
         messaging = Messaging(
             node: node, settings: .init(operatorToken: try files.operatorToken(), publishRate: settings.rateLimit),
             logger: logger)
@@ -57,12 +58,14 @@ final class Server {
         courier.onAnswer = { [telemetry = monitoring.telemetry] platform, answer, duration in
             telemetry.pushed(to: platform, outcome: .init(answer.verdict), answer: answer.text, after: duration)
         }
+        let limits = HTTPLimits(fileLimit: Machine.raiseFileLimit())
         let api = try API(
-            node: node, messaging: messaging, monitoring: monitoring, push: push, settings: settings, logger: logger)
+            node: node, messaging: messaging, monitoring: monitoring, push: push, settings: settings, limits: limits,
+            logger: logger)
         self.api = api
         http = HTTPServer(
             loop: CoreActor.loop, connectionLoops: (0..<settings.loops).map { EventLoop(name: "tocsin-loop\($0 + 1)") },
-            limits: API.limits, refusal: { api.response(to: $0) },
+            limits: limits, refusal: { api.response(to: $0) },
             handler: api.respond)
     }
 
@@ -75,7 +78,12 @@ final class Server {
             await certificate.supply(http)
         }
         let address = try await http.listen(on: settings.listen)
-        logger.info("Listening", ["node": node.name, "url": "\(scheme)://\(address)", "data": settings.dataDirectory])
+        logger.info(
+            "Listening",
+            [
+                "node": node.name, "url": "\(scheme)://\(address)", "data": settings.dataDirectory,
+                "version": node.release,
+            ])
         node.onDeparture = { self.depart(because: $0) }
         node.observe { if $0 == .becameReady { self.explainFirstSignIn(at: address) } }
         node.start()
@@ -119,7 +127,11 @@ final class Server {
             _exit(1)
         }
         logger.info("Stopping")
-        end(.stop(status: 0))
+        (isEnding, node.isDraining) = (true, true)
+        Task {
+            await CoreActor.loop.sleep(for: .seconds(settings.drainSeconds))
+            end(.stop(status: 0))
+        }
     }
 
     private func end(_ how: Ending) {

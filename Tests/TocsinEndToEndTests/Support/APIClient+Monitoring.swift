@@ -16,7 +16,7 @@ extension APIClient {
 
     /// `query` follows the measurement's name.
     func series(_ measurement: String, _ query: String = "field=v") async throws -> [Series] {
-        try await send("GET /api/v1/series?measurement=\(Self.escape(measurement))&\(query)")
+        try await send("GET /api/v1/series?measurement=\(measurement.percentEncoded())&\(query)")
             .decoded(as: Page<Series>.self).items
     }
 

@@ -55,6 +55,6 @@ extension APIClient {
 
     /// As the operator.
     func user(called reference: String) async throws -> User {
-        try await send("GET /api/v1/users/\(Self.escape(reference))").decoded()
+        try await send("GET /api/v1/users/\(reference.percentEncoded())").decoded()
     }
 }

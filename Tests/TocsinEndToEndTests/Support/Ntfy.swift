@@ -7,7 +7,6 @@ import TocsinModel
 
 /// The real ntfy program.
 enum Ntfy {
-
     static let program = ([Rig.path(".build/ntfy/bin")] + searchPath).map { $0 + "/ntfy" }
         .first(where: FileManager.default.isExecutableFile)
 

@@ -1,6 +1,7 @@
 import Testing
 import TocsinDrill
 import TocsinEventLoop
+import TocsinModel
 
 extension Rig {
     /// Runs a `tocsin` command as the operator, who knows every node's address.

@@ -2,6 +2,7 @@ import Foundation
 import Testing
 import TocsinDrill
 import TocsinEventLoop
+import TocsinModel
 
 /// A running cluster, and a webhook receiver that it may push to.
 @CoreActor
@@ -25,8 +26,10 @@ struct Rig {
     }
 
     /// Fails the test, with the ends of the logs, if `body` throws or a node ends unasked.
+    ///
+    /// - Parameter caps: Flags of `prlimit`, which then starts each node.
     static func run(
-        nodes size: Int = 1, links: LocalCluster.Links = .direct, arguments: [String] = [],
+        nodes size: Int = 1, links: LocalCluster.Links = .direct, arguments: [String] = [], caps: [String] = [],
         sourceLocation: SourceLocation = #_sourceLocation, _ body: @CoreActor (Rig) async throws -> Void
     ) async throws {
         if freeSlots > 0 { freeSlots -= 1 } else { await withCheckedContinuation { waitingForSlot.append($0) } }
@@ -36,6 +39,7 @@ struct Rig {
         // The drills run with the default, which on a small machine is no connection loop at all.
         let common = ["--push-allow", "\(webhooks.address)", "--loops", "2"]
         let cluster = try LocalCluster(binary: binary, size: size, links: links, arguments: common + arguments)
+        for node in cluster.nodes where !caps.isEmpty { node.launcher = ["prlimit"] + caps }
         do {
             try await cluster.start()
             try await body(Rig(cluster: cluster, webhooks: webhooks))

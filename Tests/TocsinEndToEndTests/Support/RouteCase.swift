@@ -41,7 +41,7 @@ struct RouteCase {
     static let all: [RouteCase] = [
         cases(
             .nothing, "GET /", "GET /app", "GET /app/{file}", "GET /app/{folder}/{file}", "GET /healthz", "GET /readyz",
-            "GET /v1/health", "POST ~/login", "POST /v1/ack/{ticket}",
+            "GET /v1/health", "GET ~/openapi.json", "POST ~/login", "POST /v1/ack/{ticket}",
             "GET ~/oidc", "GET ~/oidc/login", "GET ~/oidc/callback", "POST ~/oidc/token", "GET /metrics", "GET /ping",
             "GET /ping/{ticket}", "POST /ping/{ticket}", "PUT /ping/{ticket}", "GET /ping/{ticket}/{signal}",
             "POST /ping/{ticket}/{signal}", "PUT /ping/{ticket}/{signal}"),

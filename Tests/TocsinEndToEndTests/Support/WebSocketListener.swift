@@ -11,7 +11,7 @@ struct WebSocketListener {
 
     /// Returns after the first frame, or the refusal.
     init(_ client: APIClient, cursor: String? = nil, caFile: String? = nil, in rig: Rig) async throws {
-        let query = "access_token=\(client.token ?? "")&cursor=\(APIClient.escape(cursor ?? ""))"
+        let query = "access_token=\(client.token ?? "")&cursor=\((cursor ?? "").percentEncoded())"
         let url = "ws\(client.url.dropFirst("http".count))/api/v1/stream?\(query)"
         process = try ChildProcess(
             StandIn.python,

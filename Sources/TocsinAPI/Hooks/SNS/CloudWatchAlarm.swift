@@ -1,4 +1,3 @@
-import TocsinCrypto
 import TocsinModel
 
 /// A CloudWatch alarm's change of state, which is the JSON in an SNS notification's `Message`.
@@ -67,14 +66,6 @@ struct CloudWatchAlarm: Decodable {
         let parts = (arn ?? "").split(separator: ":", maxSplits: 4).map(String.init)
         guard parts.count == 5, let console = Self.consoles[parts[1]] else { return nil }
         return
-            "https://\(console)/cloudwatch/home?region=\(Self.escaped(parts[3]))#alarmsV2:alarm/\(Self.escaped(name))"
-    }
-
-    private static func escaped(_ text: String) -> String {
-        text.utf8.map { byte in
-            let character = Character(Unicode.Scalar(byte))
-            let isPlain = character.isASCII && (character.isLetter || character.isNumber || "-_.".contains(character))
-            return isPlain ? String(character) : "%" + Hex.encode([byte]).uppercased()
-        }.joined()
+            "https://\(console)/cloudwatch/home?region=\(parts[3].percentEncoded(keeping: "-._"))#alarmsV2:alarm/\(name.percentEncoded(keeping: "-._"))"
     }
 }

@@ -4,7 +4,7 @@ import TocsinLog
 
 /// Tells an outside monitor that this node can serve, so that somebody hears of it when no node can.
 @CoreActor
-final class Heartbeat {
+final class OutsideMonitor {
     static let interval = Duration.seconds(30)
     static let retryDelay = Duration.seconds(5)
     static let timeout = Duration.seconds(10)

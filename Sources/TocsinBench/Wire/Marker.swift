@@ -1,7 +1,7 @@
 /// What a message's text begins with: a tilde, then its run and its number in hexadecimal.
 ///
-/// No server escapes a tilde or has one in its ids, so a reader finds stamps without parsing what surrounds them.
-struct Stamp: Equatable {
+/// No server escapes a tilde or has one in its ids, so a reader finds markers without parsing what surrounds them.
+struct Marker: Equatable {
     static let mark = UInt8(ascii: "~")
     static let digitCount = 16
     static let byteCount = digitCount + 1
@@ -19,22 +19,22 @@ struct Stamp: Equatable {
     }
 }
 
-/// Finds the stamps in a stream of bytes, wherever its pieces end.
-struct StampScanner {
+/// Finds the markers in a stream of bytes, wherever its pieces end.
+struct MarkerScanner {
     private var missingDigits = 0
     private var value: UInt64 = 0
 
-    mutating func scan(_ bytes: Span<UInt8>, found: (Stamp) -> Void) {
+    mutating func scan(_ bytes: Span<UInt8>, found: (Marker) -> Void) {
         var index = 0
         while index < bytes.count {
             if missingDigits == 0 {
-                guard let mark = bytes.firstIndex(of: Stamp.mark, from: index) else { return }
-                (index, missingDigits) = (mark + 1, Stamp.digitCount)
+                guard let mark = bytes.firstIndex(of: Marker.mark, from: index) else { return }
+                (index, missingDigits) = (mark + 1, Marker.digitCount)
             } else if let digit = bytes[index].hexDigit {
                 value = value << 4 | UInt64(digit)
                 index += 1
                 missingDigits -= 1
-                if missingDigits == 0 { found(Stamp(run: UInt32(value >> 32), number: Int(value & 0xFFFF_FFFF))) }
+                if missingDigits == 0 { found(Marker(run: UInt32(value >> 32), number: Int(value & 0xFFFF_FFFF))) }
             } else {
                 missingDigits = 0
             }

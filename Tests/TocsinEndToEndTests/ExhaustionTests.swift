@@ -1,0 +1,137 @@
+import Foundation
+import Testing
+import TocsinDrill
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinModel
+
+@testable import tocsin
+
+/// One caller misbehaves towards a node that has 512 MiB, and another must still be served.
+@CoreActor
+struct ExhaustionTests {
+    @Test func slowClientsCannotUseUpTheDescriptors() async throws {
+        try await withBystander(files: 256) { rig, _, serve in
+            let crowd = try await Crowd(600, sending: "POST /alerts HTTP/1.1\r\nHost:", to: rig.nodes[0])
+            defer { crowd.leave() }
+            try await Wait.until("most are closed") { crowd.endedCount >= 600 - 192 }
+            try await serve()
+        }
+    }
+
+    @Test func streamsLeaveRoomForOtherUsersAndForPublishers() async throws {
+        try await withBystander(files: 256) { rig, mallory, serve in
+            var streams: [EventStream] = []
+            defer { for stream in streams { stream.close() } }
+            // Of 192 connections, a user's streams get three quarters, and all streams seven eighths.
+            for (user, count, status) in [(mallory, 144, 429), (try await rig.user("eve"), 168 - 144 - 1, 503)] {
+                for _ in 0..<count { streams.append(try await EventStream(user)) }
+                #expect(await #expect(throws: Problem.self) { try await EventStream(user) }?.status == status)
+            }
+            try await serve()
+        }
+    }
+
+    @Test func slowClientsCannotUseUpTheMemory() async throws {
+        try await withBystander(files: 4096) { rig, _, serve in
+            let start = "POST /alerts HTTP/1.1\r\nHost: a\r\nContent-Length: "
+            let small = try await Crowd(3000, sending: start + "16384\r\n\r\n" + filler(16_000), to: rig.nodes[0])
+            defer { small.leave() }
+            try await Wait.until("all but 32 MiB are closed") { small.endedCount >= 3000 - 2100 }
+            let large = try await Crowd(600, sending: start + "1048576\r\n\r\n" + filler(1_000_000), to: rig.nodes[0])
+            defer { large.leave() }
+            try await Wait.until("all but 128 MiB are refused") { large.endedCount >= 600 - 135 }
+            try await serve()
+        }
+    }
+
+    @Test func bombsDeepNestingAndHugeNumbersAreRefused() async throws {
+        try await withBystander(files: 4096) { rig, mallory, serve in
+            let path = try rig.file(holding: Data(count: 8 << 20))
+            try #require(await rig.execute("gzip", [path]).exit == .code(0))
+            let gibibyte = Array(repeatElement(try Data(contentsOf: URL(filePath: path + ".gz")), count: 128).joined())
+            let bombs = (0..<16).map { _ in Task { try await mallory.send("POST", "/write", body: gibibyte).status } }
+            let digits = String(repeating: "9", count: 1_000_000)
+            let values = [String(repeating: "[", count: 1_000_000), digits, "0." + digits, "1e" + digits, "1e400"]
+            for value in values {
+                try await mallory.expectRefusal(
+                    400, #"POST /api/v1/topics {"name": "a", "retentionSeconds": \#(value)}"#)
+                #expect(try await mallory.send("POST /write m v=\(value)i").status == 400)
+            }
+            try await serve()
+            for bomb in bombs { #expect(try await bomb.value == 413) }
+        }
+    }
+
+    @Test func aFloodOfWrongPasswordsCostsTenChecksForAName() async throws {
+        try await withBystander(files: 4096) { rig, mallory, serve in
+            try await rig.admin.createUser("victim", password: "unguessed")
+            try await rig.admin.createUser("colleague", password: "remembered")
+            let guesses = (0..<400).map { number in
+                let name = number.isMultiple(of: 2) ? "victim" : "nobody\(number)"
+                let line = #"POST /api/v1/login {"name": "\#(name)", "password": "guess \#(number)"}"#
+                return Task { try await mallory.send(line).status }
+            }
+            #expect(try await mallory.logIn("colleague", password: "remembered").isEmpty == false)
+            try await serve()
+            var statuses: [Int: Int] = [:]
+            for guess in guesses { statuses[try await guess.value, default: 0] += 1 }
+            // One more guess is let through every six seconds.
+            #expect(Set(statuses.keys) == [401, 429] && (180...190).contains(statuses[429] ?? 0), "\(statuses)")
+        }
+    }
+
+    private func filler(_ count: Int) -> String { String(repeating: "x", count: count) }
+
+    /// `body` gets a user to misbehave as, and a check that another's message is taken, streamed and pushed.
+    private func withBystander(
+        files: Int, sourceLocation: SourceLocation = #_sourceLocation,
+        _ body: @CoreActor (Rig, APIClient, @CoreActor () async throws -> Void) async throws -> Void
+    ) async throws {
+        Machine.raiseFileLimit()
+        // A sanitizer's shadow memory would not fit.
+        let isSanitized = ProcessInfo.processInfo.environment["SANITIZER"] != nil
+        let caps = ["--nofile=\(files)"] + (isSanitized ? [] : ["--data=\(512 << 20)"])
+        try await Rig.run(arguments: ["--loops", "0"], caps: caps, sourceLocation: sourceLocation) { rig in
+            let bob = try await rig.user("bob")
+            try await bob.createTopic("alerts")
+            try await bob.registerWebhook(rig.webhooks.url(of: "phone"))
+            let stream = try await EventStream(bob)
+            try await body(rig, try await rig.user("mallory")) {
+                let reply = try await rig.curl(bob, "/alerts", ["-d", "still served"])
+                try await stream.waitForMessage(JSON.decode(PlainReply.self, from: Array(reply.utf8)).id)
+                try await Wait.until("it is pushed") { rig.webhooks.bodies(at: "phone") == ["still served"] }
+            }
+        }
+    }
+}
+
+/// Connections that each send the start of a request, and never the rest.
+@CoreActor
+private final class Crowd {
+    private(set) var endedCount = 0
+    private var connections: [TCPConnection] = []
+
+    init(_ count: Int, sending text: String, to node: NodeProcess) async throws {
+        let bytes = Array(text.utf8)
+        for _ in 0..<count {
+            try await withCheckedThrowingContinuation { (done: CheckedContinuation<Void, any Error>) in
+                TCPConnection.connect(to: node.address, loop: CoreActor.loop, timeout: Wait.patience) { result in
+                    done.resume(with: result.map { self.join($0, sending: bytes) })
+                }
+            }
+        }
+    }
+
+    func leave() { for connection in connections { connection.close() } }
+
+    private func join(_ connection: TCPConnection, sending bytes: [UInt8]) {
+        connections.append(connection)
+        connection.write(bytes)
+        connection.startReading { _ in
+        } onEnd: { _ in
+            connection.close()
+            self.endedCount += 1
+        }
+    }
+}
