@@ -35,9 +35,13 @@ private final class YAMLParser {
     private let handle = UnsafeMutablePointer<yaml_parser_t>.allocate(capacity: 1)
     private let input: UnsafeMutablePointer<UInt8>
     private let fileName: String
+    /// Text that is copied from a page often has one, and libyaml then complains of some later line.
+    private let lineWithNoBreakSpace: Int?
 
     init(_ bytes: [UInt8], fileName: String) {
         self.fileName = fileName
+        let lines = bytes.split(separator: UInt8(ascii: "\n"), omittingEmptySubsequences: false)
+        lineWithNoBreakSpace = lines.firstIndex { $0.contains("\u{A0}".utf8) }.map { $0 + 1 }
         input = .allocate(capacity: bytes.count + 1)
         input.initialize(from: bytes, count: bytes.count)
         let status = yaml_parser_initialize(handle)
@@ -59,7 +63,8 @@ private final class YAMLParser {
     }
 
     func error(line: Int, _ complaint: String) -> SettingsError {
-        SettingsError("\(fileName), line \(line): \(complaint)")
+        let hint = lineWithNoBreakSpace.map { ". Line \($0) has a no-break space, which YAML does not take for a space" }
+        return SettingsError("\(fileName), line \(line): \(complaint)\(hint ?? "")")
     }
 
     private func syntaxError() -> SettingsError {
