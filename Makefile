@@ -13,7 +13,7 @@ PREFIX ?= /usr/local
 
 # The binary needs no Swift on the machine that runs it.
 build: build-packages
-	swift build -c release --static-swift-stdlib --product tocsin
+	swift build -c release --static-swift-stdlib --disable-local-rpath --product tocsin
 
 # sudo seldom has swift on its PATH, and then the last build is installed.
 install: $(if $(shell command -v swift),build,$(BINARY))

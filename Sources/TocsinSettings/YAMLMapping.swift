@@ -35,7 +35,7 @@ private final class YAMLParser {
     private let handle = UnsafeMutablePointer<yaml_parser_t>.allocate(capacity: 1)
     private let input: UnsafeMutablePointer<UInt8>
     private let fileName: String
-    /// Text that is copied from a page often has one, and libyaml then complains of some later line.
+    /// Text that is copied from a page often has one, and libyaml then complains of the next line.
     private let lineWithNoBreakSpace: Int?
 
     init(_ bytes: [UInt8], fileName: String) {
@@ -63,8 +63,10 @@ private final class YAMLParser {
     }
 
     func error(line: Int, _ complaint: String) -> SettingsError {
-        let hint = lineWithNoBreakSpace.map { ". Line \($0) has a no-break space, which YAML does not take for a space" }
-        return SettingsError("\(fileName), line \(line): \(complaint)\(hint ?? "")")
+        guard let culprit = lineWithNoBreakSpace, (line - 1...line).contains(culprit) else {
+            return SettingsError("\(fileName), line \(line): \(complaint)")
+        }
+        return SettingsError("\(fileName), line \(culprit): \(complaint). It has a no-break space; type a plain one")
     }
 
     private func syntaxError() -> SettingsError {

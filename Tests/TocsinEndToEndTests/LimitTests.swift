@@ -85,6 +85,10 @@ struct LimitTests {
                 { #"PUT /api/v1/topics/t\#($0)/members/\#(name) {"role": "reader"}"# }
             }
             try await each(1..<1002) { try await owner.createTopic("t\($0)") }
+            for limit in [1000, 1001] {
+                let page: Page<Topic> = try await owner.send("GET /api/v1/topics?limit=\(limit)").decoded()
+                #expect(page.items.count == 1000)
+            }
             try await each(1..<1000) { try await owner.perform(share(with: "many-topics")($0)) }
             try await expect((1000, 403, share(with: "many-topics")), of: owner)
 

@@ -48,7 +48,7 @@ struct SourceTests {
         ("replicas: many", "whole number"), ("replcas: 2", "Did you mean 'replicas'?"), ("ZONE: b", "same setting"),
         ("node: [a]", "a single value"), ("join: {a: b}", "a list"), ("join: &a [*a]", "a list"),
         ("node: a: b", "invalid YAML"), ("node: \u{1}", "invalid YAML"), ("config: x", "cannot name another"),
-        ("node:\u{A0}a", "Line 3 has a no-break space"), ("drain: 30ms", "30s or 2m"), ("drain: 601", "up to 600"), ("data: ~/tocsin", "whole path"),
+        ("node:\u{A0}a", "no-break space"), ("drain: 30ms", "30s or 2m"), ("drain: 601", "up to 600"), ("data: ~/tocsin", "whole path"),
         ("data: “/srv”", "curly quotes"), ("cluster-secret: ${TOCSIN_CLUSTER_SECRET}", "not expanded"),
     ])
     func aFaultInTheFileNamesItsLine(line: String, explanation: String) throws {
