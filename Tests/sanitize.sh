@@ -19,8 +19,12 @@ const char *__asan_default_options(void) { return "log_path=$folder/reports/asan
 const char *__tsan_default_options(void) { return "log_path=$folder/reports/tsan:exitcode=0"; }
 C
 
+# An empty library stands in front of jemalloc, whose memory the sanitizer's allocator cannot free.
+echo '!<arch>' >"$folder/libjemalloc.a"
+
 run() {
-    swift test --scratch-path "$folder/build" --sanitize "$SANITIZER" -Xlinker "$folder/options.o" "$@"
+    swift test --scratch-path "$folder/build" --sanitize "$SANITIZER" -Xlinker "$folder/options.o" \
+        -Xlinker -L -Xlinker "$folder" "$@"
 }
 
 status=0

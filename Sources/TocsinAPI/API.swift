@@ -24,6 +24,7 @@ package final class API {
     private let logger: Logger
     private let gate: Gate
     private let router: Router
+    private let readTurns = ReadTurns()
     private let proxies: TrustedProxies
     private nonisolated let crossOrigin: CrossOriginPolicy
 
@@ -144,7 +145,8 @@ package final class API {
                         + "POST /api/v1/users, and a token with POST /api/v1/users/{user}/tokens.")
             }
             try permission.check(caller)
-            return try await handler(request, caller)
+            guard permission == .read, route.method == "GET" else { return try await handler(request, caller) }
+            return try await readTurns.take(for: caller.user) { try await handler(request, caller) }
         }
     }
 

@@ -33,7 +33,7 @@ enum Parse {
     static func seconds(upTo limit: Int) -> (String) throws -> Int {
         { text in
             guard let seconds = TimeSpan.seconds(in: text), seconds <= limit else {
-                throw mismatch(text, "a time such as 30, 30s or 2m, of up to \(limit) seconds")
+                throw mismatch(text, "a time such as 30, 30s or 1m, of up to \(limit) seconds")
             }
             return seconds
         }

@@ -55,12 +55,13 @@ extension Setting {
             Setting(
                 "rate-limit", "N", "Publishes per second per token; 0 is no limit", \.rateLimit,
                 Parse.integer(in: 0...1_000_000_000)),
-            Setting(
-                "loops", "N", "Threads for clients' connections; 0 leaves them to the core thread", \.loops,
-                Parse.integer(in: 0...64)),
+            Setting("loops", "N", "Threads for clients' connections; by default one for each core beyond two, up to 8")
+            {
+                $0.loops = try Parse.integer(in: 0...64)($1)
+            },
             Setting(
                 "drain", "TIME", "After SIGTERM, /readyz fails this long before the port closes", \.drainSeconds,
-                Parse.seconds(upTo: 600)),
+                Parse.seconds(upTo: 60)),
             Setting("log-level", "LEVEL", "debug, info, warning or error", \.logLevel, Parse.choice),
             Setting("log-format", "FORMAT", "text or json", \.logFormat, Parse.choice),
             Setting(

@@ -7,7 +7,10 @@ struct NodeLimitsTests {
     @Test func aNodeHasTheLimitsThatTheManualStates() {
         let limits = HTTPLimits(fileLimit: 131_072)
         #expect([limits.maxConnections, limits.postsInProgress] == [100_000, 2048])
-        #expect([limits.totalBodyBytes, limits.totalWaitingBytes] == [128 << 20, 32 << 20])
+        #expect(
+            [limits.totalBodyBytes, limits.totalWaitingBytes, limits.totalReplyBytes] == [
+                128 << 20, 32 << 20, 64 << 20,
+            ])
         #expect([limits.smallBodyBytes, limits.webSocketMessageBytes] == [16 << 10, 64 << 10])
         let timeouts = [limits.headerTimeout, limits.bodyTimeout, limits.idleTimeout, limits.stalledWriteTimeout]
         #expect(timeouts == [30, 60, 120, 60].map(Duration.seconds))

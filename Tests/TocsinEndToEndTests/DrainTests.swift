@@ -41,7 +41,7 @@ struct DrainTests {
     }
 
     @Test func aDrainingNodeFailsItsReadinessAndStillServes() async throws {
-        try await Rig.run(arguments: ["--drain", "10m"]) { rig in
+        try await Rig.run(arguments: ["--drain", "1m"]) { rig in
             let (alice, node) = (try await rig.user(), rig.nodes[0])
             #expect(try await rig.admin.cluster().nodes.map(\.version) == [Release.version])
             #expect(try await Shell(rig, user: nil).run("tocsin --version") == "tocsin \(Release.version)\n")

@@ -12,9 +12,14 @@ import TocsinModel
 struct ExhaustionTests {
     @Test func slowClientsCannotUseUpTheDescriptors() async throws {
         try await withBystander(files: 256) { rig, _, serve in
-            let crowd = try await Crowd(600, sending: "POST /alerts HTTP/1.1\r\nHost:", to: rig.nodes[0])
+            let crowd = try await Crowd(600, sending: "POST /alerts HTTP/1.1\r\nHost:", to: rig.nodes[0].address)
             defer { crowd.leave() }
-            try await Wait.until("most are closed") { crowd.endedCount >= 600 - 192 }
+            let strangers = try await Crowd(300, sending: "", to: rig.nodes[0].peerAddress)
+            defer { strangers.leave() }
+            try await Wait.until("the crowd gives way") {
+                try await RawExchange.reply(to: "GET /healthz HTTP/1.0\r\n\r\n".utf8, from: rig.nodes[0].address)
+                    .hasPrefix("HTTP/1.1 200")
+            }
             try await serve()
         }
     }
@@ -35,13 +40,42 @@ struct ExhaustionTests {
     @Test func slowClientsCannotUseUpTheMemory() async throws {
         try await withBystander(files: 4096) { rig, _, serve in
             let start = "POST /alerts HTTP/1.1\r\nHost: a\r\nContent-Length: "
-            let small = try await Crowd(3000, sending: start + "16384\r\n\r\n" + filler(16_000), to: rig.nodes[0])
+            let small = try await Crowd(
+                3000, sending: start + "16384\r\n\r\n" + filler(16_000), to: rig.nodes[0].address)
             defer { small.leave() }
             try await Wait.until("all but 32 MiB are closed") { small.endedCount >= 3000 - 2100 }
-            let large = try await Crowd(600, sending: start + "1048576\r\n\r\n" + filler(1_000_000), to: rig.nodes[0])
+            let large = try await Crowd(
+                600, sending: start + "1048576\r\n\r\n" + filler(1_000_000), to: rig.nodes[0].address)
             defer { large.leave() }
             try await Wait.until("all but 128 MiB are refused") { large.endedCount >= 600 - 135 }
             try await serve()
+        }
+    }
+
+    @Test func clientsThatNeverReadCannotUseUpTheMemory() async throws {
+        try await withBystander(files: 4096) { rig, mallory, serve in
+            try await mallory.createTopic("large")
+            for _ in 0..<20 { try await mallory.publish(filler(250_000), to: "large") }
+            let request =
+                "GET /api/v1/topics/large/messages HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer \(mallory.token ?? "")"
+            let crowd = try await Crowd(200, sending: request + "\r\n\r\n", to: rig.nodes[0].address, reads: false)
+            defer { crowd.leave() }
+            try await serve()
+            try await Wait.until("large replies are given again") { try await mallory.bodies(in: "large").count == 20 }
+        }
+    }
+
+    @Test func streamsThatOpenTogetherCannotPassTheirUsersQuota() async throws {
+        Machine.raiseFileLimit()
+        try await Rig.run(caps: ["--nofile=1024"]) { rig in
+            let mallory = try await rig.user("mallory")
+            let request = "GET /api/v1/stream HTTP/1.0\r\nAuthorization: Bearer \(mallory.token ?? "")\r\n\r\n"
+            rig.nodes[0].freeze()
+            let crowd = try await Crowd(650, sending: request, to: rig.nodes[0].address)
+            defer { crowd.leave() }
+            rig.nodes[0].thaw()
+            try await Wait.until("all but 576 have ended") { crowd.endedCount >= 650 - 576 }
+            #expect(rig.nodes[0].log.contains("limit on open files"))
         }
     }
 
@@ -106,18 +140,18 @@ struct ExhaustionTests {
     }
 }
 
-/// Connections that each send the start of a request, and never the rest.
+/// Connections that each send some text, and never more.
 @CoreActor
 private final class Crowd {
     private(set) var endedCount = 0
     private var connections: [TCPConnection] = []
 
-    init(_ count: Int, sending text: String, to node: NodeProcess) async throws {
+    init(_ count: Int, sending text: String, to address: HostPort, reads: Bool = true) async throws {
         let bytes = Array(text.utf8)
         for _ in 0..<count {
             try await withCheckedThrowingContinuation { (done: CheckedContinuation<Void, any Error>) in
-                TCPConnection.connect(to: node.address, loop: CoreActor.loop, timeout: Wait.patience) { result in
-                    done.resume(with: result.map { self.join($0, sending: bytes) })
+                TCPConnection.connect(to: address, loop: CoreActor.loop, timeout: Wait.patience) { result in
+                    done.resume(with: result.map { self.join($0, sending: bytes, reads: reads) })
                 }
             }
         }
@@ -125,9 +159,10 @@ private final class Crowd {
 
     func leave() { for connection in connections { connection.close() } }
 
-    private func join(_ connection: TCPConnection, sending bytes: [UInt8]) {
+    private func join(_ connection: TCPConnection, sending bytes: [UInt8], reads: Bool) {
         connections.append(connection)
         connection.write(bytes)
+        guard reads else { return }
         connection.startReading { _ in
         } onEnd: { _ in
             connection.close()

@@ -19,7 +19,8 @@ for target in "$@"; do
     mkdir -p "$folder/$target/corpus"
     if FUZZ_TARGET=$target FUZZ_CORPUS=$folder/$target/corpus ASAN_OPTIONS=detect_leaks=0 \
         "$folder/build/release/tocsin-fuzzer" "$folder/$target/corpus" -artifact_prefix="$folder/$target/" \
-        -max_total_time="$seconds" -max_len=2048 -timeout=10 -use_value_profile=1 >"$folder/$target/log" 2>&1; then
+        -max_total_time="$seconds" -max_len=2048 -len_control=0 -timeout=10 -use_value_profile=1 \
+        >"$folder/$target/log" 2>&1; then
         echo "$target: $(tail -n 1 "$folder/$target/log")"
     else
         echo "$target: FAILED. See $folder/$target/log"

@@ -57,9 +57,9 @@ struct HTTPLimitsTests {
     }
 
     @Test func aConnectionBeyondTheLimitIsToldToRetry() async throws {
-        try await withServer(limits { $0.maxConnections = 1 }) { server, loop in
-            let first = try await RawClient(server, on: loop, sending: get("/stream"))
-            _ = try await server.nextStream()
+        try await withServer(limits { ($0.maxConnections, $0.crowdedTimeout) = (1, .seconds(600)) }) { server, loop in
+            let first = try await RawClient(server, on: loop, sending: get("/one"))
+            try await first.receive(through: "one")
             let second = try await RawClient(server, on: loop, sending: get("/two"))
             try await second.receiveToEnd()
             #expect(second.statuses == [503] && second.text.contains("Retry-After: 1\r\n"))
@@ -71,16 +71,18 @@ struct HTTPLimitsTests {
     }
 
     @Test func atTheLimitTheConnectionThatHasWaitedLongestMakesRoom() async throws {
-        try await withServer(limits { $0.maxConnections = 3 }) { server, loop in
+        try await withServer(limits { ($0.maxConnections, $0.crowdedTimeout) = (3, .zero) }) { server, loop in
             var clients: [RawClient] = []
-            for text in [get("/stream"), "GET /slow", "GET /slow"] {
+            for text in [get("/stream"), "", ""] {
                 clients.append(try await RawClient(server, on: loop, sending: text))
                 try await wait { await server.server.connectionCount == clients.count }
             }
             _ = try await server.nextStream()
+            clients[1].send(post("Expect: 100-continue\r\nContent-Length: 1"))
+            try await wait { clients[1].statuses == [100] }
             try await RawClient(server, on: loop, sending: get("/new")).receive(through: "new")
-            try await clients[1].receiveToEnd()
-            #expect(!clients[0].hasEnded && !clients[2].hasEnded)
+            try await clients[2].receiveToEnd()
+            #expect(!clients[0].hasEnded && !clients[1].hasEnded)
         }
     }
 

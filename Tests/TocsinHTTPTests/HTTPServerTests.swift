@@ -122,6 +122,18 @@ struct HTTPServerTests {
         }
     }
 
+    @Test func aLineBreakAfterABodyEndsTheConnectionWithoutARefusal() async throws {
+        try await withServer { server, loop in
+            let together = try await RawClient(server, on: loop, sending: post("Content-Length: 2", "hi\r\n"))
+            let apart = try await RawClient(server, on: loop, sending: post("Content-Length: 2", "hi"))
+            try await apart.receive(through: "hi")
+            apart.send("\r\n")
+            for client in [together, apart] { try await client.receiveToEnd() }
+            #expect(
+                together.statuses == [200] && together.text.contains("Connection: close") && apart.statuses == [200])
+        }
+    }
+
     @Test func shutdownCutsOffWhatOutlastsTheGrace() async throws {
         try await withServer { server, loop in
             let client = try await RawClient(server, on: loop, sending: get("/stream?hold"))

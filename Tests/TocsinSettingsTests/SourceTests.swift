@@ -34,9 +34,9 @@ struct SourceTests {
         #expect(try sandbox.settings(yaml: "# nothing yet\n").replicas == 3)
     }
 
-    @Test(arguments: ["drain: 600", "DRAIN: 600s", "Drain: '10 Minutes'", "drain: 9m60s"])
+    @Test(arguments: ["drain: 60", "DRAIN: 60s", "Drain: '1 Minute'", "drain: 0.5m30s"])
     func aTimeMayHaveAUnitOrNone(line: String) throws {
-        #expect(try sandbox.settings(yaml: line).drainSeconds == 600)
+        #expect(try sandbox.settings(yaml: line).drainSeconds == 60)
     }
 
     @Test(arguments: ["min-copies", "min_copies", "minCopies", "MIN_COPIES"])
@@ -48,7 +48,8 @@ struct SourceTests {
         ("replicas: many", "whole number"), ("replcas: 2", "Did you mean 'replicas'?"), ("ZONE: b", "same setting"),
         ("node: [a]", "a single value"), ("join: {a: b}", "a list"), ("join: &a [*a]", "a list"),
         ("node: a: b", "invalid YAML"), ("node: \u{1}", "invalid YAML"), ("config: x", "cannot name another"),
-        ("node:\u{A0}a", "no-break space"), ("drain: 30ms", "30s or 2m"), ("drain: 601", "up to 600"), ("data: ~/tocsin", "whole path"),
+        ("node:\u{A0}a", "no-break space"), ("drain: 30ms", "30s or 1m"), ("drain: 61", "up to 60 "),
+        ("data: ~/tocsin", "whole path"),
         ("data: “/srv”", "curly quotes"), ("cluster-secret: ${TOCSIN_CLUSTER_SECRET}", "not expanded"),
     ])
     func aFaultInTheFileNamesItsLine(line: String, explanation: String) throws {

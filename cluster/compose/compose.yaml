@@ -4,6 +4,7 @@ name: tocsin
 x-node: &node
   image: tocsin
   pull_policy: never
+  env_file: .env
   restart: unless-stopped
   stop_grace_period: 20s
   read_only: true
@@ -52,6 +53,7 @@ services:
     ports: ["127.0.0.1:7700:7700"]
     environment:
       LISTEN: ":7700"
+      FRONT_PROXY: ${FRONT_PROXY:-0.0.0.0/32}
       NODE1: node1:7700
       NODE2: node2:7700
       NODE3: node3:7700

@@ -21,7 +21,9 @@ printf '#compdef tocsin\n%s\n_tocsin "$@"\n' "$("$binary" completion zsh)" | put
 
 install -D -m 644 -t "$prefix/share/doc/tocsin" "$root"/{LICENSE,NOTICE,README.md}
 install -D -m 644 -t "$prefix/share/doc/tocsin/docs" "$root"/docs/*.md
-install -D -m 644 -t "$prefix/share/doc/tocsin/examples" "$root"/cluster/package/tocsin.{service,yml}
+install -D -m 644 -t "$prefix/share/doc/tocsin/examples" "$root"/cluster/package/tocsin.yml
+# systemd finds a bare name in /usr/local/bin and /usr/bin.
+sed 's|=/usr/bin/|=|' "$root/cluster/package/tocsin.service" | put share/doc/tocsin/examples/tocsin.service
 # The Swift runtime has ICU inside, whose terms ask for its notice.
 for notice in /usr/share/doc/libicu[0-9]*/copyright; do
     [[ ! -f $notice ]] || put share/doc/tocsin/LICENSE.icu <"$notice"

@@ -89,6 +89,8 @@ final class StreamHub {
         }
         // The credential may have ended while the stream was being opened.
         closeIfSignedOut(listener)
+        // Streams that open together all pass `checkQuota` before any of them is counted.
+        if listeners[user]?.count ?? 0 > userLimit { stream.finish() }
         join([listener], at: Place(user: user, topics: caller.topics, format: format, position: position))
     }
 

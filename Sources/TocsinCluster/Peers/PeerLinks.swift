@@ -17,8 +17,6 @@ final class PeerLinks {
 
     static let handshakeTimeout = Duration.seconds(3)
     static let silenceLimit = Duration.seconds(5)
-    /// Connections that have yet to say who they are. A further one pushes out the oldest.
-    static let strangerLimit = 256
     /// A link that was heard this recently is not given up for a new process under the same name.
     static let incumbencyPeriod = Duration.milliseconds(1200)
     /// Refusals that go on this long cannot be about this node's own last process.
@@ -36,6 +34,7 @@ final class PeerLinks {
     private let name: NodeName
     private let incarnation: UInt64
     private let versions: ClosedRange<Int64>
+    private let strangerLimit: Int
     private let tls: PeerTLSContext
     private let logger: Logger
     private let startedAt = SystemClock.monotonic
@@ -46,7 +45,11 @@ final class PeerLinks {
     private var nameRefusals: (first: Duration, last: Duration)?
     private var faultLog = RepeatFilter()
 
-    init(name: NodeName, incarnation: UInt64, versions: ClosedRange<Int64>, tls: PeerTLSContext, logger: Logger) {
+    init(
+        name: NodeName, incarnation: UInt64, versions: ClosedRange<Int64>, strangerLimit: Int, tls: PeerTLSContext,
+        logger: Logger
+    ) {
+        self.strangerLimit = strangerLimit
         self.versions = versions
         self.name = name
         self.incarnation = incarnation
@@ -63,7 +66,7 @@ final class PeerLinks {
             socket.close()
             return met(nil)
         }
-        if strangers.count >= Self.strangerLimit { strangers.first?.end(.closed) }
+        if strangers.count >= strangerLimit { strangers.first?.end(.closed) }
         strangers.append(connection)
         serial += 1
         let serial = serial

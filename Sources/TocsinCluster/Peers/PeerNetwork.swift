@@ -8,8 +8,11 @@ package struct PeerSettings: Sendable {
     package var secret: String
     package var listen: HostPort
     package var seeds: [HostPort]
+    /// Connections that have yet to say who they are. A further one pushes out the oldest.
+    let strangerLimit: Int
 
-    package init(secret: String, listen: HostPort, seeds: [HostPort]) {
+    package init(secret: String, listen: HostPort, seeds: [HostPort], fileLimit: Int) {
+        strangerLimit = min(256, max(fileLimit / 16, 8))
         self.secret = secret
         self.listen = listen
         self.seeds = seeds
@@ -25,7 +28,9 @@ final class PeerNetwork {
 
     init(_ settings: PeerSettings, name: NodeName, incarnation: UInt64, logger: Logger) throws {
         let tls = try PeerTLSContext(secret: settings.secret)
-        let links = PeerLinks(name: name, incarnation: incarnation, versions: Hello.versions, tls: tls, logger: logger)
+        let links = PeerLinks(
+            name: name, incarnation: incarnation, versions: Hello.versions, strangerLimit: settings.strangerLimit,
+            tls: tls, logger: logger)
         self.links = links
         dialer = PeerDialer(name: name, seeds: settings.seeds, links: links, logger: logger)
         listener = try TCPListener(loop: CoreActor.loop, address: settings.listen) {

@@ -35,6 +35,11 @@ struct RequestParser {
     /// The part of the current request's body that has arrived.
     var bodyByteCount: Int { decoder.body.count }
 
+    /// Where a request should begin.
+    var beginsWithLineBreak: Bool {
+        pending == nil && (input.unread.first == .carriageReturn || input.unread.first == .lineFeed)
+    }
+
     func heldByteCount(countingBodyUpTo limit: Int) -> Int {
         input.count + (pending?.head.byteCount ?? 0) + min(bodyByteCount, limit)
     }
@@ -79,8 +84,8 @@ struct RequestParser {
         // A TLS handshake need hold no line break, and would otherwise wait for the timeout.
         guard first.isToken else {
             throw .malformed(
-                first == .carriageReturn || first == .lineFeed
-                    ? "A line break stands before the request. If it ends a body, count it in Content-Length."
+                beginsWithLineBreak
+                    ? "A line break stands before the request. Remove it."
                     : "This is not an HTTP request. If the client speaks TLS, use an http:// URL.")
         }
         do {

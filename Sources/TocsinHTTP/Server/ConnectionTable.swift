@@ -12,18 +12,23 @@ final class ConnectionTable {
     var bodyByteCount = 0
     /// The input that all connections hold besides large bodies.
     var waitingByteCount = 0 {
-        didSet { if waitingByteCount > limits.totalWaitingBytes { shedInputSoon() } }
+        didSet {
+            guard oldValue <= limits.totalWaitingBytes, waitingByteCount > limits.totalWaitingBytes else { return }
+            loop.atEndOfTurn { self.shedInput() }
+        }
     }
+    /// The size of all the replies that the kernel has yet to take the end of.
+    var replyByteCount = 0
+    var nextSearchTime = Duration.zero
     var streamCount = 0
+    private(set) var connections: [ObjectIdentifier: ServerConnection] = [:]
     private(set) var isShuttingDown = false
+    /// The shutdown has lasted for `lastRequestTimeout`.
+    private(set) var isClosingIdle = false
 
     private let refusal: (HTTPRefusal) -> HTTPResponse
     private let sweepTimer: LoopTimer
     private let graceTimer: LoopTimer
-    private var isSheddingInput = false
-    /// Until the next sweep, so that a flood of connections does not cost a search each.
-    private var hasNothingToEvict = false
-    private var connections: [ObjectIdentifier: ServerConnection] = [:]
     private var lastChunkHeader = (byteCount: 0, bytes: [UInt8]())
     private var onEmpty: [() -> Void] = []
 
@@ -45,7 +50,7 @@ final class ConnectionTable {
     var count: Int { connections.count }
 
     func accept(_ socket: TCPConnection, tls: ServerTLSContext?) {
-        if connections.count >= limits.maxConnections { makeRoom() }
+        if connections.count >= limits.maxConnections { makeRoomForConnections() }
         let excess = connections.count - limits.maxConnections
         // A few beyond the limit are kept long enough to read their 503.
         guard excess < min(max(limits.maxConnections / 8, 4), 256) else { return socket.close() }
@@ -86,6 +91,7 @@ final class ConnectionTable {
             isShuttingDown = true
             let lastRequestTimeout = min(limits.lastRequestTimeout, grace)
             graceTimer.start(after: lastRequestTimeout) {
+                self.isClosingIdle = true
                 self.graceTimer.start(after: grace - lastRequestTimeout) {
                     for connection in Array(self.connections.values) { connection.close() }
                 }
@@ -103,34 +109,9 @@ final class ConnectionTable {
         while let completion = onEmpty.popLast() { completion() }
     }
 
-    /// Slow and idle clients must not keep others out.
-    private func makeRoom() {
-        guard !hasNothingToEvict else { return }
-        let wanted = max(limits.maxConnections / 16, 1)
-        let evicted = longestWaiting(where: \.isWaitingForClient).prefix(wanted)
-        for connection in evicted { connection.close() }
-        hasNothingToEvict = evicted.count < wanted
-    }
-
-    private func shedInputSoon() {
-        guard !isSheddingInput else { return }
-        isSheddingInput = true
-        loop.atEndOfTurn { [self] in
-            var holders = longestWaiting { $0.waitingByteCount > 0 }[...]
-            while waitingByteCount > limits.totalWaitingBytes / 4 * 3, let holder = holders.popFirst() {
-                holder.close()
-            }
-            isSheddingInput = false
-        }
-    }
-
-    private func longestWaiting(where isCandidate: (ServerConnection) -> Bool) -> [ServerConnection] {
-        connections.values.filter(isCandidate).sorted { $0.waitingSince < $1.waitingSince }
-    }
-
     private func sweep() {
-        hasNothingToEvict = false
         let now = SystemClock.monotonic
         for connection in Array(connections.values) { connection.checkTimeouts(now: now) }
+        shedOutput(now: now)
     }
 }

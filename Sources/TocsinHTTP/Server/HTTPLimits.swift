@@ -15,8 +15,8 @@ package struct HTTPLimits: Sendable {
     /// All the headers, small bodies and pipelined bytes that wait for their rest or their turn. Beyond it, the
     /// connections that have waited longest are closed.
     package var totalWaitingBytes = 32 * 1_024 * 1_024
-    /// Open connections, streams included. Beyond it, those that have waited longest for their clients are closed, and
-    /// if there are none: 503.
+    /// Open connections, streams included. Beyond it, those whose clients have kept them waiting longest, and for
+    /// `crowdedTimeout` at least, are closed. If there are none: 503.
     package var maxConnections = 100_000
     /// POST requests that await their answers. Beyond it: 503. Reads, streams and acknowledgements are never shed.
     package var postsInProgress = 2_048
@@ -25,6 +25,9 @@ package struct HTTPLimits: Sendable {
     package var pipelinedBytes = 64 * 1_024
     /// Replies that the kernel has not taken. Beyond it, the next request waits and reading pauses.
     package var queuedReplyBytes = 16 * 1_024
+    /// One loop's replies that the kernel has not taken. Beyond it, a reply over `smallBodyBytes` becomes a 503. Replies and
+    /// streams that have stood still for `crowdedTimeout` may hold half as much, and then the oldest are closed.
+    package var totalReplyBytes = 64 * 1_024 * 1_024
     /// A stream's backlog. Beyond it, the stream is closed.
     package var streamBacklogBytes = 8 * 1_024 * 1_024
     /// A message from a WebSocket's client, which is discarded anyway. Beyond it, the socket is closed.
@@ -42,6 +45,8 @@ package struct HTTPLimits: Sendable {
     /// After a last reply, input is discarded for this long, so that a client that is still sending can read it.
     /// A WebSocket's client has as long to answer a close frame.
     package var lingerTimeout = Duration.seconds(5)
+    /// A client that does nothing for this long may lose its connection when others need the room.
+    package var crowdedTimeout = Duration.seconds(1)
     /// At a shutdown, how long an idle connection stays open for a request that may be on its way.
     package var lastRequestTimeout = Duration.milliseconds(500)
 
@@ -53,7 +58,9 @@ package struct HTTPLimits: Sendable {
     /// The limits of one of several loops.
     func share(among count: Int) -> HTTPLimits {
         var share = self
-        for total in [\HTTPLimits.totalBodyBytes, \.totalWaitingBytes, \.maxConnections, \.postsInProgress] {
+        for total in [
+            \HTTPLimits.totalBodyBytes, \.totalWaitingBytes, \.maxConnections, \.postsInProgress,
+        ] {
             share[keyPath: total] = (self[keyPath: total] + count - 1) / count
         }
         return share

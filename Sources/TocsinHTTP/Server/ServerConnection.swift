@@ -3,16 +3,11 @@ import TocsinEventLoop
 
 /// One client's connection. Its requests are handled one at a time, so the replies keep their order.
 final class ServerConnection {
-    private static let lineEnd = Array("\r\n".utf8)
-    private static let lastChunk = Array("0\r\n\r\n".utf8)
-    /// With more output than this waiting, only a WebSocket's latest ping is answered, and later.
-    private static let pongBacklogLimit = 4_096
-
-    private enum Framing {
+    enum Framing {
         case untilClose, chunks, webSocket
     }
 
-    private enum Phase {
+    enum Phase {
         case reading(RequestParser.Progress)
         case handling(ReplyStyle)
         case streaming(ResponseStream, Framing)
@@ -24,13 +19,13 @@ final class ServerConnection {
         case closed
     }
 
-    private let socket: TCPConnection
-    private let table: ConnectionTable
+    let socket: TCPConnection
+    let table: ConnectionTable
     private var encryption: Encryption?
     private var parser = RequestParser()
-    private var frames = WebSocketReader()
-    private var owedPong: [UInt8]?
-    private var phase = Phase.reading(.betweenRequests)
+    var frames = WebSocketReader()
+    var owedPong: [UInt8]?
+    private(set) var phase = Phase.reading(.betweenRequests)
     private var hasInputEnded = false
     private var isPaused = false
     /// This connection's part of the table's `bodyByteCount`.
@@ -39,7 +34,12 @@ final class ServerConnection {
         didSet { if waitingByteCount != oldValue { table.waitingByteCount += waitingByteCount - oldValue } }
     }
 
-    /// When the connection opened, or gave its last reply.
+    private var replyByteCount = 0 {
+        didSet { table.replyByteCount += replyByteCount - oldValue }
+    }
+    private var hasReplied = false
+
+    /// When the connection opened, a request began, a reply was made, or waiting output last moved.
     private(set) var waitingSince = SystemClock.monotonic
     /// When the reading or closing phase times out.
     private var deadline: Duration
@@ -57,6 +57,9 @@ final class ServerConnection {
 
     var queuedByteCount: Int { socket.queuedByteCount }
 
+    /// A reply stays whole in memory until its last byte has gone.
+    var heldOutputByteCount: Int { max(socket.queuedByteCount, replyByteCount) }
+
     var isIdle: Bool {
         guard case .reading(.betweenRequests) = phase else { return false }
         return socket.queuedByteCount == 0
@@ -64,9 +67,14 @@ final class ServerConnection {
 
     var isWaitingForClient: Bool {
         switch phase {
-        case .reading, .parting, .closing: true
+        case .reading, .parting, .closing: socket.queuedByteCount == 0 || isStalled(now: SystemClock.monotonic)
         case .handling, .streaming, .closed: false
         }
+    }
+
+    func isStalled(now: Duration) -> Bool {
+        guard let lastProgress, lastProgress.sentByteCount == socket.sentByteCount else { return false }
+        return now - lastProgress.time >= table.limits.crowdedTimeout
     }
 
     private var isBackedUp: Bool { socket.queuedByteCount > table.limits.queuedReplyBytes }
@@ -88,12 +96,12 @@ final class ServerConnection {
     }
 
     /// `transmit` must follow.
-    private func queue(_ bytes: [UInt8]) {
+    func queue(_ bytes: [UInt8]) {
         if let encryption { encryption.append(bytes) } else { socket.write(bytes) }
     }
 
     /// Sends `bytes` after whatever was queued.
-    private func transmit(_ bytes: [UInt8] = []) {
+    func transmit(_ bytes: [UInt8] = []) {
         queue(bytes)
         encryption?.seal()
     }
@@ -147,6 +155,8 @@ final class ServerConnection {
     }
 
     private func readRequest(from progress: RequestParser.Progress) throws(HTTPRefusal) {
+        // Some senders end a body with a line break that they do not count. A 400 would meet their next request.
+        if hasReplied, parser.beginsWithLineBreak { return finish(lingers: true) }
         while let event = try parser.next(limits: table.limits) {
             switch event {
             case .continueExpected:
@@ -164,6 +174,7 @@ final class ServerConnection {
             guard parser.progress == .betweenRequests else { throw .truncated }
             finish(lingers: false)
         } else if parser.progress != progress {
+            if progress == .betweenRequests { waitingSince = SystemClock.monotonic }
             wait(for: parser.progress)
         }
     }
@@ -196,7 +207,7 @@ final class ServerConnection {
             openClosedStream(for: response)
             return advance()
         }
-        if table.isShuttingDown || response.onOpen != nil { style.keepsAlive = false }
+        if table.isShuttingDown || response.onOpen != nil || parser.beginsWithLineBreak { style.keepsAlive = false }
         write(response, style: style)
         if let onOpen = response.onOpen, !style.omitsBody {
             let stream = makeStream()
@@ -210,7 +221,6 @@ final class ServerConnection {
             if hasInputEnded { abandon(stream) }
         } else if style.keepsAlive {
             wait(for: .betweenRequests)
-            waitingSince = deadline - table.limits.idleTimeout
         } else {
             finish(lingers: true)
             openClosedStream(for: response)
@@ -220,6 +230,9 @@ final class ServerConnection {
 
     private func objection(to response: HTTPResponse, style: ReplyStyle) -> HTTPRefusal? {
         if response.opensWebSocket, style.isLegacy { return .handshakeNotForwarded }
+        if response.body.count > table.limits.smallBodyBytes, table.replyByteCount > table.limits.totalReplyBytes {
+            return .overloaded("The server is sending too many large replies.")
+        }
         guard response.onOpen != nil, table.streamCount >= table.limits.maxStreams else { return nil }
         return .overloaded("The server has as many streams open as it can hold.")
     }
@@ -235,95 +248,23 @@ final class ServerConnection {
     private func write(_ response: HTTPResponse, style: ReplyStyle) {
         let seconds = SystemClock.wallMilliseconds / 1_000
         let (head, body) = table.encoder.encode(response, style: style, unixSeconds: seconds)
+        (hasReplied, waitingSince) = (true, SystemClock.monotonic)
+        replyByteCount += body.count
         queue(head)
         transmit(body)
     }
 
     private func drained() {
-        lastProgress = nil
+        (lastProgress, replyByteCount) = (nil, 0)
         switch phase {
         case .reading, .handling:
             if isPaused { advance() }
-            if table.isShuttingDown, isIdle { finish(lingers: true) }
+            if table.isClosingIdle, isIdle { finish(lingers: true) }
         case .streaming(let stream, _):
             if let pong = owedPong.take() { transmit(pong) } else { stream.socketDrained() }
         case .closing(let lingers): if !lingers || hasInputEnded { close() }
         case .parting, .closed: break
         }
-    }
-
-    // MARK: Streams
-
-    func send(_ batch: ResponseStream.Batch) {
-        guard case .streaming(_, let framing) = phase else { return }
-        let isChunked = framing == .chunks
-        if batch.byteCount > 0 {
-            if let pong = owedPong.take() { queue(pong) }
-            if isChunked { queue(table.chunkHeader(for: batch.byteCount)) }
-            for piece in batch.pieces { queue(piece) }
-            transmit(isChunked ? Self.lineEnd : [])
-        }
-        guard batch.isLast else { return }
-        guard framing != .webSocket else { return part(table.isShuttingDown ? .goingAway : .normal) }
-        if isChunked { transmit(Self.lastChunk) }
-        finish(lingers: false)
-    }
-
-    private func makeStream() -> ResponseStream {
-        ResponseStream(loop: table.loop, connection: self, backlogLimit: table.limits.streamBacklogBytes)
-    }
-
-    /// Lets the owner of a stream that nobody will read clean up in the usual way.
-    private func openClosedStream(for response: HTTPResponse) {
-        guard let onOpen = response.onOpen else { return }
-        let stream = makeStream()
-        stream.closed()
-        onOpen(stream)
-    }
-
-    /// The end of input is the only prompt sign that a listener has left. A client that merely stopped sending still
-    /// gets what was written, but not the last chunk, which would claim that the body is complete.
-    private func abandon(_ stream: ResponseStream) {
-        stream.flush()
-        switch phase {
-        case .streaming, .parting: finish(lingers: false)
-        case .reading, .handling, .closing, .closed: break
-        }
-    }
-
-    // MARK: WebSockets
-
-    private func readFrames(_ bytes: Span<UInt8>) {
-        let limit = table.limits.webSocketMessageBytes
-        var offset = 0
-        do {
-            while let event = try frames.next(in: bytes, at: &offset, messageLimit: limit) {
-                switch event {
-                case .ping(let payload):
-                    answerPing(payload)
-                case .close(let code):
-                    part(code.map { WebSocketClosure(code: $0) } ?? .normal)
-                    return finish(lingers: false)
-                }
-            }
-        } catch {
-            part(error)
-            finish(lingers: true)
-        }
-    }
-
-    private func answerPing(_ payload: [UInt8]) {
-        guard case .streaming = phase else { return }
-        owedPong = WebSocketFrame.pong(payload)
-        if socket.queuedByteCount <= Self.pongBacklogLimit, let pong = owedPong.take() { transmit(pong) }
-    }
-
-    /// Sends the close frame, unless that has been done.
-    private func part(_ closure: WebSocketClosure) {
-        guard case .streaming = phase else { return }
-        transmit(WebSocketFrame.close(closure))
-        leave(for: .parting)
-        restartDeadline()
     }
 
     // MARK: Closing
@@ -345,6 +286,7 @@ final class ServerConnection {
 
     func close() {
         socket.close()
+        replyByteCount = 0
         leave(for: .closed)
         table.remove(self)
     }
@@ -355,11 +297,11 @@ final class ServerConnection {
         if let lastProgress, lastProgress.sentByteCount == socket.sentByteCount {
             if now - lastProgress.time >= table.limits.stalledWriteTimeout { close() }
         } else {
-            lastProgress = (now, socket.sentByteCount)
+            (lastProgress, waitingSince) = ((now, socket.sentByteCount), now)
         }
     }
 
-    private func restartDeadline() {
+    func restartDeadline() {
         let timeout: Duration =
             switch phase {
             case .reading(.betweenRequests): table.limits.idleTimeout
@@ -371,7 +313,7 @@ final class ServerConnection {
         deadline = SystemClock.monotonic + timeout
     }
 
-    private func finish(lingers: Bool) {
+    func finish(lingers: Bool) {
         encryption?.finish()
         guard socket.queuedByteCount > 0 || (lingers && !hasInputEnded) else { return close() }
         socket.finishWriting()
@@ -379,7 +321,7 @@ final class ServerConnection {
         restartDeadline()
     }
 
-    private func leave(for next: Phase) {
+    func leave(for next: Phase) {
         let previous = phase
         phase = next
         (parser, waitingByteCount) = (RequestParser(), 0)

@@ -25,6 +25,8 @@ final class Server {
     static let forwardingGrace = Duration.seconds(2)
     /// How long a removed node stays after its handover, so that an operator who watches through it sees the end.
     static let farewellDelay = Duration.seconds(2)
+    /// With fewer descriptors, a user may not get a thousand streams.
+    static let ampleFileLimit = 2048
 
     let api: API
 
@@ -45,7 +47,11 @@ final class Server {
         self.logger = logger
         certificate = try CertificateWatcher(settings: settings.clients, logger: logger)
         files = try NodeFiles(settings: settings)
-        let node = try Self.makeNode(settings: settings, files: files, logger: logger)
+        let fileLimit = Machine.raiseFileLimit()
+        if fileLimit < Self.ampleFileLimit {
+            logger.warning("The limit on open files leaves room for few clients. Raise it", ["limit": fileLimit])
+        }
+        let node = try Self.makeNode(settings: settings, files: files, fileLimit: fileLimit, logger: logger)
         self.node = node
         node.release = Release.version
         messaging = Messaging(
@@ -58,7 +64,7 @@ final class Server {
         courier.onAnswer = { [telemetry = monitoring.telemetry] platform, answer, duration in
             telemetry.pushed(to: platform, outcome: .init(answer.verdict), answer: answer.text, after: duration)
         }
-        let limits = HTTPLimits(fileLimit: Machine.raiseFileLimit())
+        let limits = HTTPLimits(fileLimit: fileLimit)
         let api = try API(
             node: node, messaging: messaging, monitoring: monitoring, push: push, settings: settings, limits: limits,
             logger: logger)
@@ -99,10 +105,14 @@ final class Server {
         return ending
     }
 
-    private static func makeNode(settings: ServerSettings, files: NodeFiles, logger: Logger) throws -> ClusterNode {
+    private static func makeNode(settings: ServerSettings, files: NodeFiles, fileLimit: Int, logger: Logger) throws
+        -> ClusterNode
+    {
         let (store, contents) = try files.openStore(logger: logger)
         let seeds = files.seeds(hasDirectory: contents.whole.contains(.directory))
-        let peers = settings.clusterSecret.map { PeerSettings(secret: $0, listen: settings.peerListen, seeds: seeds) }
+        let peers = settings.clusterSecret.map {
+            PeerSettings(secret: $0, listen: settings.peerListen, seeds: seeds, fileLimit: fileLimit)
+        }
         let address = peers == nil ? "" : try advertisedAddress(settings).description
         if peers != nil { logger.info("Listening for peers", ["address": settings.peerListen, "advertised": address]) }
         let clock = WallClock(offsetFile: settings.clockOffsetFile)

@@ -1,22 +1,24 @@
 import TocsinEventLoop
-import TocsinMessaging
 import TocsinModel
 
 /// Lets work in, in order, while the weight of what is under way leaves room for it.
 @CoreActor
-final class Turnstile {
+package final class Turnstile {
     private let capacity: Int
     private let waitingLimit: Int
     private var weight = 0
     private var waiting: [(weight: Int, continuation: CheckedContinuation<Void, Never>)] = []
 
     /// Work that finds `waitingLimit` others waiting is refused.
-    init(capacity: Int, waitingLimit: Int) {
+    package init(capacity: Int, waitingLimit: Int) {
         self.capacity = capacity
         self.waitingLimit = waitingLimit
     }
 
-    func pass<Value>(weight wanted: Int = 1, _ work: @CoreActor () async throws(Problem) -> Value) async throws(Problem)
+    package var isIdle: Bool { weight == 0 }
+
+    package func pass<Value>(weight wanted: Int = 1, _ work: @CoreActor () async throws(Problem) -> Value)
+        async throws(Problem)
         -> Value
     {
         let own = min(wanted, capacity)
@@ -34,16 +36,5 @@ final class Turnstile {
             }
         }
         return try await work()
-    }
-}
-
-extension WorkerThread {
-    /// Like `run`, for work that fails only with what a client should be told.
-    func answer<Value: Sendable>(_ work: @escaping @Sendable () throws -> Value) async throws(Problem) -> Value {
-        do {
-            return try await run(work)
-        } catch {
-            throw error as? Problem ?? .overloaded
-        }
     }
 }

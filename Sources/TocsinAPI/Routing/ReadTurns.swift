@@ -1,0 +1,22 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinMessaging
+import TocsinModel
+
+/// A page takes megabytes while it is built, so each user has only a few under way. Nobody waits for another user's.
+@CoreActor
+final class ReadTurns {
+    static let concurrencyLimit = 8
+    static let waitingLimit = 20_000
+
+    private var turnstiles: [UserID: Turnstile] = [:]
+
+    func take(for user: UserID, _ read: @CoreActor () async throws -> HTTPResponse) async throws -> HTTPResponse {
+        let turnstile = turnstiles[user] ?? Turnstile(capacity: Self.concurrencyLimit, waitingLimit: Self.waitingLimit)
+        turnstiles[user] = turnstile
+        defer { if turnstile.isIdle { turnstiles[user] = nil } }
+        return try await turnstile.pass { () -> Result<HTTPResponse, any Error> in
+            do { return .success(try await read()) } catch { return .failure(error) }
+        }.get()
+    }
+}
