@@ -20,11 +20,11 @@ const char *__tsan_default_options(void) { return "log_path=$folder/reports/tsan
 C
 
 # An empty library stands in front of jemalloc, whose memory the sanitizer's allocator cannot free.
-echo '!<arch>' >"$folder/libjemalloc.a"
+clang -shared -x c -o "$folder/libjemalloc.so.2" /dev/null
 
 run() {
     swift test --scratch-path "$folder/build" --sanitize "$SANITIZER" -Xlinker "$folder/options.o" \
-        -Xlinker -L -Xlinker "$folder" "$@"
+        -Xlinker -rpath -Xlinker "$folder" "$@"
 }
 
 status=0
