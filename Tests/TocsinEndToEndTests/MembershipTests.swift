@@ -102,7 +102,10 @@ struct MembershipTests {
             let rows = output.split(separator: "\n").map { $0.split(separator: " ").map(String.init) }
             #expect(exit == .code(0))
             #expect(rows[1].prefix(5) == ["node1", "down", "-", "\(rig.nodes[0].peerAddress)", "-"])
-            #expect(rows[2].prefix(7) == ["node2", "up", "-", "\(rig.nodes[1].peerAddress)", "256", "3", "0"])
+            #expect(
+                rows[2].prefix(8) == [
+                    "node2", "up", "-", "\(rig.nodes[1].peerAddress)", Release.version, "256", "3", "0",
+                ])
             #expect(output.contains("Not settled") && output.contains("Waiting for node1"))
         }
     }
