@@ -9,21 +9,17 @@ set -euo pipefail
 cd "$(dirname "$0")/.."
 
 export SANITIZER=${1:?usage: $0 address|thread}
-readonly folder=$PWD/.build/$SANITIZER process_tests='TocsinEndToEndTests|TocsinDrillTests'
+readonly folder=$PWD/.build/$SANITIZER
 rm -rf "$folder/reports"
 mkdir -p "$folder/reports"
 
-# Swift's runtime keeps its metadata for good, which would count as leaks.
-clang -c -fPIC -x c -o "$folder/options.o" - <<C
-const char *__asan_default_options(void) { return "log_path=$folder/reports/asan:detect_leaks=0"; }
-const char *__tsan_default_options(void) { return "log_path=$folder/reports/tsan:exitcode=0"; }
-C
-
+clang -c -fPIC -Wall -Werror -D_GNU_SOURCE -DREPORTS="\"$folder/reports\"" -fsanitize="$SANITIZER" \
+    -o "$folder/sanitize.o" Tests/sanitize.c
 # An empty library stands in front of jemalloc, whose memory the sanitizer's allocator cannot free.
 clang -shared -x c -o "$folder/libjemalloc.so.2" /dev/null
 
 run() {
-    swift test --scratch-path "$folder/build" --sanitize "$SANITIZER" -Xlinker "$folder/options.o" \
+    swift test --scratch-path "$folder/build" --sanitize "$SANITIZER" -Xlinker "$folder/sanitize.o" \
         -Xlinker -rpath -Xlinker "$folder" "$@"
 }
 
@@ -31,8 +27,10 @@ status=0
 if (($# > 1)); then
     run "${@:2}" || status=1
 else
-    run --skip "$process_tests" || status=1
-    run --skip-build --filter "$process_tests" || status=1
+    run --skip 'TocsinEndToEndTests|TocsinDrillTests' || status=1
+    run --skip-build --filter TocsinEndToEndTests || status=1
+    # Side by side and this slow, the drills' nodes would take each other for dead.
+    run --skip-build --filter TocsinDrillTests --no-parallel || status=1
 fi
 if grep -rh '^SUMMARY' "$folder/reports" | sort | uniq -c | grep .; then status=1; fi
 exit "$status"

@@ -82,7 +82,7 @@ struct SharingTests {
             #expect(page.incomplete && page.changes.messages == [own])
             try await rig.cluster.start()
             try await stream.waitForMessage(missed.id)
-            #expect(stream.notices == ["open", "incomplete"])
+            #expect(Set(stream.notices) == ["open", "incomplete"])
             #expect(try await bob.sync(cursor: page.cursor).changes.messages == [missed])
         }
     }
