@@ -84,6 +84,17 @@ struct AvailabilityTests {
         }
     }
 
+    @Test func pointsThatComeDuringASendStillGoByTheirAge() async throws {
+        try await Rig.run { rig in
+            let alice = try await rig.user()
+            let reporter = try reporter(to: [alice.url + "/write"], token: alice.token) {
+                ($0.measurement, $0.ageLimit) = ("late", .zero)
+            }
+            for _ in 0..<200 { await reporter.record(shop, duration: .milliseconds(5), outcome: .ok) }
+            try await Wait.until("all are sent") { try await count("late", of: alice) == 200 }
+        }
+    }
+
     @Test func pointsWaitAcrossLaunchesWithinTheirBound() async throws {
         try await Rig.run { rig in
             let (alice, store) = (try await rig.user(), rig.newPath())

@@ -96,7 +96,8 @@ struct ClientCommandTests {
         }
     }
 
-    @Test func aFullDiskStopsNoAlertAndSigningOutDropsNone() async throws {
+    @Test(.disabled(if: Rig.sanitizer == "thread", "the sanitizer cannot start under a limit on file sizes"))
+    func aFullDiskStopsNoAlertAndSigningOutDropsNone() async throws {
         try await Rig.run { rig in
             let (alice, shell) = (try await rig.user(password: "correct horse"), Shell(rig, user: nil))
             try await shell.run("echo 'correct horse' | tocsin login alice")

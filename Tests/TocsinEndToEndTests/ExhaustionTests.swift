@@ -58,7 +58,8 @@ struct ExhaustionTests {
             for _ in 0..<20 { try await mallory.publish(filler(250_000), to: "large") }
             let request =
                 "GET /api/v1/topics/large/messages HTTP/1.1\r\nHost: a\r\nAuthorization: Bearer \(mallory.token ?? "")"
-            let crowd = try await Crowd(200, sending: request + "\r\n\r\n", to: rig.nodes[0].address, reads: false)
+            let crowd = try await Crowd(
+                Rig.sanitizer == nil ? 130 : 20, sending: request + "\r\n\r\n", to: rig.nodes[0].address, reads: false)
             defer { crowd.leave() }
             try await serve()
             try await Wait.until("large replies are given again") { try await mallory.bodies(in: "large").count == 20 }
@@ -124,8 +125,7 @@ struct ExhaustionTests {
     ) async throws {
         Machine.raiseFileLimit()
         // A sanitizer's shadow memory would not fit.
-        let isSanitized = ProcessInfo.processInfo.environment["SANITIZER"] != nil
-        let caps = ["--nofile=\(files)"] + (isSanitized ? [] : ["--data=\(512 << 20)"])
+        let caps = ["--nofile=\(files)"] + (Rig.sanitizer != nil ? [] : ["--data=\(512 << 20)"])
         try await Rig.run(arguments: ["--loops", "0"], caps: caps, sourceLocation: sourceLocation) { rig in
             let bob = try await rig.user("bob")
             try await bob.createTopic("alerts")

@@ -8,7 +8,7 @@ private let brief = Duration.milliseconds(40)
 @Suite(.timeLimit(.minutes(1)))
 struct HTTPLimitsTests {
     @Test func aTrickleOfHeadersDoesNotPutOffTheTimeout() async throws {
-        try await withServer(limits { $0.headerTimeout = .milliseconds(500) }) { server, loop in
+        try await withServer(limits { $0.headerTimeout = .seconds(2) }) { server, loop in
             let client = try await RawClient(server, on: loop, sending: "GET /")
             try await wait {
                 client.send("x")

@@ -83,7 +83,7 @@ public actor AvailabilityReporter {
             [weak self] _ in
             Task { await self?.flush() }
         }
-        Task { await schedule(at: .now + options.quietTime) }
+        Task { await scheduleLeftovers() }
     }
 
     deinit {
@@ -133,6 +133,9 @@ public actor AvailabilityReporter {
         await task.value
     }
 
+    /// A point may have been recorded already, and be due sooner.
+    private func scheduleLeftovers() { if timer == nil { schedule(at: .now + options.quietTime) } }
+
     private func schedule(at time: ContinuousClock.Instant) {
         timer?.cancel()
         timer = Task { [weak self] in
@@ -157,7 +160,7 @@ public actor AvailabilityReporter {
             while let batch = try store.oldestBatch() { try await send(batch) }
             retryAt = nil
             backoff.reset()
-            if firstPointAt != nil { schedule(at: .now + options.quietTime) }
+            if let firstPointAt { schedule(at: min(.now + options.quietTime, firstPointAt + options.ageLimit)) }
         } catch {
             let time = ContinuousClock.now + backoff.next()
             (failure, retryAt) = ((error as? Reply.Failure)?.reason ?? "\(error)", time)

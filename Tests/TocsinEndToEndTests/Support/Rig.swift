@@ -10,6 +10,9 @@ struct Rig {
     static let binary = URL(filePath: "/proc/self/exe").resolvingSymlinksInPath()
         .deletingLastPathComponent().appending(path: "tocsin").path
 
+    /// Set by Tests/sanitize.sh.
+    nonisolated static let sanitizer = ProcessInfo.processInfo.environment["SANITIZER"]
+
     /// More clusters at once would starve each other's heartbeats on a small machine.
     private static var freeSlots = 3
     private static var waitingForSlot: [CheckedContinuation<Void, Never>] = []
