@@ -6,7 +6,7 @@ WEB_APP := Sources/TocsinWebApp
 DENO := DENO_NO_UPDATE_CHECK=1 $(CURDIR)/$(PYTHON_TOOLS)/deno
 # These run apart from the rest, whose long computations would starve them of the threads that they share.
 PROCESS_TESTS := TocsinEndToEndTests|TocsinDrillTests
-BINARY := .build/release/tocsin
+PROGRAM := .build/release/tocsin
 PREFIX ?= /usr/local
 
 .PHONY: build install package run test lint docs bench build-packages test-packages
@@ -16,19 +16,19 @@ build: build-packages
 	swift build -c release --static-swift-stdlib --disable-local-rpath --product tocsin
 
 # sudo seldom has swift on its PATH, and then the last build is installed.
-install: $(if $(shell command -v swift),build,$(BINARY))
-	cluster/package/install.sh $(BINARY) '$(DESTDIR)$(PREFIX)'
+install: $(if $(shell command -v swift),build,$(PROGRAM))
+	cluster/package/install.sh $(PROGRAM) '$(DESTDIR)$(PREFIX)'
 
-$(BINARY):
+$(PROGRAM):
 	@echo 'error: swift is not on the PATH, and nothing is built. Run "make" first, without sudo.' >&2; exit 1
 
 package: build
 	@cluster/install-packages.sh package
-	@cluster/package/package.sh $(BINARY) .build/package
+	@cluster/package/package.sh $(PROGRAM) .build/package
 
 # Runs a local three-node cluster until Ctrl-C.
 run: build
-	@cluster/run-local.sh $(BINARY)
+	@cluster/run-local.sh $(PROGRAM)
 
 test: lint
 	swift test --skip '$(PROCESS_TESTS)'
