@@ -40,6 +40,10 @@ struct JSONDecodingTests {
         #expect(try JSON.decode(String.self, from: Array("\"\(written)\"".utf8)) == meant)
     }
 
+    @Test func aNumberMayHave100Digits() throws {
+        #expect(try JSON.decode([Double].self, from: Array("[1\(String(repeating: "0", count: 99))]".utf8)) == [1e99])
+    }
+
     @Test func nestingStopsAt64() throws {
         func nested(_ depth: Int) -> String {
             "{\"name\":\"[[\",\"x\":" + String(repeating: "[", count: depth - 1)
