@@ -11,8 +11,11 @@ readonly folder=.build/fuzz
 readonly seconds=${FUZZ_SECONDS:-600}
 (($# > 0)) || set -- http websocket peer-frames cursors line-protocol ntfy-text cron jwt
 
-FUZZER=1 swift build --scratch-path "$folder/build" -c release --sanitize fuzzer --sanitize address \
-    -Xswiftc -enable-testing --product tocsin-fuzzer
+# Of several -sanitize flags the compiler heeds only the last, so one names both.
+FUZZER=1 swift build --scratch-path "$folder/build" -c release --sanitize fuzzer \
+    -Xswiftc -sanitize=address,fuzzer -Xswiftc -enable-testing --product tocsin-fuzzer
+sections=$(readelf --sections --wide "$folder/build/release/tocsin-fuzzer")
+[[ $sections == *__sancov_cntrs* ]] || { echo "error: the fuzzer was built without coverage" >&2 && exit 1; }
 
 status=0
 for target in "$@"; do
