@@ -11,11 +11,17 @@ let swiftSettings: [SwiftSetting] = [
 ]
 
 func library(_ name: String, pkgConfig: String?, apt: String) -> Target {
-    .systemLibrary(name: name, pkgConfig: pkgConfig, providers: [.apt([apt])])
+    .systemLibrary(name: name, path: "Sources/Platform/C/\(name)", pkgConfig: pkgConfig, providers: [.apt([apt])])
 }
 
-func module(_ name: String, _ dependencies: [Target.Dependency] = []) -> Target {
-    .target(name: name, dependencies: dependencies, swiftSettings: swiftSettings)
+/// The module `TocsinStore` is in the folder `Engine/Store`, and so on.
+func module(
+    _ folder: String, _ dependencies: [Target.Dependency] = [], exclude: [String] = [], resources: [Resource]? = nil,
+    plugins: [Target.PluginUsage]? = nil
+) -> Target {
+    .target(
+        name: "Tocsin" + folder.split(separator: "/")[1], dependencies: dependencies, path: "Sources/\(folder)",
+        exclude: exclude, resources: resources, swiftSettings: swiftSettings, plugins: plugins)
 }
 
 func tests(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
@@ -64,48 +70,46 @@ let package = Package(
         library("CUTF8Proc", pkgConfig: nil, apt: "libutf8proc-dev"),
         library("CYAML", pkgConfig: "yaml-0.1", apt: "libyaml-dev"),
 
-        // A module imports only modules from the groups above its own.
-        module("TocsinCrypto", ["COpenSSL", "CSodium"]),
-        module("TocsinEventLoop", ["CLibuv"]),
-        module("TocsinLog"),
-        module("TocsinModel"),
-        module("TocsinNghttp2", ["CNghttp2"]),
-        module("TocsinReplication"),
-        module("TocsinSQLite", ["CTocsinSQLite"]),
-        module("TocsinUnicode", ["CUTF8Proc"]),
-        module("TocsinZlib", ["CTocsinZlib"]),
-
-        module("TocsinDispatch", ["TocsinReplication"]),
-        module("TocsinHTTP", ["CCurl", "TocsinCrypto", "TocsinEventLoop"]),
-        module("TocsinHTTP2", ["TocsinCrypto", "TocsinEventLoop", "TocsinNghttp2"]),
-        module("TocsinKit", ["TocsinModel", "TocsinSQLite", "TocsinZlib"]),
-        module("TocsinSettings", ["CYAML", "TocsinEventLoop", "TocsinLog", "TocsinModel"]),
-        module("TocsinStore", ["TocsinReplication", "TocsinSQLite"]),
-
-        module("TocsinApp", ["TocsinKit"]),
-        .target(
-            name: "TocsinWebApp", dependencies: ["TocsinCrypto", "TocsinHTTP", "TocsinZlib"],
-            exclude: ["Files", "Types", "deno.json", "tsconfig.json", "tsconfig.worker.json"],
-            swiftSettings: swiftSettings, plugins: ["TocsinEmbedding"]),
+        // A module imports only modules that stand before it.
+        module("Platform/Crypto", ["COpenSSL", "CSodium"]),
+        module("Platform/EventLoop", ["CLibuv"]),
+        module("Platform/Log"),
+        module("Platform/Model"),
+        module("Platform/Nghttp2", ["CNghttp2"]),
+        module("Platform/SQLite", ["CTocsinSQLite"]),
+        module("Platform/Unicode", ["CUTF8Proc"]),
+        module("Platform/Zlib", ["CTocsinZlib"]),
+        module("Platform/HTTP", ["CCurl", "TocsinCrypto", "TocsinEventLoop"]),
+        module("Platform/HTTP2", ["TocsinCrypto", "TocsinEventLoop", "TocsinNghttp2"]),
+        module("Platform/Settings", ["CYAML", "TocsinEventLoop", "TocsinLog", "TocsinModel"]),
         .plugin(
-            name: "TocsinEmbedding", capability: .buildTool(), path: "Sources/TocsinEmbedding", exclude: ["embed.sh"]),
-        module("TocsinCluster", ["TocsinCrypto", "TocsinEventLoop", "TocsinLog", "TocsinStore"]),
+            name: "TocsinEmbedding", capability: .buildTool(), path: "Sources/Platform/Embedding",
+            exclude: ["embed.sh"]),
 
-        module("TocsinMessaging", ["TocsinCluster", "TocsinDispatch", "TocsinModel", "TocsinUnicode"]),
+        module("Engine/Replication"),
+        module("Engine/Store", ["TocsinReplication", "TocsinSQLite"]),
+        module("Engine/Dispatch", ["TocsinReplication"]),
+        module("Engine/Cluster", ["TocsinCrypto", "TocsinEventLoop", "TocsinLog", "TocsinStore"]),
 
-        module("TocsinMonitoring", ["TocsinHTTP", "TocsinMessaging", "TocsinSettings", "TocsinZlib"]),
-        module("TocsinPush", ["TocsinDispatch", "TocsinHTTP", "TocsinHTTP2", "TocsinMessaging", "TocsinSettings"]),
+        module("Domain/Messaging", ["TocsinCluster", "TocsinDispatch", "TocsinModel", "TocsinUnicode"]),
+        module("Domain/Monitoring", ["TocsinHTTP", "TocsinMessaging", "TocsinSettings", "TocsinZlib"]),
+        module("Domain/Push", ["TocsinDispatch", "TocsinHTTP", "TocsinHTTP2", "TocsinMessaging", "TocsinSettings"]),
 
-        .target(
-            name: "TocsinAPI",
-            dependencies: ["TocsinHTTP", "TocsinMessaging", "TocsinMonitoring", "TocsinPush", "TocsinWebApp"],
-            exclude: ["Files"], swiftSettings: swiftSettings, plugins: ["TocsinEmbedding"]),
-        .target(
-            name: "TocsinDrill",
-            dependencies: ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"],
-            resources: drills.map { .embedInCode("../../cluster/drills/\($0).drill") }, swiftSettings: swiftSettings),
+        module("Clients/Kit", ["TocsinModel", "TocsinSQLite", "TocsinZlib"]),
+        module("Clients/App", ["TocsinKit"]),
 
-        module("TocsinBench", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"]),
+        module(
+            "Edge/WebApp", ["TocsinCrypto", "TocsinHTTP", "TocsinZlib"],
+            exclude: ["Files", "Types", "deno.json", "tsconfig.json", "tsconfig.worker.json"],
+            plugins: ["TocsinEmbedding"]),
+        module(
+            "Edge/API", ["TocsinHTTP", "TocsinMessaging", "TocsinMonitoring", "TocsinPush", "TocsinWebApp"],
+            exclude: ["Files"], plugins: ["TocsinEmbedding"]),
+
+        module(
+            "Tools/Drill", ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"],
+            resources: drills.map { .embedInCode("../../../cluster/drills/\($0).drill") }),
+        module("Tools/Bench", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"]),
 
         .executableTarget(
             name: "tocsin",

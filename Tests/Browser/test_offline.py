@@ -223,7 +223,7 @@ def test_a_failing_acknowledgement_is_shown_and_tried_again_and_holds_up_no_othe
 def test_a_new_release_reaches_an_installed_app(stage, ana, new_device):
     device = new_device().sign_in("ana")
     device.wait_until_installed()
-    source = (REPOSITORY / "Sources/TocsinWebApp/Files/topics/overview.js").read_bytes()
+    source = (REPOSITORY / "Sources/Edge/WebApp/Files/topics/overview.js").read_bytes()
     old, new = (base64.b64encode(text) for text in (source, source.replace(b"first alert", b"FIRST alarm")))
     node, upgraded = stage.nodes[0], stage.folder / "upgraded"
     upgraded.write_bytes(Path(node.command[0]).read_bytes().replace(old, new))

@@ -38,16 +38,16 @@ sabotage() {
 
 last_seed=1
 
-sabotage "the merge rule, so that the last to arrive wins" TocsinStore/RecordStore+Appending.swift \
+sabotage "the merge rule, so that the last to arrive wins" Engine/Store/RecordStore+Appending.swift \
     "\$0.version > newcomer.version" "\$0.position > newcomer.position" "convergence|feed"
 
-sabotage "the flush before the reply, by replying early" TocsinReplication/Replica/Replica+Writes.swift \
+sabotage "the flush before the reply, by replying early" Engine/Replication/Replica/Replica+Writes.swift \
     "self[partition].durable.covers(dot) else" "self[partition].accepted.covers(dot) else" durability
 
-sabotage "the flush before the reply, by committing without one" TocsinStore/RecordStore+Appending.swift \
+sabotage "the flush before the reply, by committing without one" Engine/Store/RecordStore+Appending.swift \
     "transaction(flushed: true)" "transaction(flushed: false)" durability
 
-sabotage "the fresh origin, so that a node keeps one for life" TocsinReplication/Replica/Replica.swift \
+sabotage "the fresh origin, so that a node keeps one for life" Engine/Replication/Replica/Replica.swift \
     "let origin = Origin(using: &random)" \
     "let origin = Origin(rawValue: name.description.utf8.reduce(0) { \$0 &* 256 &+ Int64(\$1) })" \
     "durability|feed"

@@ -8,7 +8,7 @@ import PackagePlugin
 struct Embedding: BuildToolPlugin {
     func createBuildCommands(context: PluginContext, target: any Target) throws -> [Command] {
         let folder = target.directoryURL.appending(path: "Files")
-        let script = context.package.directoryURL.appending(path: "Sources/TocsinEmbedding/embed.sh")
+        let script = context.package.directoryURL.appending(path: "Sources/Platform/Embedding/embed.sh")
         let output = context.pluginWorkDirectoryURL.appending(path: "EmbeddedFiles.swift")
         let paths = try FileManager.default.subpathsOfDirectory(atPath: folder.path)
         return [
