@@ -106,16 +106,20 @@ let package = Package(
             "Edge/API", ["TocsinHTTP", "TocsinMessaging", "TocsinMonitoring", "TocsinPush", "TocsinWebApp"],
             exclude: ["Files"], plugins: ["TocsinEmbedding"]),
 
+        module("Tools/Harness", ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
         module(
-            "Tools/Drill", ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"],
+            "Tools/Drill", ["TocsinHarness", "TocsinReplication"],
             resources: drills.map { .embedInCode("../../../cluster/drills/\($0).drill") }),
-        module("Tools/Bench", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinReplication"]),
+        module("Tools/Bench", ["TocsinHarness", "TocsinReplication"]),
 
         .executableTarget(
             name: "tocsin",
             dependencies: ["CJemalloc", "TocsinAPI", "TocsinBench", "TocsinDrill", "TocsinKit", "TocsinPush"],
             swiftSettings: swiftSettings),
 
+        .target(
+            name: "TocsinProcessSupport", dependencies: ["TocsinHarness"], path: "Tests/TocsinProcessSupport",
+            swiftSettings: swiftSettings),
         .target(
             name: "TocsinSimulation",
             dependencies: ["TocsinDispatch", "TocsinReplication", "TocsinSQLite", "TocsinStore"],
@@ -131,12 +135,14 @@ let package = Package(
         tests("TocsinClusterTests", ["TocsinCluster"]),
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
         tests("TocsinDispatchTests", ["TocsinDispatch", "TocsinReplication", "TocsinStore"]),
-        tests("TocsinDrillTests", ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "tocsin"]),
+        tests(
+            "TocsinDrillTests",
+            ["TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinModel", "TocsinProcessSupport", "tocsin"]),
         tests(
             "TocsinEndToEndTests",
             [
                 "TocsinApp", "TocsinBench", "TocsinDrill", "TocsinEventLoop", "TocsinHTTP", "TocsinKit", "TocsinModel",
-                "TocsinSQLite", "tocsin", "tocsin-test-phone",
+                "TocsinProcessSupport", "TocsinSQLite", "tocsin", "tocsin-test-phone",
             ]),
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
         fuzzing,

@@ -8,7 +8,10 @@ struct HTTPReaderTests {
             "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\na\r\n~~00000007\r\n8\r\n0000002a\r\n0\r\n\r\n"
             + "HTTP/1.1 503 Busy\r\ncontent-length: 17\r\n\r\n~0000000700000001"
         let bytes = Array(text.utf8)
-        var (reader, scanner, markers, statuses) = (HTTPReader(), MarkerScanner(), [Marker](), [Int]())
+        var reader = HTTPReader()
+        var scanner = MarkerScanner()
+        var markers = [Marker]()
+        var statuses = [Int]()
         for start in stride(from: 0, to: bytes.count, by: pieceSize) {
             let piece = Array(bytes[start...].prefix(pieceSize))
             var index = 0

@@ -14,7 +14,8 @@ struct BroadcastVerdictTests {
 
     private func paging(_ arrivals: [Int], acknowledgedAt: Int? = 10_600, end: Int = 22_000) -> Verdict {
         var history = History.sample
-        (history.duration, history.forbidsRepeats) = (end, true)
+        history.duration = end
+        history.forbidsRepeats = true
         history.broadcast = History.Broadcast(repeatSeconds: 5, arrivals: [arrivals], acknowledgedAt: acknowledgedAt)
         return Verdict(history)
     }

@@ -1,7 +1,9 @@
 import Foundation
 import Testing
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
+import TocsinProcessSupport
 
 @testable import TocsinDrill
 
@@ -29,18 +31,26 @@ final class DrillRun {
         var logs: String?
     }
 
-    static let binary = URL(filePath: "/proc/self/exe").resolvingSymlinksInPath()
-        .deletingLastPathComponent().appending(path: "tocsin").path
-
     let folder = FileManager.default.temporaryDirectory.appending(path: "drill-test-\(UUID())").path
     let process: ChildProcess
 
-    /// `scenario` is the text of a file to run.
-    init(_ arguments: [String] = [], scenario: String? = nil, environment: [String: String] = [:]) throws {
+    /// Starts the drill when a slot is free, and kills it if it outlasts `body`. `scenario` is the text of a file to run.
+    static func run(
+        _ arguments: [String] = [], scenario: String? = nil, environment: [String: String] = [:],
+        _ body: @CoreActor (DrillRun) async throws -> Void
+    ) async throws {
+        try await ProcessTests.withSlot {
+            let run = try DrillRun(arguments, scenario: scenario, environment: environment)
+            defer { run.process.send(.kill) }
+            try await body(run)
+        }
+    }
+
+    private init(_ arguments: [String], scenario: String?, environment: [String: String]) throws {
         try FileManager.default.createDirectory(atPath: folder + "/tmp", withIntermediateDirectories: true)
         try scenario?.write(toFile: folder + "/own.drill", atomically: false, encoding: .utf8)
         process = try ChildProcess(
-            Self.binary,
+            ProcessTests.binary,
             ["drill", "--json", "--seed", "7"] + arguments + (scenario == nil ? [] : [folder + "/own.drill"]),
             environment: environment.merging(["TMPDIR": folder + "/tmp"]) { $1 }, logFile: folder + "/output")
     }

@@ -6,8 +6,10 @@ import TocsinEventLoop
 struct HeartbeatDrillTests {
     @CoreActor @Test(arguments: [("check-alive", 0), ("check-silent", 1)])
     func aFailoverNeitherMissesASilenceNorInventsOne(drill: String, alarms: Int) async throws {
-        let result = try await DrillRun([drill]).result()
-        #expect(result.kept && result.heartbeat?.alarms == alarms)
+        try await DrillRun.run([drill]) { run in
+            let result = try await run.result()
+            #expect(result.kept && result.heartbeat?.alarms == alarms)
+        }
     }
 
     /// The only silence runs from 4 s to 20 s.

@@ -7,7 +7,10 @@ struct ReportTests {
     @Test func thePageEscapesAllText() {
         let odd = "<em id=\"x\">&"
         var history = History.sample
-        (history.scenario, history.summary, history.notes, history.failures) = (odd, odd, [odd], [odd])
+        history.scenario = odd
+        history.summary = odd
+        history.notes = [odd]
+        history.failures = [odd]
         history.nodes.append(odd)
         history.events = [History.Event(at: 0, text: odd)]
         let html = ReportPage.html(of: [Report(history), Report(.sample)])

@@ -1,5 +1,6 @@
 import Foundation
 import Testing
+import TocsinHarness
 
 @testable import TocsinDrill
 
@@ -36,7 +37,7 @@ struct ScenarioTests {
         ("nodes 5", "before the first step"),
     ])
     func anErrorNamesItsLine(line: String, cause: String) {
-        let error = #expect(throws: DrillError.self) {
+        let error = #expect(throws: ToolError.self) {
             try Scenario(name: "bad", text: "# A comment\nwait 1s\n\n\(line)\n", origin: "bad.drill")
         }
         #expect(error?.description.hasPrefix("bad.drill, line 4: ") == true)
@@ -51,13 +52,13 @@ struct ScenarioTests {
         ("devices 2\nbroadcast\nacknowledge third", "a broadcast that repeats"),
     ])
     func aBroadcastThatCannotRunIsRefused(text: String, cause: String) {
-        let error = #expect(throws: DrillError.self) { try Scenario(name: "bad", text: text, origin: "bad.drill") }
+        let error = #expect(throws: ToolError.self) { try Scenario(name: "bad", text: text, origin: "bad.drill") }
         #expect(error?.description.contains(cause) == true)
     }
 
     @Test(arguments: ["kill-ownr", "./missing.drill", "/dev/null", "/"])
     func aChoiceThatIsNoScenarioIsNamed(choice: String) {
-        let error = #expect(throws: DrillError.self) { try Scenario.chosen(by: choice) }
+        let error = #expect(throws: ToolError.self) { try Scenario.chosen(by: choice) }
         #expect(error?.description.contains(choice) == true)
     }
 

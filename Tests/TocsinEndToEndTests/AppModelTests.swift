@@ -2,8 +2,8 @@ import Foundation
 import Observation
 import Testing
 import TocsinApp
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinKit
 
 /// Does what the views do: it shows the models' properties, and calls their methods.

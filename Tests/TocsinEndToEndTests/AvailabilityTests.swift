@@ -1,9 +1,9 @@
 import Foundation
 import FoundationNetworking
 import Testing
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinKit
 import TocsinModel
 

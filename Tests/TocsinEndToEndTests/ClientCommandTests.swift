@@ -1,7 +1,7 @@
 import Foundation
 import Testing
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinKit
 
 @CoreActor

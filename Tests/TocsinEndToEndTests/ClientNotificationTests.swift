@@ -1,9 +1,9 @@
 import Foundation
 import Synchronization
 import Testing
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinKit
 
 @CoreActor

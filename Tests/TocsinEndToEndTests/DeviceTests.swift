@@ -1,8 +1,8 @@
 import Foundation
 import Testing
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 @CoreActor
@@ -29,7 +29,7 @@ struct DeviceTests {
     @Test func aWebhookOffTheAllowListIsRefused() async throws {
         try await Rig.run { rig in
             let alice = try await rig.user()
-            let unlisted = try await WebhookReceiver()
+            let unlisted = try await Webhooks()
             let (allowed, other) = (rig.webhooks.address, unlisted.address)
             let urls = [
                 "http://\(other)/", "https://\(other)/", "http://\(allowed)@\(other)/", "http://\(other)/\(allowed)",

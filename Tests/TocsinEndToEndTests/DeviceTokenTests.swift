@@ -1,7 +1,7 @@
 import Testing
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 /// Whatever came before, registering must end with one enabled device that has the latest token.

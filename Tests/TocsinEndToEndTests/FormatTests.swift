@@ -1,8 +1,8 @@
 import Foundation
 import Testing
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 /// Every release must open what every earlier one stored. The files in Tests/Fixtures are never changed.

@@ -1,7 +1,7 @@
 import Testing
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 /// Each limit takes the number that the manual states, and refuses one more.

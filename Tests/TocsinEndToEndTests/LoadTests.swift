@@ -1,8 +1,8 @@
 import Foundation
 import Testing
 import TocsinBench
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 @CoreActor

@@ -1,6 +1,7 @@
 import Foundation
 import Testing
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 @testable import TocsinDrill

@@ -1,9 +1,9 @@
 import Foundation
 import Testing
 import TocsinCrypto
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 @CoreActor

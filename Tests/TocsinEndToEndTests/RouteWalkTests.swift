@@ -1,8 +1,8 @@
 import Testing
 import TocsinAPI
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinLog
 import TocsinModel
 import TocsinSettings

@@ -1,6 +1,6 @@
 import Testing
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 @CoreActor

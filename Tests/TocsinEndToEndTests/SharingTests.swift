@@ -1,7 +1,7 @@
 import Testing
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 @CoreActor
@@ -185,6 +185,6 @@ struct SharingTests {
             let replicas = try await rig.split(byTopic: client.createTopic("own").id).replicas
             if replicas.allSatisfy({ replica in nodes.contains { $0 === replica } }) { return (name, client) }
         }
-        throw DrillError("no user's shard is on those nodes alone")
+        throw ToolError("no user's shard is on those nodes alone")
     }
 }

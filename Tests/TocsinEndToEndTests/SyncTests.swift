@@ -1,7 +1,7 @@
 import Testing
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 @CoreActor
@@ -83,7 +83,7 @@ struct SyncTests {
             #expect(stream.changes == marks)
             try #require(marks.map(\.kind) == [.read, .ack])
             #expect(marks[0].data == .read(ReadMark(topicId: topic.id, messageId: message.id)))
-            guard case .ack(let acknowledgement) = marks[1].data else { throw DrillError("\(marks[1]) has no data") }
+            guard case .ack(let acknowledgement) = marks[1].data else { throw ToolError("\(marks[1]) has no data") }
             #expect([acknowledgement.messageId, acknowledgement.userId] == [message.id, topic.owner])
             #expect(acknowledgement.userName == "alice" && acknowledgement.at >= message.createdAt)
         }

@@ -1,4 +1,5 @@
 import TocsinEventLoop
+import TocsinHarness
 
 /// One load test: it sets up, measures, and removes what it made.
 @CoreActor
@@ -24,7 +25,7 @@ package final class Bench {
 
     package func measure() async throws -> [Figures] {
         switch plan.workload {
-        case .publish: [try await measurePublishing(to: try await makeAudience(), ledger: nil)]
+        case .publish: [try await measurePublishing(to: try await makeAccounts(), tracker: nil)]
         case .fanout: [try await measureFanOut()]
         case .idle: [try await measureIdleStreams()]
         case .catchup: try await measureCatchUp()
@@ -45,10 +46,11 @@ package final class Bench {
         var bodies = [[UInt8]](repeating: [], count: count)
         var pending = Array(0..<count)
         while !pending.isEmpty {
-            let (batch, done) = (pending, count - pending.count)
-            let lanes = try await HTTPLane.open(min(batch.count, 64), to: [target.endpoints[0]], keepsBodies: true)
+            let batch = pending
+            let done = count - pending.count
+            let senders = try await HTTPSender.open(min(batch.count, 64), to: [target.endpoints[0]], keepsBodies: true)
             let limits = Load.Limits(count: batch.count, timeoutMilliseconds: plan.timeoutMilliseconds)
-            let load = Load(lanes: lanes, limits: limits) { number, _ in (request(batch[number]), nil) }
+            let load = Load(senders: senders, limits: limits) { number, _ in (request(batch[number]), nil) }
             pending = []
             load.onReply = { number, reply in
                 switch reply {
@@ -60,7 +62,7 @@ package final class Bench {
             describeProgress = { "\(activity): \(done + load.accepted) of \(count)" }
             try await load.run()
             if let cause = load.firstError ?? (load.accepted == 0 ? "the server answers 503 or 429" : nil) {
-                throw BenchError("\(activity.lowercased()) failed: \(cause)")
+                throw ToolError("\(activity.lowercased()) failed: \(cause)")
             }
         }
         return bodies

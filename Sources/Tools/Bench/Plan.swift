@@ -39,13 +39,31 @@ package struct Plan: Sendable {
     package init(_ workload: Workload) {
         self.workload = workload
         switch workload {
-        case .publish: (seconds, topics) = (10, 1_000)
-        case .fanout: (seconds, streams) = (10, 1_000)
-        case .idle: (seconds, streams) = (3, 10_000)
-        case .catchup: (messages, topics) = (100_000, 10)
-        case .push: (messages, devices, window) = (5, 10_000, 4)
-        case .fill: (messages, users, topics, devices, keepsData) = (100_000, 10_000, 10_000, 30_000, true)
-        case .metrics: (seconds, connections) = (10, 8)
+        case .publish:
+            seconds = 10
+            topics = 1_000
+        case .fanout:
+            seconds = 10
+            streams = 1_000
+        case .idle:
+            seconds = 3
+            streams = 10_000
+        case .catchup:
+            messages = 100_000
+            topics = 10
+        case .push:
+            messages = 5
+            devices = 10_000
+            window = 4
+        case .fill:
+            messages = 100_000
+            users = 10_000
+            topics = 10_000
+            devices = 30_000
+            keepsData = true
+        case .metrics:
+            seconds = 10
+            connections = 8
         }
     }
 }

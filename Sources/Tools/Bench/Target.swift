@@ -1,5 +1,5 @@
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 
 /// The servers under test.
 @CoreActor

@@ -1,8 +1,8 @@
 import FoundationEssentials
 import Glibc
 import TocsinBench
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 enum BenchCommand: Command {

@@ -2,6 +2,7 @@ import FoundationEssentials
 import Glibc
 import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 
 enum DrillCommand: Command {
     static let name = "drill"

@@ -1,6 +1,6 @@
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 extension APIClient {

@@ -1,7 +1,7 @@
 import Testing
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 extension APIClient {
@@ -71,10 +71,4 @@ struct PlainReply: Decodable {
     var topicId: String
     var topicCreated: Bool
     var devices: Int
-}
-
-extension WebhookReceiver {
-    func bodies(at device: String) -> [String] {
-        pushes(to: device).map(\.message.body)
-    }
 }

@@ -1,6 +1,6 @@
 import Testing
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 /// One node that pushes to a stand-in for APNs, and a user of it who has a topic named `alerts`.

@@ -1,7 +1,7 @@
 import Foundation
 import Testing
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 /// curl with a cookie jar of its own. It follows no redirect, so that a test sees each step.

@@ -1,12 +1,13 @@
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 
 /// The real InfluxDB, on loopback, with a database named `apps`.
 @CoreActor
 enum InfluxDB {
     static func run(at http: PortLease, in rig: Rig, _ body: @CoreActor (APIClient) async throws -> Void) async throws {
-        let (control, folder) = (try PortLease(), rig.newPath())
+        let control = try PortLease()
+        let folder = rig.newPath()
         let config = """
             reporting-enabled = false
             reporting-disabled = true

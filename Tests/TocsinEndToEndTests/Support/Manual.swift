@@ -1,5 +1,6 @@
 import Foundation
 import Testing
+import TocsinHarness
 
 /// A page of the documentation.
 struct Manual {

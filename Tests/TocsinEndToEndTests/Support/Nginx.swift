@@ -1,14 +1,15 @@
 import Foundation
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 
 /// The real nginx, on loopback.
 @CoreActor
 enum Nginx {
     /// Runs one server block for as long as `body` takes, and gives `body` its URL.
     static func run(_ directives: String, in rig: Rig, _ body: @CoreActor (String) async throws -> Void) async throws {
-        let (port, folder) = (try PortLease(), rig.newPath())
+        let port = try PortLease()
+        let folder = rig.newPath()
         try FileManager.default.createDirectory(atPath: folder, withIntermediateDirectories: false)
         let paths = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"].map { "\($0)_temp_path \(folder)/\($0);" }
         let config = """

@@ -1,7 +1,7 @@
 import Testing
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 /// A cluster that pushes to the stand-in for FCM or Web Push, and a user with the topic `alerts`.

@@ -1,5 +1,5 @@
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 
 /// Sends bytes that no HTTP client would.
 @CoreActor

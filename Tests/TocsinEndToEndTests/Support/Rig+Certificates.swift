@@ -1,5 +1,5 @@
 import Testing
-import TocsinDrill
+import TocsinHarness
 
 extension Rig {
     /// Makes a folder with `root.pem`, and a `cert.pem` and `key.pem` for loopback that reach it by an intermediate.

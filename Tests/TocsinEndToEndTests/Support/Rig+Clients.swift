@@ -1,7 +1,7 @@
 import Foundation
 import Synchronization
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinKit
 
 extension Rig {
@@ -74,7 +74,8 @@ final class Tray: NotificationPresenter {
                 VisibleNotification(identifier: $0.message.id, messageID: $0.message.id, topicID: $0.topic.id)
             }
             state.presented += plan.present.map(\.message.body)
-            (state.omittedCount, state.badge) = (state.omittedCount + plan.omittedCount, plan.badge)
+            state.omittedCount = state.omittedCount + plan.omittedCount
+            state.badge = plan.badge
         }
     }
 }

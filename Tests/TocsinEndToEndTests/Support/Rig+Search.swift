@@ -1,6 +1,6 @@
 import Foundation
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinSQLite
 
 extension NodeProcess {

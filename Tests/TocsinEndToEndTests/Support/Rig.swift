@@ -1,24 +1,20 @@
 import Foundation
 import Testing
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
+import TocsinProcessSupport
 
 /// A running cluster, and a webhook receiver that it may push to.
 @CoreActor
 struct Rig {
-    static let binary = URL(filePath: "/proc/self/exe").resolvingSymlinksInPath()
-        .deletingLastPathComponent().appending(path: "tocsin").path
+    static let binary = ProcessTests.binary
 
     /// Set by Tests/sanitize.sh.
     nonisolated static let sanitizer = ProcessInfo.processInfo.environment["SANITIZER"]
 
-    /// More clusters at once would starve each other's heartbeats on a small machine.
-    private static var freeSlots = 3
-    private static var waitingForSlot: [CheckedContinuation<Void, Never>] = []
-
     let cluster: LocalCluster
-    let webhooks: WebhookReceiver
+    let webhooks: Webhooks
 
     var nodes: [NodeProcess] { cluster.nodes }
     var admin: APIClient { nodes[0].client(token: cluster.adminToken) }
@@ -35,26 +31,25 @@ struct Rig {
         nodes size: Int = 1, links: LocalCluster.Links = .direct, arguments: [String] = [], caps: [String] = [],
         sourceLocation: SourceLocation = #_sourceLocation, _ body: @CoreActor (Rig) async throws -> Void
     ) async throws {
-        if freeSlots > 0 { freeSlots -= 1 } else { await withCheckedContinuation { waitingForSlot.append($0) } }
-        defer { if waitingForSlot.isEmpty { freeSlots += 1 } else { waitingForSlot.removeFirst().resume() } }
-
-        let webhooks = try await WebhookReceiver()
-        // The drills run with the default, which on a small machine is no connection loop at all.
-        let common = ["--push-allow", "\(webhooks.address)", "--loops", "2"]
-        let cluster = try LocalCluster(binary: binary, size: size, links: links, arguments: common + arguments)
-        for node in cluster.nodes where !caps.isEmpty { node.launcher = ["prlimit"] + caps }
-        do {
-            try await cluster.start()
-            try await body(Rig(cluster: cluster, webhooks: webhooks))
-            if let crashed = cluster.nodes.first(where: { $0.shouldRun && !$0.isRunning }) {
-                throw DrillError("\(crashed.name) ended by itself")
+        try await ProcessTests.withSlot {
+            let webhooks = try await Webhooks()
+            // The drills run with the default, which on a small machine is no connection loop at all.
+            let common = ["--push-allow", "\(webhooks.address)", "--loops", "2"]
+            let cluster = try LocalCluster(binary: binary, size: size, links: links, arguments: common + arguments)
+            for node in cluster.nodes where !caps.isEmpty { node.launcher = ["prlimit"] + caps }
+            do {
+                try await cluster.start()
+                try await body(Rig(cluster: cluster, webhooks: webhooks))
+                if let crashed = cluster.nodes.first(where: { $0.shouldRun && !$0.isRunning }) {
+                    throw ToolError("\(crashed.name) ended by itself")
+                }
+            } catch {
+                let logs = cluster.nodes.map(\.logTail).joined(separator: "\n")
+                Issue.record(error, "\(logs)", sourceLocation: sourceLocation)
             }
-        } catch {
-            let logs = cluster.nodes.map(\.logTail).joined(separator: "\n")
-            Issue.record(error, "\(logs)", sourceLocation: sourceLocation)
+            await cluster.destroy()
+            await webhooks.close()
         }
-        await cluster.destroy()
-        await webhooks.close()
     }
 
     /// A new user with a token of full scope, as a client of the first node.

@@ -1,3 +1,4 @@
+import TocsinHarness
 import TocsinModel
 
 /// A well-formed request for a route, and who may send it. It is written apart from the server's own table on purpose.

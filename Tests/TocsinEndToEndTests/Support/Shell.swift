@@ -1,7 +1,7 @@
 import Foundation
 import Testing
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 /// Runs the binary with one credential and one home, as somebody at a shell would.

@@ -1,6 +1,7 @@
 import Foundation
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
+import TocsinProcessSupport
 
 /// A running imitation of a push service, from Tests/StandIns. `standin.py` describes the files that it talks through.
 @CoreActor
@@ -24,8 +25,14 @@ struct StandIn {
     static func run(
         _ name: String, arguments: [String] = [], _ body: @CoreActor (StandIn) async throws -> Void
     ) async throws {
+        try await ProcessTests.withSlot { try await runInSlot(name, arguments: arguments, body) }
+    }
+
+    private static func runInSlot(
+        _ name: String, arguments: [String], _ body: @CoreActor (StandIn) async throws -> Void
+    ) async throws {
         let files = FileManager.default
-        guard files.fileExists(atPath: python) else { throw DrillError("run Tests/StandIns/prepare.sh first") }
+        guard files.fileExists(atPath: python) else { throw ToolError("run Tests/StandIns/prepare.sh first") }
         let folder = files.temporaryDirectory.appending(path: "tocsin-\(name)-\(UUID().uuidString)").path
         try files.createDirectory(atPath: folder, withIntermediateDirectories: true)
         defer { try? files.removeItem(atPath: folder) }
@@ -42,7 +49,7 @@ struct StandIn {
         }
         child.send(.kill)
         try await child.waitForExit()
-        guard child.output.isEmpty else { throw DrillError("\(name).py printed: \(child.output.suffix(4_000))") }
+        guard child.output.isEmpty else { throw ToolError("\(name).py printed: \(child.output.suffix(4_000))") }
         if let failure { throw failure }
     }
 

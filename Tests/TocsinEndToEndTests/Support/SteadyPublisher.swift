@@ -1,5 +1,5 @@
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 /// Publishes to one node, one message after another, and records what became of each.

@@ -1,6 +1,6 @@
 import Foundation
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 /// Python's websockets library, listening to `/api/v1/stream`. It ends when the server closes the socket.

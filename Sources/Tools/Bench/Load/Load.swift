@@ -1,6 +1,6 @@
 import TocsinEventLoop
 
-/// Sends numbered requests down its lanes: as fast as they are answered, or on a schedule.
+/// Sends numbered requests through its senders: as fast as they are answered, or on a schedule.
 @CoreActor
 final class Load {
     struct Limits {
@@ -10,7 +10,7 @@ final class Load {
         var timeoutMilliseconds: Int
     }
 
-    private struct Flight {
+    private struct PendingRequest {
         var number: Int
         var intendedAt: Nanoseconds
         var sentAt: Nanoseconds
@@ -31,52 +31,53 @@ final class Load {
     private(set) var firstError: String?
     /// Of the accepted requests, from when each should have been sent.
     private(set) var latencies = Histogram()
-    /// The longest that one lane tried without success.
+    /// The longest that one sender tried without success.
     private(set) var longestStall: Nanoseconds = 0
     private(set) var startedAt: Nanoseconds = 0
     private(set) var lastReplyAt: Nanoseconds = 0
 
-    private let lanes: [any Lane]
+    private let senders: [any Sender]
     private let limits: Limits
     private let prepare: (_ number: Int, _ intendedAt: Nanoseconds) -> (Request, Marker?)
-    private var flights: [Flight?]
+    private var pending: [PendingRequest?]
     private var tryingSince: [Nanoseconds?]
     private var idle: [Int]
-    /// Lanes whose last request did not succeed. They wait for the next tick, so that refusals are not a busy loop.
-    private var resting: [Int] = []
+    /// Senders whose last request did not succeed. They wait for the next tick, so that refusals are not a busy loop.
+    private var backingOff: [Int] = []
     private var deadline = Nanoseconds.max
     private var timeoutsCheckedAt: Nanoseconds = 0
 
-    init(lanes: [any Lane], limits: Limits, prepare: @escaping (Int, Nanoseconds) -> (Request, Marker?)) {
-        self.lanes = lanes
+    init(senders: [any Sender], limits: Limits, prepare: @escaping (Int, Nanoseconds) -> (Request, Marker?)) {
+        self.senders = senders
         self.limits = limits
         self.prepare = prepare
-        flights = lanes.map { _ in nil }
-        tryingSince = lanes.map { _ in nil }
-        idle = lanes.indices.reversed()
+        pending = senders.map { _ in nil }
+        tryingSince = senders.map { _ in nil }
+        idle = senders.indices.reversed()
     }
 
-    /// Requests that the schedule called for, and for which no lane came free in time.
+    /// Requests that the schedule called for, and for which no sender came free in time.
     var unsent: Int {
         guard let rate = limits.rate, let seconds = limits.seconds else { return 0 }
         return max(0, min(rate * seconds, limits.count) - sent)
     }
 
-    /// Returns when every request has been answered or has timed out, and closes the lanes.
+    /// Returns when every request has been answered or has timed out, and closes the senders.
     func run() async throws {
         let timer = LoopTimer(loop: CoreActor.loop)
         defer {
             timer.close()
-            for lane in lanes { lane.close() }
-            (maySend, onReply) = ({ false }, { _, _ in })
+            for sender in senders { sender.close() }
+            maySend = { false }
+            onReply = { _, _ in }
         }
-        for (index, lane) in lanes.enumerated() { lane.onReply = { self.finish(lane: index, with: $0) } }
+        for (index, sender) in senders.enumerated() { sender.onReply = { self.finish(sender: index, with: $0) } }
         startedAt = .now
         deadline = limits.seconds.map { startedAt + $0 * .second } ?? .max
         let interval = Duration.milliseconds(limits.rate == nil ? 10 : 1)
         timer.start(after: interval, repeating: interval) { self.tick() }
         dispatch()
-        try await poll { (sent >= limits.count || .now >= deadline) && idle.count + resting.count == lanes.count }
+        try await poll { (sent >= limits.count || .now >= deadline) && idle.count + backingOff.count == senders.count }
         for case let since? in tryingSince { longestStall = max(longestStall, lastReplyAt - since) }
     }
 
@@ -90,50 +91,52 @@ final class Load {
         while now < deadline, sent < limits.count, !idle.isEmpty, maySend() {
             let due = limits.rate.map { startedAt + sent * .second / $0 } ?? now
             guard due <= now + Self.lookahead, due < deadline else { return }
-            let (lane, flight) = (idle.removeLast(), Flight(number: sent, intendedAt: min(due, now), sentAt: now))
+            let sender = idle.removeLast()
+            let number = sent
+            let intendedAt = min(due, now)
             sent += 1
-            flights[lane] = flight
-            tryingSince[lane] = tryingSince[lane] ?? now
-            let (request, marker) = prepare(flight.number, flight.intendedAt)
-            lanes[lane].send(request, marker: marker)
+            pending[sender] = PendingRequest(number: number, intendedAt: intendedAt, sentAt: now)
+            tryingSince[sender] = tryingSince[sender] ?? now
+            let (request, marker) = prepare(number, intendedAt)
+            senders[sender].send(request, marker: marker)
         }
     }
 
     private func tick() {
-        idle += resting
-        resting.removeAll(keepingCapacity: true)
-        // Taking the lane that came free last would leave the others, and their nodes, unused at a low rate.
+        idle += backingOff
+        backingOff.removeAll(keepingCapacity: true)
+        // Taking the sender that came free last would leave the others, and their nodes, unused at a low rate.
         if !idle.isEmpty { idle.swapAt(Int.random(in: idle.indices), idle.count - 1) }
         let now = Nanoseconds.now
         if now - timeoutsCheckedAt >= Self.timeoutCheckInterval {
             timeoutsCheckedAt = now
             let oldest = now - limits.timeoutMilliseconds * .millisecond
-            for lane in lanes.indices where flights[lane]?.sentAt ?? now < oldest {
-                lanes[lane].abandon()
-                finish(lane: lane, with: .failed("no reply within \(limits.timeoutMilliseconds) ms"))
+            for sender in senders.indices where pending[sender]?.sentAt ?? now < oldest {
+                senders[sender].abandon()
+                finish(sender: sender, with: .failed("no reply within \(limits.timeoutMilliseconds) ms"))
             }
         }
         dispatch()
     }
 
-    private func finish(lane: Int, with reply: Reply) {
-        guard let flight = flights[lane].take() else { return }
+    private func finish(sender: Int, with reply: Reply) {
+        guard let request = pending[sender].take() else { return }
         lastReplyAt = .now
         switch reply {
         case .accepted:
             accepted += 1
-            latencies.record(lastReplyAt - flight.intendedAt)
-            longestStall = max(longestStall, lastReplyAt - (tryingSince[lane].take() ?? lastReplyAt))
-            idle.append(lane)
+            latencies.record(lastReplyAt - request.intendedAt)
+            longestStall = max(longestStall, lastReplyAt - (tryingSince[sender].take() ?? lastReplyAt))
+            idle.append(sender)
         case .refused:
             refused += 1
-            resting.append(lane)
+            backingOff.append(sender)
         case .failed(let cause):
             errors += 1
             firstError = firstError ?? cause
-            resting.append(lane)
+            backingOff.append(sender)
         }
-        onReply(flight.number, reply)
+        onReply(request.number, reply)
         dispatch()
     }
 }

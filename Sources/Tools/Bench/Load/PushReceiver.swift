@@ -1,13 +1,13 @@
 import TocsinEventLoop
 
-/// Answers webhooks. A push to `/7` is a delivery to the ledger's reader 7.
+/// Answers webhooks. A push to `/7` is a delivery to the tracker's reader 7.
 @CoreActor
 package final class PushReceiver {
     private static let answer = Array("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n".utf8)
     private static let connectionLimit = 8_192
 
     package private(set) var address: HostPort
-    var ledger: Ledger?
+    var tracker: DeliveryTracker?
 
     private var listener: TCPListener?
     private var connections: [ObjectIdentifier: TCPConnection] = [:]
@@ -29,7 +29,8 @@ package final class PushReceiver {
     private func serve(_ connection: TCPConnection) {
         guard connections.count < Self.connectionLimit else { return connection.close() }
         connections[ObjectIdentifier(connection)] = connection
-        var (http, scanner) = (HTTPReader(), MarkerScanner())
+        var http = HTTPReader()
+        var scanner = MarkerScanner()
         func end() {
             connections.removeValue(forKey: ObjectIdentifier(connection))?.close()
         }
@@ -39,8 +40,8 @@ package final class PushReceiver {
                 let now = Nanoseconds.now
                 while index < bytes.count {
                     let isComplete = try? http.read(bytes, at: &index) { device, piece in
-                        guard let ledger = self.ledger, device < ledger.readerCount else { return }
-                        scanner.scan(piece) { ledger.arrived($0, at: device, time: now) }
+                        guard let tracker = self.tracker, device < tracker.readerCount else { return }
+                        scanner.scan(piece) { tracker.arrived($0, at: device, time: now) }
                     }
                     guard let isComplete, connection.queuedByteCount < 64 * 1_024 else { return end() }
                     if isComplete { connection.write(Self.answer) }

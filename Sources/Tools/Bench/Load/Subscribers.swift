@@ -1,6 +1,7 @@
 import TocsinEventLoop
+import TocsinHarness
 
-/// Open streams. Those that read tell the ledger of every marker that they get.
+/// Open streams. Those that read tell the tracker of every marker that they get.
 @CoreActor
 final class Subscribers {
     /// More at once could overflow a server's queue of connections.
@@ -10,25 +11,27 @@ final class Subscribers {
     /// Why each reading stream that has ended did so.
     private(set) var endings: [String] = []
 
-    private let ledger: Ledger
+    private let tracker: DeliveryTracker
     private var connections: [TCPConnection] = []
     private var isClosed = false
 
-    init(ledger: Ledger) {
-        self.ledger = ledger
+    init(tracker: DeliveryTracker) {
+        self.tracker = tracker
     }
 
-    /// Streams beyond the ledger's readers stop reading once they are open.
+    /// Streams beyond the tracker's readers stop reading once they are open.
     func open(_ requests: [Request], at endpoints: [Endpoint], timeoutMilliseconds: Int) async throws {
-        var (dialled, lastDialAt) = (0, Nanoseconds.now)
+        var dialled = 0
+        var lastDialAt = Nanoseconds.now
         try await poll {
-            if let cause = endings.first { throw BenchError("cannot open stream \(openCount + 1): \(cause)") }
+            if let cause = endings.first { throw ToolError("cannot open stream \(openCount + 1): \(cause)") }
             while dialled < min(requests.count, openCount + Self.openingLimit) {
                 open(requests[dialled], at: endpoints[dialled % endpoints.count], as: dialled)
-                (dialled, lastDialAt) = (dialled + 1, .now)
+                dialled += 1
+                lastDialAt = .now
             }
             guard .now - lastDialAt < timeoutMilliseconds * .millisecond else {
-                throw BenchError("only \(openCount) of \(requests.count) streams opened in time")
+                throw ToolError("only \(openCount) of \(requests.count) streams opened in time")
             }
             return openCount == requests.count
         }
@@ -54,8 +57,11 @@ final class Subscribers {
     }
 
     private func follow(_ connection: TCPConnection, as reader: Int) {
-        var (http, scanner, isOpen, refusal) = (HTTPReader(), MarkerScanner(), false, [UInt8]())
-        let ledger = ledger
+        var http = HTTPReader()
+        var scanner = MarkerScanner()
+        var isOpen = false
+        var refusal = [UInt8]()
+        let tracker = tracker
         func end(_ cause: String) {
             connection.close()
             endings.append(cause)
@@ -67,9 +73,10 @@ final class Subscribers {
                 do {
                     let hasEnded = try http.read(bytes, at: &index) { status, piece in
                         guard status == 200 else { return refusal.append(copying: piece.extracting(first: 300)) }
-                        if !isOpen { (isOpen, self.openCount) = (true, self.openCount + 1) }
-                        guard reader < ledger.readerCount else { return connection.pauseReading() }
-                        scanner.scan(piece) { ledger.arrived($0, at: reader, time: now) }
+                        if !isOpen { self.openCount += 1 }
+                        isOpen = true
+                        guard reader < tracker.readerCount else { return connection.pauseReading() }
+                        scanner.scan(piece) { tracker.arrived($0, at: reader, time: now) }
                     }
                     guard hasEnded || refusal.count >= 300 else { return }
                     end(isOpen ? "the server ended it" : "\(http.number) \(String(decoding: refusal, as: UTF8.self))")

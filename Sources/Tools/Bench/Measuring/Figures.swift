@@ -10,7 +10,9 @@ package struct Figures: Codable, Sendable {
             guard let p50 = histogram.quantile(0.5), let p99 = histogram.quantile(0.99),
                 let p999 = histogram.quantile(0.999)
             else { return nil }
-            (self.p50, self.p99, self.p999) = (p50.inMilliseconds, p99.inMilliseconds, p999.inMilliseconds)
+            self.p50 = p50.inMilliseconds
+            self.p99 = p99.inMilliseconds
+            self.p999 = p999.inMilliseconds
             max = histogram.greatest.inMilliseconds
         }
     }

@@ -40,7 +40,8 @@ struct Meter {
                 },
                 memoryBytes: now.residentBytes, peakMemoryBytes: now.peakResidentBytes)
         }
-        let (own, servers) = (figures.client.cores, figures.server?.cores ?? 0)
+        let own = figures.client.cores
+        let servers = figures.server?.cores ?? 0
         let isMachineFull = own + servers > Self.busyCores * Double(sysconf(Int32(_SC_NPROCESSORS_ONLN)))
         if own > Self.busyCores || (isMachineFull && own > servers) {
             figures.warnings.append("The client was the bottleneck, so the server can do more than this.")

@@ -1,6 +1,6 @@
 import FoundationEssentials
 import Glibc
-import TocsinDrill
+import TocsinHarness
 
 /// The CPU time and the memory of some processes at one moment, as Linux tells them under `/proc`.
 struct Usage {

@@ -1,3 +1,5 @@
+import TocsinHarness
+
 /// Follows HTTP/1.1 messages on one connection without allocating. It reads only what tells where each ends.
 struct HTTPReader {
     private enum State {
@@ -24,7 +26,7 @@ struct HTTPReader {
 
     /// Reads on from `index`, and returns true as soon as a message is complete. `body` also gets the `number`.
     mutating func read(_ bytes: Span<UInt8>, at index: inout Int, body: (Int, Span<UInt8>) -> Void)
-        throws(BenchError) -> Bool
+        throws(ToolError) -> Bool
     {
         while index < bytes.count {
             switch state {
@@ -38,13 +40,16 @@ struct HTTPReader {
                     state = count == remaining ? .chunkEnd : .chunk(remaining: remaining - count)
                 }
             default:
-                var (number, isLast) = (number, isLastOnConnection)
+                var number = number
+                var isLast = isLastOnConnection
                 let next = try lines.next(in: bytes, at: &index) { [state] in
                     Self.state(after: $0, in: state, number: &number, isLast: &isLast)
                 }
-                (state, self.number, isLastOnConnection) = (next ?? state, number, isLast)
+                state = next ?? state
+                self.number = number
+                isLastOnConnection = isLast
             }
-            if case .malformed = state { throw BenchError("the reply is not HTTP/1.1") }
+            if case .malformed = state { throw ToolError("the reply is not HTTP/1.1") }
             if case .complete = state {
                 state = .startLine
                 return true

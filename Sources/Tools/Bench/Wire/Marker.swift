@@ -29,7 +29,8 @@ struct MarkerScanner {
         while index < bytes.count {
             if missingDigits == 0 {
                 guard let mark = bytes.firstIndex(of: Marker.mark, from: index) else { return }
-                (index, missingDigits) = (mark + 1, Marker.digitCount)
+                index = mark + 1
+                missingDigits = Marker.digitCount
             } else if let digit = bytes[index].hexDigit {
                 value = value << 4 | UInt64(digit)
                 index += 1

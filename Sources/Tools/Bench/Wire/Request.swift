@@ -1,4 +1,4 @@
-/// The bytes of a request, prepared before the clock starts. A lane puts its own part between the head and the body.
+/// The bytes of a request, prepared before the clock starts. A sender puts its own part between the head and the body.
 struct Request {
     private static let filler = "disk usage on db-01 is above the limit, and the nightly backup has not finished; "
 
@@ -14,16 +14,18 @@ struct Request {
     }
 
     /// A publish to each topic. They share the storage of their body.
-    static func publishes(to topics: [Audience.Topic], api: Plan.API, byteCount: Int) -> [Request] {
+    static func publishes(to topics: [BenchAccounts.Topic], api: Plan.API, byteCount: Int) -> [Request] {
         let text = String(String(repeating: filler, count: byteCount / filler.count + 1).prefix(byteCount - 1)) + "."
-        let (opening, closing) = api == .native ? (#"{"body":""#, #""}"#) : ("", "")
+        let opening = api == .native ? #"{"body":""# : ""
+        let closing = api == .native ? #""}"# : ""
         let body = opening + text + closing
         let shared = Array(body.utf8)
         return topics.map { topic in
             let path = api == .native ? "/api/v1/topics/\(topic.name)/messages" : "/\(topic.name)"
             var request = Request("POST", path, token: topic.token, body: body)
             if api == .nats { request.head = Array("PUB bench.\(topic.name) ".utf8) }
-            (request.body, request.markerOffset) = (shared, opening.utf8.count)
+            request.body = shared
+            request.markerOffset = opening.utf8.count
             return request
         }
     }

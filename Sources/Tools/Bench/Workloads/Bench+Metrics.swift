@@ -1,6 +1,6 @@
-import TocsinDrill
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 import TocsinReplication
 
@@ -17,13 +17,14 @@ extension Bench {
         } else {
             token = try await makeUsers("user", count: 1)[0]
         }
-        let (measurement, start) = (name("health", 0), SystemClock.wallMilliseconds)
+        let measurement = name("health", 0)
+        let start = SystemClock.wallMilliseconds
         var random = SeededGenerator(seed: UInt64(run))
         let requests = (0..<Self.bodyCount).map { _ in
             Request.metrics(batch(of: measurement, endingAt: start, using: &random), token: token)
         }
         let limits = Load.Limits(seconds: plan.seconds, rate: plan.rate, timeoutMilliseconds: plan.timeoutMilliseconds)
-        let load = Load(lanes: try await HTTPLane.open(plan.connections, to: target.endpoints), limits: limits) {
+        let load = Load(senders: try await HTTPSender.open(plan.connections, to: target.endpoints), limits: limits) {
             [run] number, _ in (requests[number % requests.count], Marker(run: run, number: number))
         }
         describeProgress = { [plan] in
@@ -34,7 +35,7 @@ extension Bench {
         let count = load.accepted * plan.batchSize
         var figures = meter.figures(
             "metrics", counting: "points", count: count, endedAt: load.lastReplyAt, latencies: load.latencies)
-        figures.judge(load)
+        figures.record(load)
         describeProgress = { "Reading the series" }
         let query =
             "measurement=\(measurement)&field=duration&everySeconds=3600&start=\(Timestamp(milliseconds: start - 60_000))"

@@ -19,7 +19,8 @@ struct HeartbeatVerdict: Encodable, Equatable, Sendable {
 
     init(_ heartbeat: History.Heartbeat, in history: History) {
         let times = heartbeat.notices.filter(\.isFiring).map(\.at)
-        (pings, alarms) = (heartbeat.pings.count - 1, times.count)
+        pings = heartbeat.pings.count - 1
+        alarms = times.count
         var unanswered = Self.silences(of: heartbeat, in: history)
         for time in times {
             guard let index = unanswered.lastIndex(where: { $0.start - Self.earlinessLimitMilliseconds <= time }) else {
@@ -49,9 +50,9 @@ struct HeartbeatVerdict: Encodable, Equatable, Sendable {
         let outages = outages(in: history)
         return pings.indices.compactMap { index in
             let end = pings[(index + 1)...].map(\.end).min() ?? history.duration
-            let respite = outages.filter { pings[index].start < $0.end && $0.start < end }.map(\.end).max()
+            let outageEnd = outages.filter { pings[index].start < $0.end && $0.start < end }.map(\.end).max()
             let deadline = max(
-                pings[index].start + heartbeat.timing.limit, respite.map { $0 + heartbeat.timing.grace } ?? 0)
+                pings[index].start + heartbeat.timing.limit, outageEnd.map { $0 + heartbeat.timing.grace } ?? 0)
             return deadline < end ? History.Span(start: deadline, end: end) : nil
         }
     }

@@ -4,7 +4,7 @@ extension History {
         publishes.map(stall).max()
     }
 
-    /// The most time from a fault until a topic had a push again, of a message that a sound node took after the fault.
+    /// The most time from a fault until a topic had a push again, of a message that a healthy node took after the fault.
     var longestTakeover: Int? {
         let firstPushes = firstPushes
         let pushed = publishes.compactMap { publish -> (topic: String, sentAt: Int, pushedAt: Int)? in

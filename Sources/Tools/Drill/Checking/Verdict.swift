@@ -59,7 +59,8 @@ package struct Verdict: Encodable, Equatable, Sendable {
 
     private mutating func checkHoldings(_ history: History, accepted: [String: Set<String>]) {
         var missing: [String: [String]] = [:]
-        var (differing, doubled): ([String], [String]) = ([], [])
+        var differing: [String] = []
+        var doubled: [String] = []
         for topic in history.topics.map(\.id) {
             let owed = accepted[topic] ?? []
             let holdings = history.holdings.filter { $0.topic == topic }

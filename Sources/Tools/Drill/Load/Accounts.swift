@@ -1,5 +1,6 @@
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 /// The users, topics and devices that a drill makes for itself.

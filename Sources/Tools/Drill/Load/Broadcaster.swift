@@ -1,5 +1,6 @@
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 /// A user apart from the load, with one topic and any number of devices, and the one message that is sent to them.
@@ -52,7 +53,7 @@ final class Broadcaster {
     }
 
     func received(_ push: WebhookReceiver.Push) {
-        guard let device = push.request.path.first.flatMap({ Int($0) }), arrivals.indices.contains(device) else {
+        guard let device = Int(push.device), arrivals.indices.contains(device) else {
             return
         }
         note(id: push.message.id)
@@ -62,7 +63,7 @@ final class Broadcaster {
     }
 
     /// Returns once this many devices have the message. It is patient for as long as their number grows.
-    func awaitDevices(_ count: Int) async throws(DrillError) {
+    func awaitDevices(_ count: Int) async throws(ToolError) {
         while reachedCount < count {
             let before = reachedCount
             try await Wait.until("\(count) devices have the broadcast; \(before) have") { reachedCount > before }
@@ -71,7 +72,7 @@ final class Broadcaster {
     }
 
     /// Returns once every device has had this many further repeats.
-    func awaitRepeats(_ count: Int) async throws(DrillError) {
+    func awaitRepeats(_ count: Int) async throws(ToolError) {
         let before = arrivals.map { max($0.count, 1) }
         for round in 1...count {
             try await Wait.until("every device has had another repeat") {

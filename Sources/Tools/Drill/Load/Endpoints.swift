@@ -1,4 +1,5 @@
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 /// The nodes that a drill's clients know of.
@@ -45,6 +46,6 @@ final class Endpoints {
                 preferredTurn += 1
             }
         }
-        throw DrillError("no node could answer: \(causes.joined(separator: "; "))")
+        throw ToolError("no node could answer: \(causes.joined(separator: "; "))")
     }
 }

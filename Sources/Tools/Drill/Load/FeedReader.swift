@@ -1,22 +1,23 @@
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 /// Follows one user's stream, and resumes it by its cursor on the next node.
 @CoreActor
 final class FeedReader {
-    enum Habit: CaseIterable {
+    enum Policy: CaseIterable {
         /// Moves on every second, so that its cursor meets every node in every state.
-        case restless
+        case rotating
         /// Moves on only when its stream ends or falls silent.
-        case loyal
+        case sticky
     }
 
     private static let pollInterval = Duration.milliseconds(50)
-    private static let restlessStay = Duration.seconds(1)
+    private static let rotationInterval = Duration.seconds(1)
     private static let silenceLimit = Duration.seconds(5)
 
     private let account: Accounts.Account
-    private let habit: Habit
+    private let policy: Policy
     private let endpoints: Endpoints
     private let recorder: Recorder
     private let index: Int
@@ -24,9 +25,9 @@ final class FeedReader {
     private var cursor: String?
     private var task: Task<Void, Never>?
 
-    init(account: Accounts.Account, habit: Habit, firstTurn: Int, endpoints: Endpoints, recorder: Recorder) {
+    init(account: Accounts.Account, policy: Policy, firstTurn: Int, endpoints: Endpoints, recorder: Recorder) {
         self.account = account
-        self.habit = habit
+        self.policy = policy
         self.endpoints = endpoints
         self.recorder = recorder
         turn = firstTurn
@@ -66,8 +67,9 @@ final class FeedReader {
     }
 
     private func follow(_ stream: EventStream) async {
-        var deadline = SystemClock.monotonic + (habit == .restless ? Self.restlessStay : Self.silenceLimit)
-        var (changeCount, noticeCount) = (0, 0)
+        var deadline = SystemClock.monotonic + (policy == .rotating ? Self.rotationInterval : Self.silenceLimit)
+        var changeCount = 0
+        var noticeCount = 0
         while !Task.isCancelled {
             for notice in stream.notices[noticeCount...] {
                 if notice == "gap" { recorder.history.readers[index].gaps += 1 }
@@ -78,8 +80,10 @@ final class FeedReader {
             }
             let fresh = Array(stream.changes[changeCount...])
             recorder.history.readers[index].messages.formUnion(fresh.messages.map(\.id))
-            (changeCount, noticeCount, cursor) = (stream.changes.count, stream.notices.count, stream.cursor ?? cursor)
-            if habit == .loyal, !fresh.isEmpty { deadline = SystemClock.monotonic + Self.silenceLimit }
+            changeCount = stream.changes.count
+            noticeCount = stream.notices.count
+            cursor = stream.cursor ?? cursor
+            if policy == .sticky, !fresh.isEmpty { deadline = SystemClock.monotonic + Self.silenceLimit }
             guard !stream.hasEnded, SystemClock.monotonic < deadline else { return }
             await CoreActor.loop.sleep(for: Self.pollInterval)
         }

@@ -1,5 +1,6 @@
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 /// A user apart from the load, with one heartbeat check, a job that pings it at each node in turn, and a device.
@@ -54,7 +55,7 @@ final class Pinger {
         recorder.say(isFiring ? "The check has raised an alarm" : "The alarm is resolved")
     }
 
-    func fallSilent() async throws(DrillError) {
+    func fallSilent() async throws(ToolError) {
         recorder.say("Stop pinging")
         stop()
         try await Wait.until("every ping has ended") { inFlightCount == 0 }
@@ -62,13 +63,13 @@ final class Pinger {
         await CoreActor.loop.sleep(for: .milliseconds(last + timing.limit - Self.leadMilliseconds - recorder.now))
     }
 
-    func awaitAlarm() async throws(DrillError) {
+    func awaitAlarm() async throws(ToolError) {
         try await Wait.until("the check raises an alarm", within: Wait.patience + .milliseconds(timing.limit)) {
             isFiring
         }
     }
 
-    func resume() async throws(DrillError) {
+    func resume() async throws(ToolError) {
         recorder.say("Ping again")
         startPinging()
         try await Wait.until("the alarm is resolved") { !isFiring }

@@ -1,5 +1,6 @@
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 import TocsinReplication
 
@@ -48,8 +49,8 @@ final class Publishers {
     func probe() -> [Int] {
         guard pacer?.isCancelled == false else { return [] }
         let faulted = Set(recorder.openFaults.map(\.node))
-        let sound = endpoints.nodes.indices.filter { !faulted.contains(endpoints.nodes[$0].name) }
-        return destinations.map { publish(to: $0, firstTurn: sound.randomElement(using: &random) ?? 0) }
+        let healthy = endpoints.nodes.indices.filter { !faulted.contains(endpoints.nodes[$0].name) }
+        return destinations.map { publish(to: $0, firstTurn: healthy.randomElement(using: &random) ?? 0) }
     }
 
     /// Publishes under way go on until they are accepted.

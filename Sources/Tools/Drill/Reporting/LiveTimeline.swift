@@ -25,7 +25,9 @@ package struct LiveTimeline {
             text += String(repeating: " ", count: max(0, 8 - time.count)) + time + "  " + printable(event.text) + "\n"
         }
         let chart = size.map { Self.chart(of: history, size: $0) } ?? []
-        (hasTitle, eventCount, chartHeight) = (true, history.events.count, chart.count)
+        hasTitle = true
+        eventCount = history.events.count
+        chartHeight = chart.count
         return text + chart.map { $0 + "\n" }.joined()
     }
 
@@ -43,7 +45,7 @@ package struct LiveTimeline {
             let counts = Dictionary(times.map { ($0 / millisecondsPerColumn, 1) }, uniquingKeysWith: +)
             return String(columns.map { bars[min(8, ((counts[$0] ?? 0) * 8 + fullBar - 1) / fullBar)] })
         }
-        let lanes = history.nodes.map { node in
+        let nodeRows = history.nodes.map { node in
             let cells = columns.map { column in
                 let span = History.Span(
                     start: column * millisecondsPerColumn, end: (column + 1) * millisecondsPerColumn)
@@ -57,7 +59,7 @@ package struct LiveTimeline {
         let accepted = history.publishes.suffix(recentLimit).compactMap {
             $0.acceptance == nil ? nil : $0.attempts.last
         }
-        return [""] + lanes + [
+        return [""] + nodeRows + [
             row("accepted", bar(accepted.map(\.span.end)), "\(history.publishes.count { $0.acceptance != nil })"),
             row("pushed", bar(history.pushes.suffix(recentLimit).map(\.at)), "\(history.pushes.count)"),
         ]

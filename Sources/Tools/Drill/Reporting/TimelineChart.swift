@@ -1,7 +1,7 @@
-/// A drill as an SVG: a lane for each node with its faults, and under them how long publishes and pushes took.
+/// A drill as an SVG: a row for each node with its faults, and under them how long publishes and pushes took.
 struct TimelineChart {
     private static let width = 1_000
-    private static let laneHeight = 26
+    private static let rowHeight = 26
     private static let plotHeight = 80
     private static let plotGap = 38
     /// Each bar of a plot stands for the slowest message sent in its stretch of time.
@@ -17,7 +17,7 @@ struct TimelineChart {
     }
 
     var markup: Markup {
-        let lanesEnd = (history.nodes.count + 1) * Self.laneHeight
+        let rowsEnd = (history.nodes.count + 1) * Self.rowHeight
         let firstPushes = history.firstPushes
         let sent = history.publishes.compactMap { publish in publish.attempts.first.map { (publish, $0.span.start) } }
         var plots = [("Publish time at nodes without a fault", "publish", sent.map { ($1, history.stall(of: $0)) })]
@@ -28,13 +28,13 @@ struct TimelineChart {
             plots.append(("Time from the first attempt to the push", "push", delays))
         }
         let pitch = Self.plotGap + Self.plotHeight
-        let bottom = lanesEnd + plots.count * pitch
-        let drawn = plots.enumerated().map { plot($1.0, style: $1.1, $1.2, base: lanesEnd + ($0 + 1) * pitch) }
+        let bottom = rowsEnd + plots.count * pitch
+        let drawn = plots.enumerated().map { plot($1.0, style: $1.1, $1.2, base: rowsEnd + ($0 + 1) * pitch) }
         return """
             <svg viewBox="0 0 \(Self.width) \(bottom + 26)" role="img" aria-label="Timeline of \(history.scenario)">
             \(axis(bottom: bottom))
-            \(history.nodes.enumerated().map { lane(of: $1, top: $0 * Self.laneHeight) })
-            \(history.convergences.map { band($0, top: lanesEnd - Self.laneHeight, style: "settling", "settling") })
+            \(history.nodes.enumerated().map { row(of: $1, top: $0 * Self.rowHeight) })
+            \(history.convergences.map { band($0, top: rowsEnd - Self.rowHeight, style: "settling", "settling") })
             \(drawn)
             </svg>
             """
@@ -55,7 +55,7 @@ struct TimelineChart {
         }
     }
 
-    private func lane(of node: String, top: Int) -> Markup {
+    private func row(of node: String, top: Int) -> Markup {
         let membership = history.membership(of: node)
         let faults = history.faults.filter { $0.node == node }.map { fault in
             band(

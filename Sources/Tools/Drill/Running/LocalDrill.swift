@@ -1,5 +1,6 @@
 import FoundationEssentials
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 /// Runs a scenario on a cluster of its own.
@@ -8,7 +9,7 @@ package final class LocalDrill: Drill {
     private let scenario: Scenario
     private let binary: String
     private let recorder: Recorder
-    private var exercise: Exercise?
+    private var load: DrillLoad?
 
     /// `binary` is the `tocsin` that the nodes run. The seed fixes the users, the load and any random faults.
     package init(_ scenario: Scenario, binary: String, seed: UInt64) {
@@ -39,7 +40,7 @@ package final class LocalDrill: Drill {
         } catch {
             outcome = .failure(error)
         }
-        exercise?.close()
+        load?.close()
         // A task of its own is not cancelled with this one, and so waits for each process to end.
         await Task { @CoreActor [cluster] in
             await cluster?.destroy()
@@ -74,17 +75,17 @@ package final class LocalDrill: Drill {
             for: scenario, accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
         let pinger = try await Pinger(
             for: scenario, accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
-        let exercise = Exercise(
+        let load = DrillLoad(
             accounts: accounts, broadcaster: broadcaster, pinger: pinger, receiver: receiver, endpoints: endpoints,
             recorder: recorder)
-        self.exercise = exercise
-        let saboteur = try await Saboteur(cluster: cluster, binary: binary, exercise: exercise)
+        self.load = load
+        let runner = try await StepRunner(cluster: cluster, binary: binary, load: load)
         try await cluster.waitUntilSettled()
-        try await exercise.start()
+        try await load.start()
         try await pinger?.start()
         for step in scenario.steps {
             do {
-                try await saboteur.perform(step.action)
+                try await runner.perform(step.action)
             } catch {
                 try Task.checkCancellation()
                 recorder.fail("The step on line \(step.line) failed: \(error)")
@@ -93,8 +94,8 @@ package final class LocalDrill: Drill {
         }
         try Task.checkCancellation()
         noteCrashes(in: cluster)
-        try await saboteur.repairAll()
-        try await exercise.finish()
+        try await runner.repairAll()
+        try await load.finish()
         noteCrashes(in: cluster)
     }
 

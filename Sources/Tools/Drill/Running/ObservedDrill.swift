@@ -1,6 +1,7 @@
 import TocsinCrypto
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 /// Runs a drill's load and checks against somebody's own cluster. It causes no fault, and notes those that it sees.
@@ -17,27 +18,27 @@ package final class ObservedDrill: Drill {
     private let receiverAddress: HostPort?
     private let seconds: Int
     private var receiver: WebhookReceiver?
-    private var exercise: Exercise?
+    private var load: DrillLoad?
     private var watchers: [Task<Void, Never>] = []
     /// Whether the load is running, and has not been told to end.
     private var isLoading = false
 
     /// - Parameter receiver: This machine's address as the nodes reach it. Nodes on loopback need none.
     package init(urls: [String], operatorToken: String, receiver: HostPort?, seconds: Int, seed: UInt64)
-        throws(DrillError)
+        throws(ToolError)
     {
         var nodes: [Endpoints.Node] = []
         var isLocal = true
         for url in urls {
-            guard let parsed = ParsedURL(url) else { throw DrillError("a node's address must be an http or https URL") }
+            guard let parsed = ParsedURL(url) else { throw ToolError("a node's address must be an http or https URL") }
             let address = HostPort(host: parsed.host, port: parsed.port)
             guard !nodes.contains(where: { $0.name == "\(address)" }) else {
-                throw DrillError("\(address) is named twice")
+                throw ToolError("\(address) is named twice")
             }
             nodes.append(Endpoints.Node(name: "\(address)", url: url))
             isLocal = isLocal && address.isLoopback
         }
-        guard !nodes.isEmpty else { throw DrillError("there is no node to observe") }
+        guard !nodes.isEmpty else { throw ToolError("there is no node to observe") }
         endpoints = Endpoints(nodes, operatorToken: operatorToken)
         accounts = Accounts(endpoints: endpoints)
         recorder = Recorder(History(scenario: "observe", summary: "Load and checks on a running cluster", seed: seed))
@@ -60,7 +61,7 @@ package final class ObservedDrill: Drill {
         } catch {
             failure = error
         }
-        exercise?.close()
+        load?.close()
         for watcher in watchers { watcher.cancel() }
         let remaining = await accounts.delete()
         await receiver?.close()
@@ -76,11 +77,11 @@ package final class ObservedDrill: Drill {
         _ = try await endpoints.atAnyNode(token: endpoints.operatorToken) { try await $0.cluster() }
         // Not from the seed, so that no drill can take over or delete another's users.
         try await accounts.create(prefix: "drill-\(Hex.encode(SecureRandom.bytes(6)))")
-        let exercise = Exercise(
+        let load = DrillLoad(
             accounts: accounts, receiver: try await receiverOfPushes(), endpoints: endpoints, recorder: recorder)
-        self.exercise = exercise
-        try await exercise.start()
-        watchers = endpoints.nodes.map { node in Task { await watch(node, for: exercise) } }
+        self.load = load
+        try await load.start()
+        watchers = endpoints.nodes.map { node in Task { await watch(node, for: load) } }
         recorder.say("Cause the faults now. The load ends after \(seconds) s, or at Ctrl-C")
         isLoading = true
         while isLoading, recorder.now < seconds * 1_000 {
@@ -88,7 +89,7 @@ package final class ObservedDrill: Drill {
             await CoreActor.loop.sleep(for: Self.probeInterval)
         }
         isLoading = false
-        try await exercise.finish()
+        try await load.finish()
     }
 
     private func receiverOfPushes() async throws -> WebhookReceiver? {
@@ -110,7 +111,7 @@ package final class ObservedDrill: Drill {
         }
     }
 
-    private func watch(_ node: Endpoints.Node, for exercise: Exercise) async {
+    private func watch(_ node: Endpoints.Node, for load: DrillLoad) async {
         var client = APIClient(url: node.url)
         client.timeout = Self.probeTimeout
         while true {
@@ -122,7 +123,7 @@ package final class ObservedDrill: Drill {
                 if isReady {
                     recorder.end([.unavailable], on: node.name)
                 } else {
-                    exercise.begin(.unavailable, on: [node.name], at: start)
+                    load.begin(.unavailable, on: [node.name], at: start)
                 }
             }
             await CoreActor.loop.sleep(for: Self.probeInterval)

@@ -5,7 +5,7 @@ import TocsinReplication
 /// A round has two faults that overlap, or one that destroys data. Beside another fault, that one could take a
 /// message's only copy, and no promise covers such a message.
 struct RandomMix {
-    private typealias Episode = (harm: [Scenario.Action], repair: [Scenario.Action])
+    private typealias Episode = (fault: [Scenario.Action], repair: [Scenario.Action])
 
     private var random: SeededGenerator
 
@@ -17,8 +17,9 @@ struct RandomMix {
         let nodes = numbers.shuffled(using: &random).map(Scenario.Target.number)
         guard nodes.count >= 3 else { return [] }
         guard Int.random(in: 0..<4, using: &random) > 0 else { return destruction(of: nodes[0]) + [.settle] }
-        let (first, second) = (episode(nodes[0], peer: nodes[2]), episode(nodes[1], peer: nodes[2]))
-        return first.harm + [pause(200...1_500)] + second.harm + [pause(1_000...4_000)] + second.repair + first.repair
+        let first = episode(nodes[0], peer: nodes[2])
+        let second = episode(nodes[1], peer: nodes[2])
+        return first.fault + [pause(200...1_500)] + second.fault + [pause(1_000...4_000)] + second.repair + first.repair
             + [.settle]
     }
 

@@ -1,7 +1,9 @@
+import TocsinHarness
+
 extension Scenario {
     /// The files of `cluster/drills`, which the build puts into the binary. The first is the default.
     package static var builtIn: [Scenario] {
-        get throws(DrillError) {
+        get throws(ToolError) {
             let files = [
                 ("kill-owner", PackageResources.kill_owner_drill),
                 ("kill-two", PackageResources.kill_two_drill),
@@ -21,20 +23,20 @@ extension Scenario {
                 ("check-silent", PackageResources.check_silent_drill),
                 ("random", PackageResources.random_drill),
             ]
-            return try files.map { name, bytes throws(DrillError) in
+            return try files.map { name, bytes throws(ToolError) in
                 try Scenario(name: name, text: String(decoding: bytes, as: UTF8.self), origin: name)
             }
         }
     }
 
     /// `choice` is a built-in scenario's name, `all`, or a path, which has a slash or a dot. Nil is the default.
-    package static func chosen(by choice: String?) throws(DrillError) -> [Scenario] {
+    package static func chosen(by choice: String?) throws(ToolError) -> [Scenario] {
         let all = try builtIn
         guard let choice else { return [all[0]] }
         if choice == "all" { return all }
         if let scenario = all.first(where: { $0.name == choice }) { return [scenario] }
         guard choice.contains(where: "/.".contains) else {
-            throw DrillError(
+            throw ToolError(
                 "there is no scenario \"\(choice)\". Give a file's path, \"all\", or one of: "
                     + all.map(\.name).joined(separator: ", "))
         }

@@ -1,4 +1,5 @@
 import FoundationEssentials
+import TocsinHarness
 
 extension Scenario {
     static let nodeLimit = 25
@@ -12,19 +13,19 @@ extension Scenario {
     private static let greatestSkewDays = 3_650
 
     /// The scenario is named after the file.
-    package init(file path: String) throws(DrillError) {
+    package init(file path: String) throws(ToolError) {
         let attributes = try? FileManager.default.attributesOfItem(
             atPath: URL(filePath: path).resolvingSymlinksInPath().path)
         guard attributes?[.type] as? FileAttributeType == .typeRegular,
             (attributes?[.size] as? UInt).map({ $0 <= Self.byteLimit }) == true,
             let data = FileManager.default.contents(atPath: path)
-        else { throw DrillError("\(path) is not a readable file of at most \(Self.byteLimit / 1_024) KiB") }
+        else { throw ToolError("\(path) is not a readable file of at most \(Self.byteLimit / 1_024) KiB") }
         let name = URL(filePath: path).deletingPathExtension().lastPathComponent
         try self.init(name: name, text: String(decoding: data, as: UTF8.self), origin: path)
     }
 
     /// An error begins with `origin` and the number of the line.
-    init(name: String, text: String, origin: String) throws(DrillError) {
+    init(name: String, text: String, origin: String) throws(ToolError) {
         self.name = name
         for (index, line) in text.split(omittingEmptySubsequences: false, whereSeparator: \.isNewline).enumerated() {
             let words = line.prefix { $0 != "#" }.split(whereSeparator: \.isWhitespace).map(String.init)
@@ -32,12 +33,12 @@ extension Scenario {
             do {
                 try read(word, Array(words.dropFirst()), line: index + 1)
             } catch {
-                throw DrillError("\(origin), line \(index + 1): \(error)")
+                throw ToolError("\(origin), line \(index + 1): \(error)")
             }
         }
-        guard !steps.isEmpty else { throw DrillError("\(origin) has no steps") }
+        guard !steps.isEmpty else { throw ToolError("\(origin) has no steps") }
         guard broadcast != nil || (deviceCount == nil && twicePercentLimit == nil) else {
-            throw DrillError("\(origin) needs a \"broadcast\" step for its \"devices\" or \"demand twice-under\"")
+            throw ToolError("\(origin) needs a \"broadcast\" step for its \"devices\" or \"demand twice-under\"")
         }
     }
 
@@ -49,11 +50,11 @@ extension Scenario {
         steps.map(\.action).first { if case .broadcast = $0 { true } else { false } }
     }
 
-    private mutating func read(_ word: String, _ values: [String], line: Int) throws(DrillError) {
+    private mutating func read(_ word: String, _ values: [String], line: Int) throws(ToolError) {
         guard ["summary", "nodes", "devices", "check", "demand"].contains(word) else {
             return steps.append(Step(line: line, action: try action(word, values)))
         }
-        guard steps.isEmpty else { throw DrillError("\"\(word)\" must come before the first step") }
+        guard steps.isEmpty else { throw ToolError("\"\(word)\" must come before the first step") }
         switch word {
         case "summary": summary = values.joined(separator: " ")
         case "nodes": nodeCount = try Self.count(word, values, limit: Self.nodeLimit)
@@ -63,22 +64,22 @@ extension Scenario {
                 $0.isMultiple(of: 1_000) && (1_000...60_000).contains($0)
             }
             guard values.count == 2, times.count == 2 else {
-                throw DrillError("write \"check PERIOD GRACE\", each in whole seconds from 1s to 60s")
+                throw ToolError("write \"check PERIOD GRACE\", each in whole seconds from 1s to 60s")
             }
             checkTiming = History.Heartbeat.Timing(period: times[0], grace: times[1])
         case _ where values == ["no-repeats"]: forbidsRepeats = true
         default:
             guard values.count == 2, values[0] == "twice-under", values[1].hasSuffix("%"),
                 let percent = Int(values[1].dropLast()), (1...100).contains(percent)
-            else { throw DrillError("write \"demand no-repeats\", or \"demand twice-under 5%\" with 1% to 100%") }
+            else { throw ToolError("write \"demand no-repeats\", or \"demand twice-under 5%\" with 1% to 100%") }
             twicePercentLimit = percent
         }
     }
 
-    private func action(_ word: String, _ values: [String]) throws(DrillError) -> Action {
+    private func action(_ word: String, _ values: [String]) throws(ToolError) -> Action {
         if Self.broadcastWords.contains(word) { return try broadcastAction(word, values) }
         if let verb = Verb(rawValue: word) {
-            guard !values.isEmpty else { throw DrillError("write \"\(word) NODE...\"") }
+            guard !values.isEmpty else { throw ToolError("write \"\(word) NODE...\"") }
             return .apply(verb, try values.map(target))
         }
         let plain: [String: Action] = [
@@ -86,79 +87,79 @@ extension Scenario {
             "silence": .silence, "await-alarm": .awaitAlarm, "resume": .resume,
         ]
         if let action = plain[word] {
-            guard values.isEmpty else { throw DrillError("\"\(word)\" takes nothing after it") }
+            guard values.isEmpty else { throw ToolError("\"\(word)\" takes nothing after it") }
             guard checkTiming != nil || ![.silence, .awaitAlarm, .resume].contains(action) else {
-                throw DrillError("\"\(word)\" needs \"check PERIOD GRACE\" before the first step")
+                throw ToolError("\"\(word)\" needs \"check PERIOD GRACE\" before the first step")
             }
             return action
         }
         switch word {
         case "cut":
             guard values.count == 2, values[0] != values[1] else {
-                throw DrillError("write \"cut FROM TO\", with two different nodes")
+                throw ToolError("write \"cut FROM TO\", with two different nodes")
             }
             return .cut(from: try target(values[0]), to: try target(values[1]))
         case "skew":
             guard values.count == 2, let offset = Self.milliseconds(values[1]),
                 abs(offset) <= Self.greatestSkewDays * 86_400_000
             else {
-                throw DrillError("write \"skew NODE OFFSET\", such as +2h or -30d, within \(Self.greatestSkewDays)d")
+                throw ToolError("write \"skew NODE OFFSET\", such as +2h or -30d, within \(Self.greatestSkewDays)d")
             }
             return .skew(try target(values[0]), milliseconds: offset)
         case "wait":
             guard values.count == 1, let time = Self.milliseconds(values[0]),
                 (0...Self.longestWaitMilliseconds).contains(time)
-            else { throw DrillError("write \"wait TIME\", such as 500ms or 3s, up to 10m") }
+            else { throw ToolError("write \"wait TIME\", such as 500ms or 3s, up to 10m") }
             return .wait(milliseconds: time)
         case "add":
-            guard nodesSoFar < Self.nodeLimit else { throw DrillError("a drill has at most \(Self.nodeLimit) nodes") }
+            guard nodesSoFar < Self.nodeLimit else { throw ToolError("a drill has at most \(Self.nodeLimit) nodes") }
             return .add(count: try Self.count(word, values, limit: Self.nodeLimit - nodesSoFar))
         case "random":
-            guard nodeCount >= 3 else { throw DrillError("\"random\" needs three nodes or more") }
+            guard nodeCount >= 3 else { throw ToolError("\"random\" needs three nodes or more") }
             return .random(rounds: try Self.count(word, values, limit: Self.roundLimit))
         default:
             let others = ["cut", "skew", "wait", "add", "random"] + Self.broadcastWords
             let known = Verb.allCases.map(\.rawValue) + plain.keys + others
-            throw DrillError("there is no step \"\(word)\". There are: \(known.sorted().joined(separator: ", "))")
+            throw ToolError("there is no step \"\(word)\". There are: \(known.sorted().joined(separator: ", "))")
         }
     }
 
-    private func broadcastAction(_ word: String, _ values: [String]) throws(DrillError) -> Action {
-        guard let deviceCount else { throw DrillError("\"\(word)\" needs \"devices COUNT\" before the first step") }
+    private func broadcastAction(_ word: String, _ values: [String]) throws(ToolError) -> Action {
+        guard let deviceCount else { throw ToolError("\"\(word)\" needs \"devices COUNT\" before the first step") }
         switch (word, broadcast) {
         case ("broadcast", nil):
             if values.isEmpty { return .broadcast(repeatSeconds: nil) }
             guard values.count == 2, values[0] == "every", let time = Self.milliseconds(values[1]),
                 time.isMultiple(of: 1_000), (5_000...30_000).contains(time)
-            else { throw DrillError("write \"broadcast\", or \"broadcast every 5s\" with 5s to 30s") }
+            else { throw ToolError("write \"broadcast\", or \"broadcast every 5s\" with 5s to 30s") }
             return .broadcast(repeatSeconds: time / 1_000)
         case ("broadcast", _):
-            throw DrillError("a drill has only one \"broadcast\"")
+            throw ToolError("a drill has only one \"broadcast\"")
         case (_, nil):
-            throw DrillError("\"\(word)\" must come after \"broadcast\"")
+            throw ToolError("\"\(word)\" must come after \"broadcast\"")
         case ("await-devices", _):
             return .awaitDevices(count: try Self.count(word, values, limit: deviceCount))
         case (_, .broadcast(repeatSeconds: nil)):
-            throw DrillError("\"\(word)\" needs a broadcast that repeats, such as \"broadcast every 5s\"")
+            throw ToolError("\"\(word)\" needs a broadcast that repeats, such as \"broadcast every 5s\"")
         case ("await-repeats", _):
             return .awaitRepeats(count: try Self.count(word, values, limit: Self.roundLimit))
         default:
-            guard values.count == 1 else { throw DrillError("write \"acknowledge NODE\"") }
+            guard values.count == 1 else { throw ToolError("write \"acknowledge NODE\"") }
             return .acknowledge(at: try target(values[0]))
         }
     }
 
-    private func target(_ word: String) throws(DrillError) -> Target {
+    private func target(_ word: String) throws(ToolError) -> Target {
         let ranks = Self.ranks.prefix(nodeCount)
         if let rank = ranks.firstIndex(of: word) { return .rank(rank) }
         if let number = (1...nodesSoFar).first(where: { word == "node\($0)" }) { return .number(number) }
-        throw DrillError(
+        throw ToolError(
             "there is no node \"\(word)\" here. Write node1 to node\(nodesSoFar), or \(ranks.joined(separator: ", "))")
     }
 
-    private static func count(_ word: String, _ values: [String], limit: Int) throws(DrillError) -> Int {
+    private static func count(_ word: String, _ values: [String], limit: Int) throws(ToolError) -> Int {
         guard values.count == 1, let count = Int(values[0]), (1...limit).contains(count) else {
-            throw DrillError("\"\(word)\" takes one number from 1 to \(limit)")
+            throw ToolError("\"\(word)\" takes one number from 1 to \(limit)")
         }
         return count
     }

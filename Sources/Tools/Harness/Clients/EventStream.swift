@@ -44,21 +44,11 @@ package final class EventStream {
         }
         guard !notices.contains("open") else { return }
         if status != 0 { try OutgoingResponse(status: status, body: unparsed).requireSuccess() }
-        throw failure ?? DrillError("the stream from \(client.url) ended before its open event")
+        throw failure ?? ToolError("the stream from \(client.url) ended before its open event")
     }
 
     package func close() {
         end(nil)
-    }
-
-    /// Returns once a message with this id has arrived, and throws as soon as the stream ends without it.
-    package func waitForMessage(_ id: String) async throws(DrillError) {
-        try await Wait.until("message \(id) is on the stream, which has \(changes.count) changes") {
-            hasEnded || changes.messages.contains { $0.id == id }
-        }
-        guard changes.messages.contains(where: { $0.id == id }) else {
-            throw DrillError("the stream ended without message \(id)" + (failure.map { ": \($0)" } ?? ""))
-        }
     }
 
     private func end(_ error: (any Error)?) {
@@ -79,7 +69,7 @@ package final class EventStream {
             searched = start
         }
         unparsed.removeFirst(start)
-        if unparsed.count > Self.lineByteLimit { end(DrillError("a line is over \(Self.lineByteLimit) bytes")) }
+        if unparsed.count > Self.lineByteLimit { end(ToolError("a line is over \(Self.lineByteLimit) bytes")) }
     }
 
     private func read(_ line: ArraySlice<UInt8>) {
@@ -93,7 +83,7 @@ package final class EventStream {
     private func finishEvent() {
         defer { fields = [:] }
         guard changes.count + notices.count < Self.eventLimit else {
-            return end(DrillError("the stream has sent over \(Self.eventLimit) events"))
+            return end(ToolError("the stream has sent over \(Self.eventLimit) events"))
         }
         let name = fields["event"].map { String(decoding: $0, as: UTF8.self) } ?? "message"
         // As in a browser, an event without data moves the cursor and is not seen.
@@ -105,7 +95,7 @@ package final class EventStream {
                     notices.append(name)
                 }
             } catch {
-                return end(DrillError("an event holds no change: \(error.detail)"))
+                return end(ToolError("an event holds no change: \(error.detail)"))
             }
         }
         if let id = fields["id"] { cursor = String(decoding: id, as: UTF8.self) }

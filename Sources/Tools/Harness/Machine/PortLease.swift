@@ -13,7 +13,7 @@ package final class PortLease: Sendable {
     package let address: HostPort
     private let marker: Int32
 
-    package init() throws(DrillError) {
+    package init() throws(ToolError) {
         let ephemeral = ProcFiles.ephemeralPorts
         for _ in 0..<Self.attemptLimit {
             let port = UInt16.random(in: Self.lowestPort...UInt16.max)
@@ -27,7 +27,7 @@ package final class PortLease: Sendable {
             address = HostPort(host: "127.0.0.1", port: port)
             return
         }
-        throw DrillError("found no free port from \(Self.lowestPort) up outside the ephemeral range \(ephemeral)")
+        throw ToolError("found no free port from \(Self.lowestPort) up outside the ephemeral range \(ephemeral)")
     }
 
     deinit {

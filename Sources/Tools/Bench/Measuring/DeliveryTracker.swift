@@ -2,7 +2,7 @@
 ///
 /// Messages that were in flight together have no order. One is out of order when it reaches a reader after a message of
 /// its topic that was not sent until the first had been accepted. A message that was refused may arrive or not.
-final class Ledger {
+final class DeliveryTracker {
     private struct Entry {
         var intendedAt: Nanoseconds
         /// How many messages had been sent when this one was accepted.
@@ -46,13 +46,15 @@ final class Ledger {
     var capacity: Int { min(1 << 25, (1 << 32) / max(readerCount, 1)) }
 
     /// The same messages, none of which has arrived yet.
-    func unread(orderedTopicCount: Int?) -> Ledger {
-        let ledger = Ledger(run: run, readerCount: readerCount, orderedTopicCount: orderedTopicCount)
-        ledger.entries = entries.map { Entry(intendedAt: $0.intendedAt, sentBeforeAcceptance: $0.sentBeforeAcceptance) }
-        ledger.seen = seen.map { _ in 0 }
-        ledger.outstanding = entries.count(where: \.isAccepted)
-        ledger.owed = ledger.outstanding * readerCount
-        return ledger
+    func unread(orderedTopicCount: Int?) -> DeliveryTracker {
+        let tracker = DeliveryTracker(run: run, readerCount: readerCount, orderedTopicCount: orderedTopicCount)
+        tracker.entries = entries.map {
+            Entry(intendedAt: $0.intendedAt, sentBeforeAcceptance: $0.sentBeforeAcceptance)
+        }
+        tracker.seen = seen.map { _ in 0 }
+        tracker.outstanding = entries.count(where: \.isAccepted)
+        tracker.owed = tracker.outstanding * readerCount
+        return tracker
     }
 
     func sending(intendedAt: Nanoseconds) -> Marker {
@@ -72,7 +74,8 @@ final class Ledger {
     func arrived(_ marker: Marker, at reader: Int, time: Nanoseconds) {
         let number = marker.number
         guard marker.run == run, number < entries.count else { return }
-        let (word, bit) = (number / 64 * readerCount + reader, UInt64(1) << UInt64(number % 64))
+        let word = number / 64 * readerCount + reader
+        let bit = UInt64(1) << UInt64(number % 64)
         guard seen[word] & bit == 0 else { return repeated += 1 }
         seen[word] |= bit
         entries[number].arrivals += 1

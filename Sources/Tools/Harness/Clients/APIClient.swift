@@ -47,8 +47,8 @@ package struct APIClient {
             responseByteLimit: Self.replyByteLimit)
     }
 
-    /// From the question mark on, without the items that have no value.
-    static func query(_ items: [String: String?]) -> String {
+    /// Returns a query string with its question mark, and leaves out the items that have no value.
+    package static func query(_ items: [String: String?]) -> String {
         let pairs = items.compactMap { name, value in value.map { "\(name)=\($0.percentEncoded())" } }
         return pairs.isEmpty ? "" : "?" + pairs.sorted().joined(separator: "&")
     }
@@ -63,7 +63,7 @@ extension OutgoingResponse {
     /// Throws the reply's `Problem` unless the status is 200.
     package func requireSuccess() throws {
         guard status != 200, status != 204 else { return }
-        throw problem ?? DrillError("the reply was \(status) without a problem: \(text.prefix(200))")
+        throw problem ?? ToolError("the reply was \(status) without a problem: \(text.prefix(200))")
     }
 
     /// The body of a successful reply.
@@ -72,7 +72,7 @@ extension OutgoingResponse {
         do {
             return try JSON.decode(type, from: body)
         } catch {
-            throw DrillError("the reply is no \(type): \(error.detail) It begins: \(text.prefix(200))")
+            throw ToolError("the reply is no \(type): \(error.detail) It begins: \(text.prefix(200))")
         }
     }
 }

@@ -9,12 +9,12 @@ enum Reply {
 
 /// Carries one request at a time.
 @CoreActor
-protocol Lane: AnyObject {
+protocol Sender: AnyObject {
     /// Called once for each request that is not abandoned, and never from inside `send`.
     var onReply: ((Reply) -> Void)? { get set }
 
     func send(_ request: Request, marker: Marker?)
-    /// Gives up on the request under way. The lane can be used again.
+    /// Gives up on the request under way. The sender can be used again.
     func abandon()
     func close()
 }

@@ -1,14 +1,15 @@
 import FoundationEssentials
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 /// Carries out a scenario's steps on a local cluster, and records the faults that they cause.
 @CoreActor
-final class Saboteur {
+final class StepRunner {
     let cluster: LocalCluster
     let binary: String
-    let exercise: Exercise
+    let load: DrillLoad
     /// The nodes that have been told to leave.
     var removed: Set<String> = []
     /// The replicas of the topic that `Scenario.Target` names, in the order in which they take over its pushes.
@@ -17,18 +18,18 @@ final class Saboteur {
     private let spareTopic: String
     private var mix: RandomMix
 
-    init(cluster: LocalCluster, binary: String, exercise: Exercise) async throws {
+    init(cluster: LocalCluster, binary: String, load: DrillLoad) async throws {
         self.cluster = cluster
         self.binary = binary
-        self.exercise = exercise
-        mix = RandomMix(seed: exercise.recorder.history.seed)
-        let account = exercise.accounts.all[0]
-        let topic = exercise.pinger?.topic ?? exercise.broadcaster?.topic ?? account.topics[0]
+        self.load = load
+        mix = RandomMix(seed: load.recorder.history.seed)
+        let account = load.accounts.all[0]
+        let topic = load.pinger?.topic ?? load.broadcaster?.topic ?? account.topics[0]
         ranking = try await cluster.nodes[0].client(token: cluster.adminToken).placement(ofTopic: topic).replicas
-        spareTopic = try await exercise.accounts.createTopic("spare", token: account.token)
+        spareTopic = try await load.accounts.createTopic("spare", token: account.token)
     }
 
-    var recorder: Recorder { exercise.recorder }
+    var recorder: Recorder { load.recorder }
     var members: [NodeProcess] { cluster.nodes.filter { !removed.contains($0.name) } }
 
     func perform(_ action: Scenario.Action) async throws {
@@ -37,10 +38,11 @@ final class Saboteur {
         case .apply(let verb, let targets):
             try await apply(verb, to: try targets.map(node))
         case .cut(let from, let to):
-            let (sender, receiver) = (try node(from), try node(to))
+            let sender = try node(from)
+            let receiver = try node(to)
             recorder.say("Cut what \(sender.name) sends to \(receiver.name)")
             cluster.cut(from: sender, to: receiver)
-            exercise.begin(.oneWay, on: [sender.name])
+            load.begin(.oneWay, on: [sender.name])
         case .heal:
             recorder.say("Heal the network")
             cluster.healAll()
@@ -54,10 +56,10 @@ final class Saboteur {
         case .wait(let milliseconds):
             await CoreActor.loop.sleep(for: .milliseconds(milliseconds))
         case .awaitPushes:
-            try await exercise.awaitPushes()
+            try await load.awaitPushes()
         case .settle:
             if let fault = recorder.openFaults.first {
-                throw DrillError("the cluster cannot settle while \(fault.node) has a fault (\(fault.kind.rawValue))")
+                throw ToolError("the cluster cannot settle while \(fault.node) has a fault (\(fault.kind.rawValue))")
             }
             try await Wait.until("the cluster has settled") { recorder.unsettledSince == nil }
         case .random(let rounds):
@@ -66,19 +68,19 @@ final class Saboteur {
                 for action in mix.round(among: numbers) { try await perform(action) }
             }
         case .broadcast(let repeatSeconds):
-            try await exercise.broadcaster?.publish(repeatSeconds: repeatSeconds)
+            try await load.broadcaster?.publish(repeatSeconds: repeatSeconds)
         case .awaitDevices(let count):
-            try await exercise.broadcaster?.awaitDevices(count)
+            try await load.broadcaster?.awaitDevices(count)
         case .awaitRepeats(let count):
-            try await exercise.broadcaster?.awaitRepeats(count)
+            try await load.broadcaster?.awaitRepeats(count)
         case .acknowledge(let target):
-            try await exercise.broadcaster?.acknowledge(at: try node(target).endpoint)
+            try await load.broadcaster?.acknowledge(at: try node(target).endpoint)
         case .silence:
-            try await exercise.pinger?.fallSilent()
+            try await load.pinger?.fallSilent()
         case .awaitAlarm:
-            try await exercise.pinger?.awaitAlarm()
+            try await load.pinger?.awaitAlarm()
         case .resume:
-            try await exercise.pinger?.resume()
+            try await load.pinger?.resume()
         }
     }
 
@@ -95,19 +97,19 @@ final class Saboteur {
     }
 
     /// Asks a node without a fault, if there is one.
-    func soundClient(token: String) -> APIClient {
+    func healthyClient(token: String) -> APIClient {
         let faulted = Set(recorder.openFaults.map(\.node))
-        let nodes = exercise.endpoints.nodes
-        return exercise.endpoints.client(nodes.first { !faulted.contains($0.name) } ?? nodes[0], token: token)
+        let nodes = load.endpoints.nodes
+        return load.endpoints.client(nodes.first { !faulted.contains($0.name) } ?? nodes[0], token: token)
     }
 
-    private func node(_ target: Scenario.Target) throws(DrillError) -> NodeProcess {
+    private func node(_ target: Scenario.Target) throws(ToolError) -> NodeProcess {
         let name =
             switch target {
             case .number(let number): "node\(number)"
             case .rank(let rank): ranking.dropFirst(rank).first ?? "replica \(rank + 1)"
             }
-        guard let node = members.first(where: { $0.name == name }) else { throw DrillError("\(name) is not a member") }
+        guard let node = members.first(where: { $0.name == name }) else { throw ToolError("\(name) is not a member") }
         return node
     }
 
@@ -116,11 +118,11 @@ final class Saboteur {
         let nodes = try (0..<count).map { _ in try cluster.addNode() }
         recorder.say("Add \(nodes.map(\.name).joined(separator: ", "))")
         recorder.history.nodes += nodes.map(\.name)
-        exercise.begin(.joining, on: nodes.map(\.name))
+        load.begin(.joining, on: nodes.map(\.name))
         for node in nodes {
             node.readClockOffsetFile()
             try await node.start()
-            exercise.endpoints.nodes.append(node.endpoint)
+            load.endpoints.nodes.append(node.endpoint)
         }
         for node in nodes {
             try await node.waitUntilReady()
@@ -136,8 +138,8 @@ final class Saboteur {
         recorder.end([.skewed], on: node.name)
         guard milliseconds != 0 else { return }
         let isOnlyFault = recorder.openFaults.isEmpty
-        exercise.begin(.skewed, on: [node.name])
-        // Only a cluster with a sound majority can tell that a clock is off.
+        load.begin(.skewed, on: [node.name])
+        // Only a cluster with a healthy majority can tell that a clock is off.
         guard isOnlyFault, members.count >= 3 else { return }
         try await Wait.until("the cluster reports that the clock of \(node.name) is off") {
             let status: ClusterStatus = try await node.client(token: cluster.adminToken).send("GET", "/api/v1/cluster")
@@ -149,7 +151,7 @@ final class Saboteur {
 
     private func deleteSpareTopic() async throws {
         recorder.say("Delete a topic")
-        try await soundClient(token: exercise.accounts.all[0].token).send("DELETE", "/api/v1/topics/\(spareTopic)")
+        try await healthyClient(token: load.accounts.all[0].token).send("DELETE", "/api/v1/topics/\(spareTopic)")
             .requireSuccess()
         recorder.history.deletedTopics.append(spareTopic)
     }

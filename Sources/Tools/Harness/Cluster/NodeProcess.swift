@@ -18,7 +18,7 @@ package final class NodeProcess {
     /// Whether the node has been started and not since been told to end.
     package private(set) var shouldRun = false
 
-    private(set) var process: ChildProcess?
+    package private(set) var process: ChildProcess?
     /// Stands in front of the peer port, if links are to be cut.
     var proxy: LinkProxy?
 
@@ -27,7 +27,7 @@ package final class NodeProcess {
     private let clientPort: PortLease
     private let peerPort: PortLease
 
-    package init(name: String, binary: String, in folder: String) throws(DrillError) {
+    package init(name: String, binary: String, in folder: String) throws(ToolError) {
         self.name = name
         self.binary = binary
         dataFolder = "\(folder)/\(name)"
@@ -58,8 +58,8 @@ package final class NodeProcess {
 
     /// Starts the process and waits for nothing.
     @discardableResult
-    package func launch() throws(DrillError) -> ChildProcess {
-        guard !isRunning else { throw DrillError("\(name) is already running") }
+    package func launch() throws(ToolError) -> ChildProcess {
+        guard !isRunning else { throw ToolError("\(name) is already running") }
         var flags = ["--node", name, "--data", dataFolder, "--listen", "\(address)", "--peer-listen", "\(peerAddress)"]
         if let proxy { flags += ["--advertise", "\(proxy.address)"] }
         let command = launcher + [binary, "serve"] + flags + arguments
@@ -69,7 +69,7 @@ package final class NodeProcess {
     }
 
     /// Returns once the node answers `/healthz`. It may not be ready until its peers run too.
-    package func start() async throws(DrillError) {
+    package func start() async throws(ToolError) {
         let child = try launch()
         shouldRun = true
         try await waitForSuccess(of: "/healthz")
@@ -80,14 +80,14 @@ package final class NodeProcess {
         try proxy.open()
     }
 
-    package func waitUntilReady() async throws(DrillError) {
+    package func waitUntilReady() async throws(ToolError) {
         try await waitForSuccess(of: "/readyz")
     }
 
     /// Sends SIGTERM and waits for the end.
     @discardableResult
-    package func stop() async throws(DrillError) -> ChildProcess.Exit {
-        guard let process else { throw DrillError("\(name) was never started") }
+    package func stop() async throws(ToolError) -> ChildProcess.Exit {
+        guard let process else { throw ToolError("\(name) was never started") }
         shouldRun = false
         defer { proxy?.refuseConnections() }
         process.send(.terminate)
@@ -96,7 +96,7 @@ package final class NodeProcess {
     }
 
     /// Sends SIGKILL and waits for the end.
-    package func kill() async throws(DrillError) {
+    package func kill() async throws(ToolError) {
         shouldRun = false
         proxy?.refuseConnections()
         process?.send(.kill)
@@ -113,15 +113,15 @@ package final class NodeProcess {
 
     /// Removes the data folder of a node that is not running.
     package func wipe() throws {
-        guard !isRunning else { throw DrillError("\(name) must end before it is wiped") }
+        guard !isRunning else { throw ToolError("\(name) must end before it is wiped") }
         try FileManager.default.removeItem(atPath: dataFolder)
     }
 
-    private func waitForSuccess(of path: String) async throws(DrillError) {
+    private func waitForSuccess(of path: String) async throws(ToolError) {
         try await Wait.until("\(name) answers \(path) with 200") {
             guard isRunning else { return true }
             return try await client().send("GET", path).status == 200
         }
-        guard isRunning else { throw DrillError("\(name) ended before it answered \(path)\n\(logTail)") }
+        guard isRunning else { throw ToolError("\(name) ended before it answered \(path)\n\(logTail)") }
     }
 }

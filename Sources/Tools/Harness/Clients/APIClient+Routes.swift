@@ -12,13 +12,7 @@ extension APIClient {
         var retentionSeconds: Int?
     }
 
-    private struct TokenRequest: Encodable {
-        var label = "drill"
-        var scope: TokenScope
-        var topics: [String]?
-    }
-
-    private static let largestPage = 1_000
+    package static let largestPage = 1_000
 
     package func cluster() async throws -> ClusterStatus {
         try await send("GET", "/api/v1/cluster").decoded()
@@ -40,24 +34,10 @@ extension APIClient {
             .decoded(as: Credential.self).token
     }
 
-    package func createToken(scope: TokenScope, topics: [String]? = nil) async throws -> Token {
-        try await send("POST", "/api/v1/tokens", json: TokenRequest(scope: scope, topics: topics)).decoded()
-    }
-
-    /// Returns the new token's secret.
-    package func logIn(_ name: String, password: String) async throws -> String {
-        try await send("POST", "/api/v1/login", json: ["name": name, "password": password])
-            .decoded(as: Credential.self).token
-    }
-
     @discardableResult
     package func createTopic(_ name: String, retentionSeconds: Int? = nil) async throws -> Topic {
         try await send("POST", "/api/v1/topics", json: TopicRequest(name: name, retentionSeconds: retentionSeconds))
             .decoded()
-    }
-
-    package func topics() async throws -> [Topic] {
-        try await allItems(at: "/api/v1/topics")
     }
 
     @discardableResult
@@ -70,7 +50,7 @@ extension APIClient {
         .decoded()
     }
 
-    /// Every page of a topic's history, oldest first unless `filter` says otherwise.
+    /// Returns every page of a topic's history, oldest first unless `filter` says otherwise.
     package func messages(in topic: String, filter: [String: String] = ["order": "asc"]) async throws -> [Message] {
         try await allItems(at: "/api/v1/topics/\(topic.percentEncoded())/messages", filter: filter)
     }
@@ -84,24 +64,8 @@ extension APIClient {
         try await allItems(at: "/api/v1/devices")
     }
 
-    package func syncPage(cursor: String? = nil, limit: Int? = nil) async throws -> SyncPage {
-        try await send("GET", "/api/v1/sync" + Self.query(["cursor": cursor, "limit": limit?.description])).decoded()
-    }
-
-    /// Every page from `cursor` on, joined into one.
-    package func sync(cursor: String? = nil) async throws -> SyncPage {
-        var whole = try await syncPage(cursor: cursor, limit: Self.largestPage)
-        while whole.more {
-            var page = try await syncPage(cursor: whole.cursor, limit: Self.largestPage)
-            if !page.reset { page.changes = whole.changes + page.changes }
-            page.reset = page.reset || whole.reset
-            page.gap = page.gap || whole.gap
-            whole = page
-        }
-        return whole
-    }
-
-    private func allItems<Item: Decodable>(at path: String, filter: [String: String] = [:]) async throws -> [Item] {
+    /// Reads a list to its last page.
+    package func allItems<Item: Decodable>(at path: String, filter: [String: String] = [:]) async throws -> [Item] {
         var query: [String: String?] = filter.merging(["limit": "\(Self.largestPage)"]) { given, _ in given }
         var items: [Item] = []
         while true {

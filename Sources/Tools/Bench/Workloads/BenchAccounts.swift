@@ -1,9 +1,9 @@
-import TocsinDrill
 import TocsinEventLoop
+import TocsinHarness
 import TocsinModel
 
 /// The users and topics that a test publishes to.
-struct Audience {
+struct BenchAccounts {
     struct Topic {
         var name: String
         /// Its owner's.
@@ -23,19 +23,21 @@ extension Bench {
         "bench-\(String(run, radix: 16))-\(kind)\(number)"
     }
 
-    func makeAudience() async throws -> Audience {
+    func makeAccounts() async throws -> BenchAccounts {
         let tokens: [String?]
         if case .user(let token) = target.credential, plan.users == 1 {
             tokens = [token]
         } else {
             tokens = try await makeUsers("user", count: plan.users)
         }
-        let topics = (0..<plan.topics).map { Audience.Topic(name: name("topic", $0), token: tokens[$0 % tokens.count]) }
+        let topics = (0..<plan.topics).map {
+            BenchAccounts.Topic(name: name("topic", $0), token: tokens[$0 % tokens.count])
+        }
         if case .user(let token) = target.credential {
             // ntfy's topics and NATS's subjects need no making.
-            guard plan.api == .native else { return Audience(tokens: tokens, topics: topics) }
+            guard plan.api == .native else { return BenchAccounts(tokens: tokens, topics: topics) }
             guard try await target.clients(token: token)[0].devices().isEmpty else {
-                throw BenchError("this user has devices, which would be pushed every message. Use a user without any.")
+                throw ToolError("this user has devices, which would be pushed every message. Use a user without any.")
             }
         }
         try await call("Making topics", count: topics.count) {
@@ -45,13 +47,13 @@ extension Bench {
             removals += topics.map { Request("DELETE", "/api/v1/topics/\($0.name)", token: $0.token) }
         }
         if let last = topics.last { try await waitUntilEveryNodeShows(last.name, to: last.token) }
-        return Audience(tokens: tokens, topics: topics)
+        return BenchAccounts(tokens: tokens, topics: topics)
     }
 
     /// Returns a token for each.
     func makeUsers(_ kind: String, count: Int) async throws -> [String] {
         guard case .operator(let token) = target.credential else {
-            throw BenchError("this test makes users, so it needs the operator's token and no TOCSIN_TOKEN.")
+            throw ToolError("this test makes users, so it needs the operator's token and no TOCSIN_TOKEN.")
         }
         let names = (0..<count).map { name(kind, $0) }
         try await call("Making users", count: count) {

@@ -1,7 +1,7 @@
 import Glibc
 
-/// Why a local cluster could not be set up, or did not get to where it should.
-package struct DrillError: Error, CustomStringConvertible {
+/// Why a drill, a load test or a local cluster could not be set up or go on.
+package struct ToolError: Error, CustomStringConvertible {
     package let description: String
 
     package init(_ description: String) {

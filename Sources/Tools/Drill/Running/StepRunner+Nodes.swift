@@ -1,39 +1,40 @@
 import FoundationEssentials
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
-extension Saboteur {
+extension StepRunner {
     /// A limit on file sizes holds for the node's log too, which gets this much room. The database is larger already.
     private static let logRoomBytes = 64 * 1_024
 
     func apply(_ verb: Scenario.Verb, to nodes: [NodeProcess]) async throws {
         let names = nodes.map(\.name)
         if let wanted = verb.needsRunningNode, let node = nodes.first(where: { $0.isRunning != wanted }) {
-            throw DrillError(
+            throw ToolError(
                 "\"\(verb.rawValue)\" needs \(node.name) to be \(wanted ? "running" : "killed or stopped")")
         }
         recorder.say(verb.sentence(about: names.joined(separator: " and ")))
         switch verb {
         case .kill:
-            exercise.begin(.killed, on: names)
+            load.begin(.killed, on: names)
             for node in nodes { node.process?.send(.kill) }
             for node in nodes { try await node.kill() }
         case .stop:
-            exercise.begin(.stopped, on: names)
+            load.begin(.stopped, on: names)
             for node in nodes where try await node.stop() != .code(0) {
                 recorder.fail("\(node.name) did not stop cleanly.")
             }
         case .start:
             try await start(nodes)
         case .freeze:
-            exercise.begin(.frozen, on: names)
+            load.begin(.frozen, on: names)
             for node in nodes { node.freeze() }
         case .thaw:
             for node in nodes { node.thaw() }
             for name in names { recorder.end([.frozen], on: name) }
         case .split:
-            exercise.begin(.cutOff, on: names)
+            load.begin(.cutOff, on: names)
             for other in cluster.nodes where !names.contains(other.name) {
                 for node in nodes { cluster.cut(between: node, and: other) }
             }
@@ -66,14 +67,14 @@ extension Saboteur {
 
     /// A running node hands over what it holds, and then ends by itself.
     private func remove(_ node: NodeProcess) async throws {
-        guard members.count > 1 else { throw DrillError("the last node cannot be removed") }
+        guard members.count > 1 else { throw ToolError("the last node cannot be removed") }
         let start = recorder.now
-        exercise.begin(.leaving, on: [node.name])
-        try await soundClient(token: cluster.adminToken).send("DELETE", "/api/v1/cluster/nodes/\(node.name)")
+        load.begin(.leaving, on: [node.name])
+        try await healthyClient(token: cluster.adminToken).send("DELETE", "/api/v1/cluster/nodes/\(node.name)")
             .requireSuccess()
         removed.insert(node.name)
         defer {
-            exercise.endpoints.nodes.removeAll { $0.name == node.name }
+            load.endpoints.nodes.removeAll { $0.name == node.name }
             let kinds = recorder.openFaults.filter { $0.node == node.name }.map(\.kind)
             recorder.end(Set(kinds), on: node.name, repairStart: start)
         }
@@ -84,7 +85,7 @@ extension Saboteur {
 
     private func fillDisk(of node: NodeProcess) async throws {
         try await limitFileSize(of: node, to: "\(node.log.utf8.count + Self.logRoomBytes)")
-        exercise.begin(.diskFull, on: [node.name])
+        load.begin(.diskFull, on: [node.name])
         try await Wait.until("\(node.name) reports that its disk refuses writes") {
             try await node.client().send("GET", "/readyz").problem?.code == "storage_failing"
         }
@@ -110,7 +111,7 @@ extension Saboteur {
         try? FileManager.default.removeItem(atPath: logFile)
         let child = try ChildProcess(program, arguments, logFile: logFile)
         guard try await child.waitForExit() == .code(0) else {
-            throw DrillError("\(program) failed: \(child.output.split(separator: "\n").joined(separator: " "))")
+            throw ToolError("\(program) failed: \(child.output.split(separator: "\n").joined(separator: " "))")
         }
     }
 }

@@ -20,7 +20,8 @@ package final class LocalCluster {
     private let binary: String
     private let links: Links
     private let arguments: [String]
-    private var cuts: Set<Direction> = [] {
+    /// The directions in which nothing gets through. Only proxied links can be cut.
+    package var cuts: Set<Direction> = [] {
         didSet { for node in nodes { node.proxy?.cuts = cuts } }
     }
 
@@ -37,13 +38,13 @@ package final class LocalCluster {
     }
 
     /// Starts the nodes that are not running, and returns once the cluster has settled.
-    package func start() async throws(DrillError) {
+    package func start() async throws(ToolError) {
         for node in nodes where !node.isRunning { try await node.start() }
         try await waitUntilSettled()
     }
 
     /// A further node that will join the others once it is started.
-    package func addNode() throws(DrillError) -> NodeProcess {
+    package func addNode() throws(ToolError) -> NodeProcess {
         let node = try makeNode()
         nodes.append(node)
         configure(node)
@@ -51,7 +52,7 @@ package final class LocalCluster {
     }
 
     /// Returns once every node is ready, sees all of them up, and reports `settled`.
-    package func waitUntilSettled() async throws(DrillError) {
+    package func waitUntilSettled() async throws(ToolError) {
         for node in nodes { try await node.waitUntilReady() }
         var lastReport = "nothing"
         try await Wait.until("the cluster has settled; the last report was \(lastReport)") {
@@ -77,15 +78,6 @@ package final class LocalCluster {
         cut(from: second, to: first)
     }
 
-    package func isolate(_ node: NodeProcess) {
-        for other in nodes where other !== node { cut(between: node, and: other) }
-    }
-
-    package func heal(between first: NodeProcess, and second: NodeProcess) {
-        let direction = Direction(from: first.name, to: second.name)
-        cuts.subtract([direction, direction.reversed])
-    }
-
     package func healAll() {
         cuts = []
     }
@@ -99,7 +91,7 @@ package final class LocalCluster {
         try? FileManager.default.removeItem(atPath: folder)
     }
 
-    private func makeNode() throws(DrillError) -> NodeProcess {
+    private func makeNode() throws(ToolError) -> NodeProcess {
         let node = try NodeProcess(name: "node\(nodes.count + 1)", binary: binary, in: folder)
         guard links == .proxied else { return node }
         node.proxy = try LinkProxy(node: node.name, target: node.peerAddress) { [weak self] diallerPort, proxyPort in

@@ -21,7 +21,7 @@ final class LinkProxy {
     }
 
     /// `identify` names the node that dialled. Anybody else's connection is closed.
-    init(node: String, target: HostPort, identify: @escaping (UInt16, UInt16) -> String?) throws(DrillError) {
+    init(node: String, target: HostPort, identify: @escaping (UInt16, UInt16) -> String?) throws(ToolError) {
         port = try PortLease()
         self.node = node
         self.target = target
@@ -30,12 +30,12 @@ final class LinkProxy {
 
     var address: HostPort { port.address }
 
-    func open() throws(DrillError) {
+    func open() throws(ToolError) {
         guard listener == nil else { return }
         do {
             listener = try TCPListener(loop: CoreActor.loop, address: address) { self.accept($0) }
         } catch {
-            throw DrillError("the proxy of \(node) \(error)")
+            throw ToolError("the proxy of \(node) \(error)")
         }
     }
 
@@ -68,9 +68,14 @@ final class LinkProxy {
 }
 
 /// One way along the link between two nodes, whichever of them dialled.
-struct Direction: Hashable {
+package struct Direction: Hashable {
     let from: String
     let to: String
+
+    package init(from: String, to: String) {
+        self.from = from
+        self.to = to
+    }
 
     var reversed: Direction { Direction(from: to, to: from) }
 }

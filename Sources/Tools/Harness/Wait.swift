@@ -13,7 +13,7 @@ package enum Wait {
         _ expectation: @autoclosure () -> String,
         within timeout: Duration = patience,
         _ condition: @CoreActor () async throws -> Bool
-    ) async throws(DrillError) {
+    ) async throws(ToolError) {
         let deadline = SystemClock.monotonic + timeout
         var pause = shortestPause
         while true {
@@ -25,9 +25,9 @@ package enum Wait {
             } catch {
                 cause = "; the last check failed: \(error)"
             }
-            guard !Task.isCancelled else { throw DrillError("cancelled while waiting until \(expectation())") }
+            guard !Task.isCancelled else { throw ToolError("cancelled while waiting until \(expectation())") }
             guard !isLastCheck else {
-                throw DrillError("waited \(timeout) in vain until \(expectation())\(cause)")
+                throw ToolError("waited \(timeout) in vain until \(expectation())\(cause)")
             }
             await CoreActor.loop.sleep(for: pause)
             pause = min(pause * 2, longestPause)

@@ -2,7 +2,7 @@ import TocsinEventLoop
 
 extension Figures {
     @CoreActor
-    mutating func judge(_ load: Load) {
+    mutating func record(_ load: Load) {
         publishes = Publishes(
             accepted: load.accepted, refused: load.refused, errors: load.errors, unsent: load.unsent,
             longestStallMilliseconds: load.longestStall.inMilliseconds)
@@ -16,10 +16,10 @@ extension Figures {
         }
     }
 
-    mutating func judge(_ ledger: Ledger) {
-        deliveries = Deliveries(lost: ledger.owed, repeated: ledger.repeated, reordered: ledger.reordered)
-        if ledger.owed > 0 { faults.append("\(ledger.owed) deliveries of accepted messages never arrived.") }
-        if ledger.repeated > 0 { faults.append("\(ledger.repeated) deliveries were repeats.") }
-        if ledger.reordered > 0 { faults.append("\(ledger.reordered) deliveries were out of order.") }
+    mutating func record(_ tracker: DeliveryTracker) {
+        deliveries = Deliveries(lost: tracker.owed, repeated: tracker.repeated, reordered: tracker.reordered)
+        if tracker.owed > 0 { faults.append("\(tracker.owed) deliveries of accepted messages never arrived.") }
+        if tracker.repeated > 0 { faults.append("\(tracker.repeated) deliveries were repeats.") }
+        if tracker.reordered > 0 { faults.append("\(tracker.reordered) deliveries were out of order.") }
     }
 }

@@ -1,8 +1,9 @@
 import TocsinEventLoop
+import TocsinHarness
 
 /// A keep-alive connection, which is dialled again when the server has closed it.
 @CoreActor
-final class HTTPLane: Lane {
+final class HTTPSender: Sender {
     private static let keptByteLimit = 4_096
 
     var onReply: ((Reply) -> Void)?
@@ -21,18 +22,18 @@ final class HTTPLane: Lane {
         self.keepsBodies = keepsBodies
     }
 
-    /// Connected lanes, spread over the endpoints.
-    static func open(_ count: Int, to endpoints: [Endpoint], keepsBodies: Bool = false) async throws -> [HTTPLane] {
-        let lanes = (0..<count).map { HTTPLane(to: endpoints[$0 % endpoints.count], keepsBodies: keepsBodies) }
-        for lane in lanes {
+    /// Connected senders, spread over the endpoints.
+    static func open(_ count: Int, to endpoints: [Endpoint], keepsBodies: Bool = false) async throws -> [HTTPSender] {
+        let senders = (0..<count).map { HTTPSender(to: endpoints[$0 % endpoints.count], keepsBodies: keepsBodies) }
+        for sender in senders {
             let failure = await withCheckedContinuation { continuation in
-                lane.dial { continuation.resume(returning: $0) }
+                sender.dial { continuation.resume(returning: $0) }
             }
             guard let failure else { continue }
-            for lane in lanes { lane.close() }
-            throw BenchError(failure)
+            for sender in senders { sender.close() }
+            throw ToolError(failure)
         }
-        return lanes
+        return senders
     }
 
     func send(_ request: Request, marker: Marker?) {
@@ -46,7 +47,9 @@ final class HTTPLane: Lane {
 
     func abandon() {
         connection.take()?.close()
-        (reader, body, isWaiting) = (HTTPReader(), [], false)
+        reader = HTTPReader()
+        body = []
+        isWaiting = false
         dialCount += 1
     }
 
@@ -88,7 +91,8 @@ final class HTTPLane: Lane {
             case let status: .failed("\(status) \(String(decoding: body.prefix(300), as: UTF8.self))")
             }
         let wasWaiting = isWaiting
-        (body, isWaiting) = ([], false)
+        body = []
+        isWaiting = false
         if reader.isLastOnConnection { abandon() }
         if wasWaiting { onReply?(reply) }
     }

@@ -1,10 +1,11 @@
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinHarness
 import TocsinModel
 
 /// What every drill does, whoever causes the faults: the load, the watch for a settled cluster, and the last reading.
 @CoreActor
-final class Exercise {
+final class DrillLoad {
     private static let watchInterval = Duration.milliseconds(100)
     private static let patienceAfterLoss = Duration.seconds(3)
 
@@ -33,18 +34,23 @@ final class Exercise {
         recorder.history.expectsPushes = receiver != nil
         for (number, account) in accounts.all.enumerated() {
             recorder.history.topics += account.topics.map { History.Topic(id: $0, user: account.name) }
-            readers += FeedReader.Habit.allCases.map {
-                FeedReader(account: account, habit: $0, firstTurn: number, endpoints: endpoints, recorder: recorder)
+            readers += FeedReader.Policy.allCases.map {
+                FeedReader(account: account, policy: $0, firstTurn: number, endpoints: endpoints, recorder: recorder)
             }
         }
-        receiver?.onPush = { push in
-            if let broadcaster, push.topicID == broadcaster.topic { return broadcaster.received(push) }
-            if let pinger, push.topicID == pinger.topic { return pinger.received(push) }
-            recorder.history.pushes.append(.init(message: push.message.id, at: recorder.time(of: push.arrivedAt)))
+        receiver?.answer = { push in
+            if let broadcaster, push.topicID == broadcaster.topic {
+                broadcaster.received(push)
+            } else if let pinger, push.topicID == pinger.topic {
+                pinger.received(push)
+            } else {
+                recorder.history.pushes.append(.init(message: push.message.id, at: recorder.time(of: push.arrivedAt)))
+            }
+            return 200
         }
     }
 
-    func start() async throws(DrillError) {
+    func start() async throws(ToolError) {
         for reader in readers { reader.start() }
         try await Wait.until("every stream is open") { readers.allSatisfy(\.hasCursor) }
         recorder.startClock()
@@ -65,7 +71,7 @@ final class Exercise {
     }
 
     /// Returns once a new message in every topic has been pushed.
-    func awaitPushes() async throws(DrillError) {
+    func awaitPushes() async throws(ToolError) {
         var waiting = publishers.probe()
         try await Wait.until("every topic has a push; \(waiting.count) have none") {
             let pushed = recorder.history.firstPushes
@@ -85,7 +91,7 @@ final class Exercise {
             }
             publishers.abandon()
             try await Wait.until("the cluster has settled") {
-                guard recorder.openFaults.isEmpty else { return try await haveSoundNodesCaughtUp() }
+                guard recorder.openFaults.isEmpty else { return try await haveHealthyNodesCaughtUp() }
                 return try await isSettled() && recorder.unsettledSince == nil
             }
         } catch {
@@ -122,7 +128,7 @@ final class Exercise {
     }
 
     /// As near as a cluster gets to settled while a node is down.
-    private func haveSoundNodesCaughtUp() async throws -> Bool {
+    private func haveHealthyNodesCaughtUp() async throws -> Bool {
         let status: ClusterStatus = try await endpoints.atAnyNode(token: endpoints.operatorToken) {
             try await $0.send("GET", "/api/v1/cluster").decoded()
         }

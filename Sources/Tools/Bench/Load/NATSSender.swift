@@ -1,8 +1,9 @@
 import TocsinEventLoop
+import TocsinHarness
 
-/// One JetStream publish in flight. All lanes share a connection, as the requests of a NATS client do.
+/// One JetStream publish in flight. All senders share a connection, as the requests of a NATS client do.
 @CoreActor
-final class NATSLane: Lane {
+final class NATSSender: Sender {
     var onReply: ((Reply) -> Void)?
 
     private let session: NATSSession
@@ -12,10 +13,10 @@ final class NATSLane: Lane {
         self.session = session
     }
 
-    static func open(_ count: Int, to endpoint: Endpoint) async throws -> [NATSLane] {
+    static func open(_ count: Int, to endpoint: Endpoint) async throws -> [NATSSender] {
         let session = NATSSession()
-        if let failure = await session.connect(to: endpoint) { throw BenchError(failure) }
-        return (0..<count).map { _ in NATSLane(session: session) }
+        if let failure = await session.connect(to: endpoint) { throw ToolError(failure) }
+        return (0..<count).map { _ in NATSSender(session: session) }
     }
 
     func send(_ request: Request, marker: Marker?) {
@@ -42,8 +43,10 @@ private final class NATSSession {
         case other
     }
 
-    private static let (ping, error) = (Array("ping".utf8), Array("-err".utf8))
-    private static let (message, headedMessage) = (Array("msg ".utf8), Array("hmsg ".utf8))
+    private static let ping = Array("ping".utf8)
+    private static let error = Array("-err".utf8)
+    private static let message = Array("msg ".utf8)
+    private static let headedMessage = Array("hmsg ".utf8)
     private static let errorReply = Array(#"{"error""#.utf8)
     private static let lineEnd = Array("\r\n".utf8)
     private static let payloadByteLimit = 64 * 1_024

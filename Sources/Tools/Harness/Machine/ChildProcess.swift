@@ -25,23 +25,25 @@ package final class ChildProcess {
 
     private static let searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
-    let id: pid_t
+    package let id: pid_t
     private let program: String
     private let logFile: String
     private var collectedExit: Exit?
 
     /// The child sees only `environment` and a standard `PATH`. Both of its outputs are appended to `logFile`.
     package init(_ program: String, _ arguments: [String], environment: [String: String] = [:], logFile: String)
-        throws(DrillError)
+        throws(ToolError)
     {
         // posix_spawn cannot ask for a signal at the parent's death, so util-linux's setpriv does, and the shell covers
         // a death before that. Each replaces itself with the next. The signal follows the spawning thread, which is
         // CoreActor's and lasts as long as the process.
-        let tether = ["setpriv", "--pdeathsig", "KILL", "sh", "-c", #"[ "$PPID" = "$0" ] && exec "$@""#, "\(getpid())"]
+        let wrapper = [
+            "setpriv", "--pdeathsig", "KILL", "sh", "-c", #"[ "$PPID" = "$0" ] && exec "$@""#, "\(getpid())",
+        ]
         let variables = environment.merging(["PATH": Self.searchPath]) { given, _ in given }.map { "\($0)=\($1)" }
         self.program = program
         self.logFile = logFile
-        id = try Self.spawn(tether + [program] + arguments, variables: variables, logFile: logFile)
+        id = try Self.spawn(wrapper + [program] + arguments, variables: variables, logFile: logFile)
     }
 
     /// Nil while the child runs or is frozen.
@@ -66,13 +68,13 @@ package final class ChildProcess {
 
     /// Kills a child that outlasts `timeout`, and throws.
     @discardableResult
-    package func waitForExit(within timeout: Duration = Wait.patience) async throws(DrillError) -> Exit {
+    package func waitForExit(within timeout: Duration = Wait.patience) async throws(ToolError) -> Exit {
         defer { send(.kill) }
         try await Wait.until("\(program) ends", within: timeout) { exit != nil }
         return exit ?? .signal(SIGKILL)
     }
 
-    private static func spawn(_ command: [String], variables: [String], logFile: String) throws(DrillError) -> pid_t {
+    private static func spawn(_ command: [String], variables: [String], logFile: String) throws(ToolError) -> pid_t {
         var actions = posix_spawn_file_actions_t()
         posix_spawn_file_actions_init(&actions)
         defer { posix_spawn_file_actions_destroy(&actions) }
@@ -99,7 +101,7 @@ package final class ChildProcess {
         defer { for text in arguments + environment { free(text) } }
         var id: pid_t = 0
         let code = posix_spawnp(&id, command[0], &actions, &attributes, arguments + [nil], environment + [nil])
-        guard code == 0 else { throw DrillError(cannot: "run \(command[0]) with its output in \(logFile)", code: code) }
+        guard code == 0 else { throw ToolError(cannot: "run \(command[0]) with its output in \(logFile)", code: code) }
         return id
     }
 }
