@@ -25,7 +25,7 @@ struct NegotiationTests {
         let logger = Logger(level: .info, format: .text) { line in log.text.withLock { $0 += line } }
         let names = try ["a", "b"].map { try #require(NodeName($0)) }
         let ends = zip(names, [dialler, listener]).map {
-            PeerLinks(name: $0, incarnation: 1, versions: $1, strangerLimit: 8, tls: tls, logger: logger)
+            PeerLinks(name: $0, incarnation: 1, versions: $1, unidentifiedLimit: 8, tls: tls, logger: logger)
         }
         let port = try TCPListener(loop: CoreActor.loop, address: HostPort(host: "127.0.0.1", port: 0)) {
             ends[1].adopt($0, isOutgoing: false)

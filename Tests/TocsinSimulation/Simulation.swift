@@ -57,14 +57,15 @@ package final class Simulation {
         defer { simulation.dismantle() }
         try simulation.startCluster()
         try simulation.timeline.run(for: .seconds(30))
-        let (before, seconds) = (simulation.network.byteCount, 60)
+        let before = simulation.network.byteCount
+        let seconds = 60
         try simulation.timeline.run(for: .seconds(seconds))
         return (simulation.network.byteCount - before) / seconds / nodeCount
     }
 
     var nodes: [Node] { machines.compactMap(\.node) }
     /// The machines that the operator means to keep.
-    var members: [Machine] { machines.filter { $0.standing == .member } }
+    var members: [Machine] { machines.filter { $0.membership == .member } }
 
     func machine(named name: NodeName) -> Machine? { machines.first { $0.name == name } }
 

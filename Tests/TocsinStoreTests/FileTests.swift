@@ -93,10 +93,10 @@ import TocsinSQLite
         #expect(page.names == ["b"] && page.hasGap)
         #expect(throws: StoreError.self) { try file.store.record(for: batch.records[0].key, in: file.partition, at: 0) }
         let stretch = Stretch(lane: batch.lane, after: 0, through: 2, time: 0)
-        #expect(try file.store.standingRecords(in: stretch).records == [batch.records[1]])
+        #expect(try file.store.liveRecords(in: stretch).records == [batch.records[1]])
         #expect(try file.changes().hasGap)
         _ = try file.store.commit(Commit(repairs: [batch]))
-        #expect(try file.store.standingRecords(in: stretch) == batch)
+        #expect(try file.store.liveRecords(in: stretch) == batch)
     }
 
     private func expectRefusal(of path: String, saying words: String) throws {

@@ -47,7 +47,7 @@ package struct Progress: Equatable, Sendable, WireCodable {
         }
     }
 
-    /// By the same clock as the claims, so that a clock that is ahead cannot stretch them.
+    /// Read from the same clock as `busyUntil` and `retryAt`, so that a clock that is ahead cannot lengthen those.
     package var savedAt: UnixMilliseconds
     package var groups: [Group]
 
@@ -67,7 +67,8 @@ extension Progress {
 extension Progress.Group {
     package init(from reader: inout ByteReader) throws(WireError) {
         coverage = Coverage(heads: try reader.read(), holes: Set(try [Dot](from: &reader)))
-        (busyUntil, retryAt) = (try reader.number(), try reader.number())
+        busyUntil = try reader.number()
+        retryAt = try reader.number()
         recipients = try reader.words().map(RecipientID.init)
     }
 }

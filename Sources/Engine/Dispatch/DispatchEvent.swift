@@ -110,7 +110,7 @@ package enum DispatchLimits {
     package static let recipientsPerTick = 1000
     /// Messages being sent or retried for one recipient. Later ones wait in the log.
     package static let openMessagesPerRecipient = 64
-    /// The same, counting those that are postponed. It is far higher, so that they do not keep an urgent one waiting.
+    /// Open and postponed messages together. The limit is high, so that postponed ones do not hold up an urgent one.
     static let heldMessagesPerRecipient = 1024
 
     static let firstRetryDelay = Duration.seconds(1)
@@ -119,7 +119,7 @@ package enum DispatchLimits {
     /// The least time between two progress records of a topic, unless sends would have to wait for the second.
     static let progressInterval = Duration.milliseconds(50)
     /// How long work may go on before the standbys are told that it does.
-    static let reassuranceInterval = Duration.seconds(3)
+    static let claimRenewalInterval = Duration.seconds(3)
     /// The pause after a failed read or write.
     static let storeRetryDelay = Duration.milliseconds(500)
 }

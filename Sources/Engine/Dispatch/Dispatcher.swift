@@ -8,7 +8,7 @@ import TocsinReplication
 package struct Dispatcher: Sendable {
     /// The topics that have something to send through one provider, in the order of their turns.
     private struct Channel {
-        var line: ArraySlice<Scope> = []
+        var waiting: ArraySlice<Scope> = []
         var inFlightCount = 0
     }
 
@@ -41,9 +41,8 @@ package struct Dispatcher: Sendable {
     /// How many recipients this node has something to send to, or to send again, counted for each topic.
     package var backlog: Int {
         watched.reduce(0) { sum, scope in
-            sum
-                + (topics[scope].map { topic in topic.queues.count { $0.isActive && $0.isPending(latest: topic.latest) }
-                } ?? 0)
+            guard let topic = topics[scope] else { return sum }
+            return sum + topic.queues.count { $0.isActive && $0.isPending(latest: topic.latest) }
         }
     }
 
@@ -59,7 +58,8 @@ package struct Dispatcher: Sendable {
         case .lastEntriesLoaded(let topic, let heads):
             finishLoading(topic, heads, at: now) { dispatch, heads in
                 guard dispatch.loading == .lastEntries else { return }
-                (dispatch.latest, dispatch.knowsLatest) = (dispatch.latest.union(heads), true)
+                dispatch.latest = dispatch.latest.union(heads)
+                dispatch.knowsLatest = true
             }
         case .pageLoaded(let topic, let page):
             finishLoading(topic, page, at: now) { [traits] in $0.pageLoaded($1, traits: traits, at: now)
@@ -72,7 +72,7 @@ package struct Dispatcher: Sendable {
                 guard let index = topics[topic]?.indices[recipient] else { continue }
                 update(topic) { dispatch in
                     dispatch.queues[index].resumePostponed(at: now.uptime)
-                    dispatch.agenda.add(index)
+                    dispatch.pendingReviews.add(index)
                 }
             }
         case .progressSaved(let topic, let succeeded):
@@ -85,7 +85,7 @@ package struct Dispatcher: Sendable {
 
     /// What to do about the events so far, in order.
     package mutating func takeActions(replica: borrowing Replica, at moment: Moment) -> [DispatchAction] {
-        guard !touched.isEmpty || channels.values.contains(where: { !$0.line.isEmpty }) else { return [] }
+        guard !touched.isEmpty || channels.values.contains(where: { !$0.waiting.isEmpty }) else { return [] }
         let now = DispatchTime(of: replica, at: moment)
         let due = touched.sorted()
         touched = []
@@ -96,7 +96,7 @@ package struct Dispatcher: Sendable {
                 let key = RecordKey(.pushProgress, topic, replica.name.description)
                 actions.append(.saveProgress(key, value: progress.wireBytes))
             }
-            guard topics[topic].map({ $0.isFullyReviewed && !$0.needsWatching }) ?? true else { continue }
+            if let dispatch = topics[topic], !dispatch.isFullyReviewed || dispatch.needsWatching { continue }
             watched.remove(topic)
             if !replica.holding(of: topic.shard).hasRecords, topics[topic]?.loading == .idle { topics[topic] = nil }
         }
@@ -142,7 +142,8 @@ package struct Dispatcher: Sendable {
         _ recipients: [Recipient], of topic: Scope, replica: borrowing Replica, at now: DispatchTime
     ) {
         // A topic with a read under way stays until the answer, which would otherwise be taken for a later read's.
-        guard !recipients.isEmpty || (topics[topic]?.loading ?? .idle) != .idle else {
+        let loading = topics[topic]?.loading ?? .idle
+        if recipients.isEmpty, loading == .idle {
             topics[topic] = nil
             watched.remove(topic)
             return
@@ -168,9 +169,9 @@ package struct Dispatcher: Sendable {
         let own = replica.name
         let workerSince = isStopping ? nil : becameWorkerAt[topic.shard.index]
         let workers = replica.workers(for: topic).filter { $0 != own || workerSince != nil }
-        let upNodes = topics[topic]?.owner.map { replica.isUp($0) ? [$0] : [] } ?? []
+        let isFormerOwnerUp = topics[topic]?.owner.map { replica.isUp($0) } ?? false
         update(topic) { dispatch in
-            dispatch.setWorkers(workers, own: own, isUp: upNodes.contains, at: now.uptime)
+            dispatch.setWorkers(workers, own: own, isFormerOwnerUp: isFormerOwnerUp, at: now.uptime)
             guard let workerSince, workers.count > 1 else { return }
             dispatch.startsAt = max(dispatch.startsAt, workerSince + DispatchLimits.handoverDelay)
         }
@@ -190,16 +191,16 @@ package struct Dispatcher: Sendable {
                 dispatch.loadsAt = now.uptime + DispatchLimits.storeRetryDelay
             }
             dispatch.loading = .idle
-            dispatch.agenda.addEveryone()
+            dispatch.pendingReviews.addEveryone()
         }
     }
 
-    /// Puts a topic in line if it has something to send, and returns the read that it needs.
+    /// Queues a topic for a turn if it has something to send, and returns the read that it needs.
     private mutating func review(_ topic: Scope, replica: borrowing Replica, at now: DispatchTime) -> DispatchAction? {
         guard let position = topics.index(forKey: topic) else { return nil }
         topics.values[position].reviewRecipients(isUp: { replica.isUp($0) }, at: now)
-        for channel in topics.values[position].joinLines(at: now.uptime) {
-            channels[channel, default: Channel()].line.append(topic)
+        for channel in topics.values[position].queueOnChannels(at: now.uptime) {
+            channels[channel, default: Channel()].waiting.append(topic)
         }
         return topics.values[position].startLoading(kinds: kinds, at: now)
     }
@@ -208,13 +209,13 @@ package struct Dispatcher: Sendable {
         guard var channel = channels.removeValue(forKey: number) else { return [] }
         defer { channels[number] = channel }
         var actions: [DispatchAction] = []
-        while channel.inFlightCount < DispatchLimits.sendsInFlight, let topic = channel.line.popFirst() {
+        while channel.inFlightCount < DispatchLimits.sendsInFlight, let topic = channel.waiting.popFirst() {
             guard let delivery = topics[topic]?.startSending(on: number, at: now.uptime) else { continue }
             actions.append(.send(delivery))
             channel.inFlightCount += 1
-            channel.line.append(topic)
+            channel.waiting.append(topic)
         }
-        if channel.line.isEmpty { channel.line = [] }
+        if channel.waiting.isEmpty { channel.waiting = [] }
         return actions
     }
 }

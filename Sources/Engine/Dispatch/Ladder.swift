@@ -48,7 +48,11 @@ package enum Ladder {
 
         package init() {}
 
-        package var isUnreachable: Bool { lastMissedWake.map { $0 > lastReceipt ?? .min } ?? false }
+        /// It has sent no receipt since it last missed a background push.
+        package var isUnreachable: Bool {
+            guard let lastMissedWake else { return false }
+            return lastMissedWake > (lastReceipt ?? .min)
+        }
 
         package func canBeWoken(at now: UnixMilliseconds) -> Bool {
             !isUnreachable && wakes.count { $0 > now - wakePeriod.milliseconds } < wakeBudget
@@ -78,7 +82,8 @@ package enum Ladder {
         }.min()
         if device.isSilentFirst, !device.isUnreachable, let wake {
             if let wait = wait(until: wake + wakeGrace.milliseconds, at: now) { return wait }
-            return device.lastReceipt.map { $0 >= wake } ?? false ? .alert : .alertAfterMissedWake
+            if let lastReceipt = device.lastReceipt, lastReceipt >= wake { return .alert }
+            return .alertAfterMissedWake
         }
         if device.isStreaming { return wait(until: message.time + streamGrace.milliseconds, at: now) ?? .alert }
         return device.isSilentFirst && device.canBeWoken(at: now) ? .wake : .alert

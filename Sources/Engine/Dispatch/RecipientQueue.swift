@@ -37,16 +37,16 @@ struct RecipientQueue: Sendable {
     /// How far this node has looked through the topic. Nil while the recipient is another node's to serve.
     private(set) var position: Heads?
     /// The position is at the topic's last message, so the next one can be taken as it is committed.
-    var isLevel = false
-    /// By stamp. Each is a hole in the coverage.
+    var isAtLatest = false
+    /// Sorted by stamp. Each is a hole in the coverage, unless another node has delivered it while it is in flight.
     private(set) var attempts: [Attempt] = []
     private(set) var isUnreachable = false
     /// The end of the last wait that a provider asked for, of this node or of another.
     var retryAt = Duration.zero
-    /// The recipient stands in its topic's line for a turn to send.
-    var isInLine = false
-    /// Up to when the standbys have no reason to doubt this node.
-    var reassuredUntil = Duration.zero
+    /// The recipient is in its topic's queue for a turn to send.
+    var isQueued = false
+    /// Until when the standbys know that this node is working on the recipient.
+    var claimedUntil = Duration.zero
 
     /// Until when each other node has said that it is working on the recipient.
     var busyElsewhere: [NodeName: Duration] = [:]
@@ -64,7 +64,7 @@ struct RecipientQueue: Sendable {
     var hasRoom: Bool { hasRoom(for: 1) }
 
     /// Loading waits for half of the room, so that a page is not read for the sake of one message.
-    var wantsPage: Bool { isActive && !isLevel && hasRoom(for: DispatchLimits.openMessagesPerRecipient / 2) }
+    var wantsPage: Bool { isActive && !isAtLatest && hasRoom(for: DispatchLimits.openMessagesPerRecipient / 2) }
 
     private func hasRoom(for count: Int) -> Bool {
         let open = attempts.count + count
@@ -85,35 +85,39 @@ struct RecipientQueue: Sendable {
     mutating func activate(latest: Heads) {
         let floor = coverage.floor
         position = floor
-        isLevel = floor.covers(latest)
+        isAtLatest = floor.covers(latest)
         pendingSince = nil
     }
 
     /// Sends in flight run to their end. The rest stay holes, for whoever serves the recipient next.
     mutating func deactivate() {
-        (position, isLevel, isUnreachable) = (nil, false, false)
+        position = nil
+        isAtLatest = false
+        isUnreachable = false
         if !attempts.isEmpty { attempts.removeAll { !$0.isInFlight } }
     }
 
     /// Deals with the next message of its lane. Returns whether the coverage grew.
     mutating func take(_ stored: StoredRecord, traits: MessageTraits, at now: DispatchTime) -> Bool {
-        let (message, dot) = (stored.record, stored.record.dot)
+        let message = stored.record
+        let dot = stored.record.dot
         guard let position, !position.covers(dot) else { return false }
         let isKnown = coverage.contains(dot) || attempts.contains { $0.message.dot == dot }
         let isOwed = message.stamp >= earliestOwed(at: now) && !stored.rivals.contains { coverage.contains($0.dot) }
         if isOwed, !isKnown {
-            if attempts.isEmpty { reassuredUntil = now.uptime }
+            if attempts.isEmpty { claimedUntil = now.uptime }
             let start = coverage.holes.contains(dot) ? max(now.uptime, retryAt) : now.uptime
             let attempt = Attempt(message: message, traits: traits, state: .waiting(until: start))
             if traits.isUrgent { resumePostponed(at: now.uptime) { $0.mustPrecede(attempt) } }
-            attempts.insert(attempt, at: attempts.lastIndex { $0.message.stamp <= message.stamp }.map { $0 + 1 } ?? 0)
+            let predecessor = attempts.lastIndex { $0.message.stamp <= message.stamp }
+            attempts.insert(attempt, at: predecessor.map { $0 + 1 } ?? 0)
             coverage.holes.insert(dot)
         }
         pass(dot)
         return !isOwed && !isKnown
     }
 
-    /// Moves past everything up to a place in a lane. What is not being attempted there is gone or not owed.
+    /// Moves past everything up to a dot in its lane. What is not being attempted there is gone or not owed.
     mutating func pass(_ dot: Dot) {
         position?.advance(to: dot)
         coverage.heads.advance(to: dot)
@@ -164,7 +168,11 @@ struct RecipientQueue: Sendable {
 
     mutating func sendFinished(_ message: Record, _ outcome: SendOutcome, at now: Duration) {
         guard let index = attempts.firstIndex(where: { $0.message.dot == message.dot && $0.isInFlight }) else { return }
-        if case .postponed = outcome {} else { isUnreachable = outcome == .unreachable }
+        switch outcome {
+        case .delivered, .abandoned, .deferred: isUnreachable = false
+        case .unreachable: isUnreachable = true
+        case .postponed: break
+        }
         switch outcome {
         case .delivered, .abandoned:
             // A twin is covered only now. Covered any earlier, each twin could excuse the other on another node.
@@ -177,7 +185,7 @@ struct RecipientQueue: Sendable {
             if requested != nil { retryAt = max(retryAt, now + delay) }
             retry(index, notBefore: delay, at: now)
         case .postponed(let delay):
-            guard keepsAttempt(index) else { return }
+            if dropIfObsolete(index) { return }
             attempts[index].state = .postponed(until: mayWait(index) ? now + delay : now)
         case .unreachable:
             retry(index, notBefore: .zero, at: now)
@@ -197,10 +205,10 @@ struct RecipientQueue: Sendable {
 
     /// Until when this node can claim to be working on the recipient, if it can. The standbys are about to be told.
     mutating func renewClaim(at now: Duration) -> Duration? {
-        reassuredUntil = now
+        claimedUntil = now
         guard !isUnreachable, isActive || !attempts.isEmpty else { return nil }
-        for index in attempts.indices { reassuredUntil = max(reassuredUntil, attempts[index].state.end) }
-        return reassuredUntil
+        for index in attempts.indices { claimedUntil = max(claimedUntil, attempts[index].state.end) }
+        return claimedUntil
     }
 
     /// Renews the claim, and tells whether the recipient is in this state. It then shares the coverage's storage, which
@@ -211,15 +219,15 @@ struct RecipientQueue: Sendable {
         return true
     }
 
-    /// Drops an attempt that has become another node's, or that another has finished.
-    private mutating func keepsAttempt(_ index: Int) -> Bool {
-        guard !isActive || coverage.contains(attempts[index].message.dot) else { return true }
+    /// Drops an attempt if another node now serves the recipient or has sent the message. Returns whether it did.
+    private mutating func dropIfObsolete(_ index: Int) -> Bool {
+        guard !isActive || coverage.contains(attempts[index].message.dot) else { return false }
         attempts.remove(at: index)
-        return false
+        return true
     }
 
     private mutating func retry(_ index: Int, notBefore requested: Duration, at now: Duration) {
-        guard keepsAttempt(index) else { return }
+        if dropIfObsolete(index) { return }
         let backoff = DispatchLimits.firstRetryDelay * (1 << min(attempts[index].failureCount, 16))
         attempts[index].failureCount += 1
         attempts[index].state = .waiting(until: now + max(requested, min(backoff, DispatchLimits.longestRetryDelay)))

@@ -12,13 +12,13 @@ struct TopicDispatch: Sendable {
     /// Sorted by id.
     var queues: [RecipientQueue] = []
     var indices: [RecipientID: Int] = [:]
-    var agenda = Agenda()
+    var pendingReviews = PendingReviews()
     /// The last review left nobody out.
     var isFullyReviewed = false
     var window = SendWindow()
 
-    /// The nodes that come before this one. Nil when this node is not in the running.
-    var superiors: [NodeName]?
+    /// The topic's workers that rank before this node. Empty for the owner, and nil when this node is no worker.
+    var earlierWorkers: [NodeName]?
     var owner: NodeName?
     var startsAt: Duration
 
@@ -27,49 +27,60 @@ struct TopicDispatch: Sendable {
     var knowsLatest = false
     var loading = Loading.idle
     var loadsAt = Duration.zero
-    /// Whose page was loaded last, so that laggards take turns.
+    /// The recipient whose page was loaded last, so that those who lag take turns.
     var lastLoadedIndex = 0
-    /// False spares the search for a recipient that wants a page.
+    /// False when no recipient wants a page, which saves looking for one.
     var mayWantPage = false
 
-    var hasNews = false
+    var hasUnsavedProgress = false
     var savesAt = Duration.zero
 
     /// Nothing is in flight, and all that this node has done is on record.
-    var isQuiet: Bool { !hasNews && !window.isSaving && !window.isSending && !queues.contains(where: \.isSending) }
+    var isQuiet: Bool {
+        !hasUnsavedProgress && !window.isSaving && !window.isSending && !queues.contains(where: \.isSending)
+    }
 
     var needsWatching: Bool {
-        !isQuiet || (superiors != nil && (!knowsLatest || queues.contains { $0.isPending(latest: latest) }))
+        guard isQuiet else { return true }
+        guard earlierWorkers != nil else { return false }
+        return !knowsLatest || queues.contains { $0.isPending(latest: latest) }
     }
 
     mutating func ticked() {
         // A topic ceases to be watched only after a review of everyone.
-        if agenda.isBetweenRounds, !needsWatching { agenda.addEveryone() } else { agenda.addSlice() }
+        if pendingReviews.isBetweenRounds, !needsWatching {
+            pendingReviews.addEveryone()
+        } else {
+            pendingReviews.addSlice()
+        }
     }
 
     mutating func setAudience(_ recipients: [Recipient]) {
-        let (earlier, earlierIndices) = (queues, indices)
-        (queues, indices) = ([], Dictionary(minimumCapacity: recipients.count))
+        let earlier = queues
+        let earlierIndices = indices
+        queues = []
+        indices = Dictionary(minimumCapacity: recipients.count)
         for recipient in recipients.sorted(by: { $0.id < $1.id }) where indices[recipient.id] == nil {
             var queue = earlierIndices[recipient.id].map { earlier[$0] } ?? RecipientQueue(recipient)
-            (queue.since, queue.channel) = (recipient.since, recipient.channel)
+            queue.since = recipient.since
+            queue.channel = recipient.channel
             indices[recipient.id] = queues.count
             queues.append(queue)
         }
-        agenda.addEveryone()
+        pendingReviews.addEveryone()
     }
 
-    mutating func setWorkers(_ workers: [NodeName], own: NodeName, isUp: (NodeName) -> Bool, at now: Duration) {
-        let wasOwner = superiors?.isEmpty ?? false
-        superiors = workers.firstIndex(of: own).map { Array(workers[..<$0]) }
-        let isOwner = superiors?.isEmpty ?? false
-        if isOwner, !wasOwner, let owner, owner != own, isUp(owner) { startsAt = now + DispatchLimits.handoverDelay }
+    mutating func setWorkers(_ workers: [NodeName], own: NodeName, isFormerOwnerUp: Bool, at now: Duration) {
+        let wasOwner = earlierWorkers?.isEmpty ?? false
+        earlierWorkers = workers.firstIndex(of: own).map { Array(workers[..<$0]) }
+        let isOwner = earlierWorkers?.isEmpty ?? false
+        if isOwner, !wasOwner, owner != own, isFormerOwnerUp { startsAt = now + DispatchLimits.handoverDelay }
         owner = workers.first
-        agenda.addEveryone()
-        guard superiors == nil || (wasOwner && !isOwner) else { return }
+        pendingReviews.addEveryone()
+        guard earlierWorkers == nil || (wasOwner && !isOwner) else { return }
         for index in queues.indices where queues[index].isActive {
             // The next owner must hear at once what is in flight, and that the rest is its own.
-            if !queues[index].attempts.isEmpty { hasNews = true }
+            if !queues[index].attempts.isEmpty { hasUnsavedProgress = true }
             queues[index].deactivate()
         }
         savesAt = now
@@ -83,9 +94,9 @@ struct TopicDispatch: Sendable {
             let wait = min(
                 group.retryAt - max(now.time, progress.savedAt), DispatchLimits.longestRequestedDelay.milliseconds)
             let busyUntil = group.busyUntil == 0 ? nil : now.uptime + .milliseconds(remaining)
-            let isSuperiorWorking =
+            let isEarlierWorkerBusy =
                 remaining > -DispatchLimits.standbyPatience.milliseconds
-                && superiors?.contains { $0 == node } == true
+                && earlierWorkers?.contains { $0 == node } == true
             // Most of a group are in one state here too. They then share the union, and the memory that it takes.
             var last = (own: group.coverage, union: group.coverage)
             for recipient in group.recipients {
@@ -96,37 +107,38 @@ struct TopicDispatch: Sendable {
                 if wait > 0 { queues[index].retryAt = max(queues[index].retryAt, now.uptime + .milliseconds(wait)) }
                 guard let node else { continue }
                 queues[index].busyElsewhere[node] = busyUntil
-                if isSuperiorWorking {
+                if isEarlierWorkerBusy {
                     queues[index].deactivate()
                     queues[index].pendingSince = now.uptime
                 }
             }
             // An earlier process of this node may have left a claim that would hold back the next owner.
-            if node == nil, remaining > 0 { hasNews = true }
+            if node == nil, remaining > 0 { hasUnsavedProgress = true }
         }
-        agenda.addSlice()
+        pendingReviews.addSlice()
     }
 
-    /// Decides for each recipient on the agenda whether this node serves it, and puts those with work in line.
+    /// Decides for each recipient that is due whether this node serves it, and queues those with work.
     mutating func reviewRecipients(isUp: (NodeName) -> Bool, at now: DispatchTime) {
-        let due = agenda.take(of: queues.count)
+        let due = pendingReviews.take(of: queues.count)
         isFullyReviewed = due == nil
-        let rank = knowsLatest && now.uptime >= startsAt ? superiors?.count : nil
+        let mayServe = knowsLatest && now.uptime >= startsAt
+        let rank = mayServe ? earlierWorkers?.count : nil
         for index in due ?? Array(queues.indices) {
             if let rank { review(index, rank: rank, isUp: isUp, at: now) }
             if queues[index].wantsPage { mayWantPage = true }
-            guard !queues[index].isInLine, queues[index].nextToSend(at: now.uptime) != nil else { continue }
-            queues[index].isInLine = true
-            window.shares[queues[index].channel, default: .init()].line.append(queues[index].id)
+            guard !queues[index].isQueued, queues[index].nextToSend(at: now.uptime) != nil else { continue }
+            queues[index].isQueued = true
+            window.channels[queues[index].channel, default: .init()].waiting.append(queues[index].id)
         }
     }
 
     private mutating func review(_ index: Int, rank: Int, isUp: (NodeName) -> Bool, at now: DispatchTime) {
-        if queues[index].dropStale(at: now) { hasNews = true }
+        if queues[index].dropStale(at: now) { hasUnsavedProgress = true }
         if queues[index].isActive, !queues[index].attempts.isEmpty, !queues[index].isUnreachable,
-            now.uptime > queues[index].reassuredUntil + DispatchLimits.reassuranceInterval
+            now.uptime > queues[index].claimedUntil + DispatchLimits.claimRenewalInterval
         {
-            hasNews = true
+            hasUnsavedProgress = true
         }
         if rank > 0 { return standBy(for: index, rank: rank, isUp: isUp, at: now.uptime) }
         guard !queues[index].isActive, queues[index].busyElsewhere.allSatisfy({ $1 <= now.uptime || !isUp($0) }) else {
@@ -150,66 +162,67 @@ struct TopicDispatch: Sendable {
         }
     }
 
-    /// The channels in whose lines the topic must now be put.
-    mutating func joinLines(at now: Duration) -> [Int] {
-        let channels = window.shares.keys.filter { channel in
-            window.shares[channel].map { !$0.isInLine && !$0.line.isEmpty } == true
-                && window.hasRoom(on: channel, at: now)
+    /// Marks the topic as queued on each channel that has recipients waiting and room for them, and returns those.
+    mutating func queueOnChannels(at now: Duration) -> [Int] {
+        let channels = window.channels.keys.filter { channel in
+            guard let state = window.channels[channel], !state.isQueued, !state.waiting.isEmpty else { return false }
+            return window.hasRoom(on: channel, at: now)
         }
-        for channel in channels { window.shares[channel]?.isInLine = true }
+        for channel in channels { window.channels[channel]?.isQueued = true }
         return channels
     }
 
-    /// Takes the topic's turn in a channel's line. Nil means that it leaves the line.
+    /// Takes the topic's turn on a channel. Nil means that it has nothing to send now, and leaves the channel's queue.
     mutating func startSending(on channel: Int, at now: Duration) -> Delivery? {
-        while window.hasRoom(on: channel, at: now), let recipient = window.shares[channel]?.line.popFirst() {
+        while window.hasRoom(on: channel, at: now), let recipient = window.channels[channel]?.waiting.popFirst() {
             guard let index = indices[recipient] else { continue }
-            // A device that has changed its platform goes on in the other channel's line.
+            // A device that has changed its platform goes on in the other channel's queue.
             guard queues[index].channel == channel, !queues[index].isSending || window.allowsParallelSends(on: channel),
                 let next = queues[index].nextToSend(at: now)
             else {
-                queues[index].isInLine = false
+                queues[index].isQueued = false
                 continue
             }
-            window.shares[channel]?.line.append(recipient)
+            window.channels[channel]?.waiting.append(recipient)
             window.sendStarted(on: channel)
             return queues[index].startSending(next, at: now)
         }
-        window.shares[channel]?.isInLine = false
-        if window.shares[channel]?.line.isEmpty == true { window.shares[channel]?.line = [] }
+        window.channels[channel]?.isQueued = false
+        if window.channels[channel]?.waiting.isEmpty == true { window.channels[channel]?.waiting = [] }
         return nil
     }
 
     mutating func sendFinished(_ delivery: Delivery, _ outcome: SendOutcome, at now: Duration) {
         window.sendFinished(on: delivery.channel, wasDelivered: outcome == .delivered)
-        hasNews = true
+        hasUnsavedProgress = true
         guard let index = indices[delivery.recipient] else { return }
         queues[index].sendFinished(delivery.message, outcome, at: now)
-        agenda.add(index)
+        pendingReviews.add(index)
     }
 
     mutating func messageCommitted(_ message: StoredRecord, traits: MessageTraits, at now: DispatchTime) {
         latest.advance(to: message.record.dot)
-        agenda.addEveryone()
-        for index in queues.indices where queues[index].isLevel {
+        pendingReviews.addEveryone()
+        for index in queues.indices where queues[index].isAtLatest {
             if !queues[index].hasRoom {
-                queues[index].isLevel = false
+                queues[index].isAtLatest = false
             } else if queues[index].take(message, traits: traits, at: now) {
-                hasNews = true
+                hasUnsavedProgress = true
             }
         }
     }
 
     /// The next read that this topic needs, if any.
     mutating func startLoading(kinds: [RecordKind], at now: DispatchTime) -> DispatchAction? {
-        guard loading == .idle, superiors != nil, now.uptime >= loadsAt else { return nil }
+        guard loading == .idle, earlierWorkers != nil, now.uptime >= loadsAt else { return nil }
         guard knowsLatest else {
             loading = .lastEntries
             return .loadLastEntries(topic: topic)
         }
         guard mayWantPage else { return nil }
-        let turns = queues.indices.lazy.map { [count = queues.count, last = lastLoadedIndex] in ($0 + last + 1) % count
-        }
+        let count = queues.count
+        let firstTurn = lastLoadedIndex + 1
+        let turns = queues.indices.lazy.map { ($0 + firstTurn) % count }
         guard let index = turns.first(where: { queues[$0].wantsPage }), let position = queues[index].position else {
             mayWantPage = false
             return nil
@@ -218,7 +231,8 @@ struct TopicDispatch: Sendable {
             scope: topic, kinds: kinds, after: position, limit: DispatchLimits.openMessagesPerRecipient)
         query.endsAtLastEntry = true
         query.notBefore = queues.lazy.filter { $0.position == position }.map { $0.earliestOwed(at: now) }.min() ?? .zero
-        (loading, lastLoadedIndex) = (.page(query, latest: latest), index)
+        loading = .page(query, latest: latest)
+        lastLoadedIndex = index
         return .loadPage(query)
     }
 
@@ -227,7 +241,7 @@ struct TopicDispatch: Sendable {
         guard case .page(let query, let latestWhenAsked) = loading else { return }
         let end = (page.hasMore ? page.through : page.through.union(latestWhenAsked)).dots
         let messages = page.records.map { ($0, traits($0.record)) }
-        for index in queues.indices where !queues[index].isLevel {
+        for index in queues.indices where !queues[index].isAtLatest {
             guard queues[index].position?.covers(query.after) == true,
                 queues[index].earliestOwed(at: now) >= query.notBefore
             else { continue }
@@ -236,15 +250,16 @@ struct TopicDispatch: Sendable {
                 _ = queues[index].take(message, traits: traits, at: now)
             }
             if untaken.isEmpty { for dot in end { queues[index].pass(dot) } }
-            queues[index].isLevel = queues[index].position?.covers(latest) ?? false
-            hasNews = true
+            queues[index].isAtLatest = queues[index].position?.covers(latest) ?? false
+            hasUnsavedProgress = true
         }
     }
 
     /// What to record now, if anything.
     mutating func startSaving(at now: DispatchTime) -> Progress? {
-        guard hasNews, !window.isSaving, now.uptime >= savesAt || window.needsSaving else { return nil }
-        (hasNews, savesAt) = (false, now.uptime + DispatchLimits.progressInterval)
+        guard hasUnsavedProgress, !window.isSaving, now.uptime >= savesAt || window.needsSaving else { return nil }
+        hasUnsavedProgress = false
+        savesAt = now.uptime + DispatchLimits.progressInterval
         window.saveStarted(at: now.uptime)
         struct State: Hashable {
             let coverage: Coverage
@@ -253,7 +268,7 @@ struct TopicDispatch: Sendable {
         }
         var groups: [Progress.Group] = []
         var positions: [State: Int] = [:]
-        // Whole seconds, so that recipients in much the same state share a group.
+        // Times are rounded up to whole seconds from now, so that recipients in much the same state share a group.
         let time = { (end: Duration) in now.time + ((end - now.uptime).milliseconds + 999) / 1000 * 1000 }
         // Neighbours are served together, so they are taken in runs that are in the same state.
         var index = 0
@@ -286,6 +301,9 @@ struct TopicDispatch: Sendable {
 
     mutating func saveFinished(succeeded: Bool, at now: Duration) {
         window.saveFinished(succeeded: succeeded)
-        if !succeeded { (hasNews, savesAt) = (true, now + DispatchLimits.storeRetryDelay) }
+        if !succeeded {
+            hasUnsavedProgress = true
+            savesAt = now + DispatchLimits.storeRetryDelay
+        }
     }
 }

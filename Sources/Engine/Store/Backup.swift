@@ -68,28 +68,31 @@ package enum Backup {
         let staged = folder.databasePath + ".restoring"
         unlink(staged)
         let summary = try await create(staged) { try source.copy(to: $0) }
-        let former = access(folder.databasePath, F_OK) == 0
+        let hadDatabase = access(folder.databasePath, F_OK) == 0
         let aside = try folder.setDatabaseAside(suffix: suffix)
         guard rename(staged, folder.databasePath) == 0 else { throw DataFolderError(attempting: "rename \(staged)") }
-        return (summary, former ? aside : nil)
+        return (summary, hadDatabase ? aside : nil)
     }
 
-    /// After this many reads past the heads of the first, a partition that is written faster than it is read is left
-    /// at least as new as when the backup began.
-    private static let chaseLimit = 100
+    /// A partition may be written faster than it is read. Copying then stops this many reads after it has reached the
+    /// heads of the first read, so the copy is at least as new as the start of the backup.
+    private static let extraReadLimit = 100
 
     private static func copy(
         _ partition: Partition, into store: RecordStore,
         reading read: (Partition, Heads) async throws -> PartitionExport
     ) async throws {
-        var (reached, first, chased) = (Heads(), Heads?.none, 0)
-        while chased < chaseLimit {
+        var reached = Heads()
+        var first: Heads?
+        var extraReads = 0
+        while extraReads < extraReadLimit {
             let export = try await read(partition, reached)
             if !export.batches.isEmpty { _ = try store.commit(Commit(batches: export.batches)) }
             for batch in export.batches { reached.advance(to: Dot(batch.lane.origin, batch.through)) }
             if reached.covers(export.heads) { return }
-            first = first ?? export.heads
-            if export.batches.isEmpty || first.map(reached.covers) == true { chased += 1 }
+            let target = first ?? export.heads
+            first = target
+            if export.batches.isEmpty || reached.covers(target) { extraReads += 1 }
         }
     }
 

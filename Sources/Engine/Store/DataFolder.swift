@@ -52,7 +52,8 @@ package final class DataFolder: Sendable {
 
     /// Replaces a small text file in one step, readable by its owner alone.
     package func save(_ lines: [String], as name: String) throws(DataFolderError) {
-        let (final, partial) = ("\(path)/\(name)", "\(path)/\(name).partial")
+        let final = "\(path)/\(name)"
+        let partial = "\(path)/\(name).partial"
         let bytes = Array(lines.map { $0 + "\n" }.joined().utf8)
         let file = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0o600)
         defer { close(file) }
@@ -79,14 +80,14 @@ package final class DataFolder: Sendable {
         return aside
     }
 
-    /// Of the file system that the folder is on. Nil if it does not say.
+    /// The space on the folder's file system, or nil if the file system does not report it.
     package var space: (freeBytes: Int, totalBytes: Int)? {
         var status = statvfs()
         guard statvfs(path, &status) == 0, status.f_blocks > 0 else { return nil }
         return (Int(clamping: status.f_bavail &* status.f_frsize), Int(clamping: status.f_blocks &* status.f_frsize))
     }
 
-    /// With its write-ahead log.
+    /// The size of the database and its write-ahead log together.
     package var databaseByteCount: Int {
         ["", "-wal"].reduce(0) { sum, part in
             var status = stat()

@@ -1,13 +1,13 @@
 import TocsinReplication
 import TocsinSQLite
 
-/// How a row stands to the other rows with its key.
-enum RowStanding: Int64 {
+/// How a row relates to the other rows with its key. The `standing` column holds the raw value.
+enum RowState: Int64 {
     case alone = 0
     /// An entry that arrived before its twin.
-    case twinned = 1
+    case firstTwin = 1
     /// An entry that arrived after its twin, and is not counted.
-    case repeated = 2
+    case laterTwin = 2
     /// A register that lost. It is left out of `by_key`, and waits in `overwritten` to be dropped.
     case overwritten = 3
 }
@@ -17,7 +17,7 @@ struct RecordRow {
     let position: Int64
     let partition: Partition
     let record: Record
-    let standing: RowStanding
+    let state: RowState
     private let checksum: Int64
 
     init(_ row: Row) {
@@ -28,7 +28,7 @@ struct RecordRow {
         let draft = Draft(
             key: key, stamp: Stamp(rawValue: row.integer(7)), expiry: row.optionalInteger(8), value: row.blob(11))
         record = Record(draft, dot: Dot(Origin(rawValue: row.integer(2)), row.integer(3)))
-        standing = RowStanding(rawValue: row.integer(9)) ?? .alone
+        state = RowState(rawValue: row.integer(9)) ?? .alone
         checksum = row.integer(10)
     }
 
@@ -36,18 +36,18 @@ struct RecordRow {
 }
 
 /// A key within its partition.
-struct Slot: Hashable {
+struct PartitionKey: Hashable {
     let partition: Partition
     let key: RecordKey
 }
 
 /// A row that holds a version of some key.
-struct Occupant {
+struct RowVersion {
     let position: Int64
     let version: Version
     let expiry: UnixMilliseconds?
 
-    /// An entry that had expired when another was written is no twin of it: its id has merely come round again.
+    /// Whether this row was still live when `record` was written. If not, the two only reuse an id, and are not twins.
     func overlaps(_ record: Record) -> Bool { expiry.map { $0 > record.stamp.time } ?? true }
 }
 

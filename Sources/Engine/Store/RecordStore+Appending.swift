@@ -15,7 +15,8 @@ extension RecordStore {
     }
 
     private func append(_ batch: Batch) throws -> CommittedBatch {
-        let (partition, origin) = (batch.lane.partition, batch.lane.origin)
+        let partition = batch.lane.partition
+        let origin = batch.lane.origin
         let head = memory.heads[partition]?[origin] ?? 0
         guard batch.after <= head else { throw StoreError.inconsistent("a batch starts beyond its lane's head") }
         var kept: [StoredRecord] = []
@@ -31,13 +32,13 @@ extension RecordStore {
         return CommittedBatch(partition: partition, records: kept, skipsExpired: skipsExpired, isRepair: false)
     }
 
-    /// Stores those of a peer's records that this node lacks for no good reason.
+    /// Stores a peer's records that are under this node's heads and missing here, unless overwritten or deleted.
     private func repair(_ batch: Batch) throws -> CommittedBatch? {
         let partition = batch.lane.partition
         var kept: [StoredRecord] = []
         for record in batch.records where !isDeleted(record.key, in: partition) {
             guard memory.heads[partition]?.covers(record.dot) == true else { continue }
-            let versions = try occupants(of: Slot(partition: partition, key: record.key)).map(\.version)
+            let versions = try rowVersions(of: PartitionKey(partition: partition, key: record.key)).map(\.version)
             let isEntry = record.key.kind.keeping == .entry
             guard !versions.contains(where: { isEntry ? $0 == record.version : $0 >= record.version }) else { continue }
             kept.append(try insert(record, into: partition))
@@ -47,49 +48,54 @@ extension RecordStore {
     }
 
     private func insert(_ record: Record, into partition: Partition) throws -> StoredRecord {
-        let slot = Slot(partition: partition, key: record.key)
+        let partitionKey = PartitionKey(partition: partition, key: record.key)
         let isEntry = record.key.kind.keeping == .entry
-        let rivals = try occupants(of: slot).filter { !isEntry || $0.overlaps(record) }
+        let rivals = try rowVersions(of: partitionKey).filter { !isEntry || $0.overlaps(record) }
         memory.lastPosition += 1
-        let newcomer = Occupant(position: memory.lastPosition, version: record.version, expiry: record.expiry)
-        let standing = isEntry ? try pair(with: rivals) : try contest(slot, newcomer: newcomer, holders: rivals)
+        let newcomer = RowVersion(position: memory.lastPosition, version: record.version, expiry: record.expiry)
+        let state =
+            isEntry ? try markTwins(rivals) : try resolveConflict(partitionKey, newcomer: newcomer, holders: rivals)
         try database.run(
             "INSERT INTO records VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             .integer(newcomer.position), .of(partition), .of(record.dot.origin), .integer(record.dot.sequence),
             .of(record.key.scope), .of(record.key.kind), .text(record.key.name), .of(record.stamp),
-            record.expiry.map(SQLValue.integer) ?? .null, .integer(standing.rawValue),
+            record.expiry.map(SQLValue.integer) ?? .null, .integer(state.rawValue),
             .integer(record.checksum(in: partition)), .blob(record.value))
-        if standing != .overwritten { memory.tail[slot, default: []].append(newcomer) }
-        if record.key.kind == .deletion, memory.deletions.insert(slot).inserted {
+        if state != .overwritten { memory.tail[partitionKey, default: []].append(newcomer) }
+        if record.key.kind == .deletion, memory.deletions.insert(partitionKey).inserted {
             try database.run("INSERT OR IGNORE INTO unswept VALUES (?, ?)", .of(partition), .of(record.key.scope))
         }
         return StoredRecord(record, rivals: rivals.map(\.version))
     }
 
-    /// Twins both stay until they expire, so that a reader who has either can be spared the other.
-    private func pair(with twins: [Occupant]) throws -> RowStanding {
+    /// Marks a new entry's twins, and returns the new entry's state. All of them stay until they expire, so that a
+    /// reader who has one can skip the others.
+    private func markTwins(_ twins: [RowVersion]) throws -> RowState {
         for twin in twins {
             try database.run(
                 "UPDATE records SET standing = 1 WHERE position = ? AND standing = 0", .integer(twin.position))
         }
-        return twins.isEmpty ? .alone : .repeated
+        return twins.isEmpty ? .alone : .laterTwin
     }
 
-    private func contest(_ slot: Slot, newcomer: Occupant, holders: [Occupant]) throws -> RowStanding {
+    /// Marks the losing versions of a register as overwritten, and returns the new version's state.
+    private func resolveConflict(_ partitionKey: PartitionKey, newcomer: RowVersion, holders: [RowVersion]) throws
+        -> RowState
+    {
         if let winner = holders.first(where: { $0.version > newcomer.version }) {
-            try noteOverwritten(newcomer, by: winner, in: slot.partition)
+            try noteOverwritten(newcomer, by: winner, in: partitionKey.partition)
             return .overwritten
         }
         for loser in holders {
-            try noteOverwritten(loser, by: newcomer, in: slot.partition)
+            try noteOverwritten(loser, by: newcomer, in: partitionKey.partition)
             try database.run("UPDATE records SET standing = 3 WHERE position = ?", .integer(loser.position))
-            if loser.position <= memory.indexedThrough { try unindexKey(slot, position: loser.position) }
+            if loser.position <= memory.indexedThrough { try unindexKey(partitionKey, position: loser.position) }
         }
-        memory.tail[slot] = nil
+        memory.tail[partitionKey] = nil
         return .alone
     }
 
-    private func noteOverwritten(_ loser: Occupant, by winner: Occupant, in partition: Partition) throws {
+    private func noteOverwritten(_ loser: RowVersion, by winner: RowVersion, in partition: Partition) throws {
         try database.run(
             "INSERT OR REPLACE INTO overwritten VALUES (?, ?, ?, ?)", .of(partition), .integer(loser.position),
             .of(winner.version.dot.origin), .integer(winner.version.dot.sequence))

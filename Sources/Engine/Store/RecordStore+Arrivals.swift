@@ -10,7 +10,7 @@ extension RecordStore {
         try withIndexes {
             var position = Int64.max
             if let anchor {
-                let twins = try occupants(of: Slot(partition: anchor.scope.shard, key: anchor))
+                let twins = try rowVersions(of: PartitionKey(partition: anchor.scope.shard, key: anchor))
                 guard let first = twins.map(\.position).min() else { return nil }
                 position = first
             }

@@ -1,7 +1,7 @@
 import TocsinReplication
 import TocsinSQLite
 
-/// A reader's place in one lane while a page of changes is put together.
+/// How far one lane has been read for a page of changes.
 private struct LaneScan {
     let origin: Origin
     let end: Int64
@@ -26,11 +26,12 @@ extension RecordStore {
     private func page(of query: ChangeQuery, at time: UnixMilliseconds) throws -> ChangePage {
         let partition = query.scope.shard
         let expired = memory.expired[partition] ?? Heads()
-        var page = ChangePage(
-            records: [], through: query.after, hasMore: false, hasGap: !query.after.union(query.excused).covers(expired)
-        )
+        let hasGap = !query.after.union(query.excused).covers(expired)
+        var page = ChangePage(records: [], through: query.after, hasMore: false, hasGap: hasGap)
         var scans = try laneScans(for: query)
-        var (scanBudget, byteBudget, rowBudget) = (Self.scanLimit, Self.pageByteLimit, query.limit)
+        var scanBudget = Self.scanLimit
+        var byteBudget = Self.pageByteLimit
+        var rowBudget = query.limit
         while rowBudget > 0, byteBudget > 0 {
             for index in scans.indices {
                 while scans[index].needsScanning, scanBudget > 0 {
@@ -74,17 +75,21 @@ extension RecordStore {
         }
     }
 
+    /// The index of the scan whose next row has the earliest stamp.
     private static func earliest(of scans: [LaneScan]) -> Int? {
-        scans.indices.compactMap { index in scans[index].found.last.map { ($0.stamp, index) } }.min { $0 < $1 }?.1
+        let nextRows = scans.indices.compactMap { index in
+            scans[index].found.last.map { (stamp: $0.stamp, index: index) }
+        }
+        return nextRows.min { $0 < $1 }?.index
     }
 
     private func scan(_ scan: inout LaneScan, for query: ChangeQuery, budget: inout Int64) throws {
-        let (part, origin) = (SQLValue.of(query.scope.shard), SQLValue.of(scan.origin))
+        let part = SQLValue.of(query.scope.shard)
+        let origin = SQLValue.of(scan.origin)
         // Expired and overwritten stretches have no rows, and cost nothing to pass.
         let firstRow = try database.first(
             "SELECT sequence FROM by_lane WHERE part = ? AND origin = ? AND sequence > ? ORDER BY sequence LIMIT 1",
-            part,
-            origin, .integer(scan.scannedThrough)
+            part, origin, .integer(scan.scannedThrough)
         ) { $0.integer(0) }
         let start = min(scan.end, (firstRow ?? .max) - 1)
         var through = min(scan.end, start + budget)

@@ -6,11 +6,12 @@ extension RecordStore {
     static let tailLimit: Int64 = 4096
 
     var unindexedCount: Int64 { memory.lastPosition - memory.indexedThrough }
+    var isFullyIndexed: Bool { memory.indexedThrough >= memory.lastPosition }
 
     /// Brings the indexes up to date. Every read by anything but a key must come after it.
     func indexTail() throws {
         try refreshMemory()
-        guard unindexedCount > 0 else { return }
+        guard !isFullyIndexed else { return }
         try transaction(flushed: false, addTailToIndexes)
     }
 
@@ -20,6 +21,7 @@ extension RecordStore {
         do {
             try indexTail()
         } catch {
+            // The error is thrown again inside the transaction to roll it back once the read has its value.
             var value: Value?
             try? transaction(flushed: false) {
                 try addTailToIndexes()
@@ -67,31 +69,32 @@ extension RecordStore {
     ]
 
     /// The rows that hold a key: a register's winner, or an entry and its twins.
-    func occupants(of slot: Slot) throws -> [Occupant] {
+    func rowVersions(of partitionKey: PartitionKey) throws -> [RowVersion] {
         let indexed = try database.query(
             """
             SELECT r.position, r.stamp, r.origin, r.sequence, r.expiry FROM by_key k CROSS JOIN records r USING (position)
             WHERE k.name = ? AND k.scope = ? AND k.kind = ? AND k.part = ?
-            """, .text(slot.key.name), .of(slot.key.scope), .of(slot.key.kind), .of(slot.partition)
+            """, .text(partitionKey.key.name), .of(partitionKey.key.scope), .of(partitionKey.key.kind),
+            .of(partitionKey.partition)
         ) { row in
             let dot = Dot(Origin(rawValue: row.integer(2)), row.integer(3))
-            return Occupant(
+            return RowVersion(
                 position: row.integer(0), version: Version(stamp: Stamp(rawValue: row.integer(1)), dot: dot),
                 expiry: row.optionalInteger(4))
         }
-        guard let unindexed = memory.tail[slot] else { return indexed }
+        guard let unindexed = memory.tail[partitionKey] else { return indexed }
         return indexed + unindexed
     }
 
     func withRivals(_ record: Record, in partition: Partition) throws -> StoredRecord {
-        let others = try occupants(of: Slot(partition: partition, key: record.key)).filter { other in
+        let others = try rowVersions(of: PartitionKey(partition: partition, key: record.key)).filter { other in
             other.version.dot != record.dot && (record.key.kind.keeping != .entry || other.overlaps(record))
         }
         return StoredRecord(record, rivals: others.map(\.version))
     }
 
     func withRivals(_ row: RecordRow) throws -> StoredRecord {
-        row.standing == .alone ? StoredRecord(row.record, rivals: []) : try withRivals(row.record, in: row.partition)
+        row.state == .alone ? StoredRecord(row.record, rivals: []) : try withRivals(row.record, in: row.partition)
     }
 
     func row(at position: Int64) throws -> RecordRow? {
@@ -100,7 +103,10 @@ extension RecordStore {
 
     /// Removes an indexed row from every table.
     func remove(_ row: RecordRow) throws {
-        let (record, key, part, position) = (row.record, row.record.key, SQLValue.of(row.partition), row.position)
+        let record = row.record
+        let key = row.record.key
+        let part = SQLValue.of(row.partition)
+        let position = row.position
         try database.run("DELETE FROM records WHERE position = ?", .integer(position))
         try database.run(
             "DELETE FROM by_lane WHERE part = ? AND origin = ? AND sequence = ? AND position = ?", part,
@@ -112,20 +118,21 @@ extension RecordStore {
             try database.run(
                 "DELETE FROM by_expiry WHERE expiry = ? AND position = ?", .integer(expiry), .integer(position))
         }
-        if row.standing == .overwritten {
+        if row.state == .overwritten {
             try database.run("DELETE FROM overwritten WHERE part = ? AND position = ?", part, .integer(position))
         } else {
-            try unindexKey(Slot(partition: row.partition, key: key), position: position)
+            try unindexKey(PartitionKey(partition: row.partition, key: key), position: position)
         }
         try eraseFromSearch(position: position)
-        if key.kind.rawValue == 0x80, row.standing != .repeated {
+        if key.kind.rawValue == 0x80, row.state != .laterTwin {
             try database.run("UPDATE progress SET entry_count = entry_count - 1")
         }
     }
 
-    func unindexKey(_ slot: Slot, position: Int64) throws {
+    func unindexKey(_ partitionKey: PartitionKey, position: Int64) throws {
         try database.run(
             "DELETE FROM by_key WHERE name = ? AND scope = ? AND kind = ? AND part = ? AND position = ?",
-            .text(slot.key.name), .of(slot.key.scope), .of(slot.key.kind), .of(slot.partition), .integer(position))
+            .text(partitionKey.key.name), .of(partitionKey.key.scope), .of(partitionKey.key.kind),
+            .of(partitionKey.partition), .integer(position))
     }
 }

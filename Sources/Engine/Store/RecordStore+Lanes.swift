@@ -25,14 +25,15 @@ extension RecordStore {
         return batches
     }
 
-    func standingRecords(in stretch: Stretch) throws -> Batch {
+    /// Reads the records that are neither overwritten, deleted nor expired, and removes those that are damaged.
+    func liveRecords(in stretch: Stretch) throws -> Batch {
         try indexTail()
         var batch = Batch(lane: stretch.lane, after: stretch.after, through: stretch.through, records: [])
         var damaged: [RecordRow] = []
         try fill(&batch, budget: ReplicaLimits.fetchBytes) { row in
             let isIntact = row.isIntact
             if !isIntact { damaged.append(row) }
-            return isIntact && row.standing != .overwritten && !row.record.hasExpired(by: stretch.time)
+            return isIntact && row.state != .overwritten && !row.record.hasExpired(by: stretch.time)
         }
         if !damaged.isEmpty {
             onFailure(StoreError.inconsistent("\(damaged.count) records failed their checksums and were dropped"))
@@ -40,7 +41,7 @@ extension RecordStore {
                 for row in damaged {
                     try remove(row)
                     // No replica may have the record whole, so readers who have yet to pass it are told of a gap.
-                    if noteGone(row) { try saveHead(of: Lane(row.partition, row.record.dot.origin)) }
+                    if noteRemovedEntry(row) { try saveHead(of: Lane(row.partition, row.record.dot.origin)) }
                 }
             }
         }

@@ -10,10 +10,11 @@ extension RecordStore {
     /// The winning version of a key.
     package func record(for key: RecordKey, in partition: Partition, at time: UnixMilliseconds) throws -> Record? {
         try refreshMemory()
-        guard !isDeleted(key, in: partition),
-            let winner = try occupants(of: Slot(partition: partition, key: key)).max(by: { $0.version < $1.version }),
-            let row = try row(at: winner.position)
-        else { return nil }
+        guard !isDeleted(key, in: partition) else { return nil }
+        let versions = try rowVersions(of: PartitionKey(partition: partition, key: key))
+        guard let winner = versions.max(by: { $0.version < $1.version }), let row = try row(at: winner.position) else {
+            return nil
+        }
         guard row.isIntact else { throw StoreError.inconsistent("a record failed its checksum") }
         return row.record.hasExpired(by: time) ? nil : row.record
     }
@@ -53,7 +54,8 @@ extension RecordStore {
     /// `prefixByteLimit`.
     package func records(withPrefix prefix: RecordKey, at time: UnixMilliseconds) throws -> [Record] {
         let shard = prefix.scope.shard
-        var (found, budget) = ([Record](), Self.prefixByteLimit)
+        var found: [Record] = []
+        var budget = Self.prefixByteLimit
         try withIndexes {
             guard !isDeleted(prefix, in: shard) else { return }
             try database.forEach(
@@ -61,7 +63,7 @@ extension RecordStore {
                 .of(prefix.kind), .text(prefix.name)
             ) { columns in
                 let row = RecordRow(columns)
-                guard row.isIntact, row.standing != .overwritten, !row.record.hasExpired(by: time) else { return true }
+                guard row.isIntact, row.state != .overwritten, !row.record.hasExpired(by: time) else { return true }
                 found.append(row.record)
                 budget -= row.record.byteCount
                 return budget > 0
@@ -72,13 +74,15 @@ extension RecordStore {
 
     /// The next winning records of the listed kinds, in all partitions. `next` is nil after the last.
     package func listedRecords(after position: Int64) throws -> (records: [Record], next: Int64?) {
-        var (found, budget, next) = ([Record](), Self.pageByteLimit, Int64?.none)
+        var found: [Record] = []
+        var budget = Self.pageByteLimit
+        var next: Int64?
         try database.forEach(
             "SELECT * FROM records INDEXED BY listed WHERE kind BETWEEN 112 AND 127 AND position > ?",
             .integer(position)
         ) { columns in
             let row = RecordRow(columns)
-            if row.isIntact, row.standing != .overwritten { found.append(row.record) }
+            if row.isIntact, row.state != .overwritten { found.append(row.record) }
             budget -= row.record.byteCount
             if budget <= 0 { next = row.position }
             return budget > 0
@@ -110,7 +114,7 @@ extension RecordStore {
     }
 
     func entrySpans(of scope: Scope) throws -> [(origin: Origin, span: ClosedRange<Int64>)] {
-        try database.query(
+        return try database.query(
             "SELECT origin, first, last FROM entry_spans WHERE part = ? AND scope = ? AND first <= last",
             .of(scope.shard), .of(scope)
         ) { (Origin(rawValue: $0.integer(0)), $0.integer(1)...$0.integer(2)) }

@@ -45,14 +45,14 @@ extension RecordStore {
         return progress
     }
 
-    /// Has a removed row's words erased, if they were indexed.
+    /// Queues a removed row's words to be erased, if they were indexed.
     func eraseFromSearch(position: Int64) throws {
         try database.run(
             "INSERT OR IGNORE INTO search_removed SELECT position FROM search_texts WHERE position = ?",
             .integer(position))
     }
 
-    /// Has the log emptied of what was deleted, even if none of it was indexed.
+    /// Schedules a merge. It ends by emptying the write-ahead log, which holds deleted text even if none was indexed.
     func noteResidue() throws { try database.run("UPDATE search_progress SET residue = 1") }
 
     /// The index is derived, so damage that FTS5 finds in it costs one failure and no records.
@@ -74,7 +74,8 @@ extension RecordStore {
 
     private func indexEntries(after start: Int64, text: EntryText) throws {
         var through = min(start + Self.unindexedStride, memory.indexedThrough)
-        var (rows, budget) = ([RecordRow](), Self.indexStepBytes)
+        var rows: [RecordRow] = []
+        var budget = Self.indexStepBytes
         try database.forEach(
             "SELECT * FROM records WHERE position > ? AND position <= ? AND kind = 128 ORDER BY position",
             .integer(start), .integer(through)
@@ -87,7 +88,8 @@ extension RecordStore {
         }
         var documents: [(position: Int64, terms: String)] = []
         for row in rows {
-            let (bytes, scope) = (Array(text(row.record).utf8), row.record.key.scope)
+            let bytes = Array(text(row.record).utf8)
+            let scope = row.record.key.scope
             try database.run(
                 "INSERT INTO search_texts VALUES (?, ?, ?)", .integer(row.position), .of(scope), .blob(bytes))
             try database.run(
@@ -105,7 +107,9 @@ extension RecordStore {
     }
 
     private func eraseRemoved() throws {
-        var (documents, budget, last) = ([(position: Int64, terms: String)](), Self.indexStepBytes, Int64.max)
+        var documents: [(position: Int64, terms: String)] = []
+        var budget = Self.indexStepBytes
+        var last = Int64.max
         try database.forEach(
             "SELECT position, scope, text FROM search_removed CROSS JOIN search_texts USING (position) ORDER BY 1"
         ) { row in
@@ -144,7 +148,10 @@ extension RecordStore {
             try database.run("UPDATE search_progress SET residue = ?", .integer(residue.rawValue))
             return isDone
         }
-        guard isDone else { return nextMergeTime = max(nextMergeTime, uptime) + Self.restPerMergeStep }
+        guard isDone else {
+            nextMergeTime = max(nextMergeTime, uptime) + Self.restPerMergeStep
+            return
+        }
         // The log still has the pages as they were. A reader, such as a backup, keeps it from being emptied.
         let isBlocked = try database.first("PRAGMA wal_checkpoint(TRUNCATE)") { $0.integer(0) != 0 } ?? false
         guard isBlocked else { return }

@@ -17,7 +17,8 @@ extension RecordStore {
         var rest = search.remaining ?? 1..<max(memory.lastPosition, 0) + 1
         // The index may have grown since the last step, or have been emptied.
         let boundary = try searchProgress().through + 1
-        var (indexed, unindexed) = (rest.clamped(to: 0..<boundary), rest.clamped(to: boundary..<Int64.max))
+        var indexed = rest.clamped(to: 0..<boundary)
+        var unindexed = rest.clamped(to: boundary..<Int64.max)
         // Positions roughly follow time, so the best hits come first this way, and rule out most of the rest.
         if !unindexed.isEmpty, search.query.isDescending || indexed.isEmpty {
             try scan(&unindexed, for: &search, text: text)
@@ -25,7 +26,13 @@ extension RecordStore {
         } else {
             indexed = try narrow(indexed, to: search.query)
             if !indexed.isEmpty { try rebuildingDamagedIndex { try lookUp(&indexed, for: &search) } }
-            rest = indexed.isEmpty ? unindexed : unindexed.isEmpty ? indexed : indexed.lowerBound..<rest.upperBound
+            if indexed.isEmpty {
+                rest = unindexed
+            } else if unindexed.isEmpty {
+                rest = indexed
+            } else {
+                rest = indexed.lowerBound..<rest.upperBound
+            }
         }
         search.keepBestHits()
         search.remaining = rest
@@ -39,7 +46,12 @@ extension RecordStore {
             "SELECT min(block), max(block) FROM search_blocks WHERE block BETWEEN ? AND ? AND newest >= ? AND oldest <= ?",
             .integer(positions.lowerBound / size), .integer((positions.upperBound - 1) / size), .of(query.after.stamp),
             .of(query.before.stamp)
-        ) { $0.isNull(0) ? 0..<0 : $0.integer(0) * size..<($0.integer(1) + 1) * size }
+        ) { row -> Range<Int64> in
+            guard !row.isNull(0) else { return 0..<0 }
+            let start = row.integer(0) * size
+            let end = (row.integer(1) + 1) * size
+            return start..<end
+        }
         return positions.clamped(to: blocks ?? 0..<0)
     }
 
@@ -50,7 +62,8 @@ extension RecordStore {
             .text(SearchTerms.expression(for: search.query)), .integer(step.slice.lowerBound),
             .integer(step.slice.upperBound)
         ) { columns in
-            let (position, text) = (columns.integer(0), columns.text(1))
+            let position = columns.integer(0)
+            let text = columns.text(1)
             var cost = text.utf8.count
             if search.matches(text), let row = try row(at: position) {
                 cost += row.record.byteCount
@@ -136,7 +149,8 @@ private struct SearchStep {
         isDescending = search.query.isDescending
         hitLimit = search.hits.count + search.query.limit
         phraseCount = search.query.phrases.count
-        let (first, end) = (positions.lowerBound, positions.upperBound)
+        let first = positions.lowerBound
+        let end = positions.upperBound
         slice = positions.clamped(to: isDescending ? end - stride..<end : first..<first + stride)
     }
 

@@ -34,7 +34,7 @@ extension RecordStore {
     }
 
     /// Notes that readers may miss a removed entry. Returns whether its lane's head must be saved.
-    func noteGone(_ row: RecordRow) -> Bool {
+    func noteRemovedEntry(_ row: RecordRow) -> Bool {
         guard row.record.key.kind.keeping == .entry, memory.heads[row.partition]?.covers(row.record.dot) == true
         else { return false }
         memory.expired[row.partition, default: Heads()].advance(to: row.record.dot)
@@ -53,7 +53,7 @@ extension RecordStore {
                 "DELETE FROM by_expiry WHERE expiry = ? AND position = ?", .integer(expiry), .integer(position))
             guard let row = try row(at: position) else { continue }
             try remove(row)
-            if noteGone(row) { lanes.insert(Lane(row.partition, row.record.dot.origin)) }
+            if noteRemovedEntry(row) { lanes.insert(Lane(row.partition, row.record.dot.origin)) }
         }
         for lane in lanes { try saveHead(of: lane) }
         return due.count == Self.tidyRowLimit
@@ -64,7 +64,8 @@ extension RecordStore {
             (part: SQLValue.integer($0.integer(0)), scope: Scope(bytes: $0.blob(1)))
         }
         guard let (part, scope) = next else { return false }
-        let (first, last) = (SQLValue.of(scope.extent.lowerBound), SQLValue.of(scope.extent.upperBound))
+        let first = SQLValue.of(scope.extent.lowerBound)
+        let last = SQLValue.of(scope.extent.upperBound)
         let rows = try database.query(
             """
             SELECT r.* FROM by_scope s CROSS JOIN records r USING (position)

@@ -8,9 +8,9 @@ package final class RecordStore {
         var heads: [Partition: Heads] = [:]
         /// The last entry of each lane that is known to have expired.
         var expired: [Partition: Heads] = [:]
-        var deletions: Set<Slot> = []
+        var deletions: Set<PartitionKey> = []
         /// What `by_key` will hold for the rows that are not indexed yet.
-        var tail: [Slot: [Occupant]] = [:]
+        var tail: [PartitionKey: [RowVersion]] = [:]
         var indexedThrough: Int64 = 0
         var lastPosition: Int64 = 0
         var agreedTime: UnixMilliseconds = 0
@@ -82,7 +82,7 @@ package final class RecordStore {
         case .tidy(let order):
             return .tidied(attempt { try tidy(order) })
         case .inspect(let stretch, let purpose):
-            return .inspected(attempt { try standingRecords(in: stretch) }, time: stretch.time, purpose: purpose)
+            return .inspected(attempt { try liveRecords(in: stretch) }, time: stretch.time, purpose: purpose)
         }
     }
 
@@ -111,7 +111,7 @@ package final class RecordStore {
 
     func isDeleted(_ key: RecordKey, in partition: Partition) -> Bool {
         !memory.deletions.isEmpty
-            && key.deletions.contains { memory.deletions.contains(Slot(partition: partition, key: $0)) }
+            && key.deletions.contains { memory.deletions.contains(PartitionKey(partition: partition, key: $0)) }
     }
 
     private func attempt<Result>(_ work: () throws -> Result) -> Result? {
@@ -126,10 +126,11 @@ package final class RecordStore {
     private func loadMemory() throws {
         var loaded = Memory()
         let progress = try database.first("SELECT indexed_through, agreed_time FROM progress") {
-            ($0.integer(0), $0.integer(1))
+            (indexedThrough: $0.integer(0), agreedTime: $0.integer(1))
         }
         guard let progress else { throw StoreError.inconsistent("its progress row is missing") }
-        (loaded.indexedThrough, loaded.agreedTime) = progress
+        loaded.indexedThrough = progress.indexedThrough
+        loaded.agreedTime = progress.agreedTime
         loaded.lastPosition = loaded.indexedThrough
         try database.forEach("SELECT part, origin, sequence, expired_through FROM heads") { row in
             guard let partition = Partition(index: row.integer(0)) else { return true }
@@ -143,16 +144,16 @@ package final class RecordStore {
             let row = RecordRow(columns)
             loaded.lastPosition = row.position
             loaded.heads[row.partition, default: Heads()].advance(to: row.record.dot)
-            guard row.standing != .overwritten else { return true }
-            loaded.tail[Slot(partition: row.partition, key: row.record.key), default: []]
-                .append(Occupant(position: row.position, version: row.record.version, expiry: row.record.expiry))
+            guard row.state != .overwritten else { return true }
+            loaded.tail[PartitionKey(partition: row.partition, key: row.record.key), default: []]
+                .append(RowVersion(position: row.position, version: row.record.version, expiry: row.record.expiry))
             return true
         }
         // A row that has gone missing must not take back heads that the replica has been told are flushed.
         loaded.heads.merge(memory.heads) { $0.union($1) }
         try database.forEach("SELECT * FROM records INDEXED BY resident WHERE kind < 64 AND kind = 0") { columns in
             let row = RecordRow(columns)
-            if row.isIntact { loaded.deletions.insert(Slot(partition: row.partition, key: row.record.key)) }
+            if row.isIntact { loaded.deletions.insert(PartitionKey(partition: row.partition, key: row.record.key)) }
             return true
         }
         memory = loaded

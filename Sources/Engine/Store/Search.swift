@@ -4,7 +4,7 @@ import TocsinReplication
 /// Gives the text by which an entry is found, in the form that queries are in, and without NUL.
 package typealias EntryText = @Sendable (Record) -> String
 
-/// Asks a replica for the standing entries of the first kind, 0x80, whose text has all of some phrases.
+/// Asks a replica for the live entries of the first kind, 0x80, whose text has all of some phrases.
 package struct SearchQuery: Equatable, Sendable {
     /// All in one shard.
     package var scopes: Set<Scope>
@@ -40,7 +40,7 @@ package struct Search: Sendable {
         let position: Int64
     }
 
-    /// Its far end draws in as hits are found.
+    /// Once a page of hits is found, the query's range shrinks to leave out anything that ranks after them.
     var query: SearchQuery
     let partition: Partition
     let time: UnixMilliseconds

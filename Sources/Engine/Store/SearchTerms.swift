@@ -30,7 +30,7 @@ enum SearchTerms {
         return "(\(scopes.sorted().map(mark).joined(separator: " OR ")))" + chosen.joined()
     }
 
-    /// Longer than any term of a text.
+    /// The term that stands for a scope. It is longer than any term of a text, so the two cannot be confused.
     private static func mark(of scope: Scope) -> String {
         "scope" + scope.bytes.map { String(Int($0) + 0x100, radix: 16).dropFirst() }.joined()
     }
@@ -50,16 +50,20 @@ enum SearchTerms {
             terms.append(space)
         }
         // Where the two characters before this one start, if they are in the same word.
-        var (first, second, start) = (-1, -1, 0)
+        var beforePrevious: Int?
+        var previous: Int?
+        var start = 0
         while start < text.count {
             var end = start + 1
             while end < text.count, text[end] & 0xC0 == 0x80 { end += 1 }
             if text[start] == space {
-                (first, second) = (-1, -1)
+                beforePrevious = nil
+                previous = nil
             } else {
                 if end - start > 1 { add(from: start, to: end) }
-                if first >= 0 { add(from: first, to: end) }
-                (first, second) = (second, start)
+                if let beforePrevious { add(from: beforePrevious, to: end) }
+                beforePrevious = previous
+                previous = start
             }
             start = end
         }

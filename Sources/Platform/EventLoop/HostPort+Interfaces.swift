@@ -8,7 +8,8 @@ extension HostPort {
         guard uv_interface_addresses(&list, &count) == 0 else { return nil }
         defer { uv_free_interface_addresses(list, count) }
         for interface in UnsafeBufferPointer(start: list, count: Int(count)) where interface.is_internal == 0 {
-            var (address, name) = (interface.address.address4, [CChar](repeating: 0, count: 16))
+            var address = interface.address.address4
+            var name = [CChar](repeating: 0, count: 16)
             guard address.sin_family == AF_INET, uv_ip4_name(&address, &name, name.count) == 0 else { continue }
             return String(decoding: name.prefix { $0 != 0 }.map(UInt8.init(bitPattern:)), as: UTF8.self)
         }

@@ -37,7 +37,8 @@ extension TCPConnection {
         guard target !== loop else { return adopt(self) }
         var original: uv_os_fd_t = -1
         if let socket = handle.pointer { uv_fileno(socket.asHandle, &original) }
-        let (descriptor, peer) = (fcntl(original, F_DUPFD_CLOEXEC, 0), remoteAddress)
+        let descriptor = fcntl(original, F_DUPFD_CLOEXEC, 0)
+        let peer = remoteAddress
         close()
         guard descriptor >= 0 else { return }
         target.execute { if let moved = Self.open(descriptor, from: peer, on: target) { adopt(moved) } }

@@ -40,7 +40,7 @@ package enum HTTP2Error: Error, Equatable, CustomStringConvertible {
 /// A request, and the caller who waits for its answer. It is in the client's queue or on one connection.
 struct Exchange {
     let request: HTTP2Request
-    /// On `SystemClock.monotonic`.
+    /// When the caller stops waiting, by `SystemClock.monotonic`.
     let deadline: Duration
     let caller: CheckedContinuation<Result<HTTP2Client.Answer, HTTP2Error>, Never>
     var refusalCount = 0
@@ -59,17 +59,17 @@ enum HTTP2Limits {
     /// How often one request is sent again after the server has refused its stream.
     static let resends = 5
     /// After this many connections in a row have ended without an answer, the requests that wait fail.
-    static let fruitlessConnections = 2
+    static let unansweredConnections = 2
     /// The least time between two connections, so that a server in trouble does not get a handshake for each request.
     static let dialInterval = Duration.milliseconds(200)
-    /// For each of the server's addresses.
+    /// How long each of the server's addresses is tried.
     static let connectTimeout = Duration.seconds(3)
     /// A server that leaves more than this unread loses its connection.
     static let unsentBytes = 16 << 20
 
-    /// Deadlines are checked this often. Silence is counted in ticks, so a stall of this process accuses no server.
+    /// Deadlines are checked this often. Silence is counted in ticks, so a stall of this process does not count.
     static let tickInterval = Duration.seconds(1)
-    /// For the lookup, the dials, the handshake and the server's settings together.
+    /// How long the lookup, the dials, the handshake and the server's settings may take together.
     static let openingTicks = 10
     /// Silence before a PING, while an answer is due and otherwise.
     static let busyTicksBeforePing = 2

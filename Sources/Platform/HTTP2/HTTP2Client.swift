@@ -23,7 +23,7 @@ package final class HTTP2Client {
     /// The one that takes new requests. Earlier ones live on by themselves until their last answers.
     private var connection: HTTP2Connection?
     private var connectionCount = 0
-    private var fruitlessCount = 0
+    private var unansweredConnectionCount = 0
     private var mayDial = true
     private var isPumpScheduled = false
 
@@ -115,9 +115,9 @@ package final class HTTP2Client {
             waiting.insert(exchange, at: waiting.firstIndex { $0.deadline > exchange.deadline } ?? waiting.endIndex)
         case .stoppedTakingRequests(let error):
             connection = nil
-            fruitlessCount = source.hasAnswered ? 0 : fruitlessCount + 1
-            if !source.hasOpened || fruitlessCount >= HTTP2Limits.fruitlessConnections {
-                // Not before the requests that a GOAWAY refuses have come back.
+            unansweredConnectionCount = source.hasAnswered ? 0 : unansweredConnectionCount + 1
+            if !source.hasOpened || unansweredConnectionCount >= HTTP2Limits.unansweredConnections {
+                // This waits for the end of the turn, so that the requests that a GOAWAY refuses fail too.
                 CoreActor.loop.atEndOfTurn { self.failWaiting(error) }
                 return
             }

@@ -123,7 +123,10 @@ final class HTTP2Connection {
             handleEvents()
             return close(because: error as? TLSError == .notTLS ? "the server does not speak TLS" : "\(error)")
         }
-        if hasOpened { (silentTicks, ticksSincePing) = (0, nil) }
+        if hasOpened {
+            silentTicks = 0
+            ticksSincePing = nil
+        }
         handleEvents()
         flush()
         report(self, .progressed)

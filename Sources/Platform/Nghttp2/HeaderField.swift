@@ -32,7 +32,8 @@ extension [HeaderField] {
             }
             return body(
                 map { field in
-                    let (nameCount, valueCount) = (field.name.utf8.count, field.value.utf8.count)
+                    let nameCount = field.name.utf8.count
+                    let valueCount = field.value.utf8.count
                     let flag = field.isIndexed ? NGHTTP2_NV_FLAG_NONE : NGHTTP2_NV_FLAG_NO_INDEX
                     return nghttp2_nv(
                         name: take(nameCount), value: take(valueCount), namelen: nameCount, valuelen: valueCount,

@@ -4,7 +4,8 @@ extension Database {
     /// Replaces everything in `destination` with one consistent state of this database, even while another connection
     /// writes to its file. When this throws, the destination is as it was. See <https://www.sqlite.org/backup.html>.
     package func copy(to destination: Database) throws(SQLiteError) {
-        let (source, target) = (try usableConnection(for: "backup"), try destination.usableConnection(for: "backup"))
+        let source = try usableConnection(for: "backup")
+        let target = try destination.usableConnection(for: "backup")
         guard let backup = sqlite3_backup_init(target, "main", source, "main") else {
             throw SQLiteError(latestOn: target, sql: "backup")
         }

@@ -27,8 +27,10 @@ package enum Gzip {
             var result = [UInt8](repeating: 0, count: Int(room))
             let status = plain.withUnsafeBufferPointer { input in
                 result.withUnsafeMutableBufferPointer { output in
-                    (stream.pointee.next_in, stream.pointee.avail_in) = (input.baseAddress, UInt32(input.count))
-                    (stream.pointee.next_out, stream.pointee.avail_out) = (output.baseAddress, room)
+                    stream.pointee.next_in = input.baseAddress
+                    stream.pointee.avail_in = UInt32(input.count)
+                    stream.pointee.next_out = output.baseAddress
+                    stream.pointee.avail_out = room
                     return CTocsinZlib.deflate(stream, Z_FINISH)
                 }
             }
@@ -51,9 +53,11 @@ package enum Gzip {
         var status = inflateInit2_(stream, windowBits, ZLIB_VERSION, Int32(MemoryLayout<z_stream>.size))
         var result: [UInt8] = []
         compressed.withUnsafeBufferPointer { input in
-            (stream.pointee.next_in, stream.pointee.avail_in) = (input.baseAddress, inputCount)
+            stream.pointee.next_in = input.baseAddress
+            stream.pointee.avail_in = inputCount
             while status == Z_OK, result.count <= byteLimit {
-                (stream.pointee.next_out, stream.pointee.avail_out) = (chunk.baseAddress, UInt32(chunk.count))
+                stream.pointee.next_out = chunk.baseAddress
+                stream.pointee.avail_out = UInt32(chunk.count)
                 status = CTocsinZlib.inflate(stream, Z_NO_FLUSH)
                 result += UnsafeBufferPointer(rebasing: chunk[..<(chunk.count - Int(stream.pointee.avail_out))])
                 if status == Z_STREAM_END, stream.pointee.avail_in > 0 { status = inflateReset(stream) }

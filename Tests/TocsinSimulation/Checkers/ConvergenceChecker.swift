@@ -17,8 +17,8 @@ struct ConvergenceChecker {
     func unsettledNode() -> Violation? {
         let names = simulation.members.map(\.name).sorted()
         for machine in simulation.machines {
-            if machine.standing == .leaving { return violation("\(machine.name) has not handed over") }
-            guard machine.standing == .member else { continue }
+            if machine.membership == .leaving { return violation("\(machine.name) has not handed over") }
+            guard machine.membership == .member else { continue }
             guard let node = machine.node, node.isServing else { return violation("\(machine.name) does not serve") }
             guard node.replica.roster.names == names else {
                 return violation("\(node.name) has the members \(node.replica.roster.names), not \(names)")

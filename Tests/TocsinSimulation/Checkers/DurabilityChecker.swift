@@ -12,7 +12,8 @@ final class DurabilityChecker {
     init(_ simulation: Simulation) { self.simulation = simulation }
 
     func committed(_ commit: Commit, keeping kept: [CommittedBatch], on node: Node) throws {
-        let (machine, ledger) = (node.machine, simulation.ledger)
+        let machine = node.machine
+        let ledger = simulation.ledger
         let isFlushed = try machine.disk.commitEnded()
         for batch in commit.batches + commit.repairs {
             for record in batch.records where try ledger.add(record, to: batch.lane.partition) {
@@ -53,7 +54,8 @@ final class DurabilityChecker {
     }
 
     private func copyCount(of record: Record, in partition: Partition) -> Int {
-        let (id, ledger) = (RecordID(partition, record.dot), simulation.ledger)
+        let id = RecordID(partition, record.dot)
+        let ledger = simulation.ledger
         let mayBeDropped =
             record.key.kind != .message || ledger.isDeleted(record.key, in: partition)
             || simulation.mayHaveExpired(record.key) || ledger.damaged.contains(id)

@@ -87,11 +87,13 @@ final class FeedChecker {
                 throw violation("missed \(key.label) at \(node.name), and was told of no gap")
             }
         }
-        (cursor, excused) = (page.through, page.excused)
+        cursor = page.through
+        excused = page.excused
     }
 
     private func take(_ record: Record, from node: Node) throws {
-        let (id, ledger) = (RecordID(owner.shard, record.dot), simulation.ledger)
+        let id = RecordID(owner.shard, record.dot)
+        let ledger = simulation.ledger
         guard ledger.records[id] == record else { throw violation("got a damaged \(id) from \(node.name)") }
         guard record.dot.sequence > lastReceived[record.dot.origin] ?? 0 else {
             throw violation("got \(id) twice or out of order")

@@ -2,7 +2,7 @@ import TocsinReplication
 
 /// Every record that any disk has stored, and what faults have done to them. It shares no logic with the product.
 final class Ledger {
-    struct Slot: Hashable {
+    struct PartitionKey: Hashable {
         let partition: Partition
         let key: RecordKey
     }
@@ -11,7 +11,7 @@ final class Ledger {
     /// In the order in which they were first stored.
     private(set) var ids: [RecordID] = []
     private(set) var messageIDs: [RecordID] = []
-    private(set) var versions: [Slot: [RecordID]] = [:]
+    private(set) var versions: [PartitionKey: [RecordID]] = [:]
     /// Records whose every copy a fault destroyed. They may come back, from a backup or a frame in flight.
     private(set) var destroyed: Set<RecordID> = []
     /// Records whose row was garbled or removed on some disk.
@@ -37,12 +37,12 @@ final class Ledger {
         records[id] = record
         ids.append(id)
         if record.key.kind == .message { messageIDs.append(id) }
-        versions[Slot(partition: partition, key: record.key), default: []].append(id)
+        versions[PartitionKey(partition: partition, key: record.key), default: []].append(id)
         return true
     }
 
     func versions(of key: RecordKey, in partition: Partition) -> [RecordID] {
-        versions[Slot(partition: partition, key: key)] ?? []
+        versions[PartitionKey(partition: partition, key: key)] ?? []
     }
 
     /// The deletions, stored anywhere, that end a key.

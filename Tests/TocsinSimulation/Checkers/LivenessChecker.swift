@@ -1,6 +1,6 @@
 import TocsinReplication
 
-/// One broken link accuses nobody: a node is not found down while a third one is in touch with both.
+/// One broken link must not make a node find another down while the rest are in touch with both.
 struct LivenessChecker {
     private unowned let simulation: Simulation
 

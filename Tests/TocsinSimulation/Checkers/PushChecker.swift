@@ -30,7 +30,7 @@ final class PushChecker {
 
     /// How long a push may stand still. A dead owner is noticed within 3 s. One that lives may claim a send for 30 s,
     /// and then each of up to three ranks waits 10 s more.
-    private var patience: Duration {
+    private var delayLimit: Duration {
         simulation.scenario.hasOnly(Fault.planned + [.crash, .powerCut]) ? .seconds(6) : .seconds(65)
     }
 
@@ -42,7 +42,8 @@ final class PushChecker {
     }
 
     func sendStarted(_ delivery: Delivery, on node: Node, outcome: SendOutcome, after delay: Duration) throws {
-        let (message, ledger) = (delivery.message, simulation.ledger)
+        let message = delivery.message
+        let ledger = simulation.ledger
         guard ledger.records[RecordID(delivery.topic.shard, message.dot)] == message else {
             throw Violation(.push, "\(node.name) pushed a damaged \(message.key.label)")
         }
@@ -106,7 +107,8 @@ final class PushChecker {
     }
 
     private func isExcused(_ key: RecordKey) -> Bool {
-        let (ledger, partition) = (simulation.ledger, key.scope.shard)
+        let ledger = simulation.ledger
+        let partition = key.scope.shard
         return ledger.isDeleted(key, in: partition)
             || (!simulation.scenario.faults.isEmpty && simulation.mayHaveExpired(key))
             || ledger.versions(of: key, in: partition).contains(where: ledger.damaged.contains)
@@ -114,7 +116,8 @@ final class PushChecker {
 
     /// A message must follow those with its key and an earlier stamp that reached the sending node before it.
     private func checkOrder(of delivery: Delivery, since: Stamp, on node: Node) throws {
-        let (message, ledger) = (delivery.message, simulation.ledger)
+        let message = delivery.message
+        let ledger = simulation.ledger
         guard let key = Workload.orderingKey(of: message) else { return }
         let arrival = node.arrivals[RecordID(delivery.topic.shard, message.dot)]
         for (id, push) in undelivered(of: delivery.topic, to: [Recipient(id: delivery.recipient, since: since)]) {
@@ -122,7 +125,7 @@ final class PushChecker {
                 Workload.orderingKey(of: earlier) == key
             else { continue }
             let isEarlierInLane = id.dot.origin == message.dot.origin && id.dot.sequence < message.dot.sequence
-            let hasArrivedEarlier = node.arrivals[id] ?? .max < arrival ?? 0
+            let hasArrivedEarlier = (node.arrivals[id] ?? .max) < (arrival ?? 0)
             guard isEarlierInLane || (hasArrivedEarlier && !isBehind(id, oneStampedAfter: message.stamp)) else {
                 continue
             }
@@ -153,7 +156,7 @@ final class PushChecker {
                     let held = heldUntil[Channel(topic: topic, recipient: push.recipient)] ?? .zero
                     let start = max(waits[wait] ?? now, held, simulation.faults.lastChangeAt)
                     current[wait] = start
-                    guard now - start > patience else { continue }
+                    guard now - start > delayLimit else { continue }
                     throw Violation(.push, "\(node.name) sat on \(push.message.label) for \(push.recipient)")
                 }
             }

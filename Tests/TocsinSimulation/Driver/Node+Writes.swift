@@ -74,7 +74,9 @@ extension Node {
 
     private func forward(_ write: Write, to server: NodeName, _ completion: @escaping Writes.Completion) throws {
         writes.lastID += 1
-        let (id, origin, incarnation) = (writes.lastID, name, replica.incarnation)
+        let id = writes.lastID
+        let origin = name
+        let incarnation = replica.incarnation
         writes.forwarded[id] = (server, completion)
         let request = Frame.call { server in
             for draft in write.drafts { server.replica.observe(draft.stamp, at: server.moment) }

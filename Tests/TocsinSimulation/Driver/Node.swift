@@ -72,14 +72,18 @@ final class Node {
         for (_, link) in links.sorted(by: { $0.key < $1.key }) where closingLinks {
             simulation.network.send(.end, from: self, on: link.connection)
         }
-        (links, writes, backlog, stopped) = ([:], Writes(), [], nil)
+        links = [:]
+        writes = Writes()
+        backlog = []
+        stopped = nil
     }
 
     /// Stops starting pushes, and halts when the rest are on record.
     func stop(then stopped: @escaping () throws -> Void) throws {
         guard !isStopping else { return }
         simulation.note("\(name) is asked to stop")
-        (isStopping, self.stopped) = (true, stopped)
+        isStopping = true
+        self.stopped = stopped
         try run { $0.dispatch(.stopRequested) }
     }
 

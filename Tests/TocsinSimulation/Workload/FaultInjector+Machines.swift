@@ -5,7 +5,7 @@ import TocsinStore
 // Faults that end processes, destroy records or change the members. Each returns whether it could be applied.
 extension FaultInjector {
     func restartGracefully(_ machine: Machine) throws -> Bool {
-        if let last = restarting, last.standing != .gone, last.node?.isServing != true { return false }
+        if let last = restarting, last.membership != .gone, last.node?.isServing != true { return false }
         guard let node = machine.node, node.isServing else { return false }
         restarting = machine
         try node.stop { [self] in try later { try machine.start() } }
@@ -47,9 +47,9 @@ extension FaultInjector {
     }
 
     func replaceDisk(of machine: Machine, with database: Database) throws -> Bool {
-        guard machine.standing == .member else { return false }
+        guard machine.membership == .member else { return false }
         simulation.note("\(machine.name)'s disk is replaced")
-        for id in try machine.disk.recordIDs() { struckAt[id] = timeline.now }
+        for id in try machine.disk.recordIDs() { diskReplacedAt[id] = timeline.now }
         try destroyingRecords {
             machine.halt(losingPower: timeline.chance(50))
             machine.disk.replace(with: database)
@@ -81,9 +81,9 @@ extension FaultInjector {
     func remove(_ machine: Machine) -> Bool {
         // An operator names a node that the cluster lists, and keeps one that works.
         let keepers = simulation.members.filter { $0 !== machine && $0.node?.isServing == true }
-        guard machine.standing == .member, keepers.contains(where: { $0.node?.replica.roster[machine.name] != nil })
+        guard machine.membership == .member, keepers.contains(where: { $0.node?.replica.roster[machine.name] != nil })
         else { return false }
-        machine.standing = .leaving
+        machine.membership = .leaving
         writeRemoval(of: machine)
         return true
     }
@@ -95,26 +95,26 @@ extension FaultInjector {
         if timeline.chance(40) {
             try later { try machine.start() }
         } else {
-            try destroyingRecords { machine.standing = .gone }
+            try destroyingRecords { machine.membership = .gone }
         }
         return true
     }
 
-    /// The disk goes with the machine.
+    /// Takes a machine that has handed over out of the run, together with its disk.
     func handoverCompleted(by node: Node) throws {
         let machine = node.machine
-        guard machine.standing == .leaving else { throw Violation(.convergence, "\(node.name) left unasked") }
+        guard machine.membership == .leaving else { throw Violation(.convergence, "\(node.name) left unasked") }
         simulation.note("\(node.name) has handed over")
         let before = try existingCopies()
-        machine.standing = .gone
+        machine.membership = .gone
         try copiesGivenUp(before)
         try node.stop {}
     }
 
-    /// A handover excuses only a record whose successor's copy was destroyed so lately that the node cannot have
-    /// noticed.
+    /// A node has deleted these copies. A record may be lost by that only if another node's disk with it was replaced
+    /// so recently that this node cannot have noticed.
     func copiesGivenUp(_ copies: Set<RecordID>) throws {
-        let struck = copies.filter { struckAt[$0].map { timeline.now - $0 < .seconds(4) } ?? false }
+        let struck = copies.filter { diskReplacedAt[$0].map { timeline.now - $0 < .seconds(4) } ?? false }
         guard !struck.isEmpty else { return }
         simulation.ledger.copiesDestroyed(before: struck, after: try existingCopies())
     }
@@ -139,14 +139,14 @@ extension FaultInjector {
         let nodes = simulation.nodes
         let isAwaited = { (machine: Machine) in nodes.allSatisfy { $0.replica.roster[machine.name] != nil } }
         guard !nodes.contains(where: { $0.replica.holding(of: .directory).isWhole }),
-            simulation.machines.contains(where: { $0.standing == .gone && isAwaited($0) })
+            simulation.machines.contains(where: { $0.membership == .gone && isAwaited($0) })
         else { return }
         for machine in simulation.members { _ = try replaceDisk(of: machine, with: Disk.blank()) }
     }
 
     /// Nobody dials a removed node. One that knows no member any more is restarted with a present one to join.
     func redirectLostLeavers() throws {
-        for node in simulation.nodes where node.machine.standing == .leaving {
+        for node in simulation.nodes where node.machine.membership == .leaving {
             let known = node.dialing.seeds + node.replica.roster.names
             guard !simulation.members.contains(where: { known.contains($0.name) }) else { continue }
             node.machine.halt(losingPower: false)
@@ -172,7 +172,7 @@ extension FaultInjector {
     }
 
     private func existingCopies() throws -> Set<RecordID> {
-        try simulation.machines.filter { $0.standing != .gone }.reduce(into: []) { copies, machine in
+        try simulation.machines.filter { $0.membership != .gone }.reduce(into: []) { copies, machine in
             let ids = try machine.disk.recordIDs(withOverwritten: false)
             copies.formUnion(ids.filter { machine.node?.replica.holding(of: $0.partition).phase != .dropping })
         }

@@ -9,10 +9,10 @@ final class FaultInjector {
     /// A planned restart waits for the one before it.
     var restarting: Machine?
     /// When a disk that held each record was last replaced.
-    var struckAt: [RecordID: Duration] = [:]
+    var diskReplacedAt: [RecordID: Duration] = [:]
 
-    private var cures: [Int: () throws -> Void] = [:]
-    private var lastCureID = 0
+    private var recoveries: [Int: () throws -> Void] = [:]
+    private var lastRecoveryID = 0
     /// The promises hold against one wrong clock, so every jump strikes the same machine.
     private var clockVictim: Machine?
     private var providerVictim: Machine?
@@ -33,18 +33,18 @@ final class FaultInjector {
     func heal() throws {
         simulation.note("HEAL")
         isHealed = true
-        for id in cures.keys.sorted() { try cures.removeValue(forKey: id)?() }
+        for id in recoveries.keys.sorted() { try recoveries.removeValue(forKey: id)?() }
     }
 
     /// Ends a fault after a while, or when everything is healed.
-    func later(_ cure: @escaping () throws -> Void) throws {
-        guard !isHealed else { return try cure() }
-        lastCureID += 1
-        cures[lastCureID] = cure
+    func later(_ recovery: @escaping () throws -> Void) throws {
+        guard !isHealed else { return try recovery() }
+        lastRecoveryID += 1
+        recoveries[lastRecoveryID] = recovery
         let span = timeline.span(milliseconds: timeline.pick([10...500, 500...5000, 3000...25000]) ?? 0...0)
-        timeline.after(span) { [self, id = lastCureID] in
+        timeline.after(span) { [self, id = lastRecoveryID] in
             lastChangeAt = timeline.now
-            try cures.removeValue(forKey: id)?()
+            try recoveries.removeValue(forKey: id)?()
             if timeline.chance(20) { strikeSoon() }
         }
     }
@@ -58,10 +58,10 @@ final class FaultInjector {
 
     /// Some faults follow closely on another or on its end, while the cluster is still reacting.
     private func strikeSoon() {
-        if timeline.chance(50) { simulation.workload.flurry() }
+        if timeline.chance(50) { simulation.workload.publishSmallBurst() }
         timeline.after(timeline.span(milliseconds: 0...(timeline.chance(60) ? 50 : 700))) { [self] in
             guard !isHealed, let fault = timeline.pick(simulation.scenario.faults),
-                let machine = timeline.pick(simulation.machines.filter { $0.standing != .gone })
+                let machine = timeline.pick(simulation.machines.filter { $0.membership != .gone })
             else { return }
             simulation.note("FAULT \(fault) at \(machine.name), if it applies")
             guard try inject(fault, at: machine) else { return }
@@ -86,19 +86,20 @@ final class FaultInjector {
         case .partition, .oneWayPartition: return try partition(around: machine, bothWays: fault == .partition)
         case .brokenLink, .linkReset, .congestion: return try disturbLink(of: machine, by: fault)
         case .pause:
-            try trouble(machine, \.pause) { try machine.node?.resume() }
-        case .slowDisk: try trouble(machine.disk, \.slowness)
-        case .failingDisk: try trouble(machine.disk, \.failure)
-        case .slowProvider: try trouble(simulation.provider, \.slowness)
-        case .deferringProvider: try trouble(simulation.provider, \.throttling)
+            try beginFault(machine, \.pause) { try machine.node?.resume() }
+        case .slowDisk: try beginFault(machine.disk, \.slowness)
+        case .failingDisk: try beginFault(machine.disk, \.failure)
+        case .slowProvider: try beginFault(simulation.provider, \.slowness)
+        case .deferringProvider: try beginFault(simulation.provider, \.throttling)
         case .unreachableProvider: return try cutOffProvider(from: machine)
         case .clockJump: try jumpClock(of: clockVictim ?? machine)
         }
         return true
     }
 
-    private func trouble<Subject: AnyObject>(
-        _ subject: Subject, _ path: ReferenceWritableKeyPath<Subject, Trouble>, then: @escaping () throws -> Void = {}
+    private func beginFault<Subject: AnyObject>(
+        _ subject: Subject, _ path: ReferenceWritableKeyPath<Subject, FaultState>,
+        then: @escaping () throws -> Void = {}
     ) throws {
         subject[keyPath: path].begin()
         try later { [self, began = timeline.now] in
@@ -134,7 +135,11 @@ final class FaultInjector {
         let outside = simulation.machines.filter { other in !inside.contains { $0 === other } }
         let outward = inside.flatMap { from in outside.map { (from, $0) } }
         let inward = outward.map { ($1, $0) }
-        try cut(bothWays ? outward + inward : timeline.chance(50) ? outward : inward)
+        if bothWays {
+            try cut(outward + inward)
+        } else {
+            try cut(timeline.chance(50) ? outward : inward)
+        }
         return !outside.isEmpty
     }
 

@@ -68,7 +68,7 @@ final class Workload {
     func stop() { isStopped = true }
 
     /// Publishes a few messages at once, so that a fault finds writes and pushes under way.
-    func flurry() { publishBurst(of: 3, within: 40) }
+    func publishSmallBurst() { publishBurst(of: 3, within: 40) }
 
     private func scheduleRequest() {
         timeline.after(timeline.span(milliseconds: 0...simulation.scenario.requestGapMilliseconds)) { [self] in
@@ -80,7 +80,7 @@ final class Workload {
             case 2...9: try onSomeNode(subscribe)
             case 10...29: try onSomeNode(editSetting)
             case 30...32 where simulation.scenario.hasBulk: publishBurst(of: 90, within: 300)
-            case 33...40: flurry()
+            case 33...40: publishSmallBurst()
             default: try onSomeNode { [self] in try publish(on: $0, to: someTopic()) }
             }
         }
@@ -127,7 +127,8 @@ final class Workload {
     }
 
     private func subscribe(on node: Node) throws {
-        let (index, topic) = (timeline.number(0...(Self.deviceCount - 1)), someTopic())
+        let index = timeline.number(0...(Self.deviceCount - 1))
+        let topic = someTopic()
         for (partition, key) in [
             (.directory, Self.deviceKey(index)), (topic.shard, Self.subscriptionKey(index, topic)),
         ]

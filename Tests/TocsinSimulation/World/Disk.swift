@@ -20,8 +20,8 @@ struct RecordID: Hashable, Comparable, CustomStringConvertible {
 /// A machine's database. Checkers read its rows by their own SQL, so that they do not depend on the store's reads.
 final class Disk {
     private(set) var database: Database
-    var slowness = Trouble()
-    var failure = Trouble()
+    var slowness = FaultState()
+    var failure = FaultState()
     /// An old copy, for a restore.
     var backup: Database?
 
@@ -45,7 +45,9 @@ final class Disk {
     }
 
     func replace(with database: Database) {
-        (self.database, flushed, isReadOnly) = (database, nil, false)
+        self.database = database
+        flushed = nil
+        isReadOnly = false
     }
 
     /// A failing disk makes SQLite refuse writes, so that the store's own handling of errors runs.

@@ -1,7 +1,7 @@
 import TocsinReplication
 
 /// Counts the faults that act on something, and remembers when the last one ended.
-struct Trouble {
+struct FaultState {
     private var count = 0
     private var endedAt = Duration.zero
 
@@ -19,7 +19,7 @@ struct Trouble {
 
 /// What outlasts a process: a name, a disk and a wall clock.
 final class Machine {
-    enum Standing {
+    enum Membership {
         case member
         /// To be removed. It runs until it has handed over.
         case leaving
@@ -30,13 +30,13 @@ final class Machine {
     let name: NodeName
     let zone: String
     let disk: Disk
-    var standing = Standing.member
+    var membership = Membership.member
     private(set) var node: Node?
     private(set) var hasPower = true
 
     var clockJumpMilliseconds: Int64 = 0
-    var pause = Trouble()
-    var providerOutage = Trouble()
+    var pause = FaultState()
+    var providerOutage = FaultState()
 
     private let skewMilliseconds: Int64
     private unowned let simulation: Simulation
@@ -61,7 +61,7 @@ final class Machine {
     }
 
     func start() throws {
-        guard node == nil, standing != .gone else { return }
+        guard node == nil, membership != .gone else { return }
         simulation.note("\(name) starts")
         hasPower = true
         let seeds = simulation.members.filter { $0 !== self }.prefix(3).map(\.name)

@@ -24,8 +24,8 @@ final class Connection {
 final class Network {
     /// The way from one machine to another.
     struct Route {
-        var cut = Trouble()
-        var congestion = Trouble()
+        var cut = FaultState()
+        var congestion = FaultState()
     }
 
     enum DialResult {
@@ -94,7 +94,8 @@ final class Network {
     }
 
     private func deliver(on connection: Connection, from side: Int) throws {
-        let (sender, receiver) = (connection.nodes[side], connection.nodes[1 - side])
+        let sender = connection.nodes[side]
+        let receiver = connection.nodes[1 - side]
         guard !self[sender.machine, receiver.machine].cut.isPresent else {
             if !stalled.contains(where: { $0.connection === connection && $0.side == side }) {
                 stalled.append((connection, side))

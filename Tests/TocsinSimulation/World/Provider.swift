@@ -3,8 +3,8 @@ import TocsinReplication
 
 /// The push service that every node sends to.
 final class Provider {
-    var slowness = Trouble()
-    var throttling = Trouble()
+    var slowness = FaultState()
+    var throttling = FaultState()
 
     private unowned let simulation: Simulation
     private let timeline: Timeline

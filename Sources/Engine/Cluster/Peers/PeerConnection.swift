@@ -7,7 +7,7 @@ import TocsinReplication
 final class PeerConnection {
     enum Ending {
         case closed
-        /// Worth telling the operator about.
+        /// The connection failed for a reason that is logged.
         case fault(String)
     }
 
@@ -69,7 +69,10 @@ final class PeerConnection {
         isOpen = false
         socket.onDrain = nil
         if afterSending { socket.closeAfterWriting() } else { socket.close() }
-        (onSecured, onFrame, onCongestionChange, onEnd) = ({}, { _ in }, { _ in }, { _ in })
+        onSecured = {}
+        onFrame = { _ in }
+        onCongestionChange = { _ in }
+        onEnd = { _ in }
     }
 
     func end(_ ending: Ending) {
@@ -87,7 +90,7 @@ final class PeerConnection {
         } catch {
             return end(.fault(error.description))
         }
-        // A stranger's bytes must not keep a connection alive.
+        // Bytes from someone who has not proved the secret must not keep a connection alive.
         guard session.isEstablished else { return }
         heardAt = SystemClock.monotonic
         if !wasSecure { onSecured() }

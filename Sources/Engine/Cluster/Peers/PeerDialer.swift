@@ -41,7 +41,7 @@ final class PeerDialer {
     private let seeds: Set<HostPort>
     private var schedules: [Target: Schedule] = [:]
     /// Who last answered at each numeric address.
-    private var residents: [HostPort: NodeName] = [:]
+    private var nodesByAddress: [HostPort: NodeName] = [:]
     private var triedSeeds: [HostPort: [Outcome]] = [:]
     private var reportedAlone: Bool?
     private var isStopped = false
@@ -63,7 +63,7 @@ final class PeerDialer {
 
     /// Dials at once: if the process has died, the refusal says so long before its silence would.
     func linkClosed(to peer: NodeName) {
-        residents = residents.filter { $0.value != peer }
+        nodesByAddress = nodesByAddress.filter { $0.value != peer }
         for (target, schedule) in schedules where target.member == peer && schedule.delay == Self.firstRetryDelay {
             schedules[target]?.dueAt = .zero
         }
@@ -106,7 +106,7 @@ final class PeerDialer {
 
     private func dial(numeric address: HostPort) async -> Outcome {
         if let member = linkedMember(at: address) { return .met(member) }
-        if let resident = residents[address], resident == name || links.isLinked(resident) { return .met(resident) }
+        if let node = nodesByAddress[address], node == name || links.isLinked(node) { return .met(node) }
         let outcome: Outcome = await withCheckedContinuation { continuation in
             TCPConnection.connect(to: address, loop: CoreActor.loop, timeout: Self.connectTimeout) { result in
                 switch result {
@@ -122,13 +122,14 @@ final class PeerDialer {
                 }
             }
         }
-        if case .met(let resident) = outcome { residents[address] = resident }
+        if case .met(let node) = outcome { nodesByAddress[address] = node }
         return outcome
     }
 
     private func finished(_ target: Target, with outcomes: [Outcome]) {
         guard var schedule = schedules[target], !isStopped else { return }
-        let isLinked = target.member.map(links.isLinked) ?? !outcomes.contains { $0 == .refused || $0 == .failed }
+        let didAllAnswer = !outcomes.contains { $0 == .refused || $0 == .failed }
+        let isLinked = target.member.map(links.isLinked) ?? didAllAnswer
         let restingDelay = target.member == nil ? Self.lookupInterval : .zero
         schedule.isDialling = false
         schedule.dueAt = SystemClock.monotonic + (isLinked ? restingDelay : schedule.delay)

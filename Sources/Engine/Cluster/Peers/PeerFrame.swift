@@ -11,7 +11,7 @@ enum PeerFrame: Equatable, Sendable {
     case message(PeerMessage)
 
     static let headerByteCount = 4
-    /// Above the largest commit, which is what one frame of records can hold.
+    /// One frame may carry all the records of a commit, so this exceeds the largest commit.
     static let byteLimit = 48 << 20
 
     /// Nil for a type that this version does not know, which the receiver skips.
@@ -29,7 +29,7 @@ enum PeerFrame: Equatable, Sendable {
         }
     }
 
-    /// With its length.
+    /// The whole frame, beginning with its length.
     var bytes: [UInt8] {
         var writer = ByteWriter()
         switch self {
@@ -70,7 +70,7 @@ struct Hello: Equatable, Sendable {
     /// Numbers the dialler's connections, so that both ends agree which of two is newer.
     var serial: Int64
 
-    /// Both ends come to the same answer. Nil if they have no version in common.
+    /// The highest version that both ends speak, or nil if they have none in common.
     func version(sharedWith own: ClosedRange<Int64>) -> Int64? {
         versions.overlaps(own) ? min(versions.upperBound, own.upperBound) : nil
     }
@@ -78,7 +78,8 @@ struct Hello: Equatable, Sendable {
 
 extension Hello: WireCodable {
     init(from reader: inout ByteReader) throws(WireError) {
-        let (lowest, highest) = (try reader.number(), try reader.number())
+        let lowest = try reader.number()
+        let highest = try reader.number()
         self.init(
             versions: lowest...max(lowest, highest), node: try reader.read(), incarnation: try reader.word(),
             uptime: .milliseconds(try reader.number()), serial: try reader.number())

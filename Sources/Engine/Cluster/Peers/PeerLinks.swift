@@ -12,13 +12,13 @@ final class PeerLinks {
         case congestionChanged(NodeName, Bool)
         case frameArrived(PeerFrame, from: NodeName)
         /// Another process runs under this node's name, and was there first.
-        case nameTaken(witness: HostPort)
+        case nameTaken(reportedBy: HostPort)
     }
 
     static let handshakeTimeout = Duration.seconds(3)
     static let silenceLimit = Duration.seconds(5)
     /// A link that was heard this recently is not given up for a new process under the same name.
-    static let incumbencyPeriod = Duration.milliseconds(1200)
+    static let recentlyHeardPeriod = Duration.milliseconds(1200)
     /// Refusals that go on this long cannot be about this node's own last process.
     static let nameRefusalPatience = Duration.seconds(3)
 
@@ -34,22 +34,22 @@ final class PeerLinks {
     private let name: NodeName
     private let incarnation: UInt64
     private let versions: ClosedRange<Int64>
-    private let strangerLimit: Int
+    private let unidentifiedLimit: Int
     private let tls: PeerTLSContext
     private let logger: Logger
     private let startedAt = SystemClock.monotonic
     private var links: [NodeName: Link] = [:]
-    private var strangers: [PeerConnection] = []
+    private var unidentified: [PeerConnection] = []
     private var serial: Int64 = 0
     private var sweptAt = SystemClock.monotonic
     private var nameRefusals: (first: Duration, last: Duration)?
     private var faultLog = RepeatFilter()
 
     init(
-        name: NodeName, incarnation: UInt64, versions: ClosedRange<Int64>, strangerLimit: Int, tls: PeerTLSContext,
+        name: NodeName, incarnation: UInt64, versions: ClosedRange<Int64>, unidentifiedLimit: Int, tls: PeerTLSContext,
         logger: Logger
     ) {
-        self.strangerLimit = strangerLimit
+        self.unidentifiedLimit = unidentifiedLimit
         self.versions = versions
         self.name = name
         self.incarnation = incarnation
@@ -66,18 +66,18 @@ final class PeerLinks {
             socket.close()
             return met(nil)
         }
-        if strangers.count >= strangerLimit { strangers.first?.end(.closed) }
-        strangers.append(connection)
+        if unidentified.count >= unidentifiedLimit { unidentified.first?.end(.closed) }
+        unidentified.append(connection)
         serial += 1
         let serial = serial
         connection.onSecured = { if isOutgoing { connection.send(.hello(self.hello(serial: serial))) } }
         connection.onEnd = { ending in
-            self.strangers.removeAll { $0 === connection }
+            self.unidentified.removeAll { $0 === connection }
             self.report(ending, of: connection)
             met(nil)
         }
         connection.onFrame = { frame in
-            self.strangers.removeAll { $0 === connection }
+            self.unidentified.removeAll { $0 === connection }
             met(self.greeted(by: frame, on: connection))
         }
         connection.start()
@@ -89,7 +89,7 @@ final class PeerLinks {
         let stall = now - sweptAt > .seconds(1) ? now - sweptAt : .zero
         sweptAt = now
         let limits =
-            strangers.map { ($0, Self.handshakeTimeout) } + links.values.map { ($0.connection, Self.silenceLimit) }
+            unidentified.map { ($0, Self.handshakeTimeout) } + links.values.map { ($0.connection, Self.silenceLimit) }
         for (connection, limit) in limits {
             connection.heardAt = min(now, connection.heardAt + stall)
             if now - connection.heardAt > limit { connection.end(.closed) }
@@ -97,8 +97,9 @@ final class PeerLinks {
     }
 
     func closeAll() {
-        for connection in strangers + links.values.map(\.connection) { connection.close(afterSending: true) }
-        (strangers, links) = ([], [:])
+        for connection in unidentified + links.values.map(\.connection) { connection.close(afterSending: true) }
+        unidentified = []
+        links = [:]
     }
 
     private func hello(serial: Int64) -> Hello {
@@ -114,7 +115,7 @@ final class PeerLinks {
             connection.close()
             return nil
         }
-        if let refusal = objection(to: theirs, on: connection) {
+        if let refusal = reasonToRefuse(to: theirs, on: connection) {
             connection.send(.refusal(refusal))
             connection.close(afterSending: true)
             return nil
@@ -123,10 +124,11 @@ final class PeerLinks {
         guard theirs.node != name else {
             let isNewcomer = theirs.incarnation != incarnation && theirs.uptime > SystemClock.monotonic - startedAt
             connection.close(afterSending: true)
-            if isNewcomer { onEvent(.nameTaken(witness: connection.remoteAddress)) }
+            if isNewcomer { onEvent(.nameTaken(reportedBy: connection.remoteAddress)) }
             return theirs.incarnation == incarnation ? name : nil
         }
-        let precedence = (connection.isOutgoing == (name < theirs.node) ? 1 : 0, theirs.serial)
+        let wasDialledByLesserName = connection.isOutgoing == (name < theirs.node)
+        let precedence = (wasDialledByLesserName ? 1 : 0, theirs.serial)
         if let current = links[theirs.node], current.incarnation == theirs.incarnation, current.precedence > precedence
         {
             connection.close(afterSending: true)
@@ -139,13 +141,13 @@ final class PeerLinks {
         return theirs.node
     }
 
-    private func objection(to theirs: Hello, on connection: PeerConnection) -> Refusal? {
+    private func reasonToRefuse(to theirs: Hello, on connection: PeerConnection) -> Refusal? {
         guard theirs.version(sharedWith: versions) != nil else {
             report(.fault("it speaks protocol \(theirs.versions), and this node \(versions)"), of: connection)
             return .incompatible
         }
         guard let current = links[theirs.node], current.incarnation != theirs.incarnation,
-            SystemClock.monotonic - current.connection.heardAt < Self.incumbencyPeriod
+            SystemClock.monotonic - current.connection.heardAt < Self.recentlyHeardPeriod
         else { return nil }
         report(.fault("it calls itself \(theirs.node), and that name is in use"), of: connection)
         return .nameInUse
@@ -157,9 +159,10 @@ final class PeerLinks {
             report(.fault("it shares no protocol version with this node; upgrade the older one"), of: connection)
         case .nameInUse:
             let now = SystemClock.monotonic
-            let first = nameRefusals.flatMap { now - $0.last < Self.nameRefusalPatience ? $0.first : nil } ?? now
+            var first = now
+            if let earlier = nameRefusals, now - earlier.last < Self.nameRefusalPatience { first = earlier.first }
             nameRefusals = (first, now)
-            if now - first > Self.nameRefusalPatience { onEvent(.nameTaken(witness: connection.remoteAddress)) }
+            if now - first > Self.nameRefusalPatience { onEvent(.nameTaken(reportedBy: connection.remoteAddress)) }
         }
     }
 

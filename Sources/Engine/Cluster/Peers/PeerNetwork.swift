@@ -9,10 +9,10 @@ package struct PeerSettings: Sendable {
     package var listen: HostPort
     package var seeds: [HostPort]
     /// Connections that have yet to say who they are. A further one pushes out the oldest.
-    let strangerLimit: Int
+    let unidentifiedLimit: Int
 
     package init(secret: String, listen: HostPort, seeds: [HostPort], fileLimit: Int) {
-        strangerLimit = min(256, max(fileLimit / 16, 8))
+        unidentifiedLimit = min(256, max(fileLimit / 16, 8))
         self.secret = secret
         self.listen = listen
         self.seeds = seeds
@@ -29,7 +29,8 @@ final class PeerNetwork {
     init(_ settings: PeerSettings, name: NodeName, incarnation: UInt64, logger: Logger) throws {
         let tls = try PeerTLSContext(secret: settings.secret)
         let links = PeerLinks(
-            name: name, incarnation: incarnation, versions: Hello.versions, strangerLimit: settings.strangerLimit,
+            name: name, incarnation: incarnation, versions: Hello.versions,
+            unidentifiedLimit: settings.unidentifiedLimit,
             tls: tls, logger: logger)
         self.links = links
         dialer = PeerDialer(name: name, seeds: settings.seeds, links: links, logger: logger)

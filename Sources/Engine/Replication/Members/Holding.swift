@@ -1,4 +1,4 @@
-/// How one node stands to one partition, by its own account.
+/// The state of one node's copy of one partition, as that node reports it.
 package struct Holding: Equatable, Sendable {
     package enum Phase: UInt8, Sendable {
         case absent

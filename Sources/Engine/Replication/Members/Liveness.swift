@@ -1,6 +1,6 @@
 /// Tells which nodes are up, from heartbeat counters that travel directly and by gossip.
 ///
-/// A node that any reachable node hears from is up, so one broken link accuses nobody.
+/// A node that any reachable node hears from is up, so one broken link marks no node down.
 struct Liveness: Sendable {
     static let heartbeatInterval = Duration.milliseconds(500)
     static let silenceLimit = Duration.seconds(3)
@@ -44,7 +44,8 @@ struct Liveness: Sendable {
     }
 
     mutating func pulseArrived(_ pulse: Pulse, directly: Bool, at now: Duration) {
-        guard var entry = entries[pulse.node] ?? (entries.count < Self.nodeLimit ? Entry() : nil) else { return }
+        guard entries[pulse.node] != nil || entries.count < Self.nodeLimit else { return }
+        var entry = entries[pulse.node] ?? Entry()
         if let known = entry.pulse, known.incarnation == pulse.incarnation {
             guard pulse.counter > known.counter else { return }
             if entry.heardAt == nil { changeCount += 1 }
@@ -58,7 +59,7 @@ struct Liveness: Sendable {
         entries[pulse.node] = entry
     }
 
-    /// Only the first refusal after a working link accuses a node: a firewall that keeps refusing is a broken link.
+    /// Only the first refusal after a working link marks a node down. Later ones may come from a firewall.
     mutating func connectionRefused(by node: NodeName) {
         entries[node, default: Entry()].hasRefused = true
         entries[node]?.isRefusing = true

@@ -1,5 +1,5 @@
-/// Rendezvous hashing: each node's claim to a thing depends on those two alone, so a change of members moves only
-/// what the newcomer wins or the leaver held.
+/// Rendezvous hashing. A node's score for a partition or a scope depends on those two alone, so a change of members
+/// moves only what the new node wins or the removed node held.
 package enum Placement {
     package struct Member: Sendable {
         let name: NodeName
@@ -13,11 +13,12 @@ package enum Placement {
         }
     }
 
-    /// The strongest claims, taking one node from each zone before a second from any. A node with no zone is its own.
+    /// The nodes with the highest scores, taking one from each zone before a second from any. A node with no zone
+    /// counts as being alone in one.
     package static func replicas(of partition: Partition, among members: [Member], count: Int) -> [NodeName] {
-        let claims = members.map { claim($0.seed, to: UInt64(partition.index)) }
+        let scores = members.map { score(of: $0.seed, for: UInt64(partition.index)) }
         let ranked = members.indices.sorted {
-            claims[$0] == claims[$1] ? members[$0].name > members[$1].name : claims[$0] > claims[$1]
+            scores[$0] == scores[$1] ? members[$0].name > members[$1].name : scores[$0] > scores[$1]
         }
         var takenByZone: [String: Int] = [:]
         let rounds = ranked.enumerated().map { rank, index in
@@ -31,7 +32,8 @@ package enum Placement {
 
     /// The order in which nodes take on work for a scope.
     package static func ranked(_ nodes: [NodeName], for scope: Scope) -> [NodeName] {
-        nodes.map { (claim(seed($0), to: scope.high ^ scope.low), $0) }.sorted { $0 > $1 }.map(\.1)
+        let scored = nodes.map { (score: score(of: seed($0), for: scope.high ^ scope.low), node: $0) }
+        return scored.sorted { $0 > $1 }.map(\.node)
     }
 
     private static func seed(_ name: NodeName) -> Fingerprint {
@@ -40,9 +42,9 @@ package enum Placement {
         return fingerprint
     }
 
-    private static func claim(_ seed: Fingerprint, to thing: UInt64) -> UInt64 {
+    private static func score(of seed: Fingerprint, for key: UInt64) -> UInt64 {
         var fingerprint = seed
-        fingerprint.add(thing)
+        fingerprint.add(key)
         return fingerprint.value
     }
 }

@@ -61,11 +61,9 @@ package struct Roster: Sendable {
             if let removal, removal.stamp > enrolment.joinedAt { removed.insert(name) } else { names.append(name) }
         }
         digest = fingerprint.value
-        // Removals that did not know of each other may name everybody. The last is void, or the data would have no home.
-        let lastRemoved = removed.map { (registers[.directory, Self.removalKey($0)]?.stamp ?? .zero, $0) }.max {
-            $0 < $1
-        }
-        if names.isEmpty, let (_, survivor) = lastRemoved {
+        // Concurrent removals may name every member. The latest is then ignored, so that some node keeps the data.
+        let removals = removed.map { (stamp: registers[.directory, Self.removalKey($0)]?.stamp ?? .zero, node: $0) }
+        if names.isEmpty, let survivor = removals.max(by: { $0 < $1 })?.node {
             removed.remove(survivor)
             names = [survivor]
         }

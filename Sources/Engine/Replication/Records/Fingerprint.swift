@@ -26,7 +26,7 @@ package struct Fingerprint: Sendable {
 }
 
 extension Record {
-    /// Covers everything that the record says, and where it stands.
+    /// Covers everything that the record says, and its partition, origin and sequence number.
     package func checksum(in partition: Partition) -> Int64 {
         var fingerprint = Fingerprint()
         fingerprint.add(UInt64(partition.index) << 8 | UInt64(key.kind.rawValue))

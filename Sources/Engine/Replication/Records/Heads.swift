@@ -43,6 +43,9 @@ package struct Heads: Hashable, Sendable {
 
     /// How many writes `other` has that these heads lack.
     package func distance(to other: Heads) -> Int64 {
-        other.sequences.reduce(0) { min($0 + max(0, $1.value - self[$1.key]), ByteReader.numberLimit) }
+        other.sequences.reduce(0) { total, head in
+            let lacking = max(0, head.value - self[head.key])
+            return min(total + lacking, ByteReader.numberLimit)
+        }
     }
 }

@@ -54,7 +54,7 @@ package struct RecordKey: Hashable, Comparable, Sendable {
     }
 }
 
-/// A record's place in the contest for its key. The greater version wins: this is the only merge rule.
+/// Orders the records that have the same key. The greater version wins: this is the only merge rule.
 package struct Version: Hashable, Comparable, Sendable {
     package let stamp: Stamp
     package let dot: Dot

@@ -35,7 +35,7 @@ package struct Registers: Equatable, Sendable {
         let key = record.key
         guard key.kind.keeping == .resident, key.deletions.allSatisfy({ self[partition, $0] == nil }) else { return }
         if let current = self[partition, key], current.version >= record.version { return }
-        if key.kind == .deletion { bury(key.scope, in: partition) }
+        if key.kind == .deletion { removeRecords(key.scope, in: partition) }
         tables[partition.index][Table(kind: key.kind, owner: key.scope.owner), default: [:]][key] = record
     }
 
@@ -43,7 +43,7 @@ package struct Registers: Equatable, Sendable {
         tables[partition.index] = [:]
     }
 
-    private mutating func bury(_ scope: Scope, in partition: Partition) {
+    private mutating func removeRecords(_ scope: Scope, in partition: Partition) {
         let extent = scope.extent
         for code in UInt8.min..<0x40 {
             let table = Table(kind: RecordKind(rawValue: code), owner: scope.owner)

@@ -52,7 +52,8 @@ extension Replica {
 
     /// Queues what is new in a peer's batch. One that cannot be taken now is fetched later.
     mutating func receive(_ batch: Batch, on index: Int) {
-        let (partition, origin) = (batch.lane.partition, batch.lane.origin)
+        let partition = batch.lane.partition
+        let origin = batch.lane.origin
         let head = self[partition].accepted[origin]
         if canTakeRecords, self[partition].holding.phase == .active, batch.after <= head, batch.through > head,
             origin != self[partition].ownOrigin
@@ -79,7 +80,9 @@ extension Replica {
         guard !commits.next.isEmpty else { return }
         actions.append(.store(.commit(commits.next)))
         commits.running = (commits.next, commits.nextSources)
-        (commits.next, commits.nextSources, commits.nextByteCount) = (Commit(), CommitQueue.Sources(), 0)
+        commits.next = Commit()
+        commits.nextSources = CommitQueue.Sources()
+        commits.nextByteCount = 0
     }
 
     mutating func commitSucceeded(_ committed: [CommittedBatch], at now: Moment) {
@@ -87,18 +90,19 @@ extension Replica {
         commits.running = nil
         if commits.failure != nil { storeRecovered() }
         for batch in commit.batches {
-            self[batch.lane.partition].durable.advance(to: Dot(batch.lane.origin, batch.through))
-            reviewIfUnsettled(batch.lane.partition)
+            let partition = batch.lane.partition
+            self[partition].durable.advance(to: Dot(batch.lane.origin, batch.through))
+            reviewIfUnsettled(partition)
         }
         for partition in commit.nowWhole + commit.repairs.map(\.lane.partition) { reviewIfUnsettled(partition) }
-        spread(commit.batches, from: sources)
-        absorb(committed, at: now)
-        for lane in sources.ownBatches.keys.sorted() { settleWrites(in: lane.partition, at: now) }
+        replicate(commit.batches, from: sources)
+        apply(committed, at: now)
+        for lane in sources.ownBatches.keys.sorted() { answerWrites(in: lane.partition, at: now) }
     }
 
     /// Nothing in the failed commit or queued behind it is stored. Peers' records are fetched again later.
     mutating func commitFailed(reason: String, at now: Moment) {
-        guard let (commit, _) = commits.running else { return }
+        guard let commit = commits.running?.commit else { return }
         if commits.failure == nil { announce(.storeFailed(reason: reason)) }
         commits = CommitQueue(
             next: Commit(nowWhole: commit.nowWhole + commits.next.nowWhole),
@@ -119,26 +123,26 @@ extension Replica {
     private mutating func storeRecovered() {
         commits.failure = nil
         for index in links.indices {
-            for partition in Partition.all { retarget(partition, on: index) }
+            for partition in Partition.all { resetCatchUpTarget(partition, on: index) }
         }
         reviewEverything()
         announce(.storeRecovered)
     }
 
     /// Streams this node's own writes to the other replicas, and notes the rest for the next report.
-    private mutating func spread(_ batches: [Batch], from sources: CommitQueue.Sources) {
+    private mutating func replicate(_ batches: [Batch], from sources: CommitQueue.Sources) {
         var streams: [(positions: [Int], peers: [NodeName])] = []
         for index in links.indices {
             var positions: [Int] = []
             let takesRecords = !links[index].isCongested && links[index].condition.isWritable
             for (position, batch) in batches.enumerated() {
                 let partition = batch.lane.partition
-                guard links[index].toldPartitions.contains(partition) else { continue }
+                guard links[index].reportedPartitions.contains(partition) else { continue }
                 let isActive = links[index].holdings[partition.index].phase == .active
                 if takesRecords, isActive, sources.ownBatches[batch.lane] == position {
                     positions.append(position)
                 } else {
-                    links[index].untoldLanes.insert(batch.lane)
+                    links[index].unreportedLanes.insert(batch.lane)
                 }
             }
             if sources.peers.contains(links[index].peer) { links[index].isReportDue = true }
@@ -151,7 +155,8 @@ extension Replica {
         for (positions, peers) in streams { actions.append(.send(.records(positions.map { batches[$0] }), to: peers)) }
     }
 
-    private mutating func absorb(_ committed: [CommittedBatch], at now: Moment) {
+    /// Brings the clock, the registers and the roster up to date with stored records, and then announces them.
+    private mutating func apply(_ committed: [CommittedBatch], at now: Moment) {
         let time = clock.time(at: now)
         var touchesRoster = false
         for batch in committed {

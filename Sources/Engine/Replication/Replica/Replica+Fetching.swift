@@ -36,6 +36,7 @@ extension Replica {
         links[index].nextTransferAt = earliest + .seconds(transferredBytes) / ReplicaLimits.transferBytesPerSecond
     }
 
+    /// Whether the lane is part of a shard's first copy, whose rate is limited.
     private func isTransfer(_ lane: Lane) -> Bool {
         lane.partition != .directory && !self[lane.partition].holding.isWhole
     }
@@ -49,8 +50,8 @@ extension Replica {
                 && lane.origin != state.ownOrigin
         }
         links[index].wanted = wanted
-        let underWay = Set(
-            links.compactMap(\.fetch).filter { now.uptime - $0.sentAt < ReplicaLimits.fetchPatience }.flatMap(\.lanes))
+        let recentFetches = links.compactMap(\.fetch).filter { now.uptime - $0.sentAt < ReplicaLimits.fetchTimeout }
+        let underWay = Set(recentFetches.flatMap(\.lanes))
         let mayTransfer = now.uptime >= links[index].nextTransferAt
         let ranked = wanted.subtracting(underWay).compactMap { lane -> (urgency: Int, lane: Lane)? in
             if isTransfer(lane) { return mayTransfer ? (2, lane) : nil }

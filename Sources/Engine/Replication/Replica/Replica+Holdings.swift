@@ -1,5 +1,5 @@
-// A new replica copies a partition while the old ones serve it. An old one lets go only when every replica, by its own
-// account and by the same roster, has all that it has.
+// A new replica copies a partition while the old ones serve it. An old one deletes its copy only when every replica
+// reports the same roster and heads that cover that copy.
 extension Replica {
     mutating func reviewEverything() {
         unreviewed = .all
@@ -31,7 +31,8 @@ extension Replica {
         setHolding(holding, of: partition)
         guard holding.phase == .active, !holding.isCaughtUp, hasCaughtUp(with: partition) else { return }
         if !holding.isWhole { commits.next.nowWhole.append(partition) }
-        (holding.isWhole, holding.isCaughtUp) = (true, true)
+        holding.isWhole = true
+        holding.isCaughtUp = true
         setHolding(holding, of: partition)
         if partition == .directory { reviewEverything() }
     }
@@ -41,10 +42,10 @@ extension Replica {
         guard holding != former else { return }
         self[partition].holding = holding
         changedRoles.insert(partition)
-        if former.hasRecords, !holding.hasRecords { letGo(of: partition) }
+        if former.hasRecords, !holding.hasRecords { discardCopy(of: partition) }
         for index in links.indices {
-            links[index].untoldHoldings.insert(partition)
-            if holding.phase == .active, former.phase != .active { retarget(partition, on: index) }
+            links[index].unreportedHoldings.insert(partition)
+            if holding.phase == .active, former.phase != .active { resetCatchUpTarget(partition, on: index) }
             if holding.isCaughtUp { links[index].targets[partition] = nil }
         }
     }
@@ -59,8 +60,7 @@ extension Replica {
             if holding.isAssigned { return .active }
             guard let successors = readySuccessors(for: partition) else { return holding.isWhole ? .active : .retiring }
             let state = self[partition]
-            let isQuiet =
-                state.accepted == state.durable && waitingWrites[partition] == nil && !commits.touches(partition)
+            let isQuiet = state.isFlushed && waitingWrites[partition] == nil && !commits.touches(partition)
             let isCovered = successors.allSatisfy { $0.heads[partition]?.covers(state.durable) ?? false }
             return isQuiet && isCovered ? .dropping : .retiring
         }
@@ -69,7 +69,7 @@ extension Replica {
     /// The links to a partition's replicas, if all of them serve it.
     private func readySuccessors(for partition: Partition) -> [Link]? {
         let replicas = roster.replicas(of: partition)
-        // With differing rosters, two nodes could each let go on the strength of the other's copy.
+        // With differing rosters, two nodes could each delete its copy because the other has one.
         let ready = links.filter { link in
             let holding = link.holdings[partition.index]
             return replicas.contains(link.peer) && liveness.isUp(link.peer) && holding.isAssigned && holding.isCurrent
@@ -87,11 +87,12 @@ extension Replica {
         }
         if hasWholeSource || self[partition].holding.isWhole { return true }
         // Nobody in reach has the partition. It is new only if no member is out of reach.
-        guard roster.names.allSatisfy({ isIntroduced($0) && isUp($0) }) else { return false }
-        return partition != .directory || joining.isAlone || links.contains(where: \.isIntroduced)
+        guard roster.names.allSatisfy({ hasReported($0) && isUp($0) }) else { return false }
+        return partition != .directory || joining.isAlone || links.contains(where: \.hasReported)
     }
 
-    private mutating func letGo(of partition: Partition) {
+    /// Forgets what is in memory about a partition, and has the store delete its records soon.
+    private mutating func discardCopy(of partition: Partition) {
         self[partition].durable = Heads()
         self[partition].accepted = Heads()
         // The sequence numbers of the old origin go with the copy.

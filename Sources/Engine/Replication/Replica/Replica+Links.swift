@@ -4,7 +4,7 @@ struct Link: Sendable {
     var isCongested = false
 
     /// The peer's first report has arrived.
-    var isIntroduced = false
+    var hasReported = false
     var condition = NodeCondition()
     var holdings = [Holding](repeating: Holding(), count: Partition.all.count)
     /// The peer's flushed heads, for the partitions that both sides hold.
@@ -12,13 +12,13 @@ struct Link: Sendable {
     /// The heads that this node must reach to have caught up with the peer.
     var targets: [Partition: Heads] = [:]
 
-    var toldCondition: NodeCondition?
+    var reportedCondition: NodeCondition?
     /// Partitions whose whole heads the peer has been sent, so that advances are enough from then on.
-    var toldPartitions = PartitionSet()
-    var untoldHoldings = PartitionSet.all
+    var reportedPartitions = PartitionSet()
+    var unreportedHoldings = PartitionSet.all
     /// Partitions that the peer has begun to hold.
     var newlyShared = PartitionSet()
-    var untoldLanes: Set<Lane> = []
+    var unreportedLanes: Set<Lane> = []
     var isReportDue = false
 
     /// Lanes in which the peer may have more than this node.
@@ -31,14 +31,14 @@ struct Link: Sendable {
     var peer: NodeName { id.peer }
 
     func needsReport(of condition: NodeCondition) -> Bool {
-        toldCondition != condition || !untoldHoldings.isEmpty || !newlyShared.isEmpty
-            || (isReportDue && !untoldLanes.isEmpty)
+        reportedCondition != condition || !unreportedHoldings.isEmpty || !newlyShared.isEmpty
+            || (isReportDue && !unreportedLanes.isEmpty)
     }
 
     mutating func forget(_ partition: Partition) {
         heads[partition] = nil
         targets[partition] = nil
-        toldPartitions.remove(partition)
+        reportedPartitions.remove(partition)
     }
 }
 
@@ -53,7 +53,8 @@ extension Replica {
         closeLink(to: peer)
         linkSerial += 1
         var link = Link(id: LinkID(peer: peer, serial: linkSerial))
-        (link.nextFetchAt, link.nextTransferAt) = (now.uptime, now.uptime)
+        link.nextFetchAt = now.uptime
+        link.nextTransferAt = now.uptime
         links.insert(link, at: links.firstIndex { $0.peer > peer } ?? links.endIndex)
         liveness.heard(directlyFrom: peer, at: now.uptime)
         actions.append(.send(.heartbeat(ownHeartbeat(withGossip: true, at: now)), to: [peer]))
@@ -62,7 +63,7 @@ extension Replica {
     mutating func closeLink(to peer: NodeName) {
         guard let index = linkIndex(peer) else { return }
         let link = links.remove(at: index)
-        if link.isIntroduced { lastHoldings[peer] = link.holdings }
+        if link.hasReported { lastHoldings[peer] = link.holdings }
         clock.peerLost(peer)
         // What was queued for the old connection would mislead the peer on a new one.
         actions = actions.compactMap { action in
@@ -112,41 +113,43 @@ extension Replica {
 
     private mutating func makeReport(_ condition: NodeCondition, for index: Int) -> Report {
         var report = Report(condition: condition)
-        report.holdings = links[index].untoldHoldings.map { .init(partition: $0, holding: self[$0].holding) }
-        report.advances = links[index].untoldLanes.filter { links[index].toldPartitions.contains($0.partition) }
-            .sorted().map { LanePosition($0, self[$0.partition].durable[$0.origin]) }
-        for partition in links[index].untoldHoldings.union(links[index].newlyShared)
+        report.holdings = links[index].unreportedHoldings.map { .init(partition: $0, holding: self[$0].holding) }
+        let advancedLanes = links[index].unreportedLanes.filter {
+            links[index].reportedPartitions.contains($0.partition)
+        }
+        report.advances = advancedLanes.sorted().map { LanePosition($0, self[$0.partition].durable[$0.origin]) }
+        for partition in links[index].unreportedHoldings.union(links[index].newlyShared)
         where self[partition].holding.hasRecords && links[index].holdings[partition.index].hasRecords {
-            guard !links[index].toldPartitions.contains(partition) else { continue }
-            links[index].toldPartitions.insert(partition)
+            guard !links[index].reportedPartitions.contains(partition) else { continue }
+            links[index].reportedPartitions.insert(partition)
             report.wholeHeads.append(.init(partition: partition, heads: self[partition].durable))
         }
-        links[index].toldCondition = condition
-        links[index].untoldHoldings = PartitionSet()
+        links[index].reportedCondition = condition
+        links[index].unreportedHoldings = PartitionSet()
         links[index].newlyShared = PartitionSet()
-        links[index].untoldLanes = []
+        links[index].unreportedLanes = []
         return report
     }
 
     private mutating func receive(_ report: Report, on index: Int, at now: Moment) {
-        let changesEverything = !links[index].isIntroduced || links[index].condition != report.condition
+        let changesEverything = !links[index].hasReported || links[index].condition != report.condition
         if changesEverything { reviewEverything() }
-        links[index].isIntroduced = true
+        links[index].hasReported = true
         links[index].condition = report.condition
-        let wasLevel = links[index].wanted.isEmpty
+        let lackedNothing = links[index].wanted.isEmpty
         for position in report.advances { peerAdvanced(to: position, on: index) }
-        if wasLevel, !links[index].wanted.isEmpty, !changesEverything {
-            links[index].nextFetchAt = max(links[index].nextFetchAt, now.uptime + ReplicaLimits.streamLead)
+        if lackedNothing, !links[index].wanted.isEmpty, !changesEverything {
+            links[index].nextFetchAt = max(links[index].nextFetchAt, now.uptime + ReplicaLimits.fetchDelay)
         }
         for change in report.holdings { peerHoldingChanged(change, on: index) }
         for whole in report.wholeHeads where self[whole.partition].holding.hasRecords {
             links[index].heads[whole.partition] = whole.heads
-            retarget(whole.partition, on: index)
+            resetCatchUpTarget(whole.partition, on: index)
         }
         if changesEverything || !report.holdings.isEmpty || !report.wholeHeads.isEmpty {
-            settleAllWrites(at: now)
+            answerAllWrites(at: now)
         } else {
-            for position in report.advances { settleWrites(in: position.lane.partition, at: now) }
+            for position in report.advances { answerWrites(in: position.lane.partition, at: now) }
         }
     }
 
@@ -159,13 +162,13 @@ extension Replica {
         } else if !former.hasRecords {
             links[index].newlyShared.insert(partition)
         }
-        if change.holding.isWhole, !former.isWhole { retarget(partition, on: index) }
+        if change.holding.isWhole, !former.isWhole { resetCatchUpTarget(partition, on: index) }
         unreviewed.insert(partition)
         changedRoles.insert(partition)
     }
 
     /// Takes the peer's present heads as the ones to catch up with.
-    mutating func retarget(_ partition: Partition, on index: Int) {
+    mutating func resetCatchUpTarget(_ partition: Partition, on index: Int) {
         guard let heads = links[index].heads[partition] else { return }
         links[index].targets[partition] = self[partition].holding.isCaughtUp ? nil : heads
         for dot in heads.dots where !self[partition].accepted.covers(dot) {

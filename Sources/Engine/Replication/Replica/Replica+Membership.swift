@@ -31,9 +31,11 @@ extension Replica {
 
     mutating func sendHeartbeats(at now: Moment) {
         guard now.uptime >= heartbeat.dueAt else { return }
-        heartbeat = (heartbeat.counter + 1, now.uptime + Liveness.heartbeatInterval)
+        heartbeat.counter += 1
+        heartbeat.dueAt = now.uptime + Liveness.heartbeatInterval
         let peers = links.map(\.peer).shuffled(using: &random)
-        let (informed, others) = (peers.prefix(ReplicaLimits.gossipFanOut), peers.dropFirst(ReplicaLimits.gossipFanOut))
+        let informed = peers.prefix(ReplicaLimits.gossipFanOut)
+        let others = peers.dropFirst(ReplicaLimits.gossipFanOut)
         for (group, withGossip) in [(informed, true), (others, false)] where !group.isEmpty {
             actions.append(.send(.heartbeat(ownHeartbeat(withGossip: withGossip, at: now)), to: Array(group)))
         }
@@ -45,15 +47,15 @@ extension Replica {
         for node in upNodes.symmetricDifference(knownLiveness.upNodes).sorted() {
             announce(.livenessChanged(node, isUp: upNodes.contains(node)))
         }
-        knownLiveness = (liveness.changeCount, upNodes)
+        knownLiveness = (changeCount: liveness.changeCount, upNodes: upNodes)
         reviewEverything()
-        settleAllWrites(at: now)
+        answerAllWrites(at: now)
     }
 
     mutating func reviewJoining(at now: Moment) {
         if !joining.hasMetMembers {
-            let answered = roster.names.allSatisfy { isIntroduced($0) || liveness.hasRefused($0) }
-            let hasGreeted = joining.hasTriedSeeds && answered && links.allSatisfy(\.isIntroduced)
+            let answered = roster.names.allSatisfy { hasReported($0) || liveness.hasRefused($0) }
+            let hasGreeted = joining.hasTriedSeeds && answered && links.allSatisfy(\.hasReported)
             guard hasGreeted || hasWaitedForMembers(at: now) else { return }
             joining.hasMetMembers = true
             reviewEverything()
@@ -82,16 +84,16 @@ extension Replica {
         announce(.rosterChanged)
     }
 
-    func isIntroduced(_ node: NodeName) -> Bool {
-        node == name || links.contains { $0.peer == node && $0.isIntroduced }
+    func hasReported(_ node: NodeName) -> Bool {
+        node == name || links.contains { $0.peer == node && $0.hasReported }
     }
 
     /// Nodes that start together wait for each other here, so that their first writes get all their copies.
     private var canServeEverything: Bool {
-        !hasGuests
-            && Partition.shards.allSatisfy { shard in
-                self[shard].holding.isAssigned ? self[shard].holding.isCurrent : !servers(of: shard).isEmpty
-            }
+        guard !hasGuests else { return false }
+        return Partition.shards.allSatisfy { shard in
+            self[shard].holding.isAssigned ? self[shard].holding.isCurrent : !servers(of: shard).isEmpty
+        }
     }
 
     private func hasWaitedForMembers(at now: Moment) -> Bool {
@@ -103,7 +105,8 @@ extension Replica {
         guard self[.directory].holding.isCaughtUp else { return }
         let isRemoved = roster.removed.contains(name)
         if roster[name] != nil { joining.hasBeenMember = true }
-        guard isRemoved ? mayRejoin : roster[name] != profile else { return }
+        let needsRecord = isRemoved ? mayRejoin : roster[name] != profile
+        guard needsRecord else { return }
         // Two nodes that claim one name without meeting would otherwise overwrite each other without pause.
         if let last = joining.enrolledAt, now.uptime - last < ReplicaLimits.enrolmentInterval { return }
         joining.enrolledAt = now.uptime
@@ -124,7 +127,8 @@ extension Replica {
         joining.hasHandedOver = true
         // The process may take a while to end, and whatever it stored meanwhile would go with it.
         var holding = self[.directory].holding
-        (holding.phase, holding.isCaughtUp) = (.retiring, false)
+        holding.phase = .retiring
+        holding.isCaughtUp = false
         setHolding(holding, of: .directory)
         announce(.handoverCompleted)
     }

@@ -20,7 +20,8 @@ struct Upkeep: Sendable {
 
 extension Replica {
     mutating func startUpkeep(at now: Moment) {
-        if !upkeep.isTidying, upkeep.tidyDueAt.map({ now.uptime >= $0 }) ?? true { startTidying(at: now) }
+        let tidyDueAt = upkeep.tidyDueAt ?? now.uptime
+        if !upkeep.isTidying, now.uptime >= tidyDueAt { startTidying(at: now) }
         if !upkeep.isAuditing, now.uptime >= upkeep.auditDueAt { continueAudit(at: now) }
     }
 
@@ -77,7 +78,8 @@ extension Replica {
             for head in stableHeads(of: partition)?.dots ?? [] {
                 let lane = Lane(partition, head.origin)
                 if let position, lane < position.lane { continue }
-                let after = lane == position?.lane ? position?.sequence ?? 0 : 0
+                var after: Int64 = 0
+                if let position, lane == position.lane { after = position.sequence }
                 guard head.sequence > after else { continue }
                 return Stretch(lane: lane, after: after, through: head.sequence, time: clock.expiryTime(at: now))
             }
@@ -112,8 +114,8 @@ extension Replica {
             // A stretch that was cut short goes on from the cut. A whole one ends its lane, however that grows.
             let isCut = batch.through != upkeep.auditPosition?.sequence
             upkeep.auditPosition = LanePosition(batch.lane, isCut ? batch.through : .max)
-            let peers = links.filter { !$0.isCongested && $0.holdings[batch.lane.partition.index].isCurrent }.map(
-                \.peer)
+            let partition = batch.lane.partition
+            let peers = links.filter { !$0.isCongested && $0.holdings[partition.index].isCurrent }.map(\.peer)
             if !peers.isEmpty { actions.append(.send(.audit(StretchDigest(of: batch, at: time)), to: peers)) }
         case .compare(let theirs, let link):
             upkeep.inspectionCount -= 1

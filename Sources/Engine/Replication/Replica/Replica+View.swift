@@ -48,7 +48,9 @@ extension Replica {
 
     /// False for a node whose disk is known to refuse writes.
     package func isWritable(_ node: NodeName) -> Bool {
-        node == name ? commits.failure == nil : linkIndex(node).map { links[$0].condition.isWritable } ?? true
+        if node == name { return commits.failure == nil }
+        guard let index = linkIndex(node) else { return true }
+        return links[index].condition.isWritable
     }
 
     /// Why the disk refuses writes, while it does.
@@ -56,7 +58,10 @@ extension Replica {
 
     /// Whether a linked peer has records of a partition that this node has not flushed.
     package func lags(in partition: Partition) -> Bool {
-        links.contains { link in link.heads[partition].map { !self[partition].durable.covers($0) } ?? false }
+        links.contains { link in
+            guard let theirs = link.heads[partition] else { return false }
+            return !self[partition].durable.covers(theirs)
+        }
     }
 
     /// The cluster's time, for stamps and for setting expiries.
@@ -69,31 +74,38 @@ extension Replica {
     package func servers(of partition: Partition) -> [NodeName] {
         let replicas = roster.replicas(of: partition)
         var candidates = links.filter { liveness.isUp($0.peer) }.map { link in
-            (link.peer, link.holdings[partition.index], replicas.firstIndex(of: link.peer) ?? replicas.count)
+            let rank = replicas.firstIndex(of: link.peer) ?? replicas.count
+            return (node: link.peer, holding: link.holdings[partition.index], rank: rank)
         }
-        candidates.append((name, self[partition].holding, -1))
-        return candidates.filter(\.1.canServe).map { ($1.isCaughtUp ? 0 : 1, $2, $0) }.sorted { $0 < $1 }.map(\.2)
+        candidates.append((node: name, holding: self[partition].holding, rank: -1))
+        let ordered = candidates.filter(\.holding.canServe).sorted { first, second in
+            if first.holding.isCaughtUp != second.holding.isCaughtUp { return first.holding.isCaughtUp }
+            return (first.rank, first.node) < (second.rank, second.node)
+        }
+        return ordered.map(\.node)
     }
 
     /// The nodes that are up and caught up with a scope's shard, in the order in which they take on its work.
     package func workers(for scope: Scope) -> [NodeName] {
         let partition = scope.shard
         let replicas = roster.replicas(of: partition)
-        var (assigned, lingering) = ([NodeName](), [NodeName]())
+        var assigned: [NodeName] = []
+        var outgoing: [NodeName] = []
         for node in Set(replicas + links.map(\.peer) + [name]) where isUp(node) {
             // Of a replica that this node has never met, the safest guess is that it does its work.
             let holding = knownHolding(of: partition, at: node)
             guard holding?.isCurrent ?? replicas.contains(node) else { continue }
-            if holding?.isAssigned ?? true { assigned.append(node) } else { lingering.append(node) }
+            if holding?.isAssigned ?? true { assigned.append(node) } else { outgoing.append(node) }
         }
-        return Placement.ranked(assigned, for: scope) + Placement.ranked(lingering, for: scope)
+        return Placement.ranked(assigned, for: scope) + Placement.ranked(outgoing, for: scope)
     }
 
     /// Whether a linked node that is no member still has records, or is about to join.
     package var hasGuests: Bool {
         links.contains { link in
-            roster[link.peer] == nil && liveness.isUp(link.peer)
-                && (!roster.removed.contains(link.peer) || link.holdings.dropLast().contains(where: \.hasRecords))
+            guard roster[link.peer] == nil, liveness.isUp(link.peer) else { return false }
+            guard roster.removed.contains(link.peer) else { return true }
+            return Partition.shards.contains { link.holdings[$0.index].hasRecords }
         }
     }
 

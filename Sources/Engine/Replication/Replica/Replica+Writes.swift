@@ -20,22 +20,25 @@ extension Replica {
         waitingWrites[partition, default: []].append(write)
     }
 
-    mutating func settleAllWrites(at now: Moment) {
-        for partition in waitingWrites.keys.sorted() { settleWrites(in: partition, at: now) }
+    mutating func answerAllWrites(at now: Moment) {
+        for partition in waitingWrites.keys.sorted() { answerWrites(in: partition, at: now) }
     }
 
-    mutating func settleWrites(in partition: Partition, at now: Moment) {
+    /// Answers the flushed writes that have their copies, can get no more, or have waited long enough.
+    mutating func answerWrites(in partition: Partition, at now: Moment) {
         guard let waiting = waitingWrites[partition] else { return }
-        let witnesses = witnesses(of: partition)
+        let peerCopies = peerCopies(of: partition)
         let remaining = waiting.filter { write in
             guard let dot = write.records.last?.dot, self[partition].durable.covers(dot) else { return true }
-            var (copies, couldCopy, couldServe) = (1, false, false)
-            for witness in witnesses {
-                if witness.heads.covers(dot) {
+            var copies = 1
+            var couldCopy = false
+            var couldServe = false
+            for peer in peerCopies {
+                if peer.heads.covers(dot) {
                     copies += 1
                 } else {
-                    couldCopy = couldCopy || witness.takesRecords
-                    couldServe = couldServe || (witness.takesRecords && witness.serves)
+                    couldCopy = couldCopy || peer.takesRecords
+                    couldServe = couldServe || (peer.takesRecords && peer.serves)
                 }
             }
             let waited = now.uptime - write.since
@@ -66,26 +69,28 @@ extension Replica {
     }
 
     /// A peer that has a copy of a partition, or is meant to.
-    private struct Witness {
+    private struct PeerCopy {
         var heads = Heads()
+        /// It is up and its disk works, so a write that it lacks may still reach it.
         var takesRecords: Bool
+        /// It answers reads of the partition.
         var serves = false
     }
 
-    private func witnesses(of partition: Partition) -> [Witness] {
-        var witnesses: [Witness] = []
+    private func peerCopies(of partition: Partition) -> [PeerCopy] {
+        var peerCopies: [PeerCopy] = []
         for index in links.indices where links[index].holdings[partition.index].hasRecords {
             let holding = links[index].holdings[partition.index]
             let isWilling = holding.phase == .active && links[index].condition.isWritable
-            witnesses.append(
-                Witness(
+            peerCopies.append(
+                PeerCopy(
                     heads: links[index].heads[partition] ?? Heads(),
                     takesRecords: isWilling && liveness.isUp(links[index].peer), serves: holding.isCurrent))
         }
         // A replica that is up without a link is worth waiting for: the link may be back in a moment.
-        for replica in roster.replicas(of: partition) where !isIntroduced(replica) && liveness.isUp(replica) {
-            witnesses.append(Witness(takesRecords: true))
+        for replica in roster.replicas(of: partition) where !hasReported(replica) && liveness.isUp(replica) {
+            peerCopies.append(PeerCopy(takesRecords: true))
         }
-        return witnesses
+        return peerCopies
     }
 }

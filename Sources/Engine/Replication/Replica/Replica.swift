@@ -4,7 +4,7 @@
 /// code. The driver calls `handle` for each event and `takeActions` after a run of them; everything that came in one
 /// run shares a commit and a frame.
 ///
-/// It is large, and the compiler would otherwise copy it for each question that another module asks.
+/// It is noncopyable because it is large, and the compiler would otherwise copy it for each call from another module.
 package struct Replica: ~Copyable, Sendable {
     package let name: NodeName
     /// Tells this process from earlier ones under the same name.
@@ -76,7 +76,7 @@ package struct Replica: ~Copyable, Sendable {
         case .writeRequested(let id, let write): accept(write, id: id, at: now)
         case .copiesRequested(let id, let partition, let record, let assurance):
             wait(WaitingWrite(id: id, records: [record], assurance: assurance, since: now.uptime), in: partition)
-            settleWrites(in: partition, at: now)
+            answerWrites(in: partition, at: now)
         }
     }
 
@@ -118,7 +118,7 @@ package struct Replica: ~Copyable, Sendable {
         sendHeartbeats(at: now)
         if self[.directory].holding.isCaughtUp { clock.review(members: roster.names, own: name, at: now) }
         for index in links.indices where !links[index].isCongested { links[index].isReportDue = true }
-        settleAllWrites(at: now)
+        answerAllWrites(at: now)
     }
 
     private mutating func storeAnswered(_ outcome: StoreOutcome, at now: Moment) {
@@ -142,6 +142,9 @@ struct PartitionState: Sendable {
     /// What is flushed or on its way to the disk.
     var accepted: Heads
     var ownOrigin: Origin
+
+    /// Nothing is on its way to the disk.
+    var isFlushed: Bool { accepted == durable }
 
     init(of partition: Partition, in contents: StoreContents, origin: Origin) {
         durable = contents.heads[partition] ?? Heads()

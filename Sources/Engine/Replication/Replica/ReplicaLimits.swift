@@ -16,9 +16,9 @@ package enum ReplicaLimits {
     package static let fetchBytes = 256 << 10
     package static let fetchLanes = 64
     /// After this long without an answer, the same lanes may be fetched from another peer too.
-    static let fetchPatience = Duration.seconds(1)
+    static let fetchTimeout = Duration.seconds(1)
     /// Records that a peer reports are probably on their way from their writer, so they are not fetched for this long.
-    static let streamLead = Duration.milliseconds(20)
+    static let fetchDelay = Duration.milliseconds(20)
     /// The rate at which a new replica copies partitions from one peer.
     static let transferBytesPerSecond = 16 << 20
 

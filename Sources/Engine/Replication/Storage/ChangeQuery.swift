@@ -22,8 +22,9 @@ package struct ChangeQuery: Hashable, Sendable {
     }
 
     package func matches(_ record: Record) -> Bool {
-        scope.extent.contains(record.key.scope) && kinds.contains(record.key.kind) && record.stamp >= notBefore
-            && !after.covers(record.dot) && items?.contains(record.key.scope) ?? true
+        guard scope.extent.contains(record.key.scope), kinds.contains(record.key.kind) else { return false }
+        guard record.stamp >= notBefore, !after.covers(record.dot) else { return false }
+        return items?.contains(record.key.scope) ?? true
     }
 }
 
@@ -53,10 +54,9 @@ package struct ChangePage: Equatable, Sendable {
         var seen = seen
         return records.compactMap { stored in
             defer { seen.advance(to: stored.record.dot) }
-            let isNews =
-                stored.record.key.kind.keeping == .entry
-                ? !stored.rivals.contains { seen.covers($0.dot) } : stored.isWinner
-            return isNews ? stored.record : nil
+            guard stored.record.key.kind.keeping == .entry else { return stored.isWinner ? stored.record : nil }
+            let hasSeenTwin = stored.rivals.contains { seen.covers($0.dot) }
+            return hasSeenTwin ? nil : stored.record
         }
     }
 }

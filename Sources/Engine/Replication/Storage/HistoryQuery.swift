@@ -1,4 +1,4 @@
-/// Asks a replica for a scope's standing records of one kind, by stamp and then by name.
+/// Asks a replica for a scope's live records of one kind, by stamp and then by name.
 package struct HistoryQuery: Equatable, Sendable {
     /// A place in that order. It means the same on every replica.
     package struct Place: Equatable, Sendable {

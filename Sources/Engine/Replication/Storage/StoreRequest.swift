@@ -5,7 +5,7 @@ package enum StoreRequest: Equatable, Sendable {
     /// Reads what follows each position, up to `ReplicaLimits.fetchBytes` in all.
     case fetch([LanePosition], for: LinkID)
     case tidy(TidyOrder)
-    /// Reads a stretch's standing records, cutting it short at `ReplicaLimits.fetchBytes`. Damaged ones are dropped.
+    /// Reads a stretch's live records, cutting it short at `ReplicaLimits.fetchBytes`. Damaged ones are dropped.
     case inspect(Stretch, purpose: Inspection)
 }
 

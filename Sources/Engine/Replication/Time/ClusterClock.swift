@@ -56,8 +56,11 @@ struct ClusterClock: Sendable {
     ) {
         let offset = wallTime - now.uptime.milliseconds
         // Delay only ever makes a clock look slow, so the fastest of the recent readings is the truest.
-        let earlier = peerOffsets[peer].flatMap { $0 - offset <= Self.delayLimit.milliseconds ? $0 : nil }
-        peerOffsets[peer] = max(offset, (earlier ?? offset) - Self.driftAllowance.milliseconds)
+        if let earlier = peerOffsets[peer], earlier - offset <= Self.delayLimit.milliseconds {
+            peerOffsets[peer] = max(offset, earlier - Self.driftAllowance.milliseconds)
+        } else {
+            peerOffsets[peer] = offset
+        }
         floorOffset = max(floorOffset, earliestTime - now.uptime.milliseconds)
     }
 
@@ -67,7 +70,10 @@ struct ClusterClock: Sendable {
     mutating func review(members: [NodeName], own: NodeName, at now: Moment) {
         let ownOffset = now.wallTime - now.uptime.milliseconds
         guard members != [own] else { return followAlone(ownOffset) }
-        if case .ownClock(let offset) = basis { (basis, floorOffset) = (.none, max(floorOffset, offset)) }
+        if case .ownClock(let offset) = basis {
+            basis = .none
+            floorOffset = max(floorOffset, offset)
+        }
         let offsets = members.compactMap { $0 == own ? ownOffset : peerOffsets[$0] }.sorted()
         guard offsets.count > members.count / 2 else { return }
         // The median of three or more lies between two good clocks. Two clocks can only vouch for each other.

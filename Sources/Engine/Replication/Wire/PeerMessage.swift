@@ -68,7 +68,7 @@ package struct LanePosition: Hashable, Sendable {
     package var dot: Dot { Dot(lane.origin, sequence) }
 }
 
-/// A part of a lane, as it stands at a given time: records that have expired by then are left out.
+/// A part of a lane at a given time: records that have expired by then are left out.
 package struct Stretch: Equatable, Sendable {
     package let lane: Lane
     package let after: Int64

@@ -97,9 +97,9 @@ extension Version: WireCodable {
 
 extension Draft: WireCodable {
     package init(from reader: inout ByteReader) throws(WireError) {
-        let (key, stamp, expiry): (RecordKey, Stamp, Int64) = (
-            try reader.read(), try reader.read(), try reader.number()
-        )
+        let key: RecordKey = try reader.read()
+        let stamp: Stamp = try reader.read()
+        let expiry = try reader.number()
         self.init(key: key, stamp: stamp, expiry: expiry == 0 ? nil : expiry, value: try reader.blob())
         guard value.count <= Self.valueByteLimit else { throw WireError("a record is too large") }
     }

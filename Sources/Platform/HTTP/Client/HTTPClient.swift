@@ -56,11 +56,11 @@ package final class HTTPClient {
             sharesConnections ? Self.sharedConnectionsPerHost : 0,
             Unmanaged.passRetained(self).toOpaque(),
             { _, socket, interest, context, _ in
-                HTTPClient.behind(context)?.watch(socket, interest: interest)
+                HTTPClient.owning(context)?.watch(socket, interest: interest)
                 return 0
             },
             { _, milliseconds, context in
-                HTTPClient.behind(context)?.schedule(afterMilliseconds: milliseconds)
+                HTTPClient.owning(context)?.schedule(afterMilliseconds: milliseconds)
                 return 0
             }
         )
@@ -126,7 +126,7 @@ package final class HTTPClient {
         Unmanaged.passUnretained(self).release()
     }
 
-    private static func behind(_ context: UnsafeMutableRawPointer?) -> HTTPClient? {
+    private static func owning(_ context: UnsafeMutableRawPointer?) -> HTTPClient? {
         context.map { Unmanaged<HTTPClient>.fromOpaque($0).takeUnretainedValue() }
     }
 

@@ -42,7 +42,8 @@ extension UInt8 {
 
 extension ArraySlice<UInt8> {
     var trimmingBlanks: ArraySlice<UInt8> {
-        var (start, end) = (startIndex, endIndex)
+        var start = startIndex
+        var end = endIndex
         while start < end, self[start].isBlank { start += 1 }
         while start < end, self[end - 1].isBlank { end -= 1 }
         return self[start..<end]

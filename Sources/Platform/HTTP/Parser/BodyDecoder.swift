@@ -1,6 +1,6 @@
 /// Collects one request's body, of a declared length or in chunks. Trailers are checked and dropped.
 struct BodyDecoder {
-    /// A chunk's size, its extensions and the CRLF.
+    /// The limit on a chunk's first line, which holds its size, its extensions and the CRLF.
     static let chunkLineBytes = 4_096
 
     private enum State {

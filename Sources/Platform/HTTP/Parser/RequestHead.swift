@@ -5,7 +5,7 @@ struct RequestHead {
         case chunked
     }
 
-    /// In a length or a chunk's size. Some parsers refuse more, even zeros.
+    /// The most digits in a length or a chunk's size. Some parsers refuse more, even leading zeros.
     static let digitLimit = 20
 
     let byteCount: Int
@@ -25,11 +25,12 @@ struct RequestHead {
         else {
             throw .malformed("The first line must have the form 'METHOD /path HTTP/1.1'.")
         }
-        let isLegacy = try Self.isLegacy(version: line[(lastSpace + 1)...])
+        let isHTTP10 = try Self.isHTTP10(version: line[(lastSpace + 1)...])
         let target = try RequestTarget(parsing: line[(method.endIndex + 1)..<lastSpace])
 
         var headers = try Self.headers(in: block, from: line.endIndex + 2, limit: limits.headerCount)
-        guard (isLegacy ? 0...1 : 1...1).contains(headers.count(of: "host")) else {
+        let hostCount = headers.count(of: "host")
+        guard hostCount == 1 || (hostCount == 0 && isHTTP10) else {
             throw .malformed("The request must have exactly one Host header.")
         }
         if let authority = target.authority {
@@ -39,20 +40,20 @@ struct RequestHead {
 
         bodyByteLimit = limits.bodyBytesForPath(target.path) ?? limits.bodyBytes
         do {
-            framing = try Self.framing(of: headers, isLegacy: isLegacy, limitBytes: bodyByteLimit)
+            framing = try Self.framing(of: headers, isHTTP10: isHTTP10, limitBytes: bodyByteLimit)
         } catch {
             throw error.answering(headers)
         }
-        let expectations = isLegacy ? [] : headers.elements(of: "expect").filter { !$0.isEmpty }
+        let expectations = isHTTP10 ? [] : headers.elements(of: "expect").filter { !$0.isEmpty }
         guard expectations.allSatisfy({ $0.matches("100-continue") }) else { throw .unsupportedExpectation }
         expectsContinue = !expectations.isEmpty
 
         let options = headers.elements(of: "connection")
-        let isPersistent = !isLegacy || options.contains { $0.matches("keep-alive") }
+        let isPersistent = !isHTTP10 || options.contains { $0.matches("keep-alive") }
         let name = String(decoding: method, as: UTF8.self)
         request = HTTPRequest(method: name, path: target.path, query: target.query, headers: headers)
         style = ReplyStyle(
-            isLegacy: isLegacy,
+            isHTTP10: isHTTP10,
             keepsAlive: isPersistent && !options.contains { $0.matches("close") },
             omitsBody: name == "HEAD"
         )
@@ -77,7 +78,7 @@ struct RequestHead {
         return HTTPHeaders.Field(name: name.indices, value: value.indices)
     }
 
-    private static func isLegacy(version: ArraySlice<UInt8>) throws(HTTPRefusal) -> Bool {
+    private static func isHTTP10(version: ArraySlice<UInt8>) throws(HTTPRefusal) -> Bool {
         if version.elementsEqual("HTTP/1.1".utf8) { return false }
         if version.elementsEqual("HTTP/1.0".utf8) { return true }
         guard version.starts(with: "HTTP/".utf8) else { throw .malformed("The first line must end in 'HTTP/1.1'.") }
@@ -99,7 +100,7 @@ struct RequestHead {
     }
 
     /// Refuses whatever a proxy in front could delimit differently (RFC 9112, section 6.3).
-    private static func framing(of headers: HTTPHeaders, isLegacy: Bool, limitBytes: Int) throws(HTTPRefusal) -> Framing
+    private static func framing(of headers: HTTPHeaders, isHTTP10: Bool, limitBytes: Int) throws(HTTPRefusal) -> Framing
     {
         let lengths = headers.elements(of: "content-length")
         let codings = headers.elements(of: "transfer-encoding")
@@ -107,7 +108,7 @@ struct RequestHead {
             guard lengths.isEmpty else {
                 throw .ambiguousFraming("The request has both Content-Length and Transfer-Encoding. Send only one.")
             }
-            guard !isLegacy else { throw .ambiguousFraming("HTTP/1.0 has no Transfer-Encoding. Send Content-Length.") }
+            guard !isHTTP10 else { throw .ambiguousFraming("HTTP/1.0 has no Transfer-Encoding. Send Content-Length.") }
             guard last.matches("chunked"), !codings.dropLast().contains(where: { $0.isEmpty || $0.matches("chunked") })
             else {
                 throw .ambiguousFraming("Transfer-Encoding must name chunked once, and last.")

@@ -30,12 +30,12 @@ struct RequestParser {
 
     /// Bytes appended but not yet parsed.
     var bufferedByteCount: Int { input.count }
-    /// For the protocol that takes the connection over.
+    /// The unparsed bytes, which belong to the WebSocket if the connection becomes one.
     var bufferedBytes: [UInt8] { Array(input.unread) }
     /// The part of the current request's body that has arrived.
     var bodyByteCount: Int { decoder.body.count }
 
-    /// Where a request should begin.
+    /// Whether a line break comes where the next request should begin.
     var beginsWithLineBreak: Bool {
         pending == nil && (input.unread.first == .carriageReturn || input.unread.first == .lineFeed)
     }

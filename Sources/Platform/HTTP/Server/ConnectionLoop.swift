@@ -9,7 +9,7 @@ final class ConnectionLoop: @unchecked Sendable {
     struct ReturnAddress: @unchecked Sendable {
         fileprivate let connection: ServerConnection
         fileprivate let isCounted: Bool
-        fileprivate let replies: Conveyor<(HTTPResponse, ReturnAddress)>
+        fileprivate let replies: CrossLoopQueue<(HTTPResponse, ReturnAddress)>
 
         func send(_ response: HTTPResponse) { replies.send((response, self)) }
     }
@@ -26,8 +26,8 @@ final class ConnectionLoop: @unchecked Sendable {
         handle: @escaping @Sendable (HTTPRequest, ReturnAddress) -> Void
     ) {
         self.loop = loop
-        let requests = Conveyor<(HTTPRequest, ReturnAddress)>(from: loop, to: handlerLoop) { handle($0.0, $0.1) }
-        let replies = Conveyor<(HTTPResponse, ReturnAddress)>(from: handlerLoop, to: loop) { response, address in
+        let requests = CrossLoopQueue<(HTTPRequest, ReturnAddress)>(from: loop, to: handlerLoop) { handle($0.0, $0.1) }
+        let replies = CrossLoopQueue<(HTTPResponse, ReturnAddress)>(from: handlerLoop, to: loop) { response, address in
             if address.isCounted { self.postCount -= 1 }
             address.connection.respond(with: response)
         }

@@ -68,7 +68,7 @@ final class ConnectionTable {
         finishShutdownIfEmpty()
     }
 
-    /// A fan-out asks for the same one many times in a row.
+    /// The line that begins a chunk. The last one is cached, because a fan-out sends one size to many streams.
     func chunkHeader(for byteCount: Int) -> [UInt8] {
         if lastChunkHeader.byteCount != byteCount {
             lastChunkHeader = (byteCount, Array("\(String(byteCount, radix: 16))\r\n".utf8))

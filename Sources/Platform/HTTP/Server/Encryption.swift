@@ -6,7 +6,7 @@ final class Encryption {
     private let session: TLSSession
     private let socket: TCPConnection
     /// Gathered so that the parts of one reply share a record.
-    private var unsealed: [UInt8] = []
+    private var pendingPlaintext: [UInt8] = []
     private var wasEstablished = false
 
     init(context: ServerTLSContext, socket: TCPConnection) throws(TLSError) {
@@ -18,7 +18,7 @@ final class Encryption {
     var hasEnded: Bool { wasEstablished && !session.isEstablished }
 
     /// Answers the handshake, and returns the plaintext that the bytes complete.
-    func open(_ bytes: Span<UInt8>) throws(TLSError) -> [UInt8] {
+    func decrypt(_ bytes: Span<UInt8>) throws(TLSError) -> [UInt8] {
         var ciphertext: [UInt8] = []
         ciphertext.append(copying: bytes)
         defer { socket.write(session.takeOutput()) }
@@ -28,14 +28,14 @@ final class Encryption {
     }
 
     func append(_ bytes: [UInt8]) {
-        unsealed += bytes
+        pendingPlaintext += bytes
     }
 
     /// Sends what was appended. Before the handshake and after a failure nobody could read it, so it is dropped.
-    func seal() {
-        defer { unsealed = [] }
+    func flush() {
+        defer { pendingPlaintext = [] }
         guard session.isEstablished else { return }
-        try? session.send(unsealed)
+        try? session.send(pendingPlaintext)
         socket.write(session.takeOutput())
     }
 

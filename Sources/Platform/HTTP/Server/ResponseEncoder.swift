@@ -51,11 +51,11 @@ struct ResponseEncoder {
         }
         let hasBody = status != 204 && status != 304
         if response.onOpen != nil {
-            if !style.isLegacy { head.append(header: "Transfer-Encoding", "chunked") }
+            if !style.isHTTP10 { head.append(header: "Transfer-Encoding", "chunked") }
         } else if hasBody {
             head.append(header: "Content-Length", String(response.body.count))
         }
-        if !style.keepsAlive || style.isLegacy {
+        if !style.keepsAlive || style.isHTTP10 {
             head.append(header: "Connection", style.keepsAlive ? "keep-alive" : "close")
         }
         head.append(text: "\r\n")

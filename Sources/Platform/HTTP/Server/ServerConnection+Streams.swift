@@ -17,7 +17,7 @@ extension ServerConnection {
             transmit(isChunked ? Self.lineEnd : [])
         }
         guard batch.isLast else { return }
-        guard framing != .webSocket else { return part(table.isShuttingDown ? .goingAway : .normal) }
+        guard framing != .webSocket else { return sendCloseFrame(table.isShuttingDown ? .goingAway : .normal) }
         if isChunked { transmit(Self.lastChunk) }
         finish(lingers: false)
     }
@@ -39,7 +39,7 @@ extension ServerConnection {
     func abandon(_ stream: ResponseStream) {
         stream.flush()
         switch phase {
-        case .streaming, .parting: finish(lingers: false)
+        case .streaming, .awaitingCloseFrame: finish(lingers: false)
         case .reading, .handling, .closing, .closed: break
         }
     }
@@ -55,12 +55,12 @@ extension ServerConnection {
                 case .ping(let payload):
                     answerPing(payload)
                 case .close(let code):
-                    part(code.map { WebSocketClosure(code: $0) } ?? .normal)
+                    sendCloseFrame(code.map { WebSocketClosure(code: $0) } ?? .normal)
                     return finish(lingers: false)
                 }
             }
         } catch {
-            part(error)
+            sendCloseFrame(error)
             finish(lingers: true)
         }
     }
@@ -72,10 +72,10 @@ extension ServerConnection {
     }
 
     /// Sends the close frame, unless that has been done.
-    private func part(_ closure: WebSocketClosure) {
+    private func sendCloseFrame(_ closure: WebSocketClosure) {
         guard case .streaming = phase else { return }
         transmit(WebSocketFrame.close(closure))
-        leave(for: .parting)
+        transition(to: .awaitingCloseFrame)
         restartDeadline()
     }
 }

@@ -12,7 +12,7 @@ final class ServerConnection {
         case handling(ReplyStyle)
         case streaming(ResponseStream, Framing)
         /// A WebSocket's close frame is on its way, and the client's is awaited.
-        case parting
+        case awaitingCloseFrame
         /// The last reply is on its way. A lingering connection then waits for the client to close, because closing
         /// with input unread sends a reset, which can destroy that reply.
         case closing(lingers: Bool)
@@ -67,7 +67,8 @@ final class ServerConnection {
 
     var isWaitingForClient: Bool {
         switch phase {
-        case .reading, .parting, .closing: socket.queuedByteCount == 0 || isStalled(now: SystemClock.monotonic)
+        case .reading, .awaitingCloseFrame, .closing:
+            socket.queuedByteCount == 0 || isStalled(now: SystemClock.monotonic)
         case .handling, .streaming, .closed: false
         }
     }
@@ -85,7 +86,7 @@ final class ServerConnection {
         guard let encryption else { return read(bytes) }
         if case .closing = phase { return }
         do {
-            let plaintext = try encryption.open(bytes)
+            let plaintext = try encryption.decrypt(bytes)
             if !plaintext.isEmpty { read(plaintext.span) }
             if encryption.hasEnded { inputEnded(error: nil) }
         } catch {
@@ -95,7 +96,7 @@ final class ServerConnection {
         }
     }
 
-    /// `transmit` must follow.
+    /// Adds `bytes` to the output. The caller must then call `transmit`, or encrypted output is never sent.
     func queue(_ bytes: [UInt8]) {
         if let encryption { encryption.append(bytes) } else { socket.write(bytes) }
     }
@@ -103,7 +104,7 @@ final class ServerConnection {
     /// Sends `bytes` after whatever was queued.
     func transmit(_ bytes: [UInt8] = []) {
         queue(bytes)
-        encryption?.seal()
+        encryption?.flush()
     }
 
     // MARK: Requests
@@ -113,7 +114,7 @@ final class ServerConnection {
         case .reading, .handling:
             parser.append(bytes)
             advance()
-        case .streaming(_, .webSocket), .parting:
+        case .streaming(_, .webSocket), .awaitingCloseFrame:
             readFrames(bytes)
         case .streaming, .closing, .closed:
             break
@@ -126,7 +127,7 @@ final class ServerConnection {
         switch phase {
         case .reading, .handling: advance()
         case .streaming(let stream, _): abandon(stream)
-        case .parting: finish(lingers: false)
+        case .awaitingCloseFrame: finish(lingers: false)
         case .closing: if socket.queuedByteCount == 0 { close() }
         case .closed: break
         }
@@ -142,7 +143,7 @@ final class ServerConnection {
         let shouldPause =
             switch phase {
             case .reading, .handling: isBackedUp || isHoldingTooMuchInput
-            case .streaming, .parting, .closing, .closed: false
+            case .streaming, .awaitingCloseFrame, .closing, .closed: false
             }
         guard shouldPause != isPaused else { return }
         isPaused = shouldPause
@@ -202,7 +203,7 @@ final class ServerConnection {
     func respond(with response: HTTPResponse) {
         charge(byteCount: 0)
         guard case .handling(var style) = phase else { return openClosedStream(for: response) }
-        if let reason = response.refusal ?? objection(to: response, style: style) {
+        if let reason = response.refusal ?? reasonToRefuse(to: response, style: style) {
             refuse(reason, adding: response.refusal == nil ? [] : response.headers, omitsBody: style.omitsBody)
             openClosedStream(for: response)
             return advance()
@@ -212,7 +213,8 @@ final class ServerConnection {
         if let onOpen = response.onOpen, !style.omitsBody {
             let stream = makeStream()
             table.streamCount += 1
-            phase = .streaming(stream, response.opensWebSocket ? .webSocket : style.isLegacy ? .untilClose : .chunks)
+            let bodyFraming: Framing = style.isHTTP10 ? .untilClose : .chunks
+            phase = .streaming(stream, response.opensWebSocket ? .webSocket : bodyFraming)
             let earlyInput = parser.bufferedBytes
             parser = RequestParser()
             onOpen(stream)
@@ -228,8 +230,8 @@ final class ServerConnection {
         advance()
     }
 
-    private func objection(to response: HTTPResponse, style: ReplyStyle) -> HTTPRefusal? {
-        if response.opensWebSocket, style.isLegacy { return .handshakeNotForwarded }
+    private func reasonToRefuse(to response: HTTPResponse, style: ReplyStyle) -> HTTPRefusal? {
+        if response.opensWebSocket, style.isHTTP10 { return .handshakeNotForwarded }
         if response.body.count > table.limits.smallBodyBytes, table.replyByteCount > table.limits.totalReplyBytes {
             return .overloaded("The server is sending too many large replies.")
         }
@@ -248,14 +250,16 @@ final class ServerConnection {
     private func write(_ response: HTTPResponse, style: ReplyStyle) {
         let seconds = SystemClock.wallMilliseconds / 1_000
         let (head, body) = table.encoder.encode(response, style: style, unixSeconds: seconds)
-        (hasReplied, waitingSince) = (true, SystemClock.monotonic)
+        hasReplied = true
+        waitingSince = SystemClock.monotonic
         replyByteCount += body.count
         queue(head)
         transmit(body)
     }
 
     private func drained() {
-        (lastProgress, replyByteCount) = (nil, 0)
+        lastProgress = nil
+        replyByteCount = 0
         switch phase {
         case .reading, .handling:
             if isPaused { advance() }
@@ -263,7 +267,7 @@ final class ServerConnection {
         case .streaming(let stream, _):
             if let pong = owedPong.take() { transmit(pong) } else { stream.socketDrained() }
         case .closing(let lingers): if !lingers || hasInputEnded { close() }
-        case .parting, .closed: break
+        case .awaitingCloseFrame, .closed: break
         }
     }
 
@@ -279,7 +283,7 @@ final class ServerConnection {
         switch phase {
         case .reading(.inHead): refuse(.timedOut(part: "headers", after: table.limits.headerTimeout))
         case .reading(.inBody): refuse(.timedOut(part: "body", after: table.limits.bodyTimeout))
-        case .reading(.betweenRequests), .parting, .closing: close()
+        case .reading(.betweenRequests), .awaitingCloseFrame, .closing: close()
         case .handling, .streaming, .closed: break
         }
     }
@@ -287,7 +291,7 @@ final class ServerConnection {
     func close() {
         socket.close()
         replyByteCount = 0
-        leave(for: .closed)
+        transition(to: .closed)
         table.remove(self)
     }
 
@@ -297,7 +301,8 @@ final class ServerConnection {
         if let lastProgress, lastProgress.sentByteCount == socket.sentByteCount {
             if now - lastProgress.time >= table.limits.stalledWriteTimeout { close() }
         } else {
-            (lastProgress, waitingSince) = ((now, socket.sentByteCount), now)
+            lastProgress = (now, socket.sentByteCount)
+            waitingSince = now
         }
     }
 
@@ -307,7 +312,7 @@ final class ServerConnection {
             case .reading(.betweenRequests): table.limits.idleTimeout
             case .reading(.inHead): table.limits.headerTimeout
             case .reading(.inBody): table.limits.bodyTimeout
-            case .parting, .closing: table.limits.lingerTimeout
+            case .awaitingCloseFrame, .closing: table.limits.lingerTimeout
             case .handling, .streaming, .closed: .zero
             }
         deadline = SystemClock.monotonic + timeout
@@ -317,21 +322,22 @@ final class ServerConnection {
         encryption?.finish()
         guard socket.queuedByteCount > 0 || (lingers && !hasInputEnded) else { return close() }
         socket.finishWriting()
-        leave(for: .closing(lingers: lingers))
+        transition(to: .closing(lingers: lingers))
         restartDeadline()
     }
 
-    func leave(for next: Phase) {
+    func transition(to next: Phase) {
         let previous = phase
         phase = next
-        (parser, waitingByteCount) = (RequestParser(), 0)
+        parser = RequestParser()
+        waitingByteCount = 0
         switch previous {
         case .reading: charge(byteCount: 0)
         case .streaming(let stream, _):
             table.streamCount -= 1
             stream.closed()
         // A handler holds its request's body until it answers, so `respond` lifts that charge.
-        case .handling, .parting, .closing, .closed: break
+        case .handling, .awaitingCloseFrame, .closing, .closed: break
         }
     }
 }

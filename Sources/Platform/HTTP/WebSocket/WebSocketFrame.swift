@@ -22,9 +22,25 @@ package enum WebSocketFrame {
         frame(.close, [UInt8(closure.code >> 8), UInt8(closure.code & 0xFF)] + closure.reason.utf8)
     }
 
+    /// How many bytes of length follow a header's seven-bit length marker.
+    static func lengthByteCount(after marker: UInt8) -> Int {
+        switch marker {
+        case 126: 2
+        case 127: 8
+        default: 0
+        }
+    }
+
     private static func frame(_ opcode: Opcode, _ payload: [UInt8]) -> [UInt8] {
         let count = payload.count
-        let (marker, width): (UInt8, Int) = count < 126 ? (UInt8(count), 0) : count <= 0xFFFF ? (126, 2) : (127, 8)
+        // A short length is its own marker. The markers 126 and 127 announce a length of two or eight bytes.
+        let marker: UInt8 =
+            switch count {
+            case ..<126: UInt8(count)
+            case ...0xFFFF: 126
+            default: 127
+            }
+        let width = lengthByteCount(after: marker)
         var bytes: [UInt8] = []
         bytes.reserveCapacity(2 + width + count)
         bytes.append(0x80 | opcode.rawValue)

@@ -34,7 +34,8 @@ struct WebSocketReader {
                 let count = min(frame.remainingByteCount, bytes.count - offset)
                 if frame.opcode.isControl {
                     for index in offset..<offset + count {
-                        held.append(bytes[index] ^ UInt8(truncatingIfNeeded: frame.mask >> (24 - held.count % 4 * 8)))
+                        let maskShift = 24 - 8 * (held.count % 4)
+                        held.append(bytes[index] ^ UInt8(truncatingIfNeeded: frame.mask >> maskShift))
                     }
                 }
                 self.frame?.remainingByteCount -= count
@@ -46,7 +47,8 @@ struct WebSocketReader {
             }
             guard let finished = frame, finished.remainingByteCount == 0 else { continue }
             let payload = held
-            (frame, held) = (nil, [])
+            frame = nil
+            held = []
             if finished.opcode == .ping { return .ping(payload) }
             if finished.opcode == .close { return .close(code: try Self.closeCode(in: payload)) }
         }
@@ -60,8 +62,9 @@ struct WebSocketReader {
             throw .protocolError("A frame has a reserved bit or an unknown opcode.")
         }
         guard held[1] & 0x80 != 0 else { throw .protocolError("A client must mask its frames.") }
-        let (isFinal, marker) = (held[0] & 0x80 != 0, held[1] & 0x7F)
-        let width = marker < 126 ? 0 : marker == 126 ? 2 : 8
+        let isFinal = held[0] & 0x80 != 0
+        let marker = held[1] & 0x7F
+        let width = WebSocketFrame.lengthByteCount(after: marker)
         guard held.count == 2 + width + 4 else { return nil }
 
         let length = width == 0 ? UInt64(marker) : held[2..<2 + width].reduce(0) { $0 << 8 | UInt64($1) }

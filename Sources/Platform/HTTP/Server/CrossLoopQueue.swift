@@ -1,13 +1,13 @@
 import TocsinEventLoop
 
-/// Carries items from one loop to another in order. They go in loads, which cost one wake-up each.
+/// Carries items from one loop to another in order. They go in batches, which cost one wake-up each.
 ///
 /// `@unchecked Sendable`: only the source loop touches `items`, and it gives each item up for good.
-final class Conveyor<Item>: @unchecked Sendable {
-    private struct Load: @unchecked Sendable { let items: [Item] }
+final class CrossLoopQueue<Item>: @unchecked Sendable {
+    private struct Batch: @unchecked Sendable { let items: [Item] }
 
-    /// A full load leaves at once. If all of a busy turn went together, the loops would take turns and never overlap.
-    private static var loadLimit: Int { 16 }
+    /// A full batch is sent at once. If a busy turn's items all went together, the two loops would never run at once.
+    private static var batchLimit: Int { 16 }
 
     private let source: EventLoop
     private let target: EventLoop
@@ -23,16 +23,16 @@ final class Conveyor<Item>: @unchecked Sendable {
     /// Callable only on the source loop.
     func send(_ item: consuming Item) {
         guard source !== target else { return deliver(item) }
-        if items.isEmpty { source.atEndOfTurn { self.ship() } }
+        if items.isEmpty { source.atEndOfTurn { self.flush() } }
         items.append(item)
-        if items.count == Self.loadLimit { ship() }
+        if items.count == Self.batchLimit { flush() }
     }
 
-    private func ship() {
+    private func flush() {
         guard !items.isEmpty else { return }
-        let load = Load(items: items)
+        let batch = Batch(items: items)
         items = []
-        items.reserveCapacity(Self.loadLimit)
-        target.execute { [deliver] in for item in load.items { deliver(item) } }
+        items.reserveCapacity(Self.batchLimit)
+        target.execute { [deliver] in for item in batch.items { deliver(item) } }
     }
 }

@@ -1,5 +1,5 @@
 /// Which of a topic's recipients are to be reviewed next, so that a turn's cost does not grow with the audience.
-struct Agenda: Sendable {
+struct PendingReviews: Sendable {
     private var isEveryoneDue = true
     private var isSliceDue = false
     private var sliceStart = 0
@@ -10,12 +10,16 @@ struct Agenda: Sendable {
 
     mutating func addEveryone() { isEveryoneDue = true }
     mutating func add(_ index: Int) { single.append(index) }
-    /// Slices go round the audience, for what changes with time alone.
+    /// Adds the next part of the audience. Successive slices cover everyone, and so catch timers that have run out.
     mutating func addSlice() { isSliceDue = true }
 
-    /// Nil stands for everyone. Positions that were added must not have moved, unless everyone was added too.
+    /// Returns the indices that are due, or nil if everyone is. Whoever reorders the recipients must add everyone.
     mutating func take(of count: Int) -> [Int]? {
-        defer { (isEveryoneDue, isSliceDue, single) = (false, false, []) }
+        defer {
+            isEveryoneDue = false
+            isSliceDue = false
+            single = []
+        }
         if isEveryoneDue || (isSliceDue && count <= DispatchLimits.recipientsPerTick) {
             sliceStart = 0
             return nil
