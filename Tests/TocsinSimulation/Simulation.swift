@@ -27,6 +27,7 @@ package final class Simulation {
     private var trace = Fingerprint()
 
     init(seed: UInt64, nodeLimit: Int, log: ((String) -> Void)?, adjust: (inout Scenario) -> Void = { _ in }) {
+        enableInvariantChecks()
         var random = SeededGenerator(seed: seed)
         var scenario = Scenario(using: &random, nodeLimit: nodeLimit)
         adjust(&scenario)

@@ -65,6 +65,7 @@ package struct Dispatcher: Sendable {
             finishLoading(topic, page, at: now) { [traits] in $0.pageLoaded($1, traits: traits, at: now)
             }
         case .sendFinished(let delivery, let outcome):
+            invariant(channels[delivery.channel, default: Channel()].inFlightCount > 0, "each send finishes once")
             channels[delivery.channel]?.inFlightCount -= 1
             update(delivery.topic) { $0.sendFinished(delivery, outcome, at: now.uptime) }
         case .receiptArrived(let recipient):

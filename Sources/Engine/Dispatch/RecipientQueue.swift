@@ -112,6 +112,7 @@ struct RecipientQueue: Sendable {
             let predecessor = attempts.lastIndex { $0.message.stamp <= message.stamp }
             attempts.insert(attempt, at: predecessor.map { $0 + 1 } ?? 0)
             coverage.holes.insert(dot)
+            invariant(attempts.count <= DispatchLimits.heldMessagesPerRecipient, "a recipient's queue is bounded")
         }
         pass(dot)
         return !isOwed && !isKnown
@@ -128,6 +129,7 @@ struct RecipientQueue: Sendable {
 
     /// `wider` must contain the present coverage.
     mutating func widenCoverage(to wider: Coverage) {
+        invariant(wider.heads.covers(coverage.heads), "a coverage only grows")
         coverage = wider
         if !attempts.isEmpty { attempts.removeAll { wider.contains($0.message.dot) && !$0.isInFlight } }
     }
@@ -154,6 +156,9 @@ struct RecipientQueue: Sendable {
     }
 
     mutating func startSending(_ index: Int, at now: Duration) -> Delivery {
+        invariant(isActive, "a node sends only to recipients that it serves")
+        invariant(!attempts[index].isInFlight, "a message has one send in flight for each recipient")
+        invariant(!coverage.contains(attempts[index].message.dot), "a push that is known to be done is not sent again")
         attempts[index].state = .inFlight(deadline: now + DispatchLimits.sendTimeout)
         return Delivery(
             message: attempts[index].message, recipient: id, channel: channel,

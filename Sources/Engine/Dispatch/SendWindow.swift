@@ -46,6 +46,7 @@ struct SendWindow: Sendable {
     private func inFlightCount(on channel: Int) -> Int { channels[channel]?.inFlightCount ?? 0 }
 
     mutating func sendStarted(on channel: Int) {
+        invariant(channels[channel] != nil, "every send is counted in the window")
         channels[channel]?.inFlightCount += 1
     }
 
@@ -57,6 +58,7 @@ struct SendWindow: Sendable {
     }
 
     mutating func saveStarted(at now: Duration) {
+        invariant(!isSaving, "a topic saves one progress record at a time")
         saveStartedAt = now
         for index in channels.values.indices {
             channels.values[index].savingCount += channels.values[index].unsavedCount

@@ -204,6 +204,7 @@ struct TopicDispatch: Sendable {
         latest.advance(to: message.record.dot)
         pendingReviews.addEveryone()
         for index in queues.indices where queues[index].isAtLatest {
+            invariant(queues[index].isActive, "only a recipient that this node serves takes messages as they come")
             if !queues[index].hasRoom {
                 queues[index].isAtLatest = false
             } else if queues[index].take(message, traits: traits, at: now) {

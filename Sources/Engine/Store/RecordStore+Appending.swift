@@ -48,6 +48,7 @@ extension RecordStore {
     }
 
     private func insert(_ record: Record, into partition: Partition) throws -> StoredRecord {
+        invariant(database.isInTransaction, "rows and the memory of them change together, in a transaction")
         let partitionKey = PartitionKey(partition: partition, key: record.key)
         let isEntry = record.key.kind.keeping == .entry
         let rivals = try rowVersions(of: partitionKey).filter { !isEntry || $0.overlaps(record) }
@@ -102,6 +103,7 @@ extension RecordStore {
     }
 
     func saveHead(of lane: Lane) throws {
+        invariant(database.isInTransaction, "heads are saved in the transaction that moves them")
         try database.run(
             "INSERT OR REPLACE INTO heads VALUES (?, ?, ?, ?)", .of(lane.origin), .of(lane.partition),
             .integer(memory.heads[lane.partition]?[lane.origin] ?? 0),

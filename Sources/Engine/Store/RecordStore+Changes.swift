@@ -61,6 +61,7 @@ extension RecordStore {
             if scans[index].passedThrough < scans[index].end { page.hasMore = true }
         }
         page.excused = Heads(expired.union(query.excused).dots.filter { !page.through.covers($0) })
+        invariant(page.through.covers(query.after), "a page never moves its reader back")
         return page
     }
 
@@ -86,6 +87,7 @@ extension RecordStore {
     private func scan(_ scan: inout LaneScan, for query: ChangeQuery, budget: inout Int64) throws {
         let part = SQLValue.of(query.scope.shard)
         let origin = SQLValue.of(scan.origin)
+        invariant(isFullyIndexed, "a read by lane sees every row")
         // Expired and overwritten stretches have no rows, and cost nothing to pass.
         let firstRow = try database.first(
             "SELECT sequence FROM by_lane WHERE part = ? AND origin = ? AND sequence > ? ORDER BY sequence LIMIT 1",

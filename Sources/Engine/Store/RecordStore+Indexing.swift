@@ -103,6 +103,8 @@ extension RecordStore {
 
     /// Removes an indexed row from every table.
     func remove(_ row: RecordRow) throws {
+        invariant(database.isInTransaction, "a row leaves all tables in one transaction")
+        invariant(isFullyIndexed, "a row is indexed before it is removed")
         let record = row.record
         let key = row.record.key
         let part = SQLValue.of(row.partition)

@@ -50,6 +50,7 @@ extension RecordStore {
 
     /// Reads a batch's records, and ends the batch early when they exceed the budget.
     private func fill(_ batch: inout Batch, budget: Int, keeping isKept: (RecordRow) -> Bool) throws {
+        invariant(isFullyIndexed, "a batch leaves out no row of its stretch")
         var budget = budget
         try database.forEach(
             """

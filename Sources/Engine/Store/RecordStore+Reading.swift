@@ -27,6 +27,7 @@ extension RecordStore {
 
     private func page(of query: HistoryQuery, in partition: Partition, at time: UnixMilliseconds) throws -> HistoryPage
     {
+        invariant(isFullyIndexed, "a read by scope sees every row")
         var page = HistoryPage(records: [], hasMore: false)
         guard !isDeleted(RecordKey(query.kind, query.scope), in: partition) else { return page }
         var budget = Self.pageByteLimit
@@ -114,6 +115,7 @@ extension RecordStore {
     }
 
     func entrySpans(of scope: Scope) throws -> [(origin: Origin, span: ClosedRange<Int64>)] {
+        invariant(isFullyIndexed, "a scope's spans cover all its entries")
         return try database.query(
             "SELECT origin, first, last FROM entry_spans WHERE part = ? AND scope = ? AND first <= last",
             .of(scope.shard), .of(scope)

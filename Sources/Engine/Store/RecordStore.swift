@@ -88,6 +88,7 @@ package final class RecordStore {
 
     /// Runs a transaction. One that is not flushed may be lost with the machine, along with later unflushed ones.
     func transaction<Result>(flushed: Bool, _ body: () throws -> Result) throws -> Result {
+        invariant(!database.isInTransaction, "transactions do not nest")
         try refreshMemory()
         if flushed != flushesCommits {
             try database.execute(flushed ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL")

@@ -13,7 +13,8 @@ package final class Database {
 
     private var connection: OpaquePointer?
     private var statements: [UnsafePointer<UInt8>: Statement] = [:]
-    private var isInTransaction = false
+    /// True while the body of `transaction` runs.
+    package private(set) var isInTransaction = false
 
     /// SQLite reads the file lazily, so a damaged one is reported by the first statement that needs it.
     package init(path: String, mode: Mode) throws(SQLiteError) {

@@ -28,6 +28,8 @@ struct CommitQueue: Sendable {
 extension Replica {
     /// Numbers drafts and queues them for the disk.
     mutating func append(_ drafts: [Draft], to partition: Partition) -> [Record] {
+        invariant(self[partition].holding.phase == .active, "a node writes only to a partition that takes records")
+        invariant(commits.failure == nil, "no write is queued while the store fails")
         let lane = Lane(partition, self[partition].ownOrigin)
         let head = self[partition].accepted[lane.origin]
         let records = drafts.enumerated().map { offset, draft in
@@ -86,14 +88,20 @@ extension Replica {
     }
 
     mutating func commitSucceeded(_ committed: [CommittedBatch], at now: Moment) {
+        invariant(commits.running != nil, "the store answers each commit once")
         guard let (commit, sources) = commits.running else { return }
         commits.running = nil
         if commits.failure != nil { storeRecovered() }
         for batch in commit.batches {
             let partition = batch.lane.partition
+            invariant(self[partition].durable[batch.lane.origin] == batch.after, "a lane is flushed without holes")
             self[partition].durable.advance(to: Dot(batch.lane.origin, batch.through))
+            invariant(self[partition].accepted.covers(self[partition].durable), "only accepted records are flushed")
             reviewIfUnsettled(partition)
         }
+        invariant(
+            !commits.next.batches.isEmpty || commit.batches.allSatisfy { self[$0.lane.partition].isFlushed },
+            "every accepted record is flushed or in a commit")
         for partition in commit.nowWhole + commit.repairs.map(\.lane.partition) { reviewIfUnsettled(partition) }
         replicate(commit.batches, from: sources)
         apply(committed, at: now)
@@ -102,6 +110,7 @@ extension Replica {
 
     /// Nothing in the failed commit or queued behind it is stored. Peers' records are fetched again later.
     mutating func commitFailed(reason: String, at now: Moment) {
+        invariant(commits.running != nil, "the store answers each commit once")
         guard let commit = commits.running?.commit else { return }
         if commits.failure == nil { announce(.storeFailed(reason: reason)) }
         commits = CommitQueue(

@@ -38,6 +38,7 @@ extension Replica {
     }
 
     mutating func setHolding(_ holding: Holding, of partition: Partition) {
+        invariant(!holding.isCaughtUp || holding.canServe, "only a whole, active copy counts as caught up")
         let former = self[partition].holding
         guard holding != former else { return }
         self[partition].holding = holding
@@ -93,6 +94,9 @@ extension Replica {
 
     /// Forgets what is in memory about a partition, and has the store delete its records soon.
     private mutating func discardCopy(of partition: Partition) {
+        invariant(!self[partition].holding.isAssigned, "a replica keeps its copy")
+        invariant(self[partition].isFlushed, "a copy is kept while records are on their way to the disk")
+        invariant(waitingWrites[partition] == nil, "a copy is kept while writes wait for their answers")
         self[partition].durable = Heads()
         self[partition].accepted = Heads()
         // The sequence numbers of the old origin go with the copy.

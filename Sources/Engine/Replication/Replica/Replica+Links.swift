@@ -56,6 +56,7 @@ extension Replica {
         link.nextFetchAt = now.uptime
         link.nextTransferAt = now.uptime
         links.insert(link, at: links.firstIndex { $0.peer > peer } ?? links.endIndex)
+        invariant(zip(links, links.dropFirst()).allSatisfy { $0.peer < $1.peer }, "each peer has one link, in order")
         liveness.heard(directlyFrom: peer, at: now.uptime)
         actions.append(.send(.heartbeat(ownHeartbeat(withGossip: true, at: now)), to: [peer]))
     }

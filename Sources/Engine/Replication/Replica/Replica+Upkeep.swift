@@ -37,6 +37,7 @@ extension Replica {
     }
 
     mutating func tidied(_ result: TidyResult?, at now: Moment) {
+        invariant(upkeep.isTidying, "the store answers each step of tidying once")
         upkeep.isTidying = false
         guard let result else { return }
         upkeep.partitionsWithOverwritten = result.partitionsWithOverwritten
@@ -106,6 +107,7 @@ extension Replica {
     mutating func inspected(_ batch: Batch?, time: UnixMilliseconds, for purpose: Inspection, at now: Moment) {
         switch purpose {
         case .offerDigest:
+            invariant(upkeep.isAuditing, "the store answers each step of an audit once")
             upkeep.isAuditing = false
             let earliest = max(upkeep.auditDueAt, now.uptime - ReplicaLimits.tickInterval)
             upkeep.auditDueAt = earliest + .seconds(4096 + (batch?.byteCount ?? 0)) / ReplicaLimits.auditBytesPerSecond
@@ -126,6 +128,7 @@ extension Replica {
             upkeep.inspectionCount -= 1
             if let batch { sendRepair(batch, wantsAnswer: false, on: link) }
         }
+        invariant(upkeep.inspectionCount >= 0, "the store answers each inspection once")
     }
 
     private func holds(_ stretch: Stretch) -> Bool {
