@@ -11,7 +11,7 @@ struct ClientSyncTests {
             let alice = try await rig.user()
             try await alice.createTopic("alerts")
             var options = TocsinClient.Options()
-            options.streamPatience = .seconds(2)
+            options.streamTimeout = .seconds(2)
             let client = try await rig.device(of: alice, options: options)
             try await client.running {
                 try await client.waitUntil(.live)

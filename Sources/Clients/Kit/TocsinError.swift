@@ -26,12 +26,20 @@ public struct TocsinError: Error, Equatable, Sendable, CustomStringConvertible, 
     public var errorDescription: String? { description }
 
     package init(_ kind: Kind, _ description: String) {
-        (self.kind, self.description, problem) = (kind, description, nil)
+        self.kind = kind
+        self.description = description
+        problem = nil
     }
 
     package init(_ problem: Problem) {
-        kind = problem.status == 401 ? .unauthorized : problem.status == 429 ? .unreachable : .refused
-        (description, self.problem) = (problem.detail, problem)
+        kind =
+            switch problem.status {
+            case 401: .unauthorized
+            case 429: .unreachable
+            default: .refused
+            }
+        description = problem.detail
+        self.problem = problem
     }
 
     static let signedOut = TocsinError(.signedOut, "Nobody is signed in.")

@@ -2,7 +2,7 @@ import TocsinEventLoop
 
 /// APNs is on when the key, its ID, the team and the topic are all given.
 package struct APNsSettings: Sendable {
-    /// The contents of the file.
+    /// The contents of Apple's .p8 file.
     package var key: [UInt8]?
     package var keyID = ""
     package var teamID = ""

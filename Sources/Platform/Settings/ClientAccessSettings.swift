@@ -5,7 +5,7 @@ package struct ClientAccessSettings: Sendable {
     package var certificateFile: String?
     package var keyFile: String?
     package var trustedProxies: [IPNetwork] = []
-    /// As browsers send them, or `anyOrigin`.
+    /// Each is an origin in the form that browsers send, or `anyOrigin`.
     package var corsOrigins = [anyOrigin]
 
     static var rows: [Setting] {

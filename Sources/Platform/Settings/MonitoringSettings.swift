@@ -2,10 +2,10 @@ import FoundationEssentials
 
 /// How the cluster reports on itself, and where it passes metrics on.
 package struct MonitoringSettings: Sendable {
-    /// The user's name has no slash.
+    /// The topic to which the cluster publishes its own faults, and that topic's owner.
     package var operatorTopic: (user: String, topic: String)?
     package var heartbeatURL: String?
-    /// Nil is a tenth of the disk, and 1 GiB at most.
+    /// The free space below which a node warns. Nil means a tenth of the disk, and 1 GiB at most.
     package var minFreeMegabytes: Int?
     package var metricsToken: String?
     /// A write route, with its query.

@@ -5,7 +5,7 @@ package struct OIDCSettings: Sendable {
     /// Browsers sign in with the first.
     package var clientIDs: [String] = []
     package var clientSecret: String?
-    /// Separated by spaces.
+    /// The scopes are separated by spaces.
     package var scopes = "openid email profile"
 
     static var rows: [Setting] {

@@ -15,12 +15,12 @@ package struct ServerSettings: Sendable {
     package var zone = ""
     package var replicas = 3
     package var minCopies = 1
-    /// Has no slash at its end.
+    /// The address that users see, without a slash at its end.
     package var publicURL: String?
     package var pushAllow: [AllowedHost] = []
     package var pushContact: String?
     package var apns = APNsSettings()
-    /// The contents of the file.
+    /// The contents of the service account's JSON file.
     package var fcmCredentials: [UInt8]?
     package var fcmURL = "https://fcm.googleapis.com"
     package var clients = ClientAccessSettings()
@@ -31,7 +31,7 @@ package struct ServerSettings: Sendable {
     package var caFile: String?
     package var drainSeconds = 0
     package var rateLimit = 1000
-    /// The core loop and the store have a core each.
+    /// The default leaves one core for the core loop and one for the store.
     package var loops = min(max(ProcessInfo.processInfo.activeProcessorCount - 2, 0), 8)
     package var logLevel = Logger.Level.info
     package var logFormat = Logger.Format.text

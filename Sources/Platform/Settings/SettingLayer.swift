@@ -17,7 +17,7 @@ struct SettingLayer {
         }
     }
 
-    /// By the setting's name.
+    /// The key is the setting's name.
     var entries: [String: Entry] = [:]
 
     /// Finds the setting that `written` means, in any letter case and with dashes, underscores or neither, and returns

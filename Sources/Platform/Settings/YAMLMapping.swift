@@ -35,7 +35,7 @@ private final class YAMLParser {
     private let handle = UnsafeMutablePointer<yaml_parser_t>.allocate(capacity: 1)
     private let input: UnsafeMutablePointer<UInt8>
     private let fileName: String
-    /// Text that is copied from a page often has one, and libyaml then complains of the next line.
+    /// Text from a web page often has a no-break space, and libyaml then complains of the next line.
     private let lineWithNoBreakSpace: Int?
 
     init(_ bytes: [UInt8], fileName: String) {

@@ -18,7 +18,7 @@ public final class FeedModel {
     public var window = Window()
     public private(set) var topic: TopicSummary?
     public private(set) var messages: [StoredMessage] = []
-    /// Those that were unread when the user first saw them here.
+    /// The messages that were unread when the user first saw them here.
     public private(set) var newIDs: Set<String> = []
     public private(set) var failure: String?
     /// Where the user has put the switch, until the store agrees.
@@ -27,7 +27,10 @@ public final class FeedModel {
     private let client: TocsinClient
     private let topicID: String
 
-    public init(client: TocsinClient, topicID: String) { (self.client, self.topicID) = (client, topicID) }
+    public init(client: TocsinClient, topicID: String) {
+        self.client = client
+        self.topicID = topicID
+    }
 
     public var pushesAreOn: Bool { requestedPushes ?? topic?.topic.subscribed ?? false }
     public var hasMore: Bool { messages.count == window.limit && window.limit < Self.windowLimit }
@@ -41,7 +44,8 @@ public final class FeedModel {
         await attempt {
             for try await page in client.observe(.messages(in: topicID, matching: window.search, limit: window.limit)) {
                 let unread = page.filter { !$0.isRead }.map(\.id)
-                (messages, newIDs) = (page, newIDs.intersection(page.map(\.id)).union(unread))
+                messages = page
+                newIDs = newIDs.intersection(page.map(\.id)).union(unread)
                 // A mark that a node refuses is taken back, and must not be made again and again.
                 guard isSeen, window.search.isEmpty, !Set(unread).isSubset(of: markedIDs) else { continue }
                 markedIDs = Set(page.map(\.id))
@@ -76,7 +80,8 @@ public final class FeedModel {
 
     /// It needs a node. Without one the switch goes back, and `failure` says why.
     public func setPushes(_ isOn: Bool) async {
-        (requestedPushes, failure) = (isOn, nil)
+        requestedPushes = isOn
+        failure = nil
         await attempt { try await client.setPushes(isOn, forTopic: topicID) }
         if failure != nil || topic?.topic.subscribed == isOn { requestedPushes = nil }
     }

@@ -15,7 +15,8 @@ public final class SignInModel {
     private let client: TocsinClient
 
     init(client: TocsinClient, offersSingleSignOn: Bool) {
-        (self.client, self.offersSingleSignOn) = (client, offersSingleSignOn)
+        self.client = client
+        self.offersSingleSignOn = offersSingleSignOn
     }
 
     public var canSubmit: Bool { !isBusy && ![server, name, password].contains("") }
@@ -30,14 +31,16 @@ public final class SignInModel {
     @discardableResult
     public func submitSingleSignOn() async -> Bool { await attempt { try await client.signIn(to: $0) } }
 
-    /// So that signing in again takes only the password.
+    /// Fills in the server and the name, so that signing in again takes only the password.
     func fill(from account: Account) {
-        (server, name) = (account.nodes.map(\.absoluteString).joined(separator: ", "), account.user?.name ?? name)
+        server = account.nodes.map(\.absoluteString).joined(separator: ", ")
+        name = account.user?.name ?? name
     }
 
     private func attempt(_ signIn: ([URL]) async throws -> User) async -> Bool {
         guard !isBusy else { return false }
-        (isBusy, failure) = (true, nil)
+        isBusy = true
+        failure = nil
         defer { isBusy = false }
         do {
             _ = try await signIn(NodeAddress.list(server))

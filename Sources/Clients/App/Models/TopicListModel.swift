@@ -23,7 +23,12 @@ public final class TopicListModel {
 
     /// A line on the connection. Nil while all is well.
     public var banner: String? {
-        let waiting = waitingCount == 0 ? "" : waitingCount == 1 ? " 1 change waits." : " \(waitingCount) changes wait."
+        let waiting =
+            switch waitingCount {
+            case 0: ""
+            case 1: " 1 change waits."
+            default: " \(waitingCount) changes wait."
+            }
         return switch connection {
         case .live, .stopped, .signedOut: nil
         case .connecting: "Connecting…" + waiting

@@ -38,8 +38,10 @@
             center.removeDeliveredNotifications(withIdentifiers: plan.withdraw)
             for notification in plan.present {
                 let content = UNMutableNotificationContent()
-                (content.title, content.body) = (notification.title, String(notification.message.body.prefix(1000)))
-                (content.threadIdentifier, content.userInfo) = (notification.topic.id, notification.userInfo)
+                content.title = notification.title
+                content.body = String(notification.message.body.prefix(1000))
+                content.threadIdentifier = notification.topic.id
+                content.userInfo = notification.userInfo
                 content.categoryIdentifier = notification.category.rawValue
                 content.sound = notification.isAudible ? .default : nil
                 content.interruptionLevel =

@@ -32,7 +32,7 @@ public struct RequestOutcome: Hashable, Sendable, ExpressibleByStringLiteral {
 
 /// One request as a line of InfluxDB's line protocol.
 struct AvailabilityPoint {
-    /// Of a name or a value. A server bounds the text of a series.
+    /// The longest name or value, because a server limits the text of a series.
     static let textByteLimit = 200
 
     let measurement: String
@@ -54,7 +54,7 @@ struct AvailabilityPoint {
         return "\(series) duration=\(seconds),outcome=\"\(Self.escape(outcome.name, at: "\""))\" \(nanoseconds)\n"
     }
 
-    /// With `:id` for each segment that looks like one, since every distinct path is a series of its own.
+    /// The URL's path with `:id` for each segment that looks like an id, since each distinct path makes a series.
     static func path(of url: URL) -> String {
         let segments = url.path(percentEncoded: false).split(separator: "/").map { segment in
             let digitCount = segment.count(where: \.isNumber)
@@ -69,7 +69,8 @@ struct AvailabilityPoint {
     /// The protocol has no way to write a line break in a name, and its readers differ on backslashes. So control
     /// characters and backslashes are percent-encoded.
     private static func escape(_ text: String, at special: String) -> String {
-        var (result, room) = (String.UnicodeScalarView(), textByteLimit)
+        var result = String.UnicodeScalarView()
+        var room = textByteLimit
         for scalar in text.unicodeScalars {
             let isEncoded = scalar.value < 0x20 || scalar.value == 0x7F || scalar == "\\"
             let piece =

@@ -24,7 +24,8 @@ extension AvailabilityReporter {
         parse: (Data, URLResponse) throws -> Value
     ) async throws -> Value {
         let start = ContinuousClock.now
-        var (duration, outcome) = (Duration?.none, RequestOutcome.ok)
+        var duration: Duration?
+        var outcome = RequestOutcome.ok
         let result: Result<Value, any Error>
         do {
             let (data, response) = try await session.data(for: request)

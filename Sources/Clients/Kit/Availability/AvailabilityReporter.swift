@@ -37,9 +37,9 @@ public actor AvailabilityReporter {
         public let failure: String?
     }
 
-    /// UIKit's own name for it, which so need not be linked.
+    /// The name is spelled out so that UIKit need not be linked.
     static let backgroundNotification = Notification.Name("UIApplicationDidEnterBackgroundNotification")
-    private static let patience = Duration.seconds(10)
+    private static let timeout = Duration.seconds(10)
 
     private let store: ReportStore
     private let options: Options
@@ -47,7 +47,7 @@ public actor AvailabilityReporter {
     private let executor = QueueExecutor(name: "tocsin-reporter")
     /// The one that answered last comes first.
     private var urls: [String]
-    /// Only ever given back to the notification center.
+    /// This is safe to share, because it is set once in `init` and read only in `deinit`.
     private nonisolated(unsafe) var observer: (any NSObjectProtocol)?
     private var timer: Task<Void, any Error>?
     private var sending: Task<Void, Never>?
@@ -76,8 +76,10 @@ public actor AvailabilityReporter {
             throw TocsinError(.invalid, "A reporter needs a measurement, and http or https URLs without \"precision\".")
         }
         store = try ReportStore(at: location)
-        (self.urls, self.token) = (urls.map(\.absoluteString), try token.map(TocsinClient.checked(token:)))
-        (self.options, backoff) = (options, Backoff(first: options.quietTime, longest: .seconds(300)))
+        self.urls = urls.map(\.absoluteString)
+        self.token = try token.map(TocsinClient.checked(token:))
+        self.options = options
+        backoff = Backoff(first: options.quietTime, longest: .seconds(300))
         observer = NotificationCenter.default.addObserver(forName: Self.backgroundNotification, object: nil, queue: nil)
         {
             [weak self] _ in
@@ -115,7 +117,8 @@ public actor AvailabilityReporter {
                 due = .now
             }
         } catch {
-            (droppedCount, failure) = (droppedCount + 1, "\(error)")
+            droppedCount += 1
+            failure = "\(error)"
         }
         // A full batch that waits for its turn must not be put off by later points.
         if (try? store.oldestBatch()) != nil { due = .now }
@@ -163,7 +166,8 @@ public actor AvailabilityReporter {
             if let firstPointAt { schedule(at: min(.now + options.quietTime, firstPointAt + options.ageLimit)) }
         } catch {
             let time = ContinuousClock.now + backoff.next()
-            (failure, retryAt) = ((error as? Reply.Failure)?.reason ?? "\(error)", time)
+            failure = (error as? Reply.Failure)?.reason ?? "\(error)"
+            retryAt = time
             schedule(at: time)
         }
     }
@@ -176,8 +180,8 @@ public actor AvailabilityReporter {
         for (index, url) in urls.enumerated() {
             let request = WebRequest(method: "POST", url: url, headers: headers, body: batch.gzip)
             do {
-                let (status, text) = try await URLSessionTransport.shared.exchange(request, patience: Self.patience) {
-                    ($0.status, String(decoding: try await $1.body(patience: Self.patience).prefix(300), as: UTF8.self))
+                let (status, text) = try await URLSessionTransport.shared.exchange(request, timeout: Self.timeout) {
+                    ($0.status, String(decoding: try await $1.body(timeout: Self.timeout).prefix(300), as: UTF8.self))
                 }
                 reason = "The server answered \(status): \(text)"
                 // A 200 comes from something on the way, such as the sign-in page of a network.

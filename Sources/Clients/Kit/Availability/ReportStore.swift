@@ -23,7 +23,7 @@ final class ReportStore {
 
     init(at location: URL?) throws(TocsinError) {
         file = try LocalFile(at: location, format: Self.format)
-        // A figure is not worth a flush. It still outlives a crash of the app.
+        // A point is not worth waiting for the disk. It still outlives a crash of the app.
         try file.read { try database.execute("PRAGMA synchronous = NORMAL") }
     }
 

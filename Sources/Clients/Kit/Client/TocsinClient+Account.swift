@@ -12,7 +12,7 @@ extension TocsinClient {
             let user: User
         }
         let nodes = try NodeAddress.checked(nodes)
-        let call = Call("POST", "/login", json: ["name": name, "password": password])
+        let call = APIRequest("POST", "/login", json: ["name": name, "password": password])
         let answer = try await send(call, in: Session(nodes: nodes, token: ""), expecting: Answer.self)
         try await begin(Session(nodes: nodes, token: answer.token, ownsToken: true, user: answer.user))
         return answer.user
@@ -47,25 +47,25 @@ extension TocsinClient {
     @discardableResult
     public func signOut(discardingOutbox: Bool = false) async throws -> Bool {
         if !discardingOutbox { try? await sendOutbox() }
-        try await perform(.account) {
+        try await exclusively(.account) {
             guard let session = try? session else { return }
             let isUnsent = try fetch(.outbox).contains { $0.state == .waiting || $0.draft != nil }
             guard discardingOutbox || !isUnsent else {
                 throw TocsinError(.invalid, "The outbox has items that no node has taken yet.")
             }
-            let farewells = try farewells(adding: session, deviceID: store[.deviceID])
-            try write { store in try store.wipe { try store.set(.farewells, to: farewells) } }
+            let pendingSignOuts = try pendingSignOuts(adding: session, deviceID: store[.deviceID])
+            try write { store in try store.wipe { try store.set(.pendingSignOuts, to: pendingSignOuts) } }
             device?.registeredIn = nil
             reconnect()
         }
         try? await updateNotifications()
-        return await sendFarewells()
+        return await sendPendingSignOuts()
     }
 
     func learnUser() async throws {
         let session = try session
         guard session.user == nil else { return }
-        let user = try await send(Call("GET", "/me"), in: session, expecting: User.self)
+        let user = try await send(APIRequest("GET", "/me"), in: session, expecting: User.self)
         try write { store in
             try store.file.write {
                 guard var stored = try store[.session], stored.user == nil else { return }
@@ -75,25 +75,27 @@ extension TocsinClient {
         }
     }
 
-    /// Returns whether none is left.
+    /// Tells the cluster of the sign-outs that it has not heard of. Returns whether none is left.
     @discardableResult
-    func sendFarewells() async -> Bool {
-        let isDone = try? await perform(.account) {
-            for farewell in try store[.farewells] ?? [] where await send(farewell) {
-                try store.file.write { try store.set(.farewells, to: store[.farewells]?.filter { $0 != farewell }) }
+    func sendPendingSignOuts() async -> Bool {
+        let isDone = try? await exclusively(.account) {
+            for pending in try store[.pendingSignOuts] ?? [] where await send(pending) {
+                try store.file.write {
+                    try store.set(.pendingSignOuts, to: store[.pendingSignOuts]?.filter { $0 != pending })
+                }
             }
-            return try store[.farewells]?.isEmpty ?? true
+            return try store[.pendingSignOuts]?.isEmpty ?? true
         }
         return isDone ?? false
     }
 
-    /// A refusal is the end of it too: the device or the token is gone already.
-    private func send(_ farewell: Farewell) async -> Bool {
-        var calls = farewell.deviceID.map { [Call("DELETE", "/devices/\($0.percentEncoded())")] } ?? []
-        if farewell.session.ownsToken { calls.append(Call("POST", "/logout")) }
+    /// Returns false if it must be tried again. A refusal counts as done, since the device or the token is gone.
+    private func send(_ pending: PendingSignOut) async -> Bool {
+        var calls = pending.deviceID.map { [APIRequest("DELETE", "/devices/\($0.percentEncoded())")] } ?? []
+        if pending.session.ownsToken { calls.append(APIRequest("POST", "/logout")) }
         for call in calls {
             do {
-                try await send(call, in: farewell.session)
+                try await send(call, in: pending.session)
             } catch {
                 guard let kind = (error as? TocsinError)?.kind, kind != .unreachable else { return false }
             }
@@ -101,25 +103,25 @@ extension TocsinClient {
         return true
     }
 
-    private func farewells(adding session: Session?, deviceID: String? = nil) throws -> [Farewell] {
-        var farewells = try store[.farewells] ?? []
+    private func pendingSignOuts(adding session: Session?, deviceID: String? = nil) throws -> [PendingSignOut] {
+        var pendingSignOuts = try store[.pendingSignOuts] ?? []
         if var session, session.ownsToken || deviceID != nil {
             session.user = nil
-            farewells.append(Farewell(session: session, deviceID: deviceID))
+            pendingSignOuts.append(PendingSignOut(session: session, deviceID: deviceID))
         }
-        return farewells.suffix(Farewell.limit)
+        return pendingSignOuts.suffix(PendingSignOut.limit)
     }
 
     private func identify(_ session: Session) async throws -> User {
         var session = session
-        let user = try await send(Call("GET", "/me"), in: session, expecting: User.self)
+        let user = try await send(APIRequest("GET", "/me"), in: session, expecting: User.self)
         session.user = user
         try await begin(session)
         return user
     }
 
     private func begin(_ session: Session) async throws {
-        let conflict = try await perform(.account) {
+        let conflict = try await exclusively(.account) {
             try write { store in
                 try store.file.write { () -> User? in
                     let earlier = try store[.session]
@@ -128,10 +130,12 @@ extension TocsinClient {
                         earlier?.user?.id == session.user?.id
                         && earlier?.nodes.contains(where: session.nodes.contains) == true
                     if let user = earlier?.user, !isSame {
-                        try store.set(.farewells, to: farewells(adding: session))
+                        try store.set(.pendingSignOuts, to: pendingSignOuts(adding: session))
                         return user
                     }
-                    if earlier?.token != session.token { try store.set(.farewells, to: farewells(adding: earlier)) }
+                    if earlier?.token != session.token {
+                        try store.set(.pendingSignOuts, to: pendingSignOuts(adding: earlier))
+                    }
                     try store.begin(session)
                     return nil
                 }
@@ -139,7 +143,7 @@ extension TocsinClient {
         }
         // The device moves to the new token before the old one ends, so that no push is missed in between.
         if conflict == nil { _ = try? await registerIfNeeded() }
-        await sendFarewells()
+        await sendPendingSignOuts()
         if let conflict {
             throw TocsinError(
                 .invalid, "\(conflict.name) is signed in here, as another user or elsewhere. Sign out first.")

@@ -14,7 +14,9 @@ public struct DeviceRegistration: Equatable, Sendable {
     public var isSilentFirst = false
 
     public init(platform: Platform, token: String, label: String? = nil) {
-        (self.platform, self.token, self.label) = (platform, token, label)
+        self.platform = platform
+        self.token = token
+        self.label = label
     }
 
     /// From what `application(_:didRegisterForRemoteNotificationsWithDeviceToken:)` is given.
@@ -44,10 +46,10 @@ extension TocsinClient {
 
     /// Turns the user's pushes for a topic on or off, on all their devices. It needs a node, and does not wait for one.
     public func setPushes(_ isOn: Bool, forTopic id: String) async throws {
-        try await send(Call(isOn ? "PUT" : "DELETE", "/topics/\(id.percentEncoded())/subscription"), in: session)
+        try await send(APIRequest(isOn ? "PUT" : "DELETE", "/topics/\(id.percentEncoded())/subscription"), in: session)
     }
 
-    /// Nil when there was nothing to do.
+    /// Returns the device, or nil if there is no push token or it is registered already.
     @discardableResult
     func registerIfNeeded() async throws -> Device? {
         struct Body: Encodable {
@@ -56,7 +58,7 @@ extension TocsinClient {
             let id, label: String?
             let silentFirst: Bool
         }
-        return try await perform(.account) {
+        return try await exclusively(.account) {
             let session = try session
             guard let (wanted, registeredIn) = device, registeredIn != session else { return nil }
             let earlierID = try store[.deviceID]
@@ -66,7 +68,7 @@ extension TocsinClient {
                 id: earlierID, label: wanted.label, silentFirst: wanted.isSilentFirst)
             let answer: Device
             do {
-                answer = try await send(Call("POST", "/devices", json: body), in: session, expecting: Device.self)
+                answer = try await send(APIRequest("POST", "/devices", json: body), in: session, expecting: Device.self)
             } catch let error as TocsinError where error.kind == .refused {
                 // Asking again would not help.
                 if device?.registration == wanted { device?.registeredIn = session }
@@ -76,10 +78,10 @@ extension TocsinClient {
             try store.file.write {
                 try store.set(.deviceID, to: answer.id)
                 // An earlier sign-out that has yet to be told must not take this registration with it.
-                let farewells = try store[.farewells]?.map {
-                    $0.deviceID == answer.id ? Farewell(session: $0.session, deviceID: nil) : $0
+                let pendingSignOuts = try store[.pendingSignOuts]?.map {
+                    $0.deviceID == answer.id ? PendingSignOut(session: $0.session, deviceID: nil) : $0
                 }
-                try store.set(.farewells, to: farewells)
+                try store.set(.pendingSignOuts, to: pendingSignOuts)
             }
             lastReceipt = nil
             wake(.change)
@@ -97,7 +99,7 @@ extension TocsinClient {
         else { return }
         do {
             try await send(
-                Call("POST", "/devices/\(id.percentEncoded())/receipts", json: ["cursor": cursor]), in: session)
+                APIRequest("POST", "/devices/\(id.percentEncoded())/receipts", json: ["cursor": cursor]), in: session)
         } catch let error as TocsinError where error.kind == .refused {
             // Any other refusal is of a cursor that a reset has overtaken.
             if error.problem?.status == 404 {

@@ -61,7 +61,8 @@ extension TocsinClient {
     {
         var latest: Value?
         while true {
-            let (start, revision) = (ContinuousClock.now, try store.revision())
+            let start = ContinuousClock.now
+            let revision = try store.revision()
             let value = try fetch(query)
             if .some(value) != latest { continuation.yield(value) }
             latest = value

@@ -2,18 +2,22 @@ import Foundation
 import TocsinModel
 
 /// One request to whichever node answers.
-struct Call {
+struct APIRequest {
     let method: String
-    /// After `/api/v1`.
+    /// The part of the path that follows `/api/v1`.
     let path: String
     var body: [UInt8] = []
     var headers: [String: String] = [:]
 
-    init(_ method: String, _ path: String) { (self.method, self.path) = (method, path) }
+    init(_ method: String, _ path: String) {
+        self.method = method
+        self.path = path
+    }
 
     init(_ method: String, _ path: String, json: some Encodable) {
         self.init(method, path)
-        (body, headers) = (JSON.encode(json), ["Content-Type": "application/json"])
+        body = JSON.encode(json)
+        headers = ["Content-Type": "application/json"]
     }
 }
 
@@ -31,19 +35,19 @@ extension TocsinClient {
     }
 
     @discardableResult
-    func send<Value: Decodable>(_ call: Call, in session: Session, expecting: Value.Type = AnyObjectReply.self)
+    func send<Value: Decodable>(_ call: APIRequest, in session: Session, expecting: Value.Type = AnyObjectReply.self)
         async throws -> Value
     {
         try await open(call, in: session) { _, head, reply in
-            let body = try await reply.body(patience: options.requestPatience)
-            // Such as the sign-in page of a train's network.
-            guard let value = try? JSON.decode(Value.self, from: body) else { throw Self.foreign(head) }
+            let body = try await reply.body(timeout: options.requestPatience)
+            // A 200 may come from something on the way, such as the sign-in page of a train's network.
+            guard let value = try? JSON.decode(Value.self, from: body) else { throw Self.notFromTocsin(head) }
             return value
         }
     }
 
     /// Goes through the nodes until `read` has taken a 200. A `Reply.Failure` from it means that the next is tried.
-    func open<Value>(_ call: Call, in session: Session, read: (String, Reply.Head, Reply) async throws -> Value)
+    func open<Value>(_ call: APIRequest, in session: Session, read: (String, Reply.Head, Reply) async throws -> Value)
         async throws -> Value
     {
         let token = try await token(of: session, mustRefresh: false)
@@ -57,26 +61,28 @@ extension TocsinClient {
     }
 
     /// Makes the node after this one the first to be tried.
-    func passOver(_ node: String, among nodes: [String]) {
+    func preferNode(after node: String, among nodes: [String]) {
         guard let index = nodes.firstIndex(of: node) else { return }
         prefer(nodes[(index + 1) % nodes.count])
     }
 
-    static func foreign(_ head: Reply.Head) -> Reply.Failure {
+    static func notFromTocsin(_ head: Reply.Head) -> Reply.Failure {
         Reply.Failure(reason: "its answer (\(head.status)) is not a Tocsin node's")
     }
 
     /// An empty token is not sent.
     private func open<Value>(
-        _ call: Call, at nodes: [String], token: String, read: (String, Reply.Head, Reply) async throws -> Value
+        _ call: APIRequest, at nodes: [String], token: String, read: (String, Reply.Head, Reply) async throws -> Value
     ) async throws -> Value {
         let start = preferredNode.flatMap(nodes.firstIndex) ?? 0
-        var (failures, refusal) = ([String](), Problem?.none)
+        var failures: [String] = []
+        var refusal: Problem?
         for node in nodes[start...] + nodes[..<start] {
             var request = WebRequest(method: call.method, url: node + "/api/v1" + call.path, headers: call.headers)
-            (request.body, request.headers["Authorization"]) = (call.body, token.isEmpty ? nil : "Bearer \(token)")
+            request.body = call.body
+            request.headers["Authorization"] = token.isEmpty ? nil : "Bearer \(token)"
             do {
-                return try await transport.exchange(request, patience: options.requestPatience) { head, reply in
+                return try await transport.exchange(request, timeout: options.requestPatience) { head, reply in
                     guard head.status == 200 else { throw try await problem(in: reply, head) }
                     if head.contentType?.hasPrefix("application/json") == true,
                         let time = head.date.flatMap(Timestamp.init(header:))
@@ -92,7 +98,7 @@ extension TocsinClient {
                 refusal = refusal ?? problem
             } catch let error where error is Problem || error is Reply.Failure {
                 failures.append("\(node): \((error as? Problem)?.detail ?? (error as? Reply.Failure)?.reason ?? "")")
-                passOver(node, among: nodes)
+                preferNode(after: node, among: nodes)
             }
         }
         if !failures.isEmpty { refusal?.detail += " Not every node answered, and another may know better." }
@@ -100,15 +106,16 @@ extension TocsinClient {
             ?? TocsinError(.unreachable, "No node could answer. " + failures.joined(separator: "; "))
     }
 
-    /// Only a node's own word is a refusal, and a proxy's 413, which no later attempt would get past.
+    /// Reads a node's error. A proxy's 413 counts as one, since no later attempt would get past it. Any other answer
+    /// that is not a node's throws, so that the next node is tried.
     private func problem(in reply: Reply, _ head: Reply.Head) async throws -> Problem {
-        let body = try await reply.body(patience: options.requestPatience)
+        let body = try await reply.body(timeout: options.requestPatience)
         if let problem = try? JSON.decode(Problem.self, from: body), problem.status == head.status,
             problem.code != "route_not_found"
         {
             return problem
         }
-        guard head.status == 413 else { throw Self.foreign(head) }
+        guard head.status == 413 else { throw Self.notFromTocsin(head) }
         return Problem(status: 413, code: "too_large", detail: "A proxy on the way refused the request as too large.")
     }
 

@@ -21,9 +21,9 @@ public enum ConnectionState: Equatable, Sendable {
 
 extension TocsinClient {
     /// A stream that lasted this long was a success, after which the pauses start short again.
-    private static let steadyTime = Duration.seconds(5)
+    private static let stableStreamTime = Duration.seconds(5)
     /// A stream does not say when it is complete again, so one that is not is opened anew, at the next node.
-    private static let incompletePatience = Duration.seconds(15)
+    private static let incompleteTimeout = Duration.seconds(15)
 
     /// Keeps the store in step until the task is cancelled: it catches up and then streams, sends the outbox, updates
     /// the notifications and sends receipts. Failures show in ``connection``, and are tried again for ever.
@@ -46,12 +46,15 @@ extension TocsinClient {
     private func follow() async {
         var backoff = Backoff()
         while !Task.isCancelled {
-            let (start, attempt) = (ContinuousClock.now, Task { try await connect() })
+            let start = ContinuousClock.now
+            let attempt = Task { try await connect() }
             attempts.insert(attempt)
             let outcome = await attempt.join()
             attempts.remove(attempt)
             let wasStreaming = connection == .live || connection == .incomplete
-            if attempt.isCancelled || wasStreaming && start.duration(to: .now) >= Self.steadyTime { backoff.reset() }
+            if attempt.isCancelled || wasStreaming && start.duration(to: .now) >= Self.stableStreamTime {
+                backoff.reset()
+            }
             guard !attempt.isCancelled else { continue }
             if case .failure(let error) = outcome {
                 connection =
@@ -71,37 +74,38 @@ extension TocsinClient {
     private func connect() async throws {
         if try store[.session] == nil {
             connection = .signedOut
-            await sendFarewells()
+            await sendPendingSignOuts()
         }
         let session = try session
         connection = .connecting
-        async let _ = sendFarewells()
+        async let _ = sendPendingSignOuts()
         try await catchUp()
         _ = try? await registerIfNeeded()
         let feed = try store.feed
         let device = try store[.deviceID].map { "&device=" + $0.percentEncoded() } ?? ""
-        var call = Call("GET", "/stream?cursor=" + (feed.cursor ?? "").percentEncoded() + device)
+        var call = APIRequest("GET", "/stream?cursor=" + (feed.cursor ?? "").percentEncoded() + device)
         call.headers["Accept"] = "text/event-stream"
         try await open(call, in: session) { node, head, reply in
-            guard head.contentType?.hasPrefix("text/event-stream") == true else { throw Self.foreign(head) }
+            guard head.contentType?.hasPrefix("text/event-stream") == true else { throw Self.notFromTocsin(head) }
             connection = isFeedComplete ? .live : .incomplete
             wake(.network)
-            if try await !read(reply, epoch: feed.epoch) { passOver(node, among: session.nodes) }
+            if try await !read(reply, epoch: feed.epoch) { preferNode(after: node, among: session.nodes) }
         }
     }
 
-    /// Returns whether the node is still the one to ask.
+    /// Stores what the stream brings until it ends. Returns false if the next attempt should go to another node.
     private func read(_ stream: Reply, epoch: Int64) async throws -> Bool {
-        var (parser, deadline) = (EventParser(), ContinuousClock.Instant?.none)
+        var parser = EventParser()
+        var deadline: ContinuousClock.Instant?
         while true {
             if parser.isIncomplete { connection = .incomplete }
-            if connection == .incomplete { deadline = deadline ?? .now + Self.incompletePatience }
-            let patience = min(
-                options.streamPatience, deadline.map { ContinuousClock.now.duration(to: $0) } ?? .seconds(3600))
+            if connection == .incomplete { deadline = deadline ?? .now + Self.incompleteTimeout }
+            let timeout = min(
+                options.streamTimeout, deadline.map { ContinuousClock.now.duration(to: $0) } ?? .seconds(3600))
             let page: SyncPage?
             do {
-                let bytes = try await stream.next(within: patience)
-                guard !bytes.isEmpty, patience > .zero else { return false }
+                let bytes = try await stream.next(within: timeout)
+                guard !bytes.isEmpty, timeout > .zero else { return false }
                 page = try parser.read(bytes)
             } catch is Reply.Failure {
                 return false

@@ -22,7 +22,7 @@ extension TocsinClient {
         let start = ContinuousClock.now
         func share(_ fifths: Int) -> ContinuousClock.Instant? { limit.map { start + $0 / 5 * fifths } }
         let before = changeCount
-        _ = try? await finish(by: share(2)) { try await self.sendWhatIsOwed() }
+        _ = try? await finish(by: share(2)) { try await self.sendPendingWork() }
         let outcome: Result<Bool, any Error>
         do {
             outcome = .success(try await finish(by: share(4)) { try await self.catchUp() })
@@ -40,11 +40,11 @@ extension TocsinClient {
         try write { store in try store.file.write { try store.updateFeed { $0.gapAt = nil } } }
     }
 
-    /// None of it may keep messages from being read.
-    private func sendWhatIsOwed() async throws {
+    /// Failures are ignored, because they must not keep messages from being fetched.
+    private func sendPendingWork() async throws {
         try? await sendOutbox()
         _ = try? await registerIfNeeded()
-        await sendFarewells()
+        await sendPendingSignOuts()
         try Task.checkCancellation()
     }
 
@@ -56,7 +56,7 @@ extension TocsinClient {
             let query = "?limit=\(Self.pageSize)" + (position.cursor.map { "&cursor=" + $0.percentEncoded() } ?? "")
             let page: SyncPage
             do {
-                page = try await send(Call("GET", "/sync" + query), in: session, expecting: SyncPage.self)
+                page = try await send(APIRequest("GET", "/sync" + query), in: session, expecting: SyncPage.self)
             } catch let error as TocsinError where error.problem?.code == "invalid_cursor" && position.cursor != nil {
                 try write { try $0.forgetCursor(epoch: position.epoch) }
                 position = try store.feed
@@ -67,8 +67,10 @@ extension TocsinClient {
                 position = try store.feed
                 continue
             }
-            (position.epoch, position.cursor) = (epoch, page.cursor)
-            (changeCount, isFeedComplete) = (changeCount + page.changes.count, !page.incomplete)
+            position.epoch = epoch
+            position.cursor = page.cursor
+            changeCount += page.changes.count
+            isFeedComplete = !page.incomplete
             if !page.more { return }
         }
     }

@@ -30,30 +30,31 @@ public actor TocsinClient {
         public var requestPatience = Duration.seconds(8)
 
         /// An idle stream says something at least every 35 s.
-        package var streamPatience = Duration.seconds(45)
+        package var streamTimeout = Duration.seconds(45)
         package var transport: (any Transport)?
-        /// Used in place of the account's own.
+        /// The nodes to call in place of those that were stored at sign-in.
         package var nodes: [String]?
-        /// For provided tokens, with which publishes must be queued before any node has answered.
+        /// Treats a new store as signed in with `tokenProvider`, so that it can queue before any node has answered.
         package var assumesSignIn = false
 
         public init(tokenProvider: TokenProvider? = nil, presenter: (any NotificationPresenter)? = nil) {
-            (self.tokenProvider, self.presenter) = (tokenProvider, presenter)
+            self.tokenProvider = tokenProvider
+            self.presenter = presenter
         }
     }
 
     /// What the client's own tasks wait for.
-    enum Wake {
+    enum WakeReason {
         /// The store or the connection state may have changed.
         case change
         /// A node may answer now.
         case network
-        /// A chore has ended.
-        case turn
+        /// Some exclusive work has ended.
+        case workEnded
     }
 
     /// Work that two tasks must not do at once.
-    enum Chore {
+    enum ExclusiveWork {
         case account, outbox, notifications
     }
 
@@ -64,20 +65,20 @@ public actor TocsinClient {
     let options: Options
     let transport: any Transport
     private let executor = QueueExecutor(name: "tocsin-client")
-    private var sleepers: [Task<Void, Never>: Wake] = [:]
-    private var chores: Set<Chore> = []
+    private var sleepers: [Task<Void, Never>: WakeReason] = [:]
+    private var workInProgress: Set<ExclusiveWork> = []
 
     /// How the connection stands. It is ``ConnectionState/stopped`` unless ``run()`` is under way.
     public internal(set) var connection = ConnectionState.stopped {
         didSet { if connection != oldValue { wake(.change) } }
     }
-    /// Those of `run()`, which `reconnect()` cancels.
+    /// The connection attempts of `run()` that are under way. `reconnect()` cancels them.
     var attempts: Set<Task<Void, any Error>> = []
     /// This launch's push token, and the sign-in with which it was last registered.
     var device: (registration: DeviceRegistration, registeredIn: Session?)?
-    /// Since the client was made.
+    /// How many changes `/sync` has brought since the client was made.
     var changeCount = 0
-    /// What the latest page of `/sync` said.
+    /// Whether the latest page of `/sync` could reach the replicas of every topic.
     var isFeedComplete = false
     var lastReceipt: String?
     var lastBadge: Int?
@@ -102,11 +103,11 @@ public actor TocsinClient {
         }
     }
 
-    func wake(_ reason: Wake) {
+    func wake(_ reason: WakeReason) {
         for (sleeper, awaited) in sleepers where awaited == reason { sleeper.cancel() }
     }
 
-    func sleep(until reason: Wake, atMost limit: Duration = pollInterval) async {
+    func sleep(until reason: WakeReason, atMost limit: Duration = pollInterval) async {
         let sleeper = Task.sleeper(until: .now + limit)
         sleepers[sleeper] = reason
         await sleeper.join()
@@ -120,14 +121,14 @@ public actor TocsinClient {
         }
     }
 
-    func perform<Value>(_ chore: Chore, _ work: () async throws -> Value) async throws -> Value {
-        while !chores.insert(chore).inserted {
-            await sleep(until: .turn)
+    func exclusively<Value>(_ kind: ExclusiveWork, _ work: () async throws -> Value) async throws -> Value {
+        while !workInProgress.insert(kind).inserted {
+            await sleep(until: .workEnded)
             try Task.checkCancellation()
         }
         defer {
-            chores.remove(chore)
-            wake(.turn)
+            workInProgress.remove(kind)
+            wake(.workEnded)
         }
         return try await work()
     }

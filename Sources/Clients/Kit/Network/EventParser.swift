@@ -65,7 +65,10 @@ struct EventParser {
         guard !open.cursor.isEmpty else { return }
         var page = ready.take() ?? SyncPage(cursor: "")
         page.changes += open.changes
-        (page.cursor, page.gap) = (open.cursor, page.gap || open.gap)
-        (ready, open, openByteCount) = (page, SyncPage(cursor: ""), 0)
+        page.cursor = open.cursor
+        page.gap = page.gap || open.gap
+        ready = page
+        open = SyncPage(cursor: "")
+        openByteCount = 0
     }
 }

@@ -12,11 +12,11 @@ public enum NodeAddress {
         let urls = text.split { $0 == "," || $0.isWhitespace }.map {
             URL(string: $0.contains("://") ? String($0) : "\(scheme)://\($0)")
         }
-        guard !urls.contains(nil) else { throw mistake }
+        guard !urls.contains(nil) else { throw invalidAddress }
         return try checked(urls.compactMap(\.self)).compactMap { URL(string: $0) }
     }
 
-    /// Each without a slash at its end, so that a route can follow.
+    /// Returns each address without a slash at its end, so that a route can follow.
     static func checked(_ urls: [URL]) throws(TocsinError) -> [String] {
         guard (1...limit).contains(urls.count) else {
             throw TocsinError(.invalid, "Give the addresses of 1 to \(limit) nodes.")
@@ -25,13 +25,13 @@ public enum NodeAddress {
             guard let scheme = url.scheme?.lowercased(), ["http", "https"].contains(scheme),
                 url.host()?.isEmpty == false, url.user() == nil, url.query() == nil, url.fragment() == nil,
                 (1...65535).contains(url.port ?? 80)
-            else { throw mistake }
+            else { throw invalidAddress }
             var text = scheme + url.absoluteString.dropFirst(scheme.count)
             while text.hasSuffix("/") { text.removeLast() }
             return text
         }
     }
 
-    private static let mistake = TocsinError(
+    private static let invalidAddress = TocsinError(
         .invalid, "A node's address must be an http or https URL without a user or a query, as in https://example.com.")
 }

@@ -8,7 +8,9 @@ package final class Reply: Sendable {
         let date: String?
 
         package init(status: Int, header: (String) -> String?) {
-            (self.status, contentType, date) = (status, header("Content-Type"), header("Date"))
+            self.status = status
+            contentType = header("Content-Type")
+            date = header("Date")
         }
     }
 
@@ -46,8 +48,8 @@ package final class Reply: Sendable {
         change { $0.end = failure.map { .failure(Failure(reason: $0)) } ?? .success(()) }
     }
 
-    func head(within patience: Duration) async throws -> Head {
-        try await wait(patience) { state in
+    func head(within timeout: Duration) async throws -> Head {
+        try await wait(timeout) { state in
             if let head = state.head { return head }
             try state.end?.get()
             guard state.end == nil else { throw Failure(reason: "the reply was empty") }
@@ -56,16 +58,16 @@ package final class Reply: Sendable {
     }
 
     /// All that has arrived since the last call. Empty at the end of the body.
-    func next(within patience: Duration) async throws -> [UInt8] {
-        try await wait(patience) { state in
+    func next(within timeout: Duration) async throws -> [UInt8] {
+        try await wait(timeout) { state in
             defer { state.unread = [] }
             return state.unread.isEmpty ? try state.end.map { try $0.map { [] }.get() } : state.unread
         }
     }
 
-    func body(patience: Duration) async throws -> [UInt8] {
+    func body(timeout: Duration) async throws -> [UInt8] {
         var body: [UInt8] = []
-        while case let part = try await next(within: patience), !part.isEmpty {
+        while case let part = try await next(within: timeout), !part.isEmpty {
             guard body.count + part.count <= Self.byteLimit else {
                 throw Failure(reason: "the reply has more than \(Self.byteLimit >> 20) MiB")
             }
@@ -81,16 +83,16 @@ package final class Reply: Sendable {
         }?.cancel()
     }
 
-    private func wait<Value: Sendable>(_ patience: Duration, for take: (inout State) throws -> Value?) async throws
+    private func wait<Value: Sendable>(_ timeout: Duration, for take: (inout State) throws -> Value?) async throws
         -> Value
     {
-        let deadline = ContinuousClock.now + patience
+        let deadline = ContinuousClock.now + timeout
         while true {
             try Task.checkCancellation()
             let (value, sleeper) = try state.withLock { state -> (Value?, Task<Void, Never>?) in
                 if let value = try take(&state) { return (value, nil) }
                 guard ContinuousClock.now < deadline else {
-                    throw Failure(reason: "it was silent for \(patience.components.seconds) s")
+                    throw Failure(reason: "it was silent for \(timeout.components.seconds) s")
                 }
                 state.sleeper = .sleeper(until: deadline)
                 return (nil, state.sleeper)

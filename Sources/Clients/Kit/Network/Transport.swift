@@ -17,14 +17,14 @@ extension Transport {
 
     /// Gives the reply to `read` once its head has come, and ends the request afterwards.
     ///
-    /// - Parameter patience: How long the other side may be silent.
-    func exchange<Result>(_ request: WebRequest, patience: Duration, read: (Reply.Head, Reply) async throws -> Result)
+    /// - Parameter timeout: How long the other side may be silent.
+    func exchange<Result>(_ request: WebRequest, timeout: Duration, read: (Reply.Head, Reply) async throws -> Result)
         async throws -> Result
     {
         let reply = Reply()
         let cancel = start(request, into: reply)
         defer { cancel() }
-        let head = try await reply.head(within: patience + .seconds(request.body.count / Self.leastBytesPerSecond))
+        let head = try await reply.head(within: timeout + .seconds(request.body.count / Self.leastBytesPerSecond))
         return try await read(head, reply)
     }
 }

@@ -15,8 +15,10 @@ final class URLSessionTransport: Transport {
 
     private init() {
         let configuration = URLSessionConfiguration.ephemeral
-        (configuration.urlCache, configuration.httpCookieStorage, configuration.urlCredentialStorage) = (nil, nil, nil)
-        // Readers keep their own, shorter time.
+        configuration.urlCache = nil
+        configuration.httpCookieStorage = nil
+        configuration.urlCredentialStorage = nil
+        // `Reply` applies its own, shorter timeouts.
         configuration.timeoutIntervalForRequest = 600
         // Each client's stream holds one connection.
         configuration.httpMaximumConnectionsPerHost = 64
@@ -29,7 +31,8 @@ final class URLSessionTransport: Transport {
             return {}
         }
         var converted = URLRequest(url: url)
-        (converted.httpMethod, converted.allHTTPHeaderFields) = (request.method, request.headers)
+        converted.httpMethod = request.method
+        converted.allHTTPHeaderFields = request.headers
         if !request.body.isEmpty { converted.httpBody = Data(request.body) }
         let task = session.dataTask(with: converted)
         delegate.replies.withLock { $0[task.taskIdentifier] = reply }

@@ -19,7 +19,9 @@ public struct VisibleNotification: Equatable, Sendable {
     public let topicID: String
 
     public init(identifier: String, messageID: String, topicID: String) {
-        (self.identifier, self.messageID, self.topicID) = (identifier, messageID, topicID)
+        self.identifier = identifier
+        self.messageID = messageID
+        self.topicID = topicID
     }
 }
 
@@ -63,7 +65,8 @@ public struct PushedMessage: Equatable, Sendable {
             return nil
         }
         let category = (userInfo["aps"] as? [String: Any])?["category"] as? String
-        (self.messageID, self.topicID) = (messageID, topicID)
+        self.messageID = messageID
+        self.topicID = topicID
         isRepeat = category == NotificationCategory.repeat.rawValue
     }
 }

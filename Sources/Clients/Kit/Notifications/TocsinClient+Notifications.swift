@@ -7,7 +7,7 @@ extension TocsinClient {
     /// acknowledged, since that is what a page is for.
     public func shouldPresent(_ push: PushedMessage) async -> Bool {
         // When the store fails, twice is better than never.
-        let verdict = try? await perform(.notifications) {
+        let decision = try? await exclusively(.notifications) {
             guard try store[.session] != nil else { return false }
             guard !push.isRepeat else { return try fetch(.message(push.messageID))?.acknowledgement == nil }
             guard try !store.wasShown(push.messageID), try !store.isAnswered(push.messageID, in: push.topicID) else {
@@ -16,7 +16,7 @@ extension TocsinClient {
             try noteShown(push)
             return true
         }
-        return verdict ?? true
+        return decision ?? true
     }
 
     /// Remembers that the system has shown a push, so that the next sync does not present its message again.
@@ -24,7 +24,7 @@ extension TocsinClient {
     /// Call it for a push that wakes the app in the background, and for a notification that the user taps.
     public func noteShown(_ push: PushedMessage) throws {
         guard try store[.session] != nil else { return }
-        try write { try $0.settle(shown: [push.messageID]) }
+        try write { try $0.recordNotifications(shown: [push.messageID]) }
     }
 
     /// Gives the presenter a plan, if there is anything to do, and then sends a receipt.
@@ -37,23 +37,25 @@ extension TocsinClient {
 
     func present() async throws {
         guard let presenter = options.presenter else { return }
-        try await perform(.notifications) { try await present(with: presenter) }
+        try await exclusively(.notifications) { try await present(with: presenter) }
     }
 
     private func present(with presenter: any NotificationPresenter) async throws {
         let visible = await presenter.visibleNotifications()
         let isSignedIn = try store[.session] != nil
         // This covers a crash between presenting a notification and recording it.
-        if isSignedIn { try store.settle(shown: visible.map(\.messageID).filter { try !store.wasShown($0) }) }
+        if isSignedIn {
+            try store.recordNotifications(shown: visible.map(\.messageID).filter { try !store.wasShown($0) })
+        }
         var plan = NotificationPlan()
-        let (wanted, passedOver) = try await choose(omitted: &plan.omittedCount)
+        let (wanted, skipped) = try await choose(omitted: &plan.omittedCount)
         // A mark may have come while the trails were read.
         plan.present = try wanted.compactMap(store.notification).sorted { $0.message.createdAt < $1.message.createdAt }
-        let standing = Set(visible.map(\.messageID) + plan.present.map(\.message.id))
+        let shownIDs = Set(visible.map(\.messageID) + plan.present.map(\.message.id))
         var seen: Set<String> = []
         plan.withdraw = try visible.filter {
             try !isSignedIn || !seen.insert($0.messageID).inserted || store.isAnswered($0.messageID, in: $0.topicID)
-                || store.laterMessages(inIncidentOf: $0.messageID).contains(where: standing.contains)
+                || store.laterMessages(inIncidentOf: $0.messageID).contains(where: shownIDs.contains)
         }.map(\.identifier)
         plan.badge = try fetch(.unreadCount)
         if !plan.present.isEmpty || !plan.withdraw.isEmpty || plan.omittedCount > 0 || plan.badge != lastBadge {
@@ -61,29 +63,32 @@ extension TocsinClient {
             lastBadge = plan.badge
         }
         guard try store[.session] != nil else { return }
-        try write { try $0.settle(shown: plan.present.map(\.message.id), passedOver: passedOver + wanted) }
+        try write { try $0.recordNotifications(shown: plan.present.map(\.message.id), skipped: skipped + wanted) }
     }
 
-    private func choose(omitted: inout Int) async throws -> (wanted: [String], passedOver: [String]) {
-        var (wanted, passedOver, asksServer) = ([String](), [String](), true)
+    private func choose(omitted: inout Int) async throws -> (wanted: [String], skipped: [String]) {
+        var wanted: [String] = []
+        var skipped: [String] = []
+        var asksServer = true
         for message in try store.dueMessages() {
             guard let notification = try store.notification(for: message.id) else {
-                passedOver.append(message.id)
+                skipped.append(message.id)
                 continue
             }
             guard wanted.count < options.notificationLimit else {
                 omitted += 1
-                passedOver.append(message.id)
+                skipped.append(message.id)
                 continue
             }
             var isLeftToServer = false
             if message.due == .synced, asksServer {
                 let answer = try await self.isLeftToServer(notification.message)
-                (isLeftToServer, asksServer) = (answer ?? false, answer != nil)
+                isLeftToServer = answer ?? false
+                asksServer = answer != nil
             }
-            if isLeftToServer { passedOver.append(message.id) } else { wanted.append(message.id) }
+            if isLeftToServer { skipped.append(message.id) } else { wanted.append(message.id) }
         }
-        return (wanted, passedOver)
+        return (wanted, skipped)
     }
 
     /// Whether the server has pushed a message visibly to this device, which the user may have swiped away since, or
@@ -92,7 +97,7 @@ extension TocsinClient {
         guard let device = try store[.deviceID] else { return nil }
         let path =
             "/topics/\(message.topicId.percentEncoded())/messages/\(message.id.percentEncoded())/deliveries?device=\(device.percentEncoded())"
-        let trails = try? await send(Call("GET", path), in: session, expecting: Page<DeliveryTrail>.self).items
+        let trails = try? await send(APIRequest("GET", path), in: session, expecting: Page<DeliveryTrail>.self).items
         try Task.checkCancellation()
         return trails?.contains { [.delivered, .quietHours, .notPaged].contains($0.status) }
     }

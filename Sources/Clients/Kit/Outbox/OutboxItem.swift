@@ -39,7 +39,10 @@ public struct OutboxItem: Codable, Equatable, Identifiable, Sendable {
     var createsTopic: Bool?
 
     init(_ kind: Kind, topic: String, messageID: String? = nil) {
-        (id, createdAt) = (UUID().uuidString.lowercased(), .now)
-        (self.kind, self.topic, messageId) = (kind, topic, messageID)
+        id = UUID().uuidString.lowercased()
+        createdAt = .now
+        self.kind = kind
+        self.topic = topic
+        messageId = messageID
     }
 }

@@ -57,7 +57,7 @@ extension TocsinClient {
     ///
     /// - Throws: Why the first item that still waits could not be sent.
     public func sendOutbox() async throws {
-        try await perform(.outbox) {
+        try await exclusively(.outbox) {
             while let item = try store.firstWaitingItem() {
                 let settled = try await attempt(item)
                 try write { try $0.update(settled) }
@@ -81,7 +81,7 @@ extension TocsinClient {
 
     /// As `sendOutbox()`, but it ends with this item, and returns it as it was left, even if the store cannot say so.
     package func send(through id: String) async throws -> OutboxItem? {
-        try await perform(.outbox) {
+        try await exclusively(.outbox) {
             let ids = try fetch(.outbox).filter { $0.state == .waiting }.map(\.id)
             for next in ids.prefix((ids.firstIndex(of: id) ?? -1) + 1) {
                 guard let item = try store.item(next), item.state == .waiting else { continue }
@@ -101,21 +101,24 @@ extension TocsinClient {
         var item = waiting
         do {
             try await deliver(&item)
-            (item.state, item.reason, item.draft) = (.sent, nil, nil)
+            item.state = .sent
+            item.reason = nil
+            item.draft = nil
         } catch let error as TocsinError {
             item.reason = error.description
             guard error.kind == .refused else {
                 try? write { try $0.update(item) }
                 throw error
             }
-            (item.state, item.problem) = (.failed, error.problem)
+            item.state = .failed
+            item.problem = error.problem
         }
         return item
     }
 
     private func deliver(_ item: inout OutboxItem) async throws {
         let topic = "/topics/" + item.topic.percentEncoded()
-        func send<Value: Decodable>(_ call: Call, for type: Value.Type) async throws -> Value {
+        func send<Value: Decodable>(_ call: APIRequest, for type: Value.Type) async throws -> Value {
             var call = call
             call.headers["Idempotency-Key"] = item.id
             return try await self.send(call, in: session, expecting: type)
@@ -124,16 +127,18 @@ extension TocsinClient {
         switch item.kind {
         case .publish:
             let path = topic + "/messages" + (item.createsTopic == true ? "?create=true" : "")
-            let answer = try await send(Call("POST", path, json: item.draft), for: Publication.self)
-            (item.message, item.devices, item.topicCreated) = (answer.message, answer.devices, answer.topicCreated)
-        case .read: _ = try await send(Call("PUT", message + "/read"), for: ReadMark.self)
+            let answer = try await send(APIRequest("POST", path, json: item.draft), for: Publication.self)
+            item.message = answer.message
+            item.devices = answer.devices
+            item.topicCreated = answer.topicCreated
+        case .read: _ = try await send(APIRequest("PUT", message + "/read"), for: ReadMark.self)
         case .acknowledge:
             // One that has had to wait must not silence a page that came meanwhile.
             let hasWaited = item.reason != nil || Timestamp.now.milliseconds - item.createdAt.milliseconds > 5000
-            _ = try await send(Call("PUT", message + "/ack?upToMessage=\(hasWaited)"), for: Acknowledgement.self)
+            _ = try await send(APIRequest("PUT", message + "/ack?upToMessage=\(hasWaited)"), for: Acknowledgement.self)
         case .readTopic:
             while case let ids = try store.unsentMarks(of: item), !ids.isEmpty {
-                let call = Call("PUT", topic + "/read", json: ["messageIds": ids])
+                let call = APIRequest("PUT", topic + "/read", json: ["messageIds": ids])
                 let missing = try await send(call, for: MarkedMessages.self).missing
                 try write { try $0.confirmMarks(ids, missing: Set(missing)) }
             }

@@ -6,7 +6,7 @@ struct Bookmark: Codable {
     var position: Int64
     /// When the reader first began, on the device's clock.
     let start: Int64
-    /// Where the store first caught up after that. Up to there, messages from before the start are passed over.
+    /// Where the store first caught up after that. Up to there, messages from before the start are skipped.
     var backlogEnd: Int64?
 }
 

@@ -8,7 +8,7 @@ enum Due: Int64 {
 
 extension ClientStore {
     /// How long a mark waits for its message, and how long it is remembered that a notification was shown.
-    static let memory = 7 * Int64.day
+    static let retention = 7 * Int64.day
 
     /// Stores a page and its cursor together. Pages may repeat, and several readers may store theirs in any order.
     ///
@@ -24,11 +24,11 @@ extension ClientStore {
             if page.gap { state.gapAt = Timestamp(milliseconds: now()) }
             // A stream does not say where its backlog ends.
             if !page.more, !page.incomplete, !isStreamed || !state.isRebuilding {
-                if state.isRebuilding { try sweep(&state) }
+                if state.isRebuilding { try finishRebuilding(&state) }
                 state.caughtUpAt = Timestamp(milliseconds: now())
             }
             if abs(now() - state.tidiedAt) >= .hour {
-                try tidy()
+                try deleteExpiredRows()
                 state.tidiedAt = now()
             }
             try set(.feed, to: state)
@@ -36,7 +36,7 @@ extension ClientStore {
         }
     }
 
-    /// For a cursor that the nodes cannot even read.
+    /// Starts the feed again from its beginning, because the nodes cannot read the stored cursor.
     func forgetCursor(epoch: Int64) throws {
         try file.write {
             try updateFeed {
@@ -53,23 +53,26 @@ extension ClientStore {
             try database.run("UPDATE topics SET settled = 1")
             state.horizon = state.caughtUpAt?.milliseconds
         }
-        (state.epoch, state.isRebuilding) = (state.epoch + 1, true)
+        state.epoch += 1
+        state.isRebuilding = true
     }
 
-    private func sweep(_ state: inout FeedState) throws {
+    private func finishRebuilding(_ state: inout FeedState) throws {
         let epoch = SQLValue.integer(state.epoch)
         try database.run("DELETE FROM topics WHERE epoch < ?", epoch)
         try database.run("DELETE FROM messages WHERE epoch < ?", epoch)
         let unmarked = try database.query(
             "DELETE FROM marks WHERE epoch < ? AND item IS NULL RETURNING id", epoch
         ) { $0.text(0) }
-        for id in unmarked { try recount(id) }
-        (state.isRebuilding, state.horizon) = (false, nil)
+        for id in unmarked { try updateUnread(of: id) }
+        state.isRebuilding = false
+        state.horizon = nil
     }
 
     /// A message is deleted only when both clocks say that it has expired, so one wrong clock loses nothing.
-    private func tidy() throws {
-        let (time, longAgo) = (SQLValue.integer(min(now(), clusterTime)), SQLValue.integer(now() - Self.memory))
+    private func deleteExpiredRows() throws {
+        let time = SQLValue.integer(min(now(), clusterTime))
+        let longAgo = SQLValue.integer(now() - Self.retention)
         try database.run("DELETE FROM marks WHERE id IN (SELECT id FROM messages WHERE expires <= ?)", time)
         try database.run("DELETE FROM messages WHERE expires <= ?", time)
         try database.run(
@@ -114,7 +117,8 @@ extension ClientStore {
         guard topic?.isDeleted != true else { return }
         let isRecent = state.horizon.map { message.createdAt.milliseconds >= $0 + clockOffset } ?? false
         let isNews = !state.isRebuilding || topic?.isSettled == true || isRecent
-        let due = isNews ? isStreamed ? Due.streamed : .synced : .no
+        var due = Due.no
+        if isNews { due = isStreamed ? .streamed : .synced }
         try database.run(
             """
             INSERT INTO messages (id, version, epoch, topic, created, expires, key, text, json, news, due, unread)
@@ -145,11 +149,11 @@ extension ClientStore {
             ON CONFLICT DO UPDATE SET version = ?3, epoch = ?4, json = ?6, item = NULL WHERE version < ?3 OR epoch < ?4
             """, .text(change.id), .text(change.kind.rawValue), .text(change.version), .integer(state.epoch),
             .integer(now()), json)
-        if change.kind == .read, database.changeCount > 0 { try recount(change.id) }
+        if change.kind == .read, database.changeCount > 0 { try updateUnread(of: change.id) }
     }
 
     /// Brings a message's `unread` into line with its marks.
-    func recount(_ id: String) throws {
+    func updateUnread(of id: String) throws {
         try database.run(
             """
             UPDATE messages

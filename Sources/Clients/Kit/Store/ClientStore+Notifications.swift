@@ -31,7 +31,7 @@ extension ClientStore {
         }
     }
 
-    /// Nil for a message that calls for none.
+    /// Returns nil if the message needs no notification.
     func notification(for id: String) throws -> LocalNotification? {
         try file.read {
             guard let message = try message(id)?.message, let topic = try topic(id: message.topicId), topic.subscribed,
@@ -74,13 +74,13 @@ extension ClientStore {
     }
 
     /// Records that messages have been shown, and that others need not be.
-    func settle(shown: [String], passedOver: [String] = []) throws {
-        guard !shown.isEmpty || !passedOver.isEmpty else { return }
+    func recordNotifications(shown: [String], skipped: [String] = []) throws {
+        guard !shown.isEmpty || !skipped.isEmpty else { return }
         try file.write {
             for id in shown {
                 try database.run("INSERT OR IGNORE INTO shown VALUES (?, ?)", .text(id), .integer(now()))
             }
-            for id in shown + passedOver {
+            for id in shown + skipped {
                 try database.run("UPDATE messages SET due = 0 WHERE id = ? AND due", .text(id))
             }
         }

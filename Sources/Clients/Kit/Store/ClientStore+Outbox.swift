@@ -59,7 +59,9 @@ extension ClientStore {
             guard var item = try item(id), item.state == .failed else {
                 throw TocsinError(.invalid, "The outbox has no failed item with that id.")
             }
-            (item.state, item.reason, item.problem) = (.waiting, nil, nil)
+            item.state = .waiting
+            item.reason = nil
+            item.problem = nil
             try database.run("DELETE FROM outbox WHERE id = ?", .text(id))
             try enqueue(item)
         }
@@ -91,7 +93,7 @@ extension ClientStore {
                 try database.run("UPDATE marks SET item = NULL WHERE id = ? AND kind = 'read'", .text(id))
                 guard missing.contains(id) else { continue }
                 try database.run("DELETE FROM marks WHERE id = ? AND kind = 'read' AND version = ''", .text(id))
-                try recount(id)
+                try updateUnread(of: id)
             }
         }
     }
@@ -123,11 +125,11 @@ extension ClientStore {
         return .integer(database.lastInsertedRowID)
     }
 
-    /// Returns whether the item has anything to tell.
+    /// Stores the marks that the item makes. Returns false if they all exist, so that there is nothing to send.
     private func mark(for item: OutboxItem, at position: SQLValue, by user: User?) throws -> Bool {
-        let (epoch, time, topic) = (
-            SQLValue.integer(try feed.epoch), SQLValue.integer(now()), SQLValue.text(item.topic)
-        )
+        let epoch = SQLValue.integer(try feed.epoch)
+        let time = SQLValue.integer(now())
+        let topic = SQLValue.text(item.topic)
         guard let id = item.messageId else {
             guard item.kind == .readTopic else { return true }
             try database.run(
@@ -149,12 +151,12 @@ extension ClientStore {
             """, .text(id), .text(item.kind == .read ? "read" : "ack"), epoch, time, position,
             .blob(item.kind == .read ? [] : JSON.encode(acknowledgement)))
         let isNew = database.changeCount > 0
-        try recount(id)
+        try updateUnread(of: id)
         return isNew
     }
 
     private func takeBackMarks(of position: SQLValue) throws {
         let ids = try database.query("DELETE FROM marks WHERE item = ? RETURNING id", position) { $0.text(0) }
-        for id in ids { try recount(id) }
+        for id in ids { try updateUnread(of: id) }
     }
 }

@@ -18,7 +18,9 @@ extension ClientStore {
 
     func topic(_ reference: String) throws -> Topic? {
         if let topic = try topic(id: reference) { return topic }
-        let (name, all, user) = (reference.nameForm, try topics(), try self[.session]?.user?.id)
+        let name = reference.nameForm
+        let all = try topics()
+        let user = try self[.session]?.user?.id
         let named = all.filter { $0.name.nameForm == name }
         if let topic = all.first(where: { $0.alias?.nameForm == name }) ?? named.first(where: { $0.owner == user }) {
             return topic
@@ -38,7 +40,8 @@ extension ClientStore {
     }
 
     func summary(of topic: Topic) throws -> TopicSummary {
-        let (id, time) = (SQLValue.text(topic.id), SQLValue.integer(clusterTime))
+        let id = SQLValue.text(topic.id)
+        let time = SQLValue.integer(clusterTime)
         let unread = try database.first(
             "SELECT count(*) FROM messages WHERE unread AND topic = ? AND expires > ?", id, time
         ) { Int($0.integer(0)) }

@@ -11,7 +11,8 @@ struct Setting<Value: Codable> {
     /// The node to try first.
     static var node: Setting<String> { .init(name: "node") }
     static var deviceID: Setting<String> { .init(name: "device") }
-    static var farewells: Setting<[Farewell]> { .init(name: "farewells") }
+    /// The stored name is a part of the store's format.
+    static var pendingSignOuts: Setting<[PendingSignOut]> { .init(name: "farewells") }
 
     static func bookmark(_ name: String) -> Setting<Bookmark> { .init(name: "bookmark " + name) }
 }
@@ -26,8 +27,8 @@ struct Session: Codable, Equatable {
     var user: User?
 }
 
-/// What is left to tell the cluster of a sign-out.
-struct Farewell: Codable, Equatable {
+/// A sign-out that the cluster has yet to hear of: a token to end, a device to deregister, or both.
+struct PendingSignOut: Codable, Equatable {
     /// Beyond this many, the oldest is given up.
     static let limit = 8
 

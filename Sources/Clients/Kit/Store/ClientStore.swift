@@ -6,7 +6,7 @@ import TocsinSQLite
 final class ClientStore {
     /// Changes when the result of a query may have: by a write of any process, or by a message's expiry.
     struct Revision: Equatable {
-        fileprivate let foreignWrites: Int64
+        fileprivate let otherProcessesWrites: Int64
         fileprivate let ownWrites: Int64
         fileprivate let nextExpiry: Int64?
     }
@@ -59,7 +59,7 @@ final class ClientStore {
     func revision() throws -> Revision {
         try file.read {
             Revision(
-                foreignWrites: try database.first("PRAGMA data_version") { $0.integer(0) } ?? 0,
+                otherProcessesWrites: try database.first("PRAGMA data_version") { $0.integer(0) } ?? 0,
                 ownWrites: database.totalChangeCount,
                 nextExpiry: try database.first(
                     "SELECT expires FROM messages WHERE expires > ? ORDER BY expires LIMIT 1", .integer(clusterTime)

@@ -11,7 +11,7 @@ final class LocalFile {
     }
 
     /// How long another process's transaction is waited for.
-    private static let lockPatience = Duration.seconds(10)
+    private static let lockTimeout = Duration.seconds(10)
 
     let database: Database
     private let name: String
@@ -29,7 +29,7 @@ final class LocalFile {
             throw TocsinError(.storage, "Cannot open \(name): \(cause)")
         }
         try read {
-            try database.execute("PRAGMA busy_timeout = \(Self.lockPatience.components.seconds * 1000)")
+            try database.execute("PRAGMA busy_timeout = \(Self.lockTimeout.components.seconds * 1000)")
             if isExclusive { try database.execute("PRAGMA locking_mode = EXCLUSIVE") }
             let isEmpty = try check(format)
             try useWriteAheadLog()
@@ -51,8 +51,8 @@ final class LocalFile {
         } catch let error as TocsinError {
             throw error
         } catch let error as SQLiteError {
-            let cure = error.isCorruption ? " Move the file away to start afresh." : ""
-            throw TocsinError(.storage, "Cannot use \(name): \(error.message).\(cure)")
+            let advice = error.isCorruption ? " Move the file away to start afresh." : ""
+            throw TocsinError(.storage, "Cannot use \(name): \(error.message).\(advice)")
         } catch {
             throw TocsinError(.storage, "\(name) is damaged: \(error)")
         }
@@ -94,7 +94,7 @@ final class LocalFile {
 
     /// When two processes switch a new file at once, SQLite fails one of them without waiting.
     private func useWriteAheadLog() throws {
-        let deadline = ContinuousClock.now + Self.lockPatience
+        let deadline = ContinuousClock.now + Self.lockTimeout
         while true {
             do {
                 return try database.execute("PRAGMA journal_mode = WAL")

@@ -5,7 +5,8 @@ struct Backoff {
     private var latest: Duration?
 
     init(first: Duration = .milliseconds(250), longest: Duration = .seconds(30)) {
-        (self.first, self.longest) = (first, longest)
+        self.first = first
+        self.longest = longest
     }
 
     mutating func next() -> Duration {
