@@ -1,4 +1,7 @@
 extension ServerSettings {
+    /// The flags of `tocsin serve`, with their dashes.
+    package static var flags: [String] { Setting.all.filter { $0.kind != .secret }.map { "--" + $0.name } }
+
     /// The answer to `tocsin serve --help`, without a final line feed.
     package static var help: String {
         let table = Setting.all

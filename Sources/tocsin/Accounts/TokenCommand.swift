@@ -1,21 +1,37 @@
 import TocsinEventLoop
 import TocsinModel
 
-enum TokenCommand: Command {
-    static let name = "token"
-    static let summary = "List, create or revoke a user's tokens"
-    static let help = """
-        Usage: tocsin token [list] [--user USER]
-               tocsin token create [--label TEXT] [--scope SCOPE] [--topic TOPIC]… [--expires 30d] [--user USER]
-               tocsin token revoke ID [--user USER]
+extension Option {
+    fileprivate static let user = Option("user", "USER", "The user whose tokens they are, for the operator")
+    fileprivate static let label = Option("label", "TEXT", "What the token is for")
+    fileprivate static let scope = Option(
+        "scope", "SCOPE", "full, publish, read or metrics", suggestions: .cases(of: TokenScope.self))
+    fileprivate static let topic = Option(
+        "topic", "TOPIC", "Limit the token to this topic. It may be repeated", suggestions: .topics)
+    fileprivate static let expires = Option("expires", "30d", "End the token after this long")
+}
 
-        Each takes --json and --url URLS.
-        create prints the token alone on standard output. It cannot be shown again. By default a token has full scope,
-        works for all the user's topics and never expires. The other scopes are publish, read and metrics.
+@CoreActor
+enum TokenCommand {
+    static let command = Command(
+        "token", "List, create or revoke a user's tokens",
+        actions: [
+            Action("list", run: list),
+            Action(
+                "create", [Operand("TOPIC", .any, suggestions: .topics)], options: [.label, .scope, .topic, .expires],
+                run: create),
+            Action("revoke", [Operand("ID")], run: revoke),
+        ],
+        options: [.user, .url, .json],
+        details: """
+            create prints the token alone on standard output. It cannot be shown again. By default a token has full
+            scope, works for all the user's topics and never expires. The other scopes are publish, read and metrics.
+            Topics that are given as operands add to those of --topic.
 
-        Without --user, these are the tokens of the user whose token is in TOCSIN_TOKEN. With --user:
-        \(OperatorClient.help)
-        """
+            Without --user, these are the tokens of the user whose token is in TOCSIN_TOKEN.
+            With --user, it acts as the operator.
+            """,
+        footer: NodeClient.operatorHelp)
 
     private struct Fields: Encodable {
         let label: String?
@@ -24,27 +40,13 @@ enum TokenCommand: Command {
         let expiresInSeconds: Int?
     }
 
-    @CoreActor
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let actions = [
-            Action(name: "list", options: ["user"], run: list),
-            Action(
-                name: "create", operands: ["TOPIC…"], options: ["user", "label", "scope", "topic", "expires"],
-                run: create),
-            Action(name: "revoke", operands: ["ID"], options: ["user"], run: revoke),
-        ]
-        return try await Action.run(actions, of: name, arguments: arguments, environment: environment)
-    }
-
-    @CoreActor
-    private static func target(of call: Invocation) throws -> (client: OperatorClient, path: String) {
-        if let user = call.arguments["user"] {
-            return (try call.client(as: .operator), UserCommand.path(of: user) + "/tokens")
+    private static func target(of call: Invocation) throws -> (client: NodeClient, path: String) {
+        if let user = call[.user] {
+            return (try NodeClient(call, as: .operator), UserCommand.path(of: user) + "/tokens")
         }
-        return (try call.client(as: .user(otherwise: "The operator names a user with --user.")), "/api/v1/tokens")
+        return (try NodeClient(call, as: .user(advice: "The operator names a user with --user.")), "/api/v1/tokens")
     }
 
-    @CoreActor
     private static func list(_ call: Invocation) async throws {
         let (client, path) = try target(of: call)
         let tokens: [Token] = try await client.items(at: path)
@@ -57,24 +59,22 @@ enum TokenCommand: Command {
         }
     }
 
-    @CoreActor
     private static func create(_ call: Invocation) async throws {
-        let named = call.arguments.all("topic")
+        let named = call.all(.topic)
         guard call.operands.isEmpty || !named.isEmpty else {
             throw CommandError("give a label with --label and topics with --topic, and quote text that has spaces.")
         }
         let fields = Fields(
-            label: call.arguments["label"], scope: try call.choice("scope"),
+            label: call[.label], scope: try call.choice(.scope),
             topics: named.isEmpty ? nil : named + call.operands,
-            expiresInSeconds: try call.arguments["expires"].map { try Seconds.parse($0, for: "expires") })
+            expiresInSeconds: try call.seconds(.expires))
         let (client, path) = try target(of: call)
         let token: Token = try await client.json("POST", path, body: fields)
         call.report(token, token.token ?? "")
-        guard !call.arguments.has("json") else { return }
+        guard !call.has(.json) else { return }
         Terminal.errors.write("Keep this token: it cannot be shown again. Its id is \(token.id.printable).\n")
     }
 
-    @CoreActor
     private static func revoke(_ call: Invocation) async throws {
         let id = call.operands[0]
         // A secret in a path would reach the logs of proxies.
@@ -82,7 +82,7 @@ enum TokenCommand: Command {
             throw CommandError("that is a token itself. Give its id, which \"tocsin token list\" shows.")
         }
         let (client, path) = try target(of: call)
-        _ = try await client.send("DELETE", path + "/" + id.percentEncoded())
+        try await client.send("DELETE", path + "/" + id.percentEncoded())
         call.report(["id": id], "Revoked the token \(id).")
     }
 }

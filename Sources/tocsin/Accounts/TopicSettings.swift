@@ -1,11 +1,20 @@
 import TocsinModel
 import TocsinUnicode
 
+extension Option {
+    fileprivate static let retention = Option("retention", "30d|forever", "How long later messages are kept")
+    fileprivate static let paging = Option(
+        "paging", "5m|off", "Repeat a message this often until somebody acknowledges it")
+    fileprivate static let pagingPriority = Option("paging-priority", "N", "Repeat it from this priority up (4)")
+    fileprivate static let pagingFor = Option("paging-for", "3h", "Repeat it for this long (3h)")
+    fileprivate static let escalate = Option(
+        "escalate", "DELAY:USER,…", "Alert these users this long after a message, unless it is acknowledged")
+    fileprivate static let escalatePriority = Option("escalate-priority", "N", "Escalate from this priority up (4)")
+}
+
 /// The body of a request that makes or changes a topic, read from options.
 struct TopicSettings: Encodable {
-    static let options: Set<String> = [
-        "retention", "paging", "paging-priority", "paging-for", "escalate", "escalate-priority",
-    ]
+    static let options: [Option] = [.retention, .paging, .pagingPriority, .pagingFor, .escalate, .escalatePriority]
     static let defaultPriority = 4
 
     var name: String?
@@ -16,39 +25,42 @@ struct TopicSettings: Encodable {
 
     var isEmpty: Bool { retentionSeconds == nil && paging == nil && escalation == nil }
 
-    init(_ arguments: Arguments) throws {
-        let details = ["paging-priority": "paging", "paging-for": "paging", "escalate-priority": "escalate"]
-        for (detail, rule) in details where arguments[detail] != nil && Self.isOff(arguments[rule] ?? "off") {
-            throw CommandError.usage("--\(detail) is part of a rule, so give the rule with --\(rule) too.")
+    init(_ call: Invocation) throws {
+        let details: [(Option, Option)] = [
+            (.pagingPriority, .paging), (.pagingFor, .paging), (.escalatePriority, .escalate),
+        ]
+        for (detail, rule) in details where call.has(detail) && Self.isOff(call[rule] ?? "off") {
+            throw CommandError.usage(
+                "\(detail.spelling) is part of a rule, so give the rule with \(rule.spelling) too.")
         }
-        if let text = arguments["retention"] {
-            retentionSeconds = text.lowercased() == "forever" ? 0 : try Seconds.parse(text, for: "retention")
+        if let text = call[.retention] {
+            retentionSeconds = text.lowercased() == "forever" ? 0 : try Seconds.parse(text, for: .retention)
         }
-        if let text = arguments["paging"] {
-            paging = .some(Self.isOff(text) ? nil : try Self.pagingRule(every: text, arguments))
+        if let text = call[.paging] {
+            paging = .some(Self.isOff(text) ? nil : try Self.pagingRule(every: text, call))
         }
-        let steps = arguments.all("escalate")
+        let steps = call.all(.escalate)
         if steps.count == 1, Self.isOff(steps[0]) {
             escalation = .some(nil)
         } else if !steps.isEmpty {
             escalation = EscalationRule(
-                priority: try Self.priority("escalate-priority", arguments), steps: try steps.map(Self.step))
+                priority: try Self.priority(.escalatePriority, call), steps: try steps.map(Self.step))
         }
     }
 
     private static func isOff(_ text: String) -> Bool { ["off", "none"].contains(text.lowercased()) }
 
-    private static func pagingRule(every interval: String, _ arguments: Arguments) throws -> PagingRule {
+    private static func pagingRule(every interval: String, _ call: Invocation) throws -> PagingRule {
         PagingRule(
-            priority: try priority("paging-priority", arguments),
-            repeatSeconds: try Seconds.parse(interval, for: "paging"),
-            repeatForSeconds: try arguments["paging-for"].map { try Seconds.parse($0, for: "paging-for") })
+            priority: try priority(.pagingPriority, call),
+            repeatSeconds: try Seconds.parse(interval, for: .paging),
+            repeatForSeconds: try call.seconds(.pagingFor))
     }
 
-    private static func priority(_ option: String, _ arguments: Arguments) throws -> Int {
-        guard let text = arguments[option] else { return defaultPriority }
+    private static func priority(_ option: Option, _ call: Invocation) throws -> Int {
+        guard let text = call[option] else { return defaultPriority }
         guard let priority = Int(text), Priority.range.contains(priority) else {
-            throw CommandError.usage("--\(option) must be a number from 1 to 5.")
+            throw CommandError.usage("\(option.spelling) must be a number from 1 to 5.")
         }
         return priority
     }
@@ -59,6 +71,6 @@ struct TopicSettings: Encodable {
         guard !users.isEmpty else {
             throw CommandError.usage("--escalate needs a delay and users, such as 5m:ben,cy, or else \"off\" alone.")
         }
-        return EscalationRule.Step(afterSeconds: try Seconds.parse(parts[0], for: "escalate"), users: users)
+        return EscalationRule.Step(afterSeconds: try Seconds.parse(parts[0], for: .escalate), users: users)
     }
 }

@@ -2,57 +2,37 @@ import TocsinEventLoop
 import TocsinKit
 import TocsinModel
 
-enum TopicsCommand: Command {
-    static let name = "topics"
-    static let summary = "List, create, change, share or delete topics"
-    static let help = """
-        Usage: tocsin topics [list] [--offline]
-               tocsin topics create NAME [SETTINGS]
-               tocsin topics show TOPIC
-               tocsin topics set TOPIC SETTINGS
-               tocsin topics delete TOPIC [--yes]
-               tocsin topics members TOPIC
-               tocsin topics share TOPIC USER [--role reader|publisher|manager]    reader by default
-               tocsin topics unshare TOPIC USER
-               tocsin topics subscribe TOPIC [--alias NAME]
-               tocsin topics unsubscribe TOPIC
-
-        TOPIC is an id, the name of a topic of your own, or an alias. Each takes --json and --url URLS.
-
-        Settings:
-          --retention 30d|forever     How long later messages are kept
-          --paging 5m|off             Repeat a message this often until somebody acknowledges it
-            --paging-priority N         from this priority up (4)
-            --paging-for 3h             for this long (3h)
-          --escalate DELAY:USER,…     Alert these users this long after a message, unless it is acknowledged. Give it
-                                      once for each step, as in --escalate 0:ana --escalate 5m:ben,cy, or give "off"
-            --escalate-priority N       from this priority up (4)
-
-        \(LocalClient.help)
-        """
-
-    @CoreActor
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let actions = [
-            Action(name: "list", flags: ["offline"], run: list),
-            Action(name: "create", operands: ["NAME"], options: TopicSettings.options, run: create),
-            Action(name: "show", operands: ["TOPIC"], run: show),
-            Action(name: "set", operands: ["TOPIC"], options: TopicSettings.options, run: set),
-            Action(name: "delete", operands: ["TOPIC"], flags: ["yes"], run: delete),
-            Action(name: "members", operands: ["TOPIC"], run: listMembers),
-            Action(name: "share", operands: ["TOPIC", "USER"], options: ["role"], run: share),
-            Action(name: "unshare", operands: ["TOPIC", "USER"], run: unshare),
-            Action(name: "subscribe", operands: ["TOPIC"], options: ["alias"], run: subscribe),
-            Action(name: "unsubscribe", operands: ["TOPIC"], run: unsubscribe),
-        ]
-        return try await Action.run(actions, of: name, arguments: arguments, environment: environment)
-    }
+extension Option {
+    fileprivate static let role = Option(
+        "role", "ROLE", "reader (the default), publisher or manager", suggestions: .cases(of: Role.self))
+    fileprivate static let alias = Option("alias", "NAME", "Your own name for the topic")
 }
 
 @CoreActor
-extension TopicsCommand {
-    private static func client(for call: Invocation) throws -> OperatorClient {
-        try call.client(as: .user(otherwise: "The operator makes one with \"tocsin token create --user NAME\"."))
+enum TopicsCommand {
+    static let command = Command(
+        "topics", "List, create, change, share or delete topics",
+        actions: [
+            Action("list", options: [.offline], run: list),
+            Action("create", [Operand("NAME")], options: TopicSettings.options, run: create),
+            Action("show", [.topic], run: show),
+            Action("set", [.topic], options: TopicSettings.options, run: set),
+            Action("delete", [.topic], options: [.yes], run: delete),
+            Action("members", [.topic], run: listMembers),
+            Action("share", [.topic, Operand("USER")], options: [.role], run: share),
+            Action("unshare", [.topic, Operand("USER")], run: unshare),
+            Action("subscribe", [.topic], options: [.alias], run: subscribe),
+            Action("unsubscribe", [.topic], run: unsubscribe),
+        ],
+        options: [.url, .json],
+        details: """
+            TOPIC is an id, the name of a topic of your own, or an alias.
+            Give --escalate once for each step, as in --escalate 0:ana --escalate 5m:ben,cy, or give "off".
+            """,
+        footer: LocalClient.help)
+
+    private static func client(for call: Invocation) throws -> NodeClient {
+        try NodeClient(call, as: .user())
     }
 
     private static func path(_ segments: String...) -> String {
@@ -75,7 +55,7 @@ extension TopicsCommand {
     }
 
     private static func create(_ call: Invocation) async throws {
-        var settings = try TopicSettings(call.arguments)
+        var settings = try TopicSettings(call)
         settings.name = call.operands[0]
         let client = try client(for: call)
         await describe(try await client.json("POST", "/api/v1/topics", body: settings), call, client)
@@ -87,7 +67,7 @@ extension TopicsCommand {
     }
 
     private static func set(_ call: Invocation) async throws {
-        let settings = try TopicSettings(call.arguments)
+        let settings = try TopicSettings(call)
         guard !settings.isEmpty else { throw CommandError.usage("give --retention, --paging or --escalate.") }
         let client = try client(for: call)
         await describe(try await client.json("PATCH", path(call.operands[0]), body: settings), call, client)
@@ -97,7 +77,7 @@ extension TopicsCommand {
         let client = try client(for: call)
         let topic: Topic = try await client.json("GET", path(call.operands[0]))
         try call.confirm("Delete \(topic.name), with all its messages, for all its members?")
-        _ = try await client.send("DELETE", path(topic.id))
+        try await client.send("DELETE", path(topic.id))
         call.report(topic, "Deleted \(topic.name), with its messages.")
     }
 
@@ -109,13 +89,13 @@ extension TopicsCommand {
     }
 
     private static func share(_ call: Invocation) async throws {
-        let role: Role = try call.choice("role") ?? .reader
+        let role: Role = try call.choice(.role) ?? .reader
         let member: Member = try await client(for: call).json("PUT", memberPath(call), body: ["role": role])
         call.report(member, "\(member.name) is a \(member.role.rawValue) of \(call.operands[0]).")
     }
 
     private static func unshare(_ call: Invocation) async throws {
-        _ = try await client(for: call).send("DELETE", memberPath(call))
+        try await client(for: call).send("DELETE", memberPath(call))
         call.report([String: String](), "\(call.operands[1]) is no longer a member of \(call.operands[0]).")
     }
 
@@ -124,7 +104,7 @@ extension TopicsCommand {
     }
 
     private static func subscribe(_ call: Invocation) async throws {
-        let fields = call.arguments["alias"].map { ["alias": $0] } ?? [:]
+        let fields = call[.alias].map { ["alias": $0] } ?? [:]
         let topic: Topic = try await client(for: call).json(
             "PUT", path(call.operands[0]) + "/subscription", body: fields)
         call.report(topic, "Pushes are on for \(topic.name)\(topic.alias.map { ", which you call \($0)" } ?? "").")
@@ -135,8 +115,8 @@ extension TopicsCommand {
         call.report(topic, "Pushes are off for \(topic.name). Its messages still sync.")
     }
 
-    private static func describe(_ topic: Topic, _ call: Invocation, _ client: OperatorClient) async {
-        guard !call.arguments.has("json") else { return call.report(topic, lines: []) }
+    private static func describe(_ topic: Topic, _ call: Invocation, _ client: NodeClient) async {
+        guard !call.has(.json) else { return call.report(topic, lines: []) }
         // A caller who may not list the members is shown ids.
         let members: [Member] = (try? await client.items(at: path(topic.id) + "/members")) ?? []
         func name(of id: String) -> String { members.first { $0.userId == id }?.name ?? id }

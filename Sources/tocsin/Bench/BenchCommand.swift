@@ -5,43 +5,33 @@ import TocsinEventLoop
 import TocsinHarness
 import TocsinModel
 
-enum BenchCommand: Command {
-    static let name = "bench"
-    static let summary = "Put a cluster under load, and measure it"
-    static let help = """
-        Usage: tocsin bench publish  [--topics 1000] [--users 1]
-               tocsin bench fanout   [--streams 1000] [--members] [--stalled 0] [--window 64]
-               tocsin bench idle     [--streams 10000] [--members] [--seconds 3]
-               tocsin bench catchup  [--messages 100000] [--topics 10] [--users 1]
-               tocsin bench push     [--devices 10000] [--messages 5] [--window 4] [--receiver HOST:PORT]
-               tocsin bench fill     [--users 10000] [--devices 30000] [--messages 100000] [--topics 10000]
-               tocsin bench metrics  [--batch 5000] [--series 1000] [--connections 8]
+@CoreActor
+enum BenchCommand {
+    static let command = Command(
+        "bench", "Put a cluster under load, and measure it",
+        actions: Plan.Workload.allCases.map { workload in
+            Action(workload.rawValue, options: BenchOptions.options(of: workload)) { try await run(workload, $0) }
+        },
+        actionNoun: "tests", options: BenchOptions.common,
+        details: """
+            It exits with 1 if a request failed, or a delivery was lost, repeated or out of order.
 
-        It exits with 1 if a request failed, or a delivery was lost, repeated or out of order.
+            The defaults:
+              publish  --topics 1000 --users 1 --seconds 10
+              fanout   --streams 1000 --stalled 0 --window 64 --seconds 10
+              idle     --streams 10000 --seconds 3
+              catchup  --messages 100000 --topics 10 --users 1
+              push     --devices 10000 --messages 5 --window 4
+              fill     --users 10000 --devices 30000 --messages 100000 --topics 10000
+              metrics  --batch 5000 --series 1000 --connections 8
 
-        The load:
-          --seconds N, --messages N  When publishing ends (10 s for publish and fanout)
-          --rate N                   Publishes a second; without it, as many as the server takes
-          --connections N            Publishes in flight (64)
-          --size N                   Bytes of text in a message (200)
-          --timeout MILLISECONDS     How long to wait for a reply or an owed delivery (30000)
-          --api native|ntfy|nats     ntfy is for publish, fanout and idle, and nats for publish
-          --json                     One object a line, in place of the table
+            With --url it acts as the user of TOCSIN_TOKEN. Without that it makes users of its own, with the operator's
+            token from TOCSIN_ADMIN_TOKEN or TOCSIN_ADMIN_TOKEN_FILE. --receiver is this machine's address as the nodes
+            reach it, and must be in their --push-allow.
+            """)
 
-        The servers:
-          --nodes N                  Starts a throwaway cluster of this size (1)
-          --url URLS                 Uses running servers instead (comma-separated, without TLS)
-          --pid IDS                  Their processes on this machine, for CPU and memory
-          --keep                     Leaves the test's users and topics on them, as fill always does
-
-        With --url it acts as the user of TOCSIN_TOKEN. Without that it makes users of its own, with the operator's token
-        from TOCSIN_ADMIN_TOKEN or TOCSIN_ADMIN_TOKEN_FILE. --receiver is this machine's address as the nodes reach it,
-        and must be in their --push-allow.
-        """
-
-    @CoreActor
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let options = try BenchOptions(arguments, environment: environment)
+    private static func run(_ workload: Plan.Workload, _ call: Invocation) async throws {
+        let options = try BenchOptions(workload, call)
         try options.checkFileLimit(Machine.raiseFileLimit())
         let console = BenchConsole()
         defer { console.close() }
@@ -76,11 +66,10 @@ enum BenchCommand: Command {
         } catch {
             Terminal.errors.write("tocsin: \(error)".printable + "\n")
         }
-        if let signal = console.interruption { return 128 + signal }
-        return try result.get().allSatisfy(\.faults.isEmpty) ? 0 : 1
+        if let signal = console.interruption { throw SilentExit(status: 128 + signal) }
+        guard try result.get().allSatisfy(\.faults.isEmpty) else { throw SilentExit(.failure) }
     }
 
-    @CoreActor
     private static func makeCluster(size: Int, receiver: PushReceiver?) throws -> LocalCluster {
         try LocalCluster(
             binary: try FileManager.default.destinationOfSymbolicLink(atPath: "/proc/self/exe"), size: size,

@@ -5,15 +5,38 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinUnicode
 
+extension Option {
+    fileprivate static let seconds = Option("seconds", "N", "Stop publishing after this long")
+    fileprivate static let messages = Option("messages", "N", "Stop publishing after this many")
+    fileprivate static let rate = Option("rate", "N", "Publishes a second; without it, as many as the server takes")
+    fileprivate static let connections = Option("connections", "N", "Publishes in flight (64)")
+    fileprivate static let size = Option("size", "N", "Bytes of text in a message (200)")
+    fileprivate static let timeout = Option(
+        "timeout", "MILLISECONDS", "How long to wait for a reply or an owed delivery (30000)")
+    fileprivate static let topics = Option("topics", "N", "Topics to publish to")
+    fileprivate static let users = Option("users", "N", "Users who own the topics")
+    fileprivate static let streams = Option("streams", "N", "Open streams")
+    fileprivate static let members = Option(flag: "members", "Give each stream a user of its own")
+    fileprivate static let stalled = Option("stalled", "N", "Further streams that never read")
+    fileprivate static let window = Option("window", "N", "How many messages publishing may be ahead of delivery")
+    fileprivate static let devices = Option("devices", "N", "Devices to register")
+    fileprivate static let receiver = Option("receiver", "HOST:PORT", "Where the pushes are received")
+    fileprivate static let batch = Option("batch", "N", "Points in one write")
+    fileprivate static let series = Option("series", "N", "Distinct series")
+    fileprivate static let api = Option(
+        "api", "native|ntfy|nats", "ntfy is for publish, fanout and idle, and nats for publish",
+        suggestions: .cases(of: Plan.API.self))
+    fileprivate static let nodes = Option("nodes", "N", "Start a throwaway cluster of this size (1)")
+    fileprivate static let servers = Option("url", "URLS", "Use running servers instead (comma-separated, without TLS)")
+    fileprivate static let pid = Option("pid", "IDS", "Their processes on this machine, for CPU and memory")
+    fileprivate static let keep = Option(flag: "keep", "Leave the test's users and topics on them, as fill always does")
+}
+
 /// The command line of `tocsin bench`, checked.
 @CoreActor
 struct BenchOptions {
-    private static let ranges: [String: ClosedRange<Int>] = [
-        "nodes": 1...25, "seconds": 1...86_400, "messages": 1...30_000_000, "rate": 1...10_000_000,
-        "connections": 1...50_000, "size": Plan.smallestBodyByteCount...256 * 1_024, "timeout": 1...3_600_000,
-        "topics": 1...1_000_000, "users": 1...1_000_000, "streams": 1...1_000_000, "stalled": 0...1_000_000,
-        "devices": 0...3_000_000, "window": 1...1_000_000, "batch": 1...100_000, "series": 1...10_000,
-    ]
+    /// The options that every test has.
+    static let common: [Option] = [.seconds, .timeout, .api, .nodes, .servers, .pid, .keep, .json]
 
     let plan: Plan
     let nodeCount: Int
@@ -24,22 +47,12 @@ struct BenchOptions {
     let receiver: HostPort?
     let printsJSON: Bool
 
-    init(_ words: [String], environment: [String: String]) throws {
-        let names = Plan.Workload.allCases.map(\.rawValue).joined(separator: ", ")
-        let flags: Set = ["json", "keep", "members"]
-        let any = try Arguments(words, options: Set(Self.ranges.keys).union(Self.textOptions), flags: flags)
-        guard any.positionals.count == 1, let workload = Plan.Workload(rawValue: any.positionals[0].lowercased()) else {
-            throw CommandError.usage("give one of these tests: \(names).")
-        }
-        let hasStreams = workload == .fanout || workload == .idle
-        let arguments = try Arguments(
-            words, options: Self.options(of: workload), flags: hasStreams ? flags : flags.subtracting(["members"]))
-        plan = try Self.plan(workload, arguments)
-        printsJSON = arguments.has("json")
-        nodeCount = try Self.number("nodes", in: arguments) ?? 1
-        addresses = try arguments.all("url").flatMap { $0.split(separator: ",", omittingEmptySubsequences: false) }
-            .map { try Self.address(of: String($0).withoutOuterSpaces) }
-        processes = try arguments.all("pid").flatMap { $0.split(separator: ",") }.map { text in
+    init(_ workload: Plan.Workload, _ call: Invocation) throws {
+        plan = try Self.plan(workload, call)
+        printsJSON = call.has(.json)
+        nodeCount = try call.number(.nodes, in: 1...25) ?? 1
+        addresses = try call.all(.servers).flatMap { try Self.addresses(in: $0) }
+        processes = try call.all(.pid).flatMap { $0.split(separator: ",") }.map { text in
             guard let id = Int32(String(text).withoutOuterSpaces), access("/proc/\(id)/task", F_OK) == 0 else {
                 throw CommandError.usage(
                     "--pid: there is no process \(String(reflecting: String(text))) on this machine.")
@@ -52,11 +65,11 @@ struct BenchOptions {
             }
             credential = .user(nil)
         } else {
-            guard arguments["nodes"] == nil else { throw CommandError.usage("give --nodes or --url, not both.") }
-            credential = try Self.credential(for: plan.api, in: environment.filter { !$0.value.isEmpty })
+            guard call[.nodes] == nil else { throw CommandError.usage("give --nodes or --url, not both.") }
+            credential = try Self.credential(for: plan.api, call)
         }
         let loopback = addresses.allSatisfy(\.isLoopback) ? HostPort(host: "127.0.0.1", port: 0) : nil
-        receiver = workload == .push ? try arguments["receiver"].map { try HostPort(parsing: $0) } ?? loopback : nil
+        receiver = workload == .push ? try call[.receiver].map { try HostPort(parsing: $0) } ?? loopback : nil
         guard workload != .push || receiver?.isWildcard == false else {
             throw CommandError.usage("--receiver needs the host and port by which the nodes reach this machine.")
         }
@@ -69,36 +82,45 @@ struct BenchOptions {
         }
     }
 
-    private static let textOptions: Set = ["api", "url", "pid", "receiver"]
-
-    private static func options(of workload: Plan.Workload) -> Set<String> {
-        let common: Set = ["api", "url", "pid", "nodes", "seconds", "size", "timeout"]
-        let load = common.union(["messages", "rate", "connections"])
+    static func options(of workload: Plan.Workload) -> [Option] {
+        let load: [Option] = [.messages, .rate, .connections, .size]
         return switch workload {
-        case .publish, .catchup: load.union(["topics", "users"])
-        case .fanout: load.union(["streams", "stalled", "window"])
-        case .idle: common.union(["streams"])
-        case .push: load.union(["devices", "window", "receiver"])
-        case .fill: load.union(["topics", "users", "devices"])
-        case .metrics: common.subtracting(["size"]).union(["rate", "connections", "batch", "series"])
+        case .publish, .catchup: [.topics, .users] + load
+        case .fanout: [.streams, .members, .stalled, .window] + load
+        case .idle: [.streams, .members, .size]
+        case .push: [.devices, .window, .receiver] + load
+        case .fill: [.topics, .users, .devices] + load
+        case .metrics: [.batch, .series, .rate, .connections]
         }
     }
 
-    private static func plan(_ workload: Plan.Workload, _ arguments: Arguments) throws -> Plan {
+    private static func plan(_ workload: Plan.Workload, _ call: Invocation) throws -> Plan {
         var plan = Plan(workload)
-        let (seconds, messages) = (try number("seconds", in: arguments), try number("messages", in: arguments))
-        if seconds != nil || messages != nil { (plan.seconds, plan.messages) = (seconds, messages) }
-        plan.rate = try number("rate", in: arguments)
-        let fields: [String: WritableKeyPath<Plan, Int>] = [
-            "connections": \.connections, "size": \.bodyByteCount, "timeout": \.timeoutMilliseconds, "users": \.users,
-            "topics": \.topics, "streams": \.streams, "stalled": \.stalledStreams, "devices": \.devices,
-            "window": \.window, "batch": \.batchSize, "series": \.series,
+        if call.has(.seconds) || call.has(.messages) {
+            plan.seconds = try call.number(.seconds, in: 1...86_400)
+            plan.messages = try call.number(.messages, in: 1...30_000_000)
+        }
+        plan.rate = try call.number(.rate, in: 1...10_000_000)
+        let fields: [(Option, WritableKeyPath<Plan, Int>, ClosedRange<Int>)] = [
+            (.connections, \.connections, 1...50_000),
+            (.size, \.bodyByteCount, Plan.smallestBodyByteCount...262_144),
+            (.timeout, \.timeoutMilliseconds, 1...3_600_000),
+            (.users, \.users, 1...1_000_000),
+            (.topics, \.topics, 1...1_000_000),
+            (.streams, \.streams, 1...1_000_000),
+            (.stalled, \.stalledStreams, 0...1_000_000),
+            (.devices, \.devices, 0...3_000_000),
+            (.window, \.window, 1...1_000_000),
+            (.batch, \.batchSize, 1...100_000),
+            (.series, \.series, 1...10_000),
         ]
-        for (name, field) in fields { plan[keyPath: field] = try number(name, in: arguments) ?? plan[keyPath: field] }
-        if arguments["topics"] == nil { plan.topics = workload == .fill ? plan.users : max(plan.topics, plan.users) }
+        for (option, field, range) in fields {
+            if let number = try call.number(option, in: range) { plan[keyPath: field] = number }
+        }
+        if !call.has(.topics) { plan.topics = workload == .fill ? plan.users : max(plan.topics, plan.users) }
         guard workload != .push || plan.devices > 0 else { throw CommandError("the push test needs a device.") }
-        plan.hasMembers = arguments.has("members")
-        plan.keepsData = plan.keepsData || arguments.has("keep")
+        plan.hasMembers = call.has(.members)
+        plan.keepsData = plan.keepsData || call.has(.keep)
 
         let apis: [Plan.API] =
             switch workload {
@@ -106,7 +128,7 @@ struct BenchOptions {
             case .fanout, .idle: [.native, .ntfy]
             case .catchup, .push, .fill, .metrics: [.native]
             }
-        guard let api = Plan.API(rawValue: arguments["api"]?.lowercased() ?? "native"), apis.contains(api) else {
+        guard let api = Plan.API(rawValue: call[.api]?.lowercased() ?? "native"), apis.contains(api) else {
             throw CommandError.usage(
                 "--api for \(workload) is one of: \(apis.map(\.rawValue).joined(separator: ", ")).")
         }
@@ -114,34 +136,23 @@ struct BenchOptions {
         return plan
     }
 
-    /// Digits may be grouped, as in 10,000.
-    private static func number(_ name: String, in arguments: Arguments) throws -> Int? {
-        guard let text = arguments[name], let range = ranges[name] else { return nil }
-        let groups = text.withoutOuterSpaces.split(omittingEmptySubsequences: false) { $0 == "," || $0 == "_" }
-        guard groups.dropFirst().allSatisfy({ $0.count == 3 }), let value = Int(groups.joined()), range.contains(value)
-        else {
-            throw CommandError.usage("--\(name) takes a whole number from \(range.lowerBound) to \(range.upperBound).")
+    private static func addresses(in list: String) throws -> [HostPort] {
+        // Only the host and the port are used, so a NATS server's address can be read as an http one.
+        try Invocation.nodes(in: list.lowercased().replacing("nats://", with: "http://")).map { node in
+            guard !node.hasPrefix("https:") else {
+                throw CommandError("load tests do not speak TLS. Give a node's http address.")
+            }
+            guard !node.dropFirst("http://".count).contains("/"), let url = ParsedURL(node) else {
+                throw CommandError.usage("--url takes addresses such as http://127.0.0.1:7700, with no path.")
+            }
+            return HostPort(host: url.host, port: url.port)
         }
-        return value
-    }
-
-    private static func address(of text: String) throws -> HostPort {
-        let parts = text.split(separator: "://", maxSplits: 1)
-        let (scheme, rest) = parts.count == 2 ? (parts[0].lowercased(), parts[1]) : ("http", text[...])
-        guard scheme != "https" else { throw CommandError("load tests do not speak TLS. Give a node's http address.") }
-        guard scheme == "http" || scheme == "nats", rest.split(separator: "/").count == 1,
-            let url = ParsedURL("http://" + rest), !url.hasUserInfo
-        else {
-            throw CommandError.usage("--url takes addresses such as http://127.0.0.1:7700, with no path or password.")
-        }
-        return HostPort(host: url.host, port: url.port)
     }
 
     /// The operator's token is never sent to what may be another product.
-    private static func credential(for api: Plan.API, in environment: [String: String]) throws -> Target.Credential {
-        let isUser = environment["TOCSIN_TOKEN"] != nil || api != .native
-        let token = isUser ? environment["TOCSIN_TOKEN"] : try OperatorClient.token(of: .operator, in: environment)
-        guard let token = token?.withoutOuterSpaces else { return .user(nil) }
+    private static func credential(for api: Plan.API, _ call: Invocation) throws -> Target.Credential {
+        let isUser = call.userToken != nil || api != .native
+        guard let token = isUser ? call.userToken : try call.operatorToken() else { return .user(nil) }
         guard token.utf8.allSatisfy({ $0 >= 0x20 }) else { throw CommandError("the token holds a control character.") }
         return isUser ? .user(token) : .operator(token)
     }

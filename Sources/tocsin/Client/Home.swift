@@ -10,10 +10,10 @@ struct Home {
     let folder: URL
 
     init(_ environment: [String: String]) {
-        let given = environment.filter { !$0.value.isEmpty }
-        let home = given["HOME"] ?? getpwuid(getuid()).map { String(cString: $0.pointee.pw_dir) } ?? "/nonexistent"
-        let data = given["XDG_DATA_HOME"] ?? home + "/.local/share"
-        folder = URL(filePath: given["TOCSIN_HOME"] ?? data + "/tocsin", directoryHint: .isDirectory).absoluteURL
+        let home =
+            environment["HOME"] ?? getpwuid(getuid()).map { String(cString: $0.pointee.pw_dir) } ?? "/nonexistent"
+        let data = environment["XDG_DATA_HOME"] ?? home + "/.local/share"
+        folder = URL(filePath: environment["TOCSIN_HOME"] ?? data + "/tocsin", directoryHint: .isDirectory).absoluteURL
     }
 
     var loginStore: URL { folder.appending(path: "login.db") }

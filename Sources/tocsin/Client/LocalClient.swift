@@ -1,17 +1,16 @@
 import FoundationEssentials
 import TocsinEventLoop
 import TocsinKit
-import TocsinUnicode
 
-/// The client and the store that a command's environment calls for.
+/// TocsinKit's client with a store on this machine, for the commands that also work offline.
 @CoreActor
 struct LocalClient {
-    enum Choice {
+    enum StoreChoice {
         /// The store of `TOCSIN_TOKEN`, or else that of `tocsin login`.
-        case usual
-        /// That of `tocsin login`, whether or not somebody is signed in.
+        case automatic
+        /// The store of `tocsin login`, whether or not somebody is signed in.
         case login
-        /// As `usual`, with nothing kept.
+        /// A store in memory, with the credentials that `automatic` would use.
         case memory
     }
 
@@ -23,34 +22,40 @@ struct LocalClient {
 
     let client: TocsinClient
     let home: Home
-    /// Nil for one in memory.
+    /// The store's file, or nil if the store is in memory.
     let store: URL?
     private let isOffline: Bool
 
-    init(_ call: Invocation, _ choice: Choice = .usual) throws {
-        let environment = call.environment.filter { !$0.value.isEmpty }
-        (home, isOffline) = (Home(environment), call.arguments.has("offline"))
+    init(_ call: Invocation, _ choice: StoreChoice = .automatic) throws {
+        home = Home(call.environment)
+        isOffline = call.has(.offline)
         var options = TocsinClient.Options()
-        options.transport = try CurlTransport(caFile: environment["TOCSIN_CA_FILE"])
+        options.transport = try CurlTransport(caFile: call.caFile)
         guard choice != .login else {
-            (store, client) = (home.loginStore, try TocsinClient(storeAt: home.loginStore, options: options))
+            store = home.loginStore
+            client = try TocsinClient(storeAt: home.loginStore, options: options)
             return
         }
-        options.nodes = try (call.arguments["url"] ?? environment["TOCSIN_URL"]).map(OperatorClient.urls)
-        var (token, location) = (environment["TOCSIN_TOKEN"]?.withoutOuterSpaces, URL?.none)
+        options.nodes = try call.givenNodes()
+        var token = call.userToken
+        let location: URL
         if let token {
             location = home.store(forToken: token)
         } else if let login = try home.savedLogin() {
             location = home.loginStore
-            if choice == .memory { (token, options.nodes) = (login.token, options.nodes ?? login.nodes) }
+            if choice == .memory {
+                token = login.token
+                options.nodes = options.nodes ?? login.nodes
+            }
         } else if isOffline, home.tokenStores.count == 1 {
             location = home.tokenStores[0]
         } else {
             throw CommandError("this needs \"tocsin login\", or a user's token in TOCSIN_TOKEN.", status: .unauthorized)
         }
         if let token {
-            options.nodes = options.nodes ?? [OperatorClient.defaultURL]
-            (options.tokenProvider, options.assumesSignIn) = ({ @Sendable _ in token }, true)
+            options.nodes = options.nodes ?? Invocation.defaultNodes
+            options.tokenProvider = { @Sendable _ in token }
+            options.assumesSignIn = true
         }
         store = choice == .memory ? nil : location
         client = try TocsinClient(storeAt: store, options: options)
@@ -94,10 +99,10 @@ struct LocalClient {
         do {
             settled = try await client.send(through: item.id)
         } catch let error as TocsinError where error.kind != .storage {
-            let fate =
+            let advice =
                 store == nil
                 ? "It is not kept." : "It waits in the outbox, which the next \"tocsin sync\" or \"publish\" sends."
-            throw CommandError("\(error)\n\(fate)", status: store == nil ? .failure : ExitStatus(of: error))
+            throw CommandError("\(error)\n\(advice)", status: store == nil ? .failure : ExitStatus(of: error))
         }
         guard let settled else {
             throw CommandError("another command took it out of the outbox. It may have been sent.")
@@ -111,18 +116,3 @@ struct LocalClient {
 }
 
 func warn(_ text: String) { Terminal.errors.write("tocsin: \(text.printable)\n") }
-
-extension Invocation {
-    /// For a command that has no actions. `usage` is shown when the number of operands is not within `counts`.
-    init(
-        _ words: [String], environment: [String: String], usage: String, counts: ClosedRange<Int>,
-        options: Set<String> = [], flags: Set<String> = [], letters: [String: String] = [:], optional: Set<String> = []
-    ) throws {
-        let arguments = try Arguments(
-            words, options: options.union(["url"]), flags: flags.union(["json"]), letters: letters, optional: optional)
-        guard counts.contains(arguments.positionals.count), arguments.positionals.first != "" else {
-            throw CommandError.usage("say \"tocsin \(usage)\", and quote a name that has spaces. --help has examples.")
-        }
-        self.init(arguments: arguments, operands: arguments.positionals, environment: environment)
-    }
-}

@@ -3,38 +3,37 @@ import Glibc
 import TocsinEventLoop
 import TocsinKit
 
-enum LoginCommand: Command {
-    static let name = "login"
-    static let summary = "Sign in, and save that for the other commands"
-    static let help = """
-        Usage: tocsin login [NAME] [--url URLS] [--password-stdin]
-               tocsin login --token-stdin [--url URLS]
+extension Option {
+    fileprivate static let tokenStdin = Option(
+        flag: "token-stdin", "Sign in with the token on standard input, and not with a password")
+    fileprivate static let discardOutbox = Option(flag: "discard-outbox", "Give up what the outbox has not sent")
+}
 
-          tocsin login ana --url https://a.example.com,https://b.example.com
-          tocsin login --token-stdin < token.txt
+@CoreActor
+enum LoginCommand {
+    static let command = Command(
+        "login", "Sign in, and save that for the other commands",
+        operands: [Operand("NAME", .optional)], options: [.url, .passwordStdin, .tokenStdin, .json],
+        details: """
+              tocsin login ana --url https://a.example.com,https://b.example.com
+              tocsin login --token-stdin < token.txt
 
-        It asks for what it is not given. The token is saved in TOCSIN_HOME (~/.local/share/tocsin), where only you can
-        read it, and the password is not. The nodes are those in --url or TOCSIN_URL, or those of the last sign-in, or
-        http://127.0.0.1:7700. --json prints the user.
-        """
+            It asks for what it is not given. The token is saved in TOCSIN_HOME (~/.local/share/tocsin), where only you
+            can read it, and the password is not. The nodes are those in --url or TOCSIN_URL, or those of the last
+            sign-in, or http://127.0.0.1:7700. --json prints the user.
+            """,
+        run: run)
 
-    @CoreActor
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let call = try Invocation(
-            arguments, environment: environment, usage: "login NAME --url URLS", counts: 0...1,
-            flags: ["password-stdin", "token-stdin"])
+    private static func run(_ call: Invocation) async throws {
         guard call.operands.first?.contains("://") != true else {
             throw CommandError.usage("say \"tocsin login NAME --url URLS\".")
         }
         let client = try LocalClient(call, .login).client
         let earlier = try await client.fetch(.account)
-        let given = call.arguments["url"] ?? environment["TOCSIN_URL"].flatMap { $0.isEmpty ? nil : $0 }
-        let nodes =
-            if given == nil, let earlier { earlier.nodes } else {
-                try NodeAddress.list(given ?? OperatorClient.defaultURL, scheme: "http")
-            }
+        let saved = earlier?.nodes.map(\.absoluteString)
+        let nodes = try (call.givenNodes() ?? saved ?? Invocation.defaultNodes).compactMap { URL(string: $0) }
         let user: User
-        if call.arguments.has("token-stdin") {
+        if call.has(.tokenStdin) {
             user = try await client.signIn(to: nodes, token: PasswordInput.read(prompt: "Token: ", isNew: false))
         } else {
             let name = try call.operands.first ?? earlier?.user?.name ?? askName()
@@ -44,8 +43,7 @@ enum LoginCommand: Command {
             user = try await client.signIn(to: nodes, name: name, password: password)
         }
         call.report(user, "Signed in as \(user.name).")
-        if environment["TOCSIN_TOKEN"]?.isEmpty == false { warn("TOCSIN_TOKEN is set, and is used in its place.") }
-        return 0
+        if call.userToken != nil { warn("TOCSIN_TOKEN is set, and is used in its place.") }
     }
 
     private static func askName() throws -> String {
@@ -55,24 +53,22 @@ enum LoginCommand: Command {
     }
 }
 
-enum LogoutCommand: Command {
-    static let name = "logout"
-    static let summary = "Sign out, and wipe the local copy"
-    static let help = """
-        Usage: tocsin logout [--discard-outbox]
+@CoreActor
+enum LogoutCommand {
+    static let command = Command(
+        "logout", "Sign out, and wipe the local copy",
+        options: [.discardOutbox, .url, .json],
+        details: """
+            A token that came from a password is ended. One that was given is only forgotten. With TOCSIN_TOKEN set, it
+            is that token's local copy that is wiped. While the outbox has items that wait, or messages that failed, it
+            does nothing without --discard-outbox.
+            """,
+        run: run)
 
-        A token that came from a password is ended. One that was given is only forgotten. With TOCSIN_TOKEN set, it is
-        that token's local copy that is wiped. While the outbox has items that wait, or messages that failed, it
-        does nothing without --discard-outbox.
-        """
-
-    @CoreActor
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let call = try Invocation(
-            arguments, environment: environment, usage: "logout", counts: 0...0, flags: ["discard-outbox"])
-        let client = try LocalClient(call, environment["TOCSIN_TOKEN"]?.isEmpty == false ? .usual : .login).client
+    private static func run(_ call: Invocation) async throws {
+        let client = try LocalClient(call, call.userToken == nil ? .login : .automatic).client
         do {
-            guard try await client.signOut(discardingOutbox: call.arguments.has("discard-outbox")) else {
+            guard try await client.signOut(discardingOutbox: call.has(.discardOutbox)) else {
                 throw CommandError(
                     "the local copy is wiped, but no node could end the token. Run this again later.",
                     status: .unreachable)
@@ -81,6 +77,5 @@ enum LogoutCommand: Command {
             throw CommandError("\(error) \"tocsin outbox\" lists them, and --discard-outbox gives them up.")
         }
         call.report([String: String](), "Signed out.")
-        return 0
     }
 }

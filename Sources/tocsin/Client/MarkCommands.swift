@@ -1,32 +1,28 @@
 import TocsinEventLoop
 import TocsinKit
 
-enum AckCommand: Command {
-    static let name = "ack"
-    static let summary = "Acknowledge a message, which ends its paging for everybody"
-    static let help = """
-        Usage: tocsin ack [TOPIC] ID
-               tocsin ack TOPIC
+@CoreActor
+enum AckCommand {
+    static let command = Command(
+        "ack", "Acknowledge a message, which ends its paging for everybody",
+        operands: [.optionalTopic, Operand("ID")], options: [.url, .json],
+        details: """
+              tocsin ack 0aZk3Tq9Lm2X
+              tocsin ack alerts
 
-          tocsin ack 0aZk3Tq9Lm2X
-          tocsin ack alerts
+            With only a topic, it takes the latest page there that is still open, or else the latest message that is no
+            resolution. --json prints the acknowledgement.
+            When no node answers, it waits in the outbox, and paging goes on until "tocsin sync" has sent it.
+            """,
+        footer: LocalClient.help, run: run)
 
-        With only a topic, it takes the latest page there that is still open, or else the latest message that is no
-        resolution. --json prints the acknowledgement.
-        When no node answers, it waits in the outbox, and paging goes on until "tocsin sync" has sent it.
-
-        \(LocalClient.help)
-        """
-
-    @CoreActor
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let call = try Invocation(arguments, environment: environment, usage: "ack [TOPIC] ID", counts: 1...2)
+    private static func run(_ call: Invocation) async throws {
         let local = try LocalClient(call)
         let message: Message
         switch try await local.subject(of: call) {
         case .message(let found): message = found
         case .topic(let topic):
-            let recent = try await local.client.fetch(.messages(in: topic.id, limit: depth))
+            let recent = try await local.client.fetch(.messages(in: topic.id, limit: searchLimit))
             let latest = latestOpenPage(among: recent) ?? recent.first { $0.message.state != .resolved }
             guard let latest else { throw CommandError("\(topic.name) has no message to acknowledge.") }
             message = latest.message
@@ -35,53 +31,55 @@ enum AckCommand: Command {
         // Somebody else may have been first, and the time is the node's.
         _ = try? await local.client.sync()
         guard let acknowledgement = try await local.client.fetch(.message(message.id))?.acknowledgement else {
-            return 0
+            return
         }
         let text = (message.title.isEmpty ? message.body : message.title).prefix { !$0.isNewline }.prefix(60)
         call.report(acknowledgement, "\(message.id) (\(text)) is acknowledged by \(acknowledgement.userName).")
-        return 0
     }
 
     /// How many of a topic's latest messages are looked through.
-    private static let depth = 1000
+    private static let searchLimit = 1000
 
-    /// `recent` has the latest first. A message stands for the earlier ones with its key.
+    /// `recent` has the latest first. Of the messages that share a key, only the latest counts.
     private static func latestOpenPage(among recent: [StoredMessage]) -> StoredMessage? {
-        var keys: Set<String> = []
+        var seenKeys: Set<String> = []
         return recent.first { entry in
             let message = entry.message
-            return (message.key.map { keys.insert($0).inserted } ?? true) && entry.acknowledgement == nil
-                && (message.state == .firing || message.state == nil && message.repeatSeconds != nil)
+            if let key = message.key, !seenKeys.insert(key).inserted { return false }
+            let isPage = message.state == .firing || (message.state == nil && message.repeatSeconds != nil)
+            return isPage && entry.acknowledgement == nil
         }
     }
 }
 
-enum ReadCommand: Command {
-    static let name = "read"
-    static let summary = "Mark a message or a whole topic read, on all your devices"
-    static let help = """
-        Usage: tocsin read [TOPIC] ID
-               tocsin read TOPIC
+@CoreActor
+enum ReadCommand {
+    static let command = Command(
+        "read", "Mark a message or a whole topic read, on all your devices",
+        operands: [.optionalTopic, Operand("ID")], options: [.url, .json],
+        details: """
+              tocsin read 0aZk3Tq9Lm2X
+              tocsin read alerts
 
-        When no node answers, the mark waits in the outbox. --json prints {"marked"}.
+            With only a topic, it marks all of that topic's messages.
+            When no node answers, the mark waits in the outbox. --json prints {"marked"}.
+            """,
+        footer: LocalClient.help, run: run)
 
-        \(LocalClient.help)
-        """
-
-    @CoreActor
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let call = try Invocation(arguments, environment: environment, usage: "read TOPIC [ID]", counts: 1...2)
+    private static func run(_ call: Invocation) async throws {
         let local = try LocalClient(call)
-        let (item, count): (OutboxItem?, Int)
+        let item: OutboxItem?
+        let count: Int
         switch try await local.subject(of: call) {
         case .message(let message):
             item = try await local.client.markRead(message.id, in: message.topicId)
             count = item == nil ? 0 : 1
-        case .topic(let topic): (item, count) = (try await local.client.markAllRead(in: topic.id), topic.unreadCount)
+        case .topic(let topic):
+            item = try await local.client.markAllRead(in: topic.id)
+            count = topic.unreadCount
         }
         try await local.deliver(item)
         call.report(["marked": count], "Marked \(count) read.")
-        return 0
     }
 }
 
@@ -93,7 +91,8 @@ extension LocalClient {
 
     /// Syncs if it can, and reads `ID`, `TOPIC ID` or `TOPIC`.
     fileprivate func subject(of call: Invocation) async throws -> Subject {
-        let (staleness, last) = (try await refresh(), call.operands[call.operands.count - 1])
+        let staleness = try await refresh()
+        let last = call.operands[call.operands.count - 1]
         let message = try await client.fetch(.message(last))?.message
         if call.operands.count == 1 {
             if let message { return .message(message) }
@@ -106,7 +105,7 @@ extension LocalClient {
         throw CommandError("there is no \(what) \(String(reflecting: last)). \(staleness?.description ?? "")")
     }
 
-    /// Without an item, an earlier one for the same mark may still wait.
+    /// `item` is nil when the mark was made earlier. That mark may still wait, so the whole outbox is then sent.
     fileprivate func deliver(_ item: OutboxItem?) async throws {
         let waiting = try await client.fetch(.outbox).last { $0.state == .waiting }
         if let last = item ?? waiting { _ = try await deliver(last) }

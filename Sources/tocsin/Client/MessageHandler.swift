@@ -10,7 +10,7 @@ struct MessageHandler {
 
     let command: String
 
-    /// Returns nil for a success, and otherwise what completes the sentence "the command".
+    /// Returns nil for a success, and otherwise what went wrong, such as "exited with 3".
     func run(for message: Message, in topic: String, input: String) async -> String? {
         let values = [
             "ID": message.id, "TOPIC": topic, "TOPIC_ID": message.topicId, "TIME": message.createdAt.description,
@@ -28,7 +28,8 @@ struct MessageHandler {
     }
 
     private func run(variables: [(String, String)], input: String) -> String? {
-        var (ends, id): ([Int32], pid_t) = ([0, 0], 0)
+        var ends: [Int32] = [0, 0]
+        var id: pid_t = 0
         guard pipe(&ends) == 0 else { return "could not be started: \(String(cString: strerror(errno)))" }
         for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }
         let code = Spawn.start(

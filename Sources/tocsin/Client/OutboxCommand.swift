@@ -2,36 +2,33 @@ import FoundationEssentials
 import TocsinEventLoop
 import TocsinKit
 
-enum OutboxCommand: Command {
-    static let name = "outbox"
-    static let summary = "Show what waits to be sent, and what a node refused"
-    static let help = """
-        Usage: tocsin outbox [list] [--all]      --all adds what was sent last
-               tocsin outbox retry [ID…]         Queue failed items again; all of them without an id
-               tocsin outbox discard [ID…]       Give items up; all failed ones without an id
-               tocsin outbox adopt               Take over the messages that wait under other tokens
-
-        Each token has an outbox of its own. After replacing one, "adopt" has its messages sent with the new one. An id
-        may be cut short. None of these uses the network: "tocsin sync" sends. Each takes --json.
-
-        \(LocalClient.help)
-        """
-
-    @CoreActor
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let actions = [
-            Action(name: "list", flags: ["all"], run: list), Action(name: "retry", operands: ["ID…"], run: retry),
-            Action(name: "discard", operands: ["ID…"], run: discard), Action(name: "adopt", run: adopt),
-        ]
-        return try await Action.run(actions, of: name, arguments: arguments, environment: environment)
-    }
+extension Option {
+    fileprivate static let all = Option(flag: "all", "Also list what was sent last")
 }
 
 @CoreActor
-extension OutboxCommand {
+enum OutboxCommand {
+    static let command = Command(
+        "outbox", "Show what waits to be sent, and what a node refused",
+        actions: [
+            Action("list", options: [.all], run: list),
+            Action("retry", [Operand("ID", .any)], run: retry),
+            Action("discard", [Operand("ID", .any)], run: discard),
+            Action("adopt", run: adopt),
+        ],
+        options: [.url, .json],
+        details: """
+            retry queues failed items again, and discard gives items up. Without an id, both take all that have failed.
+            adopt takes over the messages that wait under other tokens.
+
+            Each token has an outbox of its own. After replacing one, "adopt" has its messages sent with the new one. An
+            id may be cut short. None of these uses the network: "tocsin sync" sends.
+            """,
+        footer: LocalClient.help)
+
     private static func list(_ call: Invocation) async throws {
         let local = try LocalClient(call)
-        let items = try await local.client.fetch(.outbox).filter { $0.state != .sent || call.arguments.has("all") }
+        let items = try await local.client.fetch(.outbox).filter { $0.state != .sent || call.has(.all) }
         call.list(items, headings: ["ID", "ADDED", "STATE", "TOPIC", "WHAT", "REASON"]) {
             [String($0.id.prefix(8)), $0.createdAt.localText, $0.state.rawValue, $0.topic, $0.excerpt, $0.reason ?? ""]
         }

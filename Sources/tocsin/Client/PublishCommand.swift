@@ -3,74 +3,75 @@ import TocsinEventLoop
 import TocsinKit
 import TocsinUnicode
 
-enum PublishCommand: Command {
-    static let name = "publish"
-    static let summary = "Send a message, or keep it until a node answers"
-    static let help = """
-        Usage: tocsin publish TOPIC [TEXT] [OPTIONS]
+extension Option {
+    fileprivate static let title = Option("title", "TEXT", "The message's title", letter: "t", mayBeEmpty: true)
+    fileprivate static let priority = Option(
+        "priority", "N", "1 to 5, or min, low, default, high or urgent", letter: "p",
+        suggestions: .words(["min", "low", "default", "high", "urgent"]), mayBeEmpty: true)
+    fileprivate static let tags = Option("tags", "A,B", "The message's tags", mayBeEmpty: true)
+    fileprivate static let link = Option("link", "URL", "What a tap on the notification opens", mayBeEmpty: true)
+    fileprivate static let key = Option("key", "KEY", "Ties the messages of one incident together", mayBeEmpty: true)
+    fileprivate static let state = Option(
+        "state", "STATE", "firing or resolved", suggestions: .words(["firing", "resolved"]), mayBeEmpty: true)
+    fileprivate static let repeatInterval = Option(
+        "repeat", "1m", "Push again this often until somebody acknowledges it", mayBeEmpty: true)
+    fileprivate static let delay = Option(
+        "delay", "10m", "Hold it back this long after a node has taken it", mayBeEmpty: true)
+    fileprivate static let markdown = Option(flag: "markdown", "The text is Markdown")
+}
 
-          tocsin publish alerts "disk full" --title db1 --priority high
-          df -h | tocsin publish alerts --title "Disks of $(hostname)"
-          tocsin publish alerts "db1 is down" --key db1 --repeat 1m --priority 5
-          tocsin publish alerts "db1 is back" --key db1 --state resolved
+@CoreActor
+enum PublishCommand {
+    static let command = Command(
+        "publish", "Send a message, or keep it until a node answers",
+        operands: [.topic, Operand("TEXT", .any, mayBeEmpty: true)],
+        options: [.title, .priority, .tags, .link, .key, .state, .repeatInterval, .delay, .markdown, .url, .json],
+        details: """
+              tocsin publish alerts "disk full" --title db1 --priority high
+              df -h | tocsin publish alerts --title "Disks of $(hostname)"
+              tocsin publish alerts "db1 is down" --key db1 --repeat 1m --priority 5
+              tocsin publish alerts "db1 is back" --key db1 --state resolved
 
-        Without TEXT it reads standard input. Put -- before a text that begins with two dashes. A topic that does not
-        exist is made. Reach one that was shared with you by its id or an alias.
+            Without TEXT it reads standard input. Put -- before a text that begins with two dashes. A topic that does
+            not exist is made. Reach one that was shared with you by its id or an alias.
 
-          -t, --title TEXT
-          -p, --priority N     1 to 5, or min, low, default, high or urgent
-          --tags A,B
-          --link URL           What a tap on the notification opens
-          --key KEY            Ties the messages of one incident together
-          --state STATE        firing or resolved
-          --repeat 1m          Push again this often until somebody acknowledges it
-          --delay 10m          Hold it back this long after a node has taken it
-          --markdown
-          --json               Print the message as it was accepted
+            It exits with 0 when a node has accepted the message. With 75 it waits in the outbox, and the next
+            "publish", "sync" or "watch" sends it, once: do not publish it again. --json prints the message as it was
+            accepted.
+            """,
+        footer: LocalClient.help, run: run)
 
-        It exits with 0 when a node has accepted the message. With 75 it waits in the outbox, and the next "publish",
-        "sync" or "watch" sends it, once: do not publish it again.
-
-        \(LocalClient.help)
-        """
-
-    @CoreActor
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let options: Set = ["title", "priority", "tags", "link", "key", "state", "repeat", "delay"]
-        let call = try Invocation(
-            arguments, environment: environment, usage: "publish TOPIC TEXT", counts: 1...Int.max, options: options,
-            flags: ["markdown"], letters: ["-t": "title", "-p": "priority"], optional: options)
+    private static func run(_ call: Invocation) async throws {
         let draft = try draft(of: call)
         let item: OutboxItem
         do {
-            item = try await send(draft, call, .usual)
+            item = try await send(draft, call, .automatic)
         } catch let error as UnusableStore {
             // A full disk is just what an alert may be about.
             warn("\(error.cause) The message is sent without the outbox.")
             item = try await send(draft, call, .memory)
         }
-        guard let message = item.message else { return 0 }
-        if call.arguments.has("json") || Terminal.output.isInteractive {
+        guard let message = item.message else { return }
+        if call.has(.json) || Terminal.output.isInteractive {
             let count = item.devices ?? 0
             call.report(message, "Published \(message.id), for \(count) device\(count == 1 ? "" : "s").")
         }
-        return 0
     }
 
     private struct UnusableStore: Error {
         let cause: TocsinError
     }
 
-    @CoreActor
-    private static func send(_ draft: MessageDraft, _ call: Invocation, _ choice: LocalClient.Choice) async throws
+    private static func send(_ draft: MessageDraft, _ call: Invocation, _ choice: LocalClient.StoreChoice) async throws
         -> OutboxItem
     {
-        let (local, item): (LocalClient, OutboxItem)
+        let local: LocalClient
+        let item: OutboxItem
         do {
             local = try LocalClient(call, choice)
             item = try await local.client.publish(draft, to: call.operands[0], creatingTopic: true)
-        } catch let error as TocsinError where error.kind == .storage && choice == .usual {
-            // An outbox that is full has its way cleared first.
+        } catch let error as TocsinError where error.kind == .storage && choice == .automatic {
+            // The outbox may be full. What it holds is sent first, so that the messages keep their order.
             try? await LocalClient(call).client.sendOutbox()
             throw UnusableStore(cause: error)
         }
@@ -82,7 +83,6 @@ enum PublishCommand: Command {
     }
 
     /// A name never means a topic that was merely shared, or anybody could capture a sender's alerts by sharing one.
-    @CoreActor
     private static func reportNewTopic(of item: OutboxItem, _ local: LocalClient) async {
         warn("there was no topic \(String(reflecting: item.topic)) of your own, so it was made.")
         let others = (try? await local.client.fetch(.topics))?.filter { $0.id != item.message?.topicId }
@@ -92,20 +92,19 @@ enum PublishCommand: Command {
                 + "with \"tocsin topics subscribe \(shared.id) --alias NAME\".")
     }
 
-    @CoreActor
     private static func draft(of call: Invocation) throws -> MessageDraft {
-        let given = call.arguments
-        var draft = MessageDraft(title: given["title"] ?? "", url: given["link"], key: given["key"])
-        if let text = given["priority"] {
+        var draft = MessageDraft(title: call[.title] ?? "", url: call[.link], key: call[.key])
+        if let text = call[.priority] {
             guard let priority = Priority.parse(text) else {
                 throw CommandError.usage("--priority must be 1 to 5, or min, low, default, high or urgent.")
             }
             draft.priority = priority
         }
-        draft.tags = given.all("tags").flatMap { $0.split(separator: ",").map(String.init) }
-        (draft.state, draft.markdown) = (try call.choice("state"), given.has("markdown") ? true : nil)
-        draft.repeatSeconds = try given["repeat"].map { try Seconds.parse($0, for: "repeat") }
-        draft.delaySeconds = try given["delay"].map { try Seconds.parse($0, for: "delay") }
+        draft.tags = call.all(.tags).flatMap { $0.split(separator: ",").map(String.init) }
+        draft.state = try call.choice(.state)
+        draft.markdown = call.has(.markdown) ? true : nil
+        draft.repeatSeconds = try call.seconds(.repeatInterval)
+        draft.delaySeconds = try call.seconds(.delay)
         let words = call.operands.dropFirst()
         if !words.isEmpty, words != ["-"] {
             draft.body = words.joined(separator: " ")

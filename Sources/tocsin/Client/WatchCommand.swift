@@ -2,40 +2,40 @@ import FoundationEssentials
 import TocsinEventLoop
 import TocsinKit
 
-enum WatchCommand: Command {
-    static let name = "watch"
-    static let summary = "Print messages as they arrive, or run a command for each"
-    static let help = """
-        Usage: tocsin watch [TOPIC] [--exec COMMAND] [--resume NAME] [--json]
+extension Option {
+    fileprivate static let exec = Option(
+        "exec", "COMMAND", "Run this with sh for each message, one at a time, in place of printing it")
+    fileprivate static let resume = Option("resume", "NAME", "Go on where the last watch of this name and topic ended")
+}
 
-          tocsin watch alerts
-          tocsin watch --exec 'notify-send -- "$TOCSIN_TITLE" "$TOCSIN_BODY"'
-          tocsin watch deploys --resume deployer --exec ./deploy.sh
+@CoreActor
+enum WatchCommand {
+    static let command = Command(
+        "watch", "Print messages as they arrive, or run a command for each",
+        operands: [.optionalTopic], options: [.exec, .resume, .url, .json],
+        details: """
+              tocsin watch alerts
+              tocsin watch --exec 'notify-send -- "$TOCSIN_TITLE" "$TOCSIN_BODY"'
+              tocsin watch deploys --resume deployer --exec ./deploy.sh
 
-        It starts now, outlasts failures of nodes and of the network, misses nothing in between, and sends the outbox.
+            It starts now, outlasts failures of nodes and of the network, misses nothing in between, and sends the
+            outbox.
+            With --resume, a message that was being handled comes again, and only one such watch runs at a time.
 
-          --exec COMMAND   Run this with sh for each message, one at a time, in place of printing it
-          --resume NAME    Go on where the last watch of this name and topic ended. A message that was being
-                           handled comes again. Only one such watch runs at a time
-
-        A message is never put into the command's text. Its body is on standard input, or with --json the whole
-        message, and it is in TOCSIN_ID, TOCSIN_TOPIC, TOCSIN_TOPIC_ID, TOCSIN_TIME, TOCSIN_TITLE, TOCSIN_BODY (the
-        first 64 KiB), TOCSIN_PRIORITY, TOCSIN_TAGS, TOCSIN_LINK, TOCSIN_KEY and TOCSIN_STATE. Put those in double
-        quotes. A command that fails is reported, and the watch goes on.
-
-        \(LocalClient.help)
-        """
+            A message is never put into the command's text. Its body is on standard input, or with --json the whole
+            message, and it is in TOCSIN_ID, TOCSIN_TOPIC, TOCSIN_TOPIC_ID, TOCSIN_TIME, TOCSIN_TITLE, TOCSIN_BODY (the
+            first 64 KiB), TOCSIN_PRIORITY, TOCSIN_TAGS, TOCSIN_LINK, TOCSIN_KEY and TOCSIN_STATE. Put those in double
+            quotes. A command that fails is reported, and the watch goes on.
+            """,
+        footer: LocalClient.help, run: run)
 
     private struct OutputClosed: Error {}
 
-    @CoreActor
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let call = try Invocation(
-            arguments, environment: environment, usage: "watch TOPIC --exec COMMAND", counts: 0...1,
-            options: ["exec", "resume"])
+    private static func run(_ call: Invocation) async throws {
         let local = try LocalClient(call)
-        let (client, reference) = (local.client, call.operands.first)
-        let bookmark = call.arguments["resume"].map { "\($0)\n\(reference?.lowercased() ?? "")" }
+        let client = local.client
+        let reference = call.operands.first
+        let bookmark = call[.resume].map { "\($0)\n\(reference?.lowercased() ?? "")" }
         if let bookmark { try local.home.lock("\(local.store?.lastPathComponent ?? "") \(bookmark)") }
         let filter = TopicFilter(reference: reference, client: client)
         try await filter.resolve()
@@ -54,13 +54,11 @@ enum WatchCommand: Command {
                 try await group.next()
             }
         } catch is OutputClosed {}
-        return 0
     }
 
-    @CoreActor
     private static func handle(_ message: Message, in topic: String, _ call: Invocation) async throws {
-        let json = call.arguments.has("json") ? Invocation.line(message) : nil
-        if let command = call.arguments["exec"] {
+        let json = call.has(.json) ? Invocation.jsonLine(message) : nil
+        if let command = call[.exec] {
             let failure = await MessageHandler(command: command).run(
                 for: message, in: topic, input: json ?? message.body)
             if let failure { warn("the command for message \(message.id) \(failure).") }
@@ -71,32 +69,32 @@ enum WatchCommand: Command {
     }
 
     /// Throws when the sign-in is refused.
-    @CoreActor
     private static func reportConnection(of local: LocalClient, watching reference: String?) async throws {
-        var (wasLive, isTroubled) = (false, false)
+        var wasLive = false
+        var hasWarned = false
         for await state in local.client.observeConnection() {
             switch state {
             case .stopped, .connecting, .catchingUp: continue
             case .signedOut: throw CommandError("signed out.", status: .unauthorized)
             case .unauthorized(let reason): throw CommandError(reason, status: .unauthorized)
             case .offline(let reason):
-                if !isTroubled { warn("offline, and trying again. \(reason)") }
-                isTroubled = true
+                if !hasWarned { warn("offline, and trying again. \(reason)") }
+                hasWarned = true
             case .incomplete:
-                if !isTroubled { warn(LocalClient.incomplete.description) }
-                isTroubled = true
+                if !hasWarned { warn(LocalClient.incomplete.description) }
+                hasWarned = true
             case .live:
                 if !wasLive, let reference, try await local.client.fetch(.topic(reference)) == nil {
                     warn("there is no topic \(String(reflecting: reference)) yet. Waiting for it.")
                 }
-                if isTroubled || !wasLive && Terminal.errors.isInteractive { warn("connected.") }
-                (wasLive, isTroubled) = (true, false)
+                if hasWarned || !wasLive && Terminal.errors.isInteractive { warn("connected.") }
+                wasLive = true
+                hasWarned = false
                 try await local.reportGap()
             }
         }
     }
 
-    @CoreActor
     private static func reportRefusals(of local: LocalClient) async throws {
         var known = try await local.failedIDs()
         for try await items in local.client.observe(.outbox) {
@@ -114,7 +112,10 @@ private final class TopicFilter {
     private let client: TocsinClient
     private var ids: Set<String> = []
 
-    init(reference: String?, client: TocsinClient) { (self.reference, self.client) = (reference, client) }
+    init(reference: String?, client: TocsinClient) {
+        self.reference = reference
+        self.client = client
+    }
 
     func resolve() async throws {
         if let reference, let topic = try await client.fetch(.topic(reference)) { ids.insert(topic.id) }

@@ -2,28 +2,30 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel
 
-enum DoctorCommand: Command {
-    static let name = "doctor"
-    static let summary = "Check the cluster, its clocks, its address and its pushes"
-    static let help = """
-        Usage: tocsin doctor [--user NAME [--device ID]] [--url URLS]
+extension Option {
+    fileprivate static let user = Option("user", "NAME", "Send a test push to this user's devices")
+    fileprivate static let device = Option("device", "ID", "Send it only to this device of that user")
+}
 
-        It checks the members, their clocks and disks, and the public address and push credentials of each node in
-        the list. With --user it sends a test push to that user's devices. It exits with 1 if it finds a fault.
-
-        \(OperatorClient.help)
-        """
+@CoreActor
+enum DoctorCommand {
+    static let command = Command(
+        "doctor", "Check the cluster, its clocks, its address and its pushes",
+        options: [.user, .device, .url],
+        details: """
+            It checks the members, their clocks and disks, and the public address and push credentials of each node in
+            the list. With --user it sends a test push to that user's devices. It exits with 1 if it finds a fault.
+            """,
+        footer: NodeClient.operatorHelp, run: run)
 
     /// Without --device, no more than this many get a test push.
     static let deviceLimit = 20
 
-    @CoreActor
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let arguments = try Arguments(arguments, options: ["url", "user", "device"])
-        guard arguments.positionals.isEmpty, arguments["device"] == nil || arguments["user"] != nil else {
+    private static func run(_ call: Invocation) async throws {
+        guard call.has(.user) || !call.has(.device) else {
             throw CommandError.usage("say \"tocsin doctor\", or \"tocsin doctor --user NAME [--device ID]\".")
         }
-        let client = try OperatorClient(arguments: arguments, environment: environment)
+        let client = try NodeClient(call, as: .operator)
         var hasFault = false
         func show(_ findings: [Finding]) {
             for finding in findings { Terminal.output.write(finding.description.printable + "\n") }
@@ -41,14 +43,13 @@ enum DoctorCommand: Command {
         }
         show(Finding.about(checkups, members: status.nodes.map(\.name)))
         for url in Set(checkups.compactMap(\.publicUrl)).sorted() { show([await probe(publicURL: url, with: client)]) }
-        if let user = arguments["user"] {
-            show(try await pushTests(to: user, device: arguments["device"], with: client))
+        if let user = call[.user] {
+            show(try await pushTests(to: user, device: call[.device], with: client))
         }
-        return hasFault ? 1 : 0
+        if hasFault { throw SilentExit(.failure) }
     }
 
-    @CoreActor
-    private static func probe(publicURL url: String, with client: OperatorClient) async -> Finding {
+    private static func probe(publicURL url: String, with client: NodeClient) async -> Finding {
         do {
             // Without the token: the address may lead anywhere.
             let reply = try await client.http.send(
@@ -64,8 +65,7 @@ enum DoctorCommand: Command {
         }
     }
 
-    @CoreActor
-    private static func pushTests(to user: String, device id: String?, with client: OperatorClient) async throws
+    private static func pushTests(to user: String, device id: String?, with client: NodeClient) async throws
         -> [Finding]
     {
         let path = "/api/v1/users/\(user.percentEncoded())/devices"

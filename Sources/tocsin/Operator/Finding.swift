@@ -37,11 +37,11 @@ struct Finding: CustomStringConvertible {
         }
         if status.nodes.count == 1 { findings.append(Finding(.note, "With one node, every message has one copy.")) }
         if !status.settled { findings.append(Finding(.note, "Some partitions are not whole on all their replicas.")) }
-        let astray = status.nodes.filter { $0.clockOffsetMilliseconds.magnitude > clockToleranceMilliseconds }
-        findings += astray.map {
+        let skewed = status.nodes.filter { $0.clockOffsetMilliseconds.magnitude > clockToleranceMilliseconds }
+        findings += skewed.map {
             Finding(.fault, "\($0.name)'s clock is \($0.clockOffsetMilliseconds) ms from the cluster's. Run NTP on it.")
         }
-        if astray.isEmpty, status.nodes.count(where: \.answered) > 1 {
+        if skewed.isEmpty, status.nodes.count(where: \.answered) > 1 {
             findings.append(Finding(.fine, "The clocks agree to within a second."))
         }
         return findings
@@ -72,10 +72,11 @@ struct Finding: CustomStringConvertible {
         if addresses.count > 1 {
             findings.append(Finding(.fault, "The nodes differ in --public-url. Give them all the same."))
         }
-        let unseen = members.filter { name in !checkups.contains { $0.node == name } }
-        if !unseen.isEmpty {
+        let unchecked = members.filter { name in !checkups.contains { $0.node == name } }
+        if !unchecked.isEmpty {
             findings.append(
-                Finding(.note, "The settings of \(unseen.joined(separator: ", ")) were not checked. Add them to --url.")
+                Finding(
+                    .note, "The settings of \(unchecked.joined(separator: ", ")) were not checked. Add them to --url.")
             )
         }
         return findings

@@ -3,28 +3,31 @@ import TocsinReplication
 import TocsinSettings
 import TocsinStore
 
-enum RestoreCommand: Command {
-    static let name = "restore"
-    static let summary = "Put a backup into a stopped node's data folder"
-    static let help = """
-        Usage: tocsin restore FILE [--data DIR]
+extension Option {
+    fileprivate static let data = Option("data", "DIR", "The data folder of the stopped node")
+}
 
-        The folder is --data, TOCSIN_DATA or \(ServerSettings().dataDirectory). A database that is there is kept beside the new one.
-        A restored node that rejoins its cluster gets all later writes and deletions from its peers.
-        To bring back a whole cluster, restore its backup on one node, and start the others empty.
-        """
+@CoreActor
+enum RestoreCommand {
+    static let command = Command(
+        "restore", "Put a backup into a stopped node's data folder",
+        operands: [Operand("FILE")], options: [.data],
+        details: """
+            The folder is --data, TOCSIN_DATA or \(ServerSettings().dataDirectory). A database that is there is kept
+            beside the new one.
+            A restored node that rejoins its cluster gets all later writes and deletions from its peers.
+            To bring back a whole cluster, restore its backup on one node, and start the others empty.
+            """,
+        run: run)
 
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let arguments = try Arguments(arguments, options: ["data"])
-        guard arguments.positionals.count == 1, let path = arguments.positionals.first else {
-            throw CommandError("name the backup: tocsin restore FILE --data DIR.")
-        }
-        let fromEnvironment = environment["TOCSIN_DATA"].flatMap { $0.isEmpty ? nil : $0 }
-        let folder = try DataFolder(path: arguments["data"] ?? fromEnvironment ?? ServerSettings().dataDirectory)
+    private static func run(_ call: Invocation) async throws {
+        let path = call.operands[0]
+        let folder = try DataFolder(
+            path: call[.data] ?? call.environment["TOCSIN_DATA"] ?? ServerSettings().dataDirectory)
         let (summary, former) = try await Backup.restore(
             path, into: folder, suffix: "replaced-\(SystemClock.wallMilliseconds)")
         folder.remove(NodeFiles.corruptionFile)
-        // The node would otherwise make up a new name, and its former self would stand as a member that is down.
+        // The node would otherwise make up a new name, and its old name would stay as a member that is down.
         if summary.members.count == 1, try folder.lines(of: NodeFiles.nameFile).isEmpty {
             try folder.save(summary.members.map(\.description), as: NodeFiles.nameFile)
         }
@@ -38,6 +41,5 @@ enum RestoreCommand: Command {
                 "Its members are \(members). Start this node as one of them, and remove any that will not return.")
         }
         Terminal.output.write(lines.map { $0 + "\n" }.joined())
-        return 0
     }
 }

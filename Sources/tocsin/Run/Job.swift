@@ -5,9 +5,9 @@ import TocsinMonitoring
 /// A command that runs with this process's input and environment, and whose output passes through this process.
 @CoreActor
 final class Job {
-    private struct Outlet {
+    private struct OutputPipe {
         /// The end that this process reads, or -1 once it is closed.
-        var pipe: Int32
+        var readEnd: Int32
         let terminal: Terminal
     }
 
@@ -15,7 +15,7 @@ final class Job {
 
     private var id: pid_t = 0
     private var spawnError: (code: Int32, text: String)?
-    private var outlets: [Outlet] = []
+    private var pipes: [OutputPipe] = []
     private var watchers: [SignalWatcher] = []
 
     /// The command is this process's last arguments, taken as bytes, since a file's name need not be UTF-8.
@@ -43,7 +43,7 @@ final class Job {
         }
         let worker = WorkerThread(name: "tocsin-job")
         defer { worker.stop() }
-        let relayed = try? await worker.run { [id, outlets] in Self.relay(outlets, untilEndOf: id) }
+        let relayed = try? await worker.run { [id, pipes] in Self.relay(pipes, untilEndOf: id) }
         // Only now is the job's id given up, so no signal is ever forwarded to another process.
         var raw: Int32 = 0
         waitpid(id, &raw, 0)
@@ -61,7 +61,8 @@ final class Job {
     }
 
     private func start(_ command: [[CChar]]) -> Int32 {
-        var (output, errors) = (stat(), stat())
+        var output = stat()
+        var errors = stat()
         // One pipe for one file keeps the two streams in order.
         let isOneFile =
             fstat(1, &output) == 0 && fstat(2, &errors) == 0
@@ -72,42 +73,45 @@ final class Job {
             var ends: [Int32] = [0, 0]
             guard pipe(&ends) == 0 else { return errno }
             for end in ends { _ = fcntl(end, F_SETFD, FD_CLOEXEC) }
-            outlets.append(Outlet(pipe: ends[0], terminal: terminal))
+            pipes.append(OutputPipe(readEnd: ends[0], terminal: terminal))
             writeEnds.append(ends[1])
         }
         return Spawn.start(command, descriptors: [1: writeEnds[0], 2: writeEnds[writeEnds.count - 1]], id: &id)
     }
 
     /// Copies until the job has ended and what it wrote is read. What it left running goes on writing through `cat`.
-    private nonisolated static func relay(_ given: [Outlet], untilEndOf id: pid_t) -> (
+    private nonisolated static func relay(_ given: [OutputPipe], untilEndOf id: pid_t) -> (
         tail: [UInt8], writeError: Int32?
     ) {
         // One read empties a pipe of the greatest size that a job may ask for.
         var buffer = [UInt8](repeating: 0, count: 1 << 20)
-        var (outlets, tail, writeError, isOver) = (given, [UInt8](), Int32?.none, false)
+        var pipes = given
+        var tail: [UInt8] = []
+        var writeError: Int32?
+        var isOver = false
         func waits(milliseconds: Int32) -> [pollfd] {
-            var waits = outlets.map { pollfd(fd: $0.pipe, events: Int16(POLLIN), revents: 0) }
+            var waits = pipes.map { pollfd(fd: $0.readEnd, events: Int16(POLLIN), revents: 0) }
             poll(&waits, nfds_t(waits.count), milliseconds)
             return waits
         }
         while !isOver {
-            isOver = hasEnded(id, waiting: outlets.allSatisfy { $0.pipe < 0 })
+            isOver = hasEnded(id, waiting: pipes.allSatisfy { $0.readEnd < 0 })
             for (index, wait) in waits(milliseconds: isOver ? 0 : 50).enumerated() where wait.revents != 0 {
                 let count = read(wait.fd, &buffer, buffer.count)
                 let bytes = buffer[..<max(count, 0)]
                 tail = Array((tail + bytes.suffix(Ping.outputByteLimit)).suffix(Ping.outputByteLimit))
-                let isWritten = outlets[index].terminal.write(bytes)
+                let isWritten = pipes[index].terminal.write(bytes)
                 if !isWritten, errno != EPIPE { writeError = errno }
                 // Closing the pipe tells the job that its output goes nowhere.
                 guard count == 0 || !isWritten else { continue }
                 close(wait.fd)
-                outlets[index].pipe = -1
+                pipes[index].readEnd = -1
             }
         }
-        for (outlet, wait) in zip(outlets, waits(milliseconds: 0)) where wait.fd >= 0 && wait.revents != POLLHUP {
+        for (output, wait) in zip(pipes, waits(milliseconds: 0)) where wait.fd >= 0 && wait.revents != POLLHUP {
             var helper: pid_t = 0
             _ = Spawn.start(
-                [Array("cat".utf8CString)], descriptors: [0: outlet.pipe, 1: outlet.terminal.rawValue], id: &helper)
+                [Array("cat".utf8CString)], descriptors: [0: output.readEnd, 1: output.terminal.rawValue], id: &helper)
         }
         return (tail, writeError)
     }

@@ -3,10 +3,13 @@ import TocsinCrypto
 import TocsinEventLoop
 import TocsinReplication
 
-enum RunCommand: Command {
-    static let name = "run"
-    static let summary = "Run a job, and tell its heartbeat check how it went"
-    static let help = """
+@CoreActor
+enum RunCommand {
+    static let command = Command(
+        "run", "Run a job, and tell its heartbeat check how it went", ownSyntax: Command.OwnSyntax(help: { help }),
+        run: run)
+
+    private static let help = """
         Usage: tocsin run CHECK -- COMMAND [ARGUMENT…]
 
         Pings the check when the command starts, and again with its exit status, its duration and the last 4 KiB of its
@@ -25,16 +28,16 @@ enum RunCommand: Command {
           tocsin run nightly-backup -- pg_dump --file /backups/shop.sql shop
         """
 
-    @CoreActor
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let command = Array(arguments.dropFirst(arguments.dropFirst().first == "--" ? 2 : 1))
-        guard let check = arguments.first, !check.hasPrefix("-"), !command.isEmpty else {
+    private static func run(_ call: Invocation) async throws {
+        var command = call.operands.dropFirst()
+        if command.first == "--" { command.removeFirst() }
+        guard let check = call.operands.first, !check.hasPrefix("-"), !command.isEmpty else {
             throw CommandError("write: tocsin run CHECK -- COMMAND…")
         }
         let start = SystemClock.monotonic
         // The job comes first, so that it inherits no socket and no fault in reporting can keep it from running.
         let job = Job(argumentCount: command.count)
-        let reporter = Result { try PingReporter(check: check, environment: environment) }
+        let reporter = Result { try PingReporter(check: check, call) }
         let run = "rid=\(runID())"
         let starting = Task { try? await reporter.get().send("start", query: run, rounds: 1) }
         let (status, output) = await job.finish()
@@ -46,10 +49,10 @@ enum RunCommand: Command {
         } catch {
             Terminal.errors.write("tocsin: the job's end was not reported: \(error)".printable + "\n")
         }
-        return status
+        throw SilentExit(status: status)
     }
 
-    /// In the form of a UUID, which Healthchecks insists on.
+    /// The id has the form of a UUID, which Healthchecks insists on.
     private static func runID() -> String {
         [4, 2, 2, 2, 6].map { Hex.encode(SecureRandom.bytes($0)) }.joined(separator: "-")
     }

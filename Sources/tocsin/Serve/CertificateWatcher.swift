@@ -41,7 +41,7 @@ final class CertificateWatcher {
     /// Nil when the files are to be read whatever their version.
     private var triedVersion: [[Int]]?
 
-    /// Nil without HTTPS. Throws for files that cannot be used.
+    /// Returns nil when HTTPS is off. Throws for files that cannot be used.
     init?(settings: ClientAccessSettings, logger: Logger) throws {
         guard let certificate = settings.certificateFile, let key = settings.keyFile else { return nil }
         files = Files(certificate: certificate, key: key)
@@ -64,7 +64,8 @@ final class CertificateWatcher {
 
     private func watch(for server: HTTPServer) async {
         // The files may be on a mount that hangs.
-        let (worker, files) = (WorkerThread(name: "tocsin-tls"), files)
+        let worker = WorkerThread(name: "tocsin-tls")
+        let files = files
         var seen = triedVersion
         while let version = try? await worker.run({ files.version }) {
             // A renewal writes two files, so they must first stand still for a round.

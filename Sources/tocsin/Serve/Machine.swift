@@ -18,7 +18,7 @@ enum Machine {
         return Int(clamping: setrlimit(resource, &limit) == 0 ? limit.rlim_cur : before)
     }
 
-    /// Up to its first dot.
+    /// The machine's name, up to its first dot.
     static var hostName: String {
         var buffer = [CChar](repeating: 0, count: 256)
         gethostname(&buffer, buffer.count - 1)

@@ -11,7 +11,7 @@ import TocsinStore
 struct NodeFiles {
     static let nameFile = "node"
     static let operatorTokenFile = "admin-token"
-    /// Left by a process that found the database damaged, for the next one.
+    /// A process that finds the database damaged leaves this file for the next process.
     static let corruptionFile = "corrupt"
 
     let folder: DataFolder

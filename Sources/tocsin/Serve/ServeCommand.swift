@@ -1,18 +1,25 @@
 import Glibc
+import TocsinEventLoop
 import TocsinLog
 import TocsinSettings
 
-enum ServeCommand: Command {
-    static let name = "serve"
-    static let summary = "Run a node"
-    static var help: String { ServerSettings.help }
+@CoreActor
+enum ServeCommand {
+    /// Its flags are rows of the table of settings, which also gives the variables and the keys of the YAML file.
+    static let command = Command(
+        "serve", "Run a node",
+        ownSyntax: Command.OwnSyntax(help: { ServerSettings.help }, flags: { ServerSettings.flags }),
+        run: run)
 
-    static func run(arguments: [String], environment: [String: String]) async throws -> Int32 {
-        let settings = try ServerSettings(arguments: arguments, environment: environment)
+    private static func run(_ call: Invocation) async throws {
+        if call.operands.contains(where: Arguments.helpWords.contains) {
+            return Terminal.output.write(ServerSettings.help + "\n")
+        }
+        let settings = try ServerSettings(arguments: call.operands, environment: call.environment)
         let logger = Logger(level: settings.logLevel, format: settings.logFormat) { Terminal.errors.write($0) }
         Machine.prepareToServe()
         switch try await Server(settings: settings, logger: logger).run() {
-        case .stop(let status): return status
+        case .stop(let status): throw SilentExit(status: status)
         case .restart: throw Machine.restartProcess()
         }
     }

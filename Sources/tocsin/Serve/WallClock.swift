@@ -16,7 +16,7 @@ final class WallClock {
         self.offsetFile = offsetFile
     }
 
-    /// Since 1970.
+    /// The time since 1970, with the offset added.
     var milliseconds: Int64 {
         if let offsetFile, SystemClock.monotonic >= nextReading {
             nextReading = SystemClock.monotonic + Self.rereadInterval

@@ -1,6 +1,6 @@
 import TocsinKit
 
-/// How a command ends. The last two are those of sysexits.h.
+/// The status of a command that fails. The values of `unreachable` and `unauthorized` come from sysexits.h.
 enum ExitStatus: Int32 {
     case failure = 1
     case usage = 2
@@ -8,12 +8,22 @@ enum ExitStatus: Int32 {
     case unauthorized = 77
 
     init(of error: any Error) {
-        switch ((error as? Problem).map(TocsinError.init) ?? error as? TocsinError)?.kind {
+        let clientError = (error as? Problem).map(TocsinError.init) ?? error as? TocsinError
+        switch clientError?.kind {
         case .unreachable: self = .unreachable
         case .unauthorized, .signedOut: self = .unauthorized
         case .refused, .invalid, .storage, nil: self = (error as? CommandError)?.status ?? .failure
         }
     }
+}
+
+/// Ends the process with a status, for a command that has already said all that there is to say.
+struct SilentExit: Error {
+    let status: Int32
+
+    init(status: Int32) { self.status = status }
+
+    init(_ status: ExitStatus) { self.status = status.rawValue }
 }
 
 /// A mistake in how a command was called, or something that keeps it from going on.
@@ -22,7 +32,8 @@ struct CommandError: Error, CustomStringConvertible {
     let status: ExitStatus
 
     init(_ description: String, status: ExitStatus = .failure) {
-        (self.description, self.status) = (description, status)
+        self.description = description
+        self.status = status
     }
 
     static func usage(_ description: String) -> CommandError { CommandError(description, status: .usage) }

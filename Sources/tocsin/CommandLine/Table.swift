@@ -9,16 +9,17 @@ struct Table: CustomStringConvertible {
     var description: String {
         let widths = rows[0].indices.map { column in rows.map { $0[column].count }.max() ?? 0 }
         let lines = rows.map { row in
-            zip(row, widths).enumerated().map { column, cell in
-                column == row.count - 1 ? cell.0 : cell.0 + String(repeating: " ", count: cell.1 - cell.0.count + 2)
-            }.joined()
+            let cells = zip(row.dropLast(), widths).map { cell, width in cell.padded(to: width + 2) }
+            return (cells + row.suffix(1)).joined()
         }
         return lines.map { $0 + "\n" }.joined()
     }
 }
 
 extension String {
-    /// With control characters replaced, so that text from elsewhere cannot drive a terminal.
+    func padded(to width: Int) -> String { self + String(repeating: " ", count: Swift.max(0, width - count)) }
+
+    /// The text with control characters replaced, so that text from elsewhere cannot drive a terminal.
     var printable: String {
         String(UnicodeScalarView(unicodeScalars.map { $0.isUnsafeInTerminal ? "\u{FFFD}" : $0 }))
     }
