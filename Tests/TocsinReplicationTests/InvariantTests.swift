@@ -6,9 +6,8 @@ import TocsinReplication
         let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
             enableInvariantChecks()
             let now = Moment(uptime: .zero, wallTime: 0)
-            let name = try #require(NodeName("a"))
             let profile = MemberProfile(address: "", zone: "", replicaCount: 1)
-            var replica = Replica(name: name, profile: profile, contents: StoreContents(), seed: 1, at: now)
+            var replica = Replica(name: "a", profile: profile, contents: StoreContents(), seed: 1, at: now)
             replica.handle(.storeAnswered(.committed([])), at: now)
         }
         let lines = String(decoding: try #require(result).standardErrorContent, as: UTF8.self).split(separator: "\n")
