@@ -16,16 +16,20 @@ struct EncodingTests {
         }
     }
 
+    @Test func theStandardFormIgnoresTheSpareBitsOfItsLastDigit() {
+        #expect(Base64.decode("Zh==") == Array("f".utf8) && Base64.decode("Zm9") == Array("fo".utf8))
+    }
+
     @Test func theURLAlphabetNeedsNoEscaping() {
         #expect(Base64.encodeURL([0xFB, 0xFF]) == "-_8")
     }
 
-    @Test(arguments: ["Z", "Zg=", "Z===", "====", "Zg==Zg==", "Zm9v\n", "-_8=", "Zé=="])
+    @Test(arguments: ["Z", "Zg=", "Z===", "====", "Zg==Zg==", "Zm9v\n", "-_8=", "Zé==", "Zmé", "Zm\0v"])
     func malformedBase64IsRefused(text: String) {
         #expect(Base64.decode(text) == nil)
     }
 
-    @Test(arguments: ["Zh", "Zm9", "Zg==", "+/8", "A"])
+    @Test(arguments: ["Zh", "Zm9", "Zg==", "+/8", "A", "Zmé"])
     func theURLFormHasOneSpelling(text: String) {
         #expect(Base64.decodeURL(text) == nil)
     }

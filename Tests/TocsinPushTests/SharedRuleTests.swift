@@ -6,7 +6,9 @@ struct SharedRuleTests {
     @Test func retryAfterIsSecondsOrAFutureDate() {
         let now: Int64 = 784_111_770_000
         #expect(RetryAfter.parse("120", now: now) == .seconds(120))
-        #expect(RetryAfter.parse("Sun, 06 Nov 1994 08:49:37 GMT", now: now) == .seconds(7))
+        for date in ["Sun, 06 Nov 1994 08:49:37 GMT", "Sunday, 06-Nov-94 08:49:37 GMT", "Sun Nov  6 08:49:37 1994"] {
+            #expect(RetryAfter.parse(date, now: now) == .seconds(7))
+        }
         for text in [nil, "", "-1", "soon", "99999999999999999999", "Thu, 06 Jan 1994 08:49:37 GMT"] {
             #expect(RetryAfter.parse(text, now: now) == nil)
         }

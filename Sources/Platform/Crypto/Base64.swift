@@ -1,78 +1,59 @@
+import CSodium
+
 /// The two alphabets of RFC 4648.
 package enum Base64 {
     /// The standard alphabet, padded.
     package static func encode(_ bytes: [UInt8]) -> String {
-        Alphabet.standard.encode(bytes) + String(repeating: "=", count: (3 - bytes.count % 3) % 3)
+        encode(bytes, variant: sodium_base64_VARIANT_ORIGINAL)
     }
 
     /// The standard alphabet. Padding is optional, but must be complete when present.
     package static func decode(_ text: String) -> [UInt8]? {
-        var digits = Array(text.utf8)
+        var digits = text.utf8[...]
         if digits.count.isMultiple(of: 4) {
             for _ in 0..<2 where digits.last == UInt8(ascii: "=") { digits.removeLast() }
         }
-        return Alphabet.standard.decode(digits, requiringCanonicalForm: false)
+        // libsodium refuses a last digit whose spare bits are set, which other decoders take. Filling the last group
+        // with zero digits moves those bits into bytes that are then dropped.
+        let missingCount = (4 - digits.count % 4) % 4
+        guard missingCount < 3 else { return nil }
+        let filled = String(Substring(digits)) + String(repeating: "A", count: missingCount)
+        return decode(filled, variant: sodium_base64_VARIANT_ORIGINAL)?.dropLast(missingCount)
     }
 
     /// The URL alphabet, unpadded.
     package static func encodeURL(_ bytes: [UInt8]) -> String {
-        Alphabet.url.encode(bytes)
+        encode(bytes, variant: sodium_base64_VARIANT_URLSAFE_NO_PADDING)
     }
 
     /// Accepts only what `encodeURL` produces, so different texts never stand for the same bytes.
     package static func decodeURL(_ text: String) -> [UInt8]? {
-        Alphabet.url.decode(Array(text.utf8), requiringCanonicalForm: true)
-    }
-}
-
-private struct Alphabet {
-    static let standard = Alphabet(endingIn: "+/")
-    static let url = Alphabet(endingIn: "-_")
-
-    private let digits: [UInt8]
-    private var values = [UInt8?](repeating: nil, count: 256)
-
-    private init(endingIn lastTwo: String) {
-        digits = Array(("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789" + lastTwo).utf8)
-        for (value, digit) in digits.enumerated() { values[Int(digit)] = UInt8(value) }
+        decode(text, variant: sodium_base64_VARIANT_URLSAFE_NO_PADDING)
     }
 
-    func encode(_ bytes: [UInt8]) -> String {
-        String(unsafeUninitializedCapacity: (bytes.count * 4 + 2) / 3) { output in
-            var (bits, bitCount, length) = (0, 0, 0)
-            func emit(_ value: Int) {
-                output[length] = digits[value & 0x3F]
-                length += 1
+    private static func encode(_ bytes: [UInt8], variant: Int32) -> String {
+        Sodium.prepare()
+        // This counts the zero byte with which libsodium ends the digits.
+        let capacity = sodium_base64_encoded_len(bytes.count, variant)
+        return String(unsafeUninitializedCapacity: capacity) { output in
+            output.withMemoryRebound(to: CChar.self) { digits in
+                _ = sodium_bin2base64(digits.baseAddress!, capacity, bytes, bytes.count, variant)
             }
-            for byte in bytes {
-                bits = bits << 8 | Int(byte)
-                bitCount += 8
-                while bitCount >= 6 {
-                    bitCount -= 6
-                    emit(bits >> bitCount)
-                }
-            }
-            if bitCount > 0 { emit(bits << (6 - bitCount)) }
-            return length
+            return capacity - 1
         }
     }
 
-    /// In the canonical form, the bits left over in the last digit are zero.
-    func decode(_ text: [UInt8], requiringCanonicalForm: Bool) -> [UInt8]? {
-        guard text.count % 4 != 1 else { return nil }
-        var bytes: [UInt8] = []
-        bytes.reserveCapacity(text.count * 3 / 4)
-        var (bits, bitCount) = (0, 0)
-        for digit in text {
-            guard let value = values[Int(digit)] else { return nil }
-            bits = bits << 6 | Int(value)
-            bitCount += 6
-            if bitCount >= 8 {
-                bitCount -= 8
-                bytes.append(UInt8(bits >> bitCount))
-                bits &= (1 << bitCount) - 1
-            }
+    private static func decode(_ text: String, variant: Int32) -> [UInt8]? {
+        // libsodium 1.0.18 takes every byte outside ASCII for the alphabet's last digit.
+        guard text.utf8.allSatisfy({ $0 < 0x80 }) else { return nil }
+        Sodium.prepare()
+        let capacity = text.utf8.count * 3 / 4
+        var bytes = [UInt8](repeating: 0, count: capacity)
+        var count = 0
+        guard sodium_base642bin(&bytes, capacity, text, text.utf8.count, nil, &count, nil, variant) == 0 else {
+            return nil
         }
-        return bits == 0 || !requiringCanonicalForm ? bytes : nil
+        bytes.removeLast(capacity - count)
+        return bytes
     }
 }
