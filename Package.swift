@@ -58,6 +58,7 @@ let package = Package(
     ],
     targets: [
         library("CCurl", pkgConfig: "libcurl", apt: "libcurl4-openssl-dev"),
+        library("CICU", pkgConfig: "icu-uc", apt: "libicu-dev"),
         library("CJemalloc", pkgConfig: "jemalloc", apt: "libjemalloc-dev"),
         library("CLibuv", pkgConfig: "libuv", apt: "libuv1-dev"),
         library("CNghttp2", pkgConfig: "libnghttp2", apt: "libnghttp2-dev"),
@@ -77,11 +78,12 @@ let package = Package(
         module("Platform/Model"),
         module("Platform/Nghttp2", ["CNghttp2"]),
         module("Platform/SQLite", ["CTocsinSQLite"]),
+        module("Platform/Text", ["CICU"]),
         module("Platform/Unicode", ["CUTF8Proc"]),
         module("Platform/Zlib", ["CTocsinZlib"]),
-        module("Platform/HTTP", ["CCurl", "TocsinCrypto", "TocsinEventLoop"]),
+        module("Platform/HTTP", ["CCurl", "TocsinCrypto", "TocsinEventLoop", "TocsinText"]),
         module("Platform/HTTP2", ["TocsinCrypto", "TocsinEventLoop", "TocsinNghttp2"]),
-        module("Platform/Settings", ["CYAML", "TocsinEventLoop", "TocsinLog", "TocsinModel"]),
+        module("Platform/Settings", ["CYAML", "TocsinEventLoop", "TocsinLog", "TocsinModel", "TocsinText"]),
         .plugin(
             name: "TocsinEmbedding", capability: .buildTool(), path: "Sources/Platform/Embedding",
             exclude: ["embed.sh"]),
@@ -158,6 +160,7 @@ let package = Package(
         tests("TocsinSimulationTests", ["TocsinSimulation", "tocsin-simulator"]),
         tests("TocsinSQLiteTests", ["TocsinSQLite"]),
         tests("TocsinStoreTests", ["TocsinReplication", "TocsinSQLite", "TocsinStore"]),
+        tests("TocsinTextTests", ["TocsinText"]),
         tests("TocsinUnicodeTests", ["TocsinUnicode"]),
     ]
 )

@@ -18,7 +18,7 @@ struct NtfyParametersTests {
     @Test(arguments: [
         ("Café", "Café"), ("=?UTF-8?B?Q2Fmw6k=?=", "Café"), ("=?iso-8859-1?q?Caf=E9_noir?=", "Café noir"),
         ("a =?utf-8?q?b?= =?utf-8?q?c?= d", "a bc d"), ("Why?  =?utf-8?x?b?=", "Why?  =?utf-8?x?b?="),
-        ("=?utf-8?q?=F?=", "=?utf-8?q?=F?="),
+        ("=?utf-8?q?=F?=", "=?utf-8?q?=F?="), ("=?koi8-r?q?=E4=C1?=", "Да"), ("=?nope?q?a?=", "=?nope?q?a?="),
     ])
     func aTitleMayBeEncoded(header: String, title: String) throws {
         #expect(try draft([("Title", header)]).title == title)

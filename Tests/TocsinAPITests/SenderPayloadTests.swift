@@ -2,6 +2,7 @@ import Testing
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
+import TocsinText
 
 @testable import TocsinAPI
 
@@ -39,7 +40,9 @@ struct SenderPayloadTests {
     }
 
     @Test func onlyUnmistakablePayloadsAreRecognised() {
-        func kind(_ body: String) -> String? { HookRoutes.payload(in: Array(body.utf8)).map { "\(type(of: $0))" } }
+        func kind(_ body: String) -> String? {
+            HookRoutes.payload(in: request(body).text.utf8).map { "\(type(of: $0))" }
+        }
         #expect(kind("\u{FEFF}\r\n" + #"{"groupKey": "g", "alerts": [{}]}"#) == "AlertmanagerGroup")
         #expect(kind(#"{"groupKey": "g", "alerts": [{}], "orgId": 1}"#) == "GrafanaNotice")
         #expect(kind(#"{"version": "1.0", "type": "info", "message": "m"}"#) == "AppriseNotice")

@@ -92,7 +92,8 @@ struct ClientCommandTests {
                 try await shell.run("TOCSIN_HOME=/proc/none tocsin publish alerts 'no home'").contains(
                     "without the outbox"))
             try await shell.run(#"printf 'caf\xe9\r\n' | tocsin publish alerts"#)
-            #expect(try await alice.bodies() == ["early", "no home", "caf\u{FFFD}"])
+            try await shell.run(#"printf '\xff\xfe\xe9\0\r\0\n\0' | tocsin publish alerts"#)
+            #expect(try await alice.bodies() == ["early", "no home", "caf\u{FFFD}", "é"])
         }
     }
 
@@ -111,7 +112,7 @@ struct ClientCommandTests {
 
             try await shell.run("tocsin publish \(String(repeating: "x", count: 200)) refused", exitsWith: 1)
             try await shell.expectFailures(
-                1, ["tocsin logout": "--discard-outbox", #"printf '\xff\xfea\0' | tocsin publish alerts"#: "UTF-16"])
+                1, ["tocsin logout": "--discard-outbox"])
             try await shell.expectFailures(
                 2, ["tocsin publish alerts x -P 5": "--priority", "tocsin publish alerts x -title y": "--title"])
             try await shell.run("tocsin logout --discard-outbox")

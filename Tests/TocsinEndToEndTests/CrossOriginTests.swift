@@ -30,7 +30,7 @@ struct CrossOriginTests {
             ] {
                 let reply = try await client.send(line, headers: [app])
                 #expect(reply.status == status && reply.headers["Access-Control-Allow-Origin"] == "*")
-                #expect(reply.headers["Access-Control-Expose-Headers"] == "Tocsin-Copies, Retry-After")
+                #expect(reply.headers["Access-Control-Expose-Headers"] == "Tocsin-Copies, Tocsin-Warning, Retry-After")
                 #expect(reply.headers["Access-Control-Allow-Credentials"] == nil)
             }
 

@@ -55,7 +55,8 @@ struct NtfyPublishingTests {
             #expect(typed.warnings?.count == 1)
             let file = try await alice.ntfy("PUT /alerts?f=fills.csv&m=kept id,px")
             #expect(file.warnings?.first?.contains("\"fills.csv\" was not stored") == true)
-            try await alice.send("PUT", "/alerts", body: (0...255).map { $0 }).requireSuccess()
+            try await alice.send("PUT", "/alerts", headers: [("Content-Type", "image/png")], body: (0...255).map { $0 })
+                .requireSuccess()
             let bodies =
                 Array(repeating: "kept", count: odd.count + 2) + ["A file was sent, and not stored: attachment"]
             #expect(try await alice.bodies() == bodies)

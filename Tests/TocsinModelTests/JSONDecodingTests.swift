@@ -15,15 +15,6 @@ struct JSONDecodingTests {
         try #require(throws: Problem.self) { try JSON.decode(Request.self, from: Array(json.utf8)) }
     }
 
-    @Test func byteOrderMarksChooseTheEncoding() throws {
-        let json = "\u{FEFF}[\"é🔔\"]\r\n"
-        let littleEndian = json.utf16.flatMap { [UInt8($0 & 0xFF), UInt8($0 >> 8)] }
-        let bigEndian = json.utf16.flatMap { [UInt8($0 >> 8), UInt8($0 & 0xFF)] }
-        for bytes in [Array(json.utf8), littleEndian, bigEndian] {
-            #expect(try JSON.decode([String].self, from: bytes) == ["é🔔"])
-        }
-    }
-
     @Test(
         arguments: [[0xE9], [0xF0, 0x9F, 0x94], [0xC0, 0x80], [0xED, 0xA0, 0x80], [0x80, 0xC3, 0xA9]] as [[UInt8]])
     func invalidUTF8IsRepairedInKeysAndValues(bytes: [UInt8]) throws {

@@ -1,3 +1,5 @@
+import TocsinText
+
 @testable import TocsinMonitoring
 
 /// All that the parser makes of some bytes.
@@ -6,7 +8,7 @@ struct Parsed {
     var faults: [String] = []
 
     init(_ bytes: some Sequence<UInt8>, precision: Precision = .nanoseconds) {
-        var (parser, point) = (LineParser(Array(bytes), precision: precision), Point())
+        var (parser, point) = (LineParser(DecodedText(Array(bytes)).utf8, precision: precision), Point())
         while true {
             do {
                 guard try parser.read(into: &point) else { return }

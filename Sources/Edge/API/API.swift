@@ -8,6 +8,7 @@ import TocsinMonitoring
 import TocsinPush
 import TocsinReplication
 import TocsinSettings
+import TocsinText
 
 /// Answers HTTP requests: finds the route, checks the caller, and turns what goes wrong into a problem.
 @CoreActor
@@ -105,6 +106,7 @@ package final class API {
                 copies: CopyCount(minimum: try minimumCopies(for: http)))
             copies = request.copies
             response = try await run(route, request)
+            if let fault = request.textFault { response.headers.append(("Tocsin-Warning", fault.description)) }
         } catch let problem as Problem {
             response = route.dialect.refusal(problem)
         } catch {

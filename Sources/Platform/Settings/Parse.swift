@@ -1,6 +1,7 @@
 import FoundationEssentials
 import TocsinEventLoop
 import TocsinModel
+import TocsinText
 
 /// The grammars of settings' values. An error says what is allowed; the caller adds which setting it was.
 enum Parse {
@@ -74,7 +75,7 @@ enum Parse {
     /// Drops the white space and byte-order mark that editors and `echo` leave, so that every source of one secret
     /// yields the same text.
     static func secret(_ text: String, minimumLength: Int) throws -> String {
-        var secret = text.drop { $0.isWhitespace || $0 == "\u{FEFF}" }
+        var secret = DecodedText(Array(text.utf8)).string.drop(while: \.isWhitespace)
         while secret.last?.isWhitespace == true { secret.removeLast() }
         guard !secret.isEmpty else { throw SettingsError("the secret is empty") }
         guard !hasControlCharacter(secret), !secret.contains("\u{FFFD}") else {

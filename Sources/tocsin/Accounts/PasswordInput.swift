@@ -1,8 +1,10 @@
 import Glibc
+import TocsinText
 
 /// Reads a password from a terminal or from standard input.
 enum PasswordInput {
     static let byteLimit = 16_384
+    private static let lineFeed = UInt8(ascii: "\n")
 
     static var isInteractive: Bool { isatty(STDIN_FILENO) == 1 }
 
@@ -19,16 +21,19 @@ enum PasswordInput {
 
     private static func firstLine() throws -> String {
         var bytes: [UInt8] = []
-        while let byte = UInt8(exactly: getchar()), byte != UInt8(ascii: "\n") {
-            guard bytes.count < byteLimit else { throw CommandError("the first line of the input is too long.") }
+        while let byte = UInt8(exactly: getchar()) {
+            guard bytes.count <= byteLimit else { throw CommandError("the first line of the input is too long.") }
             bytes.append(byte)
+            // A line feed takes up to four bytes, and in UTF-16 its byte also occurs within other characters.
+            if bytes.suffix(4).contains(lineFeed), DecodedText(bytes).utf8.last == lineFeed { break }
         }
-        // Windows editors add both of these to a file.
-        if bytes.last == UInt8(ascii: "\r") { bytes.removeLast() }
-        if bytes.starts(with: [0xEF, 0xBB, 0xBF]) { bytes.removeFirst(3) }
-        guard !bytes.contains(0), let password = String(validating: bytes, as: UTF8.self) else {
-            throw CommandError("the password must be text in UTF-8.")
+        let text = DecodedText(bytes)
+        guard text.fault == nil, !text.utf8.contains(0) else {
+            throw CommandError("the password must be text in UTF-8, or begin with a byte-order mark.")
         }
-        return password
+        var line = text.string.unicodeScalars
+        if line.last == "\n" { line.removeLast() }
+        if line.last == "\r" { line.removeLast() }
+        return String(line)
     }
 }

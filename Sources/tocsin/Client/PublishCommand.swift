@@ -1,6 +1,7 @@
 import Glibc
 import TocsinEventLoop
 import TocsinKit
+import TocsinText
 import TocsinUnicode
 
 extension Option {
@@ -131,13 +132,12 @@ enum PublishCommand {
                 throw CommandError("the input has more than \(limit) bytes. Cut it, as with \"| tail -c \(limit)\".")
             }
         }
-        guard !bytes.starts(with: [0xFF, 0xFE]), !bytes.starts(with: [0xFE, 0xFF]) else {
-            throw CommandError("the input is UTF-16. Convert it, as with \"iconv -f UTF-16 -t UTF-8\".")
-        }
-        while bytes.last == UInt8(ascii: "\n") || bytes.last == UInt8(ascii: "\r") { bytes.removeLast() }
-        if bytes.starts(with: [0xEF, 0xBB, 0xBF]) { bytes.removeFirst(3) }
-        // Each byte that is not UTF-8 grows to three.
-        let text = String(decoding: bytes, as: UTF8.self)
-        return bytes.count <= MessageLimits.bodyBytes ? text.cut(toByteCount: MessageLimits.bodyBytes) : text
+        let input = DecodedText(bytes)
+        var text = input.string
+        while let last = text.last, ["\n", "\r", "\r\n"].contains(last) { text.removeLast() }
+        guard let fault = input.fault else { return text }
+        warn("the input is sent with marks in place of what is not text. \(fault)")
+        // Each mark takes three bytes, so the text may have outgrown the limit.
+        return text.cut(toByteCount: MessageLimits.bodyBytes)
     }
 }

@@ -36,13 +36,13 @@ package struct Ping: Equatable, Sendable {
     var durationMilliseconds: Int64?
     let output: String
 
-    /// The end of `body` is kept, and a start keeps none.
-    package init(_ signal: Signal, run: String = "", durationMilliseconds: Int64? = nil, body: [UInt8] = []) {
+    /// The end of `output` is kept, and a start keeps none.
+    package init(_ signal: Signal, run: String = "", durationMilliseconds: Int64? = nil, output: String = "") {
         self.signal = signal
         self.run = run.cut(toByteCount: Self.runByteLimit)
         self.durationMilliseconds = durationMilliseconds
-        let tail = body.suffix(signal == .start ? 0 : Self.outputByteLimit).drop { $0 & 0xC0 == 0x80 }
-        output = String(decoding: tail, as: UTF8.self)
+        let tail = output.utf8.suffix(signal == .start ? 0 : Self.outputByteLimit).drop(while: UTF8.isContinuation)
+        self.output = String(decoding: tail, as: UTF8.self)
     }
 
     var exitStatus: Int? { if case .exit(let status) = signal { Int(status) } else { nil } }

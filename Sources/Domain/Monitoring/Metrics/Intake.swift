@@ -3,6 +3,7 @@ import TocsinEventLoop
 import TocsinMessaging
 import TocsinModel
 import TocsinReplication
+import TocsinText
 import TocsinZlib
 
 /// Takes batches of line protocol, and stores their summaries.
@@ -42,7 +43,8 @@ package final class Intake {
     ///
     /// - Parameter repeatKey: Makes points without a timestamp count once too, if the batch comes again within their minute.
     package func write(
-        _ body: [UInt8], isGzipped: Bool, precision: Precision, for user: UserID, repeatKey: String?, copies: CopyCount
+        _ body: [UInt8], isGzipped: Bool, charset: String?, precision: Precision, for user: UserID, repeatKey: String?,
+        copies: CopyCount
     ) async throws(Problem) {
         guard !symptoms.isDiskReservedForAlerts else {
             throw Problem(
@@ -56,7 +58,8 @@ package final class Intake {
         try await turnstile.pass(weight: weight) { () throws(Problem) in
             let now = records.node.time
             let batch = try await worker.answer {
-                MetricBatch(isGzipped ? try Self.inflate(body) : body, precision: precision, at: now)
+                let lines = try Self.text(of: isGzipped ? try Self.inflate(body) : body, charset: charset)
+                return MetricBatch(lines, precision: precision, at: now)
             }
             try await store(batch, for: user, repeatKey: repeatKey.map { Array($0.utf8) }, copies: copies)
         }
@@ -103,6 +106,20 @@ package final class Intake {
             try await records.write(Array(part), to: shard, copies: copies)
             rest = rest.dropFirst(part.count)
         }
+    }
+
+    /// A line that is not UTF-8 is refused by the parser. Damage in another charset cannot be traced to its line.
+    private nonisolated static func text(of body: [UInt8], charset: String?) throws(Problem) -> [UInt8] {
+        let text = DecodedText(body, charset: charset)
+        if let fault = text.fault, case .invalid(let name) = fault, name != "UTF-8" {
+            throw .invalid("body", fault.description)
+        }
+        guard text.utf8.count <= MetricLimits.batchBytes else {
+            throw Problem(
+                status: 413, code: "body_too_large",
+                detail: "The body has over \(MetricLimits.batchBytes) bytes as UTF-8. Send smaller batches.")
+        }
+        return text.utf8
     }
 
     private nonisolated static func inflate(_ body: [UInt8]) throws(Problem) -> [UInt8] {

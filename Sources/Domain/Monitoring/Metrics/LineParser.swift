@@ -12,12 +12,11 @@ struct LineParser {
     private(set) var lineStart = 0
     private let bytes: [UInt8]
     private let precision: Precision
-    private var index: Int
+    private var index = 0
 
     init(_ bytes: [UInt8], precision: Precision) {
         self.bytes = bytes
         self.precision = precision
-        index = bytes.starts(with: [0xEF, 0xBB, 0xBF]) ? 3 : 0
     }
 
     /// Replaces `point`, whose storage is used again. False at the end. After a fault it goes on with the next line.

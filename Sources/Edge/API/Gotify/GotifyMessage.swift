@@ -1,6 +1,7 @@
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
+import TocsinText
 
 /// What a Gotify sender posts.
 struct GotifyMessage {
@@ -21,7 +22,8 @@ struct GotifyMessage {
 
     /// The body is JSON if it looks so, whatever its label, and otherwise a form. The query fills what it leaves out.
     init(_ request: HTTPRequest) throws(Problem) {
-        let document = request.body.opensJSONObject ? try JSON.decode(Document.self, from: request.body) : nil
+        let body = request.text.utf8
+        let document = body.opensJSONObject ? try JSON.decode(Document.self, from: body) : nil
         let form = document == nil ? FormFields(request) : nil
         func field(_ name: String) -> String? { form?[name] ?? request.query[name]?.unlessBlank }
         let (title, text) = (document?.title ?? field("title"), document?.message ?? field("message"))

@@ -31,6 +31,7 @@ struct GotifyRoutes {
                 "A Gotify message names no topic, so its token must be limited to exactly one. Make one with: "
                     + "tocsin token create --label gotify --scope publish --topic TOPIC")
         }
+        request.checkText(ofJSONOrFormFields: ["title", "message"])
         let sent = try GotifyMessage(request.http)
         try messaging.publisher.admit(sent.draft, from: caller)
         let topic = try await messaging.topics.find(id.description, for: caller, needing: .publisher)

@@ -2,6 +2,7 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
+import TocsinText
 
 /// Routes that take other programs' own payloads.
 @CoreActor
@@ -22,6 +23,7 @@ struct HookRoutes {
             route("apprise", handler: publishing(AppriseNotice.self)),
             route("sns", dialect: .sns, handler: amazon),
             route("slack", dialect: .slack) { request, caller in
+                request.checkText(ofJSONOrFormFields: ["payload"])
                 _ = try await publish(SlackMessage(request.http), request, caller)
                 return .slack("ok")
             },
@@ -30,7 +32,7 @@ struct HookRoutes {
 
     /// Publishes and answers if the body is Alertmanager's, Grafana's or Apprise's payload, and otherwise returns nil.
     func recognised(_ request: Request, topic: String, _ caller: Caller) async throws -> HTTPResponse? {
-        guard let payload = Self.payload(in: request.http.body) else { return nil }
+        guard let payload = Self.payload(in: request.text.utf8) else { return nil }
         do {
             return try await publish(payload, to: topic, request, caller)
         } catch {
@@ -69,7 +71,7 @@ struct HookRoutes {
     }
 
     private func publishing(_ type: (some Decodable & HookPayload & SendableMetatype).Type) -> Route.UserHandler {
-        { request, caller in try await publish(JSON.decodeLeniently(type, from: request.http.body), request, caller) }
+        { request, caller in try await publish(JSON.decodeLeniently(type, from: request.text.utf8), request, caller) }
     }
 
     private func amazon(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {

@@ -30,7 +30,7 @@ struct InfluxRoutes {
         try services.messaging.publisher.countAgainstRate(of: caller)
         try await services.monitoring.intake.write(
             request.http.body, isGzipped: encoding.hasSuffix("gzip") || request.http.body.starts(with: [0x1F, 0x8B]),
-            precision: precision ?? .nanoseconds, for: caller.user,
+            charset: request.http.charset, precision: precision ?? .nanoseconds, for: caller.user,
             repeatKey: request.http.headers["Idempotency-Key"]?.unlessBlank,
             copies: request.copies)
         return HTTPResponse(status: 204, headers: Self.headers)

@@ -75,6 +75,6 @@ struct CheckRoutes {
             run: request.query("rid") ?? "",
             durationMilliseconds: try request.query("durationSeconds", expecting: "a number of seconds") {
                 Double($0).flatMap { (0...1e9).contains($0) ? Int64(($0 * 1000).rounded()) : nil }
-            }, body: request.http.body)
+            }, output: request.endOfLog(byteCount: Ping.outputByteLimit))
     }
 }

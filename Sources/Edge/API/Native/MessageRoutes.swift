@@ -2,6 +2,7 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
+import TocsinText
 
 /// Publishing, history, read marks and acknowledgements.
 @CoreActor
@@ -24,7 +25,7 @@ struct MessageRoutes {
     func publish(to reference: String, _ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let mayCreate = try request.query("create", expecting: "true or false") { Bool($0) } ?? false
         let existing = mayCreate ? nil : try await messaging.topics.find(reference, for: caller, needing: .publisher)
-        let draft = request.http.body.isEmpty ? MessageDraft() : try MessageDraft(json: request.http.body)
+        let draft = request.text.utf8.isEmpty ? MessageDraft() : try MessageDraft(json: request.text.utf8)
         try messaging.publisher.admit(draft, from: caller)
         let (topic, isNew) =
             if let existing { (existing, false) } else {

@@ -1,8 +1,9 @@
 import TocsinCrypto
+import TocsinText
 
 /// RFC 2047's way of putting any text in a header: `=?UTF-8?B?Q2Fmw6k=?=`.
 enum EncodedWords {
-    /// What is no well-formed word in UTF-8 or Latin-1 stays as it is.
+    /// What is no well-formed word in a known charset stays as it is.
     static func decode(_ header: String) -> String {
         guard header.utf8.contains(UInt8(ascii: "?")) else { return header }
         var result = ""
@@ -26,11 +27,10 @@ enum EncodedWords {
             case "q": unquote(parts[3])
             default: nil
             }
-        switch parts[1].lowercased() {
-        case "utf-8", "utf8", "us-ascii": return bytes.map { String(decoding: $0, as: UTF8.self) }
-        case "iso-8859-1", "latin1": return bytes.map { String(String.UnicodeScalarView($0.map(Unicode.Scalar.init))) }
-        default: return nil
-        }
+        guard let bytes else { return nil }
+        let text = DecodedText(bytes, charset: String(parts[1]))
+        if case .unknown = text.fault { return nil }
+        return text.string
     }
 
     private static func unquote(_ text: Substring) -> [UInt8]? {

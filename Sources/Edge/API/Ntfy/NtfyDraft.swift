@@ -1,10 +1,16 @@
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
+import TocsinText
 import TocsinUnicode
 
 /// What a publish asks for. A field that cannot be used is cut or left out with a warning, so that the alert still goes.
 struct NtfyDraft {
+    /// How the media types begin with which senders label text.
+    private static let textTypes = [
+        "text/", "application/json", "application/x-www-form-urlencoded", "application/xml",
+    ]
+
     private(set) var draft = MessageDraft()
     private(set) var warnings: [String] = []
     /// A file that came as the body, and is not kept.
@@ -19,7 +25,16 @@ struct NtfyDraft {
             warnings.append("\"\(key)\" has the wrong type, and was left out.")
         }
         readLinks(parameters)
-        readText(parameters, body: document.map { Array(($0.fields["message"] ?? "").utf8) } ?? request.body, document)
+        let body = request.text
+        if let document {
+            readText(document.fields["message"] ?? "", fault: body.fault, parameters)
+        } else if let name = fileName(of: request, fault: body.fault, parameters) {
+            upload = (name, request.body.count)
+            warnings.append("The file \"\(name)\" was not stored, and its alert was sent without it. Attach a URL.")
+            readText("", fault: nil, parameters)
+        } else {
+            readText(body.string, fault: body.fault, parameters)
+        }
         readTags(document?.tags ?? parameters.list(.tags))
         readActions(document?.actions ?? parameters[.actions].map(ActionText.items) ?? [])
         if let text = parameters[.priority] {
@@ -51,17 +66,9 @@ struct NtfyDraft {
     }
 
     /// The body is the text as it stands, even when it is labelled as a form, as curl labels everything.
-    private mutating func readText(_ parameters: NtfyParameters, body: [UInt8], _ document: NtfyDocument?) {
-        var text = ""
-        let name = document == nil && draft.attachment == nil && !body.isEmpty ? parameters[.filename] : nil
-        if name != nil || document == nil && Self.isBinary(body) {
-            let name = (name ?? "attachment").cut(toByteCount: MessageLimits.fileNameBytes)
-            upload = (name, body.count)
-            warnings.append("The file \"\(name)\" was not stored, and its alert was sent without it. Attach a URL.")
-        } else {
-            let bytes = body.starts(with: [0xEF, 0xBB, 0xBF]) ? body[3...] : body[...]
-            text = String(decoding: bytes, as: UTF8.self).withoutOuterSpaces
-        }
+    private mutating func readText(_ body: String, fault: DecodedText.Fault?, _ parameters: NtfyParameters) {
+        if let fault { warnings.append(fault.description) }
+        var text = body.withoutOuterSpaces
         if text.isEmpty {
             let standIn =
                 upload.map { "A file was sent, and not stored: \($0.name)" }
@@ -72,14 +79,16 @@ struct NtfyDraft {
         draft.title = fitted(parameters[.title] ?? "", "title", to: MessageLimits.titleBytes)
     }
 
-    /// Text in another encoding is no valid UTF-8 either, but it has next to no control characters.
-    private static func isBinary(_ body: [UInt8]) -> Bool {
-        let sample = body.span.extracting(first: 1024)
-        var controlCount = 0
-        for index in sample.indices where sample[index] < 0x20 {
-            if !(0x09...0x0D).contains(sample[index]), sample[index] != 0x1B { controlCount += 1 }
+    /// Nil unless the sender says that the body is a file: by naming it or, where the body is not text, by giving it a
+    /// file's media type or by giving the message apart from it.
+    private func fileName(of request: HTTPRequest, fault: DecodedText.Fault?, _ parameters: NtfyParameters) -> String? {
+        if draft.attachment == nil, !request.body.isEmpty, let name = parameters[.filename] {
+            return name.cut(toByteCount: MessageLimits.fileNameBytes)
         }
-        return controlCount > max(7, sample.count / 50) && String(validating: body, as: UTF8.self) == nil
+        guard fault == .notUTF8 else { return nil }
+        let type = parameters[.contentType]?.lowercased() ?? "text/plain"
+        let isFileType = !Self.textTypes.contains { type.hasPrefix($0) }
+        return isFileType || parameters[.message] != nil ? "attachment" : nil
     }
 
     private mutating func readLinks(_ parameters: NtfyParameters) {

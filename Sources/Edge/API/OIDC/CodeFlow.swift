@@ -4,6 +4,7 @@ import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
 import TocsinSettings
+import TocsinText
 import TocsinUnicode
 
 /// Tocsin's side, as the provider's client, of the authorization code flow with PKCE.
@@ -73,7 +74,7 @@ final class CodeFlow {
         } catch {
             throw .providerUnavailable(error.description)
         }
-        let grant = try? JSON.decode(Grant.self, from: response.body)
+        let grant = try? JSON.decode(Grant.self, from: DecodedText(response.body).utf8)
         if response.status == 200, let token = grant?.idToken { return token }
         guard response.status < 500, let error = grant?.error else {
             throw .providerUnavailable("it answered \(response.status), with no ID token")

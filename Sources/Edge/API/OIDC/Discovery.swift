@@ -2,6 +2,7 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinLog
 import TocsinModel
+import TocsinText
 import TocsinUnicode
 
 /// Keeps what a provider publishes: its endpoints and its keys. The last good copy stays while it is down.
@@ -122,7 +123,7 @@ final class Discovery {
             throw Failure(cause: error.description)
         }
         guard response.status == 200 else { throw Failure(cause: "it answered \(response.status) for its \(name)") }
-        guard let document = try? JSON.decode(Document.self, from: response.body) else {
+        guard let document = try? JSON.decode(Document.self, from: DecodedText(response.body).utf8) else {
             throw Failure(cause: "its \(name) is not the JSON that OpenID Connect describes")
         }
         return document

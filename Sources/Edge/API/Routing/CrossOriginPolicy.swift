@@ -7,7 +7,7 @@ import TocsinSettings
 /// Any allowed page may use a token that it holds. Only a page whose origin is listed by name may use Basic
 /// credentials, because the browser adds those that it remembers to forms, images and WebSockets without being asked.
 struct CrossOriginPolicy: Sendable {
-    private static let exposedHeaders = ("Access-Control-Expose-Headers", "Tocsin-Copies, Retry-After")
+    private static let exposedHeaders = ("Access-Control-Expose-Headers", "Tocsin-Copies, Tocsin-Warning, Retry-After")
 
     private let origins: Set<String>
     private let allowsAny: Bool

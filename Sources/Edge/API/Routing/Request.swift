@@ -2,6 +2,7 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
+import TocsinText
 
 /// A request that has found its route.
 @CoreActor
@@ -14,6 +15,15 @@ final class Request {
     /// The path's parameters, in order.
     let parameters: [String]
     let copies: CopyCount
+    /// What was wrong with the body's text, if a route has read it. The reply has it as `Tocsin-Warning`.
+    private(set) var textFault: DecodedText.Fault?
+
+    /// The body as text.
+    private(set) lazy var text: DecodedText = {
+        let text = http.text
+        textFault = text.fault
+        return text
+    }()
 
     init(http: HTTPRequest, parameters: [String], copies: CopyCount) {
         self.http = http
@@ -21,9 +31,23 @@ final class Request {
         self.copies = copies
     }
 
+    /// At least the last `byteCount` bytes of the body's text. A job never reads its reply, so a warning follows them.
+    func endOfLog(byteCount: Int) -> String {
+        let end = DecodedText(endOf: http.body, charset: http.charset, byteCount: byteCount)
+        textFault = end.fault
+        return end.string + (end.fault.map { "\n(\($0))" } ?? "")
+    }
+
+    /// Notes a fault in a body that is either a JSON object or a form with these fields.
+    func checkText(ofJSONOrFormFields names: [String]) {
+        guard !text.utf8.opensJSONObject else { return }
+        let form = FormFields(http)
+        textFault = names.compactMap { form.text(of: $0)?.fault }.first
+    }
+
     /// The body is JSON whatever it is labelled as, and an empty one is an empty object.
     func json<Body: Decodable>(as type: Body.Type = Body.self) throws(Problem) -> Body {
-        try JSON.decode(type, from: http.body.isEmpty ? Array("{}".utf8) : http.body)
+        try JSON.decode(type, from: text.utf8.isEmpty ? Array("{}".utf8) : text.utf8)
     }
 
     /// Refuses a key such as `grace` or `time_zone` that must have meant one of `names`, where a default would do harm.

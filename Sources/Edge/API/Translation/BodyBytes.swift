@@ -2,10 +2,8 @@ import Glibc
 
 // Looks at a body without parsing it.
 extension [UInt8] {
-    /// Whether a brace comes first, after any white space and byte-order mark.
-    var opensJSONObject: Bool {
-        first { $0 > UInt8(ascii: " ") && $0 != 0xEF && $0 != 0xBB && $0 != 0xBF } == UInt8(ascii: "{")
-    }
+    /// Whether a brace comes first, after any white space.
+    var opensJSONObject: Bool { first { $0 > UInt8(ascii: " ") } == UInt8(ascii: "{") }
 
     /// Where a short text first occurs in a range. The standard library's search is far slower.
     func position(of text: String, in range: Range<Int>? = nil) -> Int? {

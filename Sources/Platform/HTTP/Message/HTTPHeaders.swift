@@ -1,3 +1,5 @@
+import TocsinText
+
 /// Received headers. They stay as bytes until one is asked for.
 package struct HTTPHeaders: Sendable, Equatable {
     struct Field: Equatable {
@@ -85,6 +87,8 @@ package struct HTTPHeaders: Sendable, Equatable {
 
     private static func decode(_ value: ArraySlice<UInt8>) -> String {
         if value.allSatisfy({ $0 < 0x80 }) { return String(decoding: value, as: UTF8.self) }
-        return String(validating: value, as: UTF8.self) ?? String(decoding: value.map(UInt16.init), as: UTF16.self)
+        // A header cannot declare its charset. Most clients send UTF-8, and Python's and browsers send Latin-1.
+        let text = DecodedText(Array(value))
+        return (text.fault == nil ? text : DecodedText(Array(value), charset: "ISO-8859-1")).string
     }
 }

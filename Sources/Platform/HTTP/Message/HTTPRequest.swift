@@ -1,3 +1,5 @@
+import TocsinText
+
 /// A complete incoming request.
 package struct HTTPRequest: Sendable, Equatable {
     /// As sent. The server drops the body of a reply to `HEAD`, so a handler can treat that like `GET`.
@@ -27,4 +29,10 @@ package struct HTTPRequest: Sendable, Equatable {
         self.body = body
         self.remoteHost = remoteHost
     }
+
+    /// The charset that `Content-Type` declares for the body.
+    package var charset: String? { headers["Content-Type"].flatMap { HeaderParameter.value(of: "charset", in: $0) } }
+
+    /// Decodes the body each time that it is asked for.
+    package var text: DecodedText { DecodedText(body, charset: charset) }
 }

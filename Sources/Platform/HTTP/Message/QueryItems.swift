@@ -15,13 +15,24 @@ package struct QueryItems: Sendable, Equatable {
 
     /// The first value of this name, decoded; empty if the name stands alone.
     package subscript(name: String) -> String? {
+        encodedValue(of: name).map { String(percentEncoded: $0, plusIsSpace: true) }
+    }
+
+    /// The same value as bytes, for a form, which may be in another charset than UTF-8.
+    package func bytes(of name: String) -> [UInt8]? {
+        encodedValue(of: name).map { value in
+            Array(unsafeUninitializedCapacity: value.count) { decoded, count in
+                count = value.removePercentEncoding(into: decoded, plusIsSpace: true)
+            }
+        }
+    }
+
+    private func encodedValue(of name: String) -> ArraySlice<UInt8>? {
         var rest = encoded
         while !rest.isEmpty {
             let pair = rest.prefix { $0 != UInt8(ascii: "&") }
             let key = pair.prefix { $0 != UInt8(ascii: "=") }
-            if String(percentEncoded: key, plusIsSpace: true) == name {
-                return String(percentEncoded: pair[key.endIndex...].dropFirst(), plusIsSpace: true)
-            }
+            if String(percentEncoded: key, plusIsSpace: true) == name { return pair[key.endIndex...].dropFirst() }
             rest = rest[pair.endIndex...].dropFirst()
         }
         return nil
@@ -29,26 +40,33 @@ package struct QueryItems: Sendable, Equatable {
 }
 
 extension String {
-    /// A percent sign without two hex digits stands for itself, and invalid UTF-8 becomes U+FFFD.
+    /// Invalid UTF-8 becomes U+FFFD.
     init(percentEncoded bytes: ArraySlice<UInt8>, plusIsSpace: Bool) {
-        self.init(unsafeUninitializedCapacity: bytes.count) { decoded in
-            var index = bytes.startIndex
-            var count = 0
-            while index < bytes.endIndex {
-                var byte = bytes[index]
-                if byte == UInt8(ascii: "%"), index + 2 < bytes.endIndex,
-                    let high = bytes[index + 1].hexDigitValue, let low = bytes[index + 2].hexDigitValue
-                {
-                    byte = high << 4 | low
-                    index += 2
-                } else if plusIsSpace, byte == UInt8(ascii: "+") {
-                    byte = .space
-                }
-                decoded[count] = byte
-                count += 1
-                index += 1
-            }
-            return count
+        self.init(unsafeUninitializedCapacity: bytes.count) {
+            bytes.removePercentEncoding(into: $0, plusIsSpace: plusIsSpace)
         }
+    }
+}
+
+extension ArraySlice<UInt8> {
+    /// Returns how many bytes it wrote. A percent sign without two hex digits stands for itself.
+    fileprivate func removePercentEncoding(into decoded: UnsafeMutableBufferPointer<UInt8>, plusIsSpace: Bool) -> Int {
+        var index = startIndex
+        var count = 0
+        while index < endIndex {
+            var byte = self[index]
+            if byte == UInt8(ascii: "%"), index + 2 < endIndex,
+                let high = self[index + 1].hexDigitValue, let low = self[index + 2].hexDigitValue
+            {
+                byte = high << 4 | low
+                index += 2
+            } else if plusIsSpace, byte == UInt8(ascii: "+") {
+                byte = .space
+            }
+            decoded[count] = byte
+            count += 1
+            index += 1
+        }
+        return count
     }
 }

@@ -22,12 +22,12 @@ package enum JSON {
         }
     }
 
-    /// Reads what real senders produce: a byte-order mark, UTF-16 behind one, and strings that hold invalid UTF-8,
-    /// raw control characters or lone surrogates. Safe for any input.
+    /// Reads UTF-8 as real senders produce it: strings may hold invalid bytes, raw control characters or lone
+    /// surrogates. Safe for any input.
     ///
     /// - Throws: A 400 with the code `invalid_json` or `invalid_field`. Its detail never repeats a value.
     package static func decode<T: Decodable>(_ type: T.Type, from bytes: [UInt8]) throws(Problem) -> T {
-        let document = try JSONScanner.checked(asUTF8(bytes))
+        let document = try JSONScanner.checked(bytes)
         do {
             return try JSONDecoder().decode(type, from: Data(document))
         } catch DecodingError.dataCorrupted(let context) where context.debugDescription.hasSuffix("not valid JSON.") {
@@ -47,18 +47,6 @@ package enum JSON {
         } catch {}
         let detail = "A number is out of its field's range, or has a fraction where a whole number is needed."
         return Problem(status: 400, code: "invalid_field", detail: detail)
-    }
-
-    private static func asUTF8(_ bytes: [UInt8]) -> [UInt8] {
-        guard let first = bytes.first, first >= 0xEF else { return bytes }
-        if bytes.starts(with: [0xEF, 0xBB, 0xBF]) { return Array(bytes.dropFirst(3)) }
-        let isBigEndian = bytes.starts(with: [0xFE, 0xFF])
-        guard isBigEndian || bytes.starts(with: [0xFF, 0xFE]) else { return bytes }
-        let units = stride(from: 2, to: bytes.count - 1, by: 2).map { index in
-            let unit = UInt16(bytes[index]) << 8 | UInt16(bytes[index + 1])
-            return isBigEndian ? unit : unit.byteSwapped
-        }
-        return Array(String(decoding: units, as: UTF16.self).utf8)
     }
 
     private static func escapingLineSeparators(in json: [UInt8]) -> [UInt8] {

@@ -4,6 +4,7 @@ import TocsinHTTP
 import TocsinLog
 import TocsinModel
 import TocsinSettings
+import TocsinText
 import TocsinUnicode
 
 /// Checks that a request is from an allowed SNS topic, and confirms subscriptions.
@@ -26,7 +27,7 @@ struct SNSInbox {
             guard request.headers["x-amz-sns-rawdelivery"]?.lowercased() != "true" else {
                 throw .snsRefusal("signature", "A raw message has no signature. Turn raw message delivery off.")
             }
-            let envelope = try JSON.decode(SNSEnvelope.self, from: request.body)
+            let envelope = try JSON.decode(SNSEnvelope.self, from: request.text.utf8)
             try await verify(envelope)
             return envelope
         } catch {

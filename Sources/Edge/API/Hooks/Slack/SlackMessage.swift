@@ -1,6 +1,7 @@
 import TocsinHTTP
 import TocsinMessaging
 import TocsinModel
+import TocsinText
 import TocsinUnicode
 
 /// What is posted to a Slack incoming webhook. Its `channel` is ignored: the URL alone names the topic.
@@ -99,13 +100,14 @@ struct SlackMessage: Decodable, HookPayload {
 extension SlackMessage {
     /// The body is JSON, or a form with the JSON in its field `payload`.
     init(_ request: HTTPRequest) throws(Problem) {
-        guard !request.body.opensJSONObject, let field = FormFields(request)["payload"] else {
-            self = try JSON.decodeLeniently(Self.self, from: request.body)
+        let body = request.text.utf8
+        guard !body.opensJSONObject, let field = FormFields(request)["payload"] else {
+            self = try JSON.decodeLeniently(Self.self, from: body)
             return
         }
         // `curl -d 'payload={…}'` encodes nothing, so that an ampersand in the text would end the field.
         if let unencoded = try? JSON.decodeLeniently(
-            Self.self, from: Array(request.body.dropFirst("payload=".utf8.count)))
+            Self.self, from: Array(body.dropFirst("payload=".utf8.count)))
         {
             self = unencoded
         } else {
