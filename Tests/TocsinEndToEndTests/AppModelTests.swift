@@ -56,7 +56,7 @@ struct AppModelTests {
             try await wait("the list follows") {
                 list.topics.first?.name == "builds" && tray.now.presented == ["passed"]
             }
-            #expect(await redraws.next() == 2)
+            try await Wait.until("the list is redrawn") { await redraws.count == 1 }
 
             let feed = await FeedModel(client: app.client, topicID: topic.id)
             async let _ = feed.observe(isSeen: true)

@@ -45,6 +45,7 @@ struct BackupTests {
             let publisher = SteadyPublisher(busy, topic: "busy")
             try await publisher.waitForMore(10)
             let earlier = publisher.accepted.map(\.id)
+            try await rig.cluster.waitUntilReplicated()
             try await rig.nodes[4].kill()
             let (exit, output) = try await rig.tocsin("backup", backup)
             await publisher.stop()
@@ -62,7 +63,7 @@ struct BackupTests {
             let restored = try await busy.messages(in: "busy")
             #expect(Set(restored.map(\.id)).isSuperset(of: earlier))
             #expect(restored.count { $0.body.count == 200_000 } == 3)
-            #expect(try await rig.admin.cluster().nodes.map(\.partitions).reduce(0, +) == 3 * 256)
+            #expect(try await rig.admin.completeStatus().nodes.map(\.partitions).reduce(0, +) == 3 * 256)
         }
     }
 

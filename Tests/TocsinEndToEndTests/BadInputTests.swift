@@ -104,7 +104,7 @@ struct BadInputTests {
                 #expect(!reply.contains("node1"))
             }
             try await alice.createTopic("other")
-            #expect(try await alice.send("POST /other still here").copies == 2)
+            try await alice.waitForCopies(2...2, of: "POST /other still here")
         }
     }
 

@@ -11,7 +11,8 @@ struct CheckTests {
             let alice = try await rig.user()
             try await alice.createTopic("alerts")
             try await alice.registerWebhook(rig.webhooks.url(of: "phone"))
-            let check = try await alice.saveCheck("backup", #"{"periodSeconds": 1, "graceSeconds": 0}"#)
+            let check = try await alice.saveCheck()
+            try await alice.saveCheck("backup", #"{"periodSeconds": 1, "graceSeconds": 0}"#)
             let alarm = try await alice.waitForTitles(["backup is down"])[0]
             #expect(check.status == .new && alarm.priority == 4 && alarm.state == .firing)
             #expect(try await alice.saveCheck().status == .down)

@@ -165,7 +165,7 @@ struct ClientSyncTests {
 }
 
 actor Counter {
-    private var count = 0
+    private(set) var count = 0
 
     func next() -> Int {
         count += 1

@@ -18,6 +18,7 @@ struct CognitoTests {
 
             let identified = try await stage.bearer().on(rig.nodes[1])
             #expect(try await identified.me().id == user.id)
+            try await rig.cluster.waitUntilReplicated()
             #expect(try await access.me().email == "alice@example.com")
             #expect(try await rig.curl(access, "/alerts", ["-d", "disk full"]).contains("disk full"))
             #expect(try await identified.bodies() == ["disk full"])
@@ -130,6 +131,7 @@ struct CognitoTests {
             let admin = stage.rig.admin
             let alice = try await stage.bearer().on(stage.rig.nodes[1])
             let user = try await alice.me()
+            try await stage.rig.cluster.waitUntilReplicated()
             try await alice.createTopic("alerts")
             let stream = try await EventStream(alice)
             try await admin.perform(#"PATCH /api/v1/users/alice {"disabled": true}"#)

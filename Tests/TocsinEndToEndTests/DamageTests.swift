@@ -30,7 +30,7 @@ struct DamageTests {
                 try await alice.bodies() == ["kept"] && node.log.contains("was set aside")
             }
             try await rig.cluster.waitUntilSettled()
-            #expect(try await rig.admin.cluster().nodes.map(\.messages) == [1, 1, 1])
+            #expect(try await rig.admin.completeStatus().nodes.map(\.messages) == [1, 1, 1])
             #expect(
                 try FileManager.default.contentsOfDirectory(atPath: node.dataFolder).contains {
                     $0.contains(".corrupt-")
@@ -75,15 +75,17 @@ struct DamageTests {
         try await Rig.run { rig in
             let alice = try await rig.user()
             try await alice.createTopic("alerts")
-            try await alice.createTopic("brief", retentionSeconds: 5)
+            try await alice.createTopic("brief")
             let database = try Database(path: rig.nodes[0].dataFolder + "/tocsin.db", mode: .readOnly)
             let byteCount = { try database.first("PRAGMA page_count") { $0.integer(0) * 4096 } ?? 0 }
             var peak: Int64 = 0
-            try await Wait.until("the database has grown") {
-                try await alice.publish(String(repeating: "x", count: 250_000), to: "brief")
+            // On a slow machine the first messages expire before the last are in, and they must be kept for longer.
+            for seconds in [3, 10, 30] where peak <= 6 << 20 {
+                try await alice.perform(#"PATCH /api/v1/topics/brief {"retentionSeconds": \#(seconds)}"#)
+                for _ in 0..<28 { try await alice.publish(String(repeating: "x", count: 250_000), to: "brief") }
                 peak = try byteCount()
-                return peak > 6 << 20
             }
+            try #require(peak > 6 << 20)
             try await Wait.until("the database has shrunk from \(peak) bytes") { try byteCount() < 5 << 20 }
         }
     }

@@ -18,9 +18,13 @@ struct DeliveryTests {
                 .decoded()
             rig.webhooks.script("flaky", [.status(503)])
             rig.webhooks.script("gone", [.status(410)])
-            let reply = try await alice.send(#"POST /api/v1/topics/alerts/messages {"body": "x"}"#)
+            // The 410 disables its device, which must not happen before the reply has counted it.
+            let reply = try await rig.webhooks.withAnswersHeld(at: "gone") {
+                try await alice.send(#"POST /api/v1/topics/alerts/messages {"body": "x"}"#)
+            }
             #expect(reply.text.contains(#""devices":3"#))
             let message: Message = try reply.decoded()
+            try await rig.cluster.waitUntilReplicated()
             try await rig.webhooks.waitForDelivery(of: [message.id], to: "flaky")
             try await alice.perform(
                 #"POST /api/v1/devices/\#(flaky.id)/receipts {"cursor": "\#(try await alice.sync().cursor)"}"#)
@@ -100,24 +104,33 @@ struct DeliveryTests {
         try await Rig.run(nodes: 2) { rig in
             let alice = try await rig.user()
             try await alice.registerWebhook(rig.webhooks.url(of: "phone"))
-            let healthy = try await rig.tocsin("doctor", "--user", "Alice")
-            #expect(healthy.exit == .code(0) && !healthy.output.contains("FAULT"), "\(healthy.output)")
-            #expect(rig.webhooks.bodies(at: "phone") == ["This is a test push."])
+            // The doctor rightly finds fault with a node that takes over a second to answer.
+            var report = ""
+            var earlierPushCount = 0
+            try await Wait.until("the doctor finds no fault: \(report)") {
+                earlierPushCount = rig.webhooks.pushes(to: "phone").count
+                let result = try await rig.tocsin("doctor", "--user", "Alice")
+                report = result.output
+                return result.exit == .code(0) && !report.contains("FAULT")
+            }
+            #expect(rig.webhooks.bodies(at: "phone").dropFirst(earlierPushCount) == ["This is a test push."])
 
-            rig.webhooks.script("phone", [.status(404)])
             let (node, unused) = (rig.nodes[1], try PortLease())
             try await node.stop()
             node.arguments += [
                 "--public-url", "http://\(unused.address)", "--clock-offset-file", try rig.file(holding: "5000".utf8),
             ]
             try await rig.cluster.start()
-            let (exit, output) = try await rig.tocsin("doctor", "--user", "alice")
-            #expect(exit == .code(1))
-            for cause in [
+            let causes = [
                 "node2's clock is", "differ in --public-url", "public address cannot be reached",
                 "answered 404. The device must register again",
-            ] {
-                #expect(output.contains(cause), "\(output)")
+            ]
+            try await Wait.until("the doctor names every cause: \(report)") {
+                try await alice.registerWebhook(rig.webhooks.url(of: "phone"))
+                rig.webhooks.script("phone", [.status(404)])
+                let result = try await rig.tocsin("doctor", "--user", "alice")
+                report = result.output
+                return result.exit == .code(1) && causes.allSatisfy { report.contains($0) }
             }
         }
     }

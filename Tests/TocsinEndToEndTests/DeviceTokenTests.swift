@@ -81,10 +81,13 @@ struct DeviceTokenTests {
             let alice = try await rig.user()
             try await alice.createTopic("alerts")
             let device = try await alice.registerWebhook(rig.webhooks.url(of: "phone"))
-            rig.webhooks.script("phone", [.status(410, after: .seconds(3))])
-            let message = try await alice.publish("racing")
-            try await Wait.until("the push is in flight") { !rig.webhooks.pushes(to: "phone").isEmpty }
-            _ = try await register("phone", by: alice.on(rig.nodes[1]), in: rig)
+            rig.webhooks.script("phone", [.status(410)])
+            let message = try await rig.webhooks.withAnswersHeld(at: "phone") {
+                let message = try await alice.publish("racing")
+                try await Wait.until("the push is in flight") { !rig.webhooks.pushes(to: "phone").isEmpty }
+                _ = try await register("phone", by: alice.on(rig.nodes[1]), in: rig)
+                return message
+            }
             try await alice.waitForTrail(of: message, to: device, status: .failed)
             try await expectOnly(device.id, at: "phone", of: alice, in: rig)
         }

@@ -64,6 +64,7 @@ struct FailoverTests {
             try owner.wipe()
             for number in 0..<20 { ids.append(try await survivor.publish("during \(number)").id) }
             try await rig.webhooks.waitForDelivery(of: ids, to: "phone")
+            try await waitUntil(survivor, holds: ids)
             let cursor = try await survivor.sync().cursor
             try await rig.cluster.start()
 

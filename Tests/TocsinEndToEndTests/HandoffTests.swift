@@ -85,6 +85,9 @@ struct HandoffTests {
             #expect(
                 try await rig.execute("prlimit", ["--pid", "\(processID)", "--fsize=1:unlimited"]).exit == .code(0))
             try await alice.on(sick).publish("taken by the others")
+            try await Wait.until("the node finds that its disk fails") {
+                try await sick.client().send("GET /readyz").status != 200
+            }
             try await alice.on(sick).expectRefusal(503, "GET /readyz")
 
             try await alice.perform("POST /api/v1/logout")

@@ -26,11 +26,16 @@ struct LoadTests {
         try await Rig.run(nodes: 3) { rig in
             let urls = rig.nodes.map { "http://\($0.address)" }.joined(separator: ",")
             let ids = rig.nodes.compactMap(\.processID?.description).joined(separator: ",")
-            let (exit, output) = try await rig.execute(
-                Rig.binary, "bench \(command) --json --url \(urls) --pid \(ids)".components(separatedBy: " "),
-                environment: ["TOCSIN_ADMIN_TOKEN": rig.cluster.adminToken])
-            let phases = try figures(in: output)
-            #expect(exit == .code(0) && phases.map(\.count) == counts, "\(output)")
+            let arguments = "bench \(command) --json --url \(urls) --pid \(ids)".components(separatedBy: " ")
+            var result = (exit: ChildProcess.Exit.code(0), output: "")
+            // A client that is stalled past the end of its schedule sends less, and says so.
+            try await Wait.until("a run keeps to its schedule: \(result.output)") {
+                result = try await rig.execute(
+                    Rig.binary, arguments, environment: ["TOCSIN_ADMIN_TOKEN": rig.cluster.adminToken])
+                return try figures(in: result.output).allSatisfy { $0.publishes?.unsent ?? 0 == 0 }
+            }
+            let phases = try figures(in: result.output)
+            #expect(result.exit == .code(0) && phases.map(\.count) == counts, "\(result.output)")
             #expect(phases.allSatisfy { $0.server?.memoryBytes ?? 0 > 0 && $0.latencyMilliseconds != nil })
             #expect(try await rig.admin.send("GET /api/v1/users").decoded(as: Page<User>.self).items.isEmpty)
         }

@@ -37,7 +37,9 @@ struct LocalClusterTests {
             rig.cluster.cut(from: rig.nodes[1], to: rig.nodes[0])
             #expect(try await alice.send("POST /alerts heard").copies == 1)
             let unheard = try await alice.on(rig.nodes[1]).publish("unheard")
-            #expect(try await alice.on(rig.nodes[1]).bodies() == ["heard", "unheard"])
+            try await Wait.until("the second node has both") {
+                try await alice.on(rig.nodes[1]).bodies() == ["heard", "unheard"]
+            }
             #expect(try await alice.bodies() == ["heard"])
 
             rig.cluster.healAll()

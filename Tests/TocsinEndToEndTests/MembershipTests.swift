@@ -20,7 +20,7 @@ struct MembershipTests {
             first.environment = environment
             for _ in 0..<3 { _ = try rig.cluster.addNode() }
             try await rig.cluster.start()
-            #expect(try await rig.admin.cluster().nodes.map(\.messages).reduce(0, +) == 3 * users.count)
+            #expect(try await rig.admin.completeStatus().nodes.map(\.messages).reduce(0, +) == 3 * users.count)
             try await first.kill()
             for (name, client) in users { #expect(try await client.on(rig.nodes[3]).bodies() == [name]) }
         }
@@ -34,7 +34,7 @@ struct MembershipTests {
             try await Wait.until("the removed node stops") { !rig.nodes[0].isRunning }
             #expect(try await rig.nodes[0].stop() == .code(0))
             #expect(rig.nodes[0].log.contains("was removed from the cluster"))
-            let status = try await rig.admin.on(rig.nodes[1]).cluster()
+            let status = try await rig.admin.on(rig.nodes[1]).completeStatus()
             #expect(status.nodes.map(\.name) == ["node2", "node3", "node4"])
             #expect(status.nodes.allSatisfy { $0.messages == users.count && $0.partitions == 256 })
 
@@ -81,7 +81,7 @@ struct MembershipTests {
             #expect(impostor.log.contains("name is in use"))
             let after = try await rig.admin.send("GET /api/v1/cluster").decoded(as: TocsinModel.ClusterStatus.self)
             #expect(after.nodes.map(\.address) == before.nodes.map(\.address))
-            #expect(try await alice.send("POST /alerts after").copies == 2)
+            try await alice.waitForCopies(2...2, of: "POST /alerts after")
         }
     }
 

@@ -80,7 +80,8 @@ struct NtfySubscribingTests {
             let alice = try await rig.user()
             var quiet: [String] = []
             for node in rig.nodes {
-                quiet.append(try await alice.on(node).ntfy("POST /alerts q", headers: [("Tocsin-Min-Copies", "3")]).id)
+                quiet.append(try await alice.on(node).ntfy("POST /alerts q").id)
+                try await rig.cluster.waitUntilReplicated()
             }
             for node in rig.nodes {
                 // A node that is unsure of a peer for a moment errs towards a repeat.
@@ -192,6 +193,7 @@ struct NtfySubscribingTests {
             let alice = try await rig.user()
             try await alice.createTopic("alerts")
             try await alice.perform("GET /Alerts/auth")
+            try await rig.cluster.waitUntilReplicated()
             let ids = [
                 try await alice.on(rig.nodes[1]).ntfy("POST /alerts?title=secret secret").id,
                 try await alice.on(rig.nodes[2]).publish("secret").id,
@@ -204,6 +206,7 @@ struct NtfySubscribingTests {
             #expect(
                 requests.map { "\($0.path.joined()) \($0.headers["X-Poll-ID"] ?? "")" }.sorted() == expected.sorted())
             #expect(requests.allSatisfy { $0.body.isEmpty && $0.query == QueryItems() && $0.headers["Title"] == nil })
+            try await rig.cluster.waitUntilReplicated()
             #expect(try await alice.poll("Alerts", "id=\(ids[0])").map(\.topic) == ["Alerts"])
         }
         await upstream.shutDown(grace: .zero)

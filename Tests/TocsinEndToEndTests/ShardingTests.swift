@@ -15,15 +15,17 @@ struct ShardingTests {
             try await alice.registerWebhook(rig.webhooks.url(of: "phone"))
 
             let first = try await alice.publish(MessageDraft(body: "one"), to: "alerts", idempotencyKey: "k")
+            try await rig.cluster.waitUntilReplicated()
             let again = try await alice.on(others[1]).publish(
                 MessageDraft(body: "one"), to: "alerts", idempotencyKey: "k")
             #expect(again == first)
-            #expect(try await alice.send("POST /alerts two").copies ?? 0 >= 2)
+            try await alice.waitForCopies(2...3, of: "POST /alerts two", headers: [("Idempotency-Key", "two")])
+            try await rig.cluster.waitUntilReplicated()
             #expect(try await alice.bodies() == ["one", "two"])
             #expect(try await alice.sync().changes.messages.map(\.body) == ["one", "two"])
             try await rig.webhooks.waitForDelivery(of: [first.id], to: "phone")
             try await rig.cluster.waitUntilSettled()
-            let counts = try await rig.admin.cluster().nodes
+            let counts = try await rig.admin.completeStatus().nodes
             #expect(counts.filter { $0.messages > 0 }.map(\.name) == replicas.map(\.name))
             #expect(counts.map(\.partitions).reduce(0, +) == 3 * 256)
 
@@ -72,7 +74,7 @@ struct ShardingTests {
             for _ in 0..<3 { _ = try rig.cluster.addNode() }
             for (node, zone) in zip(rig.nodes, ["a", "a", "b", "c"]) { node.arguments += ["--zone", zone] }
             try await rig.cluster.start()
-            let partitions = try await rig.admin.cluster().nodes.map(\.partitions)
+            let partitions = try await rig.admin.completeStatus().nodes.map(\.partitions)
             #expect(partitions[0] + partitions[1] == 256 && partitions[2...] == [256, 256])
         }
     }

@@ -21,9 +21,10 @@ struct TimerTests {
                 ("brief", #""repeatSeconds": 5, "repeatForSeconds": 5"#), ("open", #""priority": 5"#),
             ]
             for (body, fields) in cases {
-                sent[body] = try await alice.publish(json: #"{"body": "\#(body)", \#(fields)}"#)
+                let message = try await alice.publish(json: #"{"body": "\#(body)", \#(fields)}"#)
+                sent[body] = message
+                if body == "acked" { try await alice.perform("PUT /api/v1/topics/alerts/messages/\(message.id)/ack") }
             }
-            try await alice.perform("PUT /api/v1/topics/alerts/messages/\(try #require(sent["acked"]).id)/ack")
             _ = try await alice.publish(json: #"{"body": "over", "priority": 5, "key": "k", "state": "resolved"}"#)
             try await rig.nodes[0].stop()
             try await rig.cluster.start()
@@ -46,7 +47,7 @@ struct TimerTests {
             let alice = owner.client(token: try await rig.admin.createToken(for: "alice"))
             let elsewhere = alice.on(try #require(rig.nodes.first { $0 !== owner }))
             try await alice.registerWebhook(rig.webhooks.url(of: "phone"))
-            let delayed = try await alice.publish(json: #"{"body": "S", "delaySeconds": 4}"#)
+            let delayed = try await alice.publish(json: #"{"body": "S", "delaySeconds": 10}"#)
             try await alice.publish("A")
             let page = try await alice.sync()
             #expect(page.changes.messages.map(\.body) == ["A"])

@@ -26,6 +26,7 @@ struct WebPushTests {
         try await PushStage.run(.webpush, nodes: 3) { stage in
             let (maker, survivor) = (stage.rig.nodes[0], stage.alice.on(stage.rig.nodes[1]))
             let key = try await stage.webKey(at: stage.alice)
+            try await stage.rig.cluster.waitUntilReplicated()
             for node in stage.rig.nodes { #expect(try await stage.webKey(at: stage.alice.on(node)) == key) }
             try await stage.register("browser", fields: #""applicationServerKey": "\#(key)","#)
 

@@ -4,16 +4,19 @@ import TocsinHarness
 /// One load test: it sets up, measures, and removes what it made.
 @CoreActor
 package final class Bench {
+    /// The set-up has this many requests in flight, so any of its last so many may be the last to be written.
+    static let setUpConnections = 64
+
     let plan: Plan
     let target: Target
     let receiver: PushReceiver?
-    /// Tells this test's names and messages from any other's.
+    /// Sets this test's names and messages apart from those of any other test.
     let run = UInt32.random(in: 0x1000_0000...UInt32.max)
     var describeProgress = { "Starting" }
     /// Requests that undo the set-up.
     var removals: [Request] = []
 
-    /// `receiver` is for the push test.
+    /// Only the push test needs a `receiver`.
     package init(_ plan: Plan, against target: Target, receiver: PushReceiver?) {
         self.plan = plan
         self.target = target
@@ -48,7 +51,8 @@ package final class Bench {
         while !pending.isEmpty {
             let batch = pending
             let done = count - pending.count
-            let senders = try await HTTPSender.open(min(batch.count, 64), to: [target.endpoints[0]], keepsBodies: true)
+            let senders = try await HTTPSender.open(
+                min(batch.count, Self.setUpConnections), to: [target.endpoints[0]], keepsBodies: true)
             let limits = Load.Limits(count: batch.count, timeoutMilliseconds: plan.timeoutMilliseconds)
             let load = Load(senders: senders, limits: limits) { number, _ in (request(batch[number]), nil) }
             pending = []

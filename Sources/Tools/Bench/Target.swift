@@ -13,7 +13,7 @@ package struct Target {
 
     let endpoints: [Endpoint]
     let credential: Credential
-    /// Those of the servers that run on this machine.
+    /// The process ids of the servers that run on this machine.
     let processes: [Int32]
 
     package init(endpoints: [Endpoint], credential: Credential, processes: [Int32]) {

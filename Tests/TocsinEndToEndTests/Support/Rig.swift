@@ -39,7 +39,12 @@ struct Rig {
             for node in cluster.nodes where !caps.isEmpty { node.launcher = ["prlimit"] + caps }
             do {
                 try await cluster.start()
-                try await body(Rig(cluster: cluster, webhooks: webhooks))
+                let observer: APIClient.ReplyObserver = { path, reply in
+                    await cluster.waitForMissingCopies(of: reply, to: path)
+                }
+                try await APIClient.replyObserver.withValue(observer) {
+                    try await body(Rig(cluster: cluster, webhooks: webhooks))
+                }
                 if let crashed = cluster.nodes.first(where: { $0.shouldRun && !$0.isRunning }) {
                     throw ToolError("\(crashed.name) ended by itself")
                 }
@@ -90,12 +95,14 @@ struct Rig {
         return path
     }
 
-    /// Runs a program to its end.
+    /// Runs a program to its end, and waits until what it wrote is on every node.
     func execute(_ program: String, _ arguments: [String], environment: [String: String] = [:]) async throws
         -> (exit: ChildProcess.Exit, output: String)
     {
         let child = try ChildProcess(program, arguments, environment: environment, logFile: newPath())
-        return (try await child.waitForExit(), child.output)
+        let exit = try await child.waitForExit()
+        try? await cluster.waitUntilReplicated()
+        return (exit, child.output)
     }
 
     /// Runs curl with the client's credential, requires a success, and returns what it printed.

@@ -31,6 +31,7 @@ struct Shell {
         let child = try start(line)
         let exit = try await child.waitForExit()
         try #require(exit == .code(code), "\(line): \(child.output)", sourceLocation: sourceLocation)
+        try? await rig.cluster.waitUntilReplicated()
         return child.output
     }
 

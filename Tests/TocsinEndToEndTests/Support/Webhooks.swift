@@ -40,6 +40,7 @@ final class Webhooks {
     }
 
     private let receiver: WebhookReceiver
+    private var heldDevices: Set<String> = []
     private var scripts: [String: [Answer]] = [:]
     private var pushes: [String: [Push]] = [:]
 
@@ -56,6 +57,14 @@ final class Webhooks {
     /// The device gives these answers to its next pushes, and 200 after them.
     func script(_ device: String, _ answers: [Answer]) {
         scripts[device] = answers
+    }
+
+    /// Keeps back the device's answers while `body` runs, so that a test decides what happens before them.
+    func withAnswersHeld<Value>(at device: String, _ body: @CoreActor () async throws -> Value) async rethrows -> Value
+    {
+        heldDevices.insert(device)
+        defer { heldDevices.remove(device) }
+        return try await body()
     }
 
     /// Returns the device's pushes in the order of their arrival.
@@ -85,6 +94,7 @@ final class Webhooks {
         scripts[push.device] = scripts[push.device].map { Array($0.dropFirst()) }
         pushes[push.device, default: []].append(Push(received: push, status: answer.status))
         if answer.delay > .zero { await CoreActor.loop.sleep(for: answer.delay) }
+        try? await Wait.until("\(push.device) may answer") { !heldDevices.contains(push.device) }
         return answer.status
     }
 }

@@ -22,7 +22,7 @@ final class HTTPSender: Sender {
         self.keepsBodies = keepsBodies
     }
 
-    /// Connected senders, spread over the endpoints.
+    /// Returns connected senders that are spread evenly over the endpoints.
     static func open(_ count: Int, to endpoints: [Endpoint], keepsBodies: Bool = false) async throws -> [HTTPSender] {
         let senders = (0..<count).map { HTTPSender(to: endpoints[$0 % endpoints.count], keepsBodies: keepsBodies) }
         for sender in senders {

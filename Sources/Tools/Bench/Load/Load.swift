@@ -29,7 +29,7 @@ final class Load {
     private(set) var refused = 0
     private(set) var errors = 0
     private(set) var firstError: String?
-    /// Of the accepted requests, from when each should have been sent.
+    /// How long each accepted request took, counted from when it should have been sent.
     private(set) var latencies = Histogram()
     /// The longest that one sender tried without success.
     private(set) var longestStall: Nanoseconds = 0

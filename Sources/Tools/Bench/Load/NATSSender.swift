@@ -61,7 +61,7 @@ private final class NATSSession {
     private var payload: [UInt8] = []
     private var failure = "the connection is closed"
 
-    /// Returns why it failed.
+    /// Returns the cause of a failure, or nil once it is connected.
     func connect(to endpoint: Endpoint) async -> String? {
         await withCheckedContinuation { continuation in
             endpoint.connect { result in

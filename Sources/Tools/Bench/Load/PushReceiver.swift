@@ -12,7 +12,7 @@ package final class PushReceiver {
     private var listener: TCPListener?
     private var connections: [ObjectIdentifier: TCPConnection] = [:]
 
-    /// Port 0 takes a free one.
+    /// With port 0, the kernel picks a free port.
     package init(at address: HostPort) throws {
         self.address = address
         let listener = try TCPListener(loop: CoreActor.loop, address: address) { self.serve($0) }

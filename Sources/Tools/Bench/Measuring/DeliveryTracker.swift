@@ -45,7 +45,7 @@ final class DeliveryTracker {
     /// How many messages fit in about a gigabyte.
     var capacity: Int { min(1 << 25, (1 << 32) / max(readerCount, 1)) }
 
-    /// The same messages, none of which has arrived yet.
+    /// Returns a tracker of the same messages, none of which has arrived yet.
     func unread(orderedTopicCount: Int?) -> DeliveryTracker {
         let tracker = DeliveryTracker(run: run, readerCount: readerCount, orderedTopicCount: orderedTopicCount)
         tracker.entries = entries.map {

@@ -31,14 +31,14 @@ package struct Figures: Codable, Sendable {
         package var reordered: Int
     }
 
-    /// All the threads of one name.
+    /// The CPU use of all threads that have one name.
     package struct Thread: Codable, Sendable {
         package var name: String
         package var cores: Double
         package var cpuMicrosecondsEach: Double
     }
 
-    /// All its processes together.
+    /// The CPU and memory use of all the server's processes together.
     package struct Server: Codable, Sendable {
         package var cores: Double
         package var cpuMicrosecondsEach: Double
@@ -65,6 +65,6 @@ package struct Figures: Codable, Sendable {
     package var publishes: Publishes?
     package var deliveries: Deliveries?
     package var warnings: [String] = []
-    /// Any of these fails the test.
+    /// The test fails if there is any fault.
     package var faults: [String] = []
 }

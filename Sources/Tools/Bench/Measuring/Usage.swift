@@ -10,7 +10,7 @@ struct Usage {
     }
 
     private(set) var residentBytes = 0
-    /// Each process's greatest since it started, added up.
+    /// The sum of the most memory that each process has held since it started.
     private(set) var peakResidentBytes = 0
     private var threads: [String: Thread] = [:]
 
@@ -31,7 +31,7 @@ struct Usage {
         }
     }
 
-    /// By the threads' names.
+    /// Returns the CPU time used since `earlier`, added up for each name of a thread.
     func cpuTimes(since earlier: Usage) -> [String: Nanoseconds] {
         threads.reduce(into: [:]) { times, thread in
             times[thread.value.name, default: 0] += thread.value.cpuTime - (earlier.threads[thread.key]?.cpuTime ?? 0)

@@ -13,7 +13,7 @@ struct Request {
         self.body = Array(body.utf8)
     }
 
-    /// A publish to each topic. They share the storage of their body.
+    /// Returns a publish for each topic. All of them share the storage of one body.
     static func publishes(to topics: [BenchAccounts.Topic], api: Plan.API, byteCount: Int) -> [Request] {
         let text = String(String(repeating: filler, count: byteCount / filler.count + 1).prefix(byteCount - 1)) + "."
         let opening = api == .native ? #"{"body":""# : ""

@@ -1,7 +1,7 @@
 import Glibc
 
 extension Span<UInt8> {
-    /// The C library's search, which looks at many bytes in a step.
+    /// Uses the C library's search, which looks at many bytes in a step.
     func firstIndex(of byte: UInt8, from start: Int) -> Int? {
         withUnsafeBytes { bytes in
             guard start < bytes.count, let base = bytes.baseAddress,

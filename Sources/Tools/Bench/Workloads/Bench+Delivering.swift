@@ -120,7 +120,7 @@ extension Bench {
             Request(
                 "PUT", "\(path)/members/\(self.name("member", $0))", token: topic.token, body: #"{"role":"reader"}"#)
         }
-        try await waitUntilEveryNodeShows(id, to: tokens.last)
+        for token in tokens.suffix(Self.setUpConnections) { try await waitUntilEveryNodeShows(id, to: token) }
         return tokens.map { request(id, token: $0) }
     }
 }

@@ -6,7 +6,7 @@ import TocsinModel
 struct BenchAccounts {
     struct Topic {
         var name: String
-        /// Its owner's.
+        /// The token of the topic's owner.
         var token: String?
     }
 
@@ -46,11 +46,13 @@ extension Bench {
         if case .user = target.credential {
             removals += topics.map { Request("DELETE", "/api/v1/topics/\($0.name)", token: $0.token) }
         }
-        if let last = topics.last { try await waitUntilEveryNodeShows(last.name, to: last.token) }
+        for topic in topics.suffix(Self.setUpConnections) {
+            try await waitUntilEveryNodeShows(topic.name, to: topic.token)
+        }
         return BenchAccounts(tokens: tokens, topics: topics)
     }
 
-    /// Returns a token for each.
+    /// Returns a token for each new user.
     func makeUsers(_ kind: String, count: Int) async throws -> [String] {
         guard case .operator(let token) = target.credential else {
             throw ToolError("this test makes users, so it needs the operator's token and no TOCSIN_TOKEN.")

@@ -12,11 +12,11 @@ struct BroadcastVerdict: Encodable, Equatable, Sendable {
 
     let devices: Int
     let neverPushed: Int
-    /// Zero for a page, whose repeats are asked for.
+    /// This stays zero for a page, because a page is meant to be repeated.
     private(set) var pushedTwice = 0
-    /// By the first fault that called for a takeover, if there was one.
+    /// How many devices had the broadcast at the first fault that called for a takeover. Nil without such a fault.
     private(set) var reachedBeforeFault: Int?
-    /// Between two pushes of a page to one device.
+    /// The longest time between two pushes of a page to one device.
     private(set) var longestSilenceMilliseconds: Int?
     private(set) var pagedAfterAcknowledgement: Int?
     private(set) var broken: [String] = []

@@ -4,7 +4,7 @@ struct HeartbeatVerdict: Encodable, Equatable, Sendable {
         case pings, alarms, falseAlarms, missedSilences, latestAlarmMilliseconds
     }
 
-    /// It covers the 3 s that it takes to notice a frozen owner.
+    /// An alarm may be this late, which covers the 3 s that it takes to notice a frozen owner.
     private static let latenessLimitMilliseconds = 5_000
     /// The cluster's time is the median of several clocks, and the drill has its own.
     private static let earlinessLimitMilliseconds = 100
@@ -13,7 +13,7 @@ struct HeartbeatVerdict: Encodable, Equatable, Sendable {
     let alarms: Int
     private(set) var falseAlarms = 0
     private(set) var missedSilences = 0
-    /// From a deadline to its alarm's push.
+    /// The longest time from a deadline to the push of its alarm.
     private(set) var latestAlarmMilliseconds: Int?
     private(set) var broken: [String] = []
 
@@ -44,7 +44,7 @@ struct HeartbeatVerdict: Encodable, Equatable, Sendable {
             + (latestAlarmMilliseconds.map { ", pushed at most \(Figure.time($0)) after the deadline." } ?? ".")
     }
 
-    /// Each runs from a deadline to the answer to the next ping.
+    /// Returns the silences. Each runs from a deadline to the answer to the next ping.
     private static func silences(of heartbeat: History.Heartbeat, in history: History) -> [History.Span] {
         let pings = heartbeat.pings.sorted { $0.start < $1.start }
         let outages = outages(in: history)

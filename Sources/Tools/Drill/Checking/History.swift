@@ -16,7 +16,7 @@ package struct History: Codable, Equatable, Sendable {
     struct Publish: Codable, Equatable, Sendable {
         var topic: String
         var attempts: [Attempt] = []
-        /// From the reply to the last attempt, if that was accepted.
+        /// What the reply to the last attempt said, if that attempt was accepted.
         var acceptance: Acceptance?
     }
 
@@ -31,7 +31,7 @@ package struct History: Codable, Equatable, Sendable {
     struct Acceptance: Codable, Equatable, Sendable {
         var message: String
         var copies: Int
-        /// Until the message's expiry, by the drill's own clock.
+        /// The time that was left until the message's expiry, by the drill's own clock.
         var lifetimeSeconds: Int
     }
 
@@ -71,7 +71,7 @@ package struct History: Codable, Equatable, Sendable {
         struct Notice: Codable, Equatable, Sendable {
             var message: String
             var isFiring: Bool
-            /// Of its first push.
+            /// When the notice was first pushed.
             var at: Int
         }
 
@@ -104,7 +104,7 @@ package struct History: Codable, Equatable, Sendable {
         var node: String
         var kind: Kind
         var start: Int
-        /// Nil while it lasts.
+        /// Nil while the fault lasts.
         var end: Int?
 
         func overlaps(_ span: Span) -> Bool { start <= span.end && span.start < end ?? .max }

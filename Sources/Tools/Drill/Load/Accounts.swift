@@ -18,7 +18,7 @@ final class Accounts {
 
     private(set) var all: [Account] = []
     private let endpoints: Endpoints
-    /// Includes a user whose creation got no reply.
+    /// The users to delete at the end, including any whose creation got no reply.
     private var names: [String] = []
 
     init(endpoints: Endpoints) {

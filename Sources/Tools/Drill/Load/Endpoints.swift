@@ -13,10 +13,10 @@ final class Endpoints {
     /// After this a client tries another node. It is longer than a failover takes.
     private static let timeout = Duration.seconds(5)
 
-    /// Never empty.
+    /// There is always at least one node.
     var nodes: [Node]
     let operatorToken: String
-    /// Stays at a node that answers, so that one that hangs is waited for only once.
+    /// Calls stay at a node that answers, so that a node that hangs is waited for only once.
     private var preferredTurn = 0
 
     init(_ nodes: [Node], operatorToken: String) {
@@ -24,7 +24,7 @@ final class Endpoints {
         self.operatorToken = operatorToken
     }
 
-    /// Counts round and round the nodes.
+    /// Returns the nodes in rotation, so any turn is valid.
     subscript(turn: Int) -> Node { nodes[turn % nodes.count] }
 
     func client(_ node: Node, token: String?) -> APIClient {

@@ -35,7 +35,7 @@ final class FeedReader {
         recorder.history.readers.append(History.Reader(user: account.name))
     }
 
-    /// From then on, the reader is owed every message.
+    /// Once the reader has a cursor, it must be sent every later message.
     var hasCursor: Bool { cursor != nil }
 
     func start() {
@@ -62,7 +62,7 @@ final class FeedReader {
         } catch let problem as Problem where problem.status < 500 && problem.status != 429 {
             recorder.fail("\(node.name) refused a valid stream: \(problem)")
         } catch {
-            // A node that is down is what the next one is for.
+            // The node is down or overloaded, and the reader goes on to the next one.
         }
     }
 

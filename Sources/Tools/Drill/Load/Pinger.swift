@@ -19,7 +19,7 @@ final class Pinger {
     private var job: Task<Void, Never>?
     private var inFlightCount = 0
 
-    /// Nil for a scenario that has no check.
+    /// Fails for a scenario that has no check.
     init?(
         for scenario: Scenario, accounts: Accounts, receiver: WebhookReceiver, endpoints: Endpoints, recorder: Recorder
     ) async throws {

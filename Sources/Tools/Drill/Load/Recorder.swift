@@ -15,7 +15,7 @@ final class Recorder {
         self.history = history
     }
 
-    /// Zero until the clock is started.
+    /// Milliseconds since the load began, or zero before that.
     var now: Int { time(of: SystemClock.monotonic) }
     var openFaults: [History.Fault] { history.faults.filter { $0.end == nil } }
 

@@ -25,7 +25,7 @@ package struct Figure: Sendable {
         return "\(tenths / 10).\(tenths % 10) s"
     }
 
-    /// In the largest unit of which there are two or more.
+    /// Writes a time in the largest unit of which it has two or more.
     static func rough(_ milliseconds: Int) -> String {
         let units = [("days", 86_400_000), ("hours", 3_600_000), ("minutes", 60_000)]
         return units.first { milliseconds >= 2 * $0.1 }.map { "\(milliseconds / $1) \($0)" } ?? time(milliseconds)

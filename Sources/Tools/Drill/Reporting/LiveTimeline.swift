@@ -67,7 +67,7 @@ package struct LiveTimeline {
 }
 
 extension History {
-    /// From the node's joining until it had left.
+    /// Returns the time from the node's joining until it had left.
     func membership(of node: String) -> Range<Int> {
         let own = faults.filter { $0.node == node }
         return (own.first { $0.kind == .joining }?.start ?? 0)..<(own.first { $0.kind == .leaving }?.end ?? .max)

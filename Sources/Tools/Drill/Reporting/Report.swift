@@ -29,7 +29,7 @@ package struct Report: Sendable {
         ]
     }
 
-    /// One object, on one line.
+    /// The report as one JSON object on one line.
     package var json: String { String(decoding: JSON.encode(Fields(report: self)), as: UTF8.self) }
 
     private struct Fields: Encodable {

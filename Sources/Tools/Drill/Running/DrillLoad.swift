@@ -18,7 +18,7 @@ final class DrillLoad {
     private var readers: [FeedReader] = []
     private var watch: Task<Void, Never>?
 
-    /// The accounts must exist.
+    /// The accounts must already have been created on the cluster.
     init(
         accounts: Accounts, broadcaster: Broadcaster? = nil, pinger: Pinger? = nil, receiver: WebhookReceiver?,
         endpoints: Endpoints,
@@ -127,7 +127,7 @@ final class DrillLoad {
         return true
     }
 
-    /// As near as a cluster gets to settled while a node is down.
+    /// A cluster cannot settle while a node is down, so this asks only whether the others lack nothing.
     private func haveHealthyNodesCaughtUp() async throws -> Bool {
         let status: ClusterStatus = try await endpoints.atAnyNode(token: endpoints.operatorToken) {
             try await $0.send("GET", "/api/v1/cluster").decoded()
@@ -154,7 +154,7 @@ final class DrillLoad {
             }
             do {
                 for account in accounts.all {
-                    // The first user's are the topics that a drill deletes.
+                    // The topics that a drill deletes belong to the first user.
                     let deleted = account.name == accounts.all.first?.name ? recorder.history.deletedTopics : []
                     for topic in account.topics + deleted {
                         let messages = try await messages(in: topic, at: endpoints.client(node, token: account.token))

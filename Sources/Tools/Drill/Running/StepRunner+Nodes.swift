@@ -117,7 +117,7 @@ extension StepRunner {
 }
 
 extension Scenario.Verb {
-    /// Nil when either will do.
+    /// Whether the node must be running or must not be. Nil when the verb applies to both.
     fileprivate var needsRunningNode: Bool? {
         switch self {
         case .kill, .stop, .freeze, .thaw, .fillDisk, .freeDisk: true

@@ -161,7 +161,7 @@ extension NodeProcess {
     var endpoint: Endpoints.Node { Endpoints.Node(name: name, url: client().url) }
     var clockOffsetFile: String { dataFolder + ".clock" }
 
-    /// Takes effect at the node's next start.
+    /// Makes the node read its clock's offset from a file, from its next start on.
     func readClockOffsetFile() {
         arguments += ["--clock-offset-file", clockOffsetFile]
     }

@@ -6,12 +6,16 @@ import TocsinModel
 @CoreActor
 package struct APIClient {
     package typealias Headers = [(String, String)]
+    package typealias ReplyObserver = @CoreActor @Sendable (_ path: String, OutgoingResponse) async -> Void
 
-    /// A longer reply is cut.
+    /// A reply is cut off at this length.
     private static let replyByteLimit = 64 * 1_024 * 1_024
     private static let shared = Result { try HTTPClient(loop: CoreActor.loop, caFile: caFile) }
     /// Extra root certificates for every client. It is read at the first request.
     package static var caFile: String?
+
+    /// Within its scope, `send` awaits this with each reply before it returns the reply.
+    package nonisolated static let replyObserver = TaskLocal<ReplyObserver?>(wrappedValue: nil)
 
     package let url: String
     package let token: String?
@@ -30,7 +34,9 @@ package struct APIClient {
     package func send(_ method: String, _ path: String, headers: Headers = [], body: [UInt8] = []) async throws
         -> OutgoingResponse
     {
-        try await Self.transport.send(request(method, path, headers: headers, body: body))
+        let reply = try await Self.transport.send(request(method, path, headers: headers, body: body))
+        await Self.replyObserver.get()?(path, reply)
+        return reply
     }
 
     /// Throws only when no reply arrives.

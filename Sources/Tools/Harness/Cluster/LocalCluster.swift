@@ -8,7 +8,7 @@ import TocsinModel
 package final class LocalCluster {
     package enum Links: Sendable {
         case direct
-        /// Through proxies, so that they can be cut.
+        /// The links pass through proxies, so that they can be cut.
         case proxied
     }
 

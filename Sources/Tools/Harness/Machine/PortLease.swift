@@ -6,7 +6,7 @@ import TocsinEventLoop
 /// It lies outside the range from which the kernel serves outgoing connections. Other leases, in any process, keep off
 /// it because the lease holds the UDP port of the same number.
 package final class PortLease: Sendable {
-    /// Below this lie the customary ports of services that may start later.
+    /// Lower ports are left to the services that usually have them, which may start later.
     private static let lowestPort: UInt16 = 10_000
     private static let attemptLimit = 1_000
 

@@ -50,7 +50,7 @@ package enum ProcFiles {
         }
     }
 
-    /// Ends with a NUL. These files claim a size of zero, so they are read until they end.
+    /// Returns the file's bytes and a final NUL. These files claim a size of zero, so they are read until they end.
     package static func contents(of path: String) -> [UInt8] {
         let descriptor = open(path, O_RDONLY | O_CLOEXEC)
         guard descriptor >= 0 else { return [0] }
