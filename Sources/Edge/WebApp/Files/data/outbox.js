@@ -37,6 +37,8 @@ export async function add({ kind, topicId, messageIds }) {
  */
 export async function remove(item, accepted = []) {
   await transaction("readwrite", ["settings", "changes", "outbox"], async ({ settings, changes, outbox }) => {
+    // Either another sender has done this, or the device has been wiped and may be somebody else's now.
+    if (!await result(outbox.count(item.id ?? 0))) return;
     const epoch = (await result(settings.get("position")))?.epoch;
     if (epoch) await merge(changes, accepted.map((change) => ({ ...change, epoch, storedAt: Date.now() })));
     outbox.delete(item.id ?? 0);

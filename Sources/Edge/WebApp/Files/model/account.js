@@ -61,7 +61,9 @@ export class Account extends EventTarget {
 
   async load() {
     const { position, changes } = await store.load();
-    if (!position) throw new Error("Nobody is signed in on this device.");
+    // A tab runs on until its reload, and must not take over the copy of the next user who signs in.
+    const isSignedIn = (await setting("session"))?.user.id === this.user.id;
+    if (!position || !isSignedIn) throw new Error(`${this.user.name} is no longer signed in on this device.`);
     [this.position, this.inbox] = [position, new Inbox()];
     this.inbox.apply(changes);
     [this.hasGap, this.isTrimmed] = [await setting("gap") ?? false, await setting("trimmed") ?? false];
