@@ -10,7 +10,7 @@ from pathlib import Path
 import axe_playwright_python
 from playwright.sync_api import expect, sync_playwright
 
-from processes import ADMIN_TOKEN, PASSWORD
+from processes import ADMIN_TOKEN, PASSWORD, PATIENCE_SECONDS
 
 PHONE = {"viewport": {"width": 390, "height": 844}, "is_mobile": True, "has_touch": True}
 DESKTOP = {"viewport": {"width": 1280, "height": 800}}
@@ -18,7 +18,6 @@ AXE = (Path(axe_playwright_python.__file__).parent / "axe.min.js").read_text()
 # It is loopback all the same, but a browser does not trust it as it does 127.0.0.1.
 PLAIN_HOST = "tocsin.test"
 
-PATIENCE_SECONDS = int(os.environ.get("PATIENCE_SECONDS", 60))
 # Where it is early afternoon, so that no test meets midnight. These zones have their signs reversed.
 DAYTIME_ZONE = f"Etc/GMT{time.gmtime().tm_hour - 13:+d}"
 
@@ -84,6 +83,8 @@ class Device:
         self.go("")
         self.page.locator(".topic-name").get_by_text(name, exact=True).click()
         expect(self.page.locator(".detail-pane h1")).to_have_text(name)
+        # The list is laid out a moment after its heading, and cannot be scrolled until then.
+        expect(self.page.locator(".feed article, .feed .empty").first).to_be_visible()
         return self
 
     def unlock(self, route="operator"):
@@ -92,7 +93,24 @@ class Device:
         self.click("Unlock")
 
     def go(self, route):
-        self.page.goto(f"{self.url}/app/#/{route}")
+        """Returns when the app has left the page before, so that no later step can find that one."""
+        address = f"{self.url}/app/#/{route}"
+        if not self.page.url.startswith(f"{self.url}/app/"):
+            self.page.goto(address)
+            return
+        self.page.evaluate(
+            """address => new Promise(resolve => {
+                if (location.href === new URL(address).href) return resolve();
+                addEventListener("hashchange", () => resolve(), { once: true });
+                location.href = address;
+            })""",
+            address,
+        )
+
+    def close_message(self):
+        """The app goes back in the history a moment after the sheet has closed, which would undo an earlier step."""
+        self.page.keyboard.press("Escape")
+        self.until(lambda: "message=" not in self.page.url)
 
     @property
     def front(self):
@@ -122,6 +140,19 @@ class Device:
     def expect_text(self, text):
         expect(self.page.get_by_text(text).locator("visible=true").first).to_be_visible()
 
+    @contextmanager
+    def expect_toast(self, text):
+        """Waits for a toast that the block causes. A slow test could miss it on the screen, or find an older one."""
+        seen = self.page.evaluate_handle("""() => {
+            const seen = [];
+            new MutationObserver(records => {
+                for (const { addedNodes } of records) seen.push(...[...addedNodes].map(toast => toast.textContent));
+            }).observe(document.querySelector(".toasts"), { childList: true });
+            return seen;
+        }""")
+        yield
+        self.until(lambda: any(text in toast for toast in seen.json_value()))
+
     @property
     def cards(self):
         return self.page.locator(".feed article")
@@ -135,8 +166,10 @@ class Device:
         self.until(lambda: self.page.evaluate("navigator.serviceWorker.controller?.state === 'activated'"))
 
     def violations(self):
-        self.page.evaluate(AXE)
-        found = self.page.evaluate("async () => (await axe.run()).violations")
+        if not self.page.evaluate("'axe' in window"):
+            self.page.evaluate(AXE)
+        # Every rule runs, but axe does not describe each element that passes.
+        found = self.page.evaluate("async () => (await axe.run({ resultTypes: ['violations'] })).violations")
         return [(item["id"], item["impact"], [node["html"][:200] for node in item["nodes"][:3]]) for item in found]
 
     def use_push_service(self, facts):
@@ -150,8 +183,18 @@ class Device:
             }};""")
         self.page.reload()
 
+    @property
+    def worker(self):
+        return self.until(lambda: self.context.service_workers)[-1]
+
     def push(self, payload):
-        """Hands a payload to the service worker as Chromium's push service would."""
+        """Hands a payload to the service worker as Chromium's push service would, and waits until it has done."""
+        self.worker.evaluate("""() => {
+            self.isPushHandled = false;
+            PushEvent.prototype.waitUntil = function (work) {
+                ExtendableEvent.prototype.waitUntil.call(this, work.then(() => self.isPushHandled = true));
+            };
+        }""")
         session, registrations = self.context.new_cdp_session(self.page), []
         session.on(
             "ServiceWorker.workerRegistrationUpdated", lambda event: registrations.extend(event["registrations"])
@@ -161,22 +204,35 @@ class Device:
         session.send(
             "ServiceWorker.deliverPushMessage", {"origin": self.url, "registrationId": registration, "data": payload}
         )
+        self.until(lambda: self.worker.evaluate("isPushHandled"))
 
     def notifications(self):
-        return self.context.service_workers[-1].evaluate("""async () => (await registration.getNotifications()).map(
-            ({ title, body, actions, requireInteraction }) =>
-                ({ title, body, requireInteraction, actions: actions.map(({ title }) => title) }))""")
+        """Lists them under the app's own lock, for the reasons that data/notifications.js gives."""
+        return self.worker.evaluate("""async () => {
+            const shown = await navigator.locks.request("notifications", () => registration.getNotifications());
+            return shown.map(({ title, body, actions, requireInteraction }) =>
+                ({ title, body, requireInteraction, actions: actions.map(({ title }) => title) }));
+        }""")
+
+    def notification_titles(self):
+        return [notification["title"] for notification in self.notifications()]
 
     def tap_notification(self, action):
-        self.context.service_workers[-1].evaluate(
+        """Returns the addresses that the worker has opened in new windows."""
+        return self.worker.evaluate(
             """async action => {
-                const [notification] = await registration.getNotifications();
+                const [notification] =
+                    await navigator.locks.request("notifications", () => registration.getNotifications());
                 const event = new NotificationEvent("notificationclick", { notification, action });
-                // Only an event of the browser's own may be extended.
+                // Only an event of the browser's own may be extended, open a window or move the focus.
+                const opened = [];
+                clients.openWindow = async address => opened.push(address);
+                WindowClient.prototype.focus = async () => {};
                 await new Promise(resolve => {
-                    event.waitUntil = work => work.then(resolve, resolve);
+                    event.waitUntil = resolve;
                     dispatchEvent(event);
                 });
+                return opened;
             }""",
             action,
         )

@@ -4,9 +4,11 @@ import json
 import os
 import random
 import socket
+import ssl
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -15,6 +17,10 @@ REPOSITORY = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("BINARY", REPOSITORY / ".build/debug/tocsin")
 ADMIN_TOKEN = "the-operators-token-0123456789"
 PASSWORD = "correct horse"
+PATIENCE_SECONDS = int(os.environ.get("PATIENCE_SECONDS", 60))
+
+# Left to itself, each client would read all root certificates, although it speaks only plain HTTP.
+_tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 # Below the ports that the kernel gives to outgoing connections.
 _ports = iter(random.sample(range(10000, 17000), 7000))
@@ -30,9 +36,9 @@ def free_port():
                 continue
 
 
-def until(condition, seconds=60):
+def until(condition):
     """Returns the condition's first true value."""
-    deadline = time.monotonic() + seconds
+    deadline = time.monotonic() + PATIENCE_SECONDS
     while True:
         try:
             if value := condition():
@@ -48,7 +54,11 @@ class Client:
     def __init__(self, url, token):
         self.token = token
         self.http = httpx.Client(
-            base_url=f"{url}/api/v1", headers={"Authorization": f"Bearer {token}"}, trust_env=False, timeout=30
+            base_url=f"{url}/api/v1",
+            headers={"Authorization": f"Bearer {token}"},
+            trust_env=False,
+            timeout=PATIENCE_SECONDS,
+            verify=_tls,
         )
 
     def send(self, method, route, /, **body):
@@ -117,9 +127,17 @@ class Stage:
                 )
             )
 
+    def until_everywhere(self, user, route):
+        """Waits until every node gives the user a list that is not empty."""
+        for node in self.nodes:
+            until(partial(Client(node.url, user.token).items, route))
+
     def user(self, name):
+        """Returns a new user, whom every node knows."""
         self.admin.send("POST", "users", name=name, password=PASSWORD)
-        return Client(self.url, self.admin.send("POST", f"users/{name}/tokens", label="Command line")["token"])
+        user = Client(self.url, self.admin.send("POST", f"users/{name}/tokens", label="Command line")["token"])
+        self.until_everywhere(user, "tokens")
+        return user
 
     def fill_topic(self, user, count):
         """Returns a user's first topic, made with this many messages."""
@@ -143,7 +161,7 @@ class Stage:
             }}""")
         nginx = self._run(["/usr/sbin/nginx", "-e", "stderr", "-c", config])
         nginx.url = f"http://127.0.0.1:{port}{prefix}"
-        until(lambda: httpx.get(f"{nginx.url}/readyz", trust_env=False).is_success)
+        until(lambda: httpx.get(f"{nginx.url}/readyz", trust_env=False, verify=_tls).is_success)
         return nginx
 
     def stand_in(self, name):

@@ -20,6 +20,7 @@ class Pager:
         self.device.sign_in("ana").go("settings")
         self.device.click("Notifications on this device", "switch")
         expect(self.device.page.locator(".badge", has_text="This device")).to_be_visible()
+        stage.until_everywhere(self.ana, "devices")
 
     def payload(self, text):
         def find():
@@ -30,10 +31,10 @@ class Pager:
 
     def deliver(self, text):
         self.device.push(self.payload(text))
-        return self.device.until(self.device.notifications)
+        return self.device.notifications()
 
     def titles(self):
-        return [notification["title"] for notification in self.device.notifications()]
+        return self.device.notification_titles()
 
 
 @pytest.fixture
@@ -74,17 +75,17 @@ def test_an_acknowledgement_from_a_notification_waits_for_the_network_and_says_s
 
 def test_reading_elsewhere_withdraws_a_notification_but_not_a_repeat(pager, stage, new_device):
     message = pager.ana.publish(title="Disk full", priority=4, repeatSeconds=5)
-    pager.deliver(message["id"])
+    assert pager.deliver(message["id"])
     desk = new_device(stage.nodes[1].url).sign_in("ana").open_topic("alerts")
     pager.device.until(lambda: not pager.titles())
 
     pager.deliver('"repeat":true')
     pager.ana.publish(body="Later")
-    pager.device.expect_text("Later")
+    expect(pager.device.page.locator(".topic-latest")).to_have_text("Later")
     assert pager.titles() == ["Disk full"]
-    pager.device.tap_notification("")
+    assert pager.device.tap_notification("") == []
     pager.device.expect_text("Delivery")
-    pager.deliver('"repeat":true')
+    assert pager.deliver('"repeat":true')
     desk.click("Acknowledge")
     pager.device.until(lambda: not pager.titles())
 
@@ -94,7 +95,11 @@ def test_a_device_is_tested_stays_one_and_ends_with_its_switch(pager):
     device.click("Test Chrome on Linux")
     assert pager.deliver("test push")[0]["actions"] == []
     before = pager.ana.items("devices")
-    with device.page.expect_response(lambda reply: reply.request.method == "POST" and reply.url.endswith("/devices")):
+    with (
+        device.page.expect_response(lambda reply: reply.request.method == "POST" and reply.url.endswith("/devices")),
+        # The first stream may begin before the app knows its device, and only what a stream brings gets a receipt.
+        device.page.expect_response(f"**/stream?*device={before[0]['id']}"),
+    ):
         device.page.reload()
     assert pager.ana.items("devices") == before
     device.expect_state("Live")
@@ -116,11 +121,11 @@ def test_a_browser_that_cannot_subscribe_notifies_while_it_is_open(ana, new_devi
     device.click("Notifications on this device", "switch")
     device.expect_text("Only while Tocsin is open")
     ana.publish(title="News")
-    assert [shown["title"] for shown in device.until(device.notifications)] == ["News"]
+    assert device.until(device.notification_titles) == ["News"]
 
 
 def test_acknowledging_a_page_withdraws_its_follow_up(pager):
     page = pager.ana.publish(title="Down", priority=5, key="db", state="firing")
-    pager.deliver(pager.ana.publish(title="Details", priority=4, key="db")["id"])
+    assert pager.deliver(pager.ana.publish(title="Details", priority=4, key="db")["id"])
     pager.ana.send("PUT", f"topics/alerts/messages/{page['id']}/ack")
     pager.device.until(lambda: not pager.titles())

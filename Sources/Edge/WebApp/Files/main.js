@@ -39,6 +39,9 @@ async function start() {
   }
   history.replaceState(null, "", new URL(`app/${location.hash}`, root));
   onNotice("session", () => location.reload());
+  // The service worker says where a tapped notification leads. The browser keeps such a message only until the page has
+  // loaded, so this must come before the first `await`.
+  navigator.serviceWorker?.addEventListener("message", ({ data }) => location.hash = data);
   let notice = takeFarewell();
   if (isBackFromProvider) {
     try {

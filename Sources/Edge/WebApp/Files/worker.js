@@ -3,7 +3,7 @@
 import { Api, root } from "./data/api.js";
 import { setting } from "./data/database.js";
 import { nextPage } from "./data/feed.js";
-import { addressOf, show, withdrawAnswered } from "./data/notifications.js";
+import { addressOf, show, showPlain, withdrawAnswered } from "./data/notifications.js";
 import * as outbox from "./data/outbox.js";
 import { save, stepFor } from "./data/store.js";
 import { register } from "./data/subscription.js";
@@ -76,16 +76,23 @@ async function acknowledge({ title, data }) {
     trouble = `${error}`;
   }
   if (!trouble) return;
-  await worker.registration.showNotification(`Not acknowledged yet: ${title}`, {
+  await showPlain(worker.registration, `Not acknowledged yet: ${title}`, {
     body: trouble,
     tag: `unsent ${messageId}`,
     data: { topicId, messageId, isUnsent: true },
   });
 }
 
+/** Returns the app's window that had the focus last, whether or not this worker controls it. */
+async function appWindow() {
+  const paths = ["", "app", "app/", "app/index.html"].map((route) => root.pathname + route);
+  const windows = await worker.clients.matchAll({ type: "window", includeUncontrolled: true });
+  return windows.find(({ url }) => paths.includes(new URL(url).pathname));
+}
+
 /** @param {string} address */
 async function openApp(address) {
-  const [client] = await worker.clients.matchAll({ type: "window" });
+  const client = await appWindow();
   if (!client || !address.startsWith(root.href)) return void await worker.clients.openWindow(address);
   client.postMessage(new URL(address).hash);
   await client.focus();
@@ -93,6 +100,7 @@ async function openApp(address) {
 
 worker.addEventListener("install", (event) => event.waitUntil(install()));
 worker.addEventListener("activate", (event) => event.waitUntil(activate()));
+worker.addEventListener("message", (event) => event.data === "claim" && event.waitUntil(worker.clients.claim()));
 
 worker.addEventListener("fetch", (event) => {
   const url = new URL(event.request.url);

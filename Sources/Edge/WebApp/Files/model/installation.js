@@ -19,6 +19,8 @@ async function install() {
   while (!registration.active && worker && worker.state !== "redundant") {
     await new Promise((resolve) => worker.addEventListener("statechange", resolve, { once: true }));
   }
+  // The worker's own claim misses a page that was loading at that moment, and one that comes from a forced reload.
+  if (!navigator.serviceWorker.controller) registration.active?.postMessage("claim");
   return registration.active ? registration : undefined;
 }
 

@@ -14,6 +14,8 @@ export class Pushes {
   #account;
   #connection;
   #isRegistered = false;
+  #isWithdrawing = false;
+  #isWithdrawalDue = false;
 
   /** @param {import("./account.js").Account} account @param {import("./connection.js").Connection} connection */
   constructor(account, connection) {
@@ -27,7 +29,7 @@ export class Pushes {
     if (!registration || !("Notification" in globalThis)) return this.#setState("unsupported");
     await this.#readState();
     this.#account.watch(signal, () => {
-      withdrawAnswered(registration, { isCovered: (id) => this.#isCovered(id) });
+      this.#withdraw(registration);
       if (this.#isRegistered || this.#connection.state !== "live" || !["on", "local"].includes(this.state)) return;
       this.#register(registration).catch(() => {});
     });
@@ -69,6 +71,24 @@ export class Pushes {
       requireInteraction: priority === 5,
       data: { topicId, messageId: id, state },
     });
+  }
+
+  /**
+   * Runs one withdrawal at a time, so that a burst of changes builds no queue in front of a new notification.
+   * @param {ServiceWorkerRegistration} registration
+   */
+  async #withdraw(registration) {
+    this.#isWithdrawalDue = true;
+    if (this.#isWithdrawing) return;
+    this.#isWithdrawing = true;
+    try {
+      while (this.#isWithdrawalDue) {
+        this.#isWithdrawalDue = false;
+        await withdrawAnswered(registration, { isCovered: (id) => this.#isCovered(id) });
+      }
+    } finally {
+      this.#isWithdrawing = false;
+    }
   }
 
   /**

@@ -132,7 +132,5 @@ class Shell {
 export function startShell(app, notice) {
   const shell = new Shell(app, notice);
   addEventListener("hashchange", () => shell.navigate());
-  // The service worker says where a tapped notification leads.
-  navigator.serviceWorker?.addEventListener("message", ({ data }) => location.hash = data);
   shell.navigate();
 }
