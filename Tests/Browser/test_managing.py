@@ -10,13 +10,19 @@ from tour import report_metrics
 def run_snippet(device):
     """Copies the sheet's curl line, and runs it."""
     device.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    device.click("Copy the curl line")
-    device.expect_text("Copied")
+    with device.expect_toast("Copied"):
+        device.click("Copy the curl line")
     line = device.page.evaluate("navigator.clipboard.readText()")
     assert f" {device.url}/" in line
     subprocess.run(["sh", "-c", line], check=True, capture_output=True, env={"PATH": "/usr/bin:/bin"})
     device.click("Close")
     return line
+
+
+def nodes_if_all_answer(stage):
+    """A node that is too slow to answer is listed without its figures."""
+    nodes = stage.admin.send("GET", "cluster")["nodes"]
+    return all(node["answered"] for node in nodes) and {node["name"]: node for node in nodes}
 
 
 def test_an_empty_account_is_led_to_its_first_alert(ana, new_device):
@@ -154,7 +160,7 @@ def test_an_operator_makes_users_and_sees_a_node_die(stage, new_device):
     device.expect_text("256 whole on every replica")
     sender = stage.user("ben")
     sender.publish(body="Counted")
-    nodes = {node["name"]: node for node in stage.admin.send("GET", "cluster")["nodes"]}
+    nodes = until(lambda: nodes_if_all_answer(stage))
     assert [nodes[name]["published"] for name in sorted(nodes)] == [1, 0, 0, 0]
     stage.nodes[3].kill()
     device.expect_text("node4 is down")

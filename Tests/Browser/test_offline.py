@@ -2,6 +2,7 @@ import base64
 from pathlib import Path
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from devices import PHONE, PLAIN_HOST
@@ -81,7 +82,7 @@ def test_a_refused_acknowledgement_is_shown_and_can_be_tried_again(stage, ana, n
     reconnect(device, balancer)
     device.expect_text("The server refused 1 acknowledgement")
     device.expect_text("No such topic")
-    assert device.module("data/store", "(await it.load()).changes") == []
+    device.until(lambda: device.module("data/store", "(await it.load()).changes") == [])
 
     ana.send("PUT", "topics/alerts/members/ben", role="reader")
     device.expect_text("db1 is down")
@@ -128,8 +129,14 @@ def test_an_ended_sign_in_keeps_the_outbox_for_the_same_user_alone(stage, ana, n
     device.click("Acknowledge")
     device.click("Sign in again", "link")
     device.sign_in("ana").expect_text("Taken by ana")
+    session = device.module("data/database", "it.setting('session')")
     device.go("sign-in")
     device.sign_in("ben").expect_text("Send your first alert")
+
+    # A tab of ana's that has yet to reload can neither go on syncing nor store a late answer.
+    with pytest.raises(Exception, match="ana is no longer signed in"):
+        device.module("model/account", "new it.Account(argument).load()", session)
+    device.module("data/outbox", "it.remove({ id: 1 }, [{ kind: 'read', id: 'm', version: '', data: {} }])")
     assert device.module("data/store", "(await it.load()).changes") == []
 
 
@@ -198,6 +205,7 @@ def test_a_late_acknowledgement_does_not_take_a_page_that_was_never_seen(stage, 
     device = new_device(balancer.url).sign_in("ana")
     cut_off(device, balancer)
     device.click("Acknowledge")
+    device.expect_state("to send")
     ana.publish(**PAGE | {"title": "db2 is down too"})
     reconnect(device, balancer)
     device.expect_text("db2 is down too")

@@ -2,6 +2,9 @@
 
 import pytest
 
+from devices import Device
+from processes import Stage
+
 MARKDOWN = {
     "**a** *b* _c_ ~~d~~ `*e*`": "<p><strong>a</strong> <em>b</em> <em>c</em> <s>d</s> <code>*e*</code></p>",
     "snake_case_name 2 * 3 * 4 \\*a\\*": "<p>snake_case_name 2 * 3 * 4 *a*</p>",
@@ -18,9 +21,23 @@ MARKDOWN = {
 RENDER = """it.markdown(argument).map(block => block.outerHTML).join("").replace(/ (title|target|rel)="[^"]*"/g, "")"""
 
 
+@pytest.fixture(scope="module")
+def shared_device(browser, tmp_path_factory):
+    """These tests change nothing, so one node and one page serve them all."""
+    stage = Stage(tmp_path_factory.mktemp("rules"))
+    try:
+        stage.start_cluster()
+        device = Device(browser, stage.url)
+        yield device
+        device.context.close()
+    finally:
+        stage.close()
+
+
 @pytest.fixture
-def device(ana, new_device):
-    return new_device()
+def device(shared_device):
+    yield shared_device
+    assert shared_device.faults == []
 
 
 def test_markdown(device):

@@ -108,6 +108,7 @@ def test_a_page_is_answered_by_keyboard_alone(ana, new_device):
     tab_to("db1 is down")
     keyboard.press("Enter")
     device.expect_text("That is all")
+    expect(device.cards).to_have_count(1)
     tab_to("Acknowledge")
     ana.publish(body="The focus stays where it is")
     expect(device.page.get_by_text("New message: The focus stays")).to_be_attached()

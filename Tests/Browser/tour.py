@@ -99,7 +99,7 @@ def screens(device):
     device.cards.first.get_by_role("link", name="Details").click()
     device.until(lambda: page.locator("dialog .row, dialog .nothing:has-text('No device')").count())
     yield "message"
-    page.keyboard.press("Escape")
+    device.close_message()
     device.click("Topic settings", "link")
     device.expect_text("ben, cy")
     yield "topic-settings"
