@@ -52,7 +52,7 @@ struct Invocation {
 
     /// Prints a table, or a line for each item with `--json`.
     func list<Item: Encodable>(_ items: [Item], headings: [String], cells: (Item) -> [String]) {
-        guard !has(.json) else { return Terminal.output.write(items.map(Self.jsonLine).joined()) }
+        guard !has(.json) else { return Terminal.output.write(items.map { Self.jsonLine($0) }.joined()) }
         var table = Table(headings: headings)
         for item in items { table.add(cells(item).map { $0.isEmpty ? "-" : $0 }) }
         Terminal.output.write(table.description)
