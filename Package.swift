@@ -74,8 +74,8 @@ let package = Package(
         // A module imports only modules that stand before it.
         module("Platform/Crypto", ["COpenSSL", "CSodium"]),
         module("Platform/EventLoop", ["CLibuv"]),
-        module("Platform/Log"),
         module("Platform/Model"),
+        module("Platform/Log", ["TocsinModel"]),
         module("Platform/Nghttp2", ["CNghttp2"]),
         module("Platform/SQLite", ["CTocsinSQLite"]),
         module("Platform/Text", ["CICU"]),

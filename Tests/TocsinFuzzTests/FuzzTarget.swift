@@ -4,7 +4,9 @@ struct FuzzTarget: Sendable {
         let rule: String
     }
 
-    static let all: [FuzzTarget] = [.http, .webSocket, .peerFrames, .cursors, .lineProtocol, .ntfyText, .cron, .jwt]
+    static let all: [FuzzTarget] = [
+        .http, .webSocket, .peerFrames, .cursors, .lineProtocol, .ntfyText, .cron, .jwt, .json,
+    ]
 
     let name: String
     let seeds: [[UInt8]]

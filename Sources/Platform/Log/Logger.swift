@@ -1,4 +1,5 @@
 import FoundationEssentials
+import TocsinModel
 
 /// Writes one line for each event, as readable text or as JSON. Safe to call from any thread.
 ///
@@ -44,7 +45,7 @@ package struct Logger: Sendable {
             output("\(time) \(level.rawValue.uppercased()) \(message)\(pairs.joined())\n")
         case .json:
             let pairs = [("time", time), ("level", level.rawValue), ("message", message)] + values
-            output("{\(pairs.map { "\"\($0)\":\(Self.quoted($1))" }.joined(separator: ","))}\n")
+            output(Self.object(of: pairs) + "\n")
         }
     }
 
@@ -55,17 +56,21 @@ package struct Logger: Sendable {
 
     /// A JSON string, which serves the text format too.
     private static func quoted(_ text: String) -> String {
-        var result = "\""
-        for scalar in text.unicodeScalars.prefix(valueScalarLimit) {
-            switch scalar.value {
-            case 0x22, 0x5C:
-                result += "\\\(scalar)"
-            case 0..<0x20, 0x7F...0x9F, 0x2028...0x202E, 0x2066...0x2069:
-                result += "\\u" + String(scalar.value + 0x10000, radix: 16).dropFirst()
-            default:
-                result.unicodeScalars.append(scalar)
-            }
-        }
-        return result + (text.unicodeScalars.dropFirst(valueScalarLimit).isEmpty ? "\"" : "…\"")
+        var writer = JSONWriter(escaping: .terminal)
+        writer.string(clipped(text))
+        return String(decoding: writer.bytes, as: UTF8.self)
+    }
+
+    private static func object(of pairs: [(String, String)]) -> String {
+        var writer = JSONWriter(escaping: .terminal)
+        writer.beginObject()
+        for (name, value) in pairs { writer.field(name, clipped(value)) }
+        writer.endObject()
+        return String(decoding: writer.bytes, as: UTF8.self)
+    }
+
+    private static func clipped(_ text: String) -> String {
+        guard !text.unicodeScalars.dropFirst(valueScalarLimit).isEmpty else { return text }
+        return String(text.unicodeScalars.prefix(valueScalarLimit)) + "…"
     }
 }

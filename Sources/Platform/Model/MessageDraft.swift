@@ -66,11 +66,24 @@ public struct MessageDraft: Codable, Equatable, Sendable {
     }
 }
 
+extension MessageDraft {
+    /// Decodes a request's body, whose keys may have any letter case. A sender may mean something of its own by a key
+    /// such as "Type", so if that reading fails, only the exact keys count.
+    package init(json: [UInt8]) throws(Problem) {
+        let document = try JSON.parse(json)
+        if let draft = try? document.decode(Self.self, keys: .anyCase) {
+            self = draft
+        } else {
+            self = try document.decode(Self.self)
+        }
+    }
+}
+
 extension KeyedDecodingContainer {
     fileprivate func text(_ key: Key) throws -> String? {
         guard contains(key) else { return nil }
         if let text = try? decode(String.self, forKey: key) { return text }
-        return try decode(Scalar.self, forKey: key).text
+        return try decode(JSONScalar.self, forKey: key).text
     }
 
     fileprivate func integer<Integer: FixedWidthInteger & Decodable>(_ key: Key) throws -> Integer? {
@@ -88,8 +101,10 @@ extension KeyedDecodingContainer {
     fileprivate func list(_ key: Key) throws -> [String] {
         guard contains(key) else { return [] }
         let items =
-            (try? decode([Scalar].self, forKey: key))?.compactMap(\.text)
-            ?? (try? decode(Scalar.self, forKey: key)).map { ($0.text ?? "").split(separator: ",").map(String.init) }
+            (try? decode([JSONScalar].self, forKey: key))?.compactMap(\.text)
+            ?? (try? decode(JSONScalar.self, forKey: key)).map {
+                ($0.text ?? "").split(separator: ",").map(String.init)
+            }
         guard let items else {
             throw DecodingError(at: codingPath + [key], expected: "an array of strings, or one string with commas")
         }
@@ -100,29 +115,10 @@ extension KeyedDecodingContainer {
         -> Value?
     {
         guard contains(key) else { return nil }
-        if let scalar = try? decode(Scalar.self, forKey: key) {
+        if let scalar = try? decode(JSONScalar.self, forKey: key) {
             guard let word = scalar.text?.trimmed, !word.isEmpty else { return nil }
             if let value = parse(word) { return value }
         }
         throw DecodingError(at: codingPath + [key], expected: expected())
-    }
-}
-
-/// Any JSON value but an array or an object.
-private struct Scalar: Decodable {
-    /// Nil for null.
-    let text: String?
-
-    init(from decoder: any Decoder) throws {
-        let value = try decoder.singleValueContainer()
-        if value.decodeNil() {
-            text = nil
-            return
-        }
-        func read(_ type: (some Decodable & CustomStringConvertible).Type) -> String? {
-            (try? value.decode(type))?.description
-        }
-        text = read(String.self) ?? read(Int64.self) ?? read(UInt64.self) ?? read(Double.self) ?? read(Bool.self)
-        if text == nil { throw DecodingError(at: decoder.codingPath, expected: "a string") }
     }
 }

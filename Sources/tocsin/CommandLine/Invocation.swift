@@ -67,11 +67,8 @@ struct Invocation {
 
     /// JSON allows some characters that a terminal would act on. They can only be inside strings, and are escaped.
     static func jsonLine(_ value: some Encodable) -> String {
-        func escaped(_ scalar: Unicode.Scalar) -> String {
-            let digits = String(scalar.value, radix: 16)
-            return "\\u" + String(repeating: "0", count: 4 - digits.count) + digits
-        }
-        let scalars = String(decoding: JSON.encode(value), as: UTF8.self).unicodeScalars
-        return scalars.map { $0.isUnsafeInTerminal ? escaped($0) : String($0) }.joined() + "\n"
+        var writer = JSONWriter(escaping: .terminal)
+        writer.encode(value)
+        return String(decoding: writer.bytes, as: UTF8.self) + "\n"
     }
 }

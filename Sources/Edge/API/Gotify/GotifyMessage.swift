@@ -23,7 +23,7 @@ struct GotifyMessage {
     /// The body is JSON if it looks so, whatever its label, and otherwise a form. The query fills what it leaves out.
     init(_ request: HTTPRequest) throws(Problem) {
         let body = request.text.utf8
-        let document = body.opensJSONObject ? try JSON.decode(Document.self, from: body) : nil
+        let document = body.opensJSONObject ? try JSON.decodeLeniently(Document.self, from: body) : nil
         let form = document == nil ? FormFields(request) : nil
         func field(_ name: String) -> String? { form?[name] ?? request.query[name]?.unlessBlank }
         let (title, text) = (document?.title ?? field("title"), document?.message ?? field("message"))

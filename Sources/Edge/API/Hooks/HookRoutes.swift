@@ -40,17 +40,15 @@ struct HookRoutes {
         }
     }
 
-    /// This sees every plain publish, so it parses only JSON that has a telling key.
+    /// This sees every plain publish, so it decodes only JSON that has a telling key.
     nonisolated static func payload(in body: [UInt8]) -> (any HookPayload)? {
-        guard body.opensJSONObject else { return nil }
-        if body.position(of: "\"groupKey\"") != nil,
-            let notice = try? JSON.decodeLeniently(GrafanaNotice.self, from: body),
+        guard body.opensJSONObject, let document = try? JSON.parse(body) else { return nil }
+        if document["groupKey"] != nil, let notice = try? document.decodeLeniently(GrafanaNotice.self),
             notice.group.isUnmistakable
         {
             return notice.hasGrafanaFields ? notice : notice.group
         }
-        if body.position(of: "\"version\"") != nil,
-            let notice = try? JSON.decodeLeniently(AppriseNotice.self, from: body),
+        if document["version"] != nil, let notice = try? document.decodeLeniently(AppriseNotice.self),
             notice.isUnmistakable
         {
             return notice

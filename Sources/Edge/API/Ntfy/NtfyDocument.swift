@@ -9,32 +9,19 @@ struct NtfyDocument: Decodable {
         case sequenceID = "sequence_id"
     }
 
-    /// Text, a number or a boolean, as a header would have it. Nil for anything else.
-    private struct Scalar: Decodable {
-        let text: String?
-
-        init(from decoder: any Decoder) throws {
-            let value = try decoder.singleValueContainer()
-            func read(_ type: (some Decodable & CustomStringConvertible).Type) -> String? {
-                (try? value.decode(type))?.description
-            }
-            text = (read(String.self) ?? read(Int64.self) ?? read(Double.self) ?? read(Bool.self))?.withoutOuterSpaces
-        }
-    }
-
     private(set) var fields: [String: String] = [:]
     private(set) var tags: [String]?
     private(set) var actions: [ActionText.Item]?
     private(set) var unreadableKeys: [String] = []
 
     init(from decoder: any Decoder) throws {
-        let object = try decoder.container(keyedBy: Key.self)
+        let object = try decoder.ignoringKeyCase.container(keyedBy: Key.self)
         for key in Key.allCases where (try? object.decodeNil(forKey: key)) == false {
-            if let text = (try? object.decode(Scalar.self, forKey: key))?.text {
+            if let text = (try? object.decode(JSONScalar.self, forKey: key))?.text?.withoutOuterSpaces {
                 // Go's clients send a priority of zero for none.
                 if !text.isEmpty, key != .priority || text != "0" { fields[key.rawValue] = text }
-            } else if key == .tags, let items = try? object.decode([Scalar].self, forKey: key) {
-                tags = items.compactMap(\.text).filter { !$0.isEmpty }
+            } else if key == .tags, let items = try? object.decode([JSONScalar].self, forKey: key) {
+                tags = items.compactMap { $0.text?.unlessBlank }
             } else if key == .actions, let items = try? object.decode([ActionText.Item].self, forKey: key) {
                 actions = items
             } else {

@@ -57,7 +57,7 @@ struct NtfyEvent {
         add("title", message.ntfyTitle)
         add("message", message.ntfyText)
         writer.field("priority", message.priority)
-        add("tags", message.tags)
+        add("tags", message.tags?.raw)
         add("click", message.url)
         add("icon", message.icon)
         add("attachment", message.attachment)
@@ -96,8 +96,12 @@ struct NtfyEvent {
             writer.endObject()
         }
         let room = MessageLimits.actionCount - (acknowledgeURL == nil ? 0 : 1)
-        for (index, action) in EncodedMessage.items(of: message.actions ?? []).prefix(room).enumerated() {
-            writer.raw(Array("{\"id\":\"\(stem)\(index)\",".utf8) + action.dropFirst())
+        let actions = message.actions.map { Array($0.elements.prefix(room)) } ?? []
+        for (index, action) in actions.enumerated() {
+            writer.beginObject()
+            writer.field("id", "\(stem)\(index)")
+            for field in action.fields { add(field.key.string ?? "", field.value.raw) }
+            writer.endObject()
         }
         writer.endArray()
     }

@@ -29,7 +29,7 @@ struct NtfyFilter: Hashable {
         (id == nil || id == eventID) && (title == nil || title == message.ntfyTitle)
             && (text == nil || text == message.ntfyText)
             && (priorities.isEmpty || priorities.contains(message.priority))
-            && (tags.isEmpty || tags.isSubset(of: EncodedMessage.items(of: message.tags ?? [])))
+            && (tags.isEmpty || tags.isSubset(of: message.tags?.elements.map(\.raw) ?? []))
     }
 
     private static func encoded(_ text: String) -> EncodedMessage.Value {

@@ -15,10 +15,11 @@ extension HTTPResponse {
 
     /// The message, and how many devices it goes to.
     static func json(_ publication: Publication, deviceCount: Int, isTopicNew: Bool = false) -> HTTPResponse {
-        var bytes = publication.json
-        let extras = ",\"devices\":\(deviceCount)" + (isTopicNew ? ",\"topicCreated\":true" : "")
-        bytes.insert(contentsOf: extras.utf8, at: bytes.count - 1)
-        return json(bytes: bytes)
+        var writer = JSONWriter(reopening: publication.json)
+        writer.field("devices", deviceCount)
+        if isTopicNew { writer.field("topicCreated", true) }
+        writer.endObject()
+        return json(bytes: writer.bytes)
     }
 
     /// A dialect's own body, with the problem's status and headers.

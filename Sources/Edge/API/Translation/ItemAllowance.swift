@@ -1,8 +1,8 @@
 import Synchronization
 import TocsinModel
 
-/// Limits the items that are read from all of one document's lists together. Reading leniently is slow, and a megabyte
-/// of tiny items in nested lists would hold up the event loop.
+/// Limits the items that are read from all of one document's lists together. A megabyte of tiny items in nested lists
+/// would otherwise hold up the event loop.
 final class ItemAllowance: Sendable {
     /// No request has room for this many real alerts.
     static let limit = 5000
@@ -19,10 +19,16 @@ final class ItemAllowance: Sendable {
 }
 
 extension JSON {
-    /// For types that have a `LenientList`.
+    /// For another program's payload, whose keys may have any letter case and whose type may have a `LenientList`.
     static func decodeLeniently<Value: Decodable>(_ type: Value.Type, from bytes: [UInt8]) throws(Problem) -> Value {
+        try parse(bytes).decodeLeniently(type)
+    }
+}
+
+extension JSONValue {
+    func decodeLeniently<Value: Decodable>(_ type: Value.Type) throws(Problem) -> Value {
         let result: Result<Value, Problem> = ItemAllowance.$current.withValue(ItemAllowance()) {
-            Result { () throws(Problem) in try decode(type, from: bytes) }
+            Result { () throws(Problem) in try decode(type, keys: .anyCase) }
         }
         return try result.get()
     }

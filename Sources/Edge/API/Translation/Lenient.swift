@@ -1,3 +1,4 @@
+import TocsinModel
 import TocsinUnicode
 
 /// A field of another program's payload. One that is missing or of an unexpected type is empty, and never an error:
@@ -29,10 +30,7 @@ struct LenientText: LenientField {
     init() {}
 
     init(from decoder: any Decoder) {
-        func read(_ type: (some Decodable & CustomStringConvertible).Type) -> String? {
-            (try? type.init(from: decoder))?.description
-        }
-        wrappedValue = (read(String.self) ?? read(Int64.self) ?? read(Double.self) ?? read(Bool.self))?.unlessBlank
+        wrappedValue = decoder.jsonValue?.scalarText?.unlessBlank
     }
 }
 
@@ -43,8 +41,12 @@ struct LenientLabels: LenientField {
 
     init() {}
 
-    init(from decoder: any Decoder) throws {
-        wrappedValue = try [String: LenientText](from: decoder).compactMapValues(\.wrappedValue)
+    init(from decoder: any Decoder) {
+        guard let object = decoder.jsonValue else { return }
+        for field in object.fields {
+            guard let name = field.key.string, wrappedValue[name] == nil else { continue }
+            wrappedValue[name] = field.value.scalarText?.unlessBlank
+        }
     }
 }
 

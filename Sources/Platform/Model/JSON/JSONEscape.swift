@@ -1,43 +1,53 @@
-/// A character that a JSON string holds as an escape sequence.
+/// An escape sequence that was read from a JSON string.
 struct JSONEscape {
-    private let code: UInt16
-    /// How many bytes of the original text the sequence stands for.
-    let sourceByteCount: Int
+    private static let codeUnitByteCount = #"\u0000"#.utf8.count
 
-    init(ascii byte: UInt8) {
-        (code, sourceByteCount) = (UInt16(byte), 1)
-    }
+    /// U+FFFD for a lone surrogate.
+    let scalar: Unicode.Scalar
+    let byteCount: Int
 
-    /// The replacement character, in place of bytes that are no character at all.
-    init(replacingByteCount count: Int) {
-        (code, sourceByteCount) = (0xFFFD, count)
-    }
-
-    /// Matches U+0085, U+2028 and U+2029. The text must be valid UTF-8.
-    @inline(__always)
-    init?(lineSeparatorIn utf8: UnsafeBufferPointer<UInt8>, at index: Int) {
-        if utf8[index] == 0xC2, utf8[index + 1] == 0x85 {
-            (code, sourceByteCount) = (0x85, 2)
-        } else if utf8[index] == 0xE2, utf8[index + 1] == 0x80, utf8[index + 2] & 0xFE == 0xA8 {
-            (code, sourceByteCount) = (0x2028 + UInt16(utf8[index + 2] & 1), 3)
+    /// Nil if the backslash at `start` begins no known escape.
+    init?(in bytes: UnsafeBufferPointer<UInt8>, at start: Int) {
+        guard start + 1 < bytes.count else { return nil }
+        if let scalar = Self.scalar(named: Unicode.Scalar(bytes[start + 1])) {
+            self.scalar = scalar
+            byteCount = 2
+            return
+        }
+        guard let unit = Self.codeUnit(in: bytes, at: start) else { return nil }
+        if UTF16.isLeadSurrogate(unit), let trail = Self.codeUnit(in: bytes, at: start + Self.codeUnitByteCount),
+            UTF16.isTrailSurrogate(trail)
+        {
+            scalar = Unicode.Scalar(0x10000 + (UInt32(unit & 0x3FF) << 10) + UInt32(trail & 0x3FF)) ?? "\u{FFFD}"
+            byteCount = 2 * Self.codeUnitByteCount
         } else {
-            return nil
+            scalar = Unicode.Scalar(unit) ?? "\u{FFFD}"
+            byteCount = Self.codeUnitByteCount
         }
     }
 
-    func write(to bytes: inout [UInt8]) {
-        bytes.append(UInt8(ascii: "\\"))
-        switch code {
-        case 0x09: bytes.append(UInt8(ascii: "t"))
-        case 0x0A: bytes.append(UInt8(ascii: "n"))
-        case 0x0D: bytes.append(UInt8(ascii: "r"))
-        case 0x22, 0x5C: bytes.append(UInt8(code))
-        default:
-            bytes.append(UInt8(ascii: "u"))
-            for shift in stride(from: 12, through: 0, by: -4) {
-                let digit = UInt8(code >> shift & 0xF)
-                bytes.append(digit < 10 ? UInt8(ascii: "0") + digit : UInt8(ascii: "a") + digit - 10)
-            }
+    private static func scalar(named letter: Unicode.Scalar) -> Unicode.Scalar? {
+        switch letter {
+        case "\"", "\\", "/": letter
+        case "b": "\u{8}"
+        case "f": "\u{C}"
+        case "n": "\n"
+        case "r": "\r"
+        case "t": "\t"
+        default: nil
         }
+    }
+
+    /// Reads `\uXXXX`.
+    private static func codeUnit(in bytes: UnsafeBufferPointer<UInt8>, at start: Int) -> UInt16? {
+        let end = start + codeUnitByteCount
+        guard end <= bytes.count, bytes[start] == UInt8(ascii: "\\"), bytes[start + 1] == UInt8(ascii: "u")
+        else { return nil }
+        var unit: UInt16 = 0
+        for byte in bytes[start + 2..<end] {
+            guard let digit = Character(Unicode.Scalar(byte)).hexDigitValue else { return nil }
+            unit = unit << 4 | UInt16(digit)
+        }
+        return unit
     }
 }

@@ -1,80 +1,86 @@
-/// Checks a document's syntax, and mends its strings, before Foundation sees it.
-///
-/// `JSONDecoder` checks a string or a number only when it is read, traps on some malformed ones, and does not say
-/// where a document went wrong.
+/// Checks a document's syntax in one pass, and notes where each value is.
 struct JSONScanner {
-    static let nestingLimit = 64
-    /// Far more than any sender's number type can hold.
-    static let numberByteLimit = 100
-
     private let input: UnsafeBufferPointer<UInt8>
-    private let masksNonIntegers: Bool
-    private var index = 0
-    /// The input before `copied`, with its repairs. Empty until the first repair.
-    private var repaired: [UInt8] = []
-    private var copied = 0
+    private let limits: JSONIndex.Limits
+    private var offset = 0
+    private var entries: [JSONIndex.Entry] = []
 
-    /// Returns `document` itself, uncopied, unless it needed repairs. Inside strings, control characters are escaped,
-    /// and invalid UTF-8 and lone surrogates become U+FFFD.
-    ///
-    /// - Parameter maskingNonIntegers: Puts an empty array in place of each number that no `Int64` equals.
-    static func checked(_ document: [UInt8], maskingNonIntegers: Bool = false) throws(Problem) -> [UInt8] {
-        try document.withUnsafeBufferPointer { input throws(Problem) in
-            var scanner = JSONScanner(input: input, masksNonIntegers: maskingNonIntegers)
-            try scanner.scanValue(depth: 0)
+    static func entries(of document: [UInt8], limits: JSONIndex.Limits) throws(Problem) -> [JSONIndex.Entry] {
+        guard document.count <= limits.byteCount else {
+            throw Problem(invalidJSON: "The JSON is longer than \(limits.byteCount) bytes.")
+        }
+        return try document.withUnsafeBufferPointer { input throws(Problem) in
+            var scanner = JSONScanner(input: input, limits: limits)
+            try scanner.scanValue(parent: 0, ordinal: 0, depth: 0)
             scanner.skipWhitespace()
             guard scanner.current == nil else { throw scanner.problem("expected nothing more after the first value") }
-            return scanner.repaired.isEmpty ? document : scanner.repaired + input[scanner.copied...]
+            return scanner.entries
         }
     }
 
-    private init(input: UnsafeBufferPointer<UInt8>, masksNonIntegers: Bool) {
+    private init(input: UnsafeBufferPointer<UInt8>, limits: JSONIndex.Limits) {
         self.input = input
-        self.masksNonIntegers = masksNonIntegers
+        self.limits = limits
+        // This is a guess that spares most documents a second allocation.
+        entries.reserveCapacity(min(8 + input.count / 12, 256))
     }
 
-    private var current: Unicode.Scalar? { index < input.count ? Unicode.Scalar(input[index]) : nil }
+    private var current: UInt8? { offset < input.count ? input[offset] : nil }
 
-    private mutating func scanValue(depth: Int) throws(Problem) {
+    private mutating func scanValue(parent: Int, ordinal: Int, depth: Int) throws(Problem) {
         skipWhitespace()
-        if current == "{" || current == "[" {
-            try scanCollection(depth: depth + 1)
-        } else if skip("\"") {
-            try scanRestOfString()
-        } else if current == "-" || (index < input.count && input[index].isDigit) {
-            try scanNumber()
-        } else if !skip(word: "true"), !skip(word: "false"), !skip(word: "null") {
+        let position = entries.count
+        guard position < limits.entryCount else { throw problem("it has over \(limits.entryCount) keys and values") }
+        entries.append(JSONIndex.Entry(start: UInt32(offset), parent: UInt32(parent), ordinal: UInt32(ordinal)))
+        let kind = try scanContent(ofEntryAt: position, depth: depth)
+        let next = entries.count
+        entries[position].finish(as: kind, end: offset, next: next)
+    }
+
+    private mutating func scanContent(ofEntryAt position: Int, depth: Int) throws(Problem) -> JSONIndex.Kind {
+        switch current ?? 0 {
+        case UInt8(ascii: "\""): return try scanString()
+        case UInt8(ascii: "{"): return try scanCollection(.object, at: position, depth: depth + 1)
+        case UInt8(ascii: "["): return try scanCollection(.array, at: position, depth: depth + 1)
+        case UInt8(ascii: "-"), UInt8(ascii: "0")...UInt8(ascii: "9"): return try scanNumber()
+        default:
+            if skip(word: "true") { return .true }
+            if skip(word: "false") { return .false }
+            if skip(word: "null") { return .null }
             throw problem("expected a value; text needs double quotes around it")
         }
     }
 
-    /// A comma after the last element is let through, as Foundation accepts it.
-    private mutating func scanCollection(depth: Int) throws(Problem) {
-        guard depth <= Self.nestingLimit else { throw problem("it nests deeper than \(Self.nestingLimit) levels") }
-        let isObject = current == "{"
-        let closer: Unicode.Scalar = isObject ? "}" : "]"
-        index += 1
+    private mutating func scanCollection(_ kind: JSONIndex.Kind, at position: Int, depth: Int) throws(Problem)
+        -> JSONIndex.Kind
+    {
+        guard depth <= limits.depth else { throw problem("it nests deeper than \(limits.depth) levels") }
+        let closer: Unicode.Scalar = kind == .object ? "}" : "]"
+        var ordinal = 0
+        offset += 1
         repeat {
             skipWhitespace()
-            if current == closer { break }
-            if isObject {
-                guard skip("\"") else {
+            if current == UInt8(ascii: closer) { break }
+            if kind == .object {
+                guard current == UInt8(ascii: "\"") else {
                     throw problem("expected a key in double quotes; check that the shell did not remove them")
                 }
-                try scanRestOfString()
+                try scanValue(parent: position, ordinal: ordinal, depth: depth)
                 skipWhitespace()
                 guard skip(":") else { throw problem("expected ':' after the key") }
             }
-            try scanValue(depth: depth)
+            try scanValue(parent: position, ordinal: ordinal, depth: depth)
+            ordinal += 1
             skipWhitespace()
         } while skip(",")
         guard skip(closer) else {
             throw problem("expected ',' or '\(closer)'; a quote inside a string must be written \\\"")
         }
+        return kind
     }
 
-    private mutating func scanNumber() throws(Problem) {
-        let start = index
+    private mutating func scanNumber() throws(Problem) -> JSONIndex.Kind {
+        let start = offset
         _ = skip("-")
         var isValid = skip("0") ? !skipDigits() : skipDigits()
         if isValid, skip(".") { isValid = skipDigits() }
@@ -83,102 +89,67 @@ struct JSONScanner {
             isValid = skipDigits()
         }
         guard isValid else { throw problem("expected a number such as 12, -0.5 or 1e3, without leading zeros") }
-        guard index - start <= Self.numberByteLimit else {
-            throw problem("a number is longer than \(Self.numberByteLimit) characters")
+        guard offset - start <= limits.numberByteCount else {
+            throw problem("a number is longer than \(limits.numberByteCount) characters")
         }
-        guard masksNonIntegers else { return }
-        let text = String(decoding: input[start..<index], as: UTF8.self)
-        if Int64(text) == nil, Double(text).flatMap(Int64.init(exactly:)) == nil {
-            repaired += Array(input[copied..<start]) + "[]".utf8
-            copied = index
-        }
+        return .number
     }
 
-    private mutating func scanRestOfString() throws(Problem) {
-        while index < input.count {
-            let byte = input[index]
-            if byte == UInt8(ascii: "\"") {
-                index += 1
-                return
-            } else if byte == UInt8(ascii: "\\") {
-                try scanEscape()
-            } else if byte < 0x20 {
-                repair(with: JSONEscape(ascii: byte))
-            } else if byte < 0x80 {
-                index += 1
-            } else {
-                scanMultibyteCharacter()
+    private mutating func scanString() throws(Problem) -> JSONIndex.Kind {
+        var hasEscapes = false
+        var isASCII = true
+        offset += 1
+        while true {
+            skipOrdinaryText(isASCII: &isASCII)
+            if skip("\"") { return hasEscapes ? .escapedString : isASCII ? .asciiString : .unicodeString }
+            guard current != nil else { throw problem("a string has no closing quote") }
+            guard let escape = JSONEscape(in: input, at: offset) else {
+                throw problem(#"a backslash begins no known escape; a backslash itself must be written \\"#)
             }
-        }
-        throw problem("a string has no closing quote")
-    }
-
-    private mutating func scanMultibyteCharacter() {
-        var parser = UTF8.ForwardParser()
-        var rest = input[index...].makeIterator()
-        switch parser.parseScalar(from: &rest) {
-        case .valid(let character): index += character.count
-        case .error(let length): repair(with: JSONEscape(replacingByteCount: length))
-        case .emptyInput: break
+            hasEscapes = true
+            offset += escape.byteCount
         }
     }
 
-    private mutating func scanEscape() throws(Problem) {
-        if index + 1 < input.count, #""\/bfnrt"#.utf8.contains(input[index + 1]) {
-            index += 2
-            return
+    /// Stops at a quote, a backslash or the end. Most of a document is such text, so it is taken eight bytes at a time.
+    private mutating func skipOrdinaryText(isASCII: inout Bool) {
+        let bytes = UnsafeRawBufferPointer(input)
+        var cursor = offset
+        var allBits: UInt64 = 0
+        while cursor + 8 <= input.count {
+            let word = bytes.loadUnaligned(fromByteOffset: cursor, as: UInt64.self)
+            if word.hasByte(UInt8(ascii: "\"")) || word.hasByte(UInt8(ascii: "\\")) { break }
+            allBits |= word
+            cursor += 8
         }
-        guard let unit = escapedCodeUnit(at: index) else {
-            throw problem(#"a backslash begins no known escape; a backslash itself must be written \\"#)
+        while cursor < input.count, input[cursor] != UInt8(ascii: "\""), input[cursor] != UInt8(ascii: "\\") {
+            allBits |= UInt64(input[cursor])
+            cursor += 1
         }
-        if !UTF16.isSurrogate(unit) {
-            index += 6
-        } else if UTF16.isLeadSurrogate(unit), escapedCodeUnit(at: index + 6).map(UTF16.isTrailSurrogate) == true {
-            index += 12
-        } else {
-            repair(with: JSONEscape(replacingByteCount: 6))
-        }
-    }
-
-    /// Reads `\uXXXX`.
-    private func escapedCodeUnit(at start: Int) -> UInt16? {
-        guard start + 6 <= input.count, input[start] == UInt8(ascii: "\\"), input[start + 1] == UInt8(ascii: "u")
-        else { return nil }
-        var unit: UInt16 = 0
-        for byte in input[start + 2..<start + 6] {
-            guard let digit = Character(Unicode.Scalar(byte)).hexDigitValue else { return nil }
-            unit = unit << 4 | UInt16(digit)
-        }
-        return unit
-    }
-
-    private mutating func repair(with escape: JSONEscape) {
-        repaired += UnsafeBufferPointer(rebasing: input[copied..<index])
-        escape.write(to: &repaired)
-        index += escape.sourceByteCount
-        copied = index
+        if allBits & .highBitOfEachByte != 0 { isASCII = false }
+        offset = cursor
     }
 
     private mutating func skip(_ character: Unicode.Scalar) -> Bool {
-        guard current == character else { return false }
-        index += 1
+        guard current == UInt8(ascii: character) else { return false }
+        offset += 1
         return true
     }
 
     private mutating func skip(word: String) -> Bool {
-        guard input[index...].starts(with: word.utf8) else { return false }
-        index += word.utf8.count
+        guard input[offset...].starts(with: word.utf8) else { return false }
+        offset += word.utf8.count
         return true
     }
 
     private mutating func skipDigits() -> Bool {
-        let start = index
-        while index < input.count, input[index].isDigit { index += 1 }
-        return index > start
+        let start = offset
+        while offset < input.count, input[offset].isDigit { offset += 1 }
+        return offset > start
     }
 
     private mutating func skipWhitespace() {
-        while current == " " || current == "\n" || current == "\r" || current == "\t" { index += 1 }
+        while let byte = current, byte == 0x20 || byte == 0x0A || byte == 0x0D || byte == 0x09 { offset += 1 }
     }
 
     private func problem(_ reason: String) -> Problem {
@@ -186,9 +157,20 @@ struct JSONScanner {
         guard current != nil else {
             return Problem(invalidJSON: "The JSON ends too soon: a closing quote or bracket, or a value, is missing.")
         }
-        let before = input[..<index]
+        let before = input[..<offset]
         let line = before.count { $0 == UInt8(ascii: "\n") } + 1
         let column = before.reversed().prefix { $0 != UInt8(ascii: "\n") }.count { !UTF8.isContinuation($0) } + 1
         return Problem(invalidJSON: "The JSON is invalid at line \(line), column \(column): \(reason).")
+    }
+}
+
+extension UInt64 {
+    fileprivate static var lowBitOfEachByte: UInt64 { 0x0101_0101_0101_0101 }
+    fileprivate static var highBitOfEachByte: UInt64 { 0x8080_8080_8080_8080 }
+
+    /// A byte that equals `byte` becomes zero, and only a zero sets its high bit anew when one is taken from it.
+    fileprivate func hasByte(_ byte: UInt8) -> Bool {
+        let differences = self ^ (.lowBitOfEachByte &* UInt64(byte))
+        return (differences &- .lowBitOfEachByte) & ~differences & .highBitOfEachByte != 0
     }
 }

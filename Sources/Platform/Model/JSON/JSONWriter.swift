@@ -1,12 +1,23 @@
-/// Builds compact JSON where `Codable` is too slow, or where parts are already encoded.
+/// Builds compact JSON. `JSON.encode` uses it, and so does code for which `Codable` is too slow, or that has parts
+/// which are already encoded.
 ///
 /// The writer places the commas. The caller balances the brackets and puts a key before each value of an object.
 package struct JSONWriter: Sendable {
     package private(set) var bytes: [UInt8] = []
     private var needsComma = false
+    private let escaping: Escaping
 
-    package init(capacity: Int = 0) {
+    package init(capacity: Int = 0, escaping: Escaping = .standard) {
+        self.escaping = escaping
         bytes.reserveCapacity(capacity)
+    }
+
+    /// Goes on with a compact object that was already ended, so that it can be given more fields.
+    package init(reopening object: consuming [UInt8]) {
+        escaping = .standard
+        bytes = object
+        _ = bytes.popLast()
+        needsComma = bytes.count > 1
     }
 
     package mutating func beginObject() { open("{") }
@@ -48,16 +59,13 @@ package struct JSONWriter: Sendable {
     package mutating func integer(_ number: Int64) {
         separate()
         if number < 0 { bytes.append(UInt8(ascii: "-")) }
-        var (rest, start) = (number.magnitude, bytes.count)
+        let start = bytes.count
+        var rest = number.magnitude
         repeat {
             bytes.append(UInt8(ascii: "0") + UInt8(rest % 10))
             rest /= 10
         } while rest > 0
-        var end = bytes.count - 1
-        while start < end {
-            bytes.swapAt(start, end)
-            (start, end) = (start + 1, end - 1)
-        }
+        for step in 0..<(bytes.count - start) / 2 { bytes.swapAt(start + step, bytes.count - 1 - step) }
     }
 
     package mutating func bool(_ flag: Bool) { literal(flag ? "true" : "false") }
@@ -71,33 +79,50 @@ package struct JSONWriter: Sendable {
 
     package mutating func raw(_ json: [UInt8]) { raw(json[...]) }
 
-    /// Escapes more than JSON requires: DEL, and U+0085, U+2028 and U+2029, which some line readers take for the end
-    /// of a line.
+    /// Adds a value with its keys sorted. Numbers that JSON cannot express become the strings "Infinity", "-Infinity"
+    /// and "NaN".
+    ///
+    /// - Precondition: The value's `encode(to:)` throws nothing of its own.
+    package mutating func encode(_ value: some Encodable) {
+        let tree = JSONTree()
+        do {
+            try value.encode(to: tree)
+        } catch {
+            preconditionFailure("\(type(of: value)) cannot be encoded as JSON")
+        }
+        tree.write(to: &self)
+    }
+
     package mutating func string(_ text: String) {
         separate()
         bytes.append(UInt8(ascii: "\""))
         var text = text
-        text.withUTF8 { utf8 in
-            var (copied, index) = (0, 0)
-            while index < utf8.count {
-                let byte = utf8[index]
-                guard byte < 0x20 || byte >= 0x7F || byte == UInt8(ascii: "\"") || byte == UInt8(ascii: "\\") else {
-                    index += 1
-                    continue
-                }
-                guard let escape = byte < 0x80 ? JSONEscape(ascii: byte) : JSONEscape(lineSeparatorIn: utf8, at: index)
-                else {
-                    index += 1
-                    continue
-                }
-                bytes += UnsafeBufferPointer(rebasing: utf8[copied..<index])
-                escape.write(to: &bytes)
-                index += escape.sourceByteCount
-                copied = index
-            }
-            bytes += UnsafeBufferPointer(rebasing: utf8[copied...])
-        }
+        text.withUTF8 { appendEscaped($0) }
         bytes.append(UInt8(ascii: "\""))
+    }
+
+    mutating func number(_ digits: String) {
+        separate()
+        bytes += digits.utf8
+    }
+
+    private mutating func appendEscaped(_ utf8: UnsafeBufferPointer<UInt8>) {
+        var copied = 0
+        var index = 0
+        while index < utf8.count {
+            let byte = utf8[index]
+            guard byte < 0x20 || byte >= 0x7F || byte == UInt8(ascii: "\"") || byte == UInt8(ascii: "\\"),
+                let scalar = escaping.escapedScalar(in: utf8, at: index)
+            else {
+                index += 1
+                continue
+            }
+            bytes += UnsafeBufferPointer(rebasing: utf8[copied..<index])
+            escaping.write(scalar, to: &bytes)
+            index += UTF8.width(scalar)
+            copied = index
+        }
+        bytes += UnsafeBufferPointer(rebasing: utf8[copied...])
     }
 
     private mutating func literal(_ word: StaticString) {

@@ -86,8 +86,6 @@ extension Bench {
         try reply.requireSuccess()
         var scanner = MarkerScanner()
         scanner.scan(body.span) { tracker.arrived($0, at: 0, time: now) }
-        // The items come first, and decoding them would cost more than the server spent on them.
-        guard let itemsEnd = body.lastIndex(of: UInt8(ascii: "]")) else { throw ToolError("a page has no list") }
-        return try JSON.decode(PageEnd.self, from: Array(#"{"items":["#.utf8) + body[itemsEnd...])
+        return try JSON.decode(PageEnd.self, from: body)
     }
 }
