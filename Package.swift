@@ -149,7 +149,7 @@ let package = Package(
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
         fuzzing,
         tests("TocsinHTTPTests", ["TocsinEventLoop", "TocsinHTTP", "TocsinReplication"]),
-        tests("TocsinKitTests", ["TocsinKit", "TocsinMonitoring", "TocsinReplication"]),
+        tests("TocsinKitTests", ["TocsinKit", "TocsinMonitoring", "TocsinReplication", "TocsinUnicode"]),
         tests("TocsinLogTests", ["TocsinLog"]),
         tests("TocsinMessagingTests", ["TocsinMessaging"]),
         tests("TocsinModelTests", ["TocsinModel"]),

@@ -8,6 +8,7 @@ struct Setting<Value: Codable> {
     static var session: Setting<Session> { .init(name: "session") }
     static var feed: Setting<FeedState> { .init(name: "feed") }
     static var clockOffset: Setting<Int64> { .init(name: "clockOffset") }
+    static var searchFormVersion: Setting<Int> { .init(name: "searchForm") }
     /// The node to try first.
     static var node: Setting<String> { .init(name: "node") }
     static var deviceID: Setting<String> { .init(name: "device") }

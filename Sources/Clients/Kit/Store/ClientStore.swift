@@ -54,6 +54,8 @@ final class ClientStore {
     init(at location: URL?, isExclusive: Bool = false) throws(TocsinError) {
         file = try LocalFile(at: location, format: Self.format, isExclusive: isExclusive)
         clockOffset = try self[.clockOffset] ?? 0
+        // A store on a full disk must still open. The next opening tries again.
+        try? refoldOlderText()
     }
 
     func revision() throws -> Revision {

@@ -7,16 +7,14 @@ extension Message {
 }
 
 extension String {
-    /// What phones' keyboards put in unasked, and letters whose stroke Unicode does not count as an accent.
-    private static let plainForms: [Unicode.Scalar: Unicode.Scalar] = Dictionary(
-        uniqueKeysWithValues: zip("‘’“”„‐–—øłđħı".unicodeScalars, "''\"\"\"---oldhi".unicodeScalars))
-
-    /// Without letter case and accents, and with one space for each run of spaces and control characters.
+    /// Without letter case, accents and invisible characters, and with one space for each run of spaces and control
+    /// characters. `Tests/Fixtures/search.json` holds this and the node's form to the same cases.
     var searchForm: String {
         var bytes = Array(utf8)
         if bytes.contains(where: { $0 >= 0x80 }) {
-            let plain = compatible.folding(options: [.caseInsensitive, .diacriticInsensitive], locale: nil)
-            bytes = plain.unicodeScalars.flatMap { ($0.properties.isWhitespace ? " " : Self.plainForms[$0] ?? $0).utf8 }
+            let visible = String(unicodeScalars.filter { !$0.properties.isDefaultIgnorableCodePoint })
+            let folded = visible.compatible.folding(options: .caseInsensitive, locale: nil).compatible
+            bytes = folded.unicodeScalars.compactMap(\.plainForm).flatMap(\.utf8)
         }
         var count = 0
         for index in bytes.indices {
@@ -43,5 +41,35 @@ extension String {
             return run <= 30
         }
         return String(kept).precomposedStringWithCompatibilityMapping
+    }
+}
+
+extension Unicode.Scalar {
+    /// What phones' keyboards put in unasked, and letters whose stroke Unicode does not count as an accent.
+    private static let plainForms: [Unicode.Scalar: Unicode.Scalar] = Dictionary(
+        uniqueKeysWithValues: zip("‘’“”„‐–—øłđħı".unicodeScalars, "''\"\"\"---oldhi".unicodeScalars))
+
+    /// The letter under each accented one. Marks that spell a word, as in Thai, Hindi or Japanese, are elsewhere.
+    private static let baseLetters: [Unicode.Scalar: Unicode.Scalar] = {
+        let ranges: [ClosedRange<UInt32>] = [0xC0...0x52F, 0x622...0x626, 0x1E00...0x1FFF]
+        var letters: [Unicode.Scalar: Unicode.Scalar] = [:]
+        for scalar in ranges.joined().compactMap({ Unicode.Scalar($0) }) {
+            letters[scalar] = String(scalar).decomposedStringWithCanonicalMapping.unicodeScalars.first
+        }
+        return letters
+    }()
+
+    /// Nil for an accent itself, and for the optional vowel points of Hebrew and Arabic.
+    fileprivate var plainForm: Unicode.Scalar? {
+        switch value {
+        case 0..<0x80:
+            return self
+        case 0x300...0x36F, 0x591...0x5C7, 0x64B...0x65F, 0x670:
+            return properties.generalCategory == .nonspacingMark ? nil : self
+        default:
+            if properties.isWhitespace || properties.generalCategory == .control { return " " }
+            let letter = Self.baseLetters[self] ?? self
+            return Self.plainForms[letter] ?? letter
+        }
     }
 }
