@@ -15,9 +15,9 @@ final class Sandbox {
         try? FileManager.default.removeItem(at: folder)
     }
 
-    func file(_ name: String, _ text: String) throws -> String {
+    func file(_ name: String, _ text: String, encoding: String.Encoding = .utf8) throws -> String {
         let url = folder.appending(path: name)
-        try Data(text.utf8).write(to: url)
+        try #require(text.data(using: encoding)).write(to: url)
         return url.path
     }
 

@@ -1,3 +1,4 @@
+import Foundation
 import Testing
 import TocsinEventLoop
 import TocsinSettings
@@ -43,8 +44,11 @@ struct ValueTests {
 
     @Test func everySourceOfASecretYieldsTheSameText() throws {
         let path = try sandbox.file("secret", "\u{FEFF}\(Sandbox.secret)\r\n")
+        let wide = try sandbox.file("wide", "\u{FEFF}\(Sandbox.secret)\r\n", encoding: .utf16LittleEndian)
         let all = [
             try sandbox.settings("", ["TOCSIN_CLUSTER_SECRET": Sandbox.secret + "\n"]),
+            try sandbox.settings("", ["TOCSIN_CLUSTER_SECRET": "\u{FEFF}" + Sandbox.secret]),
+            try sandbox.settings("", ["TOCSIN_CLUSTER_SECRET_FILE": wide]),
             try sandbox.settings("", ["TOCSIN_CLUSTER_SECRET_FILE": path], yaml: "cluster-secret: overridden"),
             try sandbox.settings(yaml: "cluster_secret: \(Sandbox.secret)"),
             try sandbox.settings(yaml: "cluster_secret_file: \(path)"),

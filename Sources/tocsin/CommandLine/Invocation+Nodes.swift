@@ -1,5 +1,6 @@
 import FoundationEssentials
 import TocsinKit
+import TocsinText
 import TocsinUnicode
 
 /// The nodes that a command calls, and the credentials with which it calls them.
@@ -31,7 +32,7 @@ extension Invocation {
             guard let data = FileManager.default.contents(atPath: path) else {
                 throw CommandError("cannot read \(path), which TOCSIN_ADMIN_TOKEN_FILE names.")
             }
-            return String(decoding: data, as: UTF8.self).withoutOuterSpaces
+            return DecodedText(Array(data)).string.withoutOuterSpaces
         }
         guard let userToken else {
             throw CommandError(

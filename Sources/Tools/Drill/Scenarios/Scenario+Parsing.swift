@@ -1,5 +1,6 @@
 import FoundationEssentials
 import TocsinHarness
+import TocsinText
 
 extension Scenario {
     static let nodeLimit = 25
@@ -21,7 +22,7 @@ extension Scenario {
             let data = FileManager.default.contents(atPath: path)
         else { throw ToolError("\(path) is not a readable file of at most \(Self.byteLimit / 1_024) KiB") }
         let name = URL(filePath: path).deletingPathExtension().lastPathComponent
-        try self.init(name: name, text: String(decoding: data, as: UTF8.self), origin: path)
+        try self.init(name: name, text: DecodedText(Array(data)).string, origin: path)
     }
 
     /// An error begins with `origin` and the number of the line.
