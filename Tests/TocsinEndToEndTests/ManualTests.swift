@@ -71,8 +71,10 @@ struct ManualTests {
             }
         }
         let files = try FileManager.default.subpathsOfDirectory(atPath: Rig.path("Sources"))
-        for file in files where file.hasSuffix(".swift") && !file.hasPrefix("TocsinEmbedding") {
-            let own = try #require(rows[file.prefix { $0 != "/" }], "\(file)")
+        for file in files where file.hasSuffix(".swift") && !file.hasPrefix("Platform/Embedding/") {
+            let folders = file.split(separator: "/")
+            let module = folders[0] == "tocsin" ? folders[0] : "Tocsin" + folders[1]
+            let own = try #require(rows[module], "\(file)")
             for name in try Manual("Sources/" + file).text.matches(of: /(?m)^ *import (Tocsin\w+)/) {
                 #expect(rows[name.1] ?? .max < own, "\(file) imports \(name.1)")
             }
