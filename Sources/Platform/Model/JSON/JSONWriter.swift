@@ -7,7 +7,11 @@ package struct JSONWriter: Sendable {
     private var needsComma = false
     private let escaping: Escaping
 
-    package init(capacity: Int = 0, escaping: Escaping = .standard) {
+    package init(capacity: Int = 0) {
+        self.init(capacity: capacity, escaping: .standard)
+    }
+
+    package init(capacity: Int = 0, escaping: Escaping) {
         self.escaping = escaping
         bytes.reserveCapacity(capacity)
     }
