@@ -10,14 +10,12 @@ struct AccountCommandTests {
     @Test func theOperatorManagesUsersAndTheirTokens() async throws {
         try await Rig.run(nodes: 3) { rig in
             let (shell, anyone) = (Shell(operatorOf: rig), rig.nodes[2].client())
-            try await shell.run(#"printf 'first password\r\n' | tocsin user add 'Ana María' --password-stdin"#)
-            let session = anyone.with(token: try await anyone.logIn("ana maría", password: "first password"))
+            // This is a line as Windows saves it. In UTF-16, one of the bytes of 上 is that of a line feed.
+            let firstPassword = #"printf '上 password\r\nmore' | iconv -f UTF-8 -t UTF-16"#
+            try await shell.run("\(firstPassword) | tocsin user add 'Ana María' --password-stdin")
+            let session = anyone.with(token: try await anyone.logIn("ana maría", password: "上 password"))
             try await session.createTopic("alerts")
             try await session.createTopic("builds")
-            // In UTF-16, one of the bytes of 上 is that of a line feed.
-            try await shell.run(
-                #"printf '上 password\r\nmore' | iconv -f UTF-8 -t UTF-16 | tocsin user password 'ana maría'"#)
-            _ = try await anyone.logIn("ana maría", password: "上 password")
             try await shell.run("printf 'second password' | tocsin user password 'ana maría'")
             try await session.expectRefusal(401, "GET /api/v1/topics")
             _ = try await anyone.logIn("ana maría", password: "second password")
