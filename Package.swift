@@ -38,11 +38,12 @@ let drills = [
 let fuzzing: Target =
     if Context.environment["FUZZER"] == nil {
         .testTarget(
-            name: "TocsinFuzzTests", dependencies: ["TocsinAPI"], exclude: ["LibFuzzer.swift", "fuzz.sh"],
+            name: "TocsinFuzzTests", dependencies: ["TocsinAPI", "TocsinModel"],
+            exclude: ["LibFuzzer.swift", "fuzz.sh"],
             swiftSettings: swiftSettings)
     } else {
         .executableTarget(
-            name: "tocsin-fuzzer", dependencies: ["TocsinAPI"], path: "Tests/TocsinFuzzTests",
+            name: "tocsin-fuzzer", dependencies: ["TocsinAPI", "TocsinModel"], path: "Tests/TocsinFuzzTests",
             exclude: ["FuzzTargetTests.swift", "fuzz.sh"],
             swiftSettings: swiftSettings + [.unsafeFlags(["-parse-as-library"])])
     }
@@ -94,8 +95,10 @@ let package = Package(
         module("Engine/Cluster", ["TocsinCrypto", "TocsinEventLoop", "TocsinLog", "TocsinStore"]),
 
         module("Domain/Messaging", ["TocsinCluster", "TocsinDispatch", "TocsinModel", "TocsinUnicode"]),
-        module("Domain/Monitoring", ["TocsinHTTP", "TocsinMessaging", "TocsinSettings", "TocsinZlib"]),
-        module("Domain/Push", ["TocsinDispatch", "TocsinHTTP", "TocsinHTTP2", "TocsinMessaging", "TocsinSettings"]),
+        module("Domain/Monitoring", ["TocsinHTTP", "TocsinMessaging", "TocsinModel", "TocsinSettings", "TocsinZlib"]),
+        module(
+            "Domain/Push",
+            ["TocsinDispatch", "TocsinHTTP", "TocsinHTTP2", "TocsinMessaging", "TocsinModel", "TocsinSettings"]),
 
         module("Clients/Kit", ["TocsinModel", "TocsinSQLite", "TocsinZlib"]),
         module("Clients/App", ["TocsinKit"]),
@@ -105,18 +108,21 @@ let package = Package(
             exclude: ["Files", "Types", "deno.json", "tsconfig.json", "tsconfig.worker.json"],
             plugins: ["TocsinEmbedding"]),
         module(
-            "Edge/API", ["TocsinHTTP", "TocsinMessaging", "TocsinMonitoring", "TocsinPush", "TocsinWebApp"],
+            "Edge/API",
+            ["TocsinHTTP", "TocsinMessaging", "TocsinModel", "TocsinMonitoring", "TocsinPush", "TocsinWebApp"],
             exclude: ["Files"], plugins: ["TocsinEmbedding"]),
 
         module("Tools/Harness", ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
         module(
-            "Tools/Drill", ["TocsinHarness", "TocsinReplication"],
+            "Tools/Drill", ["TocsinHarness", "TocsinModel", "TocsinReplication"],
             resources: drills.map { .embedInCode("../../../cluster/drills/\($0).drill") }),
-        module("Tools/Bench", ["TocsinHarness", "TocsinReplication"]),
+        module("Tools/Bench", ["TocsinHarness", "TocsinModel", "TocsinReplication"]),
 
         .executableTarget(
             name: "tocsin",
-            dependencies: ["CJemalloc", "TocsinAPI", "TocsinBench", "TocsinDrill", "TocsinKit", "TocsinPush"],
+            dependencies: [
+                "CJemalloc", "TocsinAPI", "TocsinBench", "TocsinDrill", "TocsinKit", "TocsinModel", "TocsinPush",
+            ],
             swiftSettings: swiftSettings),
 
         .target(
@@ -132,7 +138,7 @@ let package = Package(
         .executableTarget(
             name: "tocsin-test-phone", dependencies: ["TocsinKit"], path: "Tests/Phone", swiftSettings: swiftSettings),
 
-        tests("TocsinAPITests", ["TocsinAPI"]),
+        tests("TocsinAPITests", ["TocsinAPI", "TocsinModel"]),
         tests("TocsinBenchTests", ["TocsinBench"]),
         tests("TocsinClusterTests", ["TocsinCluster"]),
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),
@@ -149,12 +155,13 @@ let package = Package(
         tests("TocsinEventLoopTests", ["TocsinEventLoop"]),
         fuzzing,
         tests("TocsinHTTPTests", ["TocsinEventLoop", "TocsinHTTP", "TocsinReplication"]),
-        tests("TocsinKitTests", ["TocsinKit", "TocsinMonitoring", "TocsinReplication", "TocsinUnicode"]),
+        tests(
+            "TocsinKitTests", ["TocsinKit", "TocsinModel", "TocsinMonitoring", "TocsinReplication", "TocsinUnicode"]),
         tests("TocsinLogTests", ["TocsinLog"]),
-        tests("TocsinMessagingTests", ["TocsinMessaging"]),
+        tests("TocsinMessagingTests", ["TocsinMessaging", "TocsinModel"]),
         tests("TocsinModelTests", ["TocsinModel"]),
-        tests("TocsinMonitoringTests", ["TocsinMonitoring"]),
-        tests("TocsinPushTests", ["TocsinPush"]),
+        tests("TocsinMonitoringTests", ["TocsinModel", "TocsinMonitoring"]),
+        tests("TocsinPushTests", ["TocsinModel", "TocsinPush"]),
         tests("TocsinReplicationTests", ["TocsinReplication", "TocsinStore"]),
         tests("TocsinSettingsTests", ["TocsinEventLoop", "TocsinLog", "TocsinSettings"]),
         tests("TocsinSimulationTests", ["TocsinSimulation", "tocsin-simulator"]),
