@@ -121,7 +121,8 @@ enum PublishCommand {
 
     /// Without the line breaks at its end.
     private static func readInput() throws -> String {
-        var (bytes, chunk) = ([UInt8](), [UInt8](repeating: 0, count: 64 << 10))
+        var bytes: [UInt8] = []
+        var chunk = [UInt8](repeating: 0, count: 64 << 10)
         while case let count = read(STDIN_FILENO, &chunk, chunk.count), count != 0 {
             guard count > 0 || errno == EINTR else {
                 throw CommandError("cannot read the input: \(String(cString: strerror(errno)))")
