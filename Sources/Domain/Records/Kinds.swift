@@ -1,98 +1,97 @@
-import TocsinReplication
+/// Every kind of record: whose it is, what it is named after, what it holds, its code and where it lives.
+///
+/// One fact, one record: two things that can change independently never share a key, so neither can overwrite the
+/// other. Codes are stored, and never reused. The engine has those below 0x10, and a code's range tells how the record
+/// is kept: see `RecordKind.Keeping`.
+package enum Kinds {
+    // MARK: Deletions, which end everything in their scope, in the partition that has them
 
-// One fact, one record: two things that can change independently never share a key, so neither can overwrite the
-// other. A record's scope is its user or its topic unless it says otherwise. Codes are stored, and never reused.
-extension RecordKind {
-    // In the directory.
-    static let user = RecordKind(rawValue: 0x10)
-    static let password = RecordKind(rawValue: 0x11)
-    /// Whether the user is enabled.
-    static let standing = RecordKind(rawValue: 0x12)
-    static let cursorKey = RecordKind(rawValue: 0x13)
-    static let token = RecordKind(rawValue: 0x14)
-    static let tokenRevocation = RecordKind(rawValue: 0x15)
-    /// In the cluster's scope, named after the node that was given the token.
-    static let operatorToken = RecordKind(rawValue: 0x16)
-    static let device = RecordKind(rawValue: 0x17)
-    /// In the cluster's scope: the device that registered a push token last, and so has it.
-    static let deviceHolder = RecordKind(rawValue: 0x18)
-    static let deviceSignOut = RecordKind(rawValue: 0x19)
-    static let deviceRejection = RecordKind(rawValue: 0x1A)
-    static let quietHours = RecordKind(rawValue: 0x1B)
-    /// In the cluster's scope.
-    static let clusterKey = RecordKind(rawValue: 0x1C)
-    /// These three are in a user's scope, named after a topic. The first holds a role, or nothing once it is revoked.
-    static let membership = RecordKind(rawValue: 0x30)
-    static let memberSubscription = RecordKind(rawValue: 0x31)
-    static let alias = RecordKind(rawValue: 0x32)
+    package static let deletion = Kind<Scope, NoName, Void>(.deletion, .shard, .nothing)
+    package static let directoryDeletion = Kind<Scope, NoName, Void>(.deletion, .directory, .nothing)
 
-    // In the shard of their scope's owner.
-    static let topic = RecordKind(rawValue: 0x20)
-    static let retention = RecordKind(rawValue: 0x21)
-    /// The owner's.
-    static let subscription = RecordKind(rawValue: 0x22)
-    static let pagingRule = RecordKind(rawValue: 0x23)
-    static let hiddenContent = RecordKind(rawValue: 0x24)
+    // MARK: Accounts
+
+    /// The user's name.
+    package static let user = Kind<UserID, NoName, String>(0x10, .directory, .text)
+    /// The password's hash.
+    package static let password = Kind<UserID, NoName, String>(0x11, .directory, .text)
+    package static let userEnabled = Kind<UserID, NoName, Switch>(0x12, .directory, .wire)
+    /// A key that signs the user's cursors, under a random name.
+    package static let cursorKey = Kind<UserID, String, [UInt8]>(0x13, .directory, .bytes)
+    package static let token = Kind<UserID, String, StoredToken>(0x14, .directory, .wire)
+    /// It is named after a token or a provider's session.
+    package static let tokenRevocation = Kind<UserID, String, Void>(0x15, .directory, .nothing)
+    /// The hash of the operator's token that a node was given.
+    package static let operatorToken = Kind<WholeCluster, NodeName, [UInt8]>(0x16, .directory, .bytes)
+    package static let quietHours = Kind<UserID, NoName, QuietHours?>(0x1B, .directory, .orEmpty(.json))
+    package static let clusterKey = Kind<WholeCluster, ClusterKeyName, [UInt8]>(0x1C, .directory, .bytes)
+    package static let profile = Kind<UserID, NoName, Profile>(0x1D, .directory, .wire)
+
+    // MARK: Devices, named by their ids
+
+    package static let device = Kind<UserID, String, StoredDevice>(0x17, .directory, .wire)
+    /// The device that registered a push token last, and so has it. It is named by the token's id.
+    package static let tokenHolder = Kind<WholeCluster, String, TokenHolder>(0x18, .directory, .wire)
+    package static let deviceSignOut = Kind<UserID, String, Void>(0x19, .directory, .nothing)
+    package static let deviceRejection = Kind<UserID, String, Rejection>(0x1A, .directory, .wire)
+    package static let receipt = Kind<UserID, String, Receipt>(0x26, .shard, .wire)
+    /// The incarnation of the node's process at which the device has a stream open.
+    package static let liveStream = Kind<UserID, DeviceAtNode, UInt64?>(0x27, .shard, .orEmpty(.word))
+    /// When one node last sent the device background pushes.
+    package static let wakes = Kind<UserID, DeviceAtNode, [Stamp]>(0x28, .shard, .wire)
+    package static let missedWake = Kind<UserID, String, Void>(0x29, .shard, .nothing)
+
+    // MARK: Topics
+
+    /// The topic's name.
+    package static let topic = Kind<TopicID, NoName, String>(0x20, .shard, .text)
+    package static let retention = Kind<TopicID, NoName, Retention>(0x21, .shard, .wire)
+    package static let ownerSubscription = Kind<TopicID, NoName, Switch>(0x22, .shard, .wire)
+    package static let pagingRule = Kind<TopicID, NoName, PagingRule?>(0x23, .shard, .orEmpty(.wire))
+    package static let hiddenContent = Kind<TopicID, NoName, Bool>(0x24, .shard, .flag)
+    package static let escalationRule = Kind<TopicID, NoName, Escalation?>(0x2A, .shard, .orEmpty(.wire))
+    package static let membership = Kind<UserID, TopicID, StoredMembership?>(0x30, .directory, .orEmpty(.wire))
+    package static let memberSubscription = Kind<UserID, TopicID, Switch>(0x31, .directory, .wire)
+    package static let alias = Kind<UserID, TopicID, String?>(0x32, .directory, .orEmpty(.text))
+    /// What a user has typed for the topic in an app that is woken by name.
+    package static let typedName = Kind<TopicID, TypedNameSlot, String>(0x50, .shard, .text)
+
+    // MARK: Messages, named by their ids
+
+    package static let message = Kind<TopicID, String, MessageValue>(0x80, .shard, .wire)
+    /// It is named after the message's key if it has one, and is emptied when it is released or cancelled.
+    package static let delayedMessage = Kind<TopicID, String, DelayedMessage?>(0x72, .shard, .orEmpty(.wire))
+    package static let readMark = Kind<MarkScope, String, ReadMark>(0x40, .shard, .json)
     /// The heads up to which a user has marked a whole topic read.
-    static let readThrough = RecordKind(rawValue: 0x25)
-    static let receipt = RecordKind(rawValue: 0x26)
-    static let liveStream = RecordKind(rawValue: 0x27)
-    static let wakes = RecordKind(rawValue: 0x28)
-    static let missedWake = RecordKind(rawValue: 0x29)
-    static let escalationRule = RecordKind(rawValue: 0x2A)
-    /// These five are named after a check. The three pings are the latest of their kind.
-    package static let check = RecordKind(rawValue: 0x2B)
-    package static let checkStart = RecordKind(rawValue: 0x2C)
-    package static let checkSuccess = RecordKind(rawValue: 0x2D)
-    package static let checkFailure = RecordKind(rawValue: 0x2E)
-    package static let checkBoard = RecordKind(rawValue: 0x2F)
-    package static let rule = RecordKind(rawValue: 0x33)
-    package static let ruleBoard = RecordKind(rawValue: 0x34)
-    package static let clusterBoard = RecordKind(rawValue: 0x35)
-    /// In `TopicID.scope(of:)`, like `readThrough`.
-    static let readMark = RecordKind(rawValue: 0x40)
-    static let acknowledgement = RecordKind(rawValue: 0x41)
+    package static let readThrough = Kind<MarkScope, NoName, Heads>(0x25, .shard, .wire)
+    package static let acknowledgement = Kind<TopicID, String, Acknowledgement>(0x41, .shard, .json)
+    package static let trail = Kind<TopicID, TrailName, [TrailEvent]>(0x43, .shard, .wire)
     /// A snapshot of a shard's heads that cursors refer to, named by its hash.
-    static let baseline = RecordKind(rawValue: 0x42)
-    static let trail = RecordKind(rawValue: 0x43)
-    /// What one batch of metrics says about one minute, in the scope of its measurement.
-    package static let summaries = RecordKind(rawValue: 0x44)
-    /// A series that was written to on some day.
-    package static let series = RecordKind(rawValue: 0x45)
-    /// What a user calls a topic in an app that is woken by name.
-    static let spelling = RecordKind(rawValue: 0x50)
-    static let page = RecordKind(rawValue: 0x70)
-    static let incidentEnd = RecordKind(rawValue: 0x71)
-    static let delayedMessage = RecordKind(rawValue: 0x72)
-    static let alarm = RecordKind(rawValue: 0x73)
-    package static let message = RecordKind(rawValue: 0x80)
-    package static let pageRepeat = RecordKind(rawValue: 0x81)
-}
+    package static let baseline = Kind<WholeShard, String, Heads>(0x42, .shard, .wire)
 
-extension Record {
-    /// Nil for a value that this version cannot read, which is then treated as absent.
-    package func decoded<Value: WireCodable>() -> Value? { try? Value(wireBytes: value) }
+    // MARK: Paging
 
-    var text: String { String(decoding: value, as: UTF8.self) }
-}
+    package static let page = Kind<TopicID, String, PageValue>(0x70, .shard, .wire)
+    package static let incidentEnd = Kind<TopicID, IncidentEndName, Void>(0x71, .shard, .nothing)
+    package static let alarm = Kind<TopicID, String, AlarmValue>(0x73, .shard, .wire)
+    package static let pageRepeat = Kind<TopicID, String, [UInt8]>(0x81, .shard, .bytes)
 
-/// Something that is on or off, and since when. Setting it to what it is keeps the time.
-struct Switch: Equatable, WireCodable {
-    static let alwaysOn = Switch(isOn: true, since: .zero)
+    // MARK: Checks and rules, named by a hash of their names
 
-    let isOn: Bool
-    let since: Stamp
+    package static let check = Kind<TopicID, String, Watcher<CheckSettings>>(0x2B, .shard, .wire)
+    /// A check keeps its latest start, its latest success and its latest failure.
+    package static let checkStart = Kind<TopicID, String, StoredPing?>(0x2C, .shard, .orEmpty(.wire))
+    package static let checkSuccess = Kind<TopicID, String, StoredPing?>(0x2D, .shard, .orEmpty(.wire))
+    package static let checkFailure = Kind<TopicID, String, StoredPing?>(0x2E, .shard, .orEmpty(.wire))
+    package static let checkBoard = Kind<TopicID, String, Board>(0x2F, .shard, .wire)
+    package static let rule = Kind<TopicID, String, Watcher<RuleSettings>>(0x33, .shard, .wire)
+    package static let ruleBoard = Kind<TopicID, RuleBoardName, Board>(0x34, .shard, .wire)
+    /// It is named by a hash of one trouble of the cluster.
+    package static let clusterBoard = Kind<TopicID, String, Board>(0x35, .shard, .wire)
 
-    func set(to isOn: Bool, at stamp: Stamp) -> Switch { isOn == self.isOn ? self : Switch(isOn: isOn, since: stamp) }
+    // MARK: Metrics
 
-    func write(to writer: inout ByteWriter) {
-        writer.write(isOn)
-        writer.write(since)
-    }
-}
-
-extension Switch {
-    init(from reader: inout ByteReader) throws(WireError) {
-        self.init(isOn: try reader.flag(), since: try reader.read())
-    }
+    /// What one batch says about one minute: a row of `SummaryEntry`, which is decoded off the core thread.
+    package static let summaries = Kind<MeasurementID, SummariesName, [UInt8]>(0x44, .shard, .bytes)
+    package static let series = Kind<UserID, SeriesDay, SeriesName>(0x45, .shard, .wire)
 }

@@ -20,12 +20,9 @@ extension Problem {
     package static let overloaded = Problem(
         status: 503, code: "overloaded", detail: "The node is overloaded. Try again shortly.")
 
-    static let unavailableCode = "replicas_unreachable"
+    package static let unavailableCode = "replicas_unreachable"
 
-    /// How long to wait before trying again, where that can help.
-    package var retryAfterSeconds: Int64 {
-        code == Authenticator.throttled.code ? Authenticator.failureInterval.components.seconds : 1
-    }
+    
 
     package init(_ error: ClusterError) {
         switch error {

@@ -1,67 +1,69 @@
-import TocsinCluster
-import TocsinEventLoop
-import TocsinModel
-import TocsinReplication
-
-/// How many copies one request's writes must get, and how many they got.
+/// Reads and writes typed records wherever they are held, and fails with what a client should be told.
+///
+/// It is the domain's only way to the cluster and to the time. Tests put a node under it that has its store in memory
+/// and a clock that they turn by hand.
 @CoreActor
-package final class CopyCount {
-    package let minimum: Int
-    /// The fewest that any of the writes got. Nil before the first.
-    package fileprivate(set) var achieved: Int?
+package final class Records {
+    package let decoder: RowDecoder
+    let node: ClusterNode
+    let logger: Logger
+    /// By the code of the kind that they observe.
+    var observers = [[(StoredRecord, CommittedBatch) -> Void]](repeating: [], count: 256)
 
-    package init(minimum: Int) { self.minimum = minimum }
-}
-
-/// Reads and writes records wherever they are held, and fails with what a client should be told.
-@CoreActor
-package struct Records {
-    package let node: ClusterNode
-
-    /// Every node holds the directory, so reading it never waits.
-    subscript(directory key: RecordKey) -> Record? { node.replica.registers[.directory, key] }
-
-    func directory(_ kind: RecordKind, of user: UserID) -> [Record] {
-        node.replica.registers.records(kind, in: user.scope, of: .directory)
+    package init(node: ClusterNode, logger: Logger) {
+        self.node = node
+        self.logger = logger
+        decoder = RowDecoder(logger: logger)
+        node.observe { [weak self] notice in
+            if case .recordsCommitted(let batch) = notice { self?.tellObservers(of: batch) }
+        }
     }
 
-    /// A draft that is stamped after the given record, which it is meant to overwrite or to end.
-    package func draft(_ key: RecordKey, value: [UInt8] = [], after earlier: Record? = nil) -> Draft {
-        Draft(key: key, stamp: node.nextStamp(above: earlier?.stamp), value: value)
+    // MARK: Time
+
+    /// The cluster's time.
+    package var time: UnixMilliseconds { node.time }
+    /// The time up to which records count as expired. Unlike `time`, it errs early.
+    package var expiryTime: UnixMilliseconds { node.expiryTime }
+    /// Monotonic time, for timeouts and rates.
+    package var uptime: Duration { node.clock.uptime }
+
+    package func sleep(for duration: Duration) async { await node.clock.sleep(for: duration) }
+
+    package func every(_ interval: Duration, _ work: @escaping @CoreActor () -> Void) -> Ticker {
+        node.clock.every(interval, work)
     }
 
-    package func call<Request: PartitionCall>(_ request: Request) async throws(Problem) -> Request.Reply {
+    /// A stamp for a new write. To replace a record whose writer's clock may have been ahead, give its stamp.
+    package func nextStamp(above floor: Stamp? = nil) -> Stamp { node.nextStamp(above: floor) }
+
+    // MARK: This node's place in the cluster
+
+    package var nodeName: NodeName { node.name }
+    package var incarnation: UInt64 { node.incarnation }
+    package var members: [NodeName] { node.roster.names }
+    /// The node knows the directory and has met its peers, or has given up on them.
+    package var isReady: Bool { node.isReady }
+
+    package func isUp(_ name: NodeName, incarnation: UInt64) -> Bool { node.isUp(name, incarnation: incarnation) }
+
+    /// Whether this node has any records of an owner's shard.
+    package func holds(_ owner: some RecordOwner) -> Bool { node.holding(of: owner.scope.shard).hasRecords }
+
+    /// Whether this node has a whole copy of an owner's shard, and has caught up with its peers.
+    package func isCurrent(for owner: some RecordOwner) -> Bool { node.holding(of: owner.scope.shard).isCurrent }
+
+    /// Zero if this node is the topic's dispatch owner, and more for a standby. Nil if it is neither.
+    package func rank(for topic: TopicID) -> Int? { node.rank(for: topic.scope) }
+
+    /// The time since which the cluster has been able to take an owner's writes, as far as this node knows.
+    package func servedSince(for owner: some RecordOwner) -> UnixMilliseconds { node.servedSince(owner.scope.shard) }
+
+    func call<Request: PartitionCall>(_ request: Request) async throws(Problem) -> Request.Reply {
         do {
             return try await node.call(request)
         } catch {
             throw Problem(error)
         }
-    }
-
-    /// The record of a key, from any replica that has it.
-    func find(_ key: RecordKey) async throws(Problem) -> Record? {
-        do {
-            return try await node.call(LookupCall([key], in: key.scope.shard)) { !$0.isEmpty }.first
-        } catch {
-            throw Problem(error)
-        }
-    }
-
-    /// Waits briefly for all live replicas, so that the write can be read on any node at once.
-    package func write(_ drafts: [Draft], to partition: Partition, copies: CopyCount) async throws(Problem) {
-        let assurance = Assurance(copies: max(2, copies.minimum), awaitsAllReplicas: true)
-        _ = try await write(WriteCall(drafts, to: partition, assurance: assurance), copies: copies)
-    }
-
-    package func write(_ request: WriteCall, copies: CopyCount) async throws(Problem) -> [Record] {
-        let receipt = try await call(request)
-        copies.achieved = min(copies.achieved ?? .max, receipt.copies)
-        guard receipt.copies >= copies.minimum else {
-            throw Problem(
-                status: 503, code: "too_few_copies",
-                detail: "The write reached \(receipt.copies) of the \(copies.minimum) nodes required, and may still "
-                    + "take effect. Repeat it, with the same Idempotency-Key, when more nodes are up.")
-        }
-        return receipt.records
     }
 }

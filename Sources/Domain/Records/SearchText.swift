@@ -3,7 +3,7 @@ import TocsinReplication
 import TocsinUnicode
 
 /// What is searched in a message, and what a typed query asks for.
-enum SearchText {
+package enum SearchText {
     private struct Fields: Decodable {
         let title: String
         let body: String
@@ -11,10 +11,10 @@ enum SearchText {
     }
 
     /// A line for each field. No phrase has a line break, so none matches across two.
-    static func text(of record: Record) -> String {
+    @Sendable package static func text(of record: Record) -> String {
         guard let fields = try? JSON.decode(Fields.self, from: StoredMessage(record).json) else { return "" }
         return ([fields.title, fields.body] + fields.tags).map(\.searchable).joined(separator: "\n")
     }
 
-    static func phrases(in query: String) -> [String] { SearchPhrases.phrases(in: query.searchable) }
+    package static func phrases(in query: String) -> [String] { SearchPhrases.phrases(in: query.searchable) }
 }

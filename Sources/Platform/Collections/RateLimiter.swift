@@ -13,7 +13,7 @@ package struct RateLimiter<Key: Hashable> {
         self.burst = burst
     }
 
-    func hasRoom(for key: Key, at now: Duration) -> Bool { (fullAt[key] ?? now) - now <= interval * (burst - 1) }
+    package func hasRoom(for key: Key, at now: Duration) -> Bool { (fullAt[key] ?? now) - now <= interval * (burst - 1) }
 
     package mutating func take(for key: Key, at now: Duration) -> Bool {
         guard hasRoom(for: key, at: now) else { return false }
@@ -25,5 +25,5 @@ package struct RateLimiter<Key: Hashable> {
         return true
     }
 
-    mutating func giveBack(for key: Key) { fullAt[key]? -= interval }
+    package mutating func giveBack(for key: Key) { fullAt[key]? -= interval }
 }

@@ -16,10 +16,11 @@ extension CoreActor {
         withoutActuallyEscaping(work) { unsafeBitCast($0, to: (() -> Void).self)() }
     }
 
-    /// Starts a task for a busy path. A plain `Task` goes by way of the global pool each time a continuation resumes it.
-    package static func spawn(_ work: @escaping @CoreActor () async -> Void) {
-        Task(executorPreference: loop) { await work() }
-    }
+    /// Starts a task that stays on the core loop. A plain `Task` goes by way of the global pool each time a continuation
+/// resumes it, which is slower, and hides it from a test that waits for the loop to be idle.
+@discardableResult
+package static func spawn<Value: Sendable>(_ work: @escaping @CoreActor () async -> Value) -> Task<Value, Never> {
+Task(executorPreference: loop) { await work() } }
 
     /// Runs isolated code at once when the caller is on the core loop, and soon otherwise.
     package static func run(_ work: @escaping @CoreActor () -> Void) {

@@ -30,7 +30,9 @@ package struct Logger: Sendable {
         self.output = output
     }
 
-    package func debug(_ message: String, _ fields: Fields = [:]) { log(.debug, message, fields) }
+    package func isEnabled(_ level: Level) -> Bool { enabled.contains(level) }
+
+package func debug(_ message: String, _ fields: Fields = [:]) { log(.debug, message, fields) }
     package func info(_ message: String, _ fields: Fields = [:]) { log(.info, message, fields) }
     package func warning(_ message: String, _ fields: Fields = [:]) { log(.warning, message, fields) }
     package func error(_ message: String, _ fields: Fields = [:]) { log(.error, message, fields) }

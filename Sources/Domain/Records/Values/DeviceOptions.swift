@@ -32,7 +32,7 @@ package struct DeviceOptions: Equatable, Sendable, WireCodable {
         for key in [publicKey, authSecret, serverKey] { writer.write(blob: key) }
     }
 
-    func check(for platform: Platform) throws(Problem) {
+    package func check(for platform: Platform) throws(Problem) {
         guard label.utf8.count <= Self.labelByteLimit else {
             throw .invalid("label", "A device's label may have at most \(Self.labelByteLimit) bytes.")
         }

@@ -1,81 +1,104 @@
-import TocsinCluster
-import TocsinDispatch
-import TocsinEventLoop
-import TocsinReplication
+/// Something in a topic that has to be looked at when its time comes.
+package protocol ScheduledJob: Hashable, Sendable {
+    var topic: TopicID { get }
+}
 
-/// When each check or rule that this node holds is next to be looked at.
+/// Runs the jobs of the topics that this node holds, in the order in which they fall due.
 ///
-/// Every replica keeps one. The topic's owner looks when the time comes, and each standby some seconds later for each
-/// rank, by when there is normally nothing left to do.
+/// Every replica keeps the same jobs, from the same records. The topic's dispatch owner runs one when it is due, and
+/// each standby `DispatchLimits.standbyPatience` later for each rank, by when there is normally nothing left to do. So
+/// a job must be safe to run twice. One that is not due costs nothing.
 @CoreActor
-final class Rota {
-    /// Returns when to look again, if there is any need.
-    var attend: @CoreActor (RecordKey) async -> UnixMilliseconds? = { _ in nil }
+package final class Scheduler<Job: ScheduledJob> {
+    /// Does the job, and returns when to run it again, if there is any need.
+    package typealias Work = @CoreActor (Job) async -> UnixMilliseconds?
 
-    private let node: ClusterNode
+    private struct Entry: Comparable {
+        let time: UnixMilliseconds
+        /// Orders the jobs of one millisecond as they were set.
+        let serial: Int
+        let job: Job
+
+        static func < (left: Self, right: Self) -> Bool { (left.time, left.serial) < (right.time, right.serial) }
+    }
+
+    private let records: Records
     private let concurrencyLimit: Int
-    private var times: [RecordKey: UnixMilliseconds] = [:]
-    private var busy: Set<RecordKey> = []
-    private var waiting: ArraySlice<RecordKey> = []
-    /// No time is before this, so most ticks look at nothing.
-    private var earliest = UnixMilliseconds.max
+    /// Each job's entry. Any other in the heap has been replaced, and is skipped.
+    private var entries: [Job: Entry] = [:]
+    private var heap = MinHeap<Entry>()
+    private var lastSerial = 0
+    /// Entries that are due, and wait for this node's turn or for their job's last run to end.
+    private var overdue: [Entry] = []
+    private var queued: ArraySlice<Job> = []
+    /// Jobs that are queued or running.
+    private var busy: Set<Job> = []
     private var workerCount = 0
+    private var ticker: Ticker?
 
-    init(node: ClusterNode, concurrencyLimit: Int) {
-        self.node = node
+    package init(records: Records, concurrencyLimit: Int) {
+        self.records = records
         self.concurrencyLimit = concurrencyLimit
     }
 
-    func set(_ time: UnixMilliseconds?, for key: RecordKey) {
-        times[key] = time
-        earliest = min(earliest, time ?? .max)
+    /// No job begins while `mayRun` says no.
+    package func start(while mayRun: @escaping @CoreActor () -> Bool = { true }, _ work: @escaping Work) {
+        ticker = records.every(ReplicaLimits.tickInterval) {
+            if self.records.isReady, mayRun() { self.runDueJobs(work) }
+        }
     }
 
-    func tick() {
-        let now = node.time
-        guard earliest <= now else { return }
-        earliest = .max
-        var ranks: [Scope: Int?] = [:]
-        var taken: [RecordKey] = []
-        for (key, time) in times {
-            if time <= now, !busy.contains(key) {
-                let rank = ranks[key.scope] ?? node.rank(for: key.scope)
-                ranks[key.scope] = rank
-                let isDue = rank.map { time + DispatchLimits.standbyPatience.milliseconds * Int64($0) <= now }
-                if isDue ?? !node.replica.holding(of: key.scope.shard).hasRecords {
-                    taken.append(key)
-                    continue
-                }
+    package func stop() { ticker?.stop() }
+
+    /// Replaces the job's time. Nil forgets the job.
+    package func set(_ time: UnixMilliseconds?, for job: Job) {
+        guard entries[job]?.time != time else { return }
+        lastSerial += 1
+        let entry = time.map { Entry(time: $0, serial: lastSerial, job: job) }
+        entries[job] = entry
+        if let entry { heap.insert(entry) }
+        guard heap.count > 2 * entries.count + 1000 else { return }
+        heap = MinHeap(Array(entries.values))
+        overdue = []
+    }
+
+    private func runDueJobs(_ work: @escaping Work) {
+        let now = records.time
+        while let entry = heap.first, entry.time <= now {
+            heap.popFirst()
+            overdue.append(entry)
+        }
+        var ranks: [TopicID: Int?] = [:]
+        overdue = overdue.filter { entry in
+            guard entries[entry.job] == entry else { return false }
+            let topic = entry.job.topic
+            guard records.holds(topic) else {
+                entries[entry.job] = nil
+                return false
             }
-            earliest = min(earliest, time)
+            let rank = ranks[topic] ?? records.rank(for: topic)
+            ranks[topic] = rank
+            guard let rank, entry.time + DispatchLimits.standbyPatience.milliseconds * Int64(rank) <= now,
+                busy.insert(entry.job).inserted
+            else { return true }
+            entries[entry.job] = nil
+            queued.append(entry.job)
+            return false
         }
-        for key in taken { times[key] = nil }
-        busy.formUnion(taken)
-        waiting += taken
-        for _ in 0..<min(concurrencyLimit - workerCount, waiting.count) {
+        for _ in 0..<min(concurrencyLimit - workerCount, queued.count) {
             workerCount += 1
-            CoreActor.spawn { await self.work() }
+            CoreActor.spawn { await self.runQueuedJobs(work) }
         }
     }
 
-    private func work() async {
-        while let key = waiting.popFirst() {
-            let next = await attend(key)
-            busy.remove(key)
+    private func runQueuedJobs(_ work: Work) async {
+        while let job = queued.popFirst() {
+            let next = await work(job)
+            busy.remove(job)
             // A record that came meanwhile may have set an earlier time.
-            set([next, times[key]].compactMap(\.self).min(), for: key)
+            set([next, entries[job]?.time].compactMap(\.self).min(), for: job)
         }
-        waiting = []
+        queued = []
         workerCount -= 1
     }
-}
-
-extension ClusterNode {
-    /// This node's place among those that can watch over a topic. One whose disk is full would not see what arrives.
-    func rank(for topic: Scope) -> Int? {
-        replica.workers(for: topic).filter { replica.isWritable($0) }.firstIndex(of: name)
-    }
-
-    /// This node's own version of a resident record.
-    subscript(held key: RecordKey) -> Record? { replica.registers[key.scope.shard, key] }
 }

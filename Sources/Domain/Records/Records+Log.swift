@@ -1,0 +1,72 @@
+/// What a reader of the log has not seen yet, and how far that brings it.
+package struct LogPage: Sendable {
+    /// Messages and repeats, in the order of the log.
+    package let entries: [StoredMessage]
+    /// The registers that have changed.
+    package let others: RecordSet
+    package let through: Heads
+    /// See `ChangePage.excused`.
+    package let excused: Heads
+    package let hasMore: Bool
+    /// Messages that the reader has not seen may have expired.
+    package let hasGap: Bool
+}
+
+/// Some of the messages that a search or a listing asked for.
+package struct MessagePage: Sendable {
+    package var messages: [StoredMessage]
+    package var hasMore: Bool
+
+    package init(messages: [StoredMessage] = [], hasMore: Bool = false) {
+        self.messages = messages
+        self.hasMore = hasMore
+    }
+
+    init(_ page: HistoryPage) { self.init(messages: page.records.map(StoredMessage.init), hasMore: page.hasMore) }
+}
+
+// Reads of topics' logs. Messages stay encoded, since most readers only pass their bytes on.
+extension Records {
+    /// With `waits`, it returns when there is something new, or empty within `ChangesCall.longestWait`.
+    package func changes(_ query: ChangeQuery, waits: Bool = false) async throws(Problem) -> LogPage {
+        let page = try await call(ChangesCall(query, waits: waits))
+        let news = page.news(since: query.after)
+        return LogPage(
+            entries: news.filter { $0.key.kind.keeping == .entry }.map(StoredMessage.init),
+            others: RecordSet(news.lazy.filter { $0.key.kind.keeping != .entry }, decoder: decoder),
+            through: page.through, excused: page.excused, hasMore: page.hasMore, hasGap: page.hasGap)
+    }
+
+    /// From any replica that has it.
+    package func message(_ id: String, in topic: TopicID) async throws(Problem) -> StoredMessage? {
+        guard id.isRecordName else { return nil }
+        return try await readAtAnyReplica(Kinds.message.key(topic, id).address).message(id, in: topic)
+    }
+
+    /// A topic's messages between two bounds, by time.
+    package func messages(
+        of topic: TopicID, after: HistoryQuery.Bound = .first, before: HistoryQuery.Bound = .last, isDescending: Bool,
+        limit: Int
+    ) async throws(Problem) -> MessagePage {
+        var query = HistoryQuery(scope: topic.scope, kind: Kinds.message.code, isDescending: isDescending, limit: limit)
+        query.after = after
+        query.before = before
+        return MessagePage(try await call(HistoryCall(query)))
+    }
+
+    /// The query's scopes must all be in the shard.
+    package func search(_ query: SearchQuery, in shard: Partition) async throws(Problem) -> MessagePage {
+        MessagePage(try await call(SearchCall(query, in: shard)))
+    }
+
+    /// For each of a topic's replicas, how far its messages had come there when `anchor` arrived.
+    package func arrivals(in topic: TopicID, before anchor: StoredMessage) async -> [ArrivalsCall.Reply?] {
+        await node.callEachReplica(
+            ArrivalsCall(Kinds.message.code, in: topic.scope, through: anchor.stamp, anchor: anchor.record.key))
+    }
+
+    /// The heads that cover a topic's messages up to a stamp.
+    package func heads(of topic: TopicID, through stamp: Stamp) async throws(Problem) -> Heads {
+        try await call(ArrivalsCall(Kinds.message.code, in: topic.scope, through: stamp, anchor: nil)).heads ?? Heads()
+    }
+}

@@ -1,0 +1,51 @@
+// Reads of this node's own copy, which never wait. They serve the directory, which every node holds, and the resident
+// kinds of the shards that this node holds.
+extension Records {
+    package subscript<Owner, Name, Value>(key: Key<Owner, Name, Value>) -> Row<Owner, Name, Value>? {
+        ownRecord(at: key.address).flatMap { decoder.row(key.kind, from: $0) }
+    }
+
+    package subscript(addresses: [RecordAddress]) -> RecordSet {
+        RecordSet(addresses.compactMap(ownRecord), decoder: decoder)
+    }
+
+    package func has(_ key: Key<some Any, some Any, some Any>) -> Bool { ownRecord(at: key.address) != nil }
+
+    /// The stamp that a write must exceed to replace the record, also if it cannot be read. Nil if it is absent.
+    package func stamp(of key: Key<some Any, some Any, some Any>) -> Stamp? { ownRecord(at: key.address)?.stamp }
+
+    /// The rows of an owner, which for a user include those of the user's topics, sorted by owner and name.
+    package func rows<Owner, Name, Value>(_ kind: Kind<Owner, Name, Value>, of owner: some RecordOwner)
+        -> [Row<Owner, Name, Value>]
+    {
+        node.registers.records(kind.code, in: owner.scope, of: kind.partition(of: owner.scope))
+            .compactMap { decoder.row(kind, from: $0) }
+    }
+
+    /// The rows of all owners, sorted by owner and name.
+    package func rows<Owner, Name, Value>(_ kind: Kind<Owner, Name, Value>) -> [Row<Owner, Name, Value>] {
+        let partitions = kind.home == .directory ? [.directory] : Partition.shards
+        return partitions.flatMap { node.registers.records(kind.code, of: $0) }.compactMap {
+            decoder.row(kind, from: $0)
+        }
+    }
+
+    package func count(_ kind: some AnyKind, of user: UserID) -> Int {
+        node.registers.count(of: kind.code, ownedBy: user.scope, in: kind.partition(of: user.scope))
+    }
+
+    /// Visits the rows of a kind that nodes list when they start, such as timers. It reads them from the disk.
+    package func forEachListed<Owner, Name, Value>(
+        _ kind: Kind<Owner, Name, Value>, _ visit: (Row<Owner, Name, Value>) -> Void
+    ) async throws(Problem) {
+        do {
+            try await node.forEachListedRecord { record in
+                if record.key.kind == kind.code, let row = decoder.row(kind, from: record) { visit(row) }
+            }
+        } catch {
+            throw Problem(error)
+        }
+    }
+
+    private func ownRecord(at address: RecordAddress) -> Record? { node.registers[address.partition, address.key] }
+}

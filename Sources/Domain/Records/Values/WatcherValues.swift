@@ -1,0 +1,81 @@
+/// A check or a rule, as it was last saved.
+package struct Watcher<Settings: Codable & Equatable & Sendable>: Sendable, WireCodable {
+    package var name: String
+    /// Nil once it has been deleted.
+    package var settings: Settings?
+    package var user: UserID
+    /// Rises when a deleted name is used again.
+    package var generation: Int64
+    /// When a rule's settings, or a check's schedule, last changed.
+    package var since: UnixMilliseconds
+
+    package init(name: String, settings: Settings?, user: UserID, generation: Int64, since: UnixMilliseconds) {
+        self.name = name
+        self.settings = settings
+        self.user = user
+        self.generation = generation
+        self.since = since
+    }
+
+    package init(from reader: inout ByteReader) throws(WireError) {
+        name = try reader.text()
+        let json = try reader.blob()
+        settings = try? JSON.decode(Settings.self, from: json)
+        guard json.isEmpty || settings != nil else { throw WireError("its settings cannot be read") }
+        user = try reader.read()
+        generation = try reader.number()
+        since = try reader.number()
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        writer.write(name)
+        writer.write(blob: settings.map(JSON.encode) ?? [])
+        writer.write(user)
+        writer.write(number: generation)
+        writer.write(number: since)
+    }
+}
+
+/// What a job last told its check.
+package struct StoredPing: Equatable, Sendable, WireCodable {
+    /// The generation of the check that was pinged. A ping from before its name was used again does not count.
+    package let generation: Int64
+    /// It is kept apart from the stamp, which a clock that was once ahead would keep ahead.
+    package let time: UnixMilliseconds
+    package let run: String
+    package let exitStatus: Int?
+    package let durationMilliseconds: Int64?
+    package let output: String
+
+    package init(
+        generation: Int64, time: UnixMilliseconds, run: String, exitStatus: Int?, durationMilliseconds: Int64?,
+        output: String
+    ) {
+        self.generation = generation
+        self.time = time
+        self.run = run
+        self.exitStatus = exitStatus
+        self.durationMilliseconds = durationMilliseconds
+        self.output = output
+    }
+
+    package init(from reader: inout ByteReader) throws(WireError) {
+        generation = try reader.number()
+        time = try reader.number()
+        run = try reader.text()
+        exitStatus = try reader.flag() ? Int(try reader.number()) : nil
+        durationMilliseconds = try reader.flag() ? try reader.number() : nil
+        output = try reader.text()
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        writer.write(number: generation)
+        writer.write(number: time)
+        writer.write(run)
+        for number in [exitStatus.map(Int64.init), durationMilliseconds] {
+            writer.write(number != nil)
+            if let number { writer.write(number: number) }
+        }
+        writer.write(output)
+    }
+}
