@@ -13,7 +13,7 @@ private struct Story {
 
     init(_ settings: CheckSettings = CheckSettings(periodSeconds: 60, graceSeconds: 10)) {
         watcher = Watcher(
-            name: "backup", settings: settings, user: UserID(owning: key.scope), generation: 1, since: 1_000_000)
+            name: "backup", settings: settings, user: UserID(key.scope), generation: 1, since: 1_000_000)
         put(.check, watcher.wireBytes, at: 1000)
     }
 

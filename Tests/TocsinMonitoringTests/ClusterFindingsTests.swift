@@ -6,13 +6,13 @@ import TocsinReplication
 
 struct ClusterFindingsTests {
     private let nodes = ["a", "b", "c"].compactMap(NodeName.init)
-    private let shortage = Ailment(subject: "copies", title: "Short", detail: "One disk.")
+    private let shortage = NodeFault(subject: "copies", title: "Short", detail: "One disk.")
 
-    private func changes(members: Int = 3, down: [Int] = [], answers: [[Ailment]], open: [String]) -> [String] {
+    private func changes(members: Int = 3, down: [Int] = [], answers: [[NodeFault]], open: [String]) -> [String] {
         let findings = ClusterFindings(
             observer: nodes[0], members: Array(nodes.prefix(members)), down: Set(down.map { nodes[$0] }),
-            ailments: Dictionary(uniqueKeysWithValues: zip(nodes, answers)))
-        return findings.transitions(from: open.map { Board.Incident(subject: $0, title: $0) }).map {
+            faults: Dictionary(uniqueKeysWithValues: zip(nodes, answers)))
+        return findings.transitions(from: open.map { Board.Alarm(subject: $0, title: $0) }).map {
             if case .firing = $0 { "+\($0.subject)" } else { "-\($0.subject)" }
         }
     }

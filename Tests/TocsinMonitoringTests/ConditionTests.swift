@@ -69,7 +69,7 @@ struct ConditionTests {
     @Test func aRuleOpensALimitedNumberOfIncidents() throws {
         let key = RecordKey(.rule, Scope(high: 1, low: 1), "slow")
         let watcher = Watcher(
-            name: "slow", settings: try settings(#""statistic": "noData""#), user: UserID(owning: key.scope),
+            name: "slow", settings: try settings(#""statistic": "noData""#), user: UserID(key.scope),
             generation: 1, since: 0)
         let record = Record(Draft(key: key, stamp: .zero, value: watcher.wireBytes), dot: Dot(Origin(rawValue: 1), 1))
         let state = try #require(RuleState(key) { $0 == key ? record : nil })

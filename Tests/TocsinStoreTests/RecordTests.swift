@@ -99,7 +99,7 @@ import TocsinReplication
         var query = HistoryQuery(scope: .topic, kind: .message, isDescending: true, limit: 2)
         let first = try file.store.history(query, in: file.partition, at: 0)
         #expect(first.records.map(\.key.name) == ["c", "b"] && first.hasMore)
-        query.before = HistoryQuery.Place(stamp: Stamp(time: 2), name: "b")
+        query.before = HistoryQuery.Bound(stamp: Stamp(time: 2), name: "b")
         let second = try file.store.history(query, in: file.partition, at: 0)
         #expect(second.records.map(\.key.name) == ["a"] && !second.hasMore)
     }

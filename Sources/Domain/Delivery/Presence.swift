@@ -37,7 +37,7 @@ package final class Presence {
     /// The fingerprint of the device that a record is the receipt of.
     package static func device(ofReceipt record: Record) -> UInt64? {
         record.key.kind == .receipt
-            ? Registration.fingerprint(of: record.key.name, user: UserID(owning: record.key.scope)) : nil
+            ? Registration.fingerprint(of: record.key.name, user: UserID(record.key.scope)) : nil
     }
 
     /// Notes whether a device has a stream open at this node. The note lapses with this process.

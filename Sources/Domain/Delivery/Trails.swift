@@ -23,7 +23,7 @@ package struct TrailEvent: Sendable, WireCodable {
             guard let value = Value(rawValue: try reader.text()) else { throw WireError("an unknown word") }
             return value
         }
-        user = UserID(owning: try reader.read())
+        user = UserID(try reader.read())
         (device, platform, status) = (try reader.text(), try word(), try word())
         guard try reader.flag() else {
             attempt = nil

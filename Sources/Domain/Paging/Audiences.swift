@@ -23,7 +23,7 @@ package final class Audiences {
         self.devices = devices
         self.sharing = sharing
         let registrations = records.node.replica.registers.records(.device, of: .directory)
-        changedUsers.add(contentsOf: registrations.map { UserID(owning: $0.key.scope) })
+        changedUsers.add(contentsOf: registrations.map { UserID($0.key.scope) })
     }
 
     package var hasChanges: Bool { !changedUsers.isEmpty || !changedTopics.isEmpty }

@@ -58,8 +58,10 @@ package struct RecordAddress: Hashable, Sendable {
 
     init(_ kind: some AnyKind, _ scope: Scope, _ name: String) {
         key = RecordKey(kind.code, scope, name)
-        partition = kind.partition(of: scope)
-    }
+        partition = kind.partition(of: scope) }
+
+/// For a kind of which a topic has one record.
+package init(_ kind: any AnyKind, of topic: TopicID) { self.init(kind, topic.scope, "") }
 }
 
 /// Names one record.

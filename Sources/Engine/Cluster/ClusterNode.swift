@@ -10,7 +10,7 @@ package final class ClusterNode {
     /// A reason why the process should not go on.
     package enum Departure: Sendable {
         case removed
-        case nameTaken(witness: HostPort)
+        case nameTaken(peer: HostPort)
         case databaseCorrupt(cause: String)
     }
 
@@ -18,30 +18,26 @@ package final class ClusterNode {
     static let earlyCommitCount = 16
 
     package let name: NodeName
-    package let folder: DataFolder
-    package private(set) var replica: Replica
-    package var onDeparture: (Departure) -> Void = { _ in }
-    /// What this node tells a peer that asks how it is.
-    package var ailments: () -> [Ailment] = { [] }
-    /// Figures for the operator's view of the cluster, by name.
-    package var counters: () -> [String: Int] = { [:] }
-    /// The program's version, for operators who follow an upgrade.
-    package var release = ""
-    /// The node still serves, and asks balancers for no more requests.
-    package var isDraining = false
-    package let searches: SearchQueue
+    package let clock: any NodeClock
+/// The program's version, for operators who follow an upgrade.
+package let release: String
+/// The node still serves, and asks balancers for no more requests.
+package var isDraining = false
 
-    let store: StoreQueue
-    let network: PeerNetwork?
-    let remoteCalls = RemoteCalls()
-    let watchers = ChangeWatchers()
-    var servedCallCount = 0
-    var uptimes = Uptimes()
+private(set) var replica: Replica
+let searches: SearchQueue
+let store: any Disk
+let network: (any PeerTransport)?
+let remoteCalls: RemoteCalls
+let watchers: ChangeWatchers
+var servedCallCount = 0
+var uptimes = Uptimes()
+private(set) var selfReport: (any SelfReport)?
 
-    private let logger: Logger
-    private let wallClock: () -> UnixMilliseconds
-    private let timer = LoopTimer(loop: CoreActor.loop)
-    private var observers: [(Notice) -> Void] = []
+private let logger: Logger
+private var onDeparture: (@CoreActor (Departure) -> Void)?
+private var ticker: Ticker?
+private var observers: [(Notice) -> Void] = []
     private var writes: [WriteID: CheckedContinuation<Result<WriteReceipt, WriteRefusal>, Never>] = [:]
     private var lastWriteID: WriteID = 0
     private var lastCarriedWriteID: WriteID = 0
@@ -49,40 +45,43 @@ package final class ClusterNode {
     private var isTurnScheduled = false
     private var isStopped = false
 
-    /// Opens the peer port, if there are `peers` settings. Nothing else happens before `start`.
-    package init(
-        name: NodeName, profile: MemberProfile, peers: PeerSettings?, folder: DataFolder, store: RecordStore,
-        contents: StoreContents, wallClock: @escaping () -> UnixMilliseconds, logger: Logger
-    ) throws {
-        self.name = name
-        self.folder = folder
-        self.wallClock = wallClock
-        self.logger = logger
-        let replica = Replica(
-            name: name, profile: profile, contents: contents,
-            seed: SecureRandom.bytes(8).reduce(0) { $0 << 8 | UInt64($1) },
-            at: Moment(uptime: SystemClock.monotonic, wallTime: wallClock()))
-        let incarnation = replica.incarnation
-        self.replica = replica
-        network = try peers.map { try PeerNetwork($0, name: name, incarnation: incarnation, logger: logger) }
-        self.store = StoreQueue(store: store, folder: folder, logger: logger)
-        searches = SearchQueue(store: self.store)
-    }
+    /// Nothing happens before `start`.
+///
+/// - Parameters:
+///   - seed: It must be fresh for every start, since the origins follow from it.
+///   - entryText: Gives the text by which an entry is searched.
+///   - network: Is given this process's incarnation. It returns nil for a node that has no peers.
+package init(
+name: NodeName, profile: MemberProfile, release: String, seed: UInt64, disk: any Disk, contents: StoreContents,
+entryText: @escaping EntryText, clock: any NodeClock, logger: Logger,
+network: (UInt64) throws -> (any PeerTransport)?
+) rethrows {
+self.name = name
+self.release = release
+self.clock = clock
+self.logger = logger
+let replica = Replica(name: name, profile: profile, contents: contents, seed: seed, at: clock.now)
+let incarnation = replica.incarnation
+self.replica = replica
+self.network = try network(incarnation)
+store = disk
+searches = SearchQueue(store: disk, clock: clock, entryText: entryText)
+remoteCalls = RemoteCalls(clock: clock)
+watchers = ChangeWatchers(clock: clock) }
 
-    package func start() {
-        store.onCorruption = { self.onDeparture(.databaseCorrupt(cause: $0)) }
-        timer.start(after: .zero, repeating: ReplicaLimits.tickInterval) { self.tick() }
-        guard let network else { return handle(.seedsTried(isAlone: true)) }
-        network.links.onEvent = { self.linkEventOccurred($0) }
-        network.dialer.onRefusal = { self.handle(.connectionRefused($0)) }
-        network.dialer.onSeedsTried = { self.handle(.seedsTried(isAlone: $0)) }
-        network.dialer.setMembers(peerAddresses)
-    }
+package func start(selfReport: (any SelfReport)?, onDeparture: @escaping @CoreActor (Departure) -> Void) {
+self.selfReport = selfReport
+self.onDeparture = onDeparture
+store.start { onDeparture(.databaseCorrupt(cause: $0)) }
+ticker = clock.every(ReplicaLimits.tickInterval) { self.tick() }
+guard let network else { return handle(.seedsTried(isAlone: true)) }
+network.start { self.peerEventOccurred($0) }
+network.setMembers(peerAddresses) }
 
-    /// Leaves the peers, and closes the store once it has done the work that it was given.
-    package func stop() async {
-        isStopped = true
-        timer.close()
+/// Leaves the peers, and closes the store once it has done the work that it was given.
+package func stop() async {
+isStopped = true
+ticker?.stop()
         network?.close()
         await store.close()
     }
@@ -90,7 +89,7 @@ package final class ClusterNode {
     /// Observers are told in the order in which they were added.
     package func observe(_ observer: @escaping (Notice) -> Void) { observers.append(observer) }
 
-    package var now: Moment { Moment(uptime: SystemClock.monotonic, wallTime: wallClock()) }
+    package var now: Moment { clock.now }
     /// The cluster's time, for setting expiries.
     package var time: UnixMilliseconds { replica.time(at: now) }
     /// The time up to which records count as expired.
@@ -102,10 +101,7 @@ package final class ClusterNode {
     /// The record that removes a member, or nil if there has never been one of that name.
     package func removal(of member: NodeName) -> Draft? { replica.removal(of: member, at: now) }
 
-    /// For each lane, the last entry of a scope that this node holds.
-    package func lastEntries(of scope: Scope) async throws(ClusterError) -> Heads {
-        try await read(scope.shard) { try $0.lastEntries(of: scope) }
-    }
+    
 
     /// Visits the records of the listed kinds that this node holds.
     package func forEachListedRecord(_ visit: (Record) -> Void) async throws(ClusterError) {
@@ -171,7 +167,7 @@ package final class ClusterNode {
             switch action {
             case .send(let message, let peers):
                 let bytes = PeerFrame.message(message).bytes
-                for peer in peers { network?.links.connection(to: peer)?.send(frameBytes: bytes) }
+                for peer in peers { network?.link(to: peer)?.send(frameBytes: bytes) }
             case .store(let request):
                 store.perform(request) { outcome in
                     self.handle(.storeAnswered(outcome))
@@ -189,14 +185,17 @@ package final class ClusterNode {
         watchers.committed(committed, replica: replica)
     }
 
-    private func linkEventOccurred(_ event: PeerLinks.Event) {
+    private func peerEventOccurred(_ event: PeerEvent) {
         switch event {
         case .opened(let peer):
             handle(.linkOpened(peer))
         case .closed(let peer):
             handle(.linkClosed(peer))
             remoteCalls.abandon(callsTo: peer)
-            network?.dialer.linkClosed(to: peer)
+            case .refused(let peer):
+handle(.connectionRefused(peer))
+case .seedsTried(let isAlone):
+handle(.seedsTried(isAlone: isAlone))
         case .congestionChanged(let peer, let isCongested):
             handle(.congestionChanged(peer, isCongested: isCongested))
         case .frameArrived(.message(let message), let peer):
@@ -207,8 +206,8 @@ package final class ClusterNode {
             remoteCalls.replyArrived(id: id, result, from: peer)
         case .frameArrived(.hello, _), .frameArrived(.refusal, _):
             break
-        case .nameTaken(let witness):
-            onDeparture(.nameTaken(witness: witness))
+        case .nameTaken(let peer):
+onDeparture?(.nameTaken(peer: peer))
         }
     }
 
@@ -224,10 +223,8 @@ package final class ClusterNode {
         case .rosterChanged:
             logger.info(
                 "The members changed", ["members": replica.roster.names.map(\.description).joined(separator: ",")])
-            network?.dialer.setMembers(peerAddresses)
-            let addresses = peerAddresses.values.sorted().map(\.description)
-            // Only a help to a node that loses its database, so failing to save it is no fault.
-            store.post { [folder] in try? folder.save(addresses, as: Self.peersFileName) }
+            network?.setMembers(peerAddresses)
+store.savePeerAddresses(peerAddresses.values.sorted().map(\.description))
         case .livenessChanged(let peer, isUp: true):
             logger.info("A node is up", ["node": peer])
         case .livenessChanged(let peer, isUp: false):
@@ -240,12 +237,7 @@ package final class ClusterNode {
         case .storeRecovered:
             logger.info("The disk takes writes again")
         case .handoverCompleted:
-            onDeparture(.removed)
-        }
-    }
-
-    /// The file in the data folder that lists the other members' addresses.
-    package nonisolated static let peersFileName = "peers"
+            onDeparture?(.removed) } }
 
     private var peerAddresses: [NodeName: HostPort] {
         var addresses: [NodeName: HostPort] = [:]

@@ -5,7 +5,7 @@ import TocsinStore
 /// Gives the store the steps of searches, and of the upkeep of their index, one at a time. However many searches
 /// there are, a commit therefore waits for one step at most.
 @CoreActor
-package final class SearchQueue {
+final class SearchQueue {
     /// With this many searches under way, further ones are refused as overload. So is one that outlasts `patience`.
     static let searchLimit = 256
     nonisolated static let patience = Duration.seconds(20)
@@ -14,10 +14,9 @@ package final class SearchQueue {
     /// one step.
     static let quietLimit = 200
 
-    /// Nothing is indexed or found until this is set.
-    package var entryText: EntryText?
-
-    private let store: StoreQueue
+    private let store: any Disk
+private let clock: any NodeClock
+private let entryText: EntryText
     private var isStepping = false
     private var waiting: [CheckedContinuation<Void, Never>] = []
     private var searchCount = 0
@@ -25,20 +24,23 @@ package final class SearchQueue {
     private var intervalEnd = Duration.zero
     private var workCounts = (previous: 0, current: 0)
 
-    init(store: StoreQueue) { self.store = store }
+    init(store: any Disk, clock: any NodeClock, entryText: @escaping EntryText) {
+self.store = store
+self.clock = clock
+self.entryText = entryText }
 
     func run(_ search: Search, in partition: Partition, on node: ClusterNode) async throws(ClusterError) -> HistoryPage
     {
-        guard let entryText else { throw .unavailable }
+        
         guard searchCount < Self.searchLimit else { throw .overloaded }
         searchCount += 1
         defer { searchCount -= 1 }
-        let deadline = SystemClock.monotonic + Self.patience
+        let deadline = clock.uptime + Self.patience
         var search = search
-        while SystemClock.monotonic < deadline {
+        while clock.uptime < deadline {
             await takeTurn()
             defer { endTurn() }
-            search = try await node.read(partition, weight: 0) { [search] store in
+            search = try await node.read(partition, weight: 0) { [search, entryText] store in
                 var search = search
                 try store.advance(&search, text: entryText)
                 return search
@@ -51,13 +53,13 @@ package final class SearchQueue {
     func noteWork(count: Int) { workCounts.current += count }
 
     func tick(isStoreFailing: Bool) {
-        let now = SystemClock.monotonic
+        let now = clock.uptime
         guard now >= intervalEnd else { return }
         intervalEnd = now + Self.upkeepInterval
         workCounts = (workCounts.current, 0)
-        guard !isKeepingUp, !isStoreFailing, let entryText else { return }
+        guard !isKeepingUp, !isStoreFailing else { return }
         isKeepingUp = true
-        Task {
+        CoreActor.spawn { [self] in
             while await keepUp(text: entryText), isQuiet {}
             isKeepingUp = false
         }
@@ -69,7 +71,7 @@ package final class SearchQueue {
     private func keepUp(text: @escaping EntryText) async -> Bool {
         await takeTurn()
         defer { endTurn() }
-        let (mayIndex, uptime) = (isQuiet, SystemClock.monotonic)
+        let (mayIndex, uptime) = (isQuiet, clock.uptime)
         let hasMore = try? await store.read { try $0.keepUpSearchIndex(mayIndex: mayIndex, uptime: uptime, text: text) }
         return hasMore ?? false
     }

@@ -6,7 +6,9 @@ import TocsinStore
 
 /// Runs a node's store on a thread of its own. Work is done, and answered on the core loop, in the order given.
 @CoreActor
-final class StoreQueue {
+package final class StoreQueue: Disk {
+/// The file in the data folder that lists the other members' addresses.
+package nonisolated static let peersFileName = "peers"
     /// With this many reads waiting, further ones are refused as overload.
     static let readLimit = 20_000
 
@@ -19,11 +21,12 @@ final class StoreQueue {
     private var readCount = 0
     private var failureLog = RepeatFilter()
 
-    /// Called when SQLite finds the file damaged.
-    var onCorruption: (String) -> Void = { _ in }
+    private let folder: DataFolder
+private var onCorruption: (@CoreActor (String) -> Void)?
 
-    init(store: RecordStore, folder: DataFolder, logger: Logger) {
-        confined = Confined(store: store)
+package init(store: RecordStore, folder: DataFolder, logger: Logger) {
+confined = Confined(store: store)
+self.folder = folder
         self.logger = logger
         store.checkRoom = { @Sendable in try folder.claimReserve() }
         store.onFailure = { @Sendable error in
@@ -32,14 +35,16 @@ final class StoreQueue {
         }
     }
 
-    func perform(_ request: StoreRequest, then answer: @escaping @CoreActor (StoreOutcome) -> Void) {
+    package func start(onCorruption: @escaping @CoreActor (String) -> Void) { self.onCorruption = onCorruption }
+
+package func perform(_ request: StoreRequest, then answer: @escaping @CoreActor (StoreOutcome) -> Void) {
         worker.submit { [confined] in
             let outcome = confined.store.perform(request)
             Self.onCore { answer(outcome) }
         }
     }
 
-    func read<Value: Sendable>(_ work: @escaping @Sendable (RecordStore) throws -> Value) async throws(ClusterError)
+    package func read<Value: Sendable>(_ work: @escaping @Sendable (RecordStore) throws -> Value) async throws(ClusterError)
         -> Value
     {
         guard readCount < Self.readLimit else { throw .overloaded }
@@ -56,18 +61,19 @@ final class StoreQueue {
         }
     }
 
-    /// Finishes the work that is queued, and closes the file.
-    func close() async {
+    package func close() async {
         let confined = confined
         try? await worker.run { confined.store.close() }
         worker.stop()
     }
 
-    func post(_ work: @escaping @Sendable () -> Void) { worker.submit(work) }
+    /// It is only a help, so failing to save it is no fault.
+package func savePeerAddresses(_ addresses: [String]) {
+worker.submit { [folder] in try? folder.save(addresses, as: Self.peersFileName) } }
 
     private func failed(_ error: any Error) {
         if failureLog.admits("\(error)") { logger.error("The store failed", ["cause": "\(error)"]) }
-        if (error as? SQLiteError)?.isCorruption == true { onCorruption("\(error)") }
+        if (error as? SQLiteError)?.isCorruption == true { onCorruption?("\(error)") }
     }
 
     private nonisolated static func onCore(_ work: @escaping @CoreActor () -> Void) {

@@ -10,8 +10,8 @@ package struct SearchQuery: Equatable, Sendable {
     package var scopes: Set<Scope>
     package var phrases: [String]
     /// Both ends are exclusive.
-    package var after = HistoryQuery.Place.first
-    package var before = HistoryQuery.Place.last
+    package var after = HistoryQuery.Bound.first
+    package var before = HistoryQuery.Bound.last
     package var isDescending: Bool
     package var limit: Int
 
@@ -23,12 +23,12 @@ package struct SearchQuery: Equatable, Sendable {
     }
 
     /// Whether one place comes before another in the reply.
-    package func ranks(_ first: HistoryQuery.Place, before second: HistoryQuery.Place) -> Bool {
+    package func ranks(_ first: HistoryQuery.Bound, before second: HistoryQuery.Bound) -> Bool {
         isDescending ? second.precedes(first) : first.precedes(second)
     }
 
     /// Leaves out a place, and all that would come after it in the reply.
-    package mutating func end(at place: HistoryQuery.Place) {
+    package mutating func end(at place: HistoryQuery.Bound) {
         if isDescending { after = place } else { before = place }
     }
 }
@@ -36,7 +36,7 @@ package struct SearchQuery: Equatable, Sendable {
 /// A search between two of its steps.
 package struct Search: Sendable {
     struct Hit {
-        let place: HistoryQuery.Place
+        let place: HistoryQuery.Bound
         let position: Int64
     }
 
@@ -56,7 +56,7 @@ package struct Search: Sendable {
         self.time = time
     }
 
-    func wants(_ place: HistoryQuery.Place) -> Bool { query.after.precedes(place) && place.precedes(query.before) }
+    func wants(_ place: HistoryQuery.Bound) -> Bool { query.after.precedes(place) && place.precedes(query.before) }
 
     func matches(_ text: String) -> Bool {
         text.withCString { text in query.phrases.allSatisfy { strstr(text, $0) != nil } }
@@ -72,7 +72,7 @@ package struct Search: Sendable {
     }
 }
 
-extension HistoryQuery.Place {
+extension HistoryQuery.Bound {
     package init(of record: Record) { self.init(stamp: record.stamp, name: record.key.name) }
 
     fileprivate func precedes(_ other: Self) -> Bool { (stamp, name) < (other.stamp, other.name) }

@@ -1,9 +1,36 @@
-import TocsinModel
-import TocsinReplication
-
 package enum Principal: Sendable {
-    case `operator`
+    case `operator`(Operator)
     case user(Caller)
+}
+
+/// Proof that the operator's token was shown. Only the authenticator makes one, and the operator's operations ask for it.
+package struct Operator: Sendable {}
+
+/// What an operation needs of a user's credential.
+package enum Permission: Sendable {
+    /// Any credential of a user, except a token for metrics: that is public, and must not be able to sign itself out.
+    case signedIn
+    case publish
+    /// Read, mark read and acknowledge.
+    case read
+    /// Change topics.
+    case manage
+    /// Change tokens and devices. A token that is limited to some topics could otherwise reach past its limit.
+    case account
+    /// Metrics belong to a user and to no topic, so a token that is limited to some topics has no part in them.
+    case readMetrics, writeMetrics
+
+    fileprivate var scopes: [TokenScope] {
+        switch self {
+        case .signedIn: [.publish, .read, .full]
+        case .publish: [.publish, .full]
+        case .read, .readMetrics: [.read, .full]
+        case .writeMetrics: [.metrics, .publish, .full]
+        case .manage, .account: [.full]
+        }
+    }
+
+    fileprivate var needsAllTopics: Bool { self == .account || self == .readMetrics || self == .writeMetrics }
 }
 
 /// A user, and what the credential that they showed allows.
@@ -14,49 +41,51 @@ package struct Caller: Hashable, Sendable {
     /// The only topics that the caller may use, or nil for no such limit.
     package let topics: Set<TopicID>?
 
-    /// The same caller, with eyes for some of its topics alone.
-    package func limited(to found: [TopicState]) -> Caller {
-        Caller(user: user, credential: credential, scope: scope, topics: Set(found.map(\.id)))
+    package var author: Author { .user(user) }
+
+    package func require(_ permission: Permission) throws(Problem) {
+        guard scope == .full || permission.scopes.contains(scope) else {
+            let scopes = permission.scopes.map { "\"\($0.rawValue)\"" }.joined(separator: " or ")
+            throw .forbidden("This token has the scope \"\(scope.rawValue)\". Use one with \(scopes).")
+        }
+        if topics != nil, scope != .metrics, permission.needsAllTopics {
+            throw .forbidden("A token that is limited to some topics cannot use tokens, devices, metrics or new rules.")
+        }
+    }
+
+    /// The same caller, who sees only some of the topics that it could.
+    package func limited(to some: [TopicID]) -> Caller {
+        Caller(user: user, credential: credential, scope: scope, topics: Set(some.filter(admits)))
     }
 
     /// Whether the credential's limit lets a topic through. The user must have a role in it as well.
-    func admits(_ topic: TopicID) -> Bool { topics?.contains(topic) ?? true }
+    package func admits(_ topic: TopicID) -> Bool { topics?.contains(topic) ?? true }
 }
 
 extension Caller {
-    /// For acting in a user's name, when no credential has been shown.
-    package init(owner user: UserID) { self.init(user: user, credential: .password(.zero), scope: .full, topics: nil) }
+    /// For the server to act in a user's name, when no credential has been shown.
+    package init(actingFor user: UserID, scope: TokenScope = .full) {
+        self.init(user: user, credential: .password(.zero), scope: scope, topics: nil)
+    }
 }
 
-/// What a user is signed in by. Streams last as long as it does, and devices until it is revoked.
-package enum Credential: Hashable, Sendable, WireCodable {
-    case token(id: String)
-    /// The password that was set at this stamp.
-    case password(Stamp)
-    /// A provider's JWT. Signing out revokes `session`, as it would a token's id.
-    case provider(session: String, expiresAt: UnixMilliseconds)
+/// Somebody who may manage one user's tokens and devices: that user, or the operator.
+package struct AccountAccess: Sendable {
+    package let user: UserID
+    package let author: Author
+    /// Nil for the operator.
+    let credential: Credential?
 
-    package init(from reader: inout ByteReader) throws(WireError) {
-        switch try reader.byte() {
-        case 0: self = .password(try reader.read())
-        case 1: self = .token(id: try reader.text())
-        case 2: self = .provider(session: try reader.text(), expiresAt: try reader.number())
-        default: throw WireError("unknown credential")
-        }
+    package init(_ caller: Caller) throws(Problem) {
+        try caller.require(.account)
+        user = caller.user
+        author = caller.author
+        credential = caller.credential
     }
 
-    package func write(to writer: inout ByteWriter) {
-        switch self {
-        case .token(let id):
-            writer.write(byte: 1)
-            writer.write(id)
-        case .password(let stamp):
-            writer.write(byte: 0)
-            writer.write(stamp)
-        case .provider(let session, let expiresAt):
-            writer.write(byte: 2)
-            writer.write(session)
-            writer.write(number: expiresAt)
-        }
+    init(to user: UserID, by _: Operator) {
+        self.user = user
+        author = .operator
+        credential = nil
     }
 }

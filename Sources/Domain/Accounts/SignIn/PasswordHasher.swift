@@ -32,7 +32,9 @@ final class PasswordHasher {
         guard queued < Self.queueLimit else { throw .overloaded }
         queued += 1
         let start = SystemClock.monotonic
-        defer { (queued, lastDuration) = (queued - 1, SystemClock.monotonic - start) }
+        defer {
+queued -= 1
+lastDuration = SystemClock.monotonic - start }
         guard let value = try? await worker.run(work) else { throw .overloaded }
         return value
     }

@@ -1,135 +1,91 @@
-import TocsinCluster
-import TocsinCrypto
-import TocsinEventLoop
-import TocsinModel
-import TocsinReplication
-
-/// The value of a token's record. The token itself is never stored.
-private struct Grant: WireCodable {
-    var hash: [UInt8]
-    var label: String
-    var scope: TokenScope
-    var topics: [TopicID]?
-    /// For a sign-in, the stamp of the password that it was made with, which is zero at a provider.
-    var password: Stamp?
-    var expiresAt: UnixMilliseconds?
-
-    func write(to writer: inout ByteWriter) {
-        writer.write(blob: hash)
-        writer.write(label)
-        writer.write(scope.rawValue)
-        writer.write(optional: topics)
-        writer.write(optional: password)
-        writer.write(number: expiresAt ?? 0)
-    }
-}
-
-extension Grant {
-    init(from reader: inout ByteReader) throws(WireError) {
-        (hash, label) = (try reader.blob(), try reader.text())
-        // A scope from a later version must not be taken for one that this version knows.
-        guard let scope = TokenScope(rawValue: try reader.text()) else { throw WireError("unknown scope") }
-        (self.scope, topics, password) = (scope, try reader.optional([TopicID].self), try reader.optional(Stamp.self))
-        let expiry = try reader.number()
-        expiresAt = expiry == 0 ? nil : expiry
-    }
-}
-
 /// Users' bearer tokens.
 @CoreActor
 package final class Tokens {
     static let perUserLimit = 10_000
     static let labelByteLimit = 256
-    static let topicLimit = 1000
+    package static let topicLimit = 1000
     static let lifetimeSecondsLimit: Int64 = 100 * 365 * 86_400
     /// The provider does not say when it drops a user, so a browser has to go back to it now and then.
     static let providerSignInSeconds: Int64 = 30 * 86_400
+    /// The records that can end a user's credentials.
+    static let revokingKinds: [any AnyKind] = [
+        Kinds.directoryDeletion, Kinds.userEnabled, Kinds.password, Kinds.tokenRevocation,
+    ]
 
-    let expiries: Expiries
+    /// Told when some of a user's credentials may have ended.
+    package let accessChanges = Observers<UserID>()
 
     private let records: Records
     private let users: Users
-    private let topics: Topics
+    private let expiries: Expiries
     /// By token id. A record's key begins with its user, whom a token does not name.
     private var owners: [String: UserID] = [:]
 
-    init(records: Records, users: Users, topics: Topics) {
+    package init(records: Records, users: Users) {
         self.records = records
         self.users = users
-        self.topics = topics
-        expiries = Expiries(node: records.node)
-        for record in records.node.replica.registers.records(.token, of: .directory) { directoryChanged(by: record) }
+        expiries = Expiries(records: records, telling: accessChanges)
+        for row in records.rows(Kinds.token) { owners[row.name] = row.owner }
+        records.observe(Kinds.token) { self.owners[$0.name] = $0.owner }
+        records.observe(Self.revokingKinds) { self.accessChanges.tell(UserID($0)) }
     }
 
     /// The tokens that still work, sorted by id.
-    package func all(of user: UserID) -> [Token] {
-        records.directory(.token, of: user).compactMap { record in
-            guard let grant = standingGrant(record.key.name, of: user), !expiries.hasPassed(grant.expiresAt) else {
-                return nil
-            }
-            return Self.token(record.draft, grant)
-        }
-    }
+    package func all(of account: AccountAccess) -> [Token] { working(of: account.user) }
 
-    /// `topics` are ids or names, and must exist. A token that was given an expiry passes it on to those it is the
-    /// `maker` of.
+    /// A token that was given an expiry passes it on to those that are made with it.
     package func create(
-        for user: UserID, label: String, scope: TokenScope, topics references: [String]?, lifetimeSeconds: Int64?,
-        maker: Credential?, copies: CopyCount
+        for account: AccountAccess, label: String, scope: TokenScope, topics: [TopicID]?, lifetimeSeconds: Int64?,
+        copies: CopyCount
     ) async throws(Problem) -> Token {
         guard label.utf8.count <= Self.labelByteLimit else {
             throw .invalid("label", "A token's label may have at most \(Self.labelByteLimit) bytes.")
         }
-        var grant = Grant(hash: [], label: label, scope: scope)
+        var stored = StoredToken(label: label, scope: scope)
+        stored.topics = topics
         if let lifetimeSeconds {
             guard (1...Self.lifetimeSecondsLimit).contains(lifetimeSeconds) else {
                 throw .invalid(
                     "field", "\"expiresInSeconds\" must be from 1 to \(Self.lifetimeSecondsLimit), or be left out.")
             }
-            grant.expiresAt = records.node.time + lifetimeSeconds * 1000
+            stored.expiresAt = records.time + lifetimeSeconds * 1000
         }
-        if case .token(let id) = maker, let parent = standingGrant(id, of: user), parent.password == nil,
-            let limit = parent.expiresAt
+        if case .token(let id) = account.credential, let parent = unrevokedToken(id, of: account.user),
+            parent.passwordStamp == nil, let limit = parent.expiresAt
         {
-            grant.expiresAt = min(grant.expiresAt ?? limit, limit)
+            stored.expiresAt = min(stored.expiresAt ?? limit, limit)
         }
-        if let references {
-            guard (1...Self.topicLimit).contains(references.count) else {
-                throw .invalid(
-                    "topics", "Limit a token to from 1 to \(Self.topicLimit) topics, or leave \"topics\" out.")
-            }
-            let owner = Caller(owner: user)
-            grant.topics = []
-            for reference in references { grant.topics?.append(try await topics.find(reference, for: owner).id) }
-        }
-        return try await issue(grant, to: user, copies: copies)
+        return try await issue(stored, to: account.user, by: account.author, copies: copies)
     }
 
-    package func revoke(_ id: String, of user: UserID, copies: CopyCount) async throws(Problem) {
-        guard records[directory: RecordKey(.token, user.scope, id)] != nil else { throw .notFound("token", id) }
-        try await writeRevocation(of: id, user: user, copies: copies)
+    package func revoke(_ id: String, of account: AccountAccess, copies: CopyCount) async throws(Problem) {
+        guard records.has(Kinds.token.key(account.user, id)) else { throw .notFound("token", id) }
+        try await writeRevocation(of: id, user: account.user, by: account.author, copies: copies)
     }
 
     /// Ends the caller's token, with its streams and devices.
     package func signOut(_ caller: Caller, copies: CopyCount) async throws(Problem) {
+        try caller.require(.signedIn)
         switch caller.credential {
-        case .token(let id), .provider(let id, _): try await writeRevocation(of: id, user: caller.user, copies: copies)
-        case .password: throw .invalid("request", "Signing out ends a token. Send the token, not the password.")
+        case .token(let id), .provider(let id, _):
+            try await writeRevocation(of: id, user: caller.user, by: caller.author, copies: copies)
+        case .password:
+            throw .invalid("request", "Signing out ends a token. Send the token, not the password.")
         }
     }
 
-    /// Whether a credential that was good once still is. After a yes, `Authenticator.onAccessChange` tells when to
-    /// ask again.
+    /// Whether a credential that was good once still is. After a yes, `accessChanges` tells when to ask again.
     package func isValid(_ credential: Credential, of user: UserID) -> Bool {
-        let expiry = self.expiry(of: credential, user: user)
-        guard isUnrevoked(credential, of: user), !expiries.hasPassed(expiry) else { return false }
-        if let expiry { expiries.announce(at: expiry, for: user) }
+        guard isUnrevoked(credential, of: user) else { return false }
+        guard let expiry = expiry(of: credential, user: user) else { return true }
+        guard expiry > records.time else { return false }
+        expiries.announce(at: expiry, for: user)
         return true
     }
 
     package func expiry(of credential: Credential, user: UserID) -> UnixMilliseconds? {
         switch credential {
-        case .token(let id): standingGrant(id, of: user)?.expiresAt
+        case .token(let id): unrevokedToken(id, of: user)?.expiresAt
         case .password: nil
         case .provider(_, let expiresAt): expiresAt
         }
@@ -139,78 +95,85 @@ package final class Tokens {
     func isUnrevoked(_ credential: Credential, of user: UserID) -> Bool {
         guard users.isEnabled(user) else { return false }
         switch credential {
-        case .token(let id): return standingGrant(id, of: user) != nil
+        case .token(let id): return unrevokedToken(id, of: user) != nil
         case .password(let stamp): return !hasNewPassword(user, since: stamp)
-        case .provider(let session, _): return !isRevoked(session, of: user)
+        case .provider(let session, _): return !records.has(Kinds.tokenRevocation.key(user, session))
         }
     }
 
     func createSignIn(for user: UserID, password: Stamp, copies: CopyCount) async throws(Problem) -> Token {
-        try await issue(Grant(hash: [], label: "Sign-in", scope: .full, password: password), to: user, copies: copies)
+        let stored = StoredToken(label: "Sign-in", scope: .full, passwordStamp: password)
+        return try await issue(stored, to: user, by: .user(user), copies: copies)
     }
 
     func createProviderSignIn(for user: UserID, copies: CopyCount) async throws(Problem) -> Token {
-        let expiry = records.node.time + Self.providerSignInSeconds * 1000
-        let grant = Grant(hash: [], label: "Single sign-on", scope: .full, password: .zero, expiresAt: expiry)
-        return try await issue(grant, to: user, copies: copies)
+        let expiry = records.time + Self.providerSignInSeconds * 1000
+        let stored = StoredToken(label: "Single sign-on", scope: .full, passwordStamp: .zero, expiresAt: expiry)
+        return try await issue(stored, to: user, by: .user(user), copies: copies)
     }
 
     /// Whom a token stands for, whether or not they are enabled or it has expired.
     func caller(forTokenHash hash: [UInt8]) -> Caller? {
         let id = Self.id(forHash: hash)
-        guard let user = owners[id], let grant = standingGrant(id, of: user), constantTimeEqual(grant.hash, hash) else {
-            return nil
+        guard let user = owners[id], let stored = unrevokedToken(id, of: user), constantTimeEqual(stored.hash, hash)
+        else { return nil }
+        return Caller(user: user, credential: .token(id: id), scope: stored.scope, topics: stored.topics.map(Set.init))
+    }
+
+    private func working(of user: UserID) -> [Token] {
+        records.rows(Kinds.token, of: user).compactMap { row in
+            guard unrevokedToken(row.name, of: user) != nil, row.value.expiresAt ?? .max > records.time else {
+                return nil
+            }
+            return Token(row.value, id: row.name, createdAt: row.stamp)
         }
-        return Caller(user: user, credential: .token(id: id), scope: grant.scope, topics: grant.topics.map(Set.init))
     }
 
-    func directoryChanged(by record: Record) {
-        if record.key.kind == .token { owners[record.key.name] = UserID(owning: record.key.scope) }
-    }
-
-    private func issue(_ grant: Grant, to user: UserID, copies: CopyCount) async throws(Problem) -> Token {
-        if records.node.replica.registers.count(of: .token, ownedBy: user.scope, in: .directory) >= Self.perUserLimit,
-            all(of: user).count >= Self.perUserLimit
-        {
+    private func issue(_ draft: StoredToken, to user: UserID, by author: Author, copies: CopyCount)
+        async throws(Problem) -> Token
+    {
+        if records.count(Kinds.token, of: user) >= Self.perUserLimit, working(of: user).count >= Self.perUserLimit {
             throw .quota("tokens", limit: Self.perUserLimit)
         }
         // 32 characters beginning with tk_, which is what ntfy's clients expect.
         let secret = "tk_" + [15, 14].map { Base62.digits(from: SecureRandom.bytes(16), count: $0) }.joined()
-        var grant = grant
-        grant.hash = SHA256.hash(Array(secret.utf8))
-        let draft = records.draft(RecordKey(.token, user.scope, Self.id(forHash: grant.hash)), value: grant.wireBytes)
-        try await records.write([draft], to: .directory, copies: copies)
-        var token = Self.token(draft, grant)
+        var stored = draft
+        stored.hash = SHA256.hash(Array(secret.utf8))
+        let id = Self.id(forHash: stored.hash)
+        let stamp = records.nextStamp()
+        try await records.write([Kinds.token.key(user, id).write(stored, at: stamp)], by: author, copies: copies)
+        var token = Token(stored, id: id, createdAt: stamp)
         token.token = secret
         return token
     }
 
-    private func writeRevocation(of id: String, user: UserID, copies: CopyCount) async throws(Problem) {
-        try await records.write(
-            [records.draft(RecordKey(.tokenRevocation, user.scope, id))], to: .directory, copies: copies)
+    private func writeRevocation(of id: String, user: UserID, by author: Author, copies: CopyCount)
+        async throws(Problem)
+    {
+        let revocation = Kinds.tokenRevocation.key(user, id).write((), at: records.nextStamp())
+        try await records.write([revocation], by: author, copies: copies)
     }
 
-    private func isRevoked(_ id: String, of user: UserID) -> Bool {
-        records[directory: RecordKey(.tokenRevocation, user.scope, id)] != nil
-    }
-
-    private func standingGrant(_ id: String, of user: UserID) -> Grant? {
-        guard !isRevoked(id, of: user),
-            let grant: Grant = records[directory: RecordKey(.token, user.scope, id)]?.decoded()
+    /// Nil for a token that is unknown or revoked, and for a sign-in that a new password has ended.
+    private func unrevokedToken(_ id: String, of user: UserID) -> StoredToken? {
+        guard !records.has(Kinds.tokenRevocation.key(user, id)), let token = records[Kinds.token.key(user, id)]?.value
         else { return nil }
-        return grant.password.map { hasNewPassword(user, since: $0) } ?? false ? nil : grant
+        if let stamp = token.passwordStamp, hasNewPassword(user, since: stamp) { return nil }
+        return token
     }
 
     private func hasNewPassword(_ user: UserID, since stamp: Stamp) -> Bool {
-        users.password(of: user).map { $0.stamp > stamp } ?? false
+        records.stamp(of: Kinds.password.key(user)) ?? .zero > stamp
     }
 
     private static func id(forHash hash: [UInt8]) -> String { Base62.digits(from: hash, count: 15) }
+}
 
-    private static func token(_ draft: Draft, _ grant: Grant) -> Token {
-        Token(
-            id: draft.key.name, label: grant.label, scope: grant.scope, topics: grant.topics?.map(\.description),
-            createdAt: Timestamp(milliseconds: draft.stamp.time),
-            expiresAt: grant.expiresAt.map(Timestamp.init(milliseconds:)))
+extension Token {
+    fileprivate init(_ stored: StoredToken, id: String, createdAt stamp: Stamp) {
+        self.init(
+            id: id, label: stored.label, scope: stored.scope, topics: stored.topics?.map(\.description),
+            createdAt: Timestamp(milliseconds: stamp.time),
+            expiresAt: stored.expiresAt.map(Timestamp.init(milliseconds:)))
     }
 }

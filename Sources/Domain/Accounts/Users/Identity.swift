@@ -38,32 +38,4 @@ package struct Identity: Sendable {
     }
 }
 
-/// What a provider's user is called. It may change at any time, and decides nothing about who they are.
-struct Profile: Sendable, WireCodable {
-    let issuer: String
-    let username: String?
-    let email: String?
-    /// When the provider said so, or zero if it said only part.
-    let asOf: UnixMilliseconds
 
-    /// The folded texts that the user is found by.
-    var handles: [String] { [username, email].compactMap { $0.flatMap { try? Name($0, of: "user").folded } } }
-
-    func replaces(_ other: Profile) -> Bool {
-        asOf > other.asOf && (username != other.username || email != other.email)
-    }
-
-    func write(to writer: inout ByteWriter) {
-        for text in [issuer, username ?? "", email ?? ""] { writer.write(text) }
-        writer.write(number: asOf)
-    }
-}
-
-extension Profile {
-    init(from reader: inout ByteReader) throws(WireError) {
-        let (issuer, username, email) = (try reader.text(), try reader.text(), try reader.text())
-        self.init(
-            issuer: issuer, username: username.isEmpty ? nil : username, email: email.isEmpty ? nil : email,
-            asOf: try reader.number())
-    }
-}

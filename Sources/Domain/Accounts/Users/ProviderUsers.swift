@@ -1,28 +1,17 @@
-import TocsinCluster
-import TocsinEventLoop
-import TocsinModel
-import TocsinReplication
-
-extension RecordKind {
-    /// In the directory: the `Profile` of a provider's user.
-    static let profile = RecordKind(rawValue: 0x1D)
-}
-
 /// The users whom an OpenID Connect provider vouches for.
 @CoreActor
 final class ProviderUsers {
     private let records: Records
-    private var profiles: [UserID: Profile] = [:]
+    private var handles: [UserID: [String]] = [:]
     private var usersByHandle: [String: Set<UserID>] = [:]
     /// A user's first requests often come together, and share one write.
-    private var writes: [UserID: Task<Result<Void, Problem>, Never>] = [:]
+    private let writes = SharedTasks<UserID, Void>()
 
     init(records: Records) {
         self.records = records
-        for record in records.node.replica.registers.records(.profile, of: .directory) { directoryChanged(by: record) }
+        for row in records.rows(Kinds.profile) { indexHandles(of: row.owner) }
+        records.observe([Kinds.profile, Kinds.directoryDeletion]) { self.indexHandles(of: UserID($0)) }
     }
-
-    func profile(of user: UserID) -> Profile? { profiles[user] }
 
     func user(called name: Name) throws(Problem) -> UserID? {
         let users = usersByHandle[name.folded] ?? []
@@ -38,24 +27,24 @@ final class ProviderUsers {
     /// Makes the user if need be, and keeps their profile up to date.
     func user(for identity: Identity) async throws(Problem) -> UserID {
         let id = try currentID(for: identity)
-        let isNew = records[directory: RecordKey(.user, id.scope)] == nil
-        guard isNew || profiles[id].map(identity.profile.replaces) ?? true else { return id }
-        let outcome = await (writes[id] ?? write(identity, as: id, isNew: isNew)).value
-        // An old name is no reason to turn somebody away.
-        if isNew { try outcome.get() }
+        let isNew = !records.has(Kinds.user.key(id))
+        if !isNew, let known = records[Kinds.profile.key(id)]?.value, !identity.profile.replaces(known) { return id }
+        do {
+            try await writes.run(id) { () throws(Problem) in try await self.write(identity, as: id, isNew: isNew) }
+        } catch {
+            // An old name is no reason to turn somebody away.
+            if isNew { throw error }
+        }
         return id
     }
 
-    func directoryChanged(by record: Record) {
-        guard record.key.kind == .profile || record.key.kind == .deletion else { return }
-        let user = UserID(owning: record.key.scope)
-        for handle in profiles[user]?.handles ?? [] {
+    private func indexHandles(of user: UserID) {
+        for handle in handles[user] ?? [] {
             usersByHandle[handle]?.remove(user)
             if usersByHandle[handle]?.isEmpty == true { usersByHandle[handle] = nil }
         }
-        let profile: Profile? = records[directory: RecordKey(.profile, user.scope)]?.decoded()
-        profiles[user] = profile
-        for handle in profile?.handles ?? [] { usersByHandle[handle, default: []].insert(user) }
+        handles[user] = records[Kinds.profile.key(user)]?.value.handles
+        for handle in handles[user] ?? [] { usersByHandle[handle, default: []].insert(user) }
     }
 
     /// A deleted user starts afresh, but only with a token that was issued after the deletion.
@@ -63,8 +52,8 @@ final class ProviderUsers {
         var generation = 0
         while true {
             let id = UserID(issuer: identity.profile.issuer, subject: identity.subject, generation: generation)
-            guard let deletion = records[directory: RecordKey(.deletion, id.scope)] else { return id }
-            guard identity.issuedAt > deletion.stamp.time else {
+            guard let deletedAt = records.stamp(of: Kinds.directoryDeletion.key(id.scope)) else { return id }
+            guard identity.issuedAt > deletedAt.time else {
                 throw Problem(
                     status: 401, code: "user_deleted",
                     detail: "This user was deleted after the token was issued. Sign in again for an empty account.")
@@ -73,20 +62,11 @@ final class ProviderUsers {
         }
     }
 
-    private func write(_ identity: Identity, as id: UserID, isNew: Bool) -> Task<Result<Void, Problem>, Never> {
-        var drafts = isNew ? [records.cursorKeyDraft(for: id)] : []
-        drafts.append(records.draft(RecordKey(.profile, id.scope), value: identity.profile.wireBytes))
+    private func write(_ identity: Identity, as id: UserID, isNew: Bool) async throws(Problem) {
+        var writes = isNew ? [records.newCursorKey(for: id)] : []
+        writes.append(Kinds.profile.key(id).write(identity.profile, at: records.nextStamp()))
         // Last, so that a node which has the user has the rest.
-        drafts.append(records.draft(RecordKey(.user, id.scope), value: Array(identity.displayName.utf8)))
-        let task = Task { [drafts] () async -> Result<Void, Problem> in
-            defer { writes[id] = nil }
-            do throws(Problem) {
-                return .success(try await records.write(drafts, to: .directory, copies: CopyCount(minimum: 1)))
-            } catch {
-                return .failure(error)
-            }
-        }
-        writes[id] = task
-        return task
+        writes.append(Kinds.user.key(id).write(identity.displayName, at: records.nextStamp()))
+        try await records.write(writes, by: .user(id))
     }
 }

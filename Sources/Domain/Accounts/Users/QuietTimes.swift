@@ -43,29 +43,29 @@ struct QuietPeriod {
 /// Each user's quiet hours.
 @CoreActor
 package final class QuietTimes {
-    private let records: Records
-    private var periods: [UserID: (version: Version, period: QuietPeriod?)] = [:]
+    static let cacheLimit = 100_000
 
-    init(records: Records) { self.records = records }
+private let records: Records
+/// Nil for a user who has none.
+private var periods = BoundedCache<UserID, QuietPeriod?>(limit: cacheLimit)
 
-    package func hours(of user: UserID) -> QuietHours? {
-        records[directory: RecordKey(.quietHours, user.scope)].flatMap {
-            try? JSON.decode(QuietHours.self, from: $0.value)
-        }
-    }
+package init(records: Records) {
+self.records = records
+records.observe(Kinds.quietHours) { self.periods.remove($0.owner) } }
 
-    /// Nil ends them.
-    package func set(_ hours: QuietHours?, for user: UserID, copies: CopyCount) async throws(Problem) {
-        _ = try hours.map { hours throws(Problem) in try QuietPeriod(hours) }
-        let draft = records.draft(RecordKey(.quietHours, user.scope), value: hours.map(JSON.encode) ?? [])
-        try await records.write([draft], to: .directory, copies: copies)
-    }
+package func hours(of account: AccountAccess) -> QuietHours? { records[Kinds.quietHours.key(account.user)]?.value }
 
-    package func isQuiet(for user: UserID, at time: UnixMilliseconds) -> Bool {
-        guard let record = records[directory: RecordKey(.quietHours, user.scope)] else { return false }
-        if periods[user]?.version != record.version {
-            periods[user] = (record.version, hours(of: user).flatMap { try? QuietPeriod($0) })
-        }
-        return periods[user]?.period?.contains(time) ?? false
-    }
-}
+/// Nil ends them.
+package func set(_ hours: QuietHours?, for account: AccountAccess, copies: CopyCount) async throws(Problem) {
+if let hours { _ = try QuietPeriod(hours) }
+let write = Kinds.quietHours.key(account.user).write(hours, at: records.nextStamp())
+try await records.write([write], by: account.author, copies: copies) }
+
+package func isQuiet(for user: UserID, at time: UnixMilliseconds) -> Bool {
+period(of: user)?.contains(time) ?? false }
+
+private func period(of user: UserID) -> QuietPeriod? {
+if let known = periods[user] { return known }
+let period = records[Kinds.quietHours.key(user)]?.value.flatMap { try? QuietPeriod($0) }
+periods[user] = .some(period)
+return period } }

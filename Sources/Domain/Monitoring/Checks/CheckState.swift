@@ -121,7 +121,7 @@ struct CheckState: Sendable {
 
     private func firing(_ predicate: String, _ body: String, in schedule: Schedule) -> Transition {
         .firing(
-            Board.Incident(subject: "", title: "\(watcher.name) \(predicate)", edition: watcher.generation), body: body,
+            Board.Alarm(subject: "", title: "\(watcher.name) \(predicate)", edition: watcher.generation), body: body,
             priority: schedule.settings.priority ?? Transition.defaultPriority)
     }
 

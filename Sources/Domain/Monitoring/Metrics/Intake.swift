@@ -29,7 +29,7 @@ package final class Intake {
     private let symptoms: Symptoms
     private let forwarder: Forwarder?
     private let worker = WorkerThread(name: "tocsin-metrics")
-    private let turnstile = Turnstile(capacity: workingByteLimit, waitingLimit: waitingLimit)
+    private let semaphore = AsyncSemaphore(capacity: workingByteLimit, waitingLimit: waitingLimit)
     private var heldByteCount = 0
 
     init(records: Records, registry: SeriesRegistry, symptoms: Symptoms, forwarder: Forwarder?) {
@@ -55,7 +55,7 @@ package final class Intake {
         heldByteCount += body.count
         defer { heldByteCount -= body.count }
         let weight = min(body.count * (isGzipped ? Gzip.greatestRatio : 1), MetricLimits.batchBytes)
-        try await turnstile.pass(weight: weight) { () throws(Problem) in
+        try await semaphore.run(weight: weight) { () throws(Problem) in
             let now = records.node.time
             let batch = try await worker.answer {
                 let lines = try Self.text(of: isGzipped ? try Self.inflate(body) : body, charset: charset)

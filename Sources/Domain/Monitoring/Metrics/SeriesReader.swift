@@ -18,7 +18,7 @@ package final class SeriesReader {
     private let records: Records
     private let registry: SeriesRegistry
     private let worker = WorkerThread(name: "tocsin-series")
-    private let turnstile = Turnstile(capacity: concurrencyLimit, waitingLimit: waitingLimit)
+    private let semaphore = AsyncSemaphore(capacity: concurrencyLimit, waitingLimit: waitingLimit)
 
     init(records: Records, registry: SeriesRegistry) {
         self.records = records
@@ -27,14 +27,14 @@ package final class SeriesReader {
 
     /// The JSON of a `Page` of `Series`, which has them all.
     package func json(for query: SeriesQuery, of user: UserID) async throws(Problem) -> [UInt8] {
-        try await turnstile.pass { () throws(Problem) in
+        try await semaphore.run { () throws(Problem) in
             try await read(query, of: user) { JSON.encode(Page(items: $0.series)) }
         }
     }
 
     /// Of the series that were written to today or yesterday.
     package func measurements(of user: UserID) async throws(Problem) -> [MeasurementOutline] {
-        try await turnstile.pass { () throws(Problem) in
+        try await semaphore.run { () throws(Problem) in
             let all = try await registry.all(of: user)
             return try await worker.answer {
                 Dictionary(grouping: all, by: \.measurement).map { name, series in
@@ -64,15 +64,15 @@ package final class SeriesReader {
         var history = HistoryQuery(
             scope: user.scope(ofMeasurement: query.measurement), kind: .summaries, isDescending: false,
             limit: Self.pageSize)
-        history.after = HistoryQuery.Place(stamp: SummaryEntry.stamp(ofMinute: query.range.lowerBound))
-        history.before = HistoryQuery.Place(stamp: SummaryEntry.stamp(ofMinute: query.range.upperBound))
+        history.after = HistoryQuery.Bound(stamp: SummaryEntry.stamp(ofMinute: query.range.lowerBound))
+        history.before = HistoryQuery.Bound(stamp: SummaryEntry.stamp(ofMinute: query.range.upperBound))
         let table = Mutex(SeriesTable(query))
         var budget = Self.byteLimit
         while true {
             let page = try await records.call(HistoryCall(history))
             try await worker.answer { try table.withLock { try $0.add(page.records) } }
             guard page.hasMore, let last = page.records.last else { break }
-            history.after = HistoryQuery.Place(stamp: last.stamp, name: last.key.name)
+            history.after = HistoryQuery.Bound(stamp: last.stamp, name: last.key.name)
             budget -= page.records.reduce(0) { $0 + $1.byteCount }
             guard budget > 0 else { throw .tooMuchData("covers over \(Self.byteLimit >> 20) MiB. Ask for less time") }
         }

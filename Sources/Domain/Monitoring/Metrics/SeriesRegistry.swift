@@ -89,7 +89,7 @@ final class SeriesRegistry {
                 found[id] = (day, id, record)
             }
             guard page.hasMore, let last = page.records.last else { return Array(found.values) }
-            query.after = HistoryQuery.Place(stamp: last.stamp, name: last.key.name)
+            query.after = HistoryQuery.Bound(stamp: last.stamp, name: last.key.name)
         }
     }
 

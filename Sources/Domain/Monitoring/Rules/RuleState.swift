@@ -15,7 +15,7 @@ struct RuleState: Sendable {
     let watcher: Watcher<RuleSettings>
     /// Nil once the rule has been deleted.
     let condition: Condition?
-    let open: [Board.Incident]
+    let open: [Board.Alarm]
 
     /// Nil if there has never been such a rule.
     init?(_ key: RecordKey, reading record: (RecordKey) -> Record?) {
@@ -51,7 +51,7 @@ struct RuleState: Sendable {
         {
             guard case .holds(let body) = finding else { continue }
             let suffix = subject == Self.failureSubject ? " cannot be judged" : subject.isEmpty ? "" : " (\(subject))"
-            let incident = Board.Incident(subject: subject, title: watcher.name + suffix, edition: watcher.since)
+            let incident = Board.Alarm(subject: subject, title: watcher.name + suffix, edition: watcher.since)
             transitions.append(
                 .firing(incident, body: body, priority: condition?.settings.priority ?? Transition.defaultPriority))
             room -= 1

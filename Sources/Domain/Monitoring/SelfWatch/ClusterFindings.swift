@@ -10,9 +10,9 @@ struct ClusterFindings: Sendable {
     /// For long enough to say so.
     let down: Set<NodeName>
     /// Of the members that answered.
-    let ailments: [NodeName: [Ailment]]
+    let faults: [NodeName: [NodeFault]]
 
-    func transitions(from open: [Board.Incident]) -> [Transition] {
+    func transitions(from open: [Board.Alarm]) -> [Transition] {
         var troubles: [String: (title: String, lines: [String])] = [:]
         for node in down {
             troubles["\(Self.downPrefix)\(node)"] = (
@@ -20,22 +20,22 @@ struct ClusterFindings: Sendable {
                 ["\(observer) has not heard from it. \(members.count - down.count) of \(members.count) nodes are up."]
             )
         }
-        for (node, found) in ailments.sorted(by: { $0.key < $1.key }) {
-            for ailment in found {
-                troubles[ailment.subject, default: (ailment.title, [])].lines.append("\(node): \(ailment.detail)")
+        for (node, found) in faults.sorted(by: { $0.key < $1.key }) {
+            for fault in found {
+                troubles[fault.subject, default: (fault.title, [])].lines.append("\(node): \(fault.detail)")
             }
         }
         let known = Set(open.map(\.subject))
         let firing = troubles.filter { !known.contains($0.key) }.sorted { $0.key < $1.key }.map { subject, trouble in
             Transition.firing(
-                Board.Incident(subject: subject, title: trouble.title), body: trouble.lines.joined(separator: "\n"),
+                Board.Alarm(subject: subject, title: trouble.title), body: trouble.lines.joined(separator: "\n"),
                 priority: Transition.defaultPriority)
         }
         return firing + open.filter { troubles[$0.subject] == nil }.compactMap(resolution)
     }
 
     /// Nil while a node that could still have the trouble has not answered.
-    private func resolution(of incident: Board.Incident) -> Transition? {
+    private func resolution(of incident: Board.Alarm) -> Transition? {
         let words = incident.subject.split(separator: " ")
         let node = ["down", "disk", "clock"].contains(words.first) ? words.last.flatMap { NodeName(String($0)) } : nil
         func resolved(_ title: String, _ body: String) -> Transition {
@@ -45,7 +45,7 @@ struct ClusterFindings: Sendable {
             return resolved("Resolved: \(incident.title)", "\(node) has been removed from the cluster.")
         }
         let witnesses = node.map { [$0] } ?? members.filter { !down.contains($0) }
-        guard witnesses.allSatisfy({ ailments[$0] != nil }) else { return nil }
+        guard witnesses.allSatisfy({ faults[$0] != nil }) else { return nil }
         guard let node, incident.subject.hasPrefix(Self.downPrefix) else {
             return resolved("Resolved: \(incident.title)", "No node that is up reports it any more.")
         }

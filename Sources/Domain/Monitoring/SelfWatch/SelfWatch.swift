@@ -60,10 +60,10 @@ final class SelfWatch {
         let operators = Caller(owner: try messaging.users.find(address.user).id)
         let topic = try await messaging.topics.findOrCreate(address.topic, for: operators).topic.id.scope
         guard node.rank(for: topic) == 0 else { return }
-        let ailments = await node.membersAilments()
+        let faults = await node.faultsOfMembers()
         let down = deadlines.filter { $1 <= SystemClock.monotonic && !node.replica.isUp($0) }.keys
         let findings = ClusterFindings(
-            observer: node.name, members: node.replica.roster.names, down: Set(down), ailments: ailments)
+            observer: node.name, members: node.replica.roster.names, down: Set(down), faults: faults)
         let boards = node.replica.registers.records(.clusterBoard, in: topic, of: topic.shard)
         for transition in findings.transitions(from: boards.flatMap { Board($0).open }) {
             let name = Base62.digits(from: derivedHash("board", Array(transition.subject.utf8)), count: 12)

@@ -24,7 +24,7 @@ final class Symptoms {
         self.node = node
         givenMinFreeBytes = minFreeMegabytes.map { $0 << 20 }
         review()
-        node.ailments = { self.ailments }
+        node.faults = { self.faults }
     }
 
     var minFreeBytes: Int { givenMinFreeBytes ?? min((space?.totalBytes ?? 0) / 10, Self.defaultMinFreeBytes) }
@@ -55,17 +55,17 @@ final class Symptoms {
         }
     }
 
-    private var ailments: [Ailment] {
-        var ailments = refusals.map { platform, answer in
-            Ailment(
+    private var faults: [NodeFault] {
+        var faults = refusals.map { platform, answer in
+            NodeFault(
                 subject: "provider \(platform.rawValue)",
                 title: "The \(platform.rawValue) provider refuses Tocsin's credentials",
                 detail: answer)
         }
         let (name, failure) = (node.name, node.replica.storeFailure)
         if isDiskLow || failure != nil {
-            ailments.append(
-                Ailment(
+            faults.append(
+                NodeFault(
                     subject: "disk \(name)",
                     title: "The disk of \(name) is \(failure == nil ? "nearly full" : "full or failing")",
                     detail: failure.map { "It refuses writes (\($0))." }
@@ -73,19 +73,19 @@ final class Symptoms {
         }
         if isClockOff {
             let offset = clockOffsetMilliseconds
-            ailments.append(
-                Ailment(
+            faults.append(
+                NodeFault(
                     subject: "clock \(name)", title: "The clock of \(name) is off",
                     detail:
                         "It is \(Phrase.time(milliseconds: abs(offset))) \(offset > 0 ? "ahead of" : "behind") the cluster's. Run NTP on it."
                 ))
         }
         if shortWriteAt != nil {
-            ailments.append(
-                Ailment(
+            faults.append(
+                NodeFault(
                     subject: "copies", title: "Writes are short of copies",
                     detail: "It has answered writes that were on one disk alone."))
         }
-        return ailments
+        return faults
     }
 }

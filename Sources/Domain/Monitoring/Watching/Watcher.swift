@@ -29,7 +29,7 @@ extension Watcher {
         name = try reader.text()
         let json = try reader.blob()
         settings = json.isEmpty ? nil : try? JSON.decode(Settings.self, from: json)
-        user = UserID(owning: try reader.read())
+        user = UserID(try reader.read())
         (generation, since) = (try reader.number(), try reader.number())
     }
 }

@@ -27,18 +27,18 @@ func itemScope(_ item: [UInt8]) -> Scope { Scope(bytes: Array(scope.bytes.prefix
 
     /// A name's next generation begins when the last is deleted, and inherits nothing from it.
     package init(name: Name, generation: Int) {
-        self.init(owning: Scope(bytes: derivedHash("user", Array(name.folded.utf8), Array(String(generation).utf8))))
+        self.init(Scope(bytes: derivedHash("user", Array(name.folded.utf8), Array(String(generation).utf8))))
     }
 
     /// A provider's user, whose id can never be that of a name.
     package init(issuer: String, subject: String, generation: Int) {
         let hash = derivedHash("subject", Array(issuer.utf8), Array(subject.utf8), Array(String(generation).utf8))
-        self.init(owning: Scope(bytes: hash))
+        self.init(Scope(bytes: hash))
     }
 
     package init?(_ text: String) {
         guard let bytes = identifierBytes(text, prefix: "us_", count: Scope.ownerByteCount) else { return nil }
-        self.init(owning: Scope(bytes: bytes))
+        self.init(Scope(bytes: bytes))
     }
 
     package var description: String { "us_" + Hex.encode(Array(scope.bytes.prefix(Scope.ownerByteCount))) }
@@ -69,7 +69,7 @@ package struct TopicID: RecordOwner, Comparable, CustomStringConvertible, WireCo
 
     /// False for a scope that is a user's or a member's.
     package var isWellFormed: Bool { scope.itemPrefix & 0x80 != 0 }
-    package var owner: UserID { UserID(owning: scope) }
+    package var owner: UserID { UserID(scope) }
     package var description: String { Hex.encode(scope.bytes, after: "tp_") }
 }
 

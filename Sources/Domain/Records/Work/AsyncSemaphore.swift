@@ -3,7 +3,7 @@ import TocsinModel
 
 /// Lets work in, in order, while the weight of what is under way leaves room for it.
 @CoreActor
-package final class Turnstile {
+package final class AsyncSemaphore {
     private let capacity: Int
     private let waitingLimit: Int
     private var weight = 0
@@ -17,7 +17,7 @@ package final class Turnstile {
 
     package var isIdle: Bool { weight == 0 }
 
-    package func pass<Value>(weight wanted: Int = 1, _ work: @CoreActor () async throws(Problem) -> Value)
+    package func run<Value>(weight wanted: Int = 1, _ work: @CoreActor () async throws(Problem) -> Value)
         async throws(Problem)
         -> Value
     {

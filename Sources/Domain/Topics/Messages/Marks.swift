@@ -1,10 +1,4 @@
-import TocsinCluster
-import TocsinDispatch
-import TocsinEventLoop
-import TocsinModel
-import TocsinReplication
-
-/// Read marks and acknowledgements. Each expires with its message, and its value is its JSON.
+/// Read marks. Each expires with its message.
 @CoreActor
 package final class Marks {
     /// Marking a topic read goes through its messages this many at a time.
@@ -12,109 +6,98 @@ package final class Marks {
     /// Messages that are fetched by their ids at a time. Each may have 256 KiB.
     static let lookupSize = 16
 
-    /// Called when a user has marked something read.
-    package var onRead: (Caller) -> Void = { _ in }
+    /// Told when a caller has marked something read at this node.
+    package let reads = Observers<Caller>()
 
     private let records: Records
+    private let topics: Topics
     private let history: History
 
-    init(records: Records, history: History) {
+    package init(records: Records, topics: Topics, history: History) {
         self.records = records
+        self.topics = topics
         self.history = history
     }
 
-    package func markRead(_ messageID: String, in topic: TopicState, by caller: Caller, copies: CopyCount)
+    package func markRead(_ messageID: String, in reference: String, by caller: Caller, copies: CopyCount)
         async throws(Problem) -> ReadMark
     {
-        let message = try await history.message(messageID, in: topic)
-        let own = topic.id.scope(of: caller.user)
-        try await records.write([readMark(of: message.record, in: own)], to: own.shard, copies: copies)
-        onRead(caller)
-        return ReadMark(topicId: topic.id.description, messageId: message.id, key: message.key)
+        let message = try await history.message(messageID, in: reference, for: caller).message
+        let scope = MarkScope(of: caller.user, in: message.topic)
+        try await records.write([markWrite(of: message, in: scope)], by: caller.author, copies: copies)
+        reads.tell(caller)
+        return ReadMark(message)
     }
 
-    package func markRead(all ids: [String], in topic: TopicState, by caller: Caller, copies: CopyCount)
+    package func markRead(all ids: [String], in reference: String, by caller: Caller, copies: CopyCount)
         async throws(Problem) -> MarkedMessages
     {
+        let topic = try await topics.find(reference, for: caller, toDo: .read).id
         guard ids.count <= MarkedMessages.limit else {
             throw .invalid("field", "\"messageIds\" may have \(MarkedMessages.limit) ids. Send the rest apart.")
         }
-        let scope = topic.id.scope(of: caller.user)
-        let keys = Set(ids).filter(RecordKey.isValid).sorted().map { RecordKey(.message, topic.id.scope, $0) }
-        var drafts: [Draft] = []
-        for start in stride(from: 0, to: keys.count, by: Self.lookupSize) {
-            let call = LookupCall(Array(keys[start...].prefix(Self.lookupSize)), in: topic.id.scope.shard)
-            drafts += try await records.call(call).map { readMark(of: $0, in: scope) }
+        let scope = MarkScope(of: caller.user, in: topic)
+        let wanted = Set(ids).filter(\.isRecordName).sorted()
+        var marks: [String: RecordWrite] = [:]
+        for start in stride(from: 0, to: wanted.count, by: Self.lookupSize) {
+            let some = wanted[start...].prefix(Self.lookupSize)
+            let found = try await records.read(some.map { Kinds.message.key(topic, $0).address })
+            for id in some { marks[id] = found.message(id, in: topic).map { markWrite(of: $0, in: scope) } }
         }
-        let (found, count) = (Set(drafts.map(\.key.name)), try await write(drafts, in: scope, copies: copies))
-        if count > 0 { onRead(caller) }
-        return MarkedMessages(marked: count, missing: ids.filter { !found.contains($0) })
+        let count = try await writeNew(marks, in: scope, by: caller, copies: copies)
+        return MarkedMessages(marked: count, missing: ids.filter { marks[$0] == nil })
     }
 
-    /// Marks every message of a topic that a position of the feed covers, and returns how many were unread.
+    /// Marks every message of a topic that the caller's feed has passed, and returns how many were unread.
     ///
     /// Each gets a mark of its own, since a cursor means nothing to the other devices. One that arrives later, though
     /// it may be older, stays unread.
-    package func markRead(in topic: TopicState, through position: FeedPosition, by caller: Caller, copies: CopyCount)
+    ///
+    /// - Parameter heads: How far the feed has come in each owner's records.
+    package func markRead(in reference: String, through heads: [UserID: Heads], by caller: Caller, copies: CopyCount)
         async throws(Problem) -> Int
     {
-        let (scope, seen) = (topic.id.scope(of: caller.user), position[topic.id.owner].heads)
-        let key = RecordKey(.readThrough, scope)
-        let earlier = try await records.call(LookupCall([key], in: scope.shard)).first
-        let start: Heads = earlier?.decoded() ?? Heads()
-        var query = ChangeQuery(scope: topic.id.scope, kinds: [.message], after: start, limit: Self.batchSize)
-        var (count, hasMore) = (0, true)
+        let topic = try await topics.find(reference, for: caller, toDo: .read).id
+        let scope = MarkScope(of: caller.user, in: topic)
+        let seen = heads[topic.owner] ?? Heads()
+        let key = Kinds.readThrough.key(scope)
+        let earlier = try await records.read(key)
+        let start = earlier?.value ?? Heads()
+        var query = ChangeQuery(scope: topic.scope, kinds: [Kinds.message.code], after: start, limit: Self.batchSize)
+        var count = 0
+        var hasMore = true
         while hasMore {
-            let page = try await records.call(ChangesCall(query))
-            let covered = page.records.map(\.record).filter { seen.covers($0.dot) }
-            count += try await write(covered.map { readMark(of: $0, in: scope) }, in: scope, copies: copies)
-            (query.after, hasMore) = (page.through, page.hasMore && !page.through.covers(seen))
+            let page = try await records.changes(query)
+            let marks = page.entries.filter { seen.covers($0.dot) }.map { ($0.id, markWrite(of: $0, in: scope)) }
+            count += try await writeNew(Dictionary(marks) { $1 }, in: scope, by: caller, copies: copies)
+            query.after = page.through
+            hasMore = page.hasMore && !page.through.covers(seen)
         }
         let done = start.union(query.after.intersection(seen))
         try await records.write(
-            [records.draft(key, value: done.wireBytes, after: earlier)], to: scope.shard, copies: copies)
-        if count > 0 { onRead(caller) }
+            [key.write(done, at: records.nextStamp(above: earlier?.stamp))], by: caller.author, copies: copies)
         return count
     }
 
-    /// It ends the paging of the message's whole incident. A later acknowledgement of the same message leaves the
-    /// first one's person and time.
-    ///
-    /// `upToMessage` spares the pages after this message, which somebody who answered offline cannot have seen.
-    package func acknowledge(
-        _ messageID: String, in topic: TopicState, by user: User, upToMessage: Bool = false, copies: CopyCount
-    )
-        async throws(Problem) -> Acknowledgement
+    /// Writes the marks, by message id, that the user does not have yet, and returns how many those were.
+    private func writeNew(_ marks: [String: RecordWrite], in scope: MarkScope, by caller: Caller, copies: CopyCount)
+        async throws(Problem) -> Int
     {
-        let message = try await history.message(messageID, in: topic)
-        let key = RecordKey(.acknowledgement, topic.id.scope, message.id)
-        let earlier = try await records.call(LookupCall([key], in: key.scope.shard)).first
-        let acknowledgement =
-            earlier.flatMap { try? JSON.decode(Acknowledgement.self, from: $0.value) }
-            ?? Acknowledgement(
-                topicId: topic.id.description, messageId: message.id, userId: user.id, userName: user.name,
-                at: Timestamp(milliseconds: records.node.time), upToMessage: upToMessage ? true : nil)
-        let stamp = records.node.nextStamp(above: max(message.record.stamp, earlier?.stamp ?? .zero))
-        // Acknowledging again must not silence a later page of the same incident, which nobody has seen.
-        let ending = Timetable.Incident(of: message).ending(
-            at: earlier == nil && !upToMessage ? stamp : message.record.stamp)
-        let draft = Draft(key: key, stamp: stamp, expiry: message.record.expiry, value: JSON.encode(acknowledgement))
-        try await records.write([draft, ending], to: key.scope.shard, copies: copies)
-        return acknowledgement
-    }
-
-    /// Returns how many of the marks were new.
-    private func write(_ marks: [Draft], in scope: Scope, copies: CopyCount) async throws(Problem) -> Int {
-        let known = Set(try await records.call(LookupCall(marks.map(\.key), in: scope.shard)).map(\.key))
-        let unread = marks.filter { !known.contains($0.key) }
-        if !unread.isEmpty { try await records.write(unread, to: scope.shard, copies: copies) }
+        let known = try await records.read(marks.keys.map { Kinds.readMark.key(scope, $0).address })
+        let unread = marks.filter { known.stamp(of: Kinds.readMark.key(scope, $0.key)) == nil }.values
+        guard !unread.isEmpty else { return 0 }
+        try await records.write(unread.sorted { $0.stamp < $1.stamp }, by: caller.author, copies: copies)
+        reads.tell(caller)
         return unread.count
     }
 
-    private func readMark(of message: Record, in scope: Scope) -> Draft {
-        let (topic, id) = (TopicID(message.key.scope), message.key.name)
-        return Draft(
-            key: RecordKey(.readMark, scope, id), stamp: records.node.nextStamp(), expiry: message.expiry,
-            value: JSON.encode(ReadMark(topicId: topic.description, messageId: id, key: StoredMessage(message).key)))
+    private func markWrite(of message: StoredMessage, in scope: MarkScope) -> RecordWrite {
+        Kinds.readMark.key(scope, message.id).write(ReadMark(message), at: records.nextStamp(), expiry: message.expiry)
+    }
+}
+
+extension ReadMark {
+    fileprivate init(_ message: StoredMessage) {
+        self.init(topicId: message.topic.description, messageId: message.id, key: message.key)
     }
 }

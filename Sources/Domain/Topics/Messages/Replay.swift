@@ -24,7 +24,7 @@ package final class Replay {
     private struct Source {
         var query: ChangeQuery
         /// Read and not yet given out, last first.
-        var waiting: [Record] = []
+        var waiting: [StoredMessage] = []
         var hasMore = true
 
         var needsReading: Bool { waiting.isEmpty && hasMore }
@@ -39,14 +39,14 @@ package final class Replay {
     package func next() async throws(Problem) -> [StoredMessage] {
         for index in sources.indices {
             while sources[index].needsReading {
-                let page = try await records.call(ChangesCall(sources[index].query))
-                sources[index].waiting = page.news(since: sources[index].query.after).reversed()
+                let page = try await records.changes(sources[index].query)
+sources[index].waiting = page.entries.reversed()
                 (sources[index].query.after, sources[index].hasMore) = (page.through, page.hasMore)
             }
         }
         var messages: [StoredMessage] = []
-        while let index = earliestSource, let record = sources[index].waiting.popLast() {
-            messages.append(StoredMessage(record))
+        while let index = earliestSource, let message = sources[index].waiting.popLast() {
+messages.append(message)
             if sources[index].needsReading { break }
         }
         if messages.isEmpty { for index in sources.indices { sources[index].hasMore = true } }
@@ -58,8 +58,8 @@ package final class Replay {
         for (shard, group) in Dictionary(grouping: sources, by: \.query.scope.shard) {
             let read = group.reduce(Heads()) { $0.union($1.query.after) }
             for _ in 0..<Self.feedCheckLimit {
-                if try await records.call(ListCall(headsOf: shard)).heads.covers(read) { break }
-                await CoreActor.loop.sleep(for: .milliseconds(5))
+                if try await records.heads(of: shard).covers(read) { break }
+await records.sleep(for: .milliseconds(5))
             }
         }
     }
@@ -68,60 +68,67 @@ package final class Replay {
         sources.indices.compactMap { index in sources[index].waiting.last.map { ($0.stamp, index) } }.min { $0 < $1 }?.1
     }
 
-    fileprivate func open(_ scopes: [Scope], at start: Start) async throws(Problem) {
-        var anchor: Record?
-        if case .after(let id) = start, RecordKey.isValid(name: id) {
-            for scope in scopes where anchor == nil { anchor = try await records.find(RecordKey(.message, scope, id)) }
+    fileprivate func open(_ topics: [TopicID], at start: Start) async throws(Problem) {
+        var anchor: StoredMessage?
+        if case .after(let id) = start {
+            for topic in topics where anchor == nil { anchor = try await records.message(id, in: topic) }
         }
-        for scope in scopes {
+        for topic in topics {
             var query = ChangeQuery(
-                scope: scope, kinds: [.message], after: Heads(), limit: max(16, Self.pageSize / scopes.count))
+                scope: topic.scope, kinds: [Kinds.message.code], after: Heads(),
+                limit: max(16, Self.pageSize / topics.count))
             query.endsAtLastEntry = true
             switch start {
             case .beginning: break
             case .time(let time): query.notBefore = Stamp(time: time.milliseconds)
             case .latest:
-                let newest = HistoryQuery(scope: scope, kind: .message, isDescending: true, limit: 1)
-                query.notBefore = try await records.call(HistoryCall(newest)).records.first?.stamp ?? query.notBefore
+                let newest = try await records.messages(of: topic, isDescending: true, limit: 1).messages.first
+                query.notBefore = newest?.stamp ?? query.notBefore
             case .after:
-                if let anchor { query.after = try await heads(of: scope, surelySeenWith: anchor) }
+                if let anchor { query.after = try await heads(of: topic, surelySeenWith: anchor) }
             }
             sources.append(Source(query: query))
         }
     }
 
     /// The client may have read the anchor from any replica, so it is sure to have only what all of them got earlier.
-    private func heads(of scope: Scope, surelySeenWith anchor: Record) async throws(Problem) -> Heads {
-        let replies = await records.node.callEachReplica(
-            ArrivalsCall(.message, in: scope, through: anchor.stamp, anchor: anchor.key))
+    private func heads(of topic: TopicID, surelySeenWith anchor: StoredMessage) async throws(Problem) -> Heads {
+        let replies = await records.arrivals(in: topic, before: anchor)
         var bounds = replies.compactMap { $0?.heads }
         // A replica of the anchor's own shard that lacks it cannot have served it. One of another shard knows nothing.
-        let isOwnShard = scope.shard == anchor.key.scope.shard
+        let isOwnShard = topic.scope.shard == anchor.topic.scope.shard
         if bounds.isEmpty || replies.contains(where: { isOwnShard ? $0 == nil : $0?.heads == nil }) {
             let stamp = Stamp(time: anchor.stamp.time - Self.doubtPeriod.milliseconds)
-            var old = try await records.call(ArrivalsCall(.message, in: scope, through: stamp, anchor: nil)).heads
-            if isOwnShard { old?.advance(to: anchor.dot) }
-            bounds.append(old ?? Heads())
+            var old = try await records.heads(of: topic, through: stamp)
+            if isOwnShard { old.advance(to: anchor.dot) }
+            bounds.append(old)
         }
         return bounds.dropFirst().reduce(bounds[0]) { $0.intersection($1) }
     }
 }
 
+// These take topics that have been found for a caller who may read them.
 extension History {
     /// How many of a topic's latest messages are searched for those of one key.
     static let sequenceSearchLimit = 1000
 
+    package func message(_ id: String, inAnyOf topics: [TopicState]) async throws(Problem) -> StoredMessage? {
+        for topic in topics {
+            if let message = try await records.message(id, in: topic.id) { return message }
+        }
+        return nil
+    }
+
     package func replay(of topics: [TopicState], from start: Replay.Start) async throws(Problem) -> Replay {
         let replay = Replay(records: records)
-        try await replay.open(Set(topics.map(\.id.scope)).sorted(), at: start)
+        try await replay.open(Set(topics.map(\.id)).sorted(), at: start)
         return replay
     }
 
     /// The recent messages that have this key, newest first, and then the one that has it as its id.
     package func sequence(_ key: String, in topic: TopicState) async throws(Problem) -> [StoredMessage] {
-        let recent = try await page(of: topic, filter: HistoryFilter(), page: nil, limit: Self.sequenceSearchLimit)
-        let first =
-            RecordKey.isValid(name: key) ? try await records.find(RecordKey(.message, topic.id.scope, key)) : nil
-        return recent.items.filter { $0.key == key } + [first].compactMap { $0.map(StoredMessage.init) }
+        let recent = try await page(in: [topic.id], filter: HistoryFilter(), page: nil, limit: Self.sequenceSearchLimit)
+        let first = try await records.message(key, in: topic.id)
+        return recent.items.filter { $0.key == key } + [first].compactMap(\.self)
     }
 }

@@ -1,7 +1,3 @@
-import TocsinCluster
-import TocsinEventLoop
-import TocsinReplication
-
 /// How many messages users have not read, for badges: their topics' messages less their read marks.
 ///
 /// A tally of a shard that this node holds is read from the store once, and then kept up from the records that are
@@ -13,61 +9,68 @@ package final class UnreadCounts {
     static let remoteLifetime = Duration.seconds(5)
     /// Read marks in topics that a user lost before this many others are counted until they expire.
     static let formerTopicLimit = 16
-    /// Tallies that are remembered. The memory is emptied when it is full.
+    /// Tallies that are remembered.
     static let cacheLimit = 200_000
+
+    /// What is counted, in the whole extent of a scope.
+    private enum Tally: Hashable {
+        case messages(Scope)
+        case marks(Scope)
+    }
 
     private let records: Records
     private let sharing: Sharing
-    /// How many records of a key's kind there are in its scope's extent.
-    private var tallies: [RecordKey: (value: Int, expiry: Duration)] = [:]
-    private var reads: [RecordKey: Task<Void, Never>] = [:]
+    private var tallies = BoundedCache<Tally, (value: Int, expiry: Duration)>(limit: cacheLimit)
+    private let reads = SharedTasks<Tally, Void>()
 
-    init(records: Records, sharing: Sharing) {
+    package init(records: Records, sharing: Sharing) {
         self.records = records
         self.sharing = sharing
-    }
-
-    /// Nil when it is not known.
-    package func count(for user: UserID) async -> Int? {
-        let standing = sharing.standing(of: user)
-        let added =
-            ([user.scope] + standing.memberships.keys.map(\.scope)).map { RecordKey(.message, $0) }
-            + standing.formerScopes.suffix(Self.formerTopicLimit).map { RecordKey(.readMark, $0) }
-        var (total, isKnown) = (0, true)
-        for (key, sign) in added.map({ ($0, 1) }) + [(RecordKey(.readMark, user.scope), -1)] {
-            if let value = await tally(of: key) { total += sign * value } else { isKnown = false }
-        }
-        return isKnown ? max(0, total) : nil
-    }
-
-    func shardChanged(by committed: [StoredRecord]) {
-        guard !tallies.isEmpty else { return }
-        for stored in committed where stored.rivals.isEmpty {
-            let key = stored.record.key
-            for scope in [key.scope, key.scope.owner] {
-                if key.kind == .deletion {
-                    for kind in [RecordKind.message, .readMark] { tallies[RecordKey(kind, scope)] = nil }
-                } else {
-                    tallies[RecordKey(key.kind, scope)]?.value += 1
-                }
+        records.observe(Kinds.message) { if $0.isFirst { self.addOne(to: Tally.messages, in: $0.owner.scope) } }
+        records.observe(Kinds.readMark) { if $0.isFirst { self.addOne(to: Tally.marks, in: $0.owner.scope) } }
+        records.observe(Kinds.deletion) { commit in
+            for scope in [commit.owner, commit.owner.owner] {
+                self.tallies.remove(.messages(scope))
+                self.tallies.remove(.marks(scope))
             }
         }
     }
 
-    private func tally(of key: RecordKey) async -> Int? {
-        let isHeld = records.node.replica.holding(of: key.scope.shard).isCurrent
-        if tallies[key].map({ SystemClock.monotonic > $0.expiry }) ?? true {
-            reads[key] = reads[key] ?? Task { await read(key, for: isHeld ? Self.lifetime : Self.remoteLifetime) }
-            if isHeld { await reads[key]?.value }
-        }
-        // A peer's tally is one refresh behind, which after a long silence may be anything.
-        return tallies[key].flatMap { SystemClock.monotonic < $0.expiry + Self.lifetime ? $0.value : nil }
+    /// Nil when it is not known.
+    package func count(for user: UserID) async -> Int? {
+        let topics = sharing.topics(of: user)
+        // The user's marks include those in former topics, whose messages no longer count.
+        let added =
+            ([user.scope] + topics.memberships.keys.map(\.scope)).map(Tally.messages)
+            + topics.formerMarks.suffix(Self.formerTopicLimit).map { Tally.marks($0.scope) }
+        var values: [Int?] = []
+        for tally in added { values.append(await value(of: tally)) }
+        guard let read = await value(of: .marks(user.scope)), !values.contains(nil) else { return nil }
+        return max(0, values.compactMap(\.self).reduce(0, +) - read)
     }
 
-    private func read(_ key: RecordKey, for lifetime: Duration) async {
-        let found = try? await records.call(CountCall(key.kind, ownedBy: key.scope))
-        if tallies.count >= Self.cacheLimit { tallies = [:] }
-        tallies[key] = found.map { ($0.count, SystemClock.monotonic + lifetime) }
-        reads[key] = nil
+    private func addOne(to tally: (Scope) -> Tally, in scope: Scope) {
+        guard !tallies.isEmpty else { return }
+        tallies.update(tally(scope)) { $0.value += 1 }
+        tallies.update(tally(scope.owner)) { $0.value += 1 }
+    }
+
+    private func value(of tally: Tally) async -> Int? {
+        let (kind, scope): (any AnyKind, Scope) =
+            switch tally {
+            case .messages(let scope): (Kinds.message, scope)
+            case .marks(let scope): (Kinds.readMark, scope)
+            }
+        if tallies[tally]?.expiry ?? .zero <= records.uptime {
+            let isHeld = records.isCurrent(for: scope)
+            let read = reads.start(tally) { [self] in
+                let count = try? await records.readCount(kind, in: scope)
+                tallies[tally] = count.map { ($0, records.uptime + (isHeld ? Self.lifetime : Self.remoteLifetime)) }
+            }
+            if isHeld { _ = await read.value }
+        }
+        // A peer's tally is one refresh behind, which after a long silence may be anything.
+        guard let known = tallies[tally], records.uptime < known.expiry + Self.lifetime else { return nil }
+        return known.value
     }
 }

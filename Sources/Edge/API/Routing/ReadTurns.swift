@@ -9,13 +9,13 @@ final class ReadTurns {
     static let concurrencyLimit = 8
     static let waitingLimit = 20_000
 
-    private var turnstiles: [UserID: Turnstile] = [:]
+    private var semaphores: [UserID: AsyncSemaphore] = [:]
 
     func take(for user: UserID, _ read: @CoreActor () async throws -> HTTPResponse) async throws -> HTTPResponse {
-        let turnstile = turnstiles[user] ?? Turnstile(capacity: Self.concurrencyLimit, waitingLimit: Self.waitingLimit)
-        turnstiles[user] = turnstile
-        defer { if turnstile.isIdle { turnstiles[user] = nil } }
-        return try await turnstile.pass { () -> Result<HTTPResponse, any Error> in
+        let semaphore = semaphores[user] ?? AsyncSemaphore(capacity: Self.concurrencyLimit, waitingLimit: Self.waitingLimit)
+        semaphores[user] = semaphore
+        defer { if semaphore.isIdle { semaphores[user] = nil } }
+        return try await semaphore.run { () -> Result<HTTPResponse, any Error> in
             do { return .success(try await read()) } catch { return .failure(error) }
         }.get()
     }

@@ -33,7 +33,7 @@ package protocol PartitionCall: Call {
 
 extension ClusterNode {
     nonisolated static let callTypes: [any Call.Type] = [
-        ArrivalsCall.self, FilledCountCall.self, WitnessCall.self, AilmentsCall.self,
+        ArrivalsCall.self, FilledCountCall.self, QuorumReadCall.self, FaultsCall.self,
         WriteCall.self, LookupCall.self, ListCall.self, HistoryCall.self, ChangesCall.self, StatusCall.self,
         CountCall.self, ExportCall.self, PrefixCall.self, SearchCall.self,
     ]
@@ -69,7 +69,7 @@ extension ClusterNode {
     }
 
     func call<Request: Call>(_ request: Request, at peer: NodeName) async throws(ClusterError) -> Request.Reply {
-        guard let connection = network?.links.connection(to: peer) else { throw .unavailable }
+        guard let connection = network?.link(to: peer) else { throw .unavailable }
         let content = try await remoteCalls.send(request, to: peer, on: connection)
         var reader = ByteReader(content)
         guard let stamp: Stamp = try? reader.read(), let blob = try? reader.blob(),
@@ -83,7 +83,7 @@ extension ClusterNode {
     /// Asks several nodes side by side. Those that do not answer are left out.
     func call<Request: Call>(_ request: Request, atEach nodes: [NodeName]) async -> [NodeName: Request.Reply] {
         let requests = nodes.map { node in
-            Task { node == name ? try? await request.run(on: self) : try? await call(request, at: node) }
+            CoreActor.spawn { [self] () -> Request.Reply? in node == name ? try? await request.run(on: self) : try? await call(request, at: node) }
         }
         var replies: [NodeName: Request.Reply] = [:]
         for (node, request) in zip(nodes, requests) { replies[node] = await request.value }
@@ -91,7 +91,7 @@ extension ClusterNode {
     }
 
     func answerCall(id: Int64, code: UInt8, content: [UInt8], from peer: NodeName) {
-        guard let connection = network?.links.connection(to: peer) else { return }
+        guard let connection = network?.link(to: peer) else { return }
         guard let type = Self.callTypes.first(where: { $0.code == code }) else {
             return connection.send(.reply(id: id, .failure(.unavailable)))
         }

@@ -6,12 +6,13 @@ import TocsinReplication
 final class ChangeWatchers {
     private final class Watcher {
         let query: ChangeQuery
-        let deadline = SystemClock.monotonic + ChangesCall.longestWait
+        let deadline: Duration
         let continuation: CheckedContinuation<ChangePage, Never>
         /// What the commit that is being handled has for it.
         var records: [StoredRecord] = []
 
-        init(query: ChangeQuery, continuation: CheckedContinuation<ChangePage, Never>) {
+        init(query: ChangeQuery, deadline: Duration, continuation: CheckedContinuation<ChangePage, Never>) {
+self.deadline = deadline
             self.query = query
             self.continuation = continuation
         }
@@ -22,10 +23,14 @@ final class ChangeWatchers {
     /// Under each scope that they watch, which may be an owner's.
     private var watchers: [Scope: [ObjectIdentifier: Watcher]] = [:]
 
-    /// The query's heads must cover this node's.
+    private let clock: any NodeClock
+
+init(clock: any NodeClock) { self.clock = clock }
+
+/// The query's heads must cover this node's.
     func nextPage(for query: ChangeQuery) async -> ChangePage {
         await withCheckedContinuation { continuation in
-            let watcher = Watcher(query: query, continuation: continuation)
+            let watcher = Watcher(query: query, deadline: clock.uptime + ChangesCall.longestWait, continuation: continuation)
             for scope in watcher.scopes { watchers[scope, default: [:]][ObjectIdentifier(watcher)] = watcher }
         }
     }
@@ -58,7 +63,7 @@ final class ChangeWatchers {
     }
 
     func resumeOverdue(replica: borrowing Replica) {
-        let now = SystemClock.monotonic
+        let now = clock.uptime
         for watcher in watchers(where: { now >= $0.deadline }) {
             resume(watcher, at: replica.heads(of: watcher.query.scope.shard))
         }

@@ -2,7 +2,7 @@ import TocsinEventLoop
 import TocsinReplication
 
 /// Something that a node finds wrong with itself. It is all text, so that a node can report a kind that it does not know.
-package struct Ailment: Equatable, Sendable, WireCodable {
+package struct NodeFault: Equatable, Sendable, WireCodable {
     /// Nodes that report the same subject have one trouble between them.
     package let subject: String
     package let title: String
@@ -23,12 +23,19 @@ package struct Ailment: Equatable, Sendable, WireCodable {
     }
 }
 
-struct AilmentsCall: Call {
+/// What the layers above tell a peer that asks how this node is.
+@CoreActor
+package protocol SelfReport: AnyObject {
+var faults: [NodeFault] { get }
+/// Figures for the operator's view of the cluster, by name.
+var counters: [String: Int] { get } }
+
+struct FaultsCall: Call {
     static let code: UInt8 = 23
 
     var timeout: Duration { .seconds(1) }
 
-    func run(on node: ClusterNode) -> [Ailment] { node.ailments() }
+    func run(on node: ClusterNode) -> [NodeFault] { node.selfReport?.faults ?? [] }
 
     init() {}
     init(from reader: inout ByteReader) {}
@@ -37,7 +44,7 @@ struct AilmentsCall: Call {
 
 extension ClusterNode {
     /// Of each member that answers.
-    package func membersAilments() async -> [NodeName: [Ailment]] {
-        await call(AilmentsCall(), atEach: replica.roster.names.filter { replica.isUp($0) })
+    package func faultsOfMembers() async -> [NodeName: [NodeFault]] {
+        await call(FaultsCall(), atEach: replica.roster.names.filter { replica.isUp($0) })
     }
 }

@@ -2,7 +2,7 @@ import TocsinEventLoop
 import TocsinReplication
 
 /// Asks one replica for its own versions of some resident records, and for its uptimes.
-struct WitnessCall: Call {
+struct QuorumReadCall: Call {
     struct Reply: WireCodable, Sendable {
         let records: [Record]
         let uptimeMilliseconds: [Int64]
@@ -19,7 +19,7 @@ struct WitnessCall: Call {
     var timeout: Duration { .milliseconds(500) }
 
     func run(on node: ClusterNode) -> Reply {
-        let now = SystemClock.monotonic
+        let now = node.clock.uptime
         return Reply(
             records: keys.compactMap { node.replica.registers[$0.scope.shard, $0] },
             uptimeMilliseconds: Partition.shards.map { node.uptimes.milliseconds(of: $0, at: now) })
@@ -28,11 +28,11 @@ struct WitnessCall: Call {
     func write(to writer: inout ByteWriter) { writer.write(keys) }
 }
 
-extension WitnessCall {
+extension QuorumReadCall {
     init(from reader: inout ByteReader) throws(WireError) { keys = try reader.read() }
 }
 
-extension WitnessCall.Reply {
+extension QuorumReadCall.Reply {
     init(from reader: inout ByteReader) throws(WireError) {
         records = try reader.read()
         uptimeMilliseconds = try Partition.shards.map { _ throws(WireError) in try reader.number() }
@@ -40,8 +40,9 @@ extension WitnessCall.Reply {
 }
 
 /// What a shard's replicas have between them. One that means to act on the absence of a write asks for this first.
-package struct Testimony: Sendable {
-    package let records: [RecordKey: Record]
+package struct QuorumRead: Sendable {
+/// Every replica's version of each key.
+package let records: [Record]
     /// A majority answered, or all that did not are known to be down. Otherwise this node may be the one cut off.
     package let isConclusive: Bool
 }
@@ -49,30 +50,28 @@ package struct Testimony: Sendable {
 extension ClusterNode {
     /// The time since which the cluster has been able to take a shard's writes, as far as this node knows.
     package func servedSince(_ shard: Partition) -> UnixMilliseconds {
-        time - uptimes.milliseconds(of: shard, at: SystemClock.monotonic)
+        time - uptimes.milliseconds(of: shard, at: clock.uptime)
     }
 
-    package func testimony(on keys: [RecordKey], in shard: Partition) async -> Testimony {
+    package func quorumRead(_ keys: [RecordKey], in shard: Partition) async -> QuorumRead {
         let replicas = replica.roster.replicas(of: shard)
-        let replies = await witness(keys, at: Set(replicas + replica.servers(of: shard) + [name]))
+        let replies = await ask(for: keys, at: Set(replicas + replica.servers(of: shard) + [name]))
         let silent = replicas.filter { replies[$0] == nil }
-        return Testimony(
-            records: Dictionary(replies.values.flatMap(\.records).map { ($0.key, $0) }) {
-                $0.version < $1.version ? $1 : $0
-            },
+        return QuorumRead(
+records: replies.values.flatMap(\.records),
             isConclusive: silent.count * 2 < replicas.count || silent.allSatisfy { replica.isRefusing($0) })
     }
 
     func reviewUptimes() {
         let isAble = replica.isReady && replica.storeFailure == nil
-        guard uptimes.review(at: SystemClock.monotonic, isServing: { isAble && replica.holding(of: $0).canServe })
+        guard uptimes.review(at: clock.uptime, isServing: { isAble && replica.holding(of: $0).canServe })
         else { return }
-        Task { _ = await witness([], at: Set(replica.roster.names)) }
+        CoreActor.spawn { [self] in _ = await ask(for: [], at: Set(replica.roster.names)) }
     }
 
-    private func witness(_ keys: [RecordKey], at nodes: Set<NodeName>) async -> [NodeName: WitnessCall.Reply] {
-        let replies = await call(WitnessCall(keys: keys), atEach: nodes.filter { replica.isUp($0) })
-        for reply in replies.values { uptimes.adopt(reply.uptimeMilliseconds, at: SystemClock.monotonic) }
+    private func ask(for keys: [RecordKey], at nodes: Set<NodeName>) async -> [NodeName: QuorumReadCall.Reply] {
+        let replies = await call(QuorumReadCall(keys: keys), atEach: nodes.filter { replica.isUp($0) })
+        for reply in replies.values { uptimes.adopt(reply.uptimeMilliseconds, at: clock.uptime) }
         return replies
     }
 }

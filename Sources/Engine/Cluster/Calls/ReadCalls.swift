@@ -180,7 +180,7 @@ package struct HistoryCall: PartitionCall {
     }
 }
 
-extension HistoryQuery.Place: WireCodable {
+extension HistoryQuery.Bound: WireCodable {
     package init(from reader: inout ByteReader) throws(WireError) {
         self.init(stamp: try reader.read(), name: try reader.text())
     }

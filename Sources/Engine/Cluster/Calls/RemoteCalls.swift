@@ -19,8 +19,11 @@ final class RemoteCalls {
     private var pending: [Int64: Pending] = [:]
     private var pendingByteCount = 0
     private var lastID: Int64 = 0
+private let clock: any NodeClock
 
-    func send<Request: Call>(_ request: Request, to peer: NodeName, on connection: PeerConnection)
+init(clock: any NodeClock) { self.clock = clock }
+
+    func send<Request: Call>(_ request: Request, to peer: NodeName, on connection: any PeerLink)
         async throws(ClusterError) -> [UInt8]
     {
         guard pending.count < Self.callLimit, !connection.isCongested || pendingByteCount < Self.backlogByteLimit else {
@@ -32,7 +35,7 @@ final class RemoteCalls {
         pendingByteCount += content.count
         return try await withCheckedContinuation { continuation in
             pending[id] = Pending(
-                peer: peer, deadline: SystemClock.monotonic + request.timeout, byteCount: content.count,
+                peer: peer, deadline: clock.uptime + request.timeout, byteCount: content.count,
                 continuation: continuation)
         }.get()
     }
@@ -44,7 +47,7 @@ final class RemoteCalls {
     func abandon(callsTo peer: NodeName) { abandon { $0.peer == peer } }
 
     func abandonOverdue() {
-        let now = SystemClock.monotonic
+        let now = clock.uptime
         abandon { now > $0.deadline }
     }
 

@@ -61,7 +61,7 @@ struct StatusCall: Call {
         return NodeStatus(
             replica: status, entryCount: try await node.store.read { try $0.entryCount() },
             wholeShards: Set(Partition.shards.filter { node.replica.holding(of: $0).canServe }),
-            counters: node.counters(), release: node.release)
+            counters: node.selfReport?.counters ?? [:], release: node.release)
     }
 
     init() {}

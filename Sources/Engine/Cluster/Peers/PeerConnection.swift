@@ -4,7 +4,7 @@ import TocsinReplication
 
 /// Frames inside TLS on one socket.
 @CoreActor
-final class PeerConnection {
+final class PeerConnection: PeerLink {
     enum Ending {
         case closed
         /// The connection failed for a reason that is logged.
@@ -60,7 +60,6 @@ final class PeerConnection {
         unsent += frameBytes
     }
 
-    func send(_ frame: PeerFrame) { send(frameBytes: frame.bytes) }
 
     /// With `afterSending`, what was sent before still goes out.
     func close(afterSending: Bool = false) {

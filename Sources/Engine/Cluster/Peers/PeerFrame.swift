@@ -1,7 +1,7 @@
 import TocsinReplication
 
 /// What travels on a peer link: a 4-byte big-endian length, a type byte and the content.
-enum PeerFrame: Equatable, Sendable {
+package enum PeerFrame: Equatable, Sendable {
     /// The first frame in each direction. The node that dialled speaks first.
     case hello(Hello)
     /// Sent before closing a link that cannot be used.
@@ -15,7 +15,7 @@ enum PeerFrame: Equatable, Sendable {
     static let byteLimit = 48 << 20
 
     /// Nil for a type that this version does not know, which the receiver skips.
-    init?(payload: [UInt8]) throws(WireError) {
+    package init?(payload: [UInt8]) throws(WireError) {
         var reader = ByteReader(payload)
         switch try reader.byte() {
         case 0x01: self = .hello(try reader.read())
@@ -59,7 +59,7 @@ enum PeerFrame: Equatable, Sendable {
     }
 }
 
-struct Hello: Equatable, Sendable {
+package struct Hello: Equatable, Sendable {
     /// The versions of the peer protocol that this build speaks. A link uses the highest that both sides have.
     static let versions: ClosedRange<Int64> = 1...1
 
@@ -95,7 +95,7 @@ extension Hello: WireCodable {
     }
 }
 
-enum Refusal: UInt8, Sendable {
+package enum Refusal: UInt8, Sendable {
     case incompatible
     /// Another process has a working link under the receiver's name.
     case nameInUse

@@ -6,14 +6,7 @@ import TocsinReplication
 /// Turns connections into at most one link for each peer, whichever side dialled.
 @CoreActor
 final class PeerLinks {
-    enum Event {
-        case opened(NodeName)
-        case closed(NodeName)
-        case congestionChanged(NodeName, Bool)
-        case frameArrived(PeerFrame, from: NodeName)
-        /// Another process runs under this node's name, and was there first.
-        case nameTaken(reportedBy: HostPort)
-    }
+    
 
     static let handshakeTimeout = Duration.seconds(3)
     static let silenceLimit = Duration.seconds(5)
@@ -29,7 +22,7 @@ final class PeerLinks {
         let precedence: (Int, Int64)
     }
 
-    var onEvent: (Event) -> Void = { _ in }
+    var onEvent: (PeerEvent) -> Void = { _ in }
 
     private let name: NodeName
     private let incarnation: UInt64
@@ -124,7 +117,7 @@ final class PeerLinks {
         guard theirs.node != name else {
             let isNewcomer = theirs.incarnation != incarnation && theirs.uptime > SystemClock.monotonic - startedAt
             connection.close(afterSending: true)
-            if isNewcomer { onEvent(.nameTaken(reportedBy: connection.remoteAddress)) }
+            if isNewcomer { onEvent(.nameTaken(peer: connection.remoteAddress)) }
             return theirs.incarnation == incarnation ? name : nil
         }
         let wasDialledByLesserName = connection.isOutgoing == (name < theirs.node)
@@ -162,7 +155,7 @@ final class PeerLinks {
             var first = now
             if let earlier = nameRefusals, now - earlier.last < Self.nameRefusalPatience { first = earlier.first }
             nameRefusals = (first, now)
-            if now - first > Self.nameRefusalPatience { onEvent(.nameTaken(reportedBy: connection.remoteAddress)) }
+            if now - first > Self.nameRefusalPatience { onEvent(.nameTaken(peer: connection.remoteAddress)) }
         }
     }
 
@@ -170,7 +163,7 @@ final class PeerLinks {
         links[peer]?.connection.end(.closed)
         links[peer] = link
         let connection = link.connection
-        connection.onCongestionChange = { self.onEvent(.congestionChanged(peer, $0)) }
+        connection.onCongestionChange = { self.onEvent(.congestionChanged(peer, isCongested: $0)) }
         connection.onFrame = { frame in
             if case .refusal(let refusal) = frame { return self.refused(refusal, on: connection) }
             self.onEvent(.frameArrived(frame, from: peer))

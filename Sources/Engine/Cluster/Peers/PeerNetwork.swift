@@ -21,12 +21,12 @@ package struct PeerSettings: Sendable {
 
 /// A node's peer port, its links and its dialling.
 @CoreActor
-final class PeerNetwork {
-    let links: PeerLinks
-    let dialer: PeerDialer
+package final class PeerNetwork: PeerTransport {
+private let links: PeerLinks
+private let dialer: PeerDialer
     private let listener: TCPListener
 
-    init(_ settings: PeerSettings, name: NodeName, incarnation: UInt64, logger: Logger) throws {
+    package init(_ settings: PeerSettings, name: NodeName, incarnation: UInt64, logger: Logger) throws {
         let tls = try PeerTLSContext(secret: settings.secret)
         let links = PeerLinks(
             name: name, incarnation: incarnation, versions: Hello.versions,
@@ -39,13 +39,24 @@ final class PeerNetwork {
         }
     }
 
-    func tick() {
+    package func start(onEvent: @escaping @CoreActor (PeerEvent) -> Void) {
+links.onEvent = { [dialer] event in
+onEvent(event)
+if case .closed(let peer) = event { dialer.linkClosed(to: peer) } }
+dialer.onRefusal = { onEvent(.refused($0)) }
+dialer.onSeedsTried = { onEvent(.seedsTried(isAlone: $0)) } }
+
+package func link(to peer: NodeName) -> (any PeerLink)? { links.connection(to: peer) }
+
+package func setMembers(_ addresses: [NodeName: HostPort]) { dialer.setMembers(addresses) }
+
+package func tick() {
         links.sweep()
         dialer.dialWhatIsDue()
     }
 
     /// The port closes first, so that peers which redial are refused and take over at once.
-    func close() {
+    package func close() {
         listener.close()
         dialer.stop()
         links.closeAll()

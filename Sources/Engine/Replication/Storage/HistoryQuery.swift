@@ -1,12 +1,12 @@
 /// Asks a replica for a scope's live records of one kind, by stamp and then by name.
 package struct HistoryQuery: Equatable, Sendable {
     /// A place in that order. It means the same on every replica.
-    package struct Place: Equatable, Sendable {
+    package struct Bound: Equatable, Sendable {
         package var stamp: Stamp
         package var name: String
 
-        package static let first = Place(stamp: Stamp(rawValue: .min))
-        package static let last = Place(stamp: Stamp(rawValue: .max))
+        package static let first = Bound(stamp: Stamp(rawValue: .min))
+        package static let last = Bound(stamp: Stamp(rawValue: .max))
 
         /// Without a name, the place is just before all records of its stamp.
         package init(stamp: Stamp, name: String = "") {
@@ -18,8 +18,8 @@ package struct HistoryQuery: Equatable, Sendable {
     package var scope: Scope
     package var kind: RecordKind
     /// Both ends are exclusive.
-    package var after = Place.first
-    package var before = Place.last
+    package var after = Bound.first
+    package var before = Bound.last
     package var isDescending: Bool
     package var limit: Int
 

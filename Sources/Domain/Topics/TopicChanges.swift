@@ -1,0 +1,28 @@
+/// Changes to a topic's settings. What is nil stays as it is.
+package struct TopicChanges: Decodable, Sendable {
+    package var name: String?
+    package var retentionSeconds: Int?
+    /// A null on the wire removes a rule.
+    package var paging: PagingRule??
+    package var escalation: EscalationRule??
+    package var hideContent: Bool?
+
+    private enum CodingKeys: CodingKey {
+        case name, retentionSeconds, paging, escalation, hideContent
+    }
+
+    var hasSettings: Bool { retentionSeconds != nil || paging != nil || escalation != nil || hideContent != nil }
+
+    package init(name: String? = nil) { self.name = name }
+
+    package init(from decoder: any Decoder) throws {
+        let fields = try decoder.container(keyedBy: CodingKeys.self)
+        name = try fields.decodeIfPresent(String.self, forKey: .name)
+        retentionSeconds = try fields.decodeIfPresent(Int.self, forKey: .retentionSeconds)
+        if fields.contains(.paging) { paging = .some(try fields.decodeIfPresent(PagingRule.self, forKey: .paging)) }
+        if fields.contains(.escalation) {
+            escalation = .some(try fields.decodeIfPresent(EscalationRule.self, forKey: .escalation))
+        }
+        hideContent = try fields.decodeIfPresent(Bool.self, forKey: .hideContent)
+    }
+}
