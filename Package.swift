@@ -73,7 +73,8 @@ let package = Package(
         library("CYAML", pkgConfig: "yaml-0.1", apt: "libyaml-dev"),
 
         // A module imports only modules that stand before it.
-        module("Platform/Crypto", ["COpenSSL", "CSodium"]),
+        module("Platform/Collections"),
+module("Platform/Crypto", ["COpenSSL", "CSodium"]),
         module("Platform/EventLoop", ["CLibuv"]),
         module("Platform/Model"),
         module("Platform/Log", ["TocsinModel"]),
@@ -92,13 +93,16 @@ let package = Package(
         module("Engine/Replication"),
         module("Engine/Store", ["TocsinReplication", "TocsinSQLite"]),
         module("Engine/Dispatch", ["TocsinReplication"]),
-        module("Engine/Cluster", ["TocsinCrypto", "TocsinEventLoop", "TocsinLog", "TocsinStore"]),
+        module("Engine/Cluster", ["TocsinCrypto", "TocsinDispatch", "TocsinEventLoop", "TocsinLog", "TocsinStore"]),
 
-        module("Domain/Messaging", ["TocsinCluster", "TocsinDispatch", "TocsinModel", "TocsinUnicode"]),
-        module("Domain/Monitoring", ["TocsinHTTP", "TocsinMessaging", "TocsinModel", "TocsinSettings", "TocsinZlib"]),
-        module(
-            "Domain/Push",
-            ["TocsinDispatch", "TocsinHTTP", "TocsinHTTP2", "TocsinMessaging", "TocsinModel", "TocsinSettings"]),
+        module("Domain/Records", ["TocsinCluster", "TocsinCollections", "TocsinModel", "TocsinUnicode"]),
+module("Domain/Accounts", ["TocsinRecords"]),
+module("Domain/Topics", ["TocsinAccounts"]),
+module("Domain/Paging", ["TocsinTopics"]),
+module("Domain/Feed", ["TocsinPaging"]),
+module("Domain/Monitoring", ["TocsinHTTP", "TocsinPaging", "TocsinText", "TocsinZlib"]),
+module("Domain/Delivery", ["TocsinFeed"]),
+module("Domain/Providers", ["TocsinDelivery", "TocsinHTTP", "TocsinHTTP2", "TocsinSettings"]),
 
         module("Clients/Kit", ["TocsinModel", "TocsinSQLite", "TocsinZlib"]),
         module("Clients/App", ["TocsinKit"]),
@@ -109,7 +113,7 @@ let package = Package(
             plugins: ["TocsinEmbedding"]),
         module(
             "Edge/API",
-            ["TocsinHTTP", "TocsinMessaging", "TocsinModel", "TocsinMonitoring", "TocsinPush", "TocsinWebApp"],
+            ["TocsinHTTP", "TocsinModel", "TocsinMonitoring", "TocsinProviders", "TocsinWebApp"],
             exclude: ["Files"], plugins: ["TocsinEmbedding"]),
 
         module("Tools/Harness", ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
@@ -121,7 +125,7 @@ let package = Package(
         .executableTarget(
             name: "tocsin",
             dependencies: [
-                "CJemalloc", "TocsinAPI", "TocsinBench", "TocsinDrill", "TocsinKit", "TocsinModel", "TocsinPush",
+                "CJemalloc", "TocsinAPI", "TocsinBench", "TocsinDrill", "TocsinKit", "TocsinModel", "TocsinProviders",
             ],
             swiftSettings: swiftSettings),
 
@@ -158,10 +162,10 @@ let package = Package(
         tests(
             "TocsinKitTests", ["TocsinKit", "TocsinModel", "TocsinMonitoring", "TocsinReplication", "TocsinUnicode"]),
         tests("TocsinLogTests", ["TocsinLog"]),
-        tests("TocsinMessagingTests", ["TocsinMessaging", "TocsinModel"]),
+        tests("TocsinDomainTests", ["TocsinDelivery", "TocsinMonitoring"]),
         tests("TocsinModelTests", ["TocsinModel"]),
         tests("TocsinMonitoringTests", ["TocsinModel", "TocsinMonitoring"]),
-        tests("TocsinPushTests", ["TocsinModel", "TocsinPush"]),
+        tests("TocsinProvidersTests", ["TocsinModel", "TocsinProviders"]),
         tests("TocsinReplicationTests", ["TocsinReplication", "TocsinStore"]),
         tests("TocsinSettingsTests", ["TocsinEventLoop", "TocsinLog", "TocsinSettings"]),
         tests("TocsinSimulationTests", ["TocsinSimulation", "tocsin-simulator"]),

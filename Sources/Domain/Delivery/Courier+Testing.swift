@@ -4,16 +4,17 @@ import TocsinModel
 
 extension Courier {
     /// Pushes a message that belongs to no topic, at once and whatever the ladder would say.
-    package func sendTest(to device: Registration, at time: Timestamp) async -> PushResult {
+    package func sendTest(to id: String, of account: AccountAccess) async throws(Problem) -> PushResult {
+let device = try devices.find(id, of: account)
         let message = Message(
             id: "test" + Hex.encode(SecureRandom.bytes(4)), topicId: "", title: "Tocsin", body: "This is a test push.",
-            createdAt: time)
+            createdAt: Timestamp(milliseconds: records.time))
         let alert = Alert(topicID: "", topicName: "Test", hidesContent: false, message: message, json: message.json)
         return Self.result(await send(Push(device: device, content: .alert(alert))), of: device.platform)
     }
 
     /// Tries each provider's credentials, without a push to anybody.
-    package func checkProviders() async -> [PushResult] {
+    package func checkProviders(for _: Operator) async -> [PushResult] {
         let checks = Platform.allCases.compactMap { platform in
             providers[platform].map { provider in Task { Self.result(await provider.checkSettings(), of: platform) } }
         }

@@ -17,34 +17,48 @@ package final class Courier {
     static let sampledAttemptInterval = 60
     static let answerByteLimit = 400
 
-    package let providers: [Platform: any PushProvider]
+    /// Is told of each attempt, and how long it took.
+package typealias AttemptObserver = @CoreActor (Platform, ProviderAnswer, Duration) -> Void
 
-    /// Told of each attempt, and how long it took.
-    package var onAnswer: (Platform, ProviderAnswer, Duration) -> Void = { _, _, _ in }
-    private let node: ClusterNode
-    private let messaging: Messaging
-    private let logger: Logger
-    private var failureLog = RepeatFilter()
-    /// The last message that was decoded, which a fan-out needs for each of its devices.
-    private var decoded: (key: RecordKey, message: Message, json: [UInt8])?
+let providers: [Platform: any PushProvider]
+let records: Records
+let devices: Devices
+private let timers: Timers
+private let presence: Presence
+private let quietTimes: QuietTimes
+private let unreadCounts: UnreadCounts
+private let trails: Trails
+private let onAttempt: AttemptObserver
+private let logger: Logger
+private var failureLog = RepeatFilter()
+/// The last message that was decoded, which a fan-out needs for each of its devices.
+private var decoded: (version: Version, topic: TopicID, message: Message, json: [UInt8])?
 
-    package init(node: ClusterNode, messaging: Messaging, providers: [Platform: any PushProvider], logger: Logger) {
-        self.node = node
-        self.messaging = messaging
-        self.providers = providers
-        self.logger = logger
-    }
+package init(records: Records, devices: Devices, timers: Timers, presence: Presence, quietTimes: QuietTimes, unreadCounts: UnreadCounts, trails: Trails, providers: [Platform: any PushProvider], logger: Logger, onAttempt: @escaping AttemptObserver) {
+self.records = records
+self.devices = devices
+self.timers = timers
+self.presence = presence
+self.quietTimes = quietTimes
+self.unreadCounts = unreadCounts
+self.trails = trails
+self.providers = providers
+self.logger = logger
+self.onAttempt = onAttempt }
+
+/// The platforms that this node is set up for.
+var platforms: some Collection<Platform> { providers.keys }
 
     func deliver(_ delivery: Delivery, to device: Registration, in topic: TopicState) async -> SendOutcome {
         let entry = StoredMessage(delivery.message)
         var message = entry
         do {
-            guard try messaging.timers.isFor(device.user, entry: entry, in: topic) else {
-                if !entry.isRepeat { messaging.trails.add(TrailEvent(device: device, status: .notPaged), to: message) }
+            guard try timers.isFor(device.user, entry: entry, in: topic) else {
+                if !entry.isRepeat { trails.note(.notPaged, of: message, to: device) }
                 return .abandoned
             }
             if entry.isRepeat {
-                guard let original = try await messaging.timers.original(of: entry), !isOvertaken(entry, original)
+                guard let original = try await timers.original(of: entry), !isOvertaken(entry, original)
                 else { return .abandoned }
                 message = original
             }
@@ -53,17 +67,17 @@ package final class Courier {
         }
         var state =
             entry.priority < Ladder.urgentPriority
-            ? await messaging.presence.state(of: device, for: entry.record) : .init()
-        state.isInQuietHours = messaging.quietTimes.isQuiet(for: device.user, at: node.time)
+            ? await presence.state(of: device, for: entry) : .init()
+        state.isInQuietHours = quietTimes.isQuiet(for: device.user, at: records.time)
         let facts = Ladder.Message(
-            priority: entry.priority, time: entry.record.stamp.time, isRepeat: entry.isRepeat, mayWait: delivery.mayWait
+            priority: entry.priority, time: entry.stamp.time, isRepeat: entry.isRepeat, mayWait: delivery.mayWait
         )
-        switch Ladder.step(for: facts, to: state, at: node.time) {
+        switch Ladder.step(for: facts, to: state, at: records.time) {
         case .skipForQuietHours:
-            if !entry.isRepeat { messaging.trails.add(TrailEvent(device: device, status: .quietHours), to: message) }
+            if !entry.isRepeat { trails.note(.quietHours, of: message, to: device) }
             return .abandoned
         case .skipForReceipt:
-            messaging.trails.add(TrailEvent(device: device, status: .received), to: message)
+            trails.note(.received, of: message, to: device)
             return .abandoned
         case .wait(let duration):
             return .postponed(duration)
@@ -72,7 +86,7 @@ package final class Courier {
             record(answer, of: .background, number: 1, to: device, about: message)
             if answer.verdict == .accepted { return .postponed(.zero) }
         case .alertAfterMissedWake:
-            await messaging.presence.noteMissedWake(of: device)
+            await presence.noteMissedWake(of: device)
         case .alert:
             break
         }
@@ -83,7 +97,7 @@ package final class Courier {
 
     /// Sends a background push, and counts it against the device's budget.
     func wake(_ device: Registration) async -> ProviderAnswer {
-        await messaging.presence.noteWake(of: device)
+        await presence.noteWake(of: device)
         return await send(Push(device: device, content: .background))
     }
 
@@ -93,11 +107,11 @@ package final class Courier {
         guard let provider = providers[device.platform] else {
             return ProviderAnswer(.misconfigured, "This server is not set up for \(device.platform.rawValue) devices.")
         }
-        let start = SystemClock.monotonic
+        let start = records.uptime
         let answer = await provider.send(push)
-        onAnswer(device.platform, answer, SystemClock.monotonic - start)
+        onAttempt(device.platform, answer, records.uptime - start)
         if case .deviceGone(let since) = answer.verdict {
-            if await messaging.devices.reject(
+            if await devices.reject(
                 device, reason: answer.text.cut(toByteCount: Self.answerByteLimit), since: since)
             {
                 logger.info("Disabled a device", ["device": device.id, "reason": answer.text])
@@ -118,7 +132,7 @@ package final class Courier {
             topicID: message.topicId, topicName: topic.name, hidesContent: topic.hidesContent, message: message,
             json: json)
         alert.isRepeat = kind != .alert
-        if device.platform != .webhook { alert.badge = await messaging.unreadCounts.count(for: device.user) }
+        if device.platform != .webhook { alert.badge = await unreadCounts.count(for: device.user) }
         let answer = await send(Push(device: device, content: .alert(alert)))
         record(answer, of: kind, number: attempt, to: device, about: stored)
         switch answer.verdict {
@@ -128,8 +142,9 @@ package final class Courier {
         case .refused: return .abandoned
         case .deviceGone:
             // A device that has a new token by now is still owed the message.
-            let current = messaging.devices.enabled(device.id, of: device.user)
-            return current.map { $0.token != device.token } ?? false ? .deferred(retryAfter: nil) : .abandoned
+            let current = devices.enabled(device.id, of: device.user)
+            guard let current, current.token != device.token else { return .abandoned }
+return .deferred(retryAfter: nil)
         }
     }
 
@@ -148,19 +163,20 @@ package final class Courier {
                 || number.isMultiple(of: Self.sampledAttemptInterval)
         else { return }
         let attempt = DeliveryTrail.Attempt(
-            at: Timestamp(milliseconds: node.time), node: node.name.description, kind: kind, number: number,
+            at: Timestamp(milliseconds: records.time), node: records.nodeName.description, kind: kind, number: number,
             accepted: answer.verdict == .accepted, answer: answer.text.cut(toByteCount: Self.answerByteLimit))
-        messaging.trails.add(TrailEvent(device: device, status: status, attempt: attempt), to: message)
+        trails.note(status, attempt: attempt, of: message, to: device)
     }
 
     private func isOvertaken(_ repeated: StoredMessage, _ original: StoredMessage) -> Bool {
         guard repeated.escalationStep == nil else { return false }
         let interval = Duration.seconds(decode(original)?.message.repeatSeconds ?? 0)
-        return node.time - repeated.record.stamp.time > max(interval, Self.repeatPatience).milliseconds
+        return records.time - repeated.stamp.time > max(interval, Self.repeatPatience).milliseconds
     }
 
     private func decode(_ stored: StoredMessage) -> (message: Message, json: [UInt8])? {
-        if decoded?.key != stored.record.key { decoded = stored.message.map { (stored.record.key, $0, stored.json) } }
+        if decoded?.version != stored.version || decoded?.topic != stored.topic {
+decoded = stored.message.map { (stored.version, stored.topic, $0, stored.json) } }
         return decoded.map { ($0.message, $0.json) }
     }
 }

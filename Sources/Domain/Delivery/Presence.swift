@@ -1,24 +1,18 @@
-import TocsinCluster
-import TocsinDispatch
-import TocsinEventLoop
-import TocsinModel
-import TocsinReplication
-
 /// What is known of devices from moment to moment: their receipts, live streams and background pushes.
 ///
-/// The records are in the user's shard, which its replicas keep in memory. Those that several nodes
-/// write at once are kept for each node.
+/// The records are in the user's shard, which its replicas keep in memory. Those that several nodes write at once are
+/// kept for each node.
 @CoreActor
 package final class Presence {
-    /// Finds a record of the user's shard.
-    private typealias Lookup = (RecordKey) -> Record?
+    static let cacheLimit = 100_000
+    private static let kinds: [any AnyKind] = [Kinds.receipt, Kinds.liveStream, Kinds.wakes, Kinds.missedWake]
 
     private let records: Records
     private let views: FeedViews
-    /// This node's own background pushes, which count before their record is stored.
-    private var ownWakes: [UInt64: [UnixMilliseconds]] = [:]
+    /// This node's own background pushes, by the device's fingerprint. They count before their record is stored.
+    private var ownWakes = BoundedCache<UInt64, [UnixMilliseconds]>(limit: cacheLimit)
 
-    init(records: Records, views: FeedViews) {
+    package init(records: Records, views: FeedViews) {
         self.records = records
         self.views = views
     }
@@ -27,94 +21,63 @@ package final class Presence {
     package func acceptReceipt(from device: Registration, at position: FeedPosition, copies: CopyCount)
         async throws(Problem)
     {
-        let key = RecordKey(.receipt, device.user.scope, device.id)
-        let earlier = try await records.call(LookupCall([key], in: key.scope.shard)).first
-        let receipt = Receipt(position, after: earlier?.decoded())
+        let key = Kinds.receipt.key(device.user, device.id)
+        let earlier = try await records.read(key)
+        let receipt = Receipt(viewDigest: position.view ?? 0, heads: position.heads, after: earlier?.value)
         try await records.write(
-            [records.draft(key, value: receipt.wireBytes, after: earlier)], to: key.scope.shard, copies: copies)
-    }
-
-    /// The fingerprint of the device that a record is the receipt of.
-    package static func device(ofReceipt record: Record) -> UInt64? {
-        record.key.kind == .receipt
-            ? Registration.fingerprint(of: record.key.name, user: UserID(record.key.scope)) : nil
+            [key.write(receipt, at: records.nextStamp(above: earlier?.stamp))], by: .user(device.user), copies: copies)
     }
 
     /// Notes whether a device has a stream open at this node. The note lapses with this process.
-    package func setStreaming(_ isOn: Bool, device id: String, of user: UserID) async {
-        var writer = ByteWriter()
-        if isOn { writer.write(word: records.node.replica.incarnation) }
-        await note(records.draft(key(.liveStream, id, of: user, at: records.node.name), value: writer.bytes))
+    package func setStreaming(_ isOn: Bool, device: Registration) async {
+        let key = Kinds.liveStream.key(device.user, DeviceAtNode(device.id, at: records.nodeName))
+        await note(key.write(isOn ? records.incarnation : nil, at: records.nextStamp()))
     }
 
     /// Counts a background push against the device's budget, before it is sent.
-    package func noteWake(of device: Registration) async {
-        let (key, now) = (key(.wakes, device.id, of: device.user, at: records.node.name), records.node.time)
-        let earlier =
-            Self.times(in: records.node.replica.registers[key.scope.shard, key])
-            + ownWakes[device.fingerprint, default: []]
-        let times = Array(Set(earlier + [now]).sorted().suffix(Ladder.wakeBudget))
+    func noteWake(of device: Registration) async {
+        let key = Kinds.wakes.key(device.user, DeviceAtNode(device.id, at: records.nodeName))
+        let earlier = (records[key]?.value.map(\.time) ?? []) + (ownWakes[device.fingerprint] ?? [])
+        let times = Array(Set(earlier + [records.time]).sorted().suffix(Ladder.wakeBudget))
         ownWakes[device.fingerprint] = times
-        await note(records.draft(key, value: times.map(Stamp.init(time:)).wireBytes))
+        await note(key.write(times.map(Stamp.init(time:)), at: records.nextStamp()))
     }
 
-    package func noteMissedWake(of device: Registration) async {
-        await note(records.draft(RecordKey(.missedWake, device.user.scope, device.id)))
+    func noteMissedWake(of device: Registration) async {
+        await note(Kinds.missedWake.key(device.user, device.id).write((), at: records.nextStamp()))
     }
 
     /// From a replica of the user's shard, wherever that is. When none answers, nothing is known that could spare a push.
-    package func state(of device: Registration, for message: Record?) async -> Ladder.Device {
-        let (scope, local) = (device.user.scope, records.node)
-        if local.replica.holding(of: scope.shard).isCurrent {
-            let isKnown = [RecordKind.receipt, .liveStream, .wakes, .missedWake].contains {
-                local.replica.registers.count(of: $0, ownedBy: scope, in: scope.shard) > 0
-            }
-            guard isKnown || device.options.isSilentFirst || !ownWakes.isEmpty else { return Ladder.Device() }
-            return state(of: device, for: message) { local.replica.registers[scope.shard, $0] }
+    func state(of device: Registration, for message: StoredMessage?) async -> Ladder.Device {
+        let user = device.user
+        if records.isCurrent(for: user), !device.options.isSilentFirst, ownWakes.isEmpty,
+            Self.kinds.allSatisfy({ records.count($0, of: user) == 0 })
+        {
+            return Ladder.Device()
         }
-        let keys =
-            [RecordKind.receipt, .missedWake].map { RecordKey($0, scope, device.id) }
-            + local.replica.roster.names.flatMap { node in
-                [RecordKind.liveStream, .wakes].map { key($0, device.id, of: device.user, at: node) }
-            }
-        guard let found = try? await records.call(LookupCall(keys, in: scope.shard)) else { return Ladder.Device() }
-        return state(of: device, for: message) { key in found.first { $0.key == key } }
-    }
-
-    private func state(of device: Registration, for message: Record?, lookup: Lookup) -> Ladder.Device {
+        let receiptKey = Kinds.receipt.key(user, device.id)
+        let missedWakeKey = Kinds.missedWake.key(user, device.id)
+        let places = records.members.map { DeviceAtNode(device.id, at: $0) }
+        let addresses = places.flatMap { [Kinds.liveStream.key(user, $0).address, Kinds.wakes.key(user, $0).address] }
+        guard let found = try? await records.read(addresses + [receiptKey.address, missedWakeKey.address]) else {
+            return Ladder.Device()
+        }
         var state = Ladder.Device()
         state.isSilentFirst = device.options.isSilentFirst
-        if let receipt = lookup(RecordKey(.receipt, device.user.scope, device.id)) {
+        state.lastMissedWake = found.stamp(of: missedWakeKey)?.time
+        if let receipt = found[receiptKey] {
             state.lastReceipt = receipt.stamp.time
-            if let message, let value: Receipt = receipt.decoded() {
-                state.hasReceived = value.covers(message, in: views.view(of: device.user))
-            }
+            if let message { state.hasReceived = receipt.value.covers(message, viewDigest: views.digest(of: user)) }
         }
-        var wakes = Set(ownWakes[device.fingerprint] ?? [])
-        for node in records.node.replica.roster.names {
-            var reader = ByteReader(lookup(key(.liveStream, device.id, of: device.user, at: node))?.value ?? [])
-            if let incarnation = try? reader.word(), records.node.replica.isUp(node, incarnation: incarnation) {
-                state.isStreaming = true
-            }
-            if device.platform.hasBackgroundPushes {
-                wakes.formUnion(Self.times(in: lookup(key(.wakes, device.id, of: device.user, at: node))))
-            }
+        state.isStreaming = found.rows(Kinds.liveStream).contains { row in
+            guard let incarnation = row.value else { return false }
+            return records.isUp(row.name.node, incarnation: incarnation)
         }
-        state.wakes = wakes.sorted()
-        state.lastMissedWake = lookup(RecordKey(.missedWake, device.user.scope, device.id))?.stamp.time
+        let wakes = found.rows(Kinds.wakes).flatMap(\.value).map(\.time) + (ownWakes[device.fingerprint] ?? [])
+        state.wakes = Set(wakes).sorted()
         return state
     }
 
-    private static func times(in record: Record?) -> [UnixMilliseconds] {
-        record.flatMap { try? [Stamp](wireBytes: $0.value) }?.map(\.time) ?? []
-    }
-
-    private func key(_ kind: RecordKind, _ device: String, of user: UserID, at node: NodeName) -> RecordKey {
-        RecordKey(kind, user.scope, "\(device).\(node)")
-    }
-
     /// A note that is lost costs at most a push that was not needed, so a failure is not passed on.
-    private func note(_ draft: Draft) async {
-        try? await records.write([draft], to: draft.key.scope.shard, copies: CopyCount(minimum: 1))
-    }
+    private func note(_ write: RecordWrite) async { try? await records.write([write], by: .system) }
 }

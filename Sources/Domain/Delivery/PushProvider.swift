@@ -53,7 +53,7 @@ package struct ProviderAnswer: Equatable, Sendable {
         case deviceGone(since: UnixMilliseconds?)
 
         /// The provider has judged the push itself, so there is no use in sending it again.
-        var isFinal: Bool {
+        package var isFinal: Bool {
             switch self {
             case .accepted, .refused, .deviceGone: true
             case .deferred, .unreachable, .misconfigured: false

@@ -1,53 +1,3 @@
-import TocsinCluster
-import TocsinDispatch
-import TocsinEventLoop
-import TocsinModel
-import TocsinReplication
-
-/// One thing that happened to a message on its way to a device.
-package struct TrailEvent: Sendable, WireCodable {
-    let user: UserID
-    let device: String
-    let platform: Platform
-    let status: DeliveryTrail.Status
-    /// Nil when the provider was not asked.
-    let attempt: DeliveryTrail.Attempt?
-
-    package init(device: Registration, status: DeliveryTrail.Status, attempt: DeliveryTrail.Attempt? = nil) {
-        user = device.user
-        (self.device, platform, self.status, self.attempt) = (device.id, device.platform, status, attempt)
-    }
-
-    package init(from reader: inout ByteReader) throws(WireError) {
-        func word<Value: RawRepresentable<String>>() throws(WireError) -> Value {
-            guard let value = Value(rawValue: try reader.text()) else { throw WireError("an unknown word") }
-            return value
-        }
-        user = UserID(try reader.read())
-        (device, platform, status) = (try reader.text(), try word(), try word())
-        guard try reader.flag() else {
-            attempt = nil
-            return
-        }
-        attempt = DeliveryTrail.Attempt(
-            at: Timestamp(milliseconds: try reader.number()), node: try reader.text(), kind: try word(),
-            number: Int(try reader.number()), accepted: try reader.flag(), answer: try reader.text())
-    }
-
-    package func write(to writer: inout ByteWriter) {
-        writer.write(user.scope)
-        for text in [device, platform.rawValue, status.rawValue] { writer.write(text) }
-        writer.write(attempt != nil)
-        guard let attempt else { return }
-        writer.write(number: attempt.at.milliseconds)
-        writer.write(attempt.node)
-        writer.write(attempt.kind.rawValue)
-        writer.write(number: attempt.number)
-        writer.write(attempt.accepted)
-        writer.write(attempt.answer)
-    }
-}
-
 /// Messages' delivery trails. Events are written in batches, a record for each message, and expire with it.
 @CoreActor
 package final class Trails {
@@ -56,74 +6,57 @@ package final class Trails {
     static let recordEventLimit = 2000
 
     private struct Subject: Hashable {
-        let message: RecordKey
+        let topic: TopicID
+        let messageID: String
         let expiry: UnixMilliseconds?
     }
 
     private let records: Records
+    private let history: History
     private let audiences: Audiences
     private let presence: Presence
+    /// The platforms that this node is set up for.
+    private let platforms: Set<Platform>
     private var unwritten: [Subject: [TrailEvent]] = [:]
     private var backlog = 0
+    private var ticker: Ticker?
 
-    init(records: Records, audiences: Audiences, presence: Presence) {
+    package init(records: Records, history: History, audiences: Audiences, presence: Presence, platforms: Set<Platform>) {
         self.records = records
+        self.history = history
         self.audiences = audiences
         self.presence = presence
+        self.platforms = platforms
     }
 
-    package func add(_ event: TrailEvent, to message: StoredMessage) {
-        guard backlog < Self.backlogLimit else { return }
-        backlog += 1
-        unwritten[Subject(message: message.record.key, expiry: message.record.expiry), default: []].append(event)
+    package func start() {
+        ticker = records.every(ReplicaLimits.tickInterval) {
+            if !self.unwritten.isEmpty { CoreActor.spawn { await self.flush() } }
+        }
     }
 
-    /// Writes the events so far.
-    package func flush() async {
-        var drafts: [Partition: [Draft]] = [:]
-        let count = unwritten.values.reduce(0) { $0 + $1.count }
-        for (subject, events) in unwritten {
-            for start in stride(from: 0, to: events.count, by: Self.recordEventLimit) {
-                let stamp = records.node.nextStamp()
-                let name = Self.prefix(of: subject.message.name) + "\(stamp.rawValue).\(records.node.name)"
-                drafts[subject.message.scope.shard, default: []].append(
-                    Draft(
-                        key: RecordKey(.trail, subject.message.scope, name), stamp: stamp, expiry: subject.expiry,
-                        value: Array(events[start...].prefix(Self.recordEventLimit)).wireBytes))
-            }
-        }
-        unwritten = [:]
-        let assurance = Assurance(copies: 1, awaitsAllReplicas: true)
-        let writes = drafts.map { shard, drafts in
-            Task { _ = try? await records.call(WriteCall(drafts, to: shard, assurance: assurance)) }
-        }
-        for write in writes { await write.value }
-        backlog -= count
+    package func stop() async {
+        ticker?.stop()
+        await flush()
     }
 
     /// One for each device that the message was pushed to or is owed to: everybody's for a manager, and otherwise the
-    /// caller's own. `hasProvider` tells the platforms that are set up.
-    package func trails(
-        of message: StoredMessage, in topic: TopicState, for caller: Caller, hasProvider: (Platform) -> Bool
-    )
-        async throws(Problem)
+    /// caller's own.
+    package func trails(of messageID: String, in reference: String, for caller: Caller) async throws(Problem)
         -> [DeliveryTrail]
     {
-        var trails: [String: DeliveryTrail] = [:]
+        let (message, topic) = try await history.message(messageID, in: reference, for: caller)
         let isShown = { (user: UserID) in topic.role == .manager || user == caller.user }
-        let audience = audiences.audience(of: topic).filter { $0.since < message.record.stamp && isShown($0.user) }
-        let isStale = records.node.time - message.record.stamp.time > DispatchLimits.messageAge.milliseconds
-        for device in audience {
-            let state = await presence.state(of: device, for: message.record)
+        var trails: [String: DeliveryTrail] = [:]
+        for device in audiences.audience(of: topic) where device.since < message.stamp && isShown(device.user) {
+            let state = await presence.state(of: device, for: message)
             var trail = DeliveryTrail(userId: device.user.description, deviceId: device.id, platform: device.platform)
-            if !hasProvider(device.platform) { trail.status = .noProvider }
+            if !platforms.contains(device.platform) { trail.status = .noProvider }
             if state.hasReceived { trail.receipt = state.lastReceipt.map(Timestamp.init(milliseconds:)) }
             trails[trail.userId + device.id] = trail
         }
-        let found = try await records.call(PrefixCall(RecordKey(.trail, topic.id.scope, Self.prefix(of: message.id))))
-        for event in found.sorted(by: { $0.stamp < $1.stamp }).flatMap({
-            (try? [TrailEvent](wireBytes: $0.value)) ?? []
-        }) where isShown(event.user) {
+        let rows = try await records.read(Kinds.trail, of: topic.id, prefix: TrailName.prefix(ofMessage: message.id))
+        for event in rows.sorted(by: { $0.stamp < $1.stamp }).flatMap(\.value) where isShown(event.user) {
             let user = event.user.description
             var trail =
                 trails.removeValue(forKey: user + event.device)
@@ -133,6 +66,7 @@ package final class Trails {
             if trail.status != .delivered, event.status != .pending { trail.status = event.status }
             trails[user + event.device] = trail
         }
+        let isStale = records.time - message.stamp.time > DispatchLimits.messageAge.milliseconds
         return trails.values.map { trail in
             var trail = trail
             if isStale, trail.status == .pending { trail.status = .expired }
@@ -140,5 +74,34 @@ package final class Trails {
         }
     }
 
-    private static func prefix(of messageID: String) -> String { messageID + "." }
+    /// `attempt` is nil when the provider was not asked.
+    func note(
+        _ status: DeliveryTrail.Status, attempt: DeliveryTrail.Attempt? = nil, of message: StoredMessage,
+        to device: Registration
+    ) {
+        guard backlog < Self.backlogLimit else { return }
+        backlog += 1
+        unwritten[Subject(topic: message.topic, messageID: message.id, expiry: message.expiry), default: []].append(
+            TrailEvent(user: device.user, device: device.id, platform: device.platform, status: status, attempt: attempt))
+    }
+
+    private func flush() async {
+        var writes: [Partition: [RecordWrite]] = [:]
+        let count = unwritten.values.reduce(0) { $0 + $1.count }
+        for (subject, events) in unwritten {
+            for start in stride(from: 0, to: events.count, by: Self.recordEventLimit) {
+                let stamp = records.nextStamp()
+                let name = TrailName(messageID: subject.messageID, stamp: stamp, node: records.nodeName)
+                writes[subject.topic.scope.shard, default: []].append(
+                    Kinds.trail.key(subject.topic, name).write(
+                        Array(events[start...].prefix(Self.recordEventLimit)), at: stamp, expiry: subject.expiry))
+            }
+        }
+        unwritten = [:]
+        let tasks = writes.values.map { writes in
+            CoreActor.spawn { [records] in _ = try? await records.write(writes, by: .system) }
+        }
+        for task in tasks { await task.value }
+        backlog -= count
+    }
 }

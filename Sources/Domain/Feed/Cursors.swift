@@ -15,15 +15,15 @@ package final class Cursors {
     /// A part that would list more origins than its share of these gets a newer baseline.
     static let originLimit = 16
     static let smallestOriginShare = 4
-    /// Baselines that are remembered. The memory is emptied when it is full.
+    /// Baselines that are remembered.
     static let cacheLimit = 1024
 
     private let records: Records
     private let views: FeedViews
-    private var known: [String: Baseline] = [:]
+    private var known = BoundedCache<String, Baseline>(limit: cacheLimit)
     private var newest: [Partition: Baseline] = [:]
 
-    init(records: Records, views: FeedViews) {
+    package init(records: Records, views: FeedViews) {
         self.records = records
         self.views = views
     }
@@ -35,9 +35,10 @@ package final class Cursors {
         var writer = ByteWriter()
         writer.write(byte: Self.format)
         writer.write(word: position.view ?? 0)
-        writer.write(word: position.standing)
+        writer.write(word: position.membershipDigest)
         for source in view.sources {
-            let (place, shard) = (position[source.owner], source.owner.scope.shard)
+            let place = position[source.owner]
+let shard = source.owner.scope.shard
             let baseline = await baseline(for: place.heads.union(place.excused), in: shard, originLimit: share)
             writer.write(CursorPart(place, against: baseline))
         }
@@ -55,9 +56,9 @@ package final class Cursors {
         let view = views.view(of: caller)
         var (reader, position) = (ByteReader(signed), FeedPosition(startOf: view))
         guard (try? reader.byte()) == Self.format, (try? reader.word()) == view.digest,
-            let standing = try? reader.word()
+            let membershipDigest = try? reader.word()
         else { return nil }
-        position.standing = standing
+        position.membershipDigest = membershipDigest
         for source in view.sources {
             guard let part = try? CursorPart(from: &reader) else { return nil }
             var known: Baseline?
@@ -72,7 +73,7 @@ package final class Cursors {
     }
 
     /// More than one only if the user was made on both sides of a network partition.
-    private func keys(of user: UserID) -> [[UInt8]] { records.directory(.cursorKey, of: user).map(\.value) }
+    private func keys(of user: UserID) -> [[UInt8]] { records.rows(Kinds.cursorKey, of: user).map(\.value) }
 
     private static func tag(of signed: [UInt8], key: [UInt8]) -> [UInt8] {
         Array(HMAC.sha256(signed, key: key).prefix(tagByteCount))
@@ -80,36 +81,28 @@ package final class Cursors {
 
     private func baseline(named name: String, in shard: Partition) async throws(Problem) -> Baseline? {
         if let baseline = known[name] { return baseline }
-        guard RecordKey.isValid(name: name) else { return nil }
-        let key = RecordKey(.baseline, Self.scope(of: shard), name)
-        return try await records.find(key).flatMap(remember)
-    }
+        guard name.isRecordName else { return nil }
+let key = Kinds.baseline.key(WholeShard(shard), name)
+return try await records.readAtAnyReplica(key.address)[key].map { remember($0.value) } }
 
     /// When no baseline can be read or stored, the cursor is merely longer.
     private func baseline(for heads: Heads, in shard: Partition, originLimit: Int) async -> Baseline? {
         guard heads.count > originLimit else { return nil }
         let fits = { (baseline: Baseline?) in baseline.map { $0.excess(of: heads) <= originLimit } ?? false }
         if fits(newest[shard]) { return newest[shard] }
-        let query = HistoryQuery(scope: Self.scope(of: shard), kind: .baseline, isDescending: true, limit: 1)
-        if let stored = try? await records.call(HistoryCall(query)).records.first { newest[shard] = remember(stored) }
-        if fits(newest[shard]) { return newest[shard] }
-        guard let current = try? await records.call(ListCall(headsOf: shard)).heads else { return newest[shard] }
-        let baseline = Baseline(current.union(heads))
-        let draft = records.draft(RecordKey(.baseline, query.scope, baseline.name), value: baseline.heads.wireBytes)
-        if (try? await records.write([draft], to: shard, copies: CopyCount(minimum: 1))) != nil {
-            newest[shard] = baseline
-        }
-        return newest[shard]
-    }
+        let stored = try? await records.page(of: Kinds.baseline, of: WholeShard(shard), isDescending: true, limit: 1)
+if let heads = stored?.rows.first?.value { newest[shard] = remember(heads) }
+if fits(newest[shard]) { return newest[shard] }
+guard let current = try? await records.heads(of: shard) else { return newest[shard] }
+let baseline = Baseline(current.union(heads))
+let write = Kinds.baseline.key(WholeShard(shard), baseline.name).write(baseline.heads, at: records.nextStamp())
+if (try? await records.write([write], by: .system)) != nil { newest[shard] = baseline }
+return newest[shard] }
 
-    private func remember(_ record: Record) -> Baseline? {
-        guard let baseline = record.decoded().map(Baseline.init) else { return nil }
-        if known.count >= Self.cacheLimit { known = [:] }
-        known[baseline.name] = baseline
-        return baseline
-    }
-
-    private static func scope(of shard: Partition) -> Scope { Scope(bytes: [UInt8(clamping: shard.index)]) }
+private func remember(_ heads: Heads) -> Baseline {
+let baseline = Baseline(heads)
+known[baseline.name] = baseline
+return baseline }
 
     private static let invalid = Problem.invalid(
         "cursor", "The cursor is damaged, or belongs to another user or cluster. Sync without one to start again.")

@@ -28,7 +28,6 @@ package final class FeedChange: Sendable {
         json = writer.bytes
     }
 
-    convenience init(_ kind: Change.Kind, of record: Record, in topic: TopicID, data: [UInt8]) {
-        self.init(kind: kind, id: record.key.name, topic: topic, version: record.version.ordinal, data: data)
-    }
+    convenience init(_ kind: Change.Kind, of row: Row<some Any, String, some Encodable>, in topic: TopicID) {
+self.init(kind: kind, id: row.name, topic: topic, version: row.version.ordinal, data: JSON.encode(row.value)) }
 }

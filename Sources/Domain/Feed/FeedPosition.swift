@@ -3,26 +3,29 @@ import TocsinReplication
 /// How far a client has read its feed. It means the same on every replica.
 package struct FeedPosition: Hashable, Sendable {
     /// By the owner whose records they are in.
-    private(set) var places: [UserID: Place] = [:]
+    private(set) var places: [UserID: SourcePosition] = [:]
     /// The `FeedView.digest` that it is good for. Nil is any.
-    private(set) var view: UInt64?
-    /// The `Standing.digest` that the client's topics reflect.
-    var standing: UInt64 = 0
+    package private(set) var view: UInt64?
+/// The `UserTopics.digest` that the client's topics reflect.
+var membershipDigest: UInt64 = 0
+
+/// How far the client has come in each owner's records.
+package var heads: [UserID: Heads] { places.mapValues(\.heads) }
 
     package static let start = FeedPosition()
 
-    subscript(owner: UserID) -> Place {
-        get { places[owner] ?? Place(isAtStart: true) }
+    subscript(owner: UserID) -> SourcePosition {
+        get { places[owner] ?? SourcePosition(isAtStart: true) }
         set { places[owner] = newValue }
     }
 }
 
 extension FeedPosition {
-    init(startOf view: FeedView) { self.init(view: view.digest, standing: view.standing.digest) }
+    init(startOf view: FeedView) { self.init(view: view.digest, membershipDigest: view.topics.digest) }
 }
 
 /// How far a client has read one owner's records.
-struct Place: Hashable, Sendable {
+struct SourcePosition: Hashable, Sendable {
     var heads = Heads()
     var excused = Heads()
     /// Nothing has been read, so nothing can have been missed.
@@ -111,7 +114,7 @@ struct CursorPart: WireCodable {
     private let heads: RelativeHeads
     private let excused: RelativeHeads
 
-    init(_ place: Place, against baseline: Baseline?) {
+    init(_ place: SourcePosition, against baseline: Baseline?) {
         baselineName = baseline?.name ?? ""
         flags = (place.isAtStart ? 1 : 0) | (place.owesTopics ? 2 : 0)
         heads = RelativeHeads(place.heads, against: baseline?.dots ?? [])
@@ -119,11 +122,11 @@ struct CursorPart: WireCodable {
     }
 
     /// Nil if it does not fit the baseline.
-    func place(against baseline: Baseline?) -> Place? {
+    func place(against baseline: Baseline?) -> SourcePosition? {
         guard let heads = heads.heads(against: baseline?.dots ?? []),
             let excused = excused.heads(against: Self.origins(of: baseline))
         else { return nil }
-        return Place(heads: heads, excused: excused, isAtStart: flags & 1 != 0, owesTopics: flags & 2 != 0)
+        return SourcePosition(heads: heads, excused: excused, isAtStart: flags & 1 != 0, owesTopics: flags & 2 != 0)
     }
 
     private static func origins(of baseline: Baseline?) -> [Dot] { baseline?.dots.map { Dot($0.origin, 0) } ?? [] }

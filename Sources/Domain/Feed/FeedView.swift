@@ -1,6 +1,3 @@
-import TocsinEventLoop
-import TocsinReplication
-
 /// Where a caller's feed comes from: the user's own records, and those of each owner who has shared topics with them.
 struct FeedView: Sendable {
     struct Source: Sendable {
@@ -10,20 +7,19 @@ struct FeedView: Sendable {
     }
 
     let user: UserID
-    let standing: Standing
+    let topics: UserTopics
     /// The user's own first, and then by owner.
     let sources: [Source]
-    /// The topic that each scope of a member's read marks is about.
-    let markedTopics: [Scope: TopicID]
     /// A position has passed over the topics that its reader could not see, so it serves only views with this digest.
     let digest: UInt64
+    private let sharedTopicsByMarks: [MarkScope: TopicID]
 
-    init(of user: UserID, limit: Set<TopicID>?, standing: Standing) {
+    init(of user: UserID, limit: Set<TopicID>?, topics: UserTopics) {
         self.user = user
-        self.standing = standing
-        let shared = standing.memberships.filter { limit?.contains($0.key) ?? true }
-        markedTopics = Dictionary(shared.map { ($1.scope, $0) }) { first, _ in first }
-        let own = limit.map { Set($0.filter { $0.owner == user }.map(\.scope)).union(shared.values.map(\.scope)) }
+        self.topics = topics
+        let shared = topics.memberships.filter { limit?.contains($0.key) ?? true }
+        sharedTopicsByMarks = Dictionary(shared.map { ($1.marks, $0) }) { first, _ in first }
+        let own = limit.map { Set($0.filter { $0.owner == user }.map(\.scope)).union(shared.values.map(\.marks.scope)) }
         sources =
             [Source(owner: user, items: own)]
             + Dictionary(grouping: shared.keys, by: \.owner).sorted { $0.key < $1.key }
@@ -32,35 +28,38 @@ struct FeedView: Sendable {
         digest = derivedHash("view", scopes.wireBytes).prefix(8).reduce(0) { $0 << 8 | UInt64($1) }
     }
 
-    /// The topic that a record of the feed is about, if it is in view.
-    func topic(of record: Record) -> TopicID? {
-        let topic = TopicID(record.key.scope)
-        return topic.isWellFormed ? topic : markedTopics[record.key.scope]
+    /// The topic that some read marks are about, if they are this user's and it is in view.
+    func topic(of marks: MarkScope) -> TopicID? {
+        let topic = TopicID(marks.scope)
+        return topic.isWellFormed && topic.owner == user ? topic : sharedTopicsByMarks[marks]
     }
 }
 
 /// Callers' views, which are remembered until their memberships change.
 @CoreActor
-final class FeedViews {
-    /// The memory is emptied when it has this many.
+package final class FeedViews {
     static let cacheLimit = 200_000
 
     private let sharing: Sharing
-    private var views: [UserID: [Set<TopicID>?: FeedView]] = [:]
-    private var count = 0
+    /// By the limit of the caller's token.
+    private var views = BoundedCache<UserID, [Set<TopicID>?: FeedView]>(limit: cacheLimit) { $0.count }
 
-    init(sharing: Sharing) { self.sharing = sharing }
-
-    func view(of user: UserID, limit: Set<TopicID>? = nil) -> FeedView {
-        if let known = views[user]?[limit] { return known }
-        if count >= Self.cacheLimit { (views, count) = ([:], 0) }
-        let view = FeedView(of: user, limit: limit, standing: sharing.standing(of: user))
-        views[user, default: [:]][limit] = view
-        count += 1
-        return view
+    package init(sharing: Sharing) {
+        self.sharing = sharing
+        sharing.userChanges.add { self.views.remove($0) }
     }
+
+    /// See `FeedView.digest`.
+    package func digest(of user: UserID) -> UInt64 { view(of: user, limit: nil).digest }
 
     func view(of caller: Caller) -> FeedView { view(of: caller.user, limit: caller.topics) }
 
-    func standingChanged(of user: UserID) { count -= views.removeValue(forKey: user)?.count ?? 0 }
+    private func view(of user: UserID, limit: Set<TopicID>?) -> FeedView {
+        if let known = views[user]?[limit] { return known }
+        let view = FeedView(of: user, limit: limit, topics: sharing.topics(of: user))
+        var known = views.remove(user) ?? [:]
+known[limit] = view
+views[user] = known
+        return view
+    }
 }

@@ -7,7 +7,7 @@ import TocsinReplication
 /// replica subscribes once to a topic, however many members listen there.
 @CoreActor
 final class Polls {
-    typealias Answers = [ChangeQuery: Result<Reading, Problem>]
+    typealias Answers = [ChangeQuery: Result<SourcePage, Problem>]
 
     private final class Reader {
         var answers: Answers = [:]
@@ -46,9 +46,9 @@ final class Polls {
     }
 
     private func ask(_ query: ChangeQuery) async {
-        let answer: Result<Reading, Problem>
+        let answer: Result<SourcePage, Problem>
         do {
-            answer = .success(Reading(try await records.call(ChangesCall(query, waits: true)), answering: query))
+            answer = .success(SourcePage(try await records.changes(query, waits: true)))
         } catch {
             answer = .failure(error)
         }

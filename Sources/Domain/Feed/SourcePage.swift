@@ -1,20 +1,19 @@
-import TocsinModel
-import TocsinReplication
-
 /// One source's answer to a query, with the work that is the same for every reader done once.
-struct Reading {
-    let page: ChangePage
-    /// The messages that are new to whoever asked.
+struct SourcePage {
+    let log: LogPage
     let messages: [FeedChange]
-    /// The rest of what is new, whose changes depend on the reader.
-    let others: [Record]
+    let acknowledgements: [FeedChange]
+    let marks: [Row<MarkScope, String, ReadMark>]
+    /// The records that have changed topics' settings.
+    let topicChanges: [TopicID: RecordSet]
 
-    init(_ page: ChangePage, answering query: ChangeQuery) {
-        let news = page.news(since: query.after)
-        self.page = page
-        messages = news.filter { $0.key.kind == .message }.map {
-            FeedChange(.message, of: $0, in: TopicID($0.key.scope), data: StoredMessage($0).json)
+    init(_ log: LogPage) {
+        self.log = log
+        messages = log.entries.filter { !$0.isRepeat }.map {
+            FeedChange(kind: .message, id: $0.id, topic: $0.topic, version: $0.version.ordinal, data: $0.json)
         }
-        others = news.filter { $0.key.kind != .message }
+        acknowledgements = log.others.rows(Kinds.acknowledgement).map { FeedChange(.ack, of: $0, in: $0.owner) }
+        marks = log.others.rows(Kinds.readMark)
+        topicChanges = log.others.isEmpty ? [:] : log.others.byTopic(TopicState.kinds)
     }
 }

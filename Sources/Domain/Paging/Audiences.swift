@@ -1,29 +1,36 @@
-import TocsinCluster
-import TocsinEventLoop
-import TocsinModel
-import TocsinReplication
-
 /// Who is to be pushed each topic that this node holds.
 @CoreActor
 package final class Audiences {
+    /// Topics whose members' devices have been counted.
+    static let cacheLimit = 50_000
+
     private let records: Records
     private let devices: Devices
     private let sharing: Sharing
-    private var changedUsers = Backlog<UserID>()
+    private let held: HeldTopics
+    private var changedUsers = UniqueQueue<UserID>()
+    private var changedTopics = UniqueQueue<TopicID>()
     /// Of each user's devices, as their topics' audiences last had them.
     private var deviceDigests: [UserID: UInt64] = [:]
-    private var changedTopics = Backlog<TopicID>()
-    /// The last topic that was derived, which a fan-out needs for each of its devices.
-    private var lastHeld: TopicState?
     /// For topics with members: how many devices their subscribed members have.
-    private var memberDeviceCounts: [TopicID: Int] = [:]
+    private var memberDeviceCounts = BoundedCache<TopicID, Int>(limit: cacheLimit)
 
-    init(records: Records, devices: Devices, sharing: Sharing) {
+    package init(records: Records, devices: Devices, sharing: Sharing, held: HeldTopics) {
         self.records = records
         self.devices = devices
         self.sharing = sharing
-        let registrations = records.node.replica.registers.records(.device, of: .directory)
-        changedUsers.add(contentsOf: registrations.map { UserID($0.key.scope) })
+        self.held = held
+        changedUsers.add(contentsOf: devices.owners)
+        devices.changes.add { user in
+            self.changedUsers.add(user)
+            for topic in sharing.topics(of: user).memberships.keys { self.memberDeviceCounts.remove(topic) }
+        }
+        sharing.topicChanges.add { topic in
+            self.changedTopics.add(topic)
+            self.memberDeviceCounts.remove(topic)
+        }
+        records.observe(TopicState.kinds) { self.changedTopics.add(TopicID($0)) }
+        
     }
 
     package var hasChanges: Bool { !changedUsers.isEmpty || !changedTopics.isEmpty }
@@ -31,11 +38,7 @@ package final class Audiences {
     /// Takes one small step through the changes, which may yield a held topic whose audience has to be worked out
     /// again. At first that is each that has one. Users come first, so that a topic that many share is taken once.
     package func takeChangedTopic() -> TopicID? {
-        guard let user = changedUsers.take() else {
-            return changedTopics.take().flatMap {
-                records.node.replica.holding(of: $0.scope.shard).hasRecords ? $0 : nil
-            }
-        }
+        guard let user = changedUsers.take() else { return changedTopics.take().flatMap { records.holds($0) ? $0 : nil } }
         // A sum, since the devices come in no particular order.
         let digest = devices.allEnabled(of: user).reduce(UInt64(0)) { sum, device in
             var digest = Fingerprint()
@@ -45,24 +48,15 @@ package final class Audiences {
             return sum &+ digest.value
         }
         // Most writes to a user's directory, such as a sign-in or an app's start, change no audience.
-        guard deviceDigests.updateValue(digest, forKey: user) != digest else { return nil }
-        let own = records.node.replica.registers.records(.topic, in: user.scope, of: user.scope.shard)
-        changedTopics.add(contentsOf: own.map { TopicID($0.key.scope) } + sharing.standing(of: user).memberships.keys)
+        guard digest != deviceDigests[user] ?? 0 else { return nil }
+        deviceDigests[user] = digest == 0 ? nil : digest
+        changedTopics.add(contentsOf: held.ids(ownedBy: user) + sharing.topics(of: user).memberships.keys.sorted())
         return nil
-    }
-
-    /// The owner's view of a topic in this node's own copy, or nil if it has been deleted or has not arrived.
-    package func heldTopic(_ id: TopicID) -> TopicState? {
-        if lastHeld?.id != id {
-            let facts = TopicState.keys(of: id).compactMap { records.node.replica.registers[id.scope.shard, $0] }
-            lastHeld = TopicState(id, from: facts)
-        }
-        return lastHeld
     }
 
     /// A user's view of a held topic, or nil if they have none.
     package func heldTopic(_ id: TopicID, for user: UserID) -> TopicState? {
-        heldTopic(id)?.seen(by: user, with: sharing.standing(of: user))
+        held[id]?.seen(by: user, with: sharing.topics(of: user))
     }
 
     /// The enabled devices of a topic's subscribers and of those whom it may escalate to, each with the stamp after
@@ -70,43 +64,25 @@ package final class Audiences {
     package func audience(of topic: TopicState) -> [Registration] {
         let members = sharing.memberships(of: topic.id).map { ($0.user, $0.membership.subscription) }
         return ([(topic.id.owner, topic.ownerSubscription)] + members).flatMap { user, subscription -> [Registration] in
-            var since = subscription.since
-            if !subscription.isOn {
-                guard let escalation = topic.escalation, escalation.step(of: user) != nil else { return [] }
-                // Having unsubscribed since the rule was set takes nobody out of an incident that is under way.
-                since = escalation.since
-            }
-            return devices.allEnabled(of: user).map { registration in
-                var registration = registration
-                registration.since = max(registration.since, since)
-                return registration
+            guard subscription.isOn || topic.escalation?.step(of: user) != nil else { return [] }
+            // Having unsubscribed since the rule was set takes nobody out of an incident that is under way.
+            let since = subscription.isOn ? subscription.since : topic.escalationStamp
+            return devices.allEnabled(of: user).map { device in
+                var device = device
+                device.since = max(device.since, since)
+                return device
             }
         }
     }
 
     /// The devices of the topic's subscribers.
-    package func deviceCount(of topic: TopicState) -> Int {
+    func deviceCount(of topic: TopicState) -> Int {
         let own = topic.ownerSubscription.isOn ? devices.allEnabled(of: topic.id.owner).count : 0
         guard sharing.hasEverBeenShared(topic.id) else { return own }
-        let others =
-            memberDeviceCounts[topic.id]
-            ?? sharing.memberships(of: topic.id).reduce(0) {
-                $0 + ($1.membership.subscription.isOn ? devices.allEnabled(of: $1.user).count : 0)
-            }
+        if let others = memberDeviceCounts[topic.id] { return own + others }
+        let subscribers = sharing.memberships(of: topic.id).filter(\.membership.subscription.isOn)
+        let others = subscribers.reduce(0) { $0 + devices.allEnabled(of: $1.user).count }
         memberDeviceCounts[topic.id] = others
         return own + others
-    }
-
-    func directoryChanged(devicesOf users: [UserID], membersOf topics: [TopicID]) {
-        changedUsers.add(contentsOf: users)
-        changedTopics.add(contentsOf: topics)
-        if !memberDeviceCounts.isEmpty { memberDeviceCounts = [:] }
-    }
-
-    func shardChanged(by committed: [StoredRecord]) {
-        for stored in committed where TopicState.kinds.contains(stored.record.key.kind) {
-            lastHeld = nil
-            changedTopics.add(TopicID(stored.record.key.scope))
-        }
     }
 }

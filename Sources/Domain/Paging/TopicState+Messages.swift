@@ -19,34 +19,21 @@ extension TopicState {
     }
 
     /// The message's record, and then those that start or end its incident's paging. They are written together.
-    package func drafts(for draft: MessageDraft, id: String, stamp: Stamp) -> [Draft] {
-        let (message, scope) = (message(draft, id: id, at: stamp.time), self.id.scope)
-        var drafts = [
-            Draft(
-                key: RecordKey(.message, scope, id), stamp: stamp, expiry: message.expiresAt?.milliseconds,
-                value: StoredMessage.value(of: message))
-        ]
-        if let interval = message.repeatSeconds {
-            let seconds =
-                draft.repeatForSeconds ?? rule(for: draft)?.repeatForSeconds ?? max(Self.defaultPagingSeconds, interval)
-            let value = PageValue(
-                incident: Timetable.Incident(topic: scope, key: draft.key, messageID: id).name,
-                intervalSeconds: Int64(interval))
-            // The extra second lets a repeat that falls due at the very end still be made.
-            let until = stamp.time + Int64(seconds + 1) * 1000
-            drafts.append(Draft(key: RecordKey(.page, scope, id), stamp: stamp, expiry: until, value: value.wireBytes))
-        } else if draft.state == .resolved, draft.key != nil {
-            drafts.append(Timetable.Incident(topic: scope, key: draft.key, messageID: id).ending(at: stamp))
-        }
-        if let escalation, draft.priority >= escalation.priority, draft.state != .resolved {
-            let value = AlarmValue(
-                incident: Timetable.Incident(topic: scope, key: draft.key, messageID: id).name,
-                delays: escalation.steps.map(\.afterSeconds))
-            let until = stamp.time + Escalations.lifetime.milliseconds
-            drafts.append(Draft(key: RecordKey(.alarm, scope, id), stamp: stamp, expiry: until, value: value.wireBytes))
-        }
-        return drafts
-    }
+    func writes(for draft: MessageDraft, id: String, stamp: Stamp) -> [RecordWrite] {
+let message = message(draft, id: id, at: stamp.time)
+var writes = [Kinds.message.key(self.id, id).write(MessageValue(message), at: stamp, expiry: message.expiresAt?.milliseconds)]
+var incident: Timetable.Incident { Timetable.Incident(topic: self.id, key: draft.key, messageID: id) }
+if let interval = message.repeatSeconds {
+let seconds = draft.repeatForSeconds ?? rule(for: draft)?.repeatForSeconds ?? max(Self.defaultPagingSeconds, interval)
+let value = PageValue(incident: incident.name, intervalSeconds: Int64(interval))
+// The extra second lets a repeat that falls due at the very end still be made.
+writes.append(Kinds.page.key(self.id, id).write(value, at: stamp, expiry: stamp.time + Int64(seconds + 1) * 1000))
+} else if draft.state == .resolved, draft.key != nil {
+writes.append(incident.ending(at: stamp)) }
+if let escalation, draft.priority >= escalation.priority, draft.state != .resolved {
+let value = AlarmValue(incident: incident.name, delays: escalation.steps.map(\.afterSeconds))
+writes.append(Kinds.alarm.key(self.id, id).write(value, at: stamp, expiry: stamp.time + Escalations.lifetime.milliseconds)) }
+return writes }
 
     private func rule(for draft: MessageDraft) -> PagingRule? {
         paging.flatMap { draft.priority >= $0.priority ? $0 : nil }

@@ -52,11 +52,17 @@ extension AnyKind {
 }
 
 /// Where one record is, whatever its types. Reads of several kinds at once take a list of these.
-package struct RecordAddress: Hashable, Sendable {
-    let key: RecordKey
-    let partition: Partition
+package struct RecordAddress: Hashable, Comparable, Sendable {
+let key: RecordKey
+let partition: Partition
 
-    init(_ kind: some AnyKind, _ scope: Scope, _ name: String) {
+package static func < (left: Self, right: Self) -> Bool { (left.partition, left.key) < (right.partition, right.key) }
+
+    init(key: RecordKey, partition: Partition) {
+self.key = key
+self.partition = partition }
+
+init(_ kind: some AnyKind, _ scope: Scope, _ name: String) {
         key = RecordKey(kind.code, scope, name)
         partition = kind.partition(of: scope) }
 
@@ -70,6 +76,8 @@ package struct Key<Owner: RecordOwner, Name: RecordName, Value: Sendable>: Senda
     package let address: RecordAddress
 
     package var owner: Owner { Owner(address.key.scope) }
+/// The name as it is stored, for deriving ids from.
+package var nameText: String { address.key.name }
 
     package func write(_ value: Value, at stamp: Stamp, expiry: UnixMilliseconds? = nil) -> RecordWrite {
         let draft = Draft(key: address.key, stamp: stamp, expiry: expiry, value: kind.coding.encode(value))
@@ -82,7 +90,8 @@ package struct RecordWrite: Equatable, Sendable {
     let draft: Draft
     let partition: Partition
 
-    package var stamp: Stamp { draft.stamp }
+    package var address: RecordAddress { RecordAddress(key: draft.key, partition: partition) }
+package var stamp: Stamp { draft.stamp }
     package var valueByteCount: Int { draft.value.count }
 }
 

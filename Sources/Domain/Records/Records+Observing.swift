@@ -47,7 +47,10 @@ extension Records {
         node.observe { if case .rolesChanged(let partitions) = $0 { observer(partitions) } }
     }
 
-    package func whenReady(_ work: @escaping @CoreActor () -> Void) {
+    package func observeNodeDeaths(_ observer: @escaping @CoreActor () -> Void) {
+node.observe { if case .livenessChanged(_, isUp: false) = $0 { observer() } } }
+
+package func whenReady(_ work: @escaping @CoreActor () -> Void) {
         node.observe { if $0 == .becameReady { work() } }
     }
 

@@ -34,18 +34,22 @@ extension Records {
         node.registers.count(of: kind.code, ownedBy: user.scope, in: kind.partition(of: user.scope))
     }
 
-    /// Visits the rows of a kind that nodes list when they start, such as timers. It reads them from the disk.
-    package func forEachListed<Owner, Name, Value>(
-        _ kind: Kind<Owner, Name, Value>, _ visit: (Row<Owner, Name, Value>) -> Void
-    ) async throws(Problem) {
-        do {
-            try await node.forEachListedRecord { record in
-                if record.key.kind == kind.code, let row = decoder.row(kind, from: record) { visit(row) }
-            }
-        } catch {
-            throw Problem(error)
-        }
-    }
+    /// Tells of the winning rows of a kind that nodes list when they start, such as timers: those on the disk now, and
+/// each that comes later. The task that it returns ends when the disk has been read.
+@discardableResult
+package func follow<Owner, Name, Value>(_ kind: Kind<Owner, Name, Value>, _ observer: @escaping @CoreActor (Row<Owner, Name, Value>) -> Void) -> Task<Void, Never> {
+// The disk may give an earlier version of a record that changes while it is being read.
+var changedWhileReading: Set<RecordKey>? = []
+observe(kind) { commit in
+guard commit.isWinner, let row = commit.row else { return }
+changedWhileReading?.insert(kind.key(row.owner, row.name).address.key)
+observer(row) }
+func visit(_ record: Record) {
+guard record.key.kind == kind.code, changedWhileReading?.contains(record.key) == false, let row = decoder.row(kind, from: record) else { return }
+observer(row) }
+return CoreActor.spawn { [self] in
+while (try? await node.forEachListedRecord(visit)) == nil { await sleep(for: .seconds(1)) }
+changedWhileReading = nil } }
 
     private func ownRecord(at address: RecordAddress) -> Record? { node.registers[address.partition, address.key] }
 }

@@ -59,7 +59,13 @@ package final class Records {
     /// The time since which the cluster has been able to take an owner's writes, as far as this node knows.
     package func servedSince(for owner: some RecordOwner) -> UnixMilliseconds { node.servedSince(owner.scope.shard) }
 
-    func call<Request: PartitionCall>(_ request: Request) async throws(Problem) -> Request.Reply {
+    /// Runs the rules of pushing on this node's copy of the log. `send` makes one attempt at one delivery.
+package func startDispatching(with dispatcher: Dispatcher, send: @escaping DispatchDriver.Sender) -> DispatchDriver {
+let driver = DispatchDriver(node: node, dispatcher: dispatcher, send: send)
+driver.start()
+return driver }
+
+func call<Request: PartitionCall>(_ request: Request) async throws(Problem) -> Request.Reply {
         do {
             return try await node.call(request)
         } catch {

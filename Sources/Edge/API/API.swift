@@ -19,7 +19,7 @@ package final class API {
     static let emptyStartupWait = Duration.milliseconds(250)
 
     private let node: ClusterNode
-    private let messaging: Messaging
+    private let operatorTokens: OperatorTokens
     private let telemetry: Telemetry
     private let minimumCopies: Int
     private let logger: Logger
@@ -29,47 +29,16 @@ package final class API {
     private let proxies: TrustedProxies
     private nonisolated let crossOrigin: CrossOriginPolicy
 
-    package init(
-        node: ClusterNode, messaging: Messaging, monitoring: Monitoring, push: PushService, settings: ServerSettings,
-        limits: HTTPLimits, logger: Logger
-    ) throws {
-        self.node = node
-        self.messaging = messaging
-        telemetry = monitoring.telemetry
-        let courier = push.courier
-        minimumCopies = settings.minCopies
-        self.logger = logger
-        proxies = TrustedProxies(networks: settings.clients.trustedProxies)
-        crossOrigin = CrossOriginPolicy(settings)
-        let services = Services(
-            node: node, messaging: messaging, monitoring: monitoring, courier: courier,
-            streams: StreamHub(messaging: messaging, connectionLimit: limits.maxConnections),
-            client: try HTTPClient(loop: CoreActor.loop, caFile: settings.caFile), settings: settings, logger: logger)
-        gate = Gate(services)
-        let groups = [
-            ClusterRoutes(node: node, messaging: messaging).routes,
-            UserRoutes(messaging: messaging).routes,
-            AccountRoutes(messaging: messaging).routes,
-            TopicRoutes(messaging: messaging).routes,
-            DeviceRoutes(messaging: messaging).routes,
-            DeliveryRoutes(node: node, messaging: messaging, courier: courier, publicURL: settings.publicURL).routes,
-            MessageRoutes(messaging: messaging).routes,
-            SearchRoutes(messaging: messaging).routes,
-            WebPushRoutes(keys: VAPIDKeys(messaging.keys)).routes,
-            FeedRoutes(messaging: messaging, streams: services.streams).routes,
-            CheckRoutes(services: services).routes,
-            SeriesRoutes(services: services).routes,
-            InfluxRoutes(services: services).routes,
-            PrometheusRoutes(services: services, push: push).routes,
-            TCMRoutes(messaging: messaging).routes,
-            gate.routes,
-            WebAppRoutes().routes,
-            OpenAPIRoutes().routes,
-            HookRoutes(services).routes,
-            GotifyRoutes(services).routes,
-            NtfyRoutes(services).routes,
-        ]
-        router = Router(groups.flatMap(\.self))
+    package init(routes: [Route], gate: Gate, node: ClusterNode, operatorTokens: OperatorTokens, telemetry: Telemetry, settings: ServerSettings, logger: Logger) {
+self.gate = gate
+self.node = node
+self.operatorTokens = operatorTokens
+self.telemetry = telemetry
+self.logger = logger
+minimumCopies = settings.minCopies
+proxies = TrustedProxies(networks: settings.clients.trustedProxies)
+crossOrigin = CrossOriginPolicy(settings)
+router = Router(routes)
         for route in router.all { route.meter = telemetry.meter(forRoute: route.signature) }
     }
 
@@ -124,8 +93,8 @@ package final class API {
 
     private func run(_ route: Route, _ request: Request) async throws -> HTTPResponse {
         if case .probe(let handler) = route.access { return try await handler(request) }
-        if !messaging.isReady { try await waitUntilReady() }
-        guard !messaging.isDirectoryStale else {
+        if !operatorTokens.isShared { try await waitUntilReady() }
+        guard !node.isDirectoryStale else {
             throw Problem(
                 status: 503, code: "storage_failing",
                 detail: "This node's disk refuses writes, so it cannot tell who is signed in. Use another node.")
@@ -134,10 +103,9 @@ package final class API {
         case .probe(let handler), .anyone(let handler):
             return try await handler(request)
         case .operator(let handler):
-            guard case .operator = try await gate.principal(of: request.http, in: route.dialect) else {
-                throw Problem.forbidden("This route needs the operator's token.")
-            }
-            return try await handler(request)
+            guard case .operator(let proof) = try await gate.principal(of: request.http, in: route.dialect) else {
+throw Problem.forbidden("This route needs the operator's token.") }
+return try await handler(request, proof)
         case .user(let permission, let handler):
             var principal = try gate.knownPrincipal(of: request.http, in: route.dialect)
             if principal == nil { principal = try await gate.principal(of: request.http, in: route.dialect) }
@@ -146,7 +114,7 @@ package final class API {
                     "The operator's token manages users and the cluster, and has no topics. Make a user with "
                         + "POST /api/v1/users, and a token with POST /api/v1/users/{user}/tokens.")
             }
-            try permission.check(caller)
+            try caller.require(permission)
             guard permission == .read, route.method == "GET" else { return try await handler(request, caller) }
             return try await readTurns.take(for: caller.user) { try await handler(request, caller) }
         }
@@ -154,8 +122,8 @@ package final class API {
 
     private func waitUntilReady() async throws(Problem) {
         let start = SystemClock.monotonic
-        while !messaging.isReady {
-            let patience = node.replica.holding(of: .directory).isWhole ? Self.startupWait : Self.emptyStartupWait
+        while !operatorTokens.isShared {
+            let patience = node.holding(of: .directory).isWhole ? Self.startupWait : Self.emptyStartupWait
             guard SystemClock.monotonic - start < patience else { throw ClusterRoutes.starting }
             await CoreActor.loop.sleep(for: .milliseconds(20))
         }

@@ -1,6 +1,6 @@
 import TocsinReplication
 
-/// The timers of the topics that a node holds: pages to repeat and delayed messages to release.
+/// The timers of the topics that a node holds: pages to repeat.
 ///
 /// Every replica keeps one, from the same records, so a timer outlives any node. The topic's owner runs it when it is
 /// due, and each standby `DispatchLimits.standbyPatience` later for each rank. What a timer writes has a derived key,
@@ -36,19 +36,17 @@ package struct Timetable: Sendable {
         func repeatNumber(at time: UnixMilliseconds) -> Int64 { (time - start.time) / interval.milliseconds }
     }
 
-    package enum Job: Equatable, Sendable {
-        /// Repeats that were missed, while no replica was up, are not made up for.
-        case repeatPage(topic: Scope, messageID: String, number: Int64)
-        /// It is offered again after `retryDelay` until its record changes.
-        case release(RecordKey)
-    }
+    /// A repeat to make. Those that were missed, while no replica was up, are not made up for.
+package struct Job: Equatable, Sendable {
+package let topic: Scope
+package let messageID: String
+package let number: Int64 }
 
     package static let retryDelay = Duration.seconds(1)
 
     private var pages: [Incident: (page: Page, lastRepeat: Int64)] = [:]
     private var ends: [Incident: (stamp: Stamp, expiry: UnixMilliseconds)] = [:]
-    private var delayed: [RecordKey: UnixMilliseconds] = [:]
-    private var retryAt: [RecordKey: UnixMilliseconds] = [:]
+    
 
     package init() {}
 
@@ -69,10 +67,7 @@ package struct Timetable: Sendable {
         if pages[incident].map({ $0.page.start <= stamp }) ?? false { pages[incident] = nil }
     }
 
-    /// Takes the winning version of a delayed message. Nil means that it was cancelled or has been released.
-    package mutating func delayChanged(_ key: RecordKey, dueAt: UnixMilliseconds?) {
-        (delayed[key], retryAt[key]) = (dueAt, nil)
-    }
+    
 
     /// Whether a message's page has been neither ended nor replaced.
     package func isPaging(_ messageID: String, for incident: Incident) -> Bool {
@@ -92,13 +87,7 @@ package struct Timetable: Sendable {
             let number = entry.page.repeatNumber(at: time)
             guard number > entry.lastRepeat else { continue }
             pages[incident]?.lastRepeat = number
-            jobs.append(.repeatPage(topic: incident.topic, messageID: entry.page.messageID, number: number))
-        }
-        for (key, dueAt) in delayed.filter({ $0.value <= now }).sorted(by: { $0.key < $1.key }) {
-            guard retryAt[key] ?? now <= now, let time = ownTime(for: key.scope), dueAt <= time else { continue }
-            retryAt[key] = now + Self.retryDelay.milliseconds
-            jobs.append(.release(key))
-        }
+            jobs.append(Job(topic: incident.topic, messageID: entry.page.messageID, number: number)) }
         return jobs
     }
 
@@ -107,7 +96,6 @@ package struct Timetable: Sendable {
         // A page's last repeat may still be on its way when its time runs out.
         pages = pages.filter { $1.page.until + DispatchLimits.sendTimeout.milliseconds > time && isHeld($0.topic) }
         ends = ends.filter { $1.expiry > time && isHeld($0.topic) }
-        delayed = delayed.filter { isHeld($0.key.scope) }
-        retryAt = retryAt.filter { [delayed] in delayed[$0.key] != nil }
+        
     }
 }

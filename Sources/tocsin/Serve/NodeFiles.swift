@@ -81,7 +81,7 @@ struct NodeFiles {
     }
 
     private var lastKnownPeers: [HostPort] {
-        ((try? folder.lines(of: ClusterNode.peersFileName)) ?? []).compactMap { try? HostPort(parsing: $0) }
+        ((try? folder.lines(of: StoreQueue.peersFileName)) ?? []).compactMap { try? HostPort(parsing: $0) }
     }
 
     private func open() throws -> (RecordStore, StoreContents) {

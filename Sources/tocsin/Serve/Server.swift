@@ -34,9 +34,11 @@ final class Server {
     private let logger: Logger
     private let files: NodeFiles
     private let node: ClusterNode
-    private let messaging: Messaging
+    private let domain: Domain
     private let monitoring: Monitoring
     private let push: PushService
+private let readMarkWaker: ReadMarkWaker
+private let ntfyRelay: NtfyRelay?
     private let http: HTTPServer
     private let certificate: CertificateWatcher?
     private let (endings, ending) = AsyncStream<Ending>.makeStream(bufferingPolicy: .bufferingOldest(1))
@@ -53,22 +55,19 @@ final class Server {
         }
         let node = try Self.makeNode(settings: settings, files: files, fileLimit: fileLimit, logger: logger)
         self.node = node
-        node.release = Release.version
-        messaging = Messaging(
-            node: node, settings: .init(operatorToken: try files.operatorToken(), publishRate: settings.rateLimit),
-            logger: logger)
-        let providers = try Providers.make(settings: settings, keys: messaging.keys) { node.time }
-        let courier = Courier(node: node, messaging: messaging, providers: providers, logger: logger)
-        push = PushService(node: node, messaging: messaging, courier: courier)
-        monitoring = try Monitoring(messaging: messaging, settings: settings, logger: logger)
-        courier.onAnswer = { [telemetry = monitoring.telemetry] platform, answer, duration in
-            telemetry.pushed(to: platform, outcome: .init(answer.verdict), answer: answer.text, after: duration)
-        }
-        let limits = HTTPLimits(fileLimit: fileLimit)
-        let api = try API(
-            node: node, messaging: messaging, monitoring: monitoring, push: push, settings: settings, limits: limits,
-            logger: logger)
-        self.api = api
+        let domain = try Domain(node: node, settings: settings, operatorToken: try files.operatorToken(), logger: logger)
+self.domain = domain
+monitoring = try Monitoring(node: node, folder: files.folder, domain: domain, settings: settings, logger: logger)
+let courier = Courier(records: domain.records, devices: domain.devices, timers: domain.timers, presence: domain.presence, quietTimes: domain.quietTimes, unreadCounts: domain.unreadCounts, trails: domain.trails, providers: domain.providers, logger: logger) { [telemetry = monitoring.telemetry] platform, answer, duration in
+telemetry.pushed(to: platform, outcome: .init(answer.verdict), answer: answer.text, after: duration) }
+push = PushService(records: domain.records, devices: domain.devices, held: domain.held, audiences: domain.audiences, courier: courier)
+readMarkWaker = ReadMarkWaker(records: domain.records, marks: domain.marks, devices: domain.devices, presence: domain.presence, courier: courier)
+let client = try HTTPClient(loop: CoreActor.loop, caFile: settings.caFile)
+ntfyRelay = NtfyRelay(settings: settings, records: domain.records, typedNames: TypedNames(records: domain.records, topics: domain.topics), client: client, logger: logger)
+let limits = HTTPLimits(fileLimit: fileLimit)
+let streams = StreamHub(node: node, feed: domain.feed, cursors: domain.cursors, tokens: domain.tokens, presence: domain.presence, connectionLimit: limits.maxConnections)
+let api = Edge(node: node, domain: domain, monitoring: monitoring, courier: courier, push: push, streams: streams, client: client, settings: settings, logger: logger).makeAPI()
+self.api = api
         http = HTTPServer(
             loop: CoreActor.loop, connectionLoops: (0..<settings.loops).map { EventLoop(name: "tocsin-loop\($0 + 1)") },
             limits: limits, refusal: { api.response(to: $0) },
@@ -90,15 +89,20 @@ final class Server {
                 "node": node.name, "url": "\(scheme)://\(address)", "data": settings.dataDirectory,
                 "version": node.release,
             ])
-        node.onDeparture = { self.depart(because: $0) }
-        node.observe { if $0 == .becameReady { self.explainFirstSignIn(at: address) } }
-        node.start()
+        domain.records.whenReady { self.explainFirstSignIn(at: address) }
+domain.start()
+monitoring.start()
+push.start()
+readMarkWaker.start()
+ntfyRelay?.start()
+node.start(selfReport: monitoring.telemetry, onDeparture: depart)
         let ending = await endings.first { @Sendable _ in true } ?? .stop(status: 0)
         monitoring.stopWatching()
         let pushes = Task { await push.stop(grace: Self.stopGrace) }
         await http.shutDown(grace: Self.stopGrace)
-        await monitoring.finishForwarding(within: Self.forwardingGrace)
-        await pushes.value
+        await monitoring.forwarder?.drain(within: Self.forwardingGrace)
+await pushes.value
+await domain.trails.stop()
         await node.stop()
         for watcher in watchers { watcher.close() }
         logger.info("Stopped")
@@ -116,12 +120,11 @@ final class Server {
         let address = peers == nil ? "" : try advertisedAddress(settings).description
         if peers != nil { logger.info("Listening for peers", ["address": settings.peerListen, "advertised": address]) }
         let clock = WallClock(offsetFile: settings.clockOffsetFile)
-        return try ClusterNode(
-            name: try files.name(),
+        let name = try files.name()
+return try ClusterNode(name: name,
             profile: MemberProfile(address: address, zone: settings.zone, replicaCount: settings.replicas),
-            peers: peers, folder: files.folder, store: store, contents: contents,
-            wallClock: { clock.milliseconds }, logger: logger)
-    }
+            release: Release.version, seed: .random(in: .min ... .max), disk: StoreQueue(store: store, folder: files.folder, logger: logger), contents: contents, entryText: SearchText.text, clock: MachineClock { clock.milliseconds }, logger: logger) { incarnation in
+try peers.map { try PeerNetwork($0, name: name, incarnation: incarnation, logger: logger) } } }
 
     private static func advertisedAddress(_ settings: ServerSettings) throws -> HostPort {
         let address = settings.advertise ?? settings.peerListen
@@ -160,10 +163,10 @@ final class Server {
                 await CoreActor.loop.sleep(for: Self.farewellDelay)
                 end(.stop(status: 0))
             }
-        case .nameTaken(let witness):
+        case .nameTaken(let peer):
             logger.error(
                 "This node's name is in use by another node that is running. Give this one another --node and an "
-                    + "empty data folder", ["node": node.name, "peer": witness])
+                    + "empty data folder", ["node": node.name, "peer": peer])
             end(.stop(status: 1))
         case .databaseCorrupt(let cause):
             // With nobody to refill it, whatever can still be read is better than nothing.
@@ -176,7 +179,7 @@ final class Server {
     }
 
     private func explainFirstSignIn(at address: HostPort) {
-        guard !messaging.users.exist else { return }
+        guard !domain.users.exist else { return }
         // Container runtimes merge both outputs into one log, where prose would break the parser.
         guard settings.logFormat == .text else {
             return logger.info("There are no users yet. Make one at POST /api/v1/users with the operator's token")

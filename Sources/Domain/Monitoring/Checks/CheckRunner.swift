@@ -1,56 +1,59 @@
-import TocsinCluster
-import TocsinEventLoop
-import TocsinMessaging
-import TocsinReplication
-
 /// Raises and resolves the alarms of the checks that this node holds.
 @CoreActor
-final class CheckRunner {
+package final class CheckRunner {
     static let concurrencyLimit = 128
     static let retryMilliseconds: Int64 = 1000
     /// How long a node that may be cut off waits before it takes silence for an alarm after all.
     static let isolationPatienceMilliseconds: Int64 = 10_000
 
-    let rota: Rota
-    private let node: ClusterNode
+    private let records: Records
     private let announcer: Announcer
+    private let stallGuard: StallGuard
+    private let scheduler: Scheduler<WatcherID>
 
-    init(messaging: Messaging) {
-        node = messaging.records.node
-        announcer = Announcer(messaging: messaging, source: "check")
-        rota = Rota(node: node, concurrencyLimit: Self.concurrencyLimit)
-        rota.attend = attend
-        for shard in Partition.shards {
-            for record in node.replica.registers.records(.check, of: shard) { changed(record.key) }
-        }
+    package init(records: Records, held: HeldTopics, publisher: Publisher, stallGuard: StallGuard) {
+        self.records = records
+        self.stallGuard = stallGuard
+        announcer = Announcer(held: held, publisher: publisher, source: "check")
+        scheduler = Scheduler(records: records, concurrencyLimit: Self.concurrencyLimit)
     }
 
-    func changed(_ key: RecordKey) {
-        guard CheckState.kinds.contains(key.kind) else { return }
-        let check = key.sibling(.check)
-        rota.set(CheckState(check) { node[held: $0] }?.nextStep()?.time, for: check)
+    package func start() {
+        for row in records.rows(Kinds.check) { schedule(row.name, in: row.owner) }
+        records.observe(Kinds.check) { self.schedule($0.name, in: $0.owner) }
+        records.observe(Kinds.checkBoard) { self.schedule($0.name, in: $0.owner) }
+        for kind in CheckState.pingKinds { records.observe(kind) { self.schedule($0.name, in: $0.owner) } }
+        scheduler.start(while: stallGuard.allowsAlarms, run)
     }
 
-    private func attend(to key: RecordKey) async -> UnixMilliseconds? {
-        let shard = key.scope.shard
-        guard let own = CheckState(key, reading: { node[held: $0] })?.nextStep(servedSince: node.servedSince(shard))
-        else { return nil }
-        guard own.time <= node.time else {
+    /// Call it as the node stops taking requests, since pings that it turns away are no silence.
+    package func stop() { scheduler.stop() }
+
+    private func schedule(_ name: String, in topic: TopicID) {
+        let id = WatcherID(topic: topic, name: name)
+        scheduler.set(ownState(of: id)?.nextStep()?.time, for: id)
+    }
+
+    private func ownState(of id: WatcherID) -> CheckState? { CheckState(id, from: records[CheckState.addresses(of: id)]) }
+
+    private func run(_ id: WatcherID) async -> UnixMilliseconds? {
+        guard let own = ownState(of: id)?.nextStep(servedSince: records.servedSince(for: id.topic)) else { return nil }
+        guard own.time <= records.time else {
             // A peer may yet tell of having served the shard all along, which would bring the time forward.
-            let served = node.time - node.servedSince(shard)
-            return min(own.time, node.time + max(served, Self.retryMilliseconds))
+            let served = records.time - records.servedSince(for: id.topic)
+            return min(own.time, records.time + max(served, Self.retryMilliseconds))
         }
         // A ping may be on other replicas alone, and another owner may have acted already.
-        let testimony = await node.testimony(on: CheckState.keys(of: key), in: shard)
-        let state = CheckState(key) { testimony.records[$0] }
-        guard let step = state?.nextStep(servedSince: node.servedSince(shard)), step.time <= node.time,
-            testimony.isConclusive || !step.isForSilence
-                || step.time + Self.isolationPatienceMilliseconds <= node.time
-        else { return node.time + Self.retryMilliseconds }
-        let board = key.sibling(.checkBoard)
-        try? await announcer.announce(
-            [step.transition], on: board, after: testimony.records[board], through: step.through)
+        let (found, isConclusive) = await records.quorumRead(CheckState.addresses(of: id), of: id.topic)
+        let step = CheckState(id, from: found)?.nextStep(servedSince: records.servedSince(for: id.topic))
+        if let step {
+            let patience = step.isForSilence && !isConclusive ? Self.isolationPatienceMilliseconds : 0
+            if step.time + patience <= records.time {
+                try? await announcer.announce(
+                    [step.transition], on: Kinds.checkBoard.key(id), as: found, through: step.through)
+            }
+        }
         // After a success the board's record sets the next time, and this one finds nothing to do.
-        return node.time + Self.retryMilliseconds
+        return records.time + Self.retryMilliseconds
     }
 }

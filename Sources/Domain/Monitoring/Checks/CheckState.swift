@@ -14,38 +14,47 @@ struct CheckState: Sendable {
         var isForSilence = false
     }
 
-    static let pingKinds: [RecordKind] = [.checkStart, .checkSuccess, .checkFailure]
-    static let kinds: [RecordKind] = [.check, .checkBoard] + pingKinds
+    /// A ping, and the stamp that orders it among the others.
+@dynamicMemberLookup
+struct StampedPing: Sendable {
+let ping: StoredPing
+let stamp: Stamp
+
+subscript<Value>(dynamicMember field: KeyPath<StoredPing, Value>) -> Value { ping[keyPath: field] } }
+
+static let pingKinds = [Kinds.checkStart, Kinds.checkSuccess, Kinds.checkFailure]
+static let kinds: [any AnyKind] = [Kinds.check, Kinds.checkBoard] + pingKinds
     /// After an outage, a job that is due again this soon is waited for.
     static let nextRunPatience: Int64 = 300_000
 
-    let key: RecordKey
-    let watcher: Watcher<CheckSettings>
+    let id: WatcherID
+let watcher: Watcher<CheckSettings>
     /// Nil once the check has been deleted.
     let schedule: Schedule?
     private let board: Board
-    private let start: StoredPing?
-    private let success: StoredPing?
-    private let failure: StoredPing?
+    private let start: StampedPing?
+private let success: StampedPing?
+private let failure: StampedPing?
 
-    /// Nil if there has never been such a check.
-    init?(_ key: RecordKey, reading record: (RecordKey) -> Record?) {
-        guard let watcher: Watcher<CheckSettings> = record(key)?.decoded() else { return nil }
-        func ping(_ kind: RecordKind) -> StoredPing? {
-            guard let found = record(key.sibling(kind)), var ping: StoredPing = found.decoded() else { return nil }
-            ping.stamp = found.stamp
-            return ping.generation == watcher.generation ? ping : nil
-        }
-        (self.key, self.watcher) = (key, watcher)
-        schedule = watcher.settings.flatMap { try? Schedule($0) }
-        board = Board(record(key.sibling(.checkBoard)))
-        (start, success, failure) = (ping(.checkStart), ping(.checkSuccess), ping(.checkFailure))
-    }
+/// Nil if there has never been such a check.
+init?(_ id: WatcherID, from found: RecordSet) {
+guard let watcher = found[Kinds.check.key(id)]?.value else { return nil }
+func ping(_ kind: Kind<TopicID, String, StoredPing?>) -> StampedPing? {
+guard let row = found[kind.key(id)], let ping = row.value, ping.generation == watcher.generation else { return nil }
+return StampedPing(ping: ping, stamp: row.stamp) }
+self.id = id
+self.watcher = watcher
+schedule = watcher.settings.flatMap { try? Schedule($0) }
+board = found[Kinds.checkBoard.key(id)]?.value ?? Board()
+start = ping(Kinds.checkStart)
+success = ping(Kinds.checkSuccess)
+failure = ping(Kinds.checkFailure) }
 
-    static func keys(of key: RecordKey) -> [RecordKey] { kinds.map(key.sibling) }
+static func addresses(of id: WatcherID) -> [RecordAddress] {
+[Kinds.check.key(id).address, Kinds.checkBoard.key(id).address] + pingKinds.map { $0.key(id).address } }
 
     /// The start of a run that has not ended. One that arrives after its own end does not count.
-    var running: StoredPing? {
+    var running: StampedPing? {
         guard let start, start.stamp > lastEnd?.stamp ?? .zero else { return nil }
         return !start.run.isEmpty && [success?.run, failure?.run].contains(start.run) ? nil : start
     }
@@ -56,7 +65,7 @@ struct CheckState: Sendable {
         let isOpen = board.open.contains { $0.edition == watcher.generation } && recovery == nil
         let status: Check.Status = hasFailed || isOpen ? .down : success == nil ? .new : .up
         var check = Check(
-            name: watcher.name, topicId: TopicID(key.scope).description, status: status, settings: schedule.settings)
+            name: watcher.name, topicId: id.topic.description, status: status, settings: schedule.settings)
         check.lastPing = lastEnd.map {
             Check.Ping(
                 at: Timestamp(milliseconds: $0.time), succeeded: !hasFailed, exitStatus: $0.exitStatus,
@@ -96,10 +105,10 @@ struct CheckState: Sendable {
 
     private var hasFailed: Bool { failure.map { $0.stamp >= success?.stamp ?? .zero } ?? false }
 
-    private var lastEnd: StoredPing? { hasFailed ? failure : success }
+    private var lastEnd: StampedPing? { hasFailed ? failure : success }
 
     /// The good ping that ends an open incident.
-    private var recovery: StoredPing? { success.flatMap { !hasFailed && $0.stamp > board.through ? $0 : nil } }
+    private var recovery: StampedPing? { success.flatMap { !hasFailed && $0.stamp > board.through ? $0 : nil } }
 
     private func silence(in schedule: Schedule) -> Step? {
         let isPinged = success?.time ?? 0 >= watcher.since
@@ -129,7 +138,7 @@ struct CheckState: Sendable {
         Step(time: time, transition: .resolved(subject: "", title: title, body: body), through: through)
     }
 
-    private static func account(of ping: StoredPing, as verb: String) -> String {
+    private static func account(of ping: StampedPing, as verb: String) -> String {
         let status = ping.exitStatus.flatMap { $0 == 0 ? nil : " with exit status \($0)" } ?? ""
         let duration = ping.durationMilliseconds.map { " after \(Phrase.time(milliseconds: $0))" } ?? ""
         let output = verb == "failed" ? ping.output.withoutOuterSpaces : ""
@@ -137,7 +146,4 @@ struct CheckState: Sendable {
     }
 }
 
-extension RecordKey {
-    /// The key of another kind with the same scope and name.
-    func sibling(_ kind: RecordKind) -> RecordKey { RecordKey(kind, scope, name) }
-}
+

@@ -18,13 +18,11 @@ package struct Ping: Equatable, Sendable {
             self = signal
         }
 
-        var kind: RecordKind {
-            switch self {
-            case .start: .checkStart
-            case .success, .exit(status: 0): .checkSuccess
-            case .failure, .exit: .checkFailure
-            }
-        }
+        var kind: Kind<TopicID, String, StoredPing?> {
+switch self {
+case .start: Kinds.checkStart
+case .success, .exit(status: 0): Kinds.checkSuccess
+case .failure, .exit: Kinds.checkFailure } }
     }
 
     package static let outputByteLimit = 4096
@@ -48,39 +46,6 @@ package struct Ping: Equatable, Sendable {
     var exitStatus: Int? { if case .exit(let status) = signal { Int(status) } else { nil } }
 }
 
-/// The value of a ping's record.
-struct StoredPing: Equatable, Sendable, WireCodable {
-    /// The check's. A ping from before its name was used again does not count.
-    let generation: Int64
-    /// Apart from the stamp, which a clock that was once ahead would keep ahead.
-    let time: UnixMilliseconds
-    let run: String
-    let exitStatus: Int?
-    let durationMilliseconds: Int64?
-    let output: String
-    /// The record's.
-    var stamp = Stamp.zero
-
-    init(_ ping: Ping, generation: Int64, at time: UnixMilliseconds) {
-        (self.generation, self.time, run) = (generation, time, ping.run)
-        (exitStatus, durationMilliseconds, output) = (ping.exitStatus, ping.durationMilliseconds, ping.output)
-    }
-
-    init(from reader: inout ByteReader) throws(WireError) {
-        (generation, time, run) = (try reader.number(), try reader.number(), try reader.text())
-        exitStatus = try reader.flag() ? Int(try reader.number()) : nil
-        durationMilliseconds = try reader.flag() ? try reader.number() : nil
-        output = try reader.text()
-    }
-
-    func write(to writer: inout ByteWriter) {
-        writer.write(number: generation)
-        writer.write(number: time)
-        writer.write(run)
-        for number in [exitStatus.map(Int64.init), durationMilliseconds] {
-            writer.write(number != nil)
-            if let number { writer.write(number: number) }
-        }
-        writer.write(output)
-    }
-}
+extension StoredPing {
+init(_ ping: Ping, generation: Int64, at time: UnixMilliseconds) {
+self.init(generation: generation, time: time, run: ping.run, exitStatus: ping.exitStatus, durationMilliseconds: ping.durationMilliseconds, output: ping.output) } }

@@ -7,12 +7,12 @@ struct PingTicket: Equatable {
     static let keyPurpose = "ping"
     private static let signatureByteCount = 16
 
-    let check: RecordKey
+    let check: WatcherID
     let generation: Int64
 
     func text(signedWith key: [UInt8]) -> String {
         var writer = ByteWriter()
-        writer.write(check.scope)
+        writer.write(check.topic)
         writer.write(check.name)
         writer.write(number: generation)
         return Base64.encodeURL(writer.bytes + HMAC.sha256(writer.bytes, key: key).prefix(Self.signatureByteCount))
@@ -23,10 +23,10 @@ extension PingTicket {
     /// Nil unless one of the keys signed it.
     init?(_ text: String, keys: [[UInt8]]) {
         var reader = ByteReader(Base64.decodeURL(text) ?? [])
-        guard let scope: Scope = try? reader.read(), let name = try? reader.text(),
+        guard let topic: TopicID = try? reader.read(), let name = try? reader.text(),
             let generation = try? reader.number()
         else { return nil }
-        self.init(check: RecordKey(.check, scope, name), generation: generation)
+        self.init(check: WatcherID(topic: topic, name: name), generation: generation)
         guard keys.contains(where: { constantTimeEqual(Array(self.text(signedWith: $0).utf8), Array(text.utf8)) })
         else { return nil }
     }

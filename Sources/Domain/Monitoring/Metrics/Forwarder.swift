@@ -7,7 +7,7 @@ import TocsinUnicode
 
 /// Passes points on to an InfluxDB server, in order. What it has not sent is in memory alone.
 @CoreActor
-final class Forwarder {
+package final class Forwarder {
     /// Beyond it the oldest batches are dropped.
     static let backlogByteLimit = 64 << 20
     /// One user's small batches are joined up to this size. A server may refuse a whole request for one line.
@@ -29,7 +29,7 @@ final class Forwarder {
     private var isSending = false
     private var failureLog = RepeatFilter()
 
-    init(url: String, token: String?, client: HTTPClient, logger: Logger) {
+    package init(url: String, token: String?, client: HTTPClient, logger: Logger) {
         self.url = url
         self.client = client
         self.logger = logger
@@ -61,7 +61,7 @@ final class Forwarder {
     }
 
     /// Returns when all has been sent, or the time is up.
-    func drain(within grace: Duration) async {
+    package func drain(within grace: Duration) async {
         let deadline = SystemClock.monotonic + grace
         while isSending, SystemClock.monotonic < deadline { await CoreActor.loop.sleep(for: .milliseconds(10)) }
     }

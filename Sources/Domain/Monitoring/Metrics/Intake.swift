@@ -28,11 +28,13 @@ package final class Intake {
     private let registry: SeriesRegistry
     private let symptoms: Symptoms
     private let forwarder: Forwarder?
+private let rates: PublishRates
     private let worker = WorkerThread(name: "tocsin-metrics")
     private let semaphore = AsyncSemaphore(capacity: workingByteLimit, waitingLimit: waitingLimit)
     private var heldByteCount = 0
 
-    init(records: Records, registry: SeriesRegistry, symptoms: Symptoms, forwarder: Forwarder?) {
+    package init(records: Records, registry: SeriesRegistry, symptoms: Symptoms, forwarder: Forwarder?, rates: PublishRates) {
+self.rates = rates
         self.records = records
         self.registry = registry
         self.symptoms = symptoms
@@ -43,9 +45,9 @@ package final class Intake {
     ///
     /// - Parameter repeatKey: Makes points without a timestamp count once too, if the batch comes again within their minute.
     package func write(
-        _ body: [UInt8], isGzipped: Bool, charset: String?, precision: Precision, for user: UserID, repeatKey: String?,
-        copies: CopyCount
-    ) async throws(Problem) {
+        _ body: [UInt8], isGzipped: Bool, charset: String?, precision: Precision, from caller: Caller, repeatKey: String?, copies: CopyCount) async throws(Problem) {
+try caller.require(.writeMetrics)
+try rates.count(caller)
         guard !symptoms.isDiskReservedForAlerts else {
             throw Problem(
                 status: 503, code: "storage_failing",
@@ -56,28 +58,29 @@ package final class Intake {
         defer { heldByteCount -= body.count }
         let weight = min(body.count * (isGzipped ? Gzip.greatestRatio : 1), MetricLimits.batchBytes)
         try await semaphore.run(weight: weight) { () throws(Problem) in
-            let now = records.node.time
+            let now = records.time
             let batch = try await worker.answer {
                 let lines = try Self.text(of: isGzipped ? try Self.inflate(body) : body, charset: charset)
                 return MetricBatch(lines, precision: precision, at: now)
             }
-            try await store(batch, for: user, repeatKey: repeatKey.map { Array($0.utf8) }, copies: copies)
+            try await store(batch, for: caller.user, repeatKey: repeatKey.map { Array($0.utf8) }, copies: copies)
         }
     }
 
     private func store(_ batch: MetricBatch, for user: UserID, repeatKey: [UInt8]?, copies: CopyCount)
         async throws(Problem)
     {
-        let (admitted, entries) = try await registry.admit(batch.series, of: user)
+        let admission = try await registry.admit(batch.series, of: user)
+let admitted = admission.isAdmitted
         let isForwarded = forwarder != nil
-        let (drafts, lines) = try await worker.answer {
+        let (writes, lines) = try await worker.answer {
             (
-                batch.drafts(for: user, admitted: admitted, repeatKey: repeatKey),
+                batch.writes(for: user, admitted: admitted, repeatKey: repeatKey),
                 isForwarded ? batch.lines(admitted: admitted, of: user.description) : []
             )
         }
-        try await write(entries + drafts, to: user.scope.shard, copies: copies)
-        registry.recorded(entries, of: user)
+        try await write(admission.writes + writes, by: user, copies: copies)
+registry.recorded(admission, of: user)
         forwarder?.add(lines, from: user)
         var refusals = batch.refusals
         for (series, isAdmitted) in zip(batch.series, admitted) {
@@ -92,18 +95,18 @@ package final class Intake {
         guard let (lineStart, reason) = refusals.first else { return }
         let account = try await worker.answer { batch.account(ofLineAt: lineStart, reason: reason) }
         throw .invalid(
-            "points", "\(drafts.isEmpty ? "nothing written" : "partial write"): \(account). dropped=\(refusals.count)")
+            "points", "\(writes.isEmpty ? "nothing written" : "partial write"): \(account). dropped=\(refusals.count)")
     }
 
-    private func write(_ drafts: [Draft], to shard: Partition, copies: CopyCount) async throws(Problem) {
-        var rest = drafts[...]
+    private func write(_ writes: [RecordWrite], by user: UserID, copies: CopyCount) async throws(Problem) {
+        var rest = writes[...]
         while !rest.isEmpty {
             var room = Self.writeByteLimit
-            let part = rest.prefix(Self.writeRecordLimit).prefix { draft in
-                defer { room -= draft.value.count }
+            let part = rest.prefix(Self.writeRecordLimit).prefix { write in
+                defer { room -= write.valueByteCount }
                 return room > 0
             }
-            try await records.write(Array(part), to: shard, copies: copies)
+            try await records.write(Array(part), by: .user(user), copies: copies)
             rest = rest.dropFirst(part.count)
         }
     }

@@ -17,30 +17,25 @@ extension MetricBatch {
     /// - Parameters:
     ///   - admitted: For each series.
     ///   - repeatKey: Tells equal batches apart. Without one, points that have no timestamp get a random name.
-    func drafts(for user: UserID, admitted: [Bool], repeatKey: [UInt8]?) -> [Draft] {
+    func writes(for user: UserID, admitted: [Bool], repeatKey: [UInt8]?) -> [RecordWrite] {
         let hash = derivedHash("batch", SHA256.hash(text), Array(String(precision.nanoseconds).utf8), repeatKey ?? [])
         let salt = repeatKey ?? SecureRandom.bytes(16)
         let names = [true: hash, false: derivedHash("untimed", hash, salt)].mapValues {
             Base62.digits(from: $0, count: 15)
         }
-        var scopes: [String: Scope] = [:]
-        var drafts: [Draft] = []
+        var measurements: [String: MeasurementID] = [:]
+var writes: [RecordWrite] = []
         let places = Dictionary(grouping: summaries.indices) { index in
             let cell = summaries[index].cell
             return Place(measurement: series[cell.series].name.measurement, minute: cell.minute, isTimed: cell.isTimed)
         }
         for (place, indices) in places {
-            let scope = scopes[place.measurement] ?? user.scope(ofMeasurement: place.measurement)
-            scopes[place.measurement] = scope
+            let measurement = measurements[place.measurement] ?? MeasurementID(place.measurement, of: user)
+measurements[place.measurement] = measurement
             for (part, value) in values(of: indices, admitted: admitted).enumerated() where !value.isEmpty {
-                let name = "\(place.minute / MetricLimits.minute).\(names[place.isTimed] ?? "").\(part)"
-                drafts.append(
-                    Draft(
-                        key: RecordKey(.summaries, scope, name), stamp: SummaryEntry.stamp(ofMinute: place.minute),
-                        expiry: place.minute + MetricLimits.retentionMilliseconds, value: value))
-            }
-        }
-        return drafts.sorted { $0.key < $1.key }
+                let name = SummariesName(minutesSince1970: place.minute / MetricLimits.minute, batch: names[place.isTimed] ?? "", part: part)
+writes.append(Kinds.summaries.key(measurement, name).write(value, at: SummaryEntry.stamp(ofMinute: place.minute), expiry: place.minute + MetricLimits.retentionMilliseconds)) } }
+return writes.sorted { $0.address < $1.address }
     }
 
     /// The points as text for another server, in nanoseconds, each tagged with its user.

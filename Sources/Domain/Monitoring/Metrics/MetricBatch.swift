@@ -145,7 +145,7 @@ struct MetricBatch: Sendable {
     private mutating func addSeries(_ point: Point, _ field: Point.Field, _ sourceIndex: Int, _ lineStart: Int) -> Int?
     {
         guard series.count < MetricLimits.seriesCount else { return nil }
-        let name = SeriesName(measurement: point.measurement.string, tags: TagSet(point.tags), field: field.key.string)
+        let name = SeriesName(measurement: point.measurement.string, tags: TagSet(point.tags.map { ($0.key, $0.value) }), field: field.key.string)
         seriesIndices[sourceIndex][field.key] = series.count
         series.append(Series(name: name, id: name.id, firstLineStart: lineStart))
         return series.count - 1

@@ -76,10 +76,10 @@ struct SeriesTable: Sendable {
         }
     }
 
-    mutating func add(_ records: [Record]) throws(Problem) {
-        for record in records {
-            let start = SummaryEntry.minute(of: record.stamp).rounded(downTo: query.windowMilliseconds)
-            var reader = ByteReader(record.value)
+    mutating func add(_ rows: [Row<MeasurementID, SummariesName, [UInt8]>]) throws(Problem) {
+for row in rows {
+            let start = SummaryEntry.minute(of: row.stamp).rounded(downTo: query.windowMilliseconds)
+            var reader = ByteReader(row.value)
             while let entry: SummaryEntry = try? reader.read() {
                 guard entry.field == query.field, let index = groupIndex(of: entry.tags),
                     let summary = try? Summary(wireBytes: entry.summary)

@@ -10,7 +10,9 @@ import TocsinReplication
 package final class SeriesReader {
     /// Of the records that one query reads.
     static let byteLimit = 512 << 20
-    static let pageSize = 2000
+    /// What a record counts for besides its value.
+static let recordOverhead = 80
+static let pageSize = 2000
     /// Clients' queries. Rules have their own turns.
     static let concurrencyLimit = 4
     static let waitingLimit = 256
@@ -20,22 +22,24 @@ package final class SeriesReader {
     private let worker = WorkerThread(name: "tocsin-series")
     private let semaphore = AsyncSemaphore(capacity: concurrencyLimit, waitingLimit: waitingLimit)
 
-    init(records: Records, registry: SeriesRegistry) {
+    package init(records: Records, registry: SeriesRegistry) {
         self.records = records
         self.registry = registry
     }
 
     /// The JSON of a `Page` of `Series`, which has them all.
-    package func json(for query: SeriesQuery, of user: UserID) async throws(Problem) -> [UInt8] {
-        try await semaphore.run { () throws(Problem) in
-            try await read(query, of: user) { JSON.encode(Page(items: $0.series)) }
+    package func json(for query: SeriesQuery, of caller: Caller) async throws(Problem) -> [UInt8] {
+try caller.require(.readMetrics)
+return try await semaphore.run { () throws(Problem) in
+try await read(query, of: caller.user) { JSON.encode(Page(items: $0.series)) }
         }
     }
 
     /// Of the series that were written to today or yesterday.
-    package func measurements(of user: UserID) async throws(Problem) -> [MeasurementOutline] {
-        try await semaphore.run { () throws(Problem) in
-            let all = try await registry.all(of: user)
+    package func measurements(of caller: Caller) async throws(Problem) -> [MeasurementOutline] {
+try caller.require(.readMetrics)
+return try await semaphore.run { () throws(Problem) in
+let all = try await registry.all(of: caller.user)
             return try await worker.answer {
                 Dictionary(grouping: all, by: \.measurement).map { name, series in
                     MeasurementOutline(
@@ -61,19 +65,17 @@ package final class SeriesReader {
     func read<Value: Sendable>(
         _ query: SeriesQuery, of user: UserID, conclude: @escaping @Sendable (SeriesTable) -> Value
     ) async throws(Problem) -> Value {
-        var history = HistoryQuery(
-            scope: user.scope(ofMeasurement: query.measurement), kind: .summaries, isDescending: false,
-            limit: Self.pageSize)
-        history.after = HistoryQuery.Bound(stamp: SummaryEntry.stamp(ofMinute: query.range.lowerBound))
-        history.before = HistoryQuery.Bound(stamp: SummaryEntry.stamp(ofMinute: query.range.upperBound))
+        let measurement = MeasurementID(query.measurement, of: user)
+var start = HistoryQuery.Bound(stamp: SummaryEntry.stamp(ofMinute: query.range.lowerBound))
+let end = HistoryQuery.Bound(stamp: SummaryEntry.stamp(ofMinute: query.range.upperBound))
         let table = Mutex(SeriesTable(query))
         var budget = Self.byteLimit
         while true {
-            let page = try await records.call(HistoryCall(history))
-            try await worker.answer { try table.withLock { try $0.add(page.records) } }
-            guard page.hasMore, let last = page.records.last else { break }
-            history.after = HistoryQuery.Bound(stamp: last.stamp, name: last.key.name)
-            budget -= page.records.reduce(0) { $0 + $1.byteCount }
+            let (rows, next) = try await records.page(of: Kinds.summaries, of: measurement, after: start, before: end, limit: Self.pageSize)
+try await worker.answer { try table.withLock { try $0.add(rows) } }
+guard let next else { break }
+start = next
+budget -= rows.reduce(0) { $0 + Self.recordOverhead + $1.value.count }
             guard budget > 0 else { throw .tooMuchData("covers over \(Self.byteLimit >> 20) MiB. Ask for less time") }
         }
         return try await worker.answer { table.withLock { conclude($0) } }

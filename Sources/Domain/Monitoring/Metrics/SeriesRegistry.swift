@@ -1,101 +1,93 @@
-import TocsinCluster
-import TocsinEventLoop
-import TocsinMessaging
-import TocsinModel
-import TocsinReplication
-
 /// Knows which series each user has written to today and yesterday, and holds them to their limit.
 ///
-/// A series has a record for each day on which it is written to. A node counts from its last reading of these, so several
-/// nodes together can pass the limit for some seconds.
+/// A series has a record for each day on which it is written to. A node counts from its last snapshot of these, so
+/// several nodes together can pass the limit for some seconds.
 @CoreActor
-final class SeriesRegistry {
-    /// A reading is made again when it is older than this and a series that it lacks comes.
+package final class SeriesRegistry {
+    /// A snapshot is made again when it is older than this and a series that it lacks comes.
     static let freshness = Duration.seconds(10)
-    /// Series of all users in memory. The memory is emptied when it is full.
+    /// Series of all users in memory.
     static let cacheLimit = 500_000
 
-    private struct Reading {
+    /// Which of a batch's series may be written to, and the records that must be written with them.
+    struct Admission {
+        var isAdmitted: [Bool] = []
+        var writes: [RecordWrite] = []
+        fileprivate var newSeries: [SeriesDay] = []
+    }
+
+    private struct Snapshot {
         let day: Int64
-        let madeAt = SystemClock.monotonic
+        let madeAt: Duration
         /// For each series, whether today has its record.
         var isRecorded: [UInt64: Bool]
     }
 
     private let records: Records
-    private var readings: [UserID: Reading] = [:]
-    private var cachedCount = 0
+    private var snapshots = BoundedCache<UserID, Snapshot>(limit: cacheLimit) { $0.isRecorded.count + 1 }
 
-    init(records: Records) { self.records = records }
+    package init(records: Records) { self.records = records }
 
-    func all(of user: UserID) async throws(Problem) -> [SeriesName] {
-        try await entries(of: user).compactMap { $0.record.decoded() }
+    func all(of user: UserID) async throws(Problem) -> [SeriesName] { try await latestRows(of: user).map(\.value) }
+
+    /// Call `recorded` once the admission's records have been written.
+    func admit(_ batch: [MetricBatch.Series], of user: UserID) async throws(Problem) -> Admission {
+        let day = records.time / MetricLimits.day
+        var snapshot = try await takeSnapshot(of: user, day: day, for: batch)
+        defer { snapshots[user] = snapshot }
+        var admission = Admission()
+        for series in batch {
+            let isRecorded = snapshot.isRecorded[series.id]
+            let isAdmitted = isRecorded != nil || snapshot.isRecorded.count < MetricLimits.seriesCount
+            admission.isAdmitted.append(isAdmitted)
+            guard isAdmitted, isRecorded != true else { continue }
+            snapshot.isRecorded[series.id] = false
+            let name = SeriesDay(daysSince1970: day, series: series.id)
+            admission.newSeries.append(name)
+            admission.writes.append(
+                Kinds.series.key(user, name).write(
+                    series.name, at: records.nextStamp(), expiry: (day + 2) * MetricLimits.day))
+        }
+        return admission
     }
 
-    /// Whether each series may be written to, and the records to write with them. Call `recorded` once that is done.
-    func admit(_ series: [MetricBatch.Series], of user: UserID) async throws(Problem) -> (
-        admitted: [Bool], drafts: [Draft]
-    ) {
-        let day = records.node.time / MetricLimits.day
-        let isUsable = readings[user].map { reading in
-            reading.day == day
-                && (SystemClock.monotonic - reading.madeAt < Self.freshness
-                    || series.allSatisfy { reading.isRecorded[$0.id] != nil })
-        }
-        if isUsable != true { try await read(user, day: day) }
-        var drafts: [Draft] = []
-        let admitted = series.map { series in
-            let isRecorded = readings[user]?.isRecorded[series.id]
-            if isRecorded == nil {
-                guard readings[user]?.isRecorded.count ?? 0 < MetricLimits.seriesCount else { return false }
-                readings[user]?.isRecorded[series.id] = false
-                cachedCount += 1
+    func recorded(_ admission: Admission, of user: UserID) {
+        snapshots.update(user) { snapshot in
+            for name in admission.newSeries where name.daysSince1970 == snapshot.day {
+                snapshot.isRecorded[name.series] = true
             }
-            guard isRecorded != true else { return true }
-            drafts.append(
-                Draft(
-                    key: RecordKey(.series, user.scope, "\(day).\(String(series.id, radix: 16))"),
-                    stamp: records.node.nextStamp(), expiry: (day + 2) * MetricLimits.day, value: series.name.wireBytes)
-            )
-            return true
-        }
-        return (admitted, drafts)
-    }
-
-    func recorded(_ drafts: [Draft], of user: UserID) {
-        for (day, id) in drafts.compactMap({ Self.parts(of: $0.key) }) where readings[user]?.day == day {
-            readings[user]?.isRecorded[id] = true
         }
     }
 
-    private func read(_ user: UserID, day: Int64) async throws(Problem) {
-        let start = SystemClock.monotonic
-        let found = try await entries(of: user)
-        // A reading that another write has made meanwhile already has that write's series.
-        guard readings[user].map({ $0.madeAt < start || $0.day != day }) ?? true else { return }
-        if cachedCount > Self.cacheLimit { (readings, cachedCount) = ([:], 0) }
-        let reading = Reading(day: day, isRecorded: Dictionary(found.map { ($0.id, $0.day == day) }) { $0 || $1 })
-        cachedCount += reading.isRecorded.count - (readings.updateValue(reading, forKey: user)?.isRecorded.count ?? 0)
+    /// Takes the user's snapshot out of the cache, so that it can be changed without a copy, or makes a new one.
+    private func takeSnapshot(of user: UserID, day: Int64, for batch: [MetricBatch.Series]) async throws(Problem)
+        -> Snapshot
+    {
+        let start = records.uptime
+        if let known = snapshots[user], known.day == day,
+            start - known.madeAt < Self.freshness || batch.allSatisfy({ known.isRecorded[$0.id] != nil })
+        {
+            snapshots.remove(user)
+            return known
+        }
+        let rows = try await latestRows(of: user)
+        // A snapshot that another write has made meanwhile already has that write's series.
+        if let known = snapshots.remove(user), known.madeAt >= start, known.day == day { return known }
+        let days = rows.map { ($0.name.series, $0.name.daysSince1970 == day) }
+        return Snapshot(day: day, madeAt: records.uptime, isRecorded: Dictionary(uniqueKeysWithValues: days))
     }
 
     /// The latest record of each series.
-    private func entries(of user: UserID) async throws(Problem) -> [(day: Int64, id: UInt64, record: Record)] {
-        var query = HistoryQuery(scope: user.scope, kind: .series, isDescending: false, limit: 2000)
-        var found: [UInt64: (day: Int64, id: UInt64, record: Record)] = [:]
-        while true {
-            let page = try await records.call(HistoryCall(query))
-            for record in page.records {
-                guard let (day, id) = Self.parts(of: record.key), day >= found[id]?.day ?? day else { continue }
-                found[id] = (day, id, record)
+    private func latestRows(of user: UserID) async throws(Problem) -> [Row<UserID, SeriesDay, SeriesName>] {
+        var latest: [UInt64: Row<UserID, SeriesDay, SeriesName>] = [:]
+        var start: HistoryQuery.Bound? = .first
+        while let after = start {
+            let page = try await records.page(of: Kinds.series, of: user, after: after, limit: 2000)
+            for row in page.rows where row.name.daysSince1970 >= latest[row.name.series]?.name.daysSince1970 ?? .min {
+                latest[row.name.series] = row
             }
-            guard page.hasMore, let last = page.records.last else { return Array(found.values) }
-            query.after = HistoryQuery.Bound(stamp: last.stamp, name: last.key.name)
+            start = page.next
         }
-    }
-
-    private static func parts(of key: RecordKey) -> (day: Int64, id: UInt64)? {
-        let parts = key.name.split(separator: ".")
-        guard parts.count == 2, let day = Int64(parts[0]), let id = UInt64(parts[1], radix: 16) else { return nil }
-        return (day, id)
+        return Array(latest.values)
     }
 }

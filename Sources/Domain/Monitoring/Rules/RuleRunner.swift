@@ -6,7 +6,7 @@ import TocsinReplication
 
 /// Judges the rules of the topics that this node owns, and announces what changes.
 @CoreActor
-final class RuleRunner {
+package final class RuleRunner {
     static let concurrencyLimit = 4
     static let intervalMilliseconds: Int64 = 10_000
     /// A rule that is slow to judge rests for this many times as long as that took, and a minute at most.
@@ -14,64 +14,59 @@ final class RuleRunner {
     /// A minute is judged this long after its end, since senders gather points before they write them.
     static let settlingMilliseconds: Int64 = 10_000
 
-    let rota: Rota
-    private let node: ClusterNode
-    private let messaging: Messaging
-    private let reader: SeriesReader
-    private let announcer: Announcer
+    private let records: Records
+private let rules: Rules
+private let reader: SeriesReader
+private let announcer: Announcer
+private let stallGuard: StallGuard
+private let scheduler: Scheduler<WatcherID>
 
-    init(messaging: Messaging, reader: SeriesReader) {
-        self.messaging = messaging
-        self.reader = reader
-        node = messaging.records.node
-        announcer = Announcer(messaging: messaging, source: "rule")
-        rota = Rota(node: node, concurrencyLimit: Self.concurrencyLimit)
-        rota.attend = attend
-        for shard in Partition.shards {
-            for record in node.replica.registers.records(.rule, of: shard) { changed(record.key) }
-        }
-    }
+package init(records: Records, rules: Rules, reader: SeriesReader, held: HeldTopics, publisher: Publisher, stallGuard: StallGuard) {
+self.records = records
+self.rules = rules
+self.reader = reader
+self.stallGuard = stallGuard
+announcer = Announcer(held: held, publisher: publisher, source: "rule")
+scheduler = Scheduler(records: records, concurrencyLimit: Self.concurrencyLimit) }
 
-    func changed(_ key: RecordKey) {
-        if key.kind == .rule { rota.set(node.time, for: key) }
-    }
+package func start() {
+for row in records.rows(Kinds.rule) { judgeSoon(row.name, in: row.owner) }
+records.observe(Kinds.rule) { self.judgeSoon($0.name, in: $0.owner) }
+scheduler.start(while: stallGuard.allowsAlarms, run) }
 
-    private func attend(to key: RecordKey) async -> UnixMilliseconds? {
-        guard let state = RuleState(key, reading: { node[held: $0] }), state.condition != nil || !state.open.isEmpty
-        else { return nil }
-        let start = node.time
-        // Whatever fails is tried again in the next round.
-        if node.rank(for: key.scope) == 0 { try? await judge(state) }
-        let rest = min((node.time - start) * Self.restFactor, MetricLimits.minute)
-        return node.time + max(Self.intervalMilliseconds, rest)
-    }
+package func stop() { scheduler.stop() }
 
-    private func judge(_ own: RuleState) async throws(Problem) {
-        let isPaused = messaging.isPaused(own)
+private func judgeSoon(_ name: String, in topic: TopicID) {
+scheduler.set(records.time, for: WatcherID(topic: topic, name: name)) }
+
+private func run(_ id: WatcherID) async -> UnixMilliseconds? {
+guard let state = RuleState(id, from: records[RuleState.addresses(of: id)]), state.condition != nil || !state.open.isEmpty else { return nil }
+let start = records.time
+// Whatever fails is tried again in the next round.
+if records.rank(for: id.topic) == 0 { try? await judge(state) }
+let rest = min((records.time - start) * Self.restFactor, MetricLimits.minute)
+return records.time + max(Self.intervalMilliseconds, rest) }
+
+private func judge(_ own: RuleState) async throws(Problem) {
+let isPaused = rules.isPaused(own)
         let findings = isPaused ? [:] : try await findings(of: own)
-        let otherwise =
-            own.condition == nil
-            ? "The rule has been deleted."
-            : isPaused
-                ? "The rule is paused, since its user may no longer publish here."
-                : "The rule no longer holds, or the group has been silent for too long to be watched."
+        let otherwise = if own.condition == nil {
+"The rule has been deleted." } else if isPaused {
+"The rule is paused, since its user may no longer publish here." } else {
+"The rule no longer holds, or the group has been silent for too long to be watched." }
         guard !own.transitions(for: findings, otherwise: otherwise).isEmpty else { return }
         // Another owner may have acted already.
-        let records = await node.testimony(on: RuleState.keys(of: own.key), in: own.key.scope.shard).records
-        guard let state = RuleState(own.key, reading: { records[$0] }), state.watcher.since == own.watcher.since else {
-            return
-        }
-        let transitions = state.transitions(for: findings, otherwise: otherwise)
-        for (board, some) in Dictionary(grouping: transitions, by: { state.board(for: $0.subject) }) {
-            try await announcer.announce(some, on: board, after: records[board])
-        }
-    }
+        let found = await records.quorumRead(RuleState.addresses(of: own.id), of: own.id.topic).found
+guard let state = RuleState(own.id, from: found), state.watcher.since == own.watcher.since else { return }
+let transitions = state.transitions(for: findings, otherwise: otherwise)
+for (index, some) in Dictionary(grouping: transitions, by: { RuleState.boardIndex(for: $0.subject) }) {
+try await announcer.announce(some, on: RuleState.board(index, of: own.id), as: found) } }
 
     /// By the groups' labels.
     private func findings(of state: RuleState) async throws(Problem) -> [String: Condition.Finding] {
         guard let condition = state.condition else { return [:] }
         let user = state.watcher.user
-        let end = (node.time - Self.settlingMilliseconds).rounded(downTo: MetricLimits.minute)
+        let end = (records.time - Self.settlingMilliseconds).rounded(downTo: MetricLimits.minute)
         let query = condition.query(endingAt: end)
         var subjects = query.groupBy.isEmpty ? [""] : state.watchedSubjects
         if condition.holdsForSilence, !query.groupBy.isEmpty {
@@ -81,8 +76,8 @@ final class RuleRunner {
         // A count covers only the minutes before `end`, while any later point ends a silence.
         let isCount = condition.settings.statistic == .count
         let trustsSilence =
-            node.servedSince(state.key.scope.shard) + condition.spanMilliseconds <= (isCount ? end : node.time)
-            && (!condition.holdsForSilence || state.watcher.since + condition.spanMilliseconds <= node.time)
+            records.servedSince(for: state.id.topic) + condition.spanMilliseconds <= (isCount ? end : records.time)
+            && (!condition.holdsForSilence || state.watcher.since + condition.spanMilliseconds <= records.time)
         do {
             var findings = try await reader.read(query, of: user) { [subjects] table in
                 let silent = subjects.map { ($0, [UnixMilliseconds: Summary]()) }

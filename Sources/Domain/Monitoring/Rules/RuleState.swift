@@ -11,28 +11,27 @@ struct RuleState: Sendable {
     /// Of the incident that says that the rule cannot be judged. Every group's label is empty or has an equals sign.
     static let failureSubject = "!"
 
-    let key: RecordKey
-    let watcher: Watcher<RuleSettings>
+    let id: WatcherID
+let watcher: Watcher<RuleSettings>
     /// Nil once the rule has been deleted.
     let condition: Condition?
     let open: [Board.Alarm]
 
     /// Nil if there has never been such a rule.
-    init?(_ key: RecordKey, reading record: (RecordKey) -> Record?) {
-        guard let watcher: Watcher<RuleSettings> = record(key)?.decoded() else { return nil }
-        (self.key, self.watcher) = (key, watcher)
-        condition = watcher.settings.flatMap { try? Condition($0) }
-        open = Self.keys(of: key).dropFirst().flatMap { Board(record($0)).open }
-    }
+    init?(_ id: WatcherID, from found: RecordSet) {
+guard let watcher = found[Kinds.rule.key(id)]?.value else { return nil }
+self.id = id
+self.watcher = watcher
+condition = watcher.settings.flatMap { try? Condition($0) }
+open = (0..<Self.boardCount).flatMap { found[Self.board($0, of: id)]?.value.open ?? [] } }
 
-    /// The rule's own, and then its boards'.
-    static func keys(of key: RecordKey) -> [RecordKey] {
-        [key] + (0..<boardCount).map { RecordKey(.ruleBoard, key.scope, "\(key.name).\($0)") }
-    }
+static func addresses(of id: WatcherID) -> [RecordAddress] {
+[Kinds.rule.key(id).address] + (0..<boardCount).map { board($0, of: id).address } }
 
-    func board(for subject: String) -> RecordKey {
-        Self.keys(of: key)[1 + Int(derivedHash("board", Array(subject.utf8))[0] % Self.boardCount)]
-    }
+static func board(_ index: UInt8, of id: WatcherID) -> Key<TopicID, RuleBoardName, Board> {
+Kinds.ruleBoard.key(id.topic, RuleBoardName(rule: id.name, index: index)) }
+
+static func boardIndex(for subject: String) -> UInt8 { derivedHash("board", Array(subject.utf8))[0] % boardCount }
 
     /// The groups whose incidents were opened under the present settings.
     var watchedSubjects: [String] {

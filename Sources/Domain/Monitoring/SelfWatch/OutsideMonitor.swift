@@ -4,7 +4,7 @@ import TocsinLog
 
 /// Tells an outside monitor that this node can serve, so that somebody hears of it when no node can.
 @CoreActor
-final class OutsideMonitor {
+package final class OutsideMonitor {
     static let interval = Duration.seconds(30)
     static let retryDelay = Duration.seconds(5)
     static let timeout = Duration.seconds(10)
@@ -16,19 +16,25 @@ final class OutsideMonitor {
     private var dueAt: Duration? = .zero
     private var failureLog = RepeatFilter()
 
-    init(url: String, client: HTTPClient, logger: Logger) {
+    private let node: ClusterNode
+private var ticker: Ticker?
+
+package init(url: String, node: ClusterNode, client: HTTPClient, logger: Logger) {
+self.node = node
         self.url = url
         self.client = client
         self.logger = logger
     }
 
-    /// Call it often while the node can serve.
-    func beatIfDue() {
-        guard let due = dueAt, due <= SystemClock.monotonic else { return }
+    package func start() { ticker = node.clock.every(ReplicaLimits.tickInterval, beatIfDue) }
+package func stop() { ticker?.stop() }
+
+private func beatIfDue() {
+guard node.isReady, node.storeFailure == nil, let due = dueAt, due <= node.clock.uptime else { return }
         dueAt = nil
         Task {
             let failure = await send()
-            dueAt = SystemClock.monotonic + (failure == nil ? Self.interval : Self.retryDelay)
+            dueAt = node.clock.uptime + (failure == nil ? Self.interval : Self.retryDelay)
             if let failure, failureLog.admits(failure) {
                 logger.warning("The outside heartbeat failed", ["cause": failure])
             }

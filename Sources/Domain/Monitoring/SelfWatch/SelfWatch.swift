@@ -1,50 +1,55 @@
-import TocsinCluster
-import TocsinEventLoop
-import TocsinLog
-import TocsinMessaging
-import TocsinModel
-import TocsinReplication
-
 /// Publishes the cluster's own troubles to the operators' topic. Only that topic's owner does, so each is told once.
 @CoreActor
-final class SelfWatch {
+package final class SelfWatch {
+    static let interval = Duration.seconds(1)
     /// A node must have been down for this long.
     static let downPatience = Duration.seconds(2)
     /// For one that has not been up since this node started, as nodes may start in any order.
     static let startPatience = Duration.seconds(20)
 
-    private let node: ClusterNode
-    private let messaging: Messaging
     private let address: (user: String, topic: String)
+    private let node: ClusterNode
+    private let records: Records
+    private let users: Users
+    private let topics: Topics
     private let announcer: Announcer
+    private let stallGuard: StallGuard
     private let logger: Logger
     /// When each member counts as down, unless it is seen up before.
     private var deadlines: [NodeName: Duration] = [:]
+    private var ticker: Ticker?
     private var isLooking = false
     private var failureLog = RepeatFilter()
 
-    init(messaging: Messaging, topic: (user: String, topic: String), logger: Logger) {
-        self.messaging = messaging
-        self.logger = logger
-        node = messaging.records.node
+    package init(
+        topic: (user: String, topic: String), node: ClusterNode, records: Records, users: Users, topics: Topics,
+        held: HeldTopics, publisher: Publisher, stallGuard: StallGuard, logger: Logger
+    ) {
         address = topic
-        announcer = Announcer(messaging: messaging, source: "cluster")
+        self.node = node
+        self.records = records
+        self.users = users
+        self.topics = topics
+        self.stallGuard = stallGuard
+        self.logger = logger
+        announcer = Announcer(held: held, publisher: publisher, source: "cluster")
     }
 
-    /// Due about once a second.
-    func review() {
-        let (now, members) = (SystemClock.monotonic, node.replica.roster.names)
-        deadlines = Dictionary(
-            uniqueKeysWithValues: members.map {
-                (
-                    $0,
-                    node.replica.isUp($0)
-                        ? now + .seconds(1) + Self.downPatience : deadlines[$0] ?? now + Self.startPatience
-                )
-            })
+    package func start() { ticker = records.every(Self.interval, review) }
+    package func stop() { ticker?.stop() }
+
+    private func review() {
+        guard records.isReady, stallGuard.allowsAlarms() else { return }
+        let now = records.uptime
+        let earlier = deadlines
+        deadlines = [:]
+        for member in records.members {
+            deadlines[member] =
+                node.isUp(member) ? now + Self.interval + Self.downPatience : earlier[member] ?? now + Self.startPatience
+        }
         guard !isLooking else { return }
         isLooking = true
-        Task {
+        CoreActor.spawn { [self] in
             do throws(Problem) {
                 try await look()
             } catch {
@@ -57,21 +62,22 @@ final class SelfWatch {
     }
 
     private func look() async throws(Problem) {
-        let operators = Caller(owner: try messaging.users.find(address.user).id)
-        let topic = try await messaging.topics.findOrCreate(address.topic, for: operators).topic.id.scope
-        guard node.rank(for: topic) == 0 else { return }
+        let operators = Caller(actingFor: try users.find(address.user).id)
+        let topic = try await topics.findOrCreate(address.topic, for: operators, toDo: .publish).topic.id
+        guard records.rank(for: topic) == 0 else { return }
         let faults = await node.faultsOfMembers()
-        let down = deadlines.filter { $1 <= SystemClock.monotonic && !node.replica.isUp($0) }.keys
-        let findings = ClusterFindings(
-            observer: node.name, members: node.replica.roster.names, down: Set(down), faults: faults)
-        let boards = node.replica.registers.records(.clusterBoard, in: topic, of: topic.shard)
-        for transition in findings.transitions(from: boards.flatMap { Board($0).open }) {
+        let down = deadlines.filter { $1 <= records.uptime && !node.isUp($0) }.keys
+        let findings = ClusterFindings(observer: node.name, members: records.members, down: Set(down), faults: faults)
+        let boards = records.rows(Kinds.clusterBoard, of: topic)
+        for transition in findings.transitions(from: boards.flatMap(\.value.open)) {
             let name = Base62.digits(from: derivedHash("board", Array(transition.subject.utf8)), count: 12)
-            let key = RecordKey(.clusterBoard, topic, name)
+            let key = Kinds.clusterBoard.key(topic, name)
             // Another owner may have acted already.
-            let record = await node.testimony(on: [key], in: topic.shard).records[key]
-            guard Board(record) == Board(boards.first { $0.key == key }) else { continue }
-            try await announcer.announce([transition], on: key, after: record)
+            let found = await records.quorumRead([key.address], of: topic).found
+            guard found[key]?.value ?? Board() == boards.first(where: { $0.name == name })?.value ?? Board() else {
+                continue
+            }
+            try await announcer.announce([transition], on: key, as: found)
         }
     }
 }

@@ -6,7 +6,7 @@ import TocsinStore
 
 /// What this node finds wrong with itself. A trouble ends later than it begins, so that one at the edge is told once.
 @CoreActor
-final class Symptoms {
+package final class Symptoms {
     static let clockToleranceMilliseconds: Int64 = 5000
     static let defaultMinFreeBytes = 1 << 30
     /// Writes count as short of copies for this long after the last such, and for as long as a member is down.
@@ -14,18 +14,21 @@ final class Symptoms {
 
     private(set) var space: (freeBytes: Int, totalBytes: Int)?
     private let node: ClusterNode
-    private let givenMinFreeBytes: Int?
+    private let folder: DataFolder
+private let givenMinFreeBytes: Int?
     private var isDiskLow = false
     private var isClockOff = false
     private var shortWriteAt: Duration?
     private var refusals: [Platform: String] = [:]
 
-    init(node: ClusterNode, minFreeMegabytes: Int?) {
+    package init(node: ClusterNode, folder: DataFolder, minFreeMegabytes: Int?) {
+self.folder = folder
         self.node = node
         givenMinFreeBytes = minFreeMegabytes.map { $0 << 20 }
         review()
-        node.faults = { self.faults }
-    }
+        }
+
+package func start() { _ = node.clock.every(.seconds(1), review) }
 
     var minFreeBytes: Int { givenMinFreeBytes ?? min((space?.totalBytes ?? 0) / 10, Self.defaultMinFreeBytes) }
 
@@ -34,35 +37,34 @@ final class Symptoms {
     var clockOffsetMilliseconds: Int64 { node.now.wallTime - node.time }
 
     /// How many copies a write gets while all is well.
-    var wantedCopies: Int { min(2, node.replica.roster.replicaCount, node.replica.roster.names.count) }
+    var wantedCopies: Int { min(2, node.roster.replicaCount, node.roster.names.count) }
 
     func wrote(copies: Int) {
-        if copies < 2, copies < wantedCopies { shortWriteAt = SystemClock.monotonic }
+        if copies < 2, copies < wantedCopies { shortWriteAt = node.clock.uptime }
     }
 
     /// A provider has refused this node's credentials with this answer, or for nil has taken a push.
     func noteRefusal(_ answer: String?, by platform: Platform) { refusals[platform] = answer }
 
-    /// Due about once a second.
-    func review() {
-        space = node.folder.space
+    private func review() {
+space = folder.space
         isDiskLow = space?.freeBytes ?? .max < minFreeBytes + (isDiskLow ? minFreeBytes / 4 : 0)
         isClockOff = abs(clockOffsetMilliseconds) > Self.clockToleranceMilliseconds / (isClockOff ? 2 : 1)
-        if let shortWriteAt, SystemClock.monotonic - shortWriteAt > Self.shortageMemory,
-            node.replica.roster.names.allSatisfy({ node.replica.isUp($0) && node.replica.isWritable($0) })
+        if let shortWriteAt, node.clock.uptime - shortWriteAt > Self.shortageMemory,
+            node.roster.names.allSatisfy({ node.isUp($0) && node.isWritable($0) })
         {
             self.shortWriteAt = nil
         }
     }
 
-    private var faults: [NodeFault] {
+    var faults: [NodeFault] {
         var faults = refusals.map { platform, answer in
             NodeFault(
                 subject: "provider \(platform.rawValue)",
                 title: "The \(platform.rawValue) provider refuses Tocsin's credentials",
                 detail: answer)
         }
-        let (name, failure) = (node.name, node.replica.storeFailure)
+        let (name, failure) = (node.name, node.storeFailure)
         if isDiskLow || failure != nil {
             faults.append(
                 NodeFault(

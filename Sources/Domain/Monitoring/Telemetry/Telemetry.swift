@@ -3,7 +3,7 @@ import TocsinModel
 
 /// Counts what this node has done since it started. No label holds a user's text.
 @CoreActor
-package final class Telemetry {
+package final class Telemetry: SelfReport {
     /// The requests of one route, which keeps this so that counting one needs no search.
     @CoreActor
     package final class RouteMeter {
@@ -32,7 +32,13 @@ package final class Telemetry {
     private var pushCounts: [Platform: [PushOutcome: Int]] = [:]
     private var pushLatencies: [Platform: Latencies] = [:]
 
-    init(symptoms: Symptoms) { self.symptoms = symptoms }
+    private let publisher: Publisher
+
+package init(symptoms: Symptoms, publisher: Publisher) {
+self.symptoms = symptoms
+self.publisher = publisher }
+
+package var faults: [NodeFault] { symptoms.faults }
 
     package func meter(forRoute signature: String) -> RouteMeter {
         let meter = routes[signature] ?? RouteMeter()
@@ -54,13 +60,14 @@ package final class Telemetry {
     }
 
     /// What the node tells its peers, for the operator's view of the cluster.
-    func counters(publishedCount: Int) -> [String: Int] {
+    package var counters: [String: Int] {
         let pushes = pushCounts.values.joined().map { ($0.key.counter, $0.value) }
-        return Dictionary(pushes + [(Self.publishedCounter, publishedCount)], uniquingKeysWith: +)
+        return Dictionary(pushes + [(Self.publishedCounter, publisher.publishedCount)], uniquingKeysWith: +)
     }
 
     func write(to page: inout Exposition) {
-        let used = routes.filter { !$1.statuses.isEmpty }
+        page.add(.counter, "tocsin_messages_published_total", "Messages that clients published at this node.", publisher.publishedCount)
+let used = routes.filter { !$1.statuses.isEmpty }
         page.declare(.counter, "tocsin_requests_total", "Requests that reached a route, by the answer's status.")
         for (route, meter) in used.sorted(by: { $0.key < $1.key }) {
             for (status, count) in meter.statuses.sorted(by: <) {

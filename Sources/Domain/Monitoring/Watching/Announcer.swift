@@ -8,33 +8,26 @@ import TocsinUnicode
 /// Publishes transitions, and changes their board in the same write.
 @CoreActor
 struct Announcer {
-    let messaging: Messaging
+    let held: HeldTopics
+let publisher: Publisher
     /// Such as `check`. It is the messages' tag, and begins their keys.
     let source: String
 
-    /// - Parameter earlier: The board's record as the transitions were worked out from it.
-    func announce(_ transitions: [Transition], on key: RecordKey, after earlier: Record?, through: Stamp? = nil)
-        async throws(Problem)
-    {
-        guard let topic = messaging.audiences.heldTopic(TopicID(key.scope)) else { throw Problem(.unavailable) }
-        let (records, count) = (messaging.records, (earlier?.stamp ?? .zero).successor)
-        var board = Board(earlier)
-        board.through = through ?? board.through
-        var drafts: [Draft] = []
-        for transition in transitions {
-            board.open.removeAll { $0.subject == transition.subject }
-            if case .firing(let incident, _, _) = transition { board.open.append(incident) }
-            let incident = derivedHash(source, key.scope.bytes, Array(key.name.utf8), Array(transition.subject.utf8))
-            let message = message(for: transition, key: "\(source)-\(Base62.digits(from: incident, count: 15))")
-            let id = derivedHash("transition", incident, count.wireBytes, [message.state == .firing ? 1 : 0])
-            drafts += topic.drafts(
-                for: message, id: Base62.digits(from: id, count: 12), stamp: records.node.nextStamp())
-        }
-        let write = WriteCall(
-            drafts + [Draft(key: key, stamp: count, value: board.wireBytes)], to: key.scope.shard,
-            assurance: Assurance(copies: 2, awaitsAllReplicas: false), keepsExisting: true)
-        _ = try await records.call(write)
-    }
+    /// - Parameter found: Has the board as the transitions were worked out from it.
+func announce<Name>(_ transitions: [Transition], on key: Key<TopicID, Name, Board>, as found: RecordSet, through: Stamp? = nil) async throws(Problem) {
+guard let topic = held[key.owner] else { throw Problem(.unavailable) }
+let changeCount = (found.stamp(of: key) ?? .zero).successor
+var board = found[key]?.value ?? Board()
+board.through = through ?? board.through
+var messages: [(id: String, draft: MessageDraft)] = []
+for transition in transitions {
+board.open.removeAll { $0.subject == transition.subject }
+if case .firing(let alarm, _, _) = transition { board.open.append(alarm) }
+let alarm = derivedHash(source, topic.id.scope.bytes, Array(key.nameText.utf8), Array(transition.subject.utf8))
+let draft = message(for: transition, key: "\(source)-\(Base62.digits(from: alarm, count: 15))")
+let id = derivedHash("transition", alarm, changeCount.wireBytes, [draft.state == .firing ? 1 : 0])
+messages.append((Base62.digits(from: id, count: 12), draft)) }
+try await publisher.publish(ownMessages: messages, to: topic, with: [key.write(board, at: changeCount)]) }
 
     private func message(for transition: Transition, key: String) -> MessageDraft {
         var message =

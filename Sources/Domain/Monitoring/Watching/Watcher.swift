@@ -1,52 +1,29 @@
-import TocsinCluster
-import TocsinEventLoop
-import TocsinMessaging
-import TocsinModel
-import TocsinReplication
+/// Names one check or one rule.
+struct WatcherID: ScheduledJob, Comparable {
+    let topic: TopicID
+    /// A hash of its folded name.
+    let name: String
 
-/// The value of a check's or a rule's record.
-struct Watcher<Settings: Codable & Equatable & Sendable>: Sendable, WireCodable {
-    var name: String
-    /// Nil once it has been deleted.
-    var settings: Settings?
-    var user: UserID
-    /// Rises when a deleted name is used again.
-    var generation: Int64
-    /// When a rule's settings, or a check's schedule, last changed.
-    var since: UnixMilliseconds
-
-    func write(to writer: inout ByteWriter) {
-        writer.write(name)
-        writer.write(blob: settings.map(JSON.encode) ?? [])
-        writer.write(user.scope)
-        writer.write(number: generation)
-        writer.write(number: since)
-    }
+    static func < (left: Self, right: Self) -> Bool { (left.topic, left.name) < (right.topic, right.name) }
 }
 
-extension Watcher {
-    init(from reader: inout ByteReader) throws(WireError) {
-        name = try reader.text()
-        let json = try reader.blob()
-        settings = json.isEmpty ? nil : try? JSON.decode(Settings.self, from: json)
-        user = UserID(try reader.read())
-        (generation, since) = (try reader.number(), try reader.number())
-    }
+extension Kind where Owner == TopicID, Name == String {
+    func key(_ id: WatcherID) -> Key<Owner, Name, Value> { key(id.topic, id.name) }
 }
 
 /// Saves, finds and deletes the checks, or the rules, of topics.
 @CoreActor
 struct Watchers<Settings: Codable & Equatable & Sendable> {
     let records: Records
-    let kind: RecordKind
+    let kind: Kind<TopicID, String, Watcher<Settings>>
     /// In the singular, for errors.
     let noun: String
     /// In all the topics of one owner.
     let limit: Int
 
-    func key(named typed: String, in topic: TopicID) throws(Problem) -> RecordKey {
+    func id(named typed: String, in topic: TopicID) throws(Problem) -> WatcherID {
         let hash = derivedHash(noun, Array(try Name(typed, of: noun).folded.utf8))
-        return RecordKey(kind, topic.scope, Base62.digits(from: hash, count: 12))
+        return WatcherID(topic: topic, name: Base62.digits(from: hash, count: 12))
     }
 
     func notFound(_ name: String) -> Problem { .notFound(noun, name, cure: "GET /api/v1/\(noun)s lists them.") }
@@ -55,58 +32,55 @@ struct Watchers<Settings: Codable & Equatable & Sendable> {
     func save(
         _ settings: Settings, named typed: String, in topic: TopicID, by user: UserID, copies: CopyCount,
         alike: (Settings, Settings) -> Bool = { $0 == $1 }
-    )
-        async throws(Problem)
-    {
-        let key = try key(named: typed, in: topic)
-        let record = try await records.call(LookupCall([key], in: topic.scope.shard)).first
-        let earlier: Watcher<Settings>? = record?.decoded()
+    ) async throws(Problem) {
+        let key = kind.key(try id(named: typed, in: topic))
+        let found = try await records.read([key.address])
+        let earlier = found[key]?.value
         var watcher = Watcher(
             name: try Name(typed, of: noun).text, settings: settings, user: user, generation: earlier?.generation ?? 0,
-            since: records.node.time)
+            since: records.time)
         if earlier?.settings == nil {
             try await checkQuota(of: topic.owner)
             watcher.generation += 1
         } else if let earlier, let old = earlier.settings, alike(old, settings) {
             watcher.since = earlier.since
         }
-        let draft = records.draft(key, value: watcher.wireBytes, after: record)
-        try await records.write([draft], to: topic.scope.shard, copies: copies)
+        let stamp = records.nextStamp(above: found.stamp(of: key))
+        try await records.write([key.write(watcher, at: stamp)], by: .user(user), copies: copies)
     }
 
-    /// Records of the `dependent` kinds that have its name are emptied with it.
-    func delete(named typed: String, in topic: TopicID, dependent: [RecordKind] = [], copies: CopyCount)
-        async throws(Problem)
-    {
-        let key = try key(named: typed, in: topic)
-        let keys = [key] + dependent.map { RecordKey($0, key.scope, key.name) }
-        let found = try await records.call(LookupCall(keys, in: topic.scope.shard))
-        guard var watcher: Watcher<Settings> = found.first(where: { $0.key == key })?.decoded(), watcher.settings != nil
-        else { throw notFound(typed) }
+    /// Its records of the `pingKinds` are emptied with it.
+    func delete(
+        named typed: String, in topic: TopicID, pingKinds: [Kind<TopicID, String, StoredPing?>] = [], by author: Author,
+        copies: CopyCount
+    ) async throws(Problem) {
+        let id = try id(named: typed, in: topic)
+        let pings = pingKinds.map { $0.key(id) }
+        let found = try await records.read([kind.key(id).address] + pings.map(\.address))
+        guard var watcher = found[kind.key(id)]?.value, watcher.settings != nil else { throw notFound(typed) }
         watcher.settings = nil
-        let drafts = found.map { records.draft($0.key, value: $0.key == key ? watcher.wireBytes : [], after: $0) }
-        try await records.write(drafts, to: topic.scope.shard, copies: copies)
+        let stamp = records.nextStamp(above: found.versions.max()?.stamp)
+        let emptied = pings.filter { found.stamp(of: $0) != nil }.map { $0.write(nil, at: stamp) }
+        try await records.write([kind.key(id).write(watcher, at: stamp)] + emptied, by: author, copies: copies)
     }
 
-    /// The records of some kinds in some topics.
-    func records(_ kinds: [RecordKind], in topics: [TopicID]) async throws(Problem) -> [RecordKey: Record] {
-        let wanted = Set(topics.map(\.scope))
-        var found: [RecordKey: Record] = [:]
-        for owner in Set(wanted.map(\.owner)) {
-            for record in try await records.call(ListCall(kinds, in: [owner], of: owner.shard)).records
-            where wanted.contains(record.key.scope) {
-                found[record.key] = record
+    /// Those of some topics, each with a set of records that has its own of `kinds`.
+    func all(in topics: [TopicID], with kinds: [any AnyKind]) async throws(Problem) -> [(WatcherID, RecordSet)] {
+        let wanted = Set(topics)
+        var all: [(WatcherID, RecordSet)] = []
+        for owner in Set(topics.map(\.owner)) {
+            let found = try await records.list(kinds, in: [owner.scope], of: owner.scope.shard).found
+            all += found.rows(kind).filter { wanted.contains($0.owner) }.map {
+                (WatcherID(topic: $0.owner, name: $0.name), found)
             }
         }
-        return found
+        return all
     }
 
     private func checkQuota(of owner: UserID) async throws(Problem) {
-        guard try await records.call(CountCall(kind, ownedBy: owner.scope)).count >= limit else { return }
-        let all = try await records.call(ListCall([kind], in: [owner.scope], of: owner.scope.shard)).records
-        guard all.count(where: { ($0.decoded() as Watcher<Settings>?)?.settings != nil }) < limit else {
-            throw .quota("\(noun)s", limit: limit)
-        }
+        guard try await records.readCount(kind, in: owner.scope) >= limit else { return }
+        let all = try await records.list([kind], in: [owner.scope], of: owner.scope.shard).found.rows(kind)
+        guard all.count(where: { $0.value.settings != nil }) < limit else { throw .quota("\(noun)s", limit: limit) }
     }
 }
 

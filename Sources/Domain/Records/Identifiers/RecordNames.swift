@@ -44,9 +44,9 @@ extension ClusterKeyName {
 /// Names what one node knows of one device. Each node has its own record, so that none overwrites another's.
 package struct DeviceAtNode: RecordName {
     let device: String
-    let node: NodeName
+    package let node: NodeName
 
-    package init(_ device: String, at node: NodeName) {
+package init(_ device: String, at node: NodeName) {
         self.device = device
         self.node = node
     }

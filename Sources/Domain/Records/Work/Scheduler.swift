@@ -44,7 +44,7 @@ package final class Scheduler<Job: ScheduledJob> {
     /// No job begins while `mayRun` says no.
     package func start(while mayRun: @escaping @CoreActor () -> Bool = { true }, _ work: @escaping Work) {
         ticker = records.every(ReplicaLimits.tickInterval) {
-            if self.records.isReady, mayRun() { self.runDueJobs(work) }
+            if mayRun(), self.records.isReady { self.runDueJobs(work) }
         }
     }
 

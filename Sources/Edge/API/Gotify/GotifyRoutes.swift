@@ -6,7 +6,7 @@ import TocsinModel
 
 /// Publishing as Gotify has it. A token for one topic plays the part of an application's token.
 @CoreActor
-struct GotifyRoutes {
+package struct GotifyRoutes {
     private struct Reply: Encodable {
         let id: UInt32
         let appid: UInt32
@@ -19,11 +19,11 @@ struct GotifyRoutes {
         let messageId: String
     }
 
-    private let messaging: Messaging
+    private let publisher: Publisher
 
-    init(_ services: Services) { messaging = services.messaging }
+INIT
 
-    var routes: [Route] { [Route("POST", "/message", .user(.publish, publish), dialect: .gotify)] }
+    package var routes: [Route] { [Route("POST", "/message", .user(.publish, publish), dialect: .gotify)] }
 
     private func publish(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         guard let ids = caller.topics, ids.count == 1, let id = ids.first else {
@@ -33,14 +33,11 @@ struct GotifyRoutes {
         }
         request.checkText(ofJSONOrFormFields: ["title", "message"])
         let sent = try GotifyMessage(request.http)
-        try messaging.publisher.admit(sent.draft, from: caller)
-        let topic = try await messaging.topics.find(id.description, for: caller, needing: .publisher)
-        let message = try await messaging.publisher.publish(
-            sent.draft, to: topic, from: caller, repeatKey: try request.repeatKey(), copies: request.copies)
+        let message = try await publisher.publish(sent.draft, to: id.description, createsTopic: false, from: caller, repeatKey: try request.repeatKey(), copies: request.copies)
         return .json(
             Reply(
                 id: Self.number(for: message.id), appid: Self.number(for: id.description),
-                title: sent.draft.title.isEmpty ? topic.name : sent.draft.title, message: sent.draft.body,
+                title: sent.draft.title.isEmpty ? message.topic.name : sent.draft.title, message: sent.draft.body,
                 priority: sent.priority, extras: sent.extras, date: message.createdAt, messageId: message.id))
     }
 

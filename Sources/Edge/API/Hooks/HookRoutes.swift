@@ -6,16 +6,15 @@ import TocsinText
 
 /// Routes that take other programs' own payloads.
 @CoreActor
-struct HookRoutes {
-    private let messaging: Messaging
-    private let sns: SNSInbox
+package struct HookRoutes {
+    private let publisher: Publisher
+private let topics: Topics
+private let rates: PublishRates
+private let sns: SNSInbox
 
-    init(_ services: Services) {
-        messaging = services.messaging
-        sns = SNSInbox(services)
-    }
+INIT
 
-    var routes: [Route] {
+    package var routes: [Route] {
         [
             route("alertmanager", handler: publishing(AlertmanagerGroup.self)),
             route("grafana", handler: publishing(GrafanaNotice.self)),
@@ -78,9 +77,9 @@ struct HookRoutes {
         case .notification:
             return try await publish(envelope, request, caller)
         case .subscriptionConfirmation:
-            try messaging.publisher.countAgainstRate(of: caller)
+            try rates.count(caller)
             // A subscription whose notifications would all be refused is better left pending.
-            _ = try await messaging.topics.findOrCreate(request.parameters[0], for: caller)
+            _ = try await topics.findOrCreate(request.parameters[0], for: caller, toDo: .publish)
             try await sns.confirm(envelope)
         case .unsubscribeConfirmation:
             sns.noteEnd(of: envelope)
@@ -95,11 +94,6 @@ struct HookRoutes {
         if draft.state != .resolved, let priority = request.query("priority").flatMap(Priority.parse) {
             draft.priority = priority
         }
-        try messaging.publisher.admit(draft, from: caller)
-        let repeatKey = try request.repeatKey() ?? payload.repeatKey
-        let topic = try await messaging.topics.findOrCreate(name ?? request.parameters[0], for: caller).topic
-        let message = try await messaging.publisher.publish(
-            draft, to: topic, from: caller, repeatKey: repeatKey, copies: request.copies)
-        return .json(message, deviceCount: messaging.audiences.deviceCount(of: topic))
+        return .json(try await publisher.publish(draft, to: name ?? request.parameters[0], createsTopic: true, from: caller, repeatKey: try request.repeatKey() ?? payload.repeatKey, copies: request.copies))
     }
 }

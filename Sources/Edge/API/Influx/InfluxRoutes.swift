@@ -6,14 +6,16 @@ import TocsinMonitoring
 
 /// The write routes of InfluxDB's two APIs. A write may name any database or bucket, and goes to its user's metrics.
 @CoreActor
-struct InfluxRoutes {
+package struct InfluxRoutes {
     nonisolated static let writePaths = [["write"], ["api", "v1", "write"], ["api", "v2", "write"]]
     /// Clients choose their API by the version, and this one has both.
     private static let headers = [("X-Influxdb-Version", "1.8.10"), ("X-Influxdb-Build", "Tocsin")]
 
-    let services: Services
+    private let intake: Intake
 
-    var routes: [Route] {
+INIT
+
+    package var routes: [Route] {
         [Route("GET", "/ping", .anyone { _ in HTTPResponse(status: 204, headers: Self.headers) }, dialect: .influx)]
             + Self.writePaths.map {
                 Route("POST", $0.joined(separator: "/"), .user(.writeMetrics, write), dialect: .influx)
@@ -27,10 +29,9 @@ struct InfluxRoutes {
         guard ["", "identity", "gzip", "x-gzip"].contains(encoding) else {
             throw Problem(status: 415, code: "unsupported_encoding", detail: "The only Content-Encoding taken is gzip.")
         }
-        try services.messaging.publisher.countAgainstRate(of: caller)
-        try await services.monitoring.intake.write(
+        try await intake.write(
             request.http.body, isGzipped: encoding.hasSuffix("gzip") || request.http.body.starts(with: [0x1F, 0x8B]),
-            charset: request.http.charset, precision: precision ?? .nanoseconds, for: caller.user,
+            charset: request.http.charset, precision: precision ?? .nanoseconds, from: caller,
             repeatKey: request.http.headers["Idempotency-Key"]?.unlessBlank,
             copies: request.copies)
         return HTTPResponse(status: 204, headers: Self.headers)

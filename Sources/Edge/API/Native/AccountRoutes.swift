@@ -5,25 +5,31 @@ import TocsinModel
 
 /// A user's own sign-ins and tokens.
 @CoreActor
-struct AccountRoutes {
-    let messaging: Messaging
+package struct AccountRoutes {
+    private let users: Users
+private let tokens: Tokens
+private let authenticator: Authenticator
+private let topics: Topics
 
-    var routes: [Route] {
+INIT
+
+    package var routes: [Route] {
         [
             Route("GET", "/api/v1/me", .user(.signedIn, describe)),
             Route("POST", "/api/v1/login", .anyone(signIn)),
             Route("POST", "/api/v1/logout", .user(.signedIn, signOut)),
-            Route(
-                "GET", "/api/v1/tokens",
-                .user(.account) { try $0.page(of: messaging.tokens.all(of: $1.user), id: \.id) }),
-            Route(
-                "POST", "/api/v1/tokens",
-                .user(.account) { try await createToken($0, for: $1.user, maker: $1.credential) }),
-            Route("DELETE", "/api/v1/tokens/{id}", .user(.account, revokeToken)),
-        ]
-    }
+            Route("GET", "/api/v1/tokens", .account(listTokens)),
+Route("POST", "/api/v1/tokens", .account(createToken)),
+Route("DELETE", "/api/v1/tokens/{id}", .account(revokeToken)),
+Route("GET", "/api/v1/users/{user}/tokens", .account(among: users, listTokens)),
+Route("POST", "/api/v1/users/{user}/tokens", .account(among: users, createToken)),
+Route("DELETE", "/api/v1/users/{user}/tokens/{id}", .account(among: users, revokeToken)),
+] }
 
-    func createToken(_ request: Request, for user: UserID, maker: Credential? = nil) async throws -> HTTPResponse {
+private func listTokens(_ request: Request, _ account: AccountAccess) throws -> HTTPResponse {
+try request.page(of: tokens.all(of: account), id: \.id) }
+
+private func createToken(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
         struct Body: Decodable {
             let label: String?
             let scope: TokenScope?
@@ -31,10 +37,9 @@ struct AccountRoutes {
             let expiresInSeconds: Int64?
         }
         let body: Body = try request.json()
-        return .json(
-            try await messaging.tokens.create(
-                for: user, label: body.label ?? "", scope: body.scope ?? .full, topics: body.topics,
-                lifetimeSeconds: body.expiresInSeconds, maker: maker, copies: request.copies))
+        var limit: [TopicID]?
+if let references = body.topics { limit = try await topics.ids(forToken: references, of: account) }
+return .json(try await tokens.create(for: account, label: body.label ?? "", scope: body.scope ?? .full, topics: limit, lifetimeSeconds: body.expiresInSeconds, copies: request.copies))
     }
 
     /// The user, and what the credential allows.
@@ -49,8 +54,8 @@ struct AccountRoutes {
             let topics: [String]?
             let expiresAt: Timestamp?
         }
-        let user = try messaging.users.find(caller.user.description).user
-        let expiry = messaging.tokens.expiry(of: caller.credential, user: caller.user)
+        let user = try users.find(caller.user.description).user
+        let expiry = tokens.expiry(of: caller.credential, user: caller.user)
         return .json(
             Reply(
                 id: user.id, name: user.name, disabled: user.disabled, issuer: user.issuer, email: user.email,
@@ -68,18 +73,18 @@ struct AccountRoutes {
             let user: User
         }
         let body: Body = try request.json()
-        let (token, user) = try await messaging.authenticator.signIn(
+        let (token, user) = try await authenticator.signIn(
             name: body.name, password: body.password, from: request.http.remoteHost, copies: request.copies)
         return .json(Reply(token: token, user: user))
     }
 
     private func signOut(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        try await messaging.tokens.signOut(caller, copies: request.copies)
+        try await tokens.signOut(caller, copies: request.copies)
         return .emptyObject
     }
 
-    private func revokeToken(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        try await messaging.tokens.revoke(request.parameters[0], of: caller.user, copies: request.copies)
+    private func revokeToken(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
+try await tokens.revoke(request.lastParameter, of: account, copies: request.copies)
         return .emptyObject
     }
 }

@@ -6,13 +6,13 @@ import TocsinMonitoring
 
 /// Heartbeat checks and their pings.
 @CoreActor
-struct CheckRoutes {
-    let services: Services
+package struct CheckRoutes {
+    private let checks: Checks
+private let baseURL: BaseURL
 
-    private var checks: Checks { services.monitoring.checks }
-    private var topics: Topics { services.messaging.topics }
+INIT
 
-    var routes: [Route] {
+    package var routes: [Route] {
         let one = "/api/v1/topics/{topic}/checks/{name}"
         let pings = ["GET", "POST", "PUT"].flatMap { method in
             ["/ping/{ticket}", "/ping/{ticket}/{signal}"].map { Route(method, $0, .anyone(pingByTicket)) }
@@ -22,36 +22,28 @@ struct CheckRoutes {
             Route("POST", "/api/v1/checks/{name}/{signal}", .user(.publish, pingByName)),
             Route("GET", "/api/v1/topics/{topic}/checks", .user(.read, list)),
             Route("PUT", one, .user(.manage, save)),
-            Route(
-                "GET", one,
-                .user(.read) { try await show(in: try await topics.find($0.parameters[0], for: $1), $0, $1) }),
+            Route("GET", one, .user(.read, show)),
             Route("DELETE", one, .user(.manage, delete)),
         ]
     }
 
     private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let ids = try await topics.ids(of: request.parameters.first, for: caller)
-        let all = try await checks.all(in: ids, for: caller, baseURL: services.baseURL(for: request.http))
+        let all = try await checks.all(in: request.parameters.first, for: caller, baseURL: baseURL(for: request.http))
         return try request.page(of: all) { "\($0.name) \($0.topicId)" }
     }
 
     private func save(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
         try await checks.save(
             try request.json(spelledAs: ["periodSeconds", "graceSeconds", "timeZone"]), named: request.parameters[1],
-            in: topic.id, by: caller.user, copies: request.copies)
-        return try await show(in: topic, request, caller)
-    }
+            in: request.parameters[0], by: caller, copies: request.copies)
+return try await show(request, caller) }
 
-    private func show(in topic: TopicState, _ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        .json(
-            try await checks.check(
-                named: request.parameters[1], in: topic.id, for: caller, baseURL: services.baseURL(for: request.http)))
+private func show(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+.json(try await checks.check(named: request.parameters[1], in: request.parameters[0], for: caller, baseURL: baseURL(for: request.http)))
     }
 
     private func delete(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
-        try await checks.delete(named: request.parameters[1], in: topic.id, copies: request.copies)
+        try await checks.delete(named: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
         return .emptyObject
     }
 
@@ -64,8 +56,7 @@ struct CheckRoutes {
     }
 
     private func pingByName(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let ids = try await topics.ids(of: request.query("topic"), for: caller, needing: .publisher)
-        try await checks.take(try ping(in: request), named: request.parameters[0], among: ids, copies: request.copies)
+        try await checks.take(try ping(in: request), named: request.parameters[0], in: request.query("topic"), from: caller, copies: request.copies)
         return .emptyObject
     }
 

@@ -9,15 +9,19 @@ import TocsinStore
 
 /// Probes, and the operator's view of the cluster.
 @CoreActor
-struct ClusterRoutes {
+package struct ClusterRoutes {
     static let starting = Problem(
         status: 503, code: "not_ready",
         detail: "This node has not caught up with its cluster yet. If that lasts, check --join and the cluster secret.")
 
-    let node: ClusterNode
-    let messaging: Messaging
+    private let node: ClusterNode
+private let operatorTokens: OperatorTokens
+private let members: ClusterMembers
+private let topics: Topics
 
-    var routes: [Route] {
+INIT
+
+    package var routes: [Route] {
         [
             Route("GET", "/healthz", .probe { _ in .json(["status": "ok"]) }),
             Route("GET", "/readyz", .probe(readiness)),
@@ -29,21 +33,21 @@ struct ClusterRoutes {
     }
 
     private func readiness(_ request: Request) throws -> HTTPResponse {
-        if node.replica.roster.removed.contains(node.name) {
+        if node.roster.removed.contains(node.name) {
             throw Problem(
                 status: 503, code: "removed", detail: "This node has been removed, and is handing over its data.")
         }
         guard !node.isDraining else {
             throw Problem(status: 503, code: "stopping", detail: "This node is about to stop. Use another.")
         }
-        guard messaging.isReady else { throw Self.starting }
-        if let reason = node.replica.storeFailure {
+        guard operatorTokens.isShared else { throw Self.starting }
+        if let reason = node.storeFailure {
             throw Problem(status: 503, code: "storage_failing", detail: "This node's disk refuses writes: \(reason).")
         }
         return .json(["status": "ok"])
     }
 
-    private func status(_ request: Request) async throws -> HTTPResponse {
+    private func status(_ request: Request, _: Operator) async throws -> HTTPResponse {
         let wantsPartitions = try request.query("partitions", expecting: "true or false") { Bool($0) } ?? false
         let survey = await node.survey()
         var status = ClusterStatus(
@@ -52,28 +56,28 @@ struct ClusterRoutes {
         status.partitions = Partition.shards.map { shard in
             let holders = (survey.members + survey.leaving).filter { $0.status?.wholeShards.contains(shard) == true }
             return ClusterStatus.Partition(
-                number: shard.index, replicas: node.replica.roster.replicas(of: shard).map(\.description),
+                number: shard.index, replicas: node.roster.replicas(of: shard).map(\.description),
                 whole: holders.map(\.name.description))
         }
         return .json(status)
     }
 
-    private func placement(_ request: Request) async throws -> HTTPResponse {
-        let scope = try await messaging.topics.locate(id: request.parameters[0]).scope
-        let replicas = Placement.ranked(node.replica.roster.replicas(of: scope.shard), for: scope)
+    private func placement(_ request: Request, _ proof: Operator) async throws -> HTTPResponse {
+        let scope = try await topics.locate(id: request.parameters[0], for: proof).scope
+        let replicas = Placement.ranked(node.roster.replicas(of: scope.shard), for: scope)
         return .json(
             TopicPlacement(
                 replicas: replicas.map(\.description),
-                dispatchOwner: node.replica.workers(for: scope).first?.description))
+                dispatchOwner: node.workers(for: scope).first?.description))
     }
 
-    private func remove(_ request: Request) async throws -> HTTPResponse {
-        try await messaging.members.remove(request.parameters[0], copies: request.copies)
+    private func remove(_ request: Request, _ proof: Operator) async throws -> HTTPResponse {
+        try await members.remove(request.parameters[0], by: proof, copies: request.copies)
         return .emptyObject
     }
 
     /// The body is the heads that a backup has reached, and the reply is what follows, both in the peers' encoding.
-    private func export(_ request: Request) async throws -> HTTPResponse {
+    private func export(_ request: Request, _: Operator) async throws -> HTTPResponse {
         guard let partition = Int(request.parameters[0]).flatMap(Partition.init(index:)) else {
             throw Problem.notFound("partition", request.parameters[0], cure: "They are numbered from 0 to 256.")
         }

@@ -8,49 +8,36 @@ import TocsinReplication
 
 /// Whether messages arrived, and whether they would.
 @CoreActor
-struct DeliveryRoutes {
-    let node: ClusterNode
-    let messaging: Messaging
-    let courier: Courier
-    let publicURL: String?
+package struct DeliveryRoutes {
+    private let node: NodeName
+private let users: Users
+private let devices: Devices
+private let trails: Trails
+private let courier: Courier
+private let rates: PublishRates
+private let baseURL: BaseURL
 
-    var routes: [Route] {
+INIT
+
+    package var routes: [Route] {
         [
-            Route("GET", "/api/v1/topics/{topic}/messages/{id}/deliveries", .user(.read, trails)),
-            Route("POST", "/api/v1/devices/{id}/test", .user(.account, testOwnDevice)),
-            Route("GET", "/api/v1/users/{user}/devices", .operator(devices)),
-            Route("POST", "/api/v1/users/{user}/devices/{id}/test", .operator(testUsersDevice)),
-            Route("POST", "/api/v1/checkup", .operator(checkup)),
-        ]
-    }
+            Route("GET", "/api/v1/topics/{topic}/messages/{id}/deliveries", .user(.read, listTrails)),
+Route("POST", "/api/v1/devices/{id}/test", .user(.account, testOwnDevice)),
+Route("GET", "/api/v1/users/{user}/devices", .account(among: users) { try $0.page(of: devices.all(of: $1), id: \.id) }),
+Route("POST", "/api/v1/users/{user}/devices/{id}/test", .account(among: users) { .json(try await courier.sendTest(to: $0.lastParameter, of: $1)) }),
+Route("POST", "/api/v1/checkup", .operator(checkup)),
+] }
 
-    private func testOwnDevice(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let device = try messaging.devices.find(request.parameters[0], of: caller.user)
-        try messaging.publisher.countAgainstRate(of: caller)
-        return .json(await courier.sendTest(to: device, at: Timestamp(milliseconds: node.time)))
-    }
+private func testOwnDevice(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+try rates.count(caller)
+return .json(try await courier.sendTest(to: request.parameters[0], of: AccountAccess(caller))) }
 
-    private func devices(_ request: Request) throws -> HTTPResponse {
-        try request.page(of: messaging.devices.all(of: try messaging.users.find(request.parameters[0]).id), id: \.id)
-    }
+private func checkup(_ request: Request, _ proof: Operator) async -> HTTPResponse {
+.json(Checkup(node: node.description, publicUrl: baseURL.publicURL, providers: await courier.checkProviders(for: proof))) }
 
-    private func testUsersDevice(_ request: Request) async throws -> HTTPResponse {
-        let device = try messaging.devices.find(
-            request.parameters[1], of: try messaging.users.find(request.parameters[0]).id)
-        return .json(await courier.sendTest(to: device, at: Timestamp(milliseconds: node.time)))
-    }
-
-    private func checkup(_ request: Request) async -> HTTPResponse {
-        .json(Checkup(node: node.name.description, publicUrl: publicURL, providers: await courier.checkProviders()))
-    }
-
-    private func trails(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
-        let message = try await messaging.history.message(request.parameters[1], in: topic)
-        let trails = try await messaging.trails.trails(of: message, in: topic, for: caller) {
-            courier.providers[$0] != nil
-        }
-        let device = request.query("device")
-        return try request.page(of: trails.filter { device ?? $0.deviceId == $0.deviceId }) { $0.userId + $0.deviceId }
+private func listTrails(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+let all = try await trails.trails(of: request.parameters[1], in: request.parameters[0], for: caller)
+let device = request.query("device")
+return try request.page(of: all.filter { device == nil || device == $0.deviceId }) { $0.userId + $0.deviceId }
     }
 }

@@ -7,7 +7,7 @@ import TocsinUnicode
 
 /// A user's devices, their receipts, and the hours in which they are left alone.
 @CoreActor
-struct DeviceRoutes {
+package struct DeviceRoutes {
     /// A browser's `PushSubscription` fits as it is, with its `endpoint` as the token.
     struct Body: Decodable {
         private struct Keys: Decodable {
@@ -64,21 +64,26 @@ struct DeviceRoutes {
         }
     }
 
-    let messaging: Messaging
+    private let devices: Devices
+private let presence: Presence
+private let cursors: Cursors
+private let quietTimes: QuietTimes
 
-    var routes: [Route] {
-        [
-            Route(
-                "GET", "/api/v1/devices",
-                .user(.account) { try $0.page(of: messaging.devices.all(of: $1.user), id: \.id) }),
-            Route("POST", "/api/v1/devices", .user(.account) { try await register($0, $1, defaultPlatform: nil) }),
-            Route("DELETE", "/api/v1/devices/{id}", .user(.account, delete)),
+package init(devices: Devices, presence: Presence, cursors: Cursors, quietTimes: QuietTimes) {
+self.devices = devices
+self.presence = presence
+self.cursors = cursors
+self.quietTimes = quietTimes }
+
+var routes: [Route] {
+[
+Route("GET", "/api/v1/devices", .account { try $0.page(of: devices.all(of: $1), id: \.id) }),
+Route("POST", "/api/v1/devices", .user(.account) { try await register($0, $1, defaultPlatform: nil) }),
+Route("DELETE", "/api/v1/devices/{id}", .account(delete)),
             Route("POST", "/api/v1/devices/{id}/receipts", .user(.account, acceptReceipt)),
-            Route("GET", "/api/v1/quiet-hours", .user(.account, showQuietHours)),
-            Route(
-                "PUT", "/api/v1/quiet-hours",
-                .user(.account) { try await setQuietHours(try $0.json(as: QuietHours.self), $0, $1) }),
-            Route("DELETE", "/api/v1/quiet-hours", .user(.account) { try await setQuietHours(nil, $0, $1) }),
+            Route("GET", "/api/v1/quiet-hours", .account(showQuietHours)),
+Route("PUT", "/api/v1/quiet-hours", .account { try await setQuietHours(try $0.json(as: QuietHours.self), $0, $1) }),
+Route("DELETE", "/api/v1/quiet-hours", .account { try await setQuietHours(nil, $0, $1) }),
         ]
     }
 
@@ -89,30 +94,33 @@ struct DeviceRoutes {
             throw Problem.invalid("field", "Give \"platform\", one of \(platforms).")
         }
         return .json(
-            try await messaging.devices.register(
+            try await devices.register(
                 platform, token: try body.address(), options: try body.options(), knownID: body.id, for: caller,
                 copies: request.copies))
     }
 
-    private func delete(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        try await messaging.devices.signOut(request.parameters[0], of: caller.user, copies: request.copies)
+    func signOutToken(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+let body: Body = try request.json()
+try await devices.signOut(token: try body.address(), of: AccountAccess(caller), copies: request.copies)
+return .emptyObject }
+
+private func delete(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
+try await devices.signOut(request.parameters[0], of: account, copies: request.copies)
         return .emptyObject
     }
 
     private func acceptReceipt(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let device = try messaging.devices.find(request.parameters[0], of: caller.user)
-        let position = try await request.position(in: messaging.feed, for: caller)
-        try await messaging.presence.acceptReceipt(from: device, at: position, copies: request.copies)
+        let device = try devices.find(request.parameters[0], of: AccountAccess(caller))
+let position = try await request.position(in: cursors, for: caller)
+        try await presence.acceptReceipt(from: device, at: position, copies: request.copies)
         return .emptyObject
     }
 
-    private func showQuietHours(_ request: Request, _ caller: Caller) -> HTTPResponse {
-        messaging.quietTimes.hours(of: caller.user).map { .json($0) } ?? .emptyObject
-    }
+    private func showQuietHours(_ request: Request, _ account: AccountAccess) -> HTTPResponse {
+quietTimes.hours(of: account).map { .json($0) } ?? .emptyObject }
 
-    private func setQuietHours(_ hours: QuietHours?, _ request: Request, _ caller: Caller) async throws -> HTTPResponse
-    {
-        try await messaging.quietTimes.set(hours, for: caller.user, copies: request.copies)
+private func setQuietHours(_ hours: QuietHours?, _ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
+try await quietTimes.set(hours, for: account, copies: request.copies)
         return hours.map { .json($0) } ?? .emptyObject
     }
 }

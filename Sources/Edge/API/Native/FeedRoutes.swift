@@ -5,18 +5,20 @@ import TocsinModel
 
 /// The feed of changes, by the page or as a stream.
 @CoreActor
-struct FeedRoutes {
+package struct FeedRoutes {
     /// A page cannot set the headers of a WebSocket or an EventSource.
     private static let browsers = Dialect(authorization: { request in
         request.query["access_token"].flatMap { $0.isEmpty ? nil : "Bearer \($0)" } ?? request.headers["Authorization"]
     })
 
-    let messaging: Messaging
-    let streams: StreamHub
+    private let feed: Feed
+private let cursors: Cursors
+private let devices: Devices
+private let streams: StreamHub
 
-    private var feed: Feed { messaging.feed }
+INIT
 
-    var routes: [Route] {
+    package var routes: [Route] {
         [
             Route("GET", "/api/v1/sync", .user(.read, sync)),
             Route("GET", "/api/v1/stream", .user(.read, stream), dialect: Self.browsers),
@@ -27,10 +29,10 @@ struct FeedRoutes {
         let limit = try request.pageSize()
         var position: FeedPosition? = .start
         if let cursor = request.query("cursor") {
-            position = try await feed.cursors.position(for: cursor, of: caller)
+            position = try await cursors.position(for: cursor, of: caller)
         }
         let page = try await feed.page(for: caller, from: position ?? .start, limit: limit)
-        let cursor = await feed.cursors.cursor(for: page.position, of: caller)
+        let cursor = await cursors.cursor(for: page.position, of: caller)
         return .json(bytes: page.json(cursor: cursor, startsOver: position == nil))
     }
 
@@ -40,14 +42,14 @@ struct FeedRoutes {
         let lastEventID = request.http.headers["Last-Event-ID"].flatMap { $0.isEmpty ? nil : $0 }
         let position =
             if let cursor = lastEventID ?? request.query("cursor") {
-                try await feed.cursors.position(for: cursor, of: caller)
+                try await cursors.position(for: cursor, of: caller)
             } else {
                 try await feed.end(for: caller) as FeedPosition?
             }
-        let cursor = await feed.cursors.cursor(for: position ?? .start, of: caller)
+        let cursor = await cursors.cursor(for: position ?? .start, of: caller)
         // A stream that shows only some topics is no reason to hold back the pushes of the others.
         let device = request.query("device").flatMap {
-            caller.topics == nil ? messaging.devices.enabled($0, of: caller.user) : nil
+            caller.topics == nil ? devices.enabled($0, of: caller.user) : nil
         }
         if let device { await streams.streamOpened(by: device) }
         func start(_ format: some StreamFormat, opening: [UInt8]) -> @Sendable (ResponseStream) -> Void {

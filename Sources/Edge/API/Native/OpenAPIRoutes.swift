@@ -4,10 +4,12 @@ import TocsinHTTP
 
 /// Serves `Files/openapi.json`, which a test holds to the routes.
 @CoreActor
-struct OpenAPIRoutes {
+package struct OpenAPIRoutes {
     private static let response = HTTPResponse(
         status: 200, headers: [("Content-Type", "application/json")],
         body: embeddedFiles.first { $0.path == "openapi.json" }.flatMap { Base64.decode($0.base64) } ?? [])
 
-    var routes: [Route] { [Route("GET", "/api/v1/openapi.json", .probe { _ in Self.response })] }
+    package init() {}
+
+var routes: [Route] { [Route("GET", "/api/v1/openapi.json", .probe { _ in Self.response })] }
 }

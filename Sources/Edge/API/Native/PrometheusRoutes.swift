@@ -8,14 +8,18 @@ import TocsinSettings
 
 /// The node's own figures. They are given even while it cannot serve, which is when they are needed most.
 @CoreActor
-struct PrometheusRoutes {
-    let services: Services
-    let push: PushService
+package struct PrometheusRoutes {
+    private let token: String?
+private let metrics: NodeMetrics
+private let streams: StreamHub
+private let push: PushService
 
-    var routes: [Route] { [Route("GET", "/metrics", .probe(scrape))] }
+INIT
+
+    package var routes: [Route] { [Route("GET", "/metrics", .probe(scrape))] }
 
     private func scrape(_ request: Request) throws -> HTTPResponse {
-        if let token = services.settings.monitoring.metricsToken {
+        if let token {
             let hashes = ["Bearer \(token)", request.http.headers["Authorization"] ?? ""].map {
                 SHA256.hash(Array($0.utf8))
             }
@@ -24,8 +28,8 @@ struct PrometheusRoutes {
                     status: 401, code: "invalid_token", detail: "Send TOCSIN_METRICS_TOKEN as a bearer token.")
             }
         }
-        var page = services.monitoring.exposition
-        page.add(.gauge, "tocsin_streams", "Clients' open streams.", services.streams.count)
+        var page = metrics.exposition
+        page.add(.gauge, "tocsin_streams", "Clients' open streams.", streams.count)
         page.add(
             .gauge, "tocsin_push_backlog_devices", "Pairs of a topic and a device that this node still has to push.",
             push.backlog)

@@ -5,32 +5,21 @@ import TocsinModel
 
 /// Lists and searches the messages of one topic, or of all that the caller can see.
 @CoreActor
-struct SearchRoutes {
-    let messaging: Messaging
+package struct SearchRoutes {
+    private let history: History
 
-    var routes: [Route] {
+INIT
+
+    package var routes: [Route] {
         [
-            Route("GET", "/api/v1/topics/{topic}/messages", .user(.read, listOne)),
-            Route("GET", "/api/v1/messages", .user(.read, listAll)),
-        ]
-    }
+            Route("GET", "/api/v1/topics/{topic}/messages", .user(.read, list)),
+Route("GET", "/api/v1/messages", .user(.read, list)),
+] }
 
-    private func listOne(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
-        return response(
-            try await messaging.history.page(
-                of: topic, filter: try filter(of: request), page: request.query("page"), limit: try request.pageSize()))
-    }
+private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+response(try await history.page(of: request.parameters.first, for: caller, filter: try filter(of: request), page: request.query("page"), limit: try request.pageSize())) }
 
-    private func listAll(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topics = try await messaging.topics.all(for: caller)
-        return response(
-            try await messaging.history.page(
-                ofAll: topics, filter: try filter(of: request), page: request.query("page"),
-                limit: try request.pageSize()))
-    }
-
-    private func filter(of request: Request) throws -> HistoryFilter {
+private func filter(of request: Request) throws -> HistoryFilter {
         let time = "an RFC 3339 time, such as 2030-01-31T12:00:00Z"
         var filter = HistoryFilter()
         filter.isDescending =

@@ -8,20 +8,21 @@ import TocsinUnicode
 
 /// Reading a user's metrics, and the rules that watch them.
 @CoreActor
-struct SeriesRoutes {
-    let services: Services
+package struct SeriesRoutes {
+    private let records: Records
+private let reader: SeriesReader
+private let rules: Rules
 
-    private var rules: Rules { services.monitoring.rules }
-    private var topics: Topics { services.messaging.topics }
+INIT
 
-    var routes: [Route] {
+    package var routes: [Route] {
         let rule = "/api/v1/topics/{topic}/rules/{name}"
         return [
             Route("GET", "/api/v1/series", .user(.readMetrics, series)),
             Route("GET", "/api/v1/measurements", .user(.readMetrics, measurements)),
             Route("GET", "/api/v1/rules", .user(.read, listRules)),
             Route("GET", "/api/v1/topics/{topic}/rules", .user(.read, listRules)),
-            // A rule tells its topic about its user's metrics, which a token for some topics may not read.
+            
             Route("PUT", rule, .user(.account, saveRule)),
             Route("GET", rule, .user(.read, showRule)),
             Route("DELETE", rule, .user(.manage, deleteRule)),
@@ -40,35 +41,30 @@ struct SeriesRoutes {
         try query.cover(
             start: try time("start"), stop: try time("stop"),
             everySeconds: try request.query("everySeconds", expecting: "a multiple of 60") { Int($0) },
-            at: services.node.time)
-        return .json(bytes: try await services.monitoring.series.json(for: query, of: caller.user))
+            at: records.time)
+return .json(bytes: try await reader.json(for: query, of: caller))
     }
 
     private func measurements(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        try request.page(of: try await services.monitoring.series.measurements(of: caller.user), id: \.name)
+        try request.page(of: try await reader.measurements(of: caller), id: \.name)
     }
 
     private func listRules(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let all = try await rules.all(in: try await topics.ids(of: request.parameters.first, for: caller))
+        let all = try await rules.all(in: request.parameters.first, for: caller)
         return try request.page(of: all) { "\($0.name) \($0.topicId)" }
     }
 
     private func saveRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
         try await rules.save(
             try request.json(spelledAs: ["groupBy", "windowSeconds", "forSeconds", "minCount"]),
-            named: request.parameters[1], in: topic.id, by: caller.user, copies: request.copies)
-        return .json(try await rules.rule(named: request.parameters[1], in: topic.id))
-    }
+            named: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
+return try await showRule(request, caller) }
 
-    private func showRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await topics.find(request.parameters[0], for: caller)
-        return .json(try await rules.rule(named: request.parameters[1], in: topic.id))
-    }
+private func showRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+.json(try await rules.rule(named: request.parameters[1], in: request.parameters[0], for: caller)) }
 
-    private func deleteRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
-        try await rules.delete(named: request.parameters[1], in: topic.id, copies: request.copies)
+private func deleteRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+try await rules.delete(named: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
         return .emptyObject
     }
 

@@ -1,27 +1,23 @@
-import TocsinEventLoop
-import TocsinHTTP
-import TocsinMessaging
-import TocsinModel
-
 /// Topics, their members, and each member's subscription and alias.
 @CoreActor
-struct TopicRoutes {
-    let messaging: Messaging
+package struct TopicRoutes {
+    private let topics: Topics
+    private let members: TopicMembers
+    private let sharing: Sharing
 
-    private var topics: Topics { messaging.topics }
+    INIT
 
-    var routes: [Route] {
-        let (one, subscription) = ("/api/v1/topics/{topic}", "/api/v1/topics/{topic}/subscription")
+    package var routes: [Route] {
+        let one = "/api/v1/topics/{topic}"
         return [
-            Route("GET", "/api/v1/topics", .user(.read) { try $0.page(of: try await topics.all(for: $1), id: \.id) }),
+            Route("GET", "/api/v1/topics", .user(.read, list)),
             Route("POST", "/api/v1/topics", .user(.manage, create)),
-            Route("GET", one, .user(.read) { .json(try await topics.find($0.parameters[0], for: $1).topic) }),
+            Route("GET", one, .user(.read) { .json(try await topics.find($0.parameters[0], for: $1, toDo: .read).topic) }),
             Route("PATCH", one, .user(.manage, update)),
             Route("DELETE", one, .user(.manage) { try await delete($0.parameters[0], $0, $1) }),
-            Route("PUT", subscription, .user(.manage, subscribe)),
-            Route(
-                "DELETE", subscription, .user(.manage) { try await setSubscribed(false, to: $0.parameters[0], $0, $1) }),
-            Route("DELETE", "/api/v1/aliases/{name}", .user(.account, removeAlias)),
+            Route("PUT", one + "/subscription", .user(.manage, subscribe)),
+            Route("DELETE", one + "/subscription", .user(.manage) { try await setSubscribed(false, to: $0.parameters[0], $0, $1) }),
+            Route("DELETE", "/api/v1/aliases/{name}", .account(removeAlias)),
             Route("GET", one + "/members", .user(.read, listMembers)),
             Route("PUT", one + "/members/{user}", .user(.manage, addMember)),
             Route("DELETE", one + "/members/{user}", .user(.manage, removeMember)),
@@ -33,52 +29,48 @@ struct TopicRoutes {
     }
 
     func delete(_ reference: String, _ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        try await topics.delete(try await topics.find(reference, for: caller), copies: request.copies)
+        try await topics.delete(reference, by: caller, copies: request.copies)
         return .emptyObject
     }
 
-    func setSubscribed(_ isOn: Bool, to reference: String, _ request: Request, _ caller: Caller) async throws
-        -> HTTPResponse
+    func setSubscribed(_ isOn: Bool, to reference: String, alias: String? = nil, _ request: Request, _ caller: Caller)
+        async throws -> HTTPResponse
     {
-        let topic = try await topics.find(reference, for: caller)
-        return .json(try await topics.setSubscribed(isOn, to: topic, for: caller, copies: request.copies).topic)
+        .json(try await members.setSubscribed(isOn, to: reference, alias: alias, for: caller, copies: request.copies).topic)
+    }
+
+    private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try request.page(of: try await topics.all(for: caller).map(\.topic), id: \.id)
+    }
+
+    private func update(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        .json(try await topics.update(request.parameters[0], with: try request.json(), by: caller, copies: request.copies).topic)
     }
 
     private func subscribe(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         struct Body: Decodable { let alias: String? }
-        var topic = try await topics.find(request.parameters[0], for: caller)
-        if let alias = try request.json(as: Body.self).alias {
-            topic = try await topics.setAlias(alias, of: topic, for: caller, copies: request.copies)
-        }
-        return .json(try await topics.setSubscribed(true, to: topic, for: caller, copies: request.copies).topic)
+        let alias = try request.json(as: Body.self).alias
+        return try await setSubscribed(true, to: request.parameters[0], alias: alias, request, caller)
     }
 
-    private func removeAlias(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        try await messaging.sharing.removeAlias(request.parameters[0], of: caller.user, copies: request.copies)
+    private func removeAlias(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
+        try await sharing.removeAlias(request.parameters[0], of: account, copies: request.copies)
         return .emptyObject
     }
 
     private func listMembers(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await topics.find(request.parameters[0], for: caller)
-        return try request.page(of: messaging.sharing.members(of: topic), id: \.userId)
+        try request.page(of: try await members.all(of: request.parameters[0], for: caller), id: \.userId)
     }
 
     private func addMember(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         struct Body: Decodable { let role: Role }
-        let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
         let role = try request.json(as: Body.self).role
         return .json(
-            try await messaging.sharing.grant(role, to: request.parameters[1], in: topic, copies: request.copies))
+            try await members.grant(role, to: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies))
     }
 
     private func removeMember(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await topics.find(request.parameters[0], for: caller)
-        try await messaging.sharing.revoke(request.parameters[1], from: topic, by: caller, copies: request.copies)
+        try await members.revoke(request.parameters[1], from: request.parameters[0], by: caller, copies: request.copies)
         return .emptyObject
-    }
-
-    private func update(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let topic = try await topics.find(request.parameters[0], for: caller, needing: .manager)
-        return .json(try await topics.update(topic, with: try request.json(), copies: request.copies).topic)
     }
 }

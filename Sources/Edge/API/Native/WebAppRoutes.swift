@@ -6,8 +6,10 @@ import TocsinWebApp
 
 /// The web app's files. A node that cannot serve yet still gives them, and the app then says what is wrong.
 @CoreActor
-struct WebAppRoutes {
-    var routes: [Route] {
+package struct WebAppRoutes {
+    package init() {}
+
+var routes: [Route] {
         ["/", "/app", "/app/{file}", "/app/{folder}/{file}"].map { Route("GET", $0, .probe(serve)) }
     }
 

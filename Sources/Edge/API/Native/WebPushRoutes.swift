@@ -5,10 +5,12 @@ import TocsinPush
 
 /// What a page needs before it can subscribe.
 @CoreActor
-struct WebPushRoutes {
-    let keys: VAPIDKeys
+package struct WebPushRoutes {
+    private let keys: VAPIDKeys
 
-    var routes: [Route] {
+INIT
+
+    package var routes: [Route] {
         [
             Route(
                 "GET", "/api/v1/push/web-key",

@@ -14,7 +14,15 @@ final class NtfyPlayback {
     /// Messages beyond this many in the second reading may come twice.
     static let overlapLimit = 50_000
 
-    private enum Stage {
+    /// What a subscription reads from.
+struct Sources {
+let topics: Topics
+let tokens: Tokens
+let history: History
+let delays: Delays
+let feed: Feed }
+
+private enum Stage {
         case log(Replay)
         case restOfLog(Replay, FeedPosition)
         case scheduled(FeedPosition?, topicIndex: Int)
@@ -23,7 +31,7 @@ final class NtfyPlayback {
         case done(FeedPosition?)
     }
 
-    private let messaging: Messaging
+    private let sources: Sources
     private let caller: Caller
     private let topics: [TopicState]
     private let format: NtfyFormat
@@ -37,15 +45,15 @@ final class NtfyPlayback {
 
     /// Without a start there is only the live part.
     init(
-        _ messaging: Messaging, for caller: Caller, topics: [TopicState], format: NtfyFormat, from start: Replay.Start?,
+        reading sources: Sources, for caller: Caller, topics: [TopicState], format: NtfyFormat, from start: Replay.Start?,
         isPoll: Bool, includesScheduled: Bool
     ) async throws(Problem) {
-        (self.messaging, self.caller, self.topics, self.format) = (messaging, caller, topics, format)
+        (self.sources, self.caller, self.topics, self.format) = (sources, caller, topics, format)
         (self.isPoll, self.includesScheduled) = (isPoll, includesScheduled)
         if let start {
-            stage = .log(try await messaging.history.replay(of: topics, from: start))
+            stage = .log(try await sources.history.replay(of: topics, from: start))
         } else {
-            stage = .done(isPoll ? nil : try await messaging.feed.end(for: caller))
+            stage = .done(isPoll ? nil : try await sources.feed.end(for: caller))
         }
     }
 
@@ -67,10 +75,10 @@ final class NtfyPlayback {
                     if isClosed { return wake(isClosed: true) }
                     stream.onDrain { CoreActor.run { self.wake(isClosed: false) } }
                 }
-                guard !isClosed, messaging.tokens.isValid(caller.credential, of: caller.user) else { break }
+                guard !isClosed, sources.tokens.isValid(caller.credential, of: caller.user) else { break }
                 let bytes = try await nextBatch()
-                for topic in topics { _ = try await messaging.topics.find(topic.id.description, for: caller) }
-                stream.write(bytes)
+                for topic in topics { _ = try await sources.topics.find(topic.id.description, for: caller, toDo: .read) }
+stream.write(bytes)
             }
         } catch {
             // The status has been sent. The client comes back with the last id that it got.
@@ -94,7 +102,7 @@ final class NtfyPlayback {
             guard messages.isEmpty else { return }
             if !isPoll { try await replay.waitForFeed() }
             stage =
-                isPoll ? .scheduled(nil, topicIndex: 0) : .restOfLog(replay, try await messaging.feed.end(for: caller))
+                isPoll ? .scheduled(nil, topicIndex: 0) : .restOfLog(replay, try await sources.feed.end(for: caller))
         case .restOfLog(let replay, let position):
             let messages = try await replay.next()
             for message in messages { format.write(message.json, in: message.topic, to: &bytes) }
@@ -106,14 +114,14 @@ final class NtfyPlayback {
             guard includesScheduled, index < topics.count else {
                 return stage = position.map(Stage.overlap) ?? .done(nil)
             }
-            for message in try await messaging.delays.all(in: topics[index]).sorted(by: { $0.createdAt < $1.createdAt })
+            for message in try await sources.delays.all(in: topics[index].id.description, for: caller).sorted(by: { $0.createdAt < $1.createdAt })
             {
                 format.write(message.json, in: topics[index].id, to: &bytes)
             }
             stage = .scheduled(position, topicIndex: index + 1)
         case .overlap(let position):
             guard !overlap.isEmpty else { return stage = .done(position) }
-            var page = try await messaging.feed.page(
+            var page = try await sources.feed.page(
                 for: caller, from: position, limit: StreamHub.pageSize, withRepeats: true)
             // The hub meets the same reset, and ends the stream.
             guard !page.isReset else { return stage = .done(position) }

@@ -13,14 +13,17 @@ import TocsinSettings
 ///
 /// The node that wrote a message sends its wake-up, once, whichever route or timer the message came from.
 @CoreActor
-final class NtfyRelay {
+package final class NtfyRelay {
     /// Beyond it, the oldest wake-up is dropped.
     static let queueLimit = 1000
     static let senderLimit = 4
     static let timeout = Duration.seconds(10)
 
-    private let services: Services
-    private let spellings: Spellings
+    private let records: Records
+private let typedNames: TypedNames
+private let client: HTTPClient
+private let logger: Logger
+private let upstreamToken: String?
     private let upstreamURL: String
     private let publicURL: String
     private var queue: ArraySlice<(topic: TopicID, id: String)> = []
@@ -28,44 +31,39 @@ final class NtfyRelay {
     private var complaints = RepeatFilter()
 
     /// Nil unless the operator has named an upstream server.
-    init?(_ services: Services) {
-        guard let upstreamURL = services.settings.ntfy.upstreamURL, let publicURL = services.settings.publicURL else {
-            return nil
-        }
-        (self.services, self.upstreamURL, self.publicURL) = (services, upstreamURL, publicURL)
-        spellings = Spellings(node: services.node, topics: services.messaging.topics)
-    }
+    package init?(settings: ServerSettings, records: Records, typedNames: TypedNames, client: HTTPClient, logger: Logger) {
+guard let upstreamURL = settings.ntfy.upstreamURL, let publicURL = settings.publicURL else { return nil }
+self.upstreamURL = upstreamURL
+self.publicURL = publicURL
+upstreamToken = settings.ntfy.upstreamToken
+self.records = records
+self.typedNames = typedNames
+self.client = client
+self.logger = logger }
 
-    func start() {
-        services.node.observe { if case .recordsCommitted(let batch) = $0, !batch.isRepair { self.committed(batch) } }
-    }
+package func start() {
+records.observe(Kinds.message) { if $0.isOwn, $0.isFirst { self.wake(about: $0.name, in: $0.owner) } }
+records.observe(Kinds.pageRepeat) { commit in
+guard commit.isOwn, commit.isFirst else { return }
+self.wake(about: NtfyEventID.repeating(commit.entry.messageID, as: commit.name), in: commit.owner) } }
 
-    private func committed(_ batch: CommittedBatch) {
-        let origin = services.node.replica.ownOrigin(in: batch.partition)
-        for stored in batch.records where stored.record.dot.origin == origin && stored.rivals.isEmpty {
-            let message = StoredMessage(stored.record)
-            guard stored.record.key.kind == .message || message.isRepeat else { continue }
-            if queue.count >= Self.queueLimit {
-                queue.removeFirst()
-                complain("too many are waiting")
-            }
-            let id = message.isRepeat ? NtfyEventID.repeating(message.messageID, as: message.id) : message.id
-            queue.append((message.topic, id))
-            guard senderCount < Self.senderLimit else { continue }
-            senderCount += 1
-            Task {
-                while let next = queue.popFirst() { await send(next.id, in: next.topic) }
-                senderCount -= 1
-            }
-        }
-    }
+private func wake(about id: String, in topic: TopicID) {
+if queue.count >= Self.queueLimit {
+queue.removeFirst()
+complain("too many are waiting") }
+queue.append((topic, id))
+guard senderCount < Self.senderLimit else { return }
+senderCount += 1
+Task {
+while let next = queue.popFirst() { await send(next.id, in: next.topic) }
+senderCount -= 1 } }
 
-    private func send(_ id: String, in topic: TopicID) async {
-        let credential = services.settings.ntfy.upstreamToken.map { [("Authorization", "Bearer " + $0)] } ?? []
+private func send(_ id: String, in topic: TopicID) async {
+        let credential = upstreamToken.map { [("Authorization", "Bearer " + $0)] } ?? []
         do {
-            for name in try await spellings.all(of: topic) {
+            for name in try await typedNames.all(of: topic) {
                 let hash = Hex.encode(SHA256.hash(Array("\(publicURL)/\(name)".utf8)))
-                let reply = try await services.client.send(
+                let reply = try await client.send(
                     OutgoingRequest(
                         method: "POST", url: "\(upstreamURL)/\(hash)", headers: [("X-Poll-ID", id)] + credential,
                         timeout: Self.timeout, responseByteLimit: 1024))
@@ -78,6 +76,6 @@ final class NtfyRelay {
 
     private func complain(_ cause: String) {
         guard complaints.admits(cause) else { return }
-        services.logger.warning("A wake-up for ntfy's iOS app was not delivered", ["cause": cause])
+        logger.warning("A wake-up for ntfy's iOS app was not delivered", ["cause": cause])
     }
 }

@@ -6,24 +6,27 @@ import TocsinModel
 
 /// ntfy's API: `curl -d "disk full" HOST/alerts`.
 @CoreActor
-struct NtfyRoutes {
+package struct NtfyRoutes {
     /// A ticket follows it.
     nonisolated static let acknowledgePath = "/v1/ack/"
     /// How many of a sequence's messages, from the newest back, are marked read when it is cleared.
     static let clearLimit = 20
 
-    private let services: Services
-    private let hooks: HookRoutes
-    private var messaging: Messaging { services.messaging }
-    private var now: Timestamp { Timestamp(milliseconds: services.node.time) }
+    private let node: ClusterNode
+private let operatorTokens: OperatorTokens
+private let topics: Topics
+private let publisher: Publisher
+private let delays: Delays
+private let history: History
+private let marks: Marks
+private let acknowledgements: Acknowledgements
+private let hooks: HookRoutes
 
-    init(_ services: Services) {
-        self.services = services
-        hooks = HookRoutes(services)
-        NtfyRelay(services)?.start()
-    }
+INIT
 
-    var routes: [Route] {
+private var now: Timestamp { Timestamp(milliseconds: node.time) }
+
+    package var routes: [Route] {
         let table: [(methods: [String], paths: [String], access: Route.Access)] = [
             (["POST", "PUT"], ["/{topic}", "/{topic}/{sequence}"], .user(.publish, publishBody)),
             (["POST", "PUT"], ["/"], .user(.publish, publishDocument)),
@@ -34,8 +37,7 @@ struct NtfyRoutes {
             (["POST"], [Self.acknowledgePath + "{ticket}"], .anyone(acknowledge)),
             (["GET"], ["/v1/health"], .probe(health)),
         ]
-        return NtfySubscriptions(services).routes
-            + table.flatMap { methods, paths, access in
+        return  table.flatMap { methods, paths, access in
                 paths.flatMap { path in methods.map { Route($0, path, access, dialect: .ntfy) } }
             }
     }
@@ -64,11 +66,7 @@ struct NtfyRoutes {
     private func publish(_ asked: NtfyDraft, to name: String, _ request: Request, _ caller: Caller) async throws
         -> HTTPResponse
     {
-        try messaging.publisher.admit(asked.draft, from: caller)
-        let repeatKey = try request.repeatKey()
-        let (topic, isNew) = try await messaging.topics.findOrCreate(name, for: caller)
-        let publication = try await messaging.publisher.publish(
-            asked.draft, to: topic, from: caller, repeatKey: repeatKey, copies: request.copies)
+        let publication = try await publisher.publish(asked.draft, to: name, createsTopic: true, from: caller, repeatKey: try request.repeatKey(), copies: request.copies)
         var event =
             EncodedMessage(publication).map { NtfyEvent($0, topic: name) }
             ?? NtfyEvent("message", id: publication.id, at: publication.createdAt, topic: name)
@@ -81,36 +79,31 @@ struct NtfyRoutes {
         }
         if !asked.warnings.isEmpty { event.writer.field("warnings", encoded: asked.warnings.map(JSON.encode)) }
         // A mistyped name makes a new topic. These two let the sender notice.
-        event.writer.field("topicCreated", isNew)
-        event.writer.field("devices", messaging.audiences.deviceCount(of: topic))
-        event.writer.field("topicId", topic.id.description)
+        event.writer.field("topicCreated", publication.isTopicNew)
+event.writer.field("devices", publication.deviceCount)
+event.writer.field("topicId", publication.topic.id.description)
         return .json(bytes: event.json())
     }
 
     private func clear(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         try refuseHead(request)
-        let topic = try await messaging.topics.find(request.parameters[0], for: caller)
-        return reply(NtfyEvent.clear, to: request, about: try await markRead(in: topic, request, caller))
+        return reply(NtfyEvent.clear, to: request, about: try await markRead(request, caller))
     }
 
     /// Nothing leaves the log. A message that still waits is cancelled, and the rest are cleared.
     private func delete(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         try refuseHead(request)
-        let topic = try await messaging.topics.find(request.parameters[0], for: caller, needing: .publisher)
-        do {
-            try await messaging.delays.cancel(request.parameters[1], in: topic, copies: request.copies)
-        } catch {
-            guard error.status == 404 else { throw error }
-        }
-        let newest = caller.scope == .full ? try await markRead(in: topic, request, caller) : nil
+        _ = try await delays.cancel(request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
+let newest = caller.scope == .full ? try await markRead(request, caller) : nil
         return reply("message_delete", to: request, about: newest)
     }
 
     /// Returns the id of the sequence's newest message. As in ntfy, it need not have any.
-    private func markRead(in topic: TopicState, _ request: Request, _ caller: Caller) async throws -> String? {
-        let messages = try await messaging.history.sequence(request.parameters[1], in: topic)
+    private func markRead(_ request: Request, _ caller: Caller) async throws -> String? {
+let topic = try await topics.find(request.parameters[0], for: caller, toDo: .read)
+        let messages = try await history.sequence(request.parameters[1], in: topic)
         for message in messages.prefix(Self.clearLimit).reversed() {
-            _ = try await messaging.marks.markRead(message.id, in: topic, by: caller, copies: request.copies)
+            _ = try await marks.markRead(message.id, in: topic.id.description, by: caller, copies: request.copies)
         }
         return messages.first?.id
     }
@@ -123,11 +116,11 @@ struct NtfyRoutes {
     }
 
     private func acknowledge(_ request: Request) async throws -> HTTPResponse {
-        .json(try await messaging.acknowledge(ticket: request.parameters[0], copies: request.copies))
+        .json(try await acknowledgements.acknowledge(ticket: request.parameters[0], copies: request.copies))
     }
 
     private func health(_ request: Request) async -> HTTPResponse {
-        let isHealthy = messaging.isReady && !messaging.isDirectoryStale && !services.node.isDraining
+        let isHealthy = operatorTokens.isShared && !node.isDirectoryStale && !node.isDraining
         return .json(bytes: JSON.encode(["healthy": isHealthy]), status: isHealthy ? 200 : 503)
     }
 

@@ -8,7 +8,7 @@ import TocsinUnicode
 
 /// Subscribing as ntfy has it: `curl HOST/alerts,backups/json`.
 @CoreActor
-struct NtfySubscriptions {
+package struct NtfySubscriptions {
     static let topicLimit = 100
 
     private struct Subject {
@@ -17,12 +17,21 @@ struct NtfySubscriptions {
         var escalationPriorities: [TopicID: Int] = [:]
     }
 
-    private let services: Services
-    private var messaging: Messaging { services.messaging }
+    private let records: Records
+private let topics: Topics
+private let tokens: Tokens
+private let history: History
+private let delays: Delays
+private let feed: Feed
+private let acknowledgements: Acknowledgements
+private let streams: StreamHub
+/// Nil unless an upstream server wakes ntfy's iOS app.
+private let typedNames: TypedNames?
+private let baseURL: BaseURL
 
-    init(_ services: Services) { self.services = services }
+INIT
 
-    var routes: [Route] {
+    package var routes: [Route] {
         [Route("GET", "/{topics}/auth", .user(.read, checkAccess), dialect: .ntfy)]
             + NtfyFormat.Framing.allCases.map { framing in
                 Route(
@@ -46,8 +55,8 @@ struct NtfySubscriptions {
     {
         let parameters = NtfyParameters(request.http)
         let (isPoll, filter) = (parameters.flag(.poll) ?? false, try NtfyFilter(parameters))
-        var since = try NtfySince(parameters[.since] ?? (isPoll ? "all" : "none"), now: services.node.time)
-        if !isPoll { try services.streams.checkQuota(of: caller.user) }
+        var since = try NtfySince(parameters[.since] ?? (isPoll ? "all" : "none"), now: records.time)
+        if !isPoll { try streams.checkQuota(of: caller.user) }
         let subject = try await subject(of: request, for: caller, remembersNames: isPoll)
         guard framing != .ws || request.http.wantsWebSocket else {
             throw Problem.invalid("upgrade", "This route needs a WebSocket client. Others can read /json or /sse.")
@@ -55,12 +64,12 @@ struct NtfySubscriptions {
         let format = NtfyFormat(
             framing: framing, topicList: request.parameters[0], names: subject.names,
             escalationPriorities: subject.escalationPriorities, filter: filter,
-            baseURL: services.baseURL(for: request.http),
-            tickets: try? await messaging.acknowledgementTickets(for: caller))
+            baseURL: baseURL(for: request.http),
+            tickets: try? await acknowledgements.tickets(for: caller))
         var bytes = isPoll ? [] : format.opening()
         // The iOS app asks for one message as soon as it is woken, so every replica is asked, and no log is read.
         if isPoll, since.start == .beginning, let id = filter.id, let message = try await message(id, in: subject) {
-            let again = id == message.id ? nil : (id, Timestamp(milliseconds: services.node.time))
+            let again = id == message.id ? nil : (id, Timestamp(milliseconds: records.time))
             format.write(message.json, in: message.topic, repeat: again, to: &bytes)
             since.start = nil
         }
@@ -68,13 +77,14 @@ struct NtfySubscriptions {
             since.start = .after(messageID: message.id)
         }
         let playback = try await NtfyPlayback(
-            messaging, for: caller.limited(to: subject.topics), topics: subject.topics, format: format,
+            reading: NtfyPlayback.Sources(topics: topics, tokens: tokens, history: history, delays: delays, feed: feed),
+for: caller.limited(to: subject.topics.map(\.id)), topics: subject.topics, format: format,
             from: since.start, isPoll: isPoll, includesScheduled: parameters.flag(.scheduled) ?? false)
         bytes += try await playback.nextBatch()
         if isPoll, playback.isDone, framing != .ws {
             return HTTPResponse(status: 200, headers: framing.headers, body: bytes)
         }
-        let start: @Sendable (ResponseStream) -> Void = { [bytes, streams = services.streams] stream in
+        let start: @Sendable (ResponseStream) -> Void = { [bytes, streams] stream in
             stream.write(bytes)
             Task { @CoreActor in await playback.play(on: stream, thenJoin: streams) }
         }
@@ -92,16 +102,13 @@ struct NtfySubscriptions {
         }
         var subject = Subject()
         for name in typed {
-            let topic =
-                caller.scope == .full
-                ? try await messaging.topics.findOrCreate(name, for: caller, needing: .reader).topic
-                : try await messaging.topics.find(name, for: caller)
-            subject.escalationPriorities[topic.id] = topic.topic.escalation?.priority
+            let topic = try await topics.findOrCreate(name, for: caller, toDo: .read).topic
+            subject.escalationPriorities[topic.id] = topic.escalation?.priority
             if subject.names[topic.id] == nil { subject.topics.append(topic) }
             if subject.names[topic.id]?.contains(name) != true { subject.names[topic.id, default: []].append(name) }
-            if remembersNames, services.settings.ntfy.upstreamURL != nil, name != topic.name {
+            if remembersNames,  name != topic.name {
                 // A failure must not stop a read, and the app's next poll tries again.
-                try? await Spellings(node: services.node, topics: messaging.topics).remember(
+                try? await typedNames?.remember(
                     name, for: topic, by: caller)
             }
         }
@@ -111,13 +118,7 @@ struct NtfySubscriptions {
     /// The message that an event was about.
     private func message(_ eventID: String, in subject: Subject) async throws(Problem) -> StoredMessage? {
         for id in NtfyEventID.messageIDs(behind: eventID) {
-            for topic in subject.topics {
-                do {
-                    return try await messaging.history.message(id, in: topic)
-                } catch {
-                    guard error.status == 404 else { throw error }
-                }
-            }
+            if let message = try await history.message(id, inAnyOf: subject.topics) { return message }
         }
         return nil
     }

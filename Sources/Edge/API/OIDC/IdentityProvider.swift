@@ -7,24 +7,24 @@ import TocsinSettings
 
 /// Tells which JWTs are the configured provider's word.
 @CoreActor
-final class IdentityProvider {
+package final class IdentityProvider {
     /// Tokens whose checks are remembered. The memory is emptied when it is full, and when the keys change.
     static let cacheLimit = 20_000
 
     let discovery: Discovery
 
     private let settings: OIDCSettings
-    private let node: ClusterNode
+    private let records: Records
     /// By the hash of the token.
     private var verified: [[UInt8]: Identity] = [:]
     private var verifiedKeysVersion = 0
 
     /// Nil when no provider is configured.
-    init?(_ services: Services) {
-        guard let issuer = services.settings.oidc.issuer else { return nil }
-        settings = services.settings.oidc
-        node = services.node
-        discovery = Discovery(issuer: issuer, client: services.client, logger: services.logger)
+    package init?(settings: OIDCSettings, records: Records, client: HTTPClient, logger: Logger) {
+guard let issuer = settings.issuer else { return nil }
+self.settings = settings
+self.records = records
+        discovery = Discovery(issuer: issuer, client: client, logger: logger)
     }
 
     /// The identity may have expired, which `Authenticator` tells.
@@ -42,7 +42,7 @@ final class IdentityProvider {
     /// The claims come first, so that another issuer's tokens cause no fetch.
     func verify(_ text: String) async throws(Problem) -> JWT {
         let token = try JWT(text)
-        try token.claims.check(against: settings, at: node.time)
+        try token.claims.check(against: settings, at: records.time)
         if discovery.keys?.verifies(token) == true { return token }
         // Also when the key's id is known: some providers give a new key the old one's, or none.
         await discovery.refreshOnDemand()

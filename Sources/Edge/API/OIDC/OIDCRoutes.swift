@@ -12,20 +12,28 @@ import TocsinUnicode
 /// It ends with a token of Tocsin's own in a cookie, which the web app trades for the token itself. So no URL ever has
 /// the token, and no link can plant one.
 @CoreActor
-struct OIDCRoutes {
+package struct OIDCRoutes {
     static let root = "/api/v1/oidc"
     /// How long the web app has to pick the token up.
     static let handoverSeconds: Int64 = 120
 
-    private let services: Services
+    private let settings: OIDCSettings
+private let records: Records
+private let users: Users
+private let authenticator: Authenticator
+private let baseURL: BaseURL
     private let flow: CodeFlow?
 
-    init(_ services: Services, provider: IdentityProvider?) {
-        self.services = services
-        flow = provider.map { CodeFlow(provider: $0, settings: services.settings.oidc, client: services.client) }
+    package init(settings: OIDCSettings, provider: IdentityProvider?, records: Records, users: Users, authenticator: Authenticator, client: HTTPClient, baseURL: BaseURL) {
+self.settings = settings
+self.records = records
+self.users = users
+self.authenticator = authenticator
+self.baseURL = baseURL
+        flow = provider.map { CodeFlow(provider: $0, settings: settings, client: client) }
     }
 
-    var routes: [Route] {
+    package var routes: [Route] {
         [
             Route("GET", Self.root, .anyone(describe)),
             Route("GET", Self.root + "/login", .anyone(begin)),
@@ -41,18 +49,18 @@ struct OIDCRoutes {
             let clientId: String?
             let loginUrl: String?
         }
-        let settings = services.settings.oidc
+        
         return .json(
             Reply(
                 enabled: flow != nil, issuer: settings.issuer, clientId: settings.clientIDs.first,
-                loginUrl: flow == nil ? nil : services.baseURL(for: request.http) + Self.root + "/login"))
+                loginUrl: flow == nil ? nil : baseURL(for: request.http) + Self.root + "/login"))
     }
 
     private func begin(_ request: Request) async throws -> HTTPResponse {
         guard let flow else { throw Self.notConfigured }
         let attempt = try SignInAttempt(
-            redirectURI: services.baseURL(for: request.http) + Self.root + "/callback",
-            destination: request.query("next") ?? SignInAttempt.home, at: services.node.time)
+            redirectURI: baseURL(for: request.http) + Self.root + "/callback",
+            destination: request.query("next") ?? SignInAttempt.home, at: records.time)
         return Self.redirect(
             to: try await flow.authorizationURL(for: attempt),
             cookies: [cookies(for: request).attempt.header(attempt.cookie, seconds: SignInAttempt.lifetimeSeconds)])
@@ -66,7 +74,7 @@ struct OIDCRoutes {
         } catch let problem as Problem where request.http.headers["Accept"]?.contains("text/html") == true {
             let reason = Base64.encodeURL(Array(problem.detail.cut(toByteCount: 1024).utf8))
             return Self.redirect(
-                to: (services.settings.publicURL ?? "") + SignInAttempt.home + "?sso",
+                to: (baseURL.publicURL ?? "") + SignInAttempt.home + "?sso",
                 cookies: [cookies(for: request).failure.header(reason, seconds: Self.handoverSeconds)])
         }
     }
@@ -75,16 +83,16 @@ struct OIDCRoutes {
         guard let flow else { throw Self.notConfigured }
         let cookies = self.cookies(for: request)
         guard let text = cookies.attempt.value(in: request.http),
-            let attempt = SignInAttempt(cookie: text, at: services.node.time)
+            let attempt = SignInAttempt(cookie: text, at: records.time)
         else {
             throw Problem.signInFailed(
-                "this browser has no cookie from a visit to \(services.baseURL(for: request.http))\(Self.root)/login "
+                "this browser has no cookie from a visit to \(baseURL(for: request.http))\(Self.root)/login "
                     + "in the last \(SignInAttempt.lifetimeSeconds / 60) minutes")
         }
         let identity = try await flow.identity(from: request.http.query, for: attempt)
-        let token = try await services.messaging.authenticator.signIn(as: identity, copies: request.copies)
+        let token = try await authenticator.signIn(as: identity, copies: request.copies)
         return Self.redirect(
-            to: (services.settings.publicURL ?? "") + attempt.destination,
+            to: (baseURL.publicURL ?? "") + attempt.destination,
             cookies: [cookies.token.header(token, seconds: Self.handoverSeconds), cookies.attempt.removal]
                 + (cookies.failure.value(in: request.http) == nil ? [] : [cookies.failure.removal]))
     }
@@ -103,16 +111,16 @@ struct OIDCRoutes {
             return response
         }
         guard let token = cookie.value(in: request.http),
-            case .user(let caller)? = try services.messaging.authenticator.principal(forToken: token)
+            case .user(let caller)? = try authenticator.principal(forToken: token)
         else { throw Problem.signInFailed("this browser has not just signed in") }
         var response = HTTPResponse.json(
-            Reply(token: token, user: try services.messaging.users.find(caller.user.description).user))
+            Reply(token: token, user: try users.find(caller.user.description).user))
         response.headers += [cookie.removal, Self.uncached]
         return response
     }
 
     private func cookies(for request: Request) -> (attempt: Cookie, token: Cookie, failure: Cookie) {
-        let isSecure = services.baseURL(for: request.http).hasPrefix("https:")
+        let isSecure = baseURL(for: request.http).hasPrefix("https:")
         return (
             Cookie("tocsin-sign-in", isSecure: isSecure), Cookie("tocsin-token", isSecure: isSecure),
             Cookie("tocsin-failure", isSecure: isSecure)

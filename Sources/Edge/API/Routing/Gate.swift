@@ -7,19 +7,11 @@ import TocsinUnicode
 
 /// Tells who a request is from.
 @CoreActor
-struct Gate {
-    /// Those of single sign-on.
-    let routes: [Route]
+package struct Gate {
+private let authenticator: Authenticator
+private let provider: IdentityProvider?
 
-    private let authenticator: Authenticator
-    private let provider: IdentityProvider?
-
-    init(_ services: Services) {
-        let provider = IdentityProvider(services)
-        self.provider = provider
-        authenticator = services.messaging.authenticator
-        routes = OIDCRoutes(services, provider: provider).routes
-    }
+INIT
 
     /// Answers the commonest case, a bearer token of Tocsin's own, without suspending.
     func knownPrincipal(of request: HTTPRequest, in dialect: Dialect) throws(Problem) -> Principal? {

@@ -62,7 +62,9 @@ final class Request {
         return try json()
     }
 
-    /// An empty value counts as absent.
+    var lastParameter: String { parameters.last ?? "" }
+
+/// An empty value counts as absent.
     func query(_ name: String) -> String? { http.query[name].flatMap { $0.isEmpty ? nil : $0 } }
 
     /// `expectation` completes the sentence "it must be".
@@ -90,9 +92,9 @@ final class Request {
     }
 
     /// The position of the `cursor` in the body.
-    func position(in feed: Feed, for caller: Caller) async throws(Problem) -> FeedPosition {
+    func position(in cursors: Cursors, for caller: Caller) async throws(Problem) -> FeedPosition {
         struct Body: Decodable { let cursor: String }
-        guard let position = try await feed.cursors.position(for: try json(as: Body.self).cursor, of: caller) else {
+        guard let position = try await cursors.position(for: try json(as: Body.self).cursor, of: caller) else {
             throw .invalid("cursor", "The cursor can no longer be followed. Sync, and send the new one.")
         }
         return position

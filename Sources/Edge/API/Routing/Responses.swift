@@ -14,10 +14,10 @@ extension HTTPResponse {
     }
 
     /// The message, and how many devices it goes to.
-    static func json(_ publication: Publication, deviceCount: Int, isTopicNew: Bool = false) -> HTTPResponse {
+    static func json(_ publication: Publication) -> HTTPResponse {
         var writer = JSONWriter(reopening: publication.json)
-        writer.field("devices", deviceCount)
-        if isTopicNew { writer.field("topicCreated", true) }
+        writer.field("devices", publication.deviceCount)
+if publication.isTopicNew { writer.field("topicCreated", true) }
         writer.endObject()
         return json(bytes: writer.bytes)
     }

@@ -4,41 +4,11 @@ import TocsinMessaging
 import TocsinModel
 import TocsinMonitoring
 
-/// What a user's credential must allow for a route.
-enum Permission: Sendable {
-    /// Any credential of a user, except a token for metrics: that is public, and must not be able to sign itself out.
-    case signedIn
-    case publish
-    /// Read, mark read and acknowledge.
-    case read
-    /// Change topics.
-    case manage
-    /// Change tokens and devices. A token that is limited to some topics could otherwise reach past its limit.
-    case account
-    /// Metrics belong to a user and to no topic, so a token that is limited to some topics has no part in them.
-    case readMetrics, writeMetrics
 
-    func check(_ caller: Caller) throws(Problem) {
-        let needed: [TokenScope] =
-            switch self {
-            case .signedIn: [.publish, .read, .full]
-            case .publish: [.publish, .full]
-            case .read, .readMetrics: [.read, .full]
-            case .writeMetrics: [.metrics, .publish, .full]
-            case .manage, .account: [.full]
-            }
-        guard needed.contains(caller.scope) else {
-            let scopes = needed.map { "\"\($0.rawValue)\"" }.joined(separator: " or ")
-            throw .forbidden("This token has the scope \"\(caller.scope.rawValue)\". Use one with \(scopes).")
-        }
-        if caller.topics != nil, caller.scope != .metrics, [.account, .readMetrics, .writeMetrics].contains(self) {
-            throw .forbidden("A token that is limited to some topics cannot use tokens, devices, metrics or new rules.")
-        }
-    }
-}
 
 /// A method and a path, who may call them, and what answers.
-final class Route: Sendable {
+package final class Route: Sendable {
+typealias OperatorHandler = @CoreActor (Request, Operator) async throws -> HTTPResponse
     typealias Handler = @CoreActor (Request) async throws -> HTTPResponse
     typealias UserHandler = @CoreActor (Request, Caller) async throws -> HTTPResponse
 
@@ -46,7 +16,8 @@ final class Route: Sendable {
         /// Answered even before the node is ready.
         case probe(Handler)
         case anyone(Handler)
-        case `operator`(Handler)
+        case `operator`(OperatorHandler)
+/// The operation checks the permission too. It is named here so that a wrong caller's body is never parsed.
         case user(Permission, UserHandler)
     }
 
@@ -73,6 +44,17 @@ final class Route: Sendable {
         segments.indices.allSatisfy { segments[$0] == nil || segments[$0] == path[$0] }
     }
 }
+
+extension Route.Access {
+typealias AccountHandler = @CoreActor (Request, AccountAccess) async throws -> HTTPResponse
+
+/// For the caller's own tokens and devices.
+static func account(_ handler: @escaping AccountHandler) -> Self {
+.user(.account) { try await handler($0, AccountAccess($1)) } }
+
+/// For the operator, on the tokens and devices of the user whom the path's first parameter names.
+static func account(among users: Users, _ handler: @escaping AccountHandler) -> Self {
+.operator { try await handler($0, users.account(of: $0.parameters[0], for: $1)) } } }
 
 /// Finds the route for a path. Fixed segments come before parameters.
 struct Router: Sendable {

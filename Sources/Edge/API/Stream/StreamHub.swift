@@ -8,7 +8,7 @@ import TocsinModel
 /// Streams of one user that stand at the same position form a cohort, which reads each page once and writes the same
 /// bytes to all. A stream that falls behind leaves with its position, and rejoins when it has caught up.
 @CoreActor
-final class StreamHub {
+package final class StreamHub {
     static let perUserLimit = 20_000
     static let pageSize = 500
     /// A stream with this much unsent is given nothing more until all of it has gone.
@@ -31,7 +31,7 @@ final class StreamHub {
         }
     }
 
-    private struct Place: Hashable, @unchecked Sendable {
+    private struct Cohort: Hashable, @unchecked Sendable {
         let user: UserID
         let topics: Set<TopicID>?
         /// A `StreamFormat`.
@@ -39,22 +39,30 @@ final class StreamHub {
         var position: FeedPosition
     }
 
-    private let messaging: Messaging
+    private let node: ClusterNode
+private let feed: Feed
+private let cursors: Cursors
+private let tokens: Tokens
+private let presence: Presence
     private let userLimit: Int
     private var listeners: [UserID: [ObjectIdentifier: Listener]] = [:]
     private var deviceStreamCounts: [UInt64: Int] = [:]
     /// Each has one task, which reads the next page.
-    private var cohorts: [Place: [Listener]] = [:]
+    private var cohorts: [Cohort: [Listener]] = [:]
 
     /// How many streams of each user are waiting to drain. Pages are remembered only for users who have some.
     private var laggardCounts: [UserID: Int] = [:]
-    private var history = PageHistory<Place>()
+    private var history = PageHistory<Cohort>()
 
     /// With few connections to go round, one user still leaves some to the others.
-    init(messaging: Messaging, connectionLimit: Int) {
+    package init(node: ClusterNode, feed: Feed, cursors: Cursors, tokens: Tokens, presence: Presence, connectionLimit: Int) {
         userLimit = min(Self.perUserLimit, connectionLimit / 4 * 3)
-        self.messaging = messaging
-        messaging.authenticator.onAccessChange = { user in
+        self.node = node
+self.feed = feed
+self.cursors = cursors
+self.tokens = tokens
+self.presence = presence
+tokens.accessChanges.add { user in
             for listener in self.listeners[user, default: [:]].values { self.closeIfSignedOut(listener) }
         }
     }
@@ -72,7 +80,7 @@ final class StreamHub {
     /// Tells the dispatch owner that a device is listening. `add` must follow.
     func streamOpened(by device: Registration) async {
         deviceStreamCounts[device.fingerprint, default: 0] += 1
-        await messaging.presence.setStreaming(true, device: device.id, of: device.user)
+        await presence.setStreaming(true, device: device)
     }
 
     func add(
@@ -91,14 +99,14 @@ final class StreamHub {
         closeIfSignedOut(listener)
         // Streams that open together all pass `checkQuota` before any of them is counted.
         if listeners[user]?.count ?? 0 > userLimit { stream.finish() }
-        join([listener], at: Place(user: user, topics: caller.topics, format: format, position: position))
+        join([listener], at: Cohort(user: user, topics: caller.topics, format: format, position: position))
     }
 
     private func streamClosed(by device: Registration) async {
         deviceStreamCounts[device.fingerprint]? -= 1
         guard deviceStreamCounts[device.fingerprint] == 0 else { return }
         deviceStreamCounts[device.fingerprint] = nil
-        await messaging.presence.setStreaming(false, device: device.id, of: device.user)
+        await presence.setStreaming(false, device: device)
     }
 
     private func forget(_ id: ObjectIdentifier, of user: UserID) {
@@ -109,7 +117,7 @@ final class StreamHub {
     }
 
     private func closeIfSignedOut(_ listener: Listener) {
-        if !messaging.tokens.isValid(listener.caller.credential, of: listener.caller.user) { close(listener) }
+        if !tokens.isValid(listener.caller.credential, of: listener.caller.user) { close(listener) }
     }
 
     private func close(_ listener: Listener) {
@@ -117,38 +125,38 @@ final class StreamHub {
         listener.stream.finish()
     }
 
-    private func join(_ newcomers: [Listener], at place: Place) {
-        guard let caller = newcomers.first?.caller, settle(newcomers, at: place) else { return }
-        CoreActor.spawn { await self.feed(from: place, as: caller) }
+    private func join(_ newcomers: [Listener], at cohort: Cohort) {
+        guard let caller = newcomers.first?.caller, settle(newcomers, at: cohort) else { return }
+        CoreActor.spawn { await self.serveCohort(from: cohort, as: caller) }
     }
 
-    /// Returns whether the place has no task yet.
-    private func settle(_ newcomers: [Listener], at place: Place) -> Bool {
-        let isNew = cohorts[place] == nil
-        cohorts[place, default: []] += newcomers
+    /// Returns whether the cohort has no task yet.
+    private func settle(_ newcomers: [Listener], at cohort: Cohort) -> Bool {
+        let isNew = cohorts[cohort] == nil
+        cohorts[cohort, default: []] += newcomers
         return isNew
     }
 
-    /// Runs until the cohort is empty, or reaches the place of another.
-    private func feed(from start: Place, as caller: Caller) async {
-        var (place, isIncomplete, wroteAt) = (start, false, SystemClock.monotonic)
-        guard let format = place.format.base as? any StreamFormat else { return }
+    /// Runs until the cohort is empty, or reaches the cohort of another.
+    private func serveCohort(from start: Cohort, as caller: Caller) async {
+        var (cohort, isIncomplete, wroteAt) = (start, false, SystemClock.monotonic)
+        guard let format = cohort.format.base as? any StreamFormat else { return }
         while true {
-            let page = await nextPage(at: place, as: caller, waits: !isIncomplete, withRepeats: format.hasRepeats)
+            let page = await nextPage(at: cohort, as: caller, waits: !isIncomplete, withRepeats: format.hasRepeats)
             let hasNews = page.isReset || page.hasGap || !page.changes.isEmpty || !page.repeats.isEmpty
             let cursor =
                 format.hasCursors && (hasNews || page.isIncomplete)
-                ? await messaging.feed.cursors.cursor(for: page.position, of: caller) : ""
+                ? await cursors.cursor(for: page.position, of: caller) : ""
             var bytes = hasNews ? format.bytes(of: page, cursor: cursor) : []
             if bytes.isEmpty, SystemClock.monotonic - wroteAt >= Self.keepAliveInterval { bytes = format.keepAlive() }
             if !bytes.isEmpty { wroteAt = SystemClock.monotonic }
-            let members = cohorts.removeValue(forKey: place) ?? []
-            let start = place
-            (place.position, isIncomplete) = (page.position, page.isIncomplete)
-            if messaging.isDirectoryStale || page.isReset && !format.hasCursors {
+            let members = cohorts.removeValue(forKey: cohort) ?? []
+            let start = cohort
+            (cohort.position, isIncomplete) = (page.position, page.isIncomplete)
+            if node.isDirectoryStale || page.isReset && !format.hasCursors {
                 for listener in members { close(listener) }
             }
-            let remaining = members.filter { write(bytes, to: $0, reaching: place) }
+            let remaining = members.filter { write(bytes, to: $0, reaching: cohort) }
             // After the page, since the notice can carry the cursor that stands for it.
             for listener in members where listener.isIncomplete != isIncomplete {
                 listener.isIncomplete = isIncomplete
@@ -157,25 +165,25 @@ final class StreamHub {
             // Its client asked for names, and must ask again to follow one to its next topic.
             if !format.hasCursors, page.changes.contains(where: { $0.data == nil }) {
                 for listener in members { close(listener) }
-            } else if laggardCounts[place.user] != nil, !page.isReset, !isIncomplete {
-                history.add(bytes, from: start, to: place)
+            } else if laggardCounts[cohort.user] != nil, !page.isReset, !isIncomplete {
+                history.add(bytes, from: start, to: cohort)
             }
-            guard !remaining.isEmpty, settle(remaining, at: place) else { return }
+            guard !remaining.isEmpty, settle(remaining, at: cohort) else { return }
             if isIncomplete, !page.hasMore { await CoreActor.loop.sleep(for: Self.retryDelay) }
         }
     }
 
-    private func nextPage(at place: Place, as caller: Caller, waits: Bool, withRepeats: Bool) async -> FeedPage {
+    private func nextPage(at cohort: Cohort, as caller: Caller, waits: Bool, withRepeats: Bool) async -> FeedPage {
         do {
-            return try await messaging.feed.page(
-                for: caller, from: place.position, limit: Self.pageSize, waits: waits, withRepeats: withRepeats)
+            return try await feed.page(
+                for: caller, from: cohort.position, limit: Self.pageSize, waits: waits, withRepeats: withRepeats)
         } catch {
-            return .incomplete(at: place.position)
+            return .incomplete(at: cohort.position)
         }
     }
 
     /// Returns whether the listener stays in its cohort.
-    private func write(_ bytes: [UInt8], to listener: Listener, reaching place: Place) -> Bool {
+    private func write(_ bytes: [UInt8], to listener: Listener, reaching cohort: Cohort) -> Bool {
         guard !listener.isClosed else { return false }
         guard !bytes.isEmpty else { return true }
         listener.stream.write(bytes)
@@ -183,19 +191,19 @@ final class StreamHub {
         let id = ObjectIdentifier(listener.stream)
         setLagging(true, listener)
         listener.stream.onDrain {
-            CoreActor.run { if let listener = self.listeners[place.user]?[id] { self.catchUp(listener, from: place) } }
+            CoreActor.run { if let listener = self.listeners[cohort.user]?[id] { self.catchUp(listener, from: cohort) } }
         }
         return false
     }
 
-    private func catchUp(_ listener: Listener, from start: Place) {
-        var place = start
-        while cohorts[place] == nil, let page = history[place] {
-            place = page.next
-            guard write(page.bytes, to: listener, reaching: place) else { return }
+    private func catchUp(_ listener: Listener, from start: Cohort) {
+        var cohort = start
+        while cohorts[cohort] == nil, let page = history[cohort] {
+            cohort = page.next
+            guard write(page.bytes, to: listener, reaching: cohort) else { return }
         }
         setLagging(false, listener)
-        join([listener], at: place)
+        join([listener], at: cohort)
     }
 
     private func setLagging(_ isLagging: Bool, _ listener: Listener) {

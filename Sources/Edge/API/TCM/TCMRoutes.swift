@@ -5,15 +5,17 @@ import TocsinModel
 
 /// The Trading Cloud Messenger's seven routes, as aliases of the native ones.
 @CoreActor
-struct TCMRoutes {
-    let messaging: Messaging
+package struct TCMRoutes {
+    private let devices: DeviceRoutes
+private let topics: TopicRoutes
+private let messages: MessageRoutes
 
-    var routes: [Route] {
-        let (devices, topics) = (DeviceRoutes(messaging: messaging), TopicRoutes(messaging: messaging))
-        let messages = MessageRoutes(messaging: messaging)
+INIT
+
+var routes: [Route] {
         let aliases: [(String, Permission, Route.UserHandler)] = [
             ("register-device-token", .account, { try await devices.register($0, $1, defaultPlatform: .fcm) }),
-            ("deregister-device-token", .account, deregister),
+            ("deregister-device-token", .account, devices.signOutToken),
             ("create-topic", .manage, topics.create),
             ("delete-topic", .manage, { try await topics.delete(topic(in: $0), $0, $1) }),
             ("subscribe-to-topic", .manage, { try await topics.setSubscribed(true, to: topic(in: $0), $0, $1) }),
@@ -35,9 +37,5 @@ struct TCMRoutes {
         return reference
     }
 
-    private func deregister(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let body: DeviceRoutes.Body = try request.json()
-        try await messaging.devices.signOut(token: try body.address(), of: caller.user, copies: request.copies)
-        return .emptyObject
-    }
+    
 }

@@ -57,7 +57,7 @@ struct StatusCall: Call {
 
     func run(on node: ClusterNode) async throws(ClusterError) -> NodeStatus {
         // The lag is taken first, so that a node which says it has none has stored what the count counts.
-        let status = node.replica.status(at: node.now)
+        let status = node.status
         return NodeStatus(
             replica: status, entryCount: try await node.store.read { try $0.entryCount() },
             wholeShards: Set(Partition.shards.filter { node.replica.holding(of: $0).canServe }),

@@ -9,16 +9,22 @@ import TocsinUnicode
 
 /// Checks that a request is from an allowed SNS topic, and confirms subscriptions.
 @CoreActor
-struct SNSInbox {
+package struct SNSInbox {
     /// SNS retries for an hour at most, so an older message is a replay.
     static let ageLimitMilliseconds: Int64 = 2 * 3_600_000
 
-    private let services: Services
+    private let settings: SNSSettings
+private let records: Records
+private let client: HTTPClient
+private let logger: Logger
     private let certificates: SNSCertificates
 
-    init(_ services: Services) {
-        self.services = services
-        certificates = SNSCertificates(client: services.client)
+    package init(settings: SNSSettings, records: Records, client: HTTPClient, logger: Logger) {
+self.settings = settings
+self.records = records
+self.client = client
+self.logger = logger
+        certificates = SNSCertificates(client: client)
     }
 
     /// SNS shows nobody why it was refused, so the cause is logged too.
@@ -31,7 +37,7 @@ struct SNSInbox {
             try await verify(envelope)
             return envelope
         } catch {
-            services.logger.warning("An SNS message was refused", ["cause": error])
+            logger.warning("An SNS message was refused", ["cause": error])
             throw error
         }
     }
@@ -43,19 +49,19 @@ struct SNSInbox {
         let failure: String
         do {
             let request = OutgoingRequest(method: "GET", url: url, timeout: SNSCertificates.timeout)
-            let status = try await services.client.send(request).status
-            if status == 200 { return services.logger.info("Subscribed to SNS", ["topic": envelope.topicARN]) }
+            let status = try await client.send(request).status
+            if status == 200 { return logger.info("Subscribed to SNS", ["topic": envelope.topicARN]) }
             failure = "the confirmation was answered \(status)"
         } catch {
             failure = error.description
         }
-        services.logger.warning("An SNS subscription is unconfirmed", ["topic": envelope.topicARN, "cause": failure])
+        logger.warning("An SNS subscription is unconfirmed", ["topic": envelope.topicARN, "cause": failure])
         throw .snsUnreachable(failure)
     }
 
     /// The envelope's `SubscribeURL` is left alone: visiting it would undo what somebody chose to do.
     func noteEnd(of envelope: SNSEnvelope) {
-        services.logger.warning("An SNS subscription was ended", ["topic": envelope.topicARN])
+        logger.warning("An SNS subscription was ended", ["topic": envelope.topicARN])
     }
 
     /// Nothing is fetched until all else has been checked.
@@ -65,7 +71,7 @@ struct SNSInbox {
         }
         guard envelope.digest != nil else { throw .snsRefusal("signature", "\"SignatureVersion\" must be 1 or 2.") }
         guard let sentAt = Timestamp(parsing: envelope.timestamp),
-            services.node.time - sentAt.milliseconds <= Self.ageLimitMilliseconds
+            records.time - sentAt.milliseconds <= Self.ageLimitMilliseconds
         else { throw .snsRefusal("timestamp", "\"Timestamp\" must be a time in the last two hours.") }
         guard envelope.isSigned(by: try await certificates.certificate(at: envelope.certificateURL)) else {
             throw .snsRefusal("signature", "The signature does not match the message.")
@@ -74,7 +80,7 @@ struct SNSInbox {
 
     /// Any AWS account can have SNS sign a message, so a signature means nothing without this list.
     private func origin(of envelope: SNSEnvelope) throws(Problem) -> SNSOrigin {
-        let settings = services.settings.sns
+        
         guard let topic = settings.topics.first(where: { $0.arn == envelope.topicARN }) else {
             let arn = envelope.topicARN.cut(toByteCount: 400)
             throw .snsRefusal("topic", "The SNS topic \"\(arn)\" is not allowed. Add it to --sns-topics on every node.")

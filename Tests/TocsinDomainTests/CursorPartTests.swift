@@ -11,7 +11,7 @@ struct CursorPartTests {
     @Test func aPositionSurvivesAnyBaseline() throws {
         var random = SeededGenerator(seed: 2)
         for _ in 0..<200 {
-            let position = Place(
+            let position = SourcePosition(
                 heads: heads(origins: 0..<30, using: &random), excused: heads(origins: 0..<2, using: &random),
                 isAtStart: .random(using: &random), owesTopics: .random(using: &random))
             for baseline in [nil, Baseline(heads(origins: 10..<40, using: &random))] {
@@ -24,12 +24,12 @@ struct CursorPartTests {
     @Test func originsThatStandAtTheBaselineCostNothing() {
         var random = SeededGenerator(seed: 3)
         let heads = heads(origins: 0..<1000, using: &random)
-        #expect(CursorPart(Place(heads: heads), against: Baseline(heads)).wireBytes.count < 20)
+        #expect(CursorPart(SourcePosition(heads: heads), against: Baseline(heads)).wireBytes.count < 20)
     }
 
     @Test func differencesThatOutrunTheBaselineAreRefused() {
         var random = SeededGenerator(seed: 4)
-        let content = CursorPart(Place(), against: Baseline(heads(origins: 0..<30, using: &random)))
+        let content = CursorPart(SourcePosition(), against: Baseline(heads(origins: 0..<30, using: &random)))
         #expect(content.place(against: Baseline(Heads())) == nil)
     }
 }

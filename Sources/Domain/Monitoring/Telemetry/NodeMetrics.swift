@@ -5,14 +5,24 @@ import TocsinMessaging
 import TocsinReplication
 import TocsinStore
 
-extension Monitoring {
-    /// This node's own figures. Making it asks no peer and waits for no query.
+/// Gathers this node's own figures for Prometheus.
+@CoreActor
+package struct NodeMetrics {
+private let node: ClusterNode
+private let folder: DataFolder
+private let records: Records
+private let telemetry: Telemetry
+private let symptoms: Symptoms
+private let intake: Intake
+private let forwarder: Forwarder?
+
+INIT
+
+/// Making it asks no peer and waits for no query.
     package var exposition: Exposition {
         var page = Exposition()
         telemetry.write(to: &page)
-        page.add(
-            .counter, "tocsin_messages_published_total", "Messages that clients published at this node.",
-            messaging.publisher.publishedCount)
+        page.add(.counter, "tocsin_unreadable_records_total", "Reads of a record that this version cannot decode.", records.decoder.failureCount)
         writeCluster(to: &page)
         writeIntake(to: &page)
         writeMachine(to: &page)
@@ -20,15 +30,15 @@ extension Monitoring {
     }
 
     private func writeCluster(to page: inout Exposition) {
-        let (status, members) = (node.replica.status(at: node.now), node.replica.roster.names)
+        let (status, members) = (node.status, node.roster.names)
         page.declare(.gauge, "tocsin_node_info", "The node's name and zone.")
         page.sample(
             "tocsin_node_info",
-            [("node", node.name.description), ("zone", node.replica.roster[node.name]?.zone ?? "")], 1)
-        page.add(.gauge, "tocsin_ready", "Whether the node has caught up with its cluster.", messaging.isReady ? 1 : 0)
+            [("node", node.name.description), ("zone", node.roster[node.name]?.zone ?? "")], 1)
+        page.add(.gauge, "tocsin_ready", "Whether the node has caught up with its cluster.", node.isReady ? 1 : 0)
         page.add(
             .gauge, "tocsin_member_up", "Whether this node holds a member to be up.", by: "member",
-            Dictionary(uniqueKeysWithValues: members.map { ($0.description, node.replica.isUp($0) ? 1 : 0) }))
+            Dictionary(uniqueKeysWithValues: members.map { ($0.description, node.isUp($0) ? 1 : 0) }))
         page.add(
             .gauge, "tocsin_wanted_copies", "How many copies a write gets while all is well.", symptoms.wantedCopies)
         page.add(.gauge, "tocsin_replication_lag_records", "Writes that peers have and this node lacks.", status.lag)
@@ -56,9 +66,9 @@ extension Monitoring {
 
     private func writeMachine(to page: inout Exposition) {
         page.add(
-            .gauge, "tocsin_disk_writable", "Whether the disk takes writes.", node.replica.storeFailure == nil ? 1 : 0)
+            .gauge, "tocsin_disk_writable", "Whether the disk takes writes.", node.storeFailure == nil ? 1 : 0)
         page.add(
-            .gauge, "tocsin_database_bytes", "The database and its write-ahead log.", node.folder.databaseByteCount)
+            .gauge, "tocsin_database_bytes", "The database and its write-ahead log.", folder.databaseByteCount)
         if let (free, total) = symptoms.space {
             page.add(.gauge, "tocsin_disk_free_bytes", "Free space where the data folder is.", free)
             page.add(.gauge, "tocsin_disk_size_bytes", "The size of that file system.", total)

@@ -8,7 +8,7 @@ import TocsinPush
 import TocsinSettings
 
 @CoreActor
-enum Providers {
+enum PushProviders {
     /// One for each platform that the settings allow. Throws for credentials that could never work.
     static func make(settings: ServerSettings, keys: ClusterKeys, time: @escaping () -> Int64) throws
         -> [Platform: any PushProvider]

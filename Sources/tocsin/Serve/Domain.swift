@@ -1,0 +1,77 @@
+/// The domain's objects, made in the order of their dependencies. It is for wiring alone: each object is given what it
+/// uses, and none is given this.
+@CoreActor
+struct Domain {
+    let records: Records
+    let keys: ClusterKeys
+    let users: Users
+    let tokens: Tokens
+    let operatorTokens: OperatorTokens
+    let authenticator: Authenticator
+    let quietTimes: QuietTimes
+    let devices: Devices
+
+    let sharing: Sharing
+    let held: HeldTopics
+    let topics: Topics
+    let history: History
+    let marks: Marks
+    let unreadCounts: UnreadCounts
+
+    let rates: PublishRates
+    let audiences: Audiences
+    let delays: Delays
+    let publisher: Publisher
+    let acknowledgements: Acknowledgements
+    let timers: Timers
+
+    let feed: Feed
+    let cursors: Cursors
+    let presence: Presence
+    let trails: Trails
+    let providers: [Platform: any PushProvider]
+
+    init(node: ClusterNode, settings: ServerSettings, operatorToken: String, logger: Logger) throws {
+        records = Records(node: node, logger: logger)
+        keys = ClusterKeys(records: records)
+        let providers = try PushProviders.make(settings: settings, keys: keys) { node.time }
+        self.providers = providers
+
+        users = Users(records: records)
+        tokens = Tokens(records: records, users: users)
+        operatorTokens = OperatorTokens(records: records, ownToken: operatorToken, logger: logger)
+        authenticator = Authenticator(records: records, users: users, tokens: tokens, operatorTokens: operatorTokens)
+        quietTimes = QuietTimes(records: records)
+        devices = Devices(records: records, users: users, tokens: tokens) { platform, token, options throws(Problem) in
+            try await providers[platform]?.admit(token: token, options: options) ?? options
+        }
+
+        sharing = Sharing(records: records, users: users)
+        held = HeldTopics(records: records)
+        topics = Topics(records: records, users: users, sharing: sharing, held: held)
+        history = History(records: records, topics: topics)
+        marks = Marks(records: records, topics: topics, history: history)
+        unreadCounts = UnreadCounts(records: records, sharing: sharing)
+
+        rates = PublishRates(records: records, perSecond: settings.rateLimit)
+        audiences = Audiences(records: records, devices: devices, sharing: sharing, held: held)
+        delays = Delays(records: records, topics: topics)
+        publisher = Publisher(records: records, topics: topics, delays: delays, audiences: audiences, rates: rates)
+        acknowledgements = Acknowledgements(records: records, users: users, history: history, keys: keys)
+        timers = Timers(records: records)
+
+        let views = FeedViews(sharing: sharing)
+        feed = Feed(records: records, views: views, sharing: sharing)
+        cursors = Cursors(records: records, views: views)
+        presence = Presence(records: records, views: views)
+        trails = Trails(
+            records: records, history: history, audiences: audiences, presence: presence, platforms: Set(providers.keys))
+    }
+
+    func start() {
+        operatorTokens.start()
+        DelayRunner(records: records, held: held, publisher: publisher).start()
+        timers.start()
+        trails.start()
+    }
+}

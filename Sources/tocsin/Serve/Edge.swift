@@ -1,0 +1,93 @@
+/// Wires the routes of every dialect to the domain's operations.
+@CoreActor
+struct Edge {
+    let node: ClusterNode
+    let domain: Domain
+    let monitoring: Monitoring
+    let courier: Courier
+    let push: PushService
+    let streams: StreamHub
+    /// For calls to servers that the operator has named.
+    let client: HTTPClient
+    let settings: ServerSettings
+    let logger: Logger
+
+    private var baseURL: BaseURL { BaseURL(settings) }
+
+    func makeAPI() -> API {
+        let provider = IdentityProvider(settings: settings.oidc, records: domain.records, client: client, logger: logger)
+        let singleSignOn = OIDCRoutes(
+            settings: settings.oidc, provider: provider, records: domain.records, users: domain.users,
+            authenticator: domain.authenticator, client: client, baseURL: baseURL)
+        return API(
+            routes: accountRoutes + messageRoutes + monitoringRoutes + singleSignOn.routes + WebAppRoutes().routes
+                + OpenAPIRoutes().routes + otherDialects,
+            gate: Gate(authenticator: domain.authenticator, provider: provider), node: node,
+            operatorTokens: domain.operatorTokens, telemetry: monitoring.telemetry, settings: settings, logger: logger)
+    }
+
+    private var accountRoutes: [Route] {
+        let groups = [
+            ClusterRoutes(
+                node: node, operatorTokens: domain.operatorTokens, members: ClusterMembers(records: domain.records),
+                topics: domain.topics
+            ).routes,
+            UserRoutes(users: domain.users).routes,
+            AccountRoutes(users: domain.users, tokens: domain.tokens, authenticator: domain.authenticator, topics: domain.topics).routes,
+            DeliveryRoutes(
+                node: node.name, users: domain.users, devices: domain.devices, trails: domain.trails, courier: courier,
+                rates: domain.rates, baseURL: baseURL
+            ).routes,
+            WebPushRoutes(keys: VAPIDKeys(domain.keys)).routes,
+        ]
+        return groups.flatMap(\.self)
+    }
+
+    private var messageRoutes: [Route] {
+        let members = TopicMembers(records: domain.records, users: domain.users, topics: domain.topics, sharing: domain.sharing)
+        let topics = TopicRoutes(topics: domain.topics, members: members, sharing: domain.sharing)
+        let devices = DeviceRoutes(
+            devices: domain.devices, presence: domain.presence, cursors: domain.cursors, quietTimes: domain.quietTimes)
+        let messages = MessageRoutes(
+            publisher: domain.publisher, delays: domain.delays, history: domain.history, marks: domain.marks,
+            acknowledgements: domain.acknowledgements, cursors: domain.cursors)
+        let groups = [
+            topics.routes, devices.routes, messages.routes,
+            SearchRoutes(history: domain.history).routes,
+            FeedRoutes(feed: domain.feed, cursors: domain.cursors, devices: domain.devices, streams: streams).routes,
+            TCMRoutes(devices: devices, topics: topics, messages: messages).routes,
+        ]
+        return groups.flatMap(\.self)
+    }
+
+    private var monitoringRoutes: [Route] {
+        let groups = [
+            CheckRoutes(checks: monitoring.checks, baseURL: baseURL).routes,
+            SeriesRoutes(records: domain.records, reader: monitoring.series, rules: monitoring.rules).routes,
+            InfluxRoutes(intake: monitoring.intake).routes,
+            PrometheusRoutes(token: settings.monitoring.metricsToken, metrics: monitoring.metrics, streams: streams, push: push).routes,
+        ]
+        return groups.flatMap(\.self)
+    }
+
+    private var otherDialects: [Route] {
+        let sns = SNSInbox(settings: settings.sns, records: domain.records, client: client, logger: logger)
+        let hooks = HookRoutes(publisher: domain.publisher, topics: domain.topics, rates: domain.rates, sns: sns)
+        let typedNames = settings.ntfy.upstreamURL.map { _ in TypedNames(records: domain.records, topics: domain.topics) }
+        let groups = [
+            hooks.routes,
+            GotifyRoutes(publisher: domain.publisher).routes,
+            NtfySubscriptions(
+                records: domain.records, topics: domain.topics, tokens: domain.tokens, history: domain.history,
+                delays: domain.delays, feed: domain.feed, acknowledgements: domain.acknowledgements, streams: streams,
+                typedNames: typedNames, baseURL: baseURL
+            ).routes,
+            NtfyRoutes(
+                node: node, operatorTokens: domain.operatorTokens, topics: domain.topics, publisher: domain.publisher,
+                delays: domain.delays, history: domain.history, marks: domain.marks,
+                acknowledgements: domain.acknowledgements, hooks: hooks
+            ).routes,
+        ]
+        return groups.flatMap(\.self)
+    }
+}
