@@ -136,8 +136,8 @@ module("Domain/Providers", ["TocsinDelivery", "TocsinHTTP", "TocsinHTTP2", "Tocs
             name: "TocsinSimulation",
             dependencies: ["TocsinDispatch", "TocsinReplication", "TocsinSQLite", "TocsinStore"],
             path: "Tests/TocsinSimulation", swiftSettings: swiftSettings),
-        .executableTarget(
-            name: "tocsin-simulator", dependencies: ["TocsinSimulation"], path: "Tests/Simulator",
+        .target(name: "TocsinInMemory", dependencies: ["TocsinDelivery", "TocsinModel", "TocsinMonitoring"], path: "Tests/TocsinInMemory", swiftSettings: swiftSettings),
+.executableTarget(name: "tocsin-simulator", dependencies: ["TocsinSimulation"], path: "Tests/Simulator",
             exclude: ["sabotage.sh"], swiftSettings: swiftSettings),
         .executableTarget(
             name: "tocsin-test-phone", dependencies: ["TocsinKit"], path: "Tests/Phone", swiftSettings: swiftSettings),
@@ -162,7 +162,7 @@ module("Domain/Providers", ["TocsinDelivery", "TocsinHTTP", "TocsinHTTP2", "Tocs
         tests(
             "TocsinKitTests", ["TocsinKit", "TocsinModel", "TocsinMonitoring", "TocsinReplication", "TocsinUnicode"]),
         tests("TocsinLogTests", ["TocsinLog"]),
-        tests("TocsinDomainTests", ["TocsinDelivery", "TocsinMonitoring"]),
+        tests("TocsinDomainTests", ["TocsinInMemory", "TocsinModel"]),
         tests("TocsinModelTests", ["TocsinModel"]),
         tests("TocsinMonitoringTests", ["TocsinModel", "TocsinMonitoring"]),
         tests("TocsinProvidersTests", ["TocsinModel", "TocsinProviders"]),

@@ -1,5 +1,4 @@
 import Testing
-import TocsinMessaging
 import TocsinModel
 
 @testable import TocsinAPI

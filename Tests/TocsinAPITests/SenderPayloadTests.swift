@@ -1,10 +1,10 @@
 import Testing
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 import TocsinText
 
 @testable import TocsinAPI
+@testable import TocsinTopics
 
 struct SenderPayloadTests {
     private func draft(_ type: (some Decodable & HookPayload).Type, _ json: String) throws -> MessageDraft {

@@ -12,7 +12,7 @@ import TocsinReplication
             messageID: id, start: Stamp(time: second * 1000), interval: .seconds(5), until: (second + 20) * 1000)
     }
 
-    /// What falls due over some seconds, as "second message#repeat" or "second release".
+    /// What falls due over some seconds, as "second message#repeat".
     private func run(_ timetable: inout Timetable, _ seconds: ClosedRange<Int64>, rank: Int? = 0) -> [String] {
         seconds.flatMap { second in
             timetable.takeJobs(at: second * 1000) { _ in rank }.map { job in
@@ -54,19 +54,9 @@ import TocsinReplication
         #expect(run(&timetable, 17...20) == ["17 a#3", "20 a#4"])
     }
 
-    @Test func aDelayedMessageIsOfferedFromItsTimeUntilItsRecordChanges() {
-        var timetable = Timetable()
-        timetable.delayChanged(key, dueAt: 3000)
-        timetable.delayChanged(key, dueAt: 8000)
-        #expect(run(&timetable, 0...9) == ["8 release", "9 release"])
-        timetable.delayChanged(key, dueAt: nil)
-        #expect(run(&timetable, 10...20) == [])
-    }
-
     @Test func theTimersOfATopicThatIsGoneAreForgotten() {
         var timetable = Timetable()
         timetable.pageOpened(page("a", at: 0), for: incident)
-        timetable.delayChanged(key, dueAt: 3000)
         timetable.prune(at: 0) { _ in false }
         #expect(run(&timetable, 0...20) == [])
     }

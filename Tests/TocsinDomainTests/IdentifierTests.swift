@@ -2,7 +2,8 @@ import Testing
 import TocsinModel
 import TocsinReplication
 
-@testable import TocsinMessaging
+@testable import TocsinRecords
+@testable import TocsinTopics
 
 struct IdentifierTests {
     /// Stored data and every node depend on these values, so they can never change.

@@ -1,7 +1,7 @@
 import Testing
 import TocsinModel
 
-@testable import TocsinMessaging
+@testable import TocsinAccounts
 
 struct QuietPeriodTests {
     /// Berlin's clocks went forward at 01:00 UTC on 30 March 2025.

@@ -1,6 +1,5 @@
 import Testing
-
-@testable import TocsinMessaging
+import TocsinCollections
 
 struct RateLimiterTests {
     @Test func aBurstIsLetThroughAndThenOneForEachInterval() {

@@ -1,23 +1,23 @@
 import Testing
-import TocsinMessaging
 import TocsinModel
 import TocsinReplication
 
 @testable import TocsinMonitoring
+@testable import TocsinRecords
 
 /// One check's records. Times are in seconds, and the check is made at 1000.
 private struct Story {
-    private let key = RecordKey(.check, Scope(high: 1, low: 1), "backup")
-    private var records: [RecordKey: Record] = [:]
+    private let id = WatcherID(topic: TopicID(Scope(high: 1, low: 1)), name: "backup")
+    private var writes: [RecordAddress: RecordWrite] = [:]
     private var watcher: Watcher<CheckSettings>
 
     init(_ settings: CheckSettings = CheckSettings(periodSeconds: 60, graceSeconds: 10)) {
         watcher = Watcher(
-            name: "backup", settings: settings, user: UserID(key.scope), generation: 1, since: 1_000_000)
-        put(.check, watcher.wireBytes, at: 1000)
+            name: "backup", settings: settings, user: id.topic.owner, generation: 1, since: 1_000_000)
+        put(Kinds.check, watcher, at: 1000)
     }
 
-    var state: CheckState? { CheckState(key) { records[$0] } }
+    var state: CheckState? { CheckState(id, from: RecordSet(Array(writes.values))) }
     var status: Check.Status? { state?.check?.status }
 
     /// Such as `1070 backup is down`.
@@ -31,24 +31,23 @@ private struct Story {
     }
 
     mutating func ping(_ signal: Ping.Signal = .success, run: String = "", at time: Int64) {
-        put(signal.kind, StoredPing(Ping(signal, run: run), generation: 1, at: time * 1000).wireBytes, at: time)
+        put(signal.kind, StoredPing(Ping(signal, run: run), generation: 1, at: time * 1000), at: time)
     }
 
     mutating func announce() throws {
         let step = try #require(state?.nextStep())
         var board = Board(through: step.through)
         if case .firing(let incident, _, _) = step.transition { board.open = [incident] }
-        put(.checkBoard, board.wireBytes, at: 0)
+        put(Kinds.checkBoard, board, at: 0)
     }
 
     mutating func makeAgain(at time: Int64) {
         (watcher.generation, watcher.since) = (2, time * 1000)
-        put(.check, watcher.wireBytes, at: time)
+        put(Kinds.check, watcher, at: time)
     }
 
-    private mutating func put(_ kind: RecordKind, _ value: [UInt8], at time: Int64) {
-        let draft = Draft(key: key.sibling(kind), stamp: Stamp(time: time * 1000), value: value)
-        records[draft.key] = Record(draft, dot: Dot(Origin(rawValue: 1), 1))
+    private mutating func put<Value>(_ kind: Kind<TopicID, String, Value>, _ value: Value, at time: Int64) {
+        writes[kind.key(id).address] = kind.key(id).write(value, at: Stamp(time: time * 1000))
     }
 }
 

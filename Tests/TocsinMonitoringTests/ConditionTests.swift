@@ -1,9 +1,9 @@
 import Testing
-import TocsinMessaging
 import TocsinModel
 import TocsinReplication
 
 @testable import TocsinMonitoring
+@testable import TocsinRecords
 
 struct ConditionTests {
     private func settings(_ fields: String) throws -> RuleSettings {
@@ -67,12 +67,11 @@ struct ConditionTests {
     }
 
     @Test func aRuleOpensALimitedNumberOfIncidents() throws {
-        let key = RecordKey(.rule, Scope(high: 1, low: 1), "slow")
+        let id = WatcherID(topic: TopicID(Scope(high: 1, low: 1)), name: "rule")
         let watcher = Watcher(
-            name: "slow", settings: try settings(#""statistic": "noData""#), user: UserID(key.scope),
+            name: "slow", settings: try settings(#""statistic": "noData""#), user: id.topic.owner,
             generation: 1, since: 0)
-        let record = Record(Draft(key: key, stamp: .zero, value: watcher.wireBytes), dot: Dot(Origin(rawValue: 1), 1))
-        let state = try #require(RuleState(key) { $0 == key ? record : nil })
+        let state = try #require(RuleState(id, from: RecordSet([Kinds.rule.key(id).write(watcher, at: .zero)])))
         let findings = (0...RuleState.incidentLimit).map { ("host=\($0)", Condition.Finding.holds("")) }
         let transitions = state.transitions(for: Dictionary(uniqueKeysWithValues: findings), otherwise: "")
         #expect(transitions.count == RuleState.incidentLimit)

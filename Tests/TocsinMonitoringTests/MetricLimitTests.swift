@@ -1,9 +1,9 @@
 import Testing
-import TocsinMessaging
 import TocsinModel
 import TocsinReplication
 
 @testable import TocsinMonitoring
+@testable import TocsinRecords
 
 struct MetricLimitTests {
     private let now: UnixMilliseconds = 1_800_000_000_000

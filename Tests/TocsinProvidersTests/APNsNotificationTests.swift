@@ -2,7 +2,8 @@ import Testing
 import TocsinModel
 import TocsinNghttp2
 
-@testable import TocsinPush
+@testable import TocsinDelivery
+@testable import TocsinTopics
 
 struct APNsNotificationTests {
     private func alert(

@@ -1,6 +1,6 @@
 import Testing
 
-@testable import TocsinPush
+@testable import TocsinDelivery
 
 struct APNsReactionTests {
     private func reaction(_ status: Int, _ reason: String) -> APNsReaction {

@@ -1,8 +1,6 @@
 import Testing
 import TocsinHTTP2
 
-@testable import TocsinPush
-
 struct APNsTokensTests {
     /// For each use, the minute at which its token was signed.
     private func signings(_ uses: [(connection: Int, minute: Int)]) -> [Int] {

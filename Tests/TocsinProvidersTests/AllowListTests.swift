@@ -1,7 +1,8 @@
 import Testing
 import TocsinModel
-import TocsinPush
 import TocsinSettings
+
+@testable import TocsinProviders
 
 /// Nothing here is sent anywhere.
 struct AllowListTests {

@@ -2,7 +2,9 @@ import Testing
 import TocsinHTTP
 import TocsinModel
 
-@testable import TocsinPush
+@testable import TocsinDelivery
+@testable import TocsinProviders
+@testable import TocsinTopics
 
 struct FCMRuleTests {
     private func reaction(_ status: Int, _ code: String? = nil, field: String = "message.data") -> FCMReaction {

@@ -1,6 +1,6 @@
 import Testing
 
-@testable import TocsinPush
+@testable import TocsinDelivery
 
 struct SharedRuleTests {
     @Test func retryAfterIsSecondsOrAFutureDate() {

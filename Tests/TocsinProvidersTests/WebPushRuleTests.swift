@@ -4,7 +4,9 @@ import TocsinHTTP
 import TocsinModel
 import TocsinSettings
 
-@testable import TocsinPush
+@testable import TocsinDelivery
+@testable import TocsinProviders
+@testable import TocsinTopics
 
 /// Nothing here is sent anywhere.
 struct WebPushRuleTests {

@@ -1,3 +1,8 @@
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// The operator's changes to the cluster's members. Nodes join by themselves, and leave only by this.
 @CoreActor
 package struct ClusterMembers {

@@ -1,11 +1,13 @@
+import TocsinAccounts
 import TocsinCrypto
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
+import TocsinTopics
 
 extension Courier {
     /// Pushes a message that belongs to no topic, at once and whatever the ladder would say.
     package func sendTest(to id: String, of account: AccountAccess) async throws(Problem) -> PushResult {
-let device = try devices.find(id, of: account)
+        let device = try devices.find(id, of: account)
         let message = Message(
             id: "test" + Hex.encode(SecureRandom.bytes(4)), topicId: "", title: "Tocsin", body: "This is a test push.",
             createdAt: Timestamp(milliseconds: records.time))

@@ -1,10 +1,13 @@
+import TocsinAccounts
 import TocsinCluster
 import TocsinDispatch
 import TocsinEventLoop
 import TocsinLog
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
 import TocsinReplication
+import TocsinTopics
 import TocsinUnicode
 
 /// Takes one delivery up the ladder, asks the device's provider when that is due, and keeps the trail.
@@ -18,36 +21,41 @@ package final class Courier {
     static let answerByteLimit = 400
 
     /// Is told of each attempt, and how long it took.
-package typealias AttemptObserver = @CoreActor (Platform, ProviderAnswer, Duration) -> Void
+    package typealias AttemptObserver = @CoreActor (Platform, ProviderAnswer, Duration) -> Void
 
-let providers: [Platform: any PushProvider]
-let records: Records
-let devices: Devices
-private let timers: Timers
-private let presence: Presence
-private let quietTimes: QuietTimes
-private let unreadCounts: UnreadCounts
-private let trails: Trails
-private let onAttempt: AttemptObserver
-private let logger: Logger
-private var failureLog = RepeatFilter()
-/// The last message that was decoded, which a fan-out needs for each of its devices.
-private var decoded: (version: Version, topic: TopicID, message: Message, json: [UInt8])?
+    let providers: [Platform: any PushProvider]
+    let records: Records
+    let devices: Devices
+    private let timers: Timers
+    private let presence: Presence
+    private let quietTimes: QuietTimes
+    private let unreadCounts: UnreadCounts
+    private let trails: Trails
+    private let onAttempt: AttemptObserver
+    private let logger: Logger
+    private var failureLog = RepeatFilter()
+    /// The last message that was decoded, which a fan-out needs for each of its devices.
+    private var decoded: (version: Version, topic: TopicID, message: Message, json: [UInt8])?
 
-package init(records: Records, devices: Devices, timers: Timers, presence: Presence, quietTimes: QuietTimes, unreadCounts: UnreadCounts, trails: Trails, providers: [Platform: any PushProvider], logger: Logger, onAttempt: @escaping AttemptObserver) {
-self.records = records
-self.devices = devices
-self.timers = timers
-self.presence = presence
-self.quietTimes = quietTimes
-self.unreadCounts = unreadCounts
-self.trails = trails
-self.providers = providers
-self.logger = logger
-self.onAttempt = onAttempt }
+    package init(
+        records: Records, devices: Devices, timers: Timers, presence: Presence, quietTimes: QuietTimes,
+        unreadCounts: UnreadCounts, trails: Trails, providers: [Platform: any PushProvider], logger: Logger,
+        onAttempt: @escaping AttemptObserver
+    ) {
+        self.records = records
+        self.devices = devices
+        self.timers = timers
+        self.presence = presence
+        self.quietTimes = quietTimes
+        self.unreadCounts = unreadCounts
+        self.trails = trails
+        self.providers = providers
+        self.logger = logger
+        self.onAttempt = onAttempt
+    }
 
-/// The platforms that this node is set up for.
-var platforms: some Collection<Platform> { providers.keys }
+    /// The platforms that this node is set up for.
+    var platforms: some Collection<Platform> { providers.keys }
 
     func deliver(_ delivery: Delivery, to device: Registration, in topic: TopicState) async -> SendOutcome {
         let entry = StoredMessage(delivery.message)
@@ -144,7 +152,7 @@ var platforms: some Collection<Platform> { providers.keys }
             // A device that has a new token by now is still owed the message.
             let current = devices.enabled(device.id, of: device.user)
             guard let current, current.token != device.token else { return .abandoned }
-return .deferred(retryAfter: nil)
+            return .deferred(retryAfter: nil)
         }
     }
 
@@ -176,7 +184,8 @@ return .deferred(retryAfter: nil)
 
     private func decode(_ stored: StoredMessage) -> (message: Message, json: [UInt8])? {
         if decoded?.version != stored.version || decoded?.topic != stored.topic {
-decoded = stored.message.map { (stored.version, stored.topic, $0, stored.json) } }
+            decoded = stored.message.map { (stored.version, stored.topic, $0, stored.json) }
+        }
         return decoded.map { ($0.message, $0.json) }
     }
 }

@@ -1,3 +1,13 @@
+import TocsinAccounts
+import TocsinCollections
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinFeed
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// What is known of devices from moment to moment: their receipts, live streams and background pushes.
 ///
 /// The records are in the user's shard, which its replicas keep in memory. Those that several nodes write at once are

@@ -1,8 +1,10 @@
+import TocsinAccounts
 import TocsinCrypto
 import TocsinEventLoop
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
+import TocsinTopics
 
 /// One push on its way to one device.
 package struct Push: Sendable {

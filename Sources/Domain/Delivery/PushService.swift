@@ -1,3 +1,13 @@
+import TocsinAccounts
+import TocsinCluster
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinModel
+import TocsinPaging
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Tells the dispatcher who is to be pushed each topic, and hands its deliveries to the courier.
 @CoreActor
 package final class PushService {
@@ -34,7 +44,8 @@ package final class PushService {
     package func start() {
         let dispatcher = Dispatcher(kinds: [Kinds.message.code, Kinds.pageRepeat.code]) { record in
             let entry = StoredMessage(record)
-            return MessageTraits(orderingKey: entry.key, isUrgent: entry.isRepeat || entry.priority >= Ladder.urgentPriority)
+            return MessageTraits(
+                orderingKey: entry.key, isUrgent: entry.isRepeat || entry.priority >= Ladder.urgentPriority)
         }
         let driver = records.startDispatching(with: dispatcher, send: send)
         self.driver = driver

@@ -1,8 +1,10 @@
+import TocsinAccounts
 import TocsinCluster
 import TocsinDispatch
 import TocsinEventLoop
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
+import TocsinTopics
 
 /// Wakes a user's other devices after a read mark, so that they sync and withdraw the notification.
 ///
@@ -15,23 +17,24 @@ package final class ReadMarkWaker {
     static let deviceLimit = 100
 
     private let records: Records
-private let marks: Marks
-private let devices: Devices
-private let presence: Presence
+    private let marks: Marks
+    private let devices: Devices
+    private let presence: Presence
     private let courier: Courier
     /// The credentials behind each user's latest marks.
     private var readers: [UserID: Set<Credential>] = [:]
 
     package init(records: Records, marks: Marks, devices: Devices, presence: Presence, courier: Courier) {
-self.records = records
-self.marks = marks
-self.devices = devices
-self.presence = presence
-self.courier = courier }
+        self.records = records
+        self.marks = marks
+        self.devices = devices
+        self.presence = presence
+        self.courier = courier
+    }
 
-package func start() { marks.reads.add(markedRead) }
+    package func start() { marks.reads.add(markedRead) }
 
-private func markedRead(by caller: Caller) {
+    private func markedRead(by caller: Caller) {
         let isFirst = readers[caller.user] == nil
         readers[caller.user, default: []].insert(caller.credential)
         if isFirst { CoreActor.spawn { await self.wakeDevices(of: caller.user) } }
@@ -49,7 +52,9 @@ private func markedRead(by caller: Caller) {
         }.prefix(Self.deviceLimit)
         for device in others {
             let state = await presence.state(of: device, for: nil)
-            if Ladder.wakesForReadMark(state, at: records.time) { CoreActor.spawn { _ = await self.courier.wake(device) } }
+            if Ladder.wakesForReadMark(state, at: records.time) {
+                CoreActor.spawn { _ = await self.courier.wake(device) }
+            }
         }
     }
 }

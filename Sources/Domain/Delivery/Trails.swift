@@ -1,3 +1,13 @@
+import TocsinAccounts
+import TocsinCluster
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinModel
+import TocsinPaging
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Messages' delivery trails. Events are written in batches, a record for each message, and expire with it.
 @CoreActor
 package final class Trails {
@@ -21,7 +31,8 @@ package final class Trails {
     private var backlog = 0
     private var ticker: Ticker?
 
-    package init(records: Records, history: History, audiences: Audiences, presence: Presence, platforms: Set<Platform>) {
+    package init(records: Records, history: History, audiences: Audiences, presence: Presence, platforms: Set<Platform>)
+    {
         self.records = records
         self.history = history
         self.audiences = audiences
@@ -82,7 +93,8 @@ package final class Trails {
         guard backlog < Self.backlogLimit else { return }
         backlog += 1
         unwritten[Subject(topic: message.topic, messageID: message.id, expiry: message.expiry), default: []].append(
-            TrailEvent(user: device.user, device: device.id, platform: device.platform, status: status, attempt: attempt))
+            TrailEvent(
+                user: device.user, device: device.id, platform: device.platform, status: status, attempt: attempt))
     }
 
     private func flush() async {

@@ -1,7 +1,10 @@
+import TocsinAccounts
 import TocsinCluster
+import TocsinCollections
 import TocsinCrypto
 import TocsinEventLoop
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
 
 /// Turns positions into cursors and back: a format byte, the two digests, a part for each source and a tag, in
@@ -38,7 +41,7 @@ package final class Cursors {
         writer.write(word: position.membershipDigest)
         for source in view.sources {
             let place = position[source.owner]
-let shard = source.owner.scope.shard
+            let shard = source.owner.scope.shard
             let baseline = await baseline(for: place.heads.union(place.excused), in: shard, originLimit: share)
             writer.write(CursorPart(place, against: baseline))
         }
@@ -49,12 +52,14 @@ let shard = source.owner.scope.shard
     package func position(for cursor: String, of caller: Caller) async throws(Problem) -> FeedPosition? {
         let user = caller.user
         guard let bytes = Base64.decodeURL(cursor), bytes.count > Self.tagByteCount else { throw Self.invalid }
-        let (signed, tag) = (Array(bytes.dropLast(Self.tagByteCount)), Array(bytes.suffix(Self.tagByteCount)))
+        let signed = Array(bytes.dropLast(Self.tagByteCount))
+        let tag = Array(bytes.suffix(Self.tagByteCount))
         guard keys(of: user).contains(where: { constantTimeEqual(tag, Self.tag(of: signed, key: $0)) }) else {
             throw Self.invalid
         }
         let view = views.view(of: caller)
-        var (reader, position) = (ByteReader(signed), FeedPosition(startOf: view))
+        var reader = ByteReader(signed)
+        var position = FeedPosition(startOf: view)
         guard (try? reader.byte()) == Self.format, (try? reader.word()) == view.digest,
             let membershipDigest = try? reader.word()
         else { return nil }
@@ -82,8 +87,9 @@ let shard = source.owner.scope.shard
     private func baseline(named name: String, in shard: Partition) async throws(Problem) -> Baseline? {
         if let baseline = known[name] { return baseline }
         guard name.isRecordName else { return nil }
-let key = Kinds.baseline.key(WholeShard(shard), name)
-return try await records.readAtAnyReplica(key.address)[key].map { remember($0.value) } }
+        let key = Kinds.baseline.key(WholeShard(shard), name)
+        return try await records.readAtAnyReplica(key.address)[key].map { remember($0.value) }
+    }
 
     /// When no baseline can be read or stored, the cursor is merely longer.
     private func baseline(for heads: Heads, in shard: Partition, originLimit: Int) async -> Baseline? {
@@ -91,18 +97,20 @@ return try await records.readAtAnyReplica(key.address)[key].map { remember($0.va
         let fits = { (baseline: Baseline?) in baseline.map { $0.excess(of: heads) <= originLimit } ?? false }
         if fits(newest[shard]) { return newest[shard] }
         let stored = try? await records.page(of: Kinds.baseline, of: WholeShard(shard), isDescending: true, limit: 1)
-if let heads = stored?.rows.first?.value { newest[shard] = remember(heads) }
-if fits(newest[shard]) { return newest[shard] }
-guard let current = try? await records.heads(of: shard) else { return newest[shard] }
-let baseline = Baseline(current.union(heads))
-let write = Kinds.baseline.key(WholeShard(shard), baseline.name).write(baseline.heads, at: records.nextStamp())
-if (try? await records.write([write], by: .system)) != nil { newest[shard] = baseline }
-return newest[shard] }
+        if let heads = stored?.rows.first?.value { newest[shard] = remember(heads) }
+        if fits(newest[shard]) { return newest[shard] }
+        guard let current = try? await records.heads(of: shard) else { return newest[shard] }
+        let baseline = Baseline(current.union(heads))
+        let write = Kinds.baseline.key(WholeShard(shard), baseline.name).write(baseline.heads, at: records.nextStamp())
+        if (try? await records.write([write], by: .system)) != nil { newest[shard] = baseline }
+        return newest[shard]
+    }
 
-private func remember(_ heads: Heads) -> Baseline {
-let baseline = Baseline(heads)
-known[baseline.name] = baseline
-return baseline }
+    private func remember(_ heads: Heads) -> Baseline {
+        let baseline = Baseline(heads)
+        known[baseline.name] = baseline
+        return baseline
+    }
 
     private static let invalid = Problem.invalid(
         "cursor", "The cursor is damaged, or belongs to another user or cluster. Sync without one to start again.")

@@ -1,3 +1,10 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Everything that changes in the topics that a user can see, from any position on.
 @CoreActor
 package final class Feed {
@@ -11,13 +18,13 @@ package final class Feed {
     private let records: Records
     private let views: FeedViews
     private let polls: Polls
-private var random: SeededGenerator
+    private var random: SeededGenerator
 
     package init(records: Records, views: FeedViews, sharing: Sharing) {
         self.records = records
         self.views = views
         polls = Polls(records: records)
-random = SeededGenerator(seed: records.incarnation)
+        random = SeededGenerator(seed: records.incarnation)
         sharing.userChanges.add(polls.interrupt)
     }
 
@@ -59,7 +66,7 @@ random = SeededGenerator(seed: records.incarnation)
             }
         } else {
             // In no fixed order, so that one busy owner cannot keep the others' topics off every page.
-for source in view.sources.shuffled(using: &random) {
+            for source in view.sources.shuffled(using: &random) {
                 let query = Self.query(of: source, kinds: kinds, after: position, limit: limit - page.changes.count)
                 guard query.limit > 0 else {
                     page.hasMore = true
@@ -119,7 +126,8 @@ for source in view.sources.shuffled(using: &random) {
 
     /// A topic's change shows its whole state, so the records that did not change are read too.
     private func describeTopics(
-        _ changed: [TopicID: RecordSet], of source: FeedView.Source, in view: FeedView, at position: inout SourcePosition
+        _ changed: [TopicID: RecordSet], of source: FeedView.Source, in view: FeedView,
+        at position: inout SourcePosition
     ) async throws(Problem) -> [FeedChange] {
         let owner = source.owner.scope
         let listsAll = position.owesTopics || changed.count > Self.separateTopicLimit
@@ -134,7 +142,8 @@ for source in view.sources.shuffled(using: &random) {
                 return FeedChange(kind: .topic, id: id.description, topic: id, version: .max, data: nil)
             }
             return TopicState(id, from: facts)?.seen(by: view.user, with: view.topics).map {
-                FeedChange(kind: .topic, id: id.description, topic: id, version: $0.version, data: JSON.encode($0.topic))
+                FeedChange(
+                    kind: .topic, id: id.description, topic: id, version: $0.version, data: JSON.encode($0.topic))
             }
         }
     }

@@ -1,6 +1,8 @@
 import TocsinCrypto
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
+import TocsinTopics
 
 /// A `Change`, encoded once for all the readers who are given it.
 package final class FeedChange: Sendable {
@@ -12,7 +14,10 @@ package final class FeedChange: Sendable {
     package let json: [UInt8]
 
     init(kind: Change.Kind, id: String, topic: TopicID, version: UInt128, data: [UInt8]?) {
-        (self.kind, self.id, self.topic, self.data) = (kind, id, topic, data)
+        self.kind = kind
+        self.id = id
+        self.topic = topic
+        self.data = data
         var writer = JSONWriter(capacity: 128 + (data?.count ?? 0))
         writer.beginObject()
         writer.field("kind", kind.rawValue)
@@ -29,5 +34,6 @@ package final class FeedChange: Sendable {
     }
 
     convenience init(_ kind: Change.Kind, of row: Row<some Any, String, some Encodable>, in topic: TopicID) {
-self.init(kind: kind, id: row.name, topic: topic, version: row.version.ordinal, data: JSON.encode(row.value)) }
+        self.init(kind: kind, id: row.name, topic: topic, version: row.version.ordinal, data: JSON.encode(row.value))
+    }
 }

@@ -1,4 +1,6 @@
 import TocsinModel
+import TocsinRecords
+import TocsinTopics
 
 package struct FeedPage: Sendable {
     package var changes: [FeedChange] = []

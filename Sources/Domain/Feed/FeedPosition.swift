@@ -1,4 +1,7 @@
+import TocsinAccounts
+import TocsinRecords
 import TocsinReplication
+import TocsinTopics
 
 /// How far a client has read its feed. It means the same on every replica.
 package struct FeedPosition: Hashable, Sendable {
@@ -6,11 +9,11 @@ package struct FeedPosition: Hashable, Sendable {
     private(set) var places: [UserID: SourcePosition] = [:]
     /// The `FeedView.digest` that it is good for. Nil is any.
     package private(set) var view: UInt64?
-/// The `UserTopics.digest` that the client's topics reflect.
-var membershipDigest: UInt64 = 0
+    /// The `UserTopics.digest` that the client's topics reflect.
+    var membershipDigest: UInt64 = 0
 
-/// How far the client has come in each owner's records.
-package var heads: [UserID: Heads] { places.mapValues(\.heads) }
+    /// How far the client has come in each owner's records.
+    package var heads: [UserID: Heads] { places.mapValues(\.heads) }
 
     package static let start = FeedPosition()
 
@@ -97,7 +100,8 @@ struct RelativeHeads: WireCodable {
     }
 
     init(from reader: inout ByteReader) throws(WireError) {
-        (rest, differences) = (try reader.read(), try reader.read())
+        rest = try reader.read()
+        differences = try reader.read()
     }
 
     func write(to writer: inout ByteWriter) {
@@ -132,8 +136,10 @@ struct CursorPart: WireCodable {
     private static func origins(of baseline: Baseline?) -> [Dot] { baseline?.dots.map { Dot($0.origin, 0) } ?? [] }
 
     init(from reader: inout ByteReader) throws(WireError) {
-        (baselineName, flags) = (try reader.text(), try reader.byte())
-        (heads, excused) = (try reader.read(), try reader.read())
+        baselineName = try reader.text()
+        flags = try reader.byte()
+        heads = try reader.read()
+        excused = try reader.read()
     }
 
     func write(to writer: inout ByteWriter) {

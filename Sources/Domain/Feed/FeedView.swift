@@ -1,3 +1,10 @@
+import TocsinAccounts
+import TocsinCollections
+import TocsinEventLoop
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Where a caller's feed comes from: the user's own records, and those of each owner who has shared topics with them.
 struct FeedView: Sendable {
     struct Source: Sendable {
@@ -58,8 +65,8 @@ package final class FeedViews {
         if let known = views[user]?[limit] { return known }
         let view = FeedView(of: user, limit: limit, topics: sharing.topics(of: user))
         var known = views.remove(user) ?? [:]
-known[limit] = view
-views[user] = known
+        known[limit] = view
+        views[user] = known
         return view
     }
 }

@@ -1,6 +1,7 @@
 import TocsinCluster
 import TocsinEventLoop
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
 
 /// Waits for changes on behalf of live readers. All who ask the same question share one call, so a node that is no

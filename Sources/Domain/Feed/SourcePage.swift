@@ -1,3 +1,7 @@
+import TocsinModel
+import TocsinRecords
+import TocsinTopics
+
 /// One source's answer to a query, with the work that is the same for every reader done once.
 struct SourcePage {
     let log: LogPage

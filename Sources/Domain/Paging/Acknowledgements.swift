@@ -1,3 +1,12 @@
+import TocsinAccounts
+import TocsinCrypto
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Makes tickets, each of which lets whoever holds it acknowledge one message in one user's name.
 package struct AcknowledgementTickets: Hashable, Sendable {
     fileprivate static let purpose = "acknowledge"
@@ -29,7 +38,8 @@ package struct Acknowledgements {
 
     package func tickets(for caller: Caller) async throws(Problem) -> AcknowledgementTickets {
         try caller.require(.read)
-        return AcknowledgementTickets(user: caller.user, key: try await keys.current(for: AcknowledgementTickets.purpose))
+        return AcknowledgementTickets(
+            user: caller.user, key: try await keys.current(for: AcknowledgementTickets.purpose))
     }
 
     /// A ticket works on any node, for as long as its user is enabled and may read the topic.

@@ -1,3 +1,11 @@
+import TocsinAccounts
+import TocsinCollections
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Who is to be pushed each topic that this node holds.
 @CoreActor
 package final class Audiences {
@@ -30,7 +38,7 @@ package final class Audiences {
             self.memberDeviceCounts.remove(topic)
         }
         records.observe(TopicState.kinds) { self.changedTopics.add(TopicID($0)) }
-        
+
     }
 
     package var hasChanges: Bool { !changedUsers.isEmpty || !changedTopics.isEmpty }
@@ -38,7 +46,9 @@ package final class Audiences {
     /// Takes one small step through the changes, which may yield a held topic whose audience has to be worked out
     /// again. At first that is each that has one. Users come first, so that a topic that many share is taken once.
     package func takeChangedTopic() -> TopicID? {
-        guard let user = changedUsers.take() else { return changedTopics.take().flatMap { records.holds($0) ? $0 : nil } }
+        guard let user = changedUsers.take() else {
+            return changedTopics.take().flatMap { records.holds($0) ? $0 : nil }
+        }
         // A sum, since the devices come in no particular order.
         let digest = devices.allEnabled(of: user).reduce(UInt64(0)) { sum, device in
             var digest = Fingerprint()

@@ -1,3 +1,10 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Releases the delayed messages of the topics that this node holds, when they are due.
 @CoreActor
 package final class DelayRunner {

@@ -1,3 +1,11 @@
+import TocsinAccounts
+import TocsinCollections
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Messages that enter their topic's log at a later time.
 ///
 /// Until then each is a register, named after its key if it has one, so a later one with that key replaces it.

@@ -1,3 +1,9 @@
+import TocsinDispatch
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Names the messages of a topic that share a key, or a single message that has none.
 func seriesName(key: String?, messageID: String) -> String {
     key.map { "k" + Base62.digits(from: derivedHash("incident", Array($0.utf8)), count: 15) } ?? messageID

@@ -1,3 +1,9 @@
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// How a publish that is sent again is known for the same one. Its content must be the same too.
 package enum RepeatKey: Sendable {
     /// For as long as the message is kept.

@@ -1,3 +1,9 @@
+import TocsinAccounts
+import TocsinCollections
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+
 /// Holds each credential to a number of messages a second. Batches of metrics and test pushes count as messages.
 @CoreActor
 package final class PublishRates {

@@ -1,7 +1,15 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// A message that has been accepted. For a delayed one, `createdAt` is when it is due.
 package struct Publication: Sendable {
     package let id: String
     package let createdAt: Timestamp
+    package let expiresAt: Timestamp?
     /// A `Message`.
     package let json: [UInt8]
     package let topic: TopicState
@@ -54,28 +62,31 @@ package final class Publisher {
             } else {
                 ids.random()
             }
-        func accepted(json: [UInt8], at time: Timestamp) -> Publication {
+        func accepted(json: [UInt8], at time: Timestamp, expiresAt: Timestamp?) -> Publication {
             publishedCount += 1
             return Publication(
-                id: id, createdAt: time, json: json, topic: topic, isTopicNew: isNew,
+                id: id, createdAt: time, expiresAt: expiresAt, json: json, topic: topic, isTopicNew: isNew,
                 deviceCount: audiences.deviceCount(of: topic))
         }
         if let dueAt {
             let message = try await delays.schedule(
                 draft, id: id, dueAt: dueAt, in: topic, by: caller.author, copies: copies)
-            return accepted(json: message.json, at: message.createdAt)
+            return accepted(json: message.json, at: message.createdAt, expiresAt: message.expiresAt)
         }
         var others: [RecordWrite] = []
         if let key = draft.key, let replacement = try await delays.replacement(ofKey: key, in: topic.id) {
             others = [replacement]
         }
-        let stored = try await append([(id, draft)], to: topic, with: others, mayExist: repeatKey != nil, copies: copies)
-        return accepted(json: stored.json, at: stored.createdAt)
+        let stored = try await append(
+            [(id, draft)], to: topic, with: others, mayExist: repeatKey != nil, copies: copies)
+        return accepted(json: stored.json, at: stored.createdAt, expiresAt: stored.expiresAt)
     }
 
     /// Publishes messages that the server has made itself, together with the records that say it has done so. Nothing is
     /// written if the first message is there already.
-    package func publish(ownMessages: [(id: String, draft: MessageDraft)], to topic: TopicState, with others: [RecordWrite])
+    package func publish(
+        ownMessages: [(id: String, draft: MessageDraft)], to topic: TopicState, with others: [RecordWrite]
+    )
         async throws(Problem)
     {
         _ = try await append(ownMessages, to: topic, with: others, mayExist: true, copies: CopyCount())

@@ -1,3 +1,11 @@
+import TocsinCluster
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Runs a `Timetable` and `Escalations` for real: feeds them this node's records, and writes what falls due.
 ///
 /// A repeat is an entry in the topic's log that only dispatch reads. So it is pushed, retried and taken over exactly

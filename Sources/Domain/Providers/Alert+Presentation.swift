@@ -1,5 +1,7 @@
+import TocsinDelivery
 import TocsinDispatch
 import TocsinModel
+import TocsinTopics
 
 /// What the providers agree on when they show an alert.
 extension Alert {

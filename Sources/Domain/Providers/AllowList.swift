@@ -1,5 +1,4 @@
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 import TocsinSettings
 

@@ -19,7 +19,8 @@ enum PushText {
 
     private static func longestCut(of text: String, limit: Int, encode: (String) -> [UInt8]) -> [UInt8]? {
         let ends = Array(text.indices.prefix { text.utf8.distance(from: text.startIndex, to: $0) <= limit })
-        var (low, high) = (0, ends.count)
+        var low = 0
+        var high = ends.count
         var best: [UInt8]?
         while low < high {
             let middle = (low + high) / 2

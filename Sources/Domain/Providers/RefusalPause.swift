@@ -1,3 +1,5 @@
+import TocsinDelivery
+
 /// Spares a provider that refuses this node's credentials from refusing them once for each device.
 struct RefusalPause {
     static let length = Duration.seconds(10)

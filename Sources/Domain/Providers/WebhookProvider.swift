@@ -1,9 +1,11 @@
+import TocsinAccounts
 import TocsinCrypto
+import TocsinDelivery
 import TocsinDispatch
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 
 /// Posts messages to URLs, signed by the Standard Webhooks scheme (https://www.standardwebhooks.com).
 @CoreActor

@@ -1,3 +1,8 @@
+import TocsinCluster
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinModel
+
 /// Secrets that every node must share, and that must outlive any of them.
 ///
 /// Each is a record of its own, so two nodes that make one at the same time cannot overwrite each other's.

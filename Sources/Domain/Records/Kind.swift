@@ -1,3 +1,5 @@
+import TocsinReplication
+
 /// Whose a record is. Deleting the owner deletes the record.
 package protocol RecordOwner: Hashable, Sendable {
     init(_ scope: Scope)
@@ -53,21 +55,25 @@ extension AnyKind {
 
 /// Where one record is, whatever its types. Reads of several kinds at once take a list of these.
 package struct RecordAddress: Hashable, Comparable, Sendable {
-let key: RecordKey
-let partition: Partition
+    let key: RecordKey
+    let partition: Partition
 
-package static func < (left: Self, right: Self) -> Bool { (left.partition, left.key) < (right.partition, right.key) }
+    package static func < (left: Self, right: Self) -> Bool {
+        (left.partition, left.key) < (right.partition, right.key)
+    }
 
     init(key: RecordKey, partition: Partition) {
-self.key = key
-self.partition = partition }
+        self.key = key
+        self.partition = partition
+    }
 
-init(_ kind: some AnyKind, _ scope: Scope, _ name: String) {
+    init(_ kind: some AnyKind, _ scope: Scope, _ name: String) {
         key = RecordKey(kind.code, scope, name)
-        partition = kind.partition(of: scope) }
+        partition = kind.partition(of: scope)
+    }
 
-/// For a kind of which a topic has one record.
-package init(_ kind: any AnyKind, of topic: TopicID) { self.init(kind, topic.scope, "") }
+    /// For a kind of which a topic has one record.
+    package init(_ kind: any AnyKind, of topic: TopicID) { self.init(kind, topic.scope, "") }
 }
 
 /// Names one record.
@@ -76,8 +82,8 @@ package struct Key<Owner: RecordOwner, Name: RecordName, Value: Sendable>: Senda
     package let address: RecordAddress
 
     package var owner: Owner { Owner(address.key.scope) }
-/// The name as it is stored, for deriving ids from.
-package var nameText: String { address.key.name }
+    /// The name as it is stored, for deriving ids from.
+    package var nameText: String { address.key.name }
 
     package func write(_ value: Value, at stamp: Stamp, expiry: UnixMilliseconds? = nil) -> RecordWrite {
         let draft = Draft(key: address.key, stamp: stamp, expiry: expiry, value: kind.coding.encode(value))
@@ -91,7 +97,7 @@ package struct RecordWrite: Equatable, Sendable {
     let partition: Partition
 
     package var address: RecordAddress { RecordAddress(key: draft.key, partition: partition) }
-package var stamp: Stamp { draft.stamp }
+    package var stamp: Stamp { draft.stamp }
     package var valueByteCount: Int { draft.value.count }
 }
 

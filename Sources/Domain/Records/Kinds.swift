@@ -1,3 +1,6 @@
+import TocsinModel
+import TocsinReplication
+
 /// Every kind of record: whose it is, what it is named after, what it holds, its code and where it lives.
 ///
 /// One fact, one record: two things that can change independently never share a key, so neither can overwrite the

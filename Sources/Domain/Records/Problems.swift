@@ -22,8 +22,6 @@ extension Problem {
 
     package static let unavailableCode = "replicas_unreachable"
 
-    
-
     package init(_ error: ClusterError) {
         switch error {
         case .unavailable:

@@ -1,3 +1,5 @@
+import TocsinReplication
+
 /// Records of any kinds that were read together. Of several versions of one record, it keeps the winner.
 package struct RecordSet: Sendable {
     private let decoder: RowDecoder

@@ -1,3 +1,8 @@
+import TocsinCluster
+import TocsinModel
+import TocsinReplication
+import TocsinStore
+
 /// What a reader of the log has not seen yet, and how far that brings it.
 package struct LogPage: Sendable {
     /// Messages and repeats, in the order of the log.

@@ -1,3 +1,7 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinReplication
+
 /// A record that has just reached this node's disk.
 package struct Commit<Owner: RecordOwner, Name: RecordName, Value: Sendable> {
     package let owner: Owner
@@ -48,9 +52,10 @@ extension Records {
     }
 
     package func observeNodeDeaths(_ observer: @escaping @CoreActor () -> Void) {
-node.observe { if case .livenessChanged(_, isUp: false) = $0 { observer() } } }
+        node.observe { if case .livenessChanged(_, isUp: false) = $0 { observer() } }
+    }
 
-package func whenReady(_ work: @escaping @CoreActor () -> Void) {
+    package func whenReady(_ work: @escaping @CoreActor () -> Void) {
         node.observe { if $0 == .becameReady { work() } }
     }
 

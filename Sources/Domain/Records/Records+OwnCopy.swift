@@ -1,3 +1,7 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinReplication
+
 // Reads of this node's own copy, which never wait. They serve the directory, which every node holds, and the resident
 // kinds of the shards that this node holds.
 extension Records {
@@ -35,21 +39,29 @@ extension Records {
     }
 
     /// Tells of the winning rows of a kind that nodes list when they start, such as timers: those on the disk now, and
-/// each that comes later. The task that it returns ends when the disk has been read.
-@discardableResult
-package func follow<Owner, Name, Value>(_ kind: Kind<Owner, Name, Value>, _ observer: @escaping @CoreActor (Row<Owner, Name, Value>) -> Void) -> Task<Void, Never> {
-// The disk may give an earlier version of a record that changes while it is being read.
-var changedWhileReading: Set<RecordKey>? = []
-observe(kind) { commit in
-guard commit.isWinner, let row = commit.row else { return }
-changedWhileReading?.insert(kind.key(row.owner, row.name).address.key)
-observer(row) }
-func visit(_ record: Record) {
-guard record.key.kind == kind.code, changedWhileReading?.contains(record.key) == false, let row = decoder.row(kind, from: record) else { return }
-observer(row) }
-return CoreActor.spawn { [self] in
-while (try? await node.forEachListedRecord(visit)) == nil { await sleep(for: .seconds(1)) }
-changedWhileReading = nil } }
+    /// each that comes later. The task that it returns ends when the disk has been read.
+    @discardableResult
+    package func follow<Owner, Name, Value>(
+        _ kind: Kind<Owner, Name, Value>, _ observer: @escaping @CoreActor (Row<Owner, Name, Value>) -> Void
+    ) -> Task<Void, Never> {
+        // The disk may give an earlier version of a record that changes while it is being read.
+        var changedWhileReading: Set<RecordKey>? = []
+        observe(kind) { commit in
+            guard commit.isWinner, let row = commit.row else { return }
+            changedWhileReading?.insert(kind.key(row.owner, row.name).address.key)
+            observer(row)
+        }
+        func visit(_ record: Record) {
+            guard record.key.kind == kind.code, changedWhileReading?.contains(record.key) == false,
+                let row = decoder.row(kind, from: record)
+            else { return }
+            observer(row)
+        }
+        return CoreActor.spawn { [self] in
+            while (try? await node.forEachListedRecord(visit)) == nil { await sleep(for: .seconds(1)) }
+            changedWhileReading = nil
+        }
+    }
 
     private func ownRecord(at address: RecordAddress) -> Record? { node.registers[address.partition, address.key] }
 }

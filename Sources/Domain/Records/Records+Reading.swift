@@ -1,3 +1,8 @@
+import TocsinCluster
+import TocsinModel
+import TocsinReplication
+import TocsinStore
+
 // Reads that go to a replica: this node if it is one, and otherwise the best that answers.
 extension Records {
     package func read<Owner, Name, Value>(_ key: Key<Owner, Name, Value>) async throws(Problem)

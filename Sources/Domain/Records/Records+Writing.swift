@@ -1,3 +1,9 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinLog
+import TocsinModel
+import TocsinReplication
+
 /// Who made a write.
 package enum Author: Hashable, Sendable, CustomStringConvertible {
     case user(UserID)

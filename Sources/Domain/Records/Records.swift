@@ -1,3 +1,10 @@
+import TocsinCluster
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinLog
+import TocsinModel
+import TocsinReplication
+
 /// Reads and writes typed records wherever they are held, and fails with what a client should be told.
 ///
 /// It is the domain's only way to the cluster and to the time. Tests put a node under it that has its store in memory
@@ -60,12 +67,14 @@ package final class Records {
     package func servedSince(for owner: some RecordOwner) -> UnixMilliseconds { node.servedSince(owner.scope.shard) }
 
     /// Runs the rules of pushing on this node's copy of the log. `send` makes one attempt at one delivery.
-package func startDispatching(with dispatcher: Dispatcher, send: @escaping DispatchDriver.Sender) -> DispatchDriver {
-let driver = DispatchDriver(node: node, dispatcher: dispatcher, send: send)
-driver.start()
-return driver }
+    package func startDispatching(with dispatcher: Dispatcher, send: @escaping DispatchDriver.Sender) -> DispatchDriver
+    {
+        let driver = DispatchDriver(node: node, dispatcher: dispatcher, send: send)
+        driver.start()
+        return driver
+    }
 
-func call<Request: PartitionCall>(_ request: Request) async throws(Problem) -> Request.Reply {
+    func call<Request: PartitionCall>(_ request: Request) async throws(Problem) -> Request.Reply {
         do {
             return try await node.call(request)
         } catch {

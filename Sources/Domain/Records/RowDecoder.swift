@@ -1,4 +1,7 @@
 import Synchronization
+import TocsinCrypto
+import TocsinLog
+import TocsinReplication
 
 /// Turns records into rows, on any thread. A record that cannot be read is logged and counted, and gives no row.
 package final class RowDecoder: Sendable {

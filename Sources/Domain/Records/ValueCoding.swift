@@ -1,3 +1,6 @@
+import TocsinModel
+import TocsinReplication
+
 /// How a kind's values become bytes and back.
 struct ValueCoding<Value>: Sendable {
     let encode: @Sendable (Value) -> [UInt8]

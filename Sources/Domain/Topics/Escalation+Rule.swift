@@ -1,3 +1,6 @@
+import TocsinModel
+import TocsinRecords
+
 extension Escalation {
     static let defaultPriority = 4
     static let usersPerStepLimit = 100

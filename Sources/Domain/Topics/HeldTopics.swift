@@ -1,3 +1,7 @@
+import TocsinCollections
+import TocsinEventLoop
+import TocsinRecords
+
 /// The topics in this node's own copy of its shards. Asking never waits.
 @CoreActor
 package final class HeldTopics {

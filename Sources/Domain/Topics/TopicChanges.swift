@@ -1,3 +1,5 @@
+import TocsinModel
+
 /// Changes to a topic's settings. What is nil stays as it is.
 package struct TopicChanges: Decodable, Sendable {
     package var name: String?

@@ -1,3 +1,10 @@
+import TocsinAccounts
+import TocsinCollections
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinUnicode
+
 /// Tells which topic a caller means by an id or a name.
 @CoreActor
 final class TopicFinder {
@@ -82,7 +89,9 @@ final class TopicFinder {
     private func current(_ id: TopicID) -> TopicState? { records.isCurrent(for: id) ? held[id] : nil }
 
     private func remember(generation number: Int, of name: TypedName) throws(Problem) -> (number: Int, id: TopicID) {
-        let generation = (number, TopicID(owner: name.owner, name: try Name(name.text, of: "topic"), generation: number))
+        let generation = (
+            number, TopicID(owner: name.owner, name: try Name(name.text, of: "topic"), generation: number)
+        )
         if name.text.utf8.count <= Self.cachedNameByteLimit { generations[name] = generation }
         return generation
     }

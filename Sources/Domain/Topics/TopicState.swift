@@ -1,3 +1,8 @@
+import TocsinAccounts
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// A topic as one user sees it, derived from the records of its separate facts.
 package struct TopicState: Sendable {
     static let defaultRetentionSeconds = 90 * 86400

@@ -1,3 +1,10 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinUnicode
+
 /// What a caller wants to do in a topic. It says what both the credential and the caller's role must allow.
 package enum TopicUse: Sendable {
     /// Read, mark read and answer pages.
@@ -119,7 +126,8 @@ package final class Topics {
         // A shortage of copies must not leave the memberships behind, since a second try would find no topic.
         var failure: Problem?
         do {
-            try await records.write([Kinds.deletion.key(id.scope).write((), at: stamp)], by: caller.author, copies: copies)
+            try await records.write(
+                [Kinds.deletion.key(id.scope).write((), at: stamp)], by: caller.author, copies: copies)
         } catch {
             guard copies.achieved != nil else { throw error }
             failure = error

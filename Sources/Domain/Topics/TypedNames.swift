@@ -1,3 +1,9 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// The ways in which subscribers type a topic: an alias, its id, or its name in other letter case.
 @CoreActor
 package struct TypedNames {

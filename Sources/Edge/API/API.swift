@@ -1,11 +1,11 @@
+import TocsinAccounts
 import TocsinCluster
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinLog
-import TocsinMessaging
 import TocsinModel
 import TocsinMonitoring
-import TocsinPush
+import TocsinRecords
 import TocsinReplication
 import TocsinSettings
 import TocsinText
@@ -29,16 +29,19 @@ package final class API {
     private let proxies: TrustedProxies
     private nonisolated let crossOrigin: CrossOriginPolicy
 
-    package init(routes: [Route], gate: Gate, node: ClusterNode, operatorTokens: OperatorTokens, telemetry: Telemetry, settings: ServerSettings, logger: Logger) {
-self.gate = gate
-self.node = node
-self.operatorTokens = operatorTokens
-self.telemetry = telemetry
-self.logger = logger
-minimumCopies = settings.minCopies
-proxies = TrustedProxies(networks: settings.clients.trustedProxies)
-crossOrigin = CrossOriginPolicy(settings)
-router = Router(routes)
+    package init(
+        routes: [Route], gate: Gate, node: ClusterNode, operatorTokens: OperatorTokens, telemetry: Telemetry,
+        settings: ServerSettings, logger: Logger
+    ) {
+        self.gate = gate
+        self.node = node
+        self.operatorTokens = operatorTokens
+        self.telemetry = telemetry
+        self.logger = logger
+        minimumCopies = settings.minCopies
+        proxies = TrustedProxies(networks: settings.clients.trustedProxies)
+        crossOrigin = CrossOriginPolicy(settings)
+        router = Router(routes)
         for route in router.all { route.meter = telemetry.meter(forRoute: route.signature) }
     }
 
@@ -104,8 +107,9 @@ router = Router(routes)
             return try await handler(request)
         case .operator(let handler):
             guard case .operator(let proof) = try await gate.principal(of: request.http, in: route.dialect) else {
-throw Problem.forbidden("This route needs the operator's token.") }
-return try await handler(request, proof)
+                throw Problem.forbidden("This route needs the operator's token.")
+            }
+            return try await handler(request, proof)
         case .user(let permission, let handler):
             var principal = try gate.knownPrincipal(of: request.http, in: route.dialect)
             if principal == nil { principal = try await gate.principal(of: request.http, in: route.dialect) }

@@ -1,3 +1,5 @@
+import TocsinReplication
+
 // What this node knows of itself and its peers. Nothing here waits or changes state.
 extension ClusterNode {
     /// The node knows the directory and has met its peers, or has given up on them.

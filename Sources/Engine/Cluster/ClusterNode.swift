@@ -19,25 +19,25 @@ package final class ClusterNode {
 
     package let name: NodeName
     package let clock: any NodeClock
-/// The program's version, for operators who follow an upgrade.
-package let release: String
-/// The node still serves, and asks balancers for no more requests.
-package var isDraining = false
+    /// The program's version, for operators who follow an upgrade.
+    package let release: String
+    /// The node still serves, and asks balancers for no more requests.
+    package var isDraining = false
 
-private(set) var replica: Replica
-let searches: SearchQueue
-let store: any Disk
-let network: (any PeerTransport)?
-let remoteCalls: RemoteCalls
-let watchers: ChangeWatchers
-var servedCallCount = 0
-var uptimes = Uptimes()
-private(set) var selfReport: (any SelfReport)?
+    private(set) var replica: Replica
+    let searches: SearchQueue
+    let store: any Disk
+    let network: (any PeerTransport)?
+    let remoteCalls: RemoteCalls
+    let watchers: ChangeWatchers
+    var servedCallCount = 0
+    var uptimes = Uptimes()
+    private(set) var selfReport: (any SelfReport)?
 
-private let logger: Logger
-private var onDeparture: (@CoreActor (Departure) -> Void)?
-private var ticker: Ticker?
-private var observers: [(Notice) -> Void] = []
+    private let logger: Logger
+    private var onDeparture: (@CoreActor (Departure) -> Void)?
+    private var ticker: Ticker?
+    private var observers: [(Notice) -> Void] = []
     private var writes: [WriteID: CheckedContinuation<Result<WriteReceipt, WriteRefusal>, Never>] = [:]
     private var lastWriteID: WriteID = 0
     private var lastCarriedWriteID: WriteID = 0
@@ -46,42 +46,44 @@ private var observers: [(Notice) -> Void] = []
     private var isStopped = false
 
     /// Nothing happens before `start`.
-///
-/// - Parameters:
-///   - seed: It must be fresh for every start, since the origins follow from it.
-///   - entryText: Gives the text by which an entry is searched.
-///   - network: Is given this process's incarnation. It returns nil for a node that has no peers.
-package init(
-name: NodeName, profile: MemberProfile, release: String, seed: UInt64, disk: any Disk, contents: StoreContents,
-entryText: @escaping EntryText, clock: any NodeClock, logger: Logger,
-network: (UInt64) throws -> (any PeerTransport)?
-) rethrows {
-self.name = name
-self.release = release
-self.clock = clock
-self.logger = logger
-let replica = Replica(name: name, profile: profile, contents: contents, seed: seed, at: clock.now)
-let incarnation = replica.incarnation
-self.replica = replica
-self.network = try network(incarnation)
-store = disk
-searches = SearchQueue(store: disk, clock: clock, entryText: entryText)
-remoteCalls = RemoteCalls(clock: clock)
-watchers = ChangeWatchers(clock: clock) }
+    ///
+    /// - Parameters:
+    ///   - seed: It must be fresh for every start, since the origins follow from it.
+    ///   - entryText: Gives the text by which an entry is searched.
+    ///   - network: Is given this process's incarnation. It returns nil for a node that has no peers.
+    package init(
+        name: NodeName, profile: MemberProfile, release: String, seed: UInt64, disk: any Disk, contents: StoreContents,
+        entryText: @escaping EntryText, clock: any NodeClock, logger: Logger,
+        network: (UInt64) throws -> (any PeerTransport)?
+    ) rethrows {
+        self.name = name
+        self.release = release
+        self.clock = clock
+        self.logger = logger
+        let replica = Replica(name: name, profile: profile, contents: contents, seed: seed, at: clock.now)
+        let incarnation = replica.incarnation
+        self.replica = replica
+        self.network = try network(incarnation)
+        store = disk
+        searches = SearchQueue(store: disk, clock: clock, entryText: entryText)
+        remoteCalls = RemoteCalls(clock: clock)
+        watchers = ChangeWatchers(clock: clock)
+    }
 
-package func start(selfReport: (any SelfReport)?, onDeparture: @escaping @CoreActor (Departure) -> Void) {
-self.selfReport = selfReport
-self.onDeparture = onDeparture
-store.start { onDeparture(.databaseCorrupt(cause: $0)) }
-ticker = clock.every(ReplicaLimits.tickInterval) { self.tick() }
-guard let network else { return handle(.seedsTried(isAlone: true)) }
-network.start { self.peerEventOccurred($0) }
-network.setMembers(peerAddresses) }
+    package func start(selfReport: (any SelfReport)?, onDeparture: @escaping @CoreActor (Departure) -> Void) {
+        self.selfReport = selfReport
+        self.onDeparture = onDeparture
+        store.start { onDeparture(.databaseCorrupt(cause: $0)) }
+        ticker = clock.every(ReplicaLimits.tickInterval) { self.tick() }
+        guard let network else { return handle(.seedsTried(isAlone: true)) }
+        network.start { self.peerEventOccurred($0) }
+        network.setMembers(peerAddresses)
+    }
 
-/// Leaves the peers, and closes the store once it has done the work that it was given.
-package func stop() async {
-isStopped = true
-ticker?.stop()
+    /// Leaves the peers, and closes the store once it has done the work that it was given.
+    package func stop() async {
+        isStopped = true
+        ticker?.stop()
         network?.close()
         await store.close()
     }
@@ -100,8 +102,6 @@ ticker?.stop()
 
     /// The record that removes a member, or nil if there has never been one of that name.
     package func removal(of member: NodeName) -> Draft? { replica.removal(of: member, at: now) }
-
-    
 
     /// Visits the records of the listed kinds that this node holds.
     package func forEachListedRecord(_ visit: (Record) -> Void) async throws(ClusterError) {
@@ -192,10 +192,10 @@ ticker?.stop()
         case .closed(let peer):
             handle(.linkClosed(peer))
             remoteCalls.abandon(callsTo: peer)
-            case .refused(let peer):
-handle(.connectionRefused(peer))
-case .seedsTried(let isAlone):
-handle(.seedsTried(isAlone: isAlone))
+        case .refused(let peer):
+            handle(.connectionRefused(peer))
+        case .seedsTried(let isAlone):
+            handle(.seedsTried(isAlone: isAlone))
         case .congestionChanged(let peer, let isCongested):
             handle(.congestionChanged(peer, isCongested: isCongested))
         case .frameArrived(.message(let message), let peer):
@@ -207,7 +207,7 @@ handle(.seedsTried(isAlone: isAlone))
         case .frameArrived(.hello, _), .frameArrived(.refusal, _):
             break
         case .nameTaken(let peer):
-onDeparture?(.nameTaken(peer: peer))
+            onDeparture?(.nameTaken(peer: peer))
         }
     }
 
@@ -224,7 +224,7 @@ onDeparture?(.nameTaken(peer: peer))
             logger.info(
                 "The members changed", ["members": replica.roster.names.map(\.description).joined(separator: ",")])
             network?.setMembers(peerAddresses)
-store.savePeerAddresses(peerAddresses.values.sorted().map(\.description))
+            store.savePeerAddresses(peerAddresses.values.sorted().map(\.description))
         case .livenessChanged(let peer, isUp: true):
             logger.info("A node is up", ["node": peer])
         case .livenessChanged(let peer, isUp: false):
@@ -237,7 +237,9 @@ store.savePeerAddresses(peerAddresses.values.sorted().map(\.description))
         case .storeRecovered:
             logger.info("The disk takes writes again")
         case .handoverCompleted:
-            onDeparture?(.removed) } }
+            onDeparture?(.removed)
+        }
+    }
 
     private var peerAddresses: [NodeName: HostPort] {
         var addresses: [NodeName: HostPort] = [:]

@@ -1,3 +1,7 @@
+import TocsinEventLoop
+import TocsinReplication
+import TocsinStore
+
 /// Runs work on a node's store. Work is done, and answered on the core loop, in the order given.
 @CoreActor
 package protocol Disk: AnyObject {

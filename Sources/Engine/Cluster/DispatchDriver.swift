@@ -1,3 +1,8 @@
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinReplication
+import TocsinStore
+
 /// Runs a `Dispatcher` on a node: feeds it the node's records, does its reads and writes, and hands its sends on.
 @CoreActor
 package final class DispatchDriver {

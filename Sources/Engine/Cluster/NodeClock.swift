@@ -1,3 +1,6 @@
+import TocsinEventLoop
+import TocsinReplication
+
 /// A node's clocks and timers. The server has the machine's, and tests have one that they turn by hand.
 @CoreActor
 package protocol NodeClock: AnyObject {

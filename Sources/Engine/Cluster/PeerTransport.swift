@@ -1,3 +1,6 @@
+import TocsinEventLoop
+import TocsinReplication
+
 /// What happens on the links to other nodes.
 package enum PeerEvent {
     case opened(NodeName)

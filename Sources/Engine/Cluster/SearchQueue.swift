@@ -15,8 +15,8 @@ final class SearchQueue {
     static let quietLimit = 200
 
     private let store: any Disk
-private let clock: any NodeClock
-private let entryText: EntryText
+    private let clock: any NodeClock
+    private let entryText: EntryText
     private var isStepping = false
     private var waiting: [CheckedContinuation<Void, Never>] = []
     private var searchCount = 0
@@ -25,13 +25,14 @@ private let entryText: EntryText
     private var workCounts = (previous: 0, current: 0)
 
     init(store: any Disk, clock: any NodeClock, entryText: @escaping EntryText) {
-self.store = store
-self.clock = clock
-self.entryText = entryText }
+        self.store = store
+        self.clock = clock
+        self.entryText = entryText
+    }
 
     func run(_ search: Search, in partition: Partition, on node: ClusterNode) async throws(ClusterError) -> HistoryPage
     {
-        
+
         guard searchCount < Self.searchLimit else { throw .overloaded }
         searchCount += 1
         defer { searchCount -= 1 }
@@ -71,7 +72,8 @@ self.entryText = entryText }
     private func keepUp(text: @escaping EntryText) async -> Bool {
         await takeTurn()
         defer { endTurn() }
-        let (mayIndex, uptime) = (isQuiet, clock.uptime)
+        let mayIndex = isQuiet
+        let uptime = clock.uptime
         let hasMore = try? await store.read { try $0.keepUpSearchIndex(mayIndex: mayIndex, uptime: uptime, text: text) }
         return hasMore ?? false
     }

@@ -7,8 +7,8 @@ import TocsinStore
 /// Runs a node's store on a thread of its own. Work is done, and answered on the core loop, in the order given.
 @CoreActor
 package final class StoreQueue: Disk {
-/// The file in the data folder that lists the other members' addresses.
-package nonisolated static let peersFileName = "peers"
+    /// The file in the data folder that lists the other members' addresses.
+    package nonisolated static let peersFileName = "peers"
     /// With this many reads waiting, further ones are refused as overload.
     static let readLimit = 20_000
 
@@ -22,11 +22,11 @@ package nonisolated static let peersFileName = "peers"
     private var failureLog = RepeatFilter()
 
     private let folder: DataFolder
-private var onCorruption: (@CoreActor (String) -> Void)?
+    private var onCorruption: (@CoreActor (String) -> Void)?
 
-package init(store: RecordStore, folder: DataFolder, logger: Logger) {
-confined = Confined(store: store)
-self.folder = folder
+    package init(store: RecordStore, folder: DataFolder, logger: Logger) {
+        confined = Confined(store: store)
+        self.folder = folder
         self.logger = logger
         store.checkRoom = { @Sendable in try folder.claimReserve() }
         store.onFailure = { @Sendable error in
@@ -37,14 +37,15 @@ self.folder = folder
 
     package func start(onCorruption: @escaping @CoreActor (String) -> Void) { self.onCorruption = onCorruption }
 
-package func perform(_ request: StoreRequest, then answer: @escaping @CoreActor (StoreOutcome) -> Void) {
+    package func perform(_ request: StoreRequest, then answer: @escaping @CoreActor (StoreOutcome) -> Void) {
         worker.submit { [confined] in
             let outcome = confined.store.perform(request)
             Self.onCore { answer(outcome) }
         }
     }
 
-    package func read<Value: Sendable>(_ work: @escaping @Sendable (RecordStore) throws -> Value) async throws(ClusterError)
+    package func read<Value: Sendable>(_ work: @escaping @Sendable (RecordStore) throws -> Value)
+        async throws(ClusterError)
         -> Value
     {
         guard readCount < Self.readLimit else { throw .overloaded }
@@ -68,8 +69,9 @@ package func perform(_ request: StoreRequest, then answer: @escaping @CoreActor 
     }
 
     /// It is only a help, so failing to save it is no fault.
-package func savePeerAddresses(_ addresses: [String]) {
-worker.submit { [folder] in try? folder.save(addresses, as: Self.peersFileName) } }
+    package func savePeerAddresses(_ addresses: [String]) {
+        worker.submit { [folder] in try? folder.save(addresses, as: Self.peersFileName) }
+    }
 
     private func failed(_ error: any Error) {
         if failureLog.admits("\(error)") { logger.error("The store failed", ["cause": "\(error)"]) }

@@ -37,16 +37,16 @@ package struct Timetable: Sendable {
     }
 
     /// A repeat to make. Those that were missed, while no replica was up, are not made up for.
-package struct Job: Equatable, Sendable {
-package let topic: Scope
-package let messageID: String
-package let number: Int64 }
+    package struct Job: Equatable, Sendable {
+        package let topic: Scope
+        package let messageID: String
+        package let number: Int64
+    }
 
     package static let retryDelay = Duration.seconds(1)
 
     private var pages: [Incident: (page: Page, lastRepeat: Int64)] = [:]
     private var ends: [Incident: (stamp: Stamp, expiry: UnixMilliseconds)] = [:]
-    
 
     package init() {}
 
@@ -67,8 +67,6 @@ package let number: Int64 }
         if pages[incident].map({ $0.page.start <= stamp }) ?? false { pages[incident] = nil }
     }
 
-    
-
     /// Whether a message's page has been neither ended nor replaced.
     package func isPaging(_ messageID: String, for incident: Incident) -> Bool {
         pages[incident]?.page.messageID == messageID
@@ -87,7 +85,8 @@ package let number: Int64 }
             let number = entry.page.repeatNumber(at: time)
             guard number > entry.lastRepeat else { continue }
             pages[incident]?.lastRepeat = number
-            jobs.append(Job(topic: incident.topic, messageID: entry.page.messageID, number: number)) }
+            jobs.append(Job(topic: incident.topic, messageID: entry.page.messageID, number: number))
+        }
         return jobs
     }
 
@@ -96,6 +95,6 @@ package let number: Int64 }
         // A page's last repeat may still be on its way when its time runs out.
         pages = pages.filter { $1.page.until + DispatchLimits.sendTimeout.milliseconds > time && isHeld($0.topic) }
         ends = ends.filter { $1.expiry > time && isHeld($0.topic) }
-        
+
     }
 }

@@ -13,7 +13,9 @@ package struct RateLimiter<Key: Hashable> {
         self.burst = burst
     }
 
-    package func hasRoom(for key: Key, at now: Duration) -> Bool { (fullAt[key] ?? now) - now <= interval * (burst - 1) }
+    package func hasRoom(for key: Key, at now: Duration) -> Bool {
+        (fullAt[key] ?? now) - now <= interval * (burst - 1)
+    }
 
     package mutating func take(for key: Key, at now: Duration) -> Bool {
         guard hasRoom(for: key, at: now) else { return false }

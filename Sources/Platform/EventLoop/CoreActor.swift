@@ -17,10 +17,11 @@ extension CoreActor {
     }
 
     /// Starts a task that stays on the core loop. A plain `Task` goes by way of the global pool each time a continuation
-/// resumes it, which is slower, and hides it from a test that waits for the loop to be idle.
-@discardableResult
-package static func spawn<Value: Sendable>(_ work: @escaping @CoreActor () async -> Value) -> Task<Value, Never> {
-Task(executorPreference: loop) { await work() } }
+    /// resumes it, which is slower, and hides it from a test that waits for the loop to be idle.
+    @discardableResult
+    package static func spawn<Value: Sendable>(_ work: @escaping @CoreActor () async -> Value) -> Task<Value, Never> {
+        Task(executorPreference: loop) { await work() }
+    }
 
     /// Runs isolated code at once when the caller is on the core loop, and soon otherwise.
     package static func run(_ work: @escaping @CoreActor () -> Void) {

@@ -82,9 +82,9 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
     }
 
     /// Whether any job or end-of-turn work waits to run. Callable only on the loop's thread.
-package var hasQueuedWork: Bool { !ready.isEmpty || !endOfTurn.isEmpty || inboxHasWork.load(ordering: .relaxed) }
+    package var hasQueuedWork: Bool { !ready.isEmpty || !endOfTurn.isEmpty || inboxHasWork.load(ordering: .relaxed) }
 
-/// Ends the thread after the work already queued, and closes the handles still open. Later work never runs.
+    /// Ends the thread after the work already queued, and closes the handles still open. Later work never runs.
     package func stop() {
         execute { uv_stop(self.raw) }
     }

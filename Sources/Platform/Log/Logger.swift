@@ -32,7 +32,7 @@ package struct Logger: Sendable {
 
     package func isEnabled(_ level: Level) -> Bool { enabled.contains(level) }
 
-package func debug(_ message: String, _ fields: Fields = [:]) { log(.debug, message, fields) }
+    package func debug(_ message: String, _ fields: Fields = [:]) { log(.debug, message, fields) }
     package func info(_ message: String, _ fields: Fields = [:]) { log(.info, message, fields) }
     package func warning(_ message: String, _ fields: Fields = [:]) { log(.warning, message, fields) }
     package func error(_ message: String, _ fields: Fields = [:]) { log(.error, message, fields) }

@@ -66,7 +66,10 @@ public struct Check: Codable, Equatable, Sendable {
         self.name = name
         self.topicId = topicId
         self.status = status
-        (periodSeconds, cron, timeZone) = (settings.periodSeconds, settings.cron, settings.timeZone)
-        (graceSeconds, priority) = (settings.graceSeconds, settings.priority)
+        periodSeconds = settings.periodSeconds
+        cron = settings.cron
+        timeZone = settings.timeZone
+        graceSeconds = settings.graceSeconds
+        priority = settings.priority
     }
 }

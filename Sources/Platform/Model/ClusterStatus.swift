@@ -42,7 +42,9 @@ public struct ClusterStatus: Codable, Equatable, Sendable {
         public var whole: [String]
 
         public init(number: Int, replicas: [String], whole: [String]) {
-            (self.number, self.replicas, self.whole) = (number, replicas, whole)
+            self.number = number
+            self.replicas = replicas
+            self.whole = whole
         }
     }
 

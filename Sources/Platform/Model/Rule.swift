@@ -50,7 +50,8 @@ public struct RuleSettings: Codable, Equatable, Sendable {
         statistic = try fields.decode(Statistic.self, forKey: .statistic)
         above = try fields.decodeIfPresent(Double.self, forKey: .above)
         below = try fields.decodeIfPresent(Double.self, forKey: .below)
-        (equals, notEquals) = (try text(.equals), try text(.notEquals))
+        equals = try text(.equals)
+        notEquals = try text(.notEquals)
         groupBy =
             try (try? fields.decode(String.self, forKey: .groupBy))?.split(separator: ",").map { String($0).trimmed }
             ?? fields.decodeIfPresent([String].self, forKey: .groupBy)

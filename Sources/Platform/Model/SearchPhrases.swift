@@ -16,7 +16,8 @@ package enum SearchPhrases {
             guard !rest.isEmpty else { break }
             var phrase = rest.prefix { $0 != space }
             if rest.first == quote, let end = rest.dropFirst().firstIndex(of: quote), end > rest.startIndex + 1 {
-                (phrase, rest) = (rest[rest.startIndex + 1..<end], rest[(end + 1)...])
+                phrase = rest[rest.startIndex + 1..<end]
+                rest = rest[(end + 1)...]
             } else {
                 rest = rest[phrase.endIndex...]
                 if let first = phrase.firstIndex(where: { $0 != star }),

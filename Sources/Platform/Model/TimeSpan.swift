@@ -8,7 +8,8 @@ package enum TimeSpan {
     /// A bare number is seconds.
     package static func seconds(in text: String) -> Int? {
         if let seconds = UInt32(text) { return Int(seconds) }
-        var (rest, total) = (text.lowercased().filter { $0 != " " }[...], 0.0)
+        var rest = text.lowercased().filter { $0 != " " }[...]
+        var total = 0.0
         repeat {
             let number = rest.prefix { $0.isASCII && ($0.isNumber || $0 == ".") }
             let name = rest[number.endIndex...].prefix(while: \.isLetter)

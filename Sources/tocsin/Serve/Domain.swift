@@ -1,3 +1,15 @@
+import TocsinAccounts
+import TocsinCluster
+import TocsinDelivery
+import TocsinEventLoop
+import TocsinFeed
+import TocsinLog
+import TocsinModel
+import TocsinPaging
+import TocsinRecords
+import TocsinSettings
+import TocsinTopics
+
 /// The domain's objects, made in the order of their dependencies. It is for wiring alone: each object is given what it
 /// uses, and none is given this.
 @CoreActor
@@ -65,7 +77,8 @@ struct Domain {
         cursors = Cursors(records: records, views: views)
         presence = Presence(records: records, views: views)
         trails = Trails(
-            records: records, history: history, audiences: audiences, presence: presence, platforms: Set(providers.keys))
+            records: records, history: history, audiences: audiences, presence: presence, platforms: Set(providers.keys)
+        )
     }
 
     func start() {

@@ -1,3 +1,14 @@
+import TocsinAPI
+import TocsinAccounts
+import TocsinCluster
+import TocsinDelivery
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinLog
+import TocsinProviders
+import TocsinSettings
+import TocsinTopics
+
 /// Wires the routes of every dialect to the domain's operations.
 @CoreActor
 struct Edge {
@@ -15,7 +26,8 @@ struct Edge {
     private var baseURL: BaseURL { BaseURL(settings) }
 
     func makeAPI() -> API {
-        let provider = IdentityProvider(settings: settings.oidc, records: domain.records, client: client, logger: logger)
+        let provider = IdentityProvider(
+            settings: settings.oidc, records: domain.records, client: client, logger: logger)
         let singleSignOn = OIDCRoutes(
             settings: settings.oidc, provider: provider, records: domain.records, users: domain.users,
             authenticator: domain.authenticator, client: client, baseURL: baseURL)
@@ -33,7 +45,9 @@ struct Edge {
                 topics: domain.topics
             ).routes,
             UserRoutes(users: domain.users).routes,
-            AccountRoutes(users: domain.users, tokens: domain.tokens, authenticator: domain.authenticator, topics: domain.topics).routes,
+            AccountRoutes(
+                users: domain.users, tokens: domain.tokens, authenticator: domain.authenticator, topics: domain.topics
+            ).routes,
             DeliveryRoutes(
                 node: node.name, users: domain.users, devices: domain.devices, trails: domain.trails, courier: courier,
                 rates: domain.rates, baseURL: baseURL
@@ -44,7 +58,8 @@ struct Edge {
     }
 
     private var messageRoutes: [Route] {
-        let members = TopicMembers(records: domain.records, users: domain.users, topics: domain.topics, sharing: domain.sharing)
+        let members = TopicMembers(
+            records: domain.records, users: domain.users, topics: domain.topics, sharing: domain.sharing)
         let topics = TopicRoutes(topics: domain.topics, members: members, sharing: domain.sharing)
         let devices = DeviceRoutes(
             devices: domain.devices, presence: domain.presence, cursors: domain.cursors, quietTimes: domain.quietTimes)
@@ -65,7 +80,9 @@ struct Edge {
             CheckRoutes(checks: monitoring.checks, baseURL: baseURL).routes,
             SeriesRoutes(records: domain.records, reader: monitoring.series, rules: monitoring.rules).routes,
             InfluxRoutes(intake: monitoring.intake).routes,
-            PrometheusRoutes(token: settings.monitoring.metricsToken, metrics: monitoring.metrics, streams: streams, push: push).routes,
+            PrometheusRoutes(
+                token: settings.monitoring.metricsToken, metrics: monitoring.metrics, streams: streams, push: push
+            ).routes,
         ]
         return groups.flatMap(\.self)
     }
@@ -73,7 +90,8 @@ struct Edge {
     private var otherDialects: [Route] {
         let sns = SNSInbox(settings: settings.sns, records: domain.records, client: client, logger: logger)
         let hooks = HookRoutes(publisher: domain.publisher, topics: domain.topics, rates: domain.rates, sns: sns)
-        let typedNames = settings.ntfy.upstreamURL.map { _ in TypedNames(records: domain.records, topics: domain.topics) }
+        let typedNames = settings.ntfy.upstreamURL.map { _ in TypedNames(records: domain.records, topics: domain.topics)
+        }
         let groups = [
             hooks.routes,
             GotifyRoutes(publisher: domain.publisher).routes,

@@ -1,3 +1,11 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinLog
+import TocsinMonitoring
+import TocsinSettings
+import TocsinStore
+
 /// Wires the checks, the metrics, the rules and the watch over the cluster itself.
 @CoreActor
 struct Monitoring {
@@ -24,13 +32,15 @@ struct Monitoring {
         symptoms = Symptoms(node: node, folder: folder, minFreeMegabytes: own.minFreeMegabytes)
         telemetry = Telemetry(symptoms: symptoms, publisher: domain.publisher)
         forwarder = own.influxURL.map { Forwarder(url: $0, token: own.influxToken, client: client, logger: logger) }
-        intake = Intake(records: records, registry: registry, symptoms: symptoms, forwarder: forwarder, rates: domain.rates)
+        intake = Intake(
+            records: records, registry: registry, symptoms: symptoms, forwarder: forwarder, rates: domain.rates)
         series = SeriesReader(records: records, registry: registry)
         metrics = NodeMetrics(
             node: node, folder: folder, records: records, telemetry: telemetry, symptoms: symptoms, intake: intake,
             forwarder: forwarder)
         checks = Checks(records: records, topics: domain.topics, sharing: domain.sharing, keys: domain.keys)
-        checkRunner = CheckRunner(records: records, held: domain.held, publisher: domain.publisher, stallGuard: stallGuard)
+        checkRunner = CheckRunner(
+            records: records, held: domain.held, publisher: domain.publisher, stallGuard: stallGuard)
         rules = Rules(records: records, users: domain.users, topics: domain.topics, sharing: domain.sharing)
         ruleRunner = RuleRunner(
             records: records, rules: rules, reader: series, held: domain.held, publisher: domain.publisher,

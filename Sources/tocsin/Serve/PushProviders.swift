@@ -1,10 +1,11 @@
 import TocsinCrypto
+import TocsinDelivery
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 import TocsinMonitoring
-import TocsinPush
+import TocsinProviders
+import TocsinRecords
 import TocsinSettings
 
 @CoreActor

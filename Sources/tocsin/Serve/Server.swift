@@ -1,16 +1,18 @@
 import Glibc
 import TocsinAPI
+import TocsinAccounts
 import TocsinCluster
+import TocsinDelivery
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinLog
-import TocsinMessaging
 import TocsinModel
 import TocsinMonitoring
-import TocsinPush
+import TocsinRecords
 import TocsinReplication
 import TocsinSettings
 import TocsinStore
+import TocsinTopics
 
 /// One node, wired together, from its start to its stop.
 @CoreActor
@@ -37,8 +39,8 @@ final class Server {
     private let domain: Domain
     private let monitoring: Monitoring
     private let push: PushService
-private let readMarkWaker: ReadMarkWaker
-private let ntfyRelay: NtfyRelay?
+    private let readMarkWaker: ReadMarkWaker
+    private let ntfyRelay: NtfyRelay?
     private let http: HTTPServer
     private let certificate: CertificateWatcher?
     private let (endings, ending) = AsyncStream<Ending>.makeStream(bufferingPolicy: .bufferingOldest(1))
@@ -55,19 +57,37 @@ private let ntfyRelay: NtfyRelay?
         }
         let node = try Self.makeNode(settings: settings, files: files, fileLimit: fileLimit, logger: logger)
         self.node = node
-        let domain = try Domain(node: node, settings: settings, operatorToken: try files.operatorToken(), logger: logger)
-self.domain = domain
-monitoring = try Monitoring(node: node, folder: files.folder, domain: domain, settings: settings, logger: logger)
-let courier = Courier(records: domain.records, devices: domain.devices, timers: domain.timers, presence: domain.presence, quietTimes: domain.quietTimes, unreadCounts: domain.unreadCounts, trails: domain.trails, providers: domain.providers, logger: logger) { [telemetry = monitoring.telemetry] platform, answer, duration in
-telemetry.pushed(to: platform, outcome: .init(answer.verdict), answer: answer.text, after: duration) }
-push = PushService(records: domain.records, devices: domain.devices, held: domain.held, audiences: domain.audiences, courier: courier)
-readMarkWaker = ReadMarkWaker(records: domain.records, marks: domain.marks, devices: domain.devices, presence: domain.presence, courier: courier)
-let client = try HTTPClient(loop: CoreActor.loop, caFile: settings.caFile)
-ntfyRelay = NtfyRelay(settings: settings, records: domain.records, typedNames: TypedNames(records: domain.records, topics: domain.topics), client: client, logger: logger)
-let limits = HTTPLimits(fileLimit: fileLimit)
-let streams = StreamHub(node: node, feed: domain.feed, cursors: domain.cursors, tokens: domain.tokens, presence: domain.presence, connectionLimit: limits.maxConnections)
-let api = Edge(node: node, domain: domain, monitoring: monitoring, courier: courier, push: push, streams: streams, client: client, settings: settings, logger: logger).makeAPI()
-self.api = api
+        let domain = try Domain(
+            node: node, settings: settings, operatorToken: try files.operatorToken(), logger: logger)
+        self.domain = domain
+        monitoring = try Monitoring(
+            node: node, folder: files.folder, domain: domain, settings: settings, logger: logger)
+        let courier = Courier(
+            records: domain.records, devices: domain.devices, timers: domain.timers, presence: domain.presence,
+            quietTimes: domain.quietTimes, unreadCounts: domain.unreadCounts, trails: domain.trails,
+            providers: domain.providers, logger: logger
+        ) { [telemetry = monitoring.telemetry] platform, answer, duration in
+            telemetry.pushed(to: platform, outcome: .init(answer.verdict), answer: answer.text, after: duration)
+        }
+        push = PushService(
+            records: domain.records, devices: domain.devices, held: domain.held, audiences: domain.audiences,
+            courier: courier)
+        readMarkWaker = ReadMarkWaker(
+            records: domain.records, marks: domain.marks, devices: domain.devices, presence: domain.presence,
+            courier: courier)
+        let client = try HTTPClient(loop: CoreActor.loop, caFile: settings.caFile)
+        ntfyRelay = NtfyRelay(
+            settings: settings, records: domain.records,
+            typedNames: TypedNames(records: domain.records, topics: domain.topics), client: client, logger: logger)
+        let limits = HTTPLimits(fileLimit: fileLimit)
+        let streams = StreamHub(
+            node: node, feed: domain.feed, cursors: domain.cursors, tokens: domain.tokens, presence: domain.presence,
+            connectionLimit: limits.maxConnections)
+        let api = Edge(
+            node: node, domain: domain, monitoring: monitoring, courier: courier, push: push, streams: streams,
+            client: client, settings: settings, logger: logger
+        ).makeAPI()
+        self.api = api
         http = HTTPServer(
             loop: CoreActor.loop, connectionLoops: (0..<settings.loops).map { EventLoop(name: "tocsin-loop\($0 + 1)") },
             limits: limits, refusal: { api.response(to: $0) },
@@ -90,19 +110,19 @@ self.api = api
                 "version": node.release,
             ])
         domain.records.whenReady { self.explainFirstSignIn(at: address) }
-domain.start()
-monitoring.start()
-push.start()
-readMarkWaker.start()
-ntfyRelay?.start()
-node.start(selfReport: monitoring.telemetry, onDeparture: depart)
+        domain.start()
+        monitoring.start()
+        push.start()
+        readMarkWaker.start()
+        ntfyRelay?.start()
+        node.start(selfReport: monitoring.telemetry, onDeparture: depart)
         let ending = await endings.first { @Sendable _ in true } ?? .stop(status: 0)
         monitoring.stopWatching()
         let pushes = Task { await push.stop(grace: Self.stopGrace) }
         await http.shutDown(grace: Self.stopGrace)
         await monitoring.forwarder?.drain(within: Self.forwardingGrace)
-await pushes.value
-await domain.trails.stop()
+        await pushes.value
+        await domain.trails.stop()
         await node.stop()
         for watcher in watchers { watcher.close() }
         logger.info("Stopped")
@@ -121,10 +141,16 @@ await domain.trails.stop()
         if peers != nil { logger.info("Listening for peers", ["address": settings.peerListen, "advertised": address]) }
         let clock = WallClock(offsetFile: settings.clockOffsetFile)
         let name = try files.name()
-return try ClusterNode(name: name,
+        return try ClusterNode(
+            name: name,
             profile: MemberProfile(address: address, zone: settings.zone, replicaCount: settings.replicas),
-            release: Release.version, seed: .random(in: .min ... .max), disk: StoreQueue(store: store, folder: files.folder, logger: logger), contents: contents, entryText: SearchText.text, clock: MachineClock { clock.milliseconds }, logger: logger) { incarnation in
-try peers.map { try PeerNetwork($0, name: name, incarnation: incarnation, logger: logger) } } }
+            release: Release.version, seed: .random(in: .min ... .max),
+            disk: StoreQueue(store: store, folder: files.folder, logger: logger), contents: contents,
+            entryText: SearchText.text, clock: MachineClock { clock.milliseconds }, logger: logger
+        ) { incarnation in
+            try peers.map { try PeerNetwork($0, name: name, incarnation: incarnation, logger: logger) }
+        }
+    }
 
     private static func advertisedAddress(_ settings: ServerSettings) throws -> HostPort {
         let address = settings.advertise ?? settings.peerListen
@@ -140,7 +166,8 @@ try peers.map { try PeerNetwork($0, name: name, incarnation: incarnation, logger
             _exit(1)
         }
         logger.info("Stopping")
-        (isEnding, node.isDraining) = (true, true)
+        isEnding = true
+        node.isDraining = true
         Task {
             await CoreActor.loop.sleep(for: .seconds(settings.drainSeconds))
             end(.stop(status: 0))

@@ -1,8 +1,8 @@
 import TocsinCrypto
 import TocsinStore
+import TocsinTopics
 
 @testable import TocsinCluster
-@testable import TocsinMessaging
 @testable import TocsinReplication
 
 extension FuzzTarget {

@@ -1,3 +1,10 @@
+import TocsinCollections
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// Where users' pushes go. A token belongs to the device, of whichever user, that registered it last.
 @CoreActor
 package final class Devices {

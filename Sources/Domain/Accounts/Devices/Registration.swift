@@ -1,3 +1,7 @@
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// One user's latest registration of a device.
 package struct Registration: Sendable {
     package let id: String

@@ -1,3 +1,10 @@
+import TocsinCollections
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// Tells who is calling, from this node's own copy of the directory.
 @CoreActor
 package final class Authenticator {

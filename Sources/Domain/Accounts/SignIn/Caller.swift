@@ -1,3 +1,7 @@
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 package enum Principal: Sendable {
     case `operator`(Operator)
     case user(Caller)

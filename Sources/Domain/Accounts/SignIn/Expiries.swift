@@ -1,3 +1,7 @@
+import TocsinEventLoop
+import TocsinRecords
+import TocsinReplication
+
 /// Tells when credentials that are in use expire, by the cluster's time.
 @CoreActor
 final class Expiries {

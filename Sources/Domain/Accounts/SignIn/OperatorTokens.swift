@@ -1,3 +1,8 @@
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinLog
+import TocsinRecords
+
 /// The operator's tokens. Each node has one of its own, which it shares so that it works on every node.
 @CoreActor
 package final class OperatorTokens {

@@ -1,6 +1,7 @@
 import TocsinCrypto
 import TocsinEventLoop
 import TocsinModel
+import TocsinRecords
 
 /// Runs Argon2id on one thread of its own, so that passwords cost bounded memory and never stall the loop.
 @CoreActor
@@ -33,8 +34,9 @@ final class PasswordHasher {
         queued += 1
         let start = SystemClock.monotonic
         defer {
-queued -= 1
-lastDuration = SystemClock.monotonic - start }
+            queued -= 1
+            lastDuration = SystemClock.monotonic - start
+        }
         guard let value = try? await worker.run(work) else { throw .overloaded }
         return value
     }

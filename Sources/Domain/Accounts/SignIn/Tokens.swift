@@ -1,3 +1,9 @@
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// Users' bearer tokens.
 @CoreActor
 package final class Tokens {

@@ -1,5 +1,7 @@
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
+import TocsinUnicode
 
 /// What a provider's verified token says about its bearer.
 package struct Identity: Sendable {
@@ -37,5 +39,3 @@ package struct Identity: Sendable {
         return name.folded.utf8.contains(UInt8(ascii: "@")) == isAddress ? name.text : nil
     }
 }
-
-

@@ -1,3 +1,9 @@
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinUnicode
+
 /// The users whom an OpenID Connect provider vouches for.
 @CoreActor
 final class ProviderUsers {

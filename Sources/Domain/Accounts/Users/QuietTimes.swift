@@ -1,7 +1,9 @@
 import FoundationEssentials
 import FoundationInternationalization
+import TocsinCollections
 import TocsinEventLoop
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
 import TocsinUnicode
 
@@ -18,7 +20,9 @@ struct QuietPeriod {
         guard start != end else {
             throw .invalid("field", "\"start\" and \"end\" must differ. For a whole day, end at 24:00.")
         }
-        (self.start, self.end, zone) = (start, end, try TimeZone(field: hours.timeZone))
+        self.start = start
+        self.end = end
+        zone = try TimeZone(field: hours.timeZone)
     }
 
     /// By the local clock, so the stretch follows daylight saving time. Its end is not in it.
@@ -45,27 +49,32 @@ struct QuietPeriod {
 package final class QuietTimes {
     static let cacheLimit = 100_000
 
-private let records: Records
-/// Nil for a user who has none.
-private var periods = BoundedCache<UserID, QuietPeriod?>(limit: cacheLimit)
+    private let records: Records
+    /// Nil for a user who has none.
+    private var periods = BoundedCache<UserID, QuietPeriod?>(limit: cacheLimit)
 
-package init(records: Records) {
-self.records = records
-records.observe(Kinds.quietHours) { self.periods.remove($0.owner) } }
+    package init(records: Records) {
+        self.records = records
+        records.observe(Kinds.quietHours) { self.periods.remove($0.owner) }
+    }
 
-package func hours(of account: AccountAccess) -> QuietHours? { records[Kinds.quietHours.key(account.user)]?.value }
+    package func hours(of account: AccountAccess) -> QuietHours? { records[Kinds.quietHours.key(account.user)]?.value }
 
-/// Nil ends them.
-package func set(_ hours: QuietHours?, for account: AccountAccess, copies: CopyCount) async throws(Problem) {
-if let hours { _ = try QuietPeriod(hours) }
-let write = Kinds.quietHours.key(account.user).write(hours, at: records.nextStamp())
-try await records.write([write], by: account.author, copies: copies) }
+    /// Nil ends them.
+    package func set(_ hours: QuietHours?, for account: AccountAccess, copies: CopyCount) async throws(Problem) {
+        if let hours { _ = try QuietPeriod(hours) }
+        let write = Kinds.quietHours.key(account.user).write(hours, at: records.nextStamp())
+        try await records.write([write], by: account.author, copies: copies)
+    }
 
-package func isQuiet(for user: UserID, at time: UnixMilliseconds) -> Bool {
-period(of: user)?.contains(time) ?? false }
+    package func isQuiet(for user: UserID, at time: UnixMilliseconds) -> Bool {
+        period(of: user)?.contains(time) ?? false
+    }
 
-private func period(of user: UserID) -> QuietPeriod? {
-if let known = periods[user] { return known }
-let period = records[Kinds.quietHours.key(user)]?.value.flatMap { try? QuietPeriod($0) }
-periods[user] = .some(period)
-return period } }
+    private func period(of user: UserID) -> QuietPeriod? {
+        if let known = periods[user] { return known }
+        let period = records[Kinds.quietHours.key(user)]?.value.flatMap { try? QuietPeriod($0) }
+        periods[user] = .some(period)
+        return period
+    }
+}

@@ -1,3 +1,9 @@
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinUnicode
+
 /// Accounts, which the operator or a provider makes, and only the operator changes.
 @CoreActor
 package final class Users {
@@ -76,7 +82,8 @@ package final class Users {
         if let password { writes.append(try await passwordWrite(password, for: id)) }
         if let disabled {
             let stamp = records.nextStamp()
-            writes.append(Kinds.userEnabled.key(id).write(enabledSwitch(of: id).set(to: !disabled, at: stamp), at: stamp))
+            writes.append(
+                Kinds.userEnabled.key(id).write(enabledSwitch(of: id).set(to: !disabled, at: stamp), at: stamp))
             user.disabled = disabled
         }
         guard !writes.isEmpty else { throw .invalid("request", "Give \"disabled\" or \"password\".") }

@@ -1,3 +1,9 @@
+import TocsinEventLoop
+import TocsinPaging
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Raises and resolves the alarms of the checks that this node holds.
 @CoreActor
 package final class CheckRunner {
@@ -34,7 +40,9 @@ package final class CheckRunner {
         scheduler.set(ownState(of: id)?.nextStep()?.time, for: id)
     }
 
-    private func ownState(of id: WatcherID) -> CheckState? { CheckState(id, from: records[CheckState.addresses(of: id)]) }
+    private func ownState(of id: WatcherID) -> CheckState? {
+        CheckState(id, from: records[CheckState.addresses(of: id)])
+    }
 
     private func run(_ id: WatcherID) async -> UnixMilliseconds? {
         guard let own = ownState(of: id)?.nextStep(servedSince: records.servedSince(for: id.topic)) else { return nil }

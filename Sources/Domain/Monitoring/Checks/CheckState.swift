@@ -1,5 +1,5 @@
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
 import TocsinUnicode
 
@@ -15,43 +15,49 @@ struct CheckState: Sendable {
     }
 
     /// A ping, and the stamp that orders it among the others.
-@dynamicMemberLookup
-struct StampedPing: Sendable {
-let ping: StoredPing
-let stamp: Stamp
+    @dynamicMemberLookup
+    struct StampedPing: Sendable {
+        let ping: StoredPing
+        let stamp: Stamp
 
-subscript<Value>(dynamicMember field: KeyPath<StoredPing, Value>) -> Value { ping[keyPath: field] } }
+        subscript<Value>(dynamicMember field: KeyPath<StoredPing, Value>) -> Value { ping[keyPath: field] }
+    }
 
-static let pingKinds = [Kinds.checkStart, Kinds.checkSuccess, Kinds.checkFailure]
-static let kinds: [any AnyKind] = [Kinds.check, Kinds.checkBoard] + pingKinds
+    static let pingKinds = [Kinds.checkStart, Kinds.checkSuccess, Kinds.checkFailure]
+    static let kinds: [any AnyKind] = [Kinds.check, Kinds.checkBoard] + pingKinds
     /// After an outage, a job that is due again this soon is waited for.
     static let nextRunPatience: Int64 = 300_000
 
     let id: WatcherID
-let watcher: Watcher<CheckSettings>
+    let watcher: Watcher<CheckSettings>
     /// Nil once the check has been deleted.
     let schedule: Schedule?
     private let board: Board
     private let start: StampedPing?
-private let success: StampedPing?
-private let failure: StampedPing?
+    private let success: StampedPing?
+    private let failure: StampedPing?
 
-/// Nil if there has never been such a check.
-init?(_ id: WatcherID, from found: RecordSet) {
-guard let watcher = found[Kinds.check.key(id)]?.value else { return nil }
-func ping(_ kind: Kind<TopicID, String, StoredPing?>) -> StampedPing? {
-guard let row = found[kind.key(id)], let ping = row.value, ping.generation == watcher.generation else { return nil }
-return StampedPing(ping: ping, stamp: row.stamp) }
-self.id = id
-self.watcher = watcher
-schedule = watcher.settings.flatMap { try? Schedule($0) }
-board = found[Kinds.checkBoard.key(id)]?.value ?? Board()
-start = ping(Kinds.checkStart)
-success = ping(Kinds.checkSuccess)
-failure = ping(Kinds.checkFailure) }
+    /// Nil if there has never been such a check.
+    init?(_ id: WatcherID, from found: RecordSet) {
+        guard let watcher = found[Kinds.check.key(id)]?.value else { return nil }
+        func ping(_ kind: Kind<TopicID, String, StoredPing?>) -> StampedPing? {
+            guard let row = found[kind.key(id)], let ping = row.value, ping.generation == watcher.generation else {
+                return nil
+            }
+            return StampedPing(ping: ping, stamp: row.stamp)
+        }
+        self.id = id
+        self.watcher = watcher
+        schedule = watcher.settings.flatMap { try? Schedule($0) }
+        board = found[Kinds.checkBoard.key(id)]?.value ?? Board()
+        start = ping(Kinds.checkStart)
+        success = ping(Kinds.checkSuccess)
+        failure = ping(Kinds.checkFailure)
+    }
 
-static func addresses(of id: WatcherID) -> [RecordAddress] {
-[Kinds.check.key(id).address, Kinds.checkBoard.key(id).address] + pingKinds.map { $0.key(id).address } }
+    static func addresses(of id: WatcherID) -> [RecordAddress] {
+        [Kinds.check.key(id).address, Kinds.checkBoard.key(id).address] + pingKinds.map { $0.key(id).address }
+    }
 
     /// The start of a run that has not ended. One that arrives after its own end does not count.
     var running: StampedPing? {
@@ -145,5 +151,3 @@ static func addresses(of id: WatcherID) -> [RecordAddress] {
         return "The job \(verb)\(status)\(duration)." + (output.isEmpty ? "" : "\n\n\(output)")
     }
 }
-
-

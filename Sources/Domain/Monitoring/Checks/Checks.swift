@@ -1,3 +1,11 @@
+import TocsinAccounts
+import TocsinCollections
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Keeps heartbeat checks and takes their pings, at whichever nodes hold them.
 @CoreActor
 package final class Checks {
@@ -88,7 +96,8 @@ package final class Checks {
                 status: 409, code: "ambiguous_check",
                 detail: "Several topics have a check of that name. Give the topic.")
         }
-        guard let id = ids.first, try await take(ping, for: id, generation: nil, by: caller.author, copies: copies) else {
+        guard let id = ids.first, try await take(ping, for: id, generation: nil, by: caller.author, copies: copies)
+        else {
             throw watchers.notFound(name)
         }
     }

@@ -1,6 +1,6 @@
 import FoundationEssentials
 import FoundationInternationalization
-import TocsinMessaging
+import TocsinAccounts
 import TocsinModel
 import TocsinReplication
 import TocsinUnicode
@@ -52,7 +52,10 @@ struct CronSchedule: Sendable {
         }
         var values: [[Int64]] = []
         for (part, field) in zip(parts, Self.fields) { values.append(try Self.values(in: part, of: field)) }
-        (minutes, hours, days, months) = (values[0], values[1], Set(values[2]), Set(values[3]))
+        minutes = values[0]
+        hours = values[1]
+        days = Set(values[2])
+        months = Set(values[3])
         weekdays = Set(values[4].map { $0 % 7 })
         takesEitherDay = parts[2].first != "*" && parts[4].first != "*"
         isAtFixedTime = parts[0].first != "*" && parts[1].first != "*"
@@ -71,15 +74,18 @@ struct CronSchedule: Sendable {
 
     private func runs(on day: Int64) -> Bool {
         let date = CivilDate(daysSince1970: day)
-        let (isDay, isWeekday) = (days.contains(date.day), weekdays.contains((day + 4) % 7))
+        let isDay = days.contains(date.day)
+        let isWeekday = weekdays.contains((day + 4) % 7)
         return months.contains(date.month) && (takesEitherDay ? isDay || isWeekday : isDay && isWeekday)
     }
 
     /// In seconds since 1970.
     private func instants(on day: Int64) -> [Int64] {
         let readings = hours.flatMap { hour in minutes.map { day * Self.day + hour * 3600 + $0 * 60 } }
-        var (early, change) = ((day - 1) * Self.day, (day + 2) * Self.day)
-        let (before, after) = (offset(at: early), offset(at: change))
+        var early = (day - 1) * Self.day
+        var change = (day + 2) * Self.day
+        let before = offset(at: early)
+        let after = offset(at: change)
         guard before != after else { return readings.map { $0 - before } }
         while change - early > 1 {
             let middle = (early + change) / 2

@@ -1,5 +1,5 @@
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
 import TocsinUnicode
 
@@ -19,10 +19,12 @@ package struct Ping: Equatable, Sendable {
         }
 
         var kind: Kind<TopicID, String, StoredPing?> {
-switch self {
-case .start: Kinds.checkStart
-case .success, .exit(status: 0): Kinds.checkSuccess
-case .failure, .exit: Kinds.checkFailure } }
+            switch self {
+            case .start: Kinds.checkStart
+            case .success, .exit(status: 0): Kinds.checkSuccess
+            case .failure, .exit: Kinds.checkFailure
+            }
+        }
     }
 
     package static let outputByteLimit = 4096
@@ -47,5 +49,9 @@ case .failure, .exit: Kinds.checkFailure } }
 }
 
 extension StoredPing {
-init(_ ping: Ping, generation: Int64, at time: UnixMilliseconds) {
-self.init(generation: generation, time: time, run: ping.run, exitStatus: ping.exitStatus, durationMilliseconds: ping.durationMilliseconds, output: ping.output) } }
+    init(_ ping: Ping, generation: Int64, at time: UnixMilliseconds) {
+        self.init(
+            generation: generation, time: time, run: ping.run, exitStatus: ping.exitStatus,
+            durationMilliseconds: ping.durationMilliseconds, output: ping.output)
+    }
+}

@@ -1,5 +1,5 @@
 import TocsinCrypto
-import TocsinMessaging
+import TocsinRecords
 import TocsinReplication
 
 /// The secret in a ping URL. It names its check and is signed, so any node can follow it and nothing is stored.

@@ -1,4 +1,3 @@
-import TocsinMessaging
 import TocsinModel
 import TocsinReplication
 

@@ -1,8 +1,10 @@
+import TocsinAccounts
 import TocsinCrypto
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinLog
-import TocsinMessaging
+import TocsinModel
+import TocsinRecords
 import TocsinUnicode
 
 /// Passes points on to an InfluxDB server, in order. What it has not sent is in memory alone.

@@ -1,7 +1,9 @@
+import TocsinAccounts
 import TocsinCluster
 import TocsinEventLoop
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
 import TocsinReplication
 import TocsinText
 import TocsinZlib
@@ -28,13 +30,15 @@ package final class Intake {
     private let registry: SeriesRegistry
     private let symptoms: Symptoms
     private let forwarder: Forwarder?
-private let rates: PublishRates
+    private let rates: PublishRates
     private let worker = WorkerThread(name: "tocsin-metrics")
     private let semaphore = AsyncSemaphore(capacity: workingByteLimit, waitingLimit: waitingLimit)
     private var heldByteCount = 0
 
-    package init(records: Records, registry: SeriesRegistry, symptoms: Symptoms, forwarder: Forwarder?, rates: PublishRates) {
-self.rates = rates
+    package init(
+        records: Records, registry: SeriesRegistry, symptoms: Symptoms, forwarder: Forwarder?, rates: PublishRates
+    ) {
+        self.rates = rates
         self.records = records
         self.registry = registry
         self.symptoms = symptoms
@@ -45,9 +49,11 @@ self.rates = rates
     ///
     /// - Parameter repeatKey: Makes points without a timestamp count once too, if the batch comes again within their minute.
     package func write(
-        _ body: [UInt8], isGzipped: Bool, charset: String?, precision: Precision, from caller: Caller, repeatKey: String?, copies: CopyCount) async throws(Problem) {
-try caller.require(.writeMetrics)
-try rates.count(caller)
+        _ body: [UInt8], isGzipped: Bool, charset: String?, precision: Precision, from caller: Caller,
+        repeatKey: String?, copies: CopyCount
+    ) async throws(Problem) {
+        try caller.require(.writeMetrics)
+        try rates.count(caller)
         guard !symptoms.isDiskReservedForAlerts else {
             throw Problem(
                 status: 503, code: "storage_failing",
@@ -71,7 +77,7 @@ try rates.count(caller)
         async throws(Problem)
     {
         let admission = try await registry.admit(batch.series, of: user)
-let admitted = admission.isAdmitted
+        let admitted = admission.isAdmitted
         let isForwarded = forwarder != nil
         let (writes, lines) = try await worker.answer {
             (
@@ -80,7 +86,7 @@ let admitted = admission.isAdmitted
             )
         }
         try await write(admission.writes + writes, by: user, copies: copies)
-registry.recorded(admission, of: user)
+        registry.recorded(admission, of: user)
         forwarder?.add(lines, from: user)
         var refusals = batch.refusals
         for (series, isAdmitted) in zip(batch.series, admitted) {

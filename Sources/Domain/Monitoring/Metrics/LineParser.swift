@@ -1,3 +1,5 @@
+import TocsinAccounts
+
 /// Reads InfluxDB's line protocol, a point at a time, in time that is linear in the input.
 struct LineParser {
     /// Why a line is no point. It completes "line 3:".
@@ -98,10 +100,12 @@ struct LineParser {
     private mutating func name(endingAtEquals: Bool, of what: @autoclosure () -> String) throws(Fault) -> Point.Text {
         func ends(_ byte: UInt8) -> Bool { byte == .space || byte == .comma || (byte == .equals && endingAtEquals) }
         let start = index
-        var (hasEscapes, highBits) = (false, UInt8(0))
+        var hasEscapes = false
+        var highBits = UInt8(0)
         while let byte = next, byte >= .space, byte != 0x7F, !ends(byte) {
             let isEscape = byte == .backslash && index + 1 < bytes.count && ends(bytes[index + 1])
-            (hasEscapes, highBits) = (hasEscapes || isEscape, highBits | byte)
+            hasEscapes = hasEscapes || isEscape
+            highBits = highBits | byte
             index += isEscape ? 2 : 1
         }
         guard index > start else { throw unexpected(what()) }

@@ -1,5 +1,5 @@
 import TocsinCrypto
-import TocsinMessaging
+import TocsinRecords
 import TocsinReplication
 
 extension MetricBatch {
@@ -24,24 +24,31 @@ extension MetricBatch {
             Base62.digits(from: $0, count: 15)
         }
         var measurements: [String: MeasurementID] = [:]
-var writes: [RecordWrite] = []
+        var writes: [RecordWrite] = []
         let places = Dictionary(grouping: summaries.indices) { index in
             let cell = summaries[index].cell
             return Place(measurement: series[cell.series].name.measurement, minute: cell.minute, isTimed: cell.isTimed)
         }
         for (place, indices) in places {
             let measurement = measurements[place.measurement] ?? MeasurementID(place.measurement, of: user)
-measurements[place.measurement] = measurement
+            measurements[place.measurement] = measurement
             for (part, value) in values(of: indices, admitted: admitted).enumerated() where !value.isEmpty {
-                let name = SummariesName(minutesSince1970: place.minute / MetricLimits.minute, batch: names[place.isTimed] ?? "", part: part)
-writes.append(Kinds.summaries.key(measurement, name).write(value, at: SummaryEntry.stamp(ofMinute: place.minute), expiry: place.minute + MetricLimits.retentionMilliseconds)) } }
-return writes.sorted { $0.address < $1.address }
+                let name = SummariesName(
+                    minutesSince1970: place.minute / MetricLimits.minute, batch: names[place.isTimed] ?? "", part: part)
+                writes.append(
+                    Kinds.summaries.key(measurement, name).write(
+                        value, at: SummaryEntry.stamp(ofMinute: place.minute),
+                        expiry: place.minute + MetricLimits.retentionMilliseconds))
+            }
+        }
+        return writes.sorted { $0.address < $1.address }
     }
 
     /// The points as text for another server, in nanoseconds, each tagged with its user.
     func lines(admitted: [Bool], of user: String) -> [UInt8] {
         // InfluxDB keeps one point for a series and a time, so those without a time are a nanosecond apart.
-        var (lines, time) = ([UInt8](), now * 1_000_000)
+        var lines = [UInt8]()
+        var time = now * 1_000_000
         forEachPoint(admitted: admitted) { point in
             lines += text[point.measurementRange]
             lines += ",\(Self.userTag.string)=\(user)".utf8
@@ -54,7 +61,8 @@ return writes.sorted { $0.address < $1.address }
 
     /// Which part a summary is in does not depend on what was admitted, which can differ between two sendings.
     private func values(of indices: [Int], admitted: [Bool]) -> [[UInt8]] {
-        var (values, size) = ([[UInt8]](), Self.recordByteLimit)
+        var values = [[UInt8]]()
+        var size = Self.recordByteLimit
         for (cell, summary) in indices.lazy.map({ summaries[$0] }) {
             let name = series[cell.series].name
             let entry = SummaryEntry(tags: name.tags, field: name.field, summary: summary.wireBytes).wireBytes

@@ -1,4 +1,6 @@
+import TocsinAccounts
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
 import TocsinUnicode
 
@@ -49,8 +51,12 @@ struct MetricBatch: Sendable {
     private var cellIndices: [Cell: Int] = [:]
 
     init(_ text: [UInt8], precision: Precision, at now: UnixMilliseconds) {
-        (self.text, self.precision, self.now) = (text, precision, now)
-        var (parser, point, source) = (LineParser(text, precision: precision), Point(), [UInt8]())
+        self.text = text
+        self.precision = precision
+        self.now = now
+        var parser = LineParser(text, precision: precision)
+        var point = Point()
+        var source = [UInt8]()
         while true {
             do {
                 guard try parser.read(into: &point) else { break }
@@ -65,7 +71,9 @@ struct MetricBatch: Sendable {
 
     /// Visits the points that are of a good age, and all of whose series are among the admitted.
     func forEachPoint(admitted: [Bool], _ visit: (Point) -> Void) {
-        var (parser, point, source) = (LineParser(text, precision: precision), Point(), [UInt8]())
+        var parser = LineParser(text, precision: precision)
+        var point = Point()
+        var source = [UInt8]()
         while true {
             guard let hasPoint = try? parser.read(into: &point) else { continue }
             guard hasPoint else { return }
@@ -145,7 +153,9 @@ struct MetricBatch: Sendable {
     private mutating func addSeries(_ point: Point, _ field: Point.Field, _ sourceIndex: Int, _ lineStart: Int) -> Int?
     {
         guard series.count < MetricLimits.seriesCount else { return nil }
-        let name = SeriesName(measurement: point.measurement.string, tags: TagSet(point.tags.map { ($0.key, $0.value) }), field: field.key.string)
+        let name = SeriesName(
+            measurement: point.measurement.string, tags: TagSet(point.tags.map { ($0.key, $0.value) }),
+            field: field.key.string)
         seriesIndices[sourceIndex][field.key] = series.count
         series.append(Series(name: name, id: name.id, firstLineStart: lineStart))
         return series.count - 1

@@ -1,5 +1,6 @@
-import TocsinMessaging
+import TocsinAccounts
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
 
 /// Which of a user's series to read, and how to put them together.
@@ -27,7 +28,10 @@ package struct SeriesQuery: Sendable {
                 "Group by \(Self.tagLimit) tags at most, and keep all names within \(2 * MetricLimits.seriesBytes) bytes."
             )
         }
-        (self.measurement, self.field, self.groupBy, self.filter) = (measurement, field, groupBy, filter)
+        self.measurement = measurement
+        self.field = field
+        self.groupBy = groupBy
+        self.filter = filter
     }
 
     /// Without a start it covers the hour before its stop, and without a stop everything since its start.
@@ -77,7 +81,7 @@ struct SeriesTable: Sendable {
     }
 
     mutating func add(_ rows: [Row<MeasurementID, SummariesName, [UInt8]>]) throws(Problem) {
-for row in rows {
+        for row in rows {
             let start = SummaryEntry.minute(of: row.stamp).rounded(downTo: query.windowMilliseconds)
             var reader = ByteReader(row.value)
             while let entry: SummaryEntry = try? reader.read() {

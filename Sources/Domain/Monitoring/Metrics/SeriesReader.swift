@@ -1,8 +1,9 @@
 import Synchronization
+import TocsinAccounts
 import TocsinCluster
 import TocsinEventLoop
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
 
 /// Reads summaries from whichever node holds them, a page at a time, and merges them on a thread of its own.
@@ -11,8 +12,8 @@ package final class SeriesReader {
     /// Of the records that one query reads.
     static let byteLimit = 512 << 20
     /// What a record counts for besides its value.
-static let recordOverhead = 80
-static let pageSize = 2000
+    static let recordOverhead = 80
+    static let pageSize = 2000
     /// Clients' queries. Rules have their own turns.
     static let concurrencyLimit = 4
     static let waitingLimit = 256
@@ -29,17 +30,17 @@ static let pageSize = 2000
 
     /// The JSON of a `Page` of `Series`, which has them all.
     package func json(for query: SeriesQuery, of caller: Caller) async throws(Problem) -> [UInt8] {
-try caller.require(.readMetrics)
-return try await semaphore.run { () throws(Problem) in
-try await read(query, of: caller.user) { JSON.encode(Page(items: $0.series)) }
+        try caller.require(.readMetrics)
+        return try await semaphore.run { () throws(Problem) in
+            try await read(query, of: caller.user) { JSON.encode(Page(items: $0.series)) }
         }
     }
 
     /// Of the series that were written to today or yesterday.
     package func measurements(of caller: Caller) async throws(Problem) -> [MeasurementOutline] {
-try caller.require(.readMetrics)
-return try await semaphore.run { () throws(Problem) in
-let all = try await registry.all(of: caller.user)
+        try caller.require(.readMetrics)
+        return try await semaphore.run { () throws(Problem) in
+            let all = try await registry.all(of: caller.user)
             return try await worker.answer {
                 Dictionary(grouping: all, by: \.measurement).map { name, series in
                     MeasurementOutline(
@@ -66,16 +67,17 @@ let all = try await registry.all(of: caller.user)
         _ query: SeriesQuery, of user: UserID, conclude: @escaping @Sendable (SeriesTable) -> Value
     ) async throws(Problem) -> Value {
         let measurement = MeasurementID(query.measurement, of: user)
-var start = HistoryQuery.Bound(stamp: SummaryEntry.stamp(ofMinute: query.range.lowerBound))
-let end = HistoryQuery.Bound(stamp: SummaryEntry.stamp(ofMinute: query.range.upperBound))
+        var start = HistoryQuery.Bound(stamp: SummaryEntry.stamp(ofMinute: query.range.lowerBound))
+        let end = HistoryQuery.Bound(stamp: SummaryEntry.stamp(ofMinute: query.range.upperBound))
         let table = Mutex(SeriesTable(query))
         var budget = Self.byteLimit
         while true {
-            let (rows, next) = try await records.page(of: Kinds.summaries, of: measurement, after: start, before: end, limit: Self.pageSize)
-try await worker.answer { try table.withLock { try $0.add(rows) } }
-guard let next else { break }
-start = next
-budget -= rows.reduce(0) { $0 + Self.recordOverhead + $1.value.count }
+            let (rows, next) = try await records.page(
+                of: Kinds.summaries, of: measurement, after: start, before: end, limit: Self.pageSize)
+            try await worker.answer { try table.withLock { try $0.add(rows) } }
+            guard let next else { break }
+            start = next
+            budget -= rows.reduce(0) { $0 + Self.recordOverhead + $1.value.count }
             guard budget > 0 else { throw .tooMuchData("covers over \(Self.byteLimit >> 20) MiB. Ask for less time") }
         }
         return try await worker.answer { table.withLock { conclude($0) } }

@@ -1,3 +1,10 @@
+import TocsinCollections
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Knows which series each user has written to today and yesterday, and holds them to their limit.
 ///
 /// A series has a record for each day on which it is written to. A node counts from its last snapshot of these, so

@@ -1,4 +1,6 @@
+import TocsinAccounts
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
 
 /// What is kept of some values of one field. Summaries merge, in any order, into the summary of all their values.
@@ -47,7 +49,8 @@ struct Summary: Sendable {
     mutating func add(_ number: Double) {
         numberCount = Self.sum(numberCount, 1)
         scaledSum += number * Self.sumScale
-        (least, greatest) = (Swift.min(least, number), Swift.max(greatest, number))
+        least = Swift.min(least, number)
+        greatest = Swift.max(greatest, number)
         buckets.append(Self.key(of: number) << Self.countBits | 1)
         compactIfDue()
     }
@@ -58,9 +61,11 @@ struct Summary: Sendable {
     }
 
     mutating func merge(_ other: Summary) {
-        (numberCount, textCount) = (Self.sum(numberCount, other.numberCount), Self.sum(textCount, other.textCount))
+        numberCount = Self.sum(numberCount, other.numberCount)
+        textCount = Self.sum(textCount, other.textCount)
         scaledSum += other.scaledSum
-        (least, greatest) = (Swift.min(least, other.least), Swift.max(greatest, other.greatest))
+        least = Swift.min(least, other.least)
+        greatest = Swift.max(greatest, other.greatest)
         buckets += other.buckets
         compactIfDue()
         for (text, count) in other.commonestTexts { note(text, count: count) }
@@ -68,7 +73,10 @@ struct Summary: Sendable {
 
     func point(at time: UnixMilliseconds) -> Series.Point {
         var point = Series.Point(time: Timestamp(milliseconds: time), count: count)
-        (point.mean, point.min, point.max, point.p95) = (mean, min, max, p95)
+        point.mean = mean
+        point.min = min
+        point.max = max
+        point.p95 = p95
         if textCount > 0 { point.counts = Dictionary(uniqueKeysWithValues: commonestTexts) }
         return point
     }
@@ -132,7 +140,10 @@ extension Summary: WireCodable {
         let numbers = try count()
         if numbers == 1 { add(try number()) }
         if numbers > 1 {
-            (numberCount, least, greatest, scaledSum) = (numbers, try number(), try number(), try number())
+            numberCount = numbers
+            least = try number()
+            greatest = try number()
+            scaledSum = try number()
             var key: UInt64 = 0
             for _ in 0..<(try reader.count()) {
                 key = Swift.min(key + UInt64(try reader.number()), 2 * Self.zeroKey - 1)

@@ -1,7 +1,5 @@
-import TocsinMessaging
+import TocsinRecords
 import TocsinReplication
-
-
 
 /// One item of a `summaries` record, whose value is these in a row.
 struct SummaryEntry: WireCodable {
@@ -28,5 +26,3 @@ extension SummaryEntry {
         self.init(tags: try reader.read(), field: try reader.text(), summary: try reader.blob())
     }
 }
-
-

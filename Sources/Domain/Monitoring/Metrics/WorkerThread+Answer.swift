@@ -1,6 +1,6 @@
 import TocsinEventLoop
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 
 extension WorkerThread {
     /// Like `run`, for work that fails only with what a client should be told.

@@ -1,4 +1,3 @@
-import TocsinMessaging
 import TocsinModel
 import TocsinReplication
 import TocsinUnicode
@@ -38,10 +37,13 @@ struct Condition: Sendable {
         series = try SeriesQuery(
             measurement: given.measurement, field: given.field, groupBy: given.groupBy ?? [], filter: given.where ?? [:]
         )
-        (windowMinutes, windowCount) = (Int64(window / 60), Int64(max(lasting / 60, 1)))
+        windowMinutes = Int64(window / 60)
+        windowCount = Int64(max(lasting / 60, 1))
         var settings = given
-        (settings.windowSeconds, settings.forSeconds) = (window, lasting)
-        (settings.minCount, settings.priority) = (given.minCount ?? 1, given.priority ?? Transition.defaultPriority)
+        settings.windowSeconds = window
+        settings.forSeconds = lasting
+        settings.minCount = given.minCount ?? 1
+        settings.priority = given.priority ?? Transition.defaultPriority
         self.settings = settings
     }
 

@@ -1,8 +1,10 @@
 import TocsinCluster
 import TocsinEventLoop
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
 import TocsinReplication
+import TocsinTopics
 
 /// Judges the rules of the topics that this node owns, and announces what changes.
 @CoreActor
@@ -15,52 +17,67 @@ package final class RuleRunner {
     static let settlingMilliseconds: Int64 = 10_000
 
     private let records: Records
-private let rules: Rules
-private let reader: SeriesReader
-private let announcer: Announcer
-private let stallGuard: StallGuard
-private let scheduler: Scheduler<WatcherID>
+    private let rules: Rules
+    private let reader: SeriesReader
+    private let announcer: Announcer
+    private let stallGuard: StallGuard
+    private let scheduler: Scheduler<WatcherID>
 
-package init(records: Records, rules: Rules, reader: SeriesReader, held: HeldTopics, publisher: Publisher, stallGuard: StallGuard) {
-self.records = records
-self.rules = rules
-self.reader = reader
-self.stallGuard = stallGuard
-announcer = Announcer(held: held, publisher: publisher, source: "rule")
-scheduler = Scheduler(records: records, concurrencyLimit: Self.concurrencyLimit) }
+    package init(
+        records: Records, rules: Rules, reader: SeriesReader, held: HeldTopics, publisher: Publisher,
+        stallGuard: StallGuard
+    ) {
+        self.records = records
+        self.rules = rules
+        self.reader = reader
+        self.stallGuard = stallGuard
+        announcer = Announcer(held: held, publisher: publisher, source: "rule")
+        scheduler = Scheduler(records: records, concurrencyLimit: Self.concurrencyLimit)
+    }
 
-package func start() {
-for row in records.rows(Kinds.rule) { judgeSoon(row.name, in: row.owner) }
-records.observe(Kinds.rule) { self.judgeSoon($0.name, in: $0.owner) }
-scheduler.start(while: stallGuard.allowsAlarms, run) }
+    package func start() {
+        for row in records.rows(Kinds.rule) { judgeSoon(row.name, in: row.owner) }
+        records.observe(Kinds.rule) { self.judgeSoon($0.name, in: $0.owner) }
+        scheduler.start(while: stallGuard.allowsAlarms, run)
+    }
 
-package func stop() { scheduler.stop() }
+    package func stop() { scheduler.stop() }
 
-private func judgeSoon(_ name: String, in topic: TopicID) {
-scheduler.set(records.time, for: WatcherID(topic: topic, name: name)) }
+    private func judgeSoon(_ name: String, in topic: TopicID) {
+        scheduler.set(records.time, for: WatcherID(topic: topic, name: name))
+    }
 
-private func run(_ id: WatcherID) async -> UnixMilliseconds? {
-guard let state = RuleState(id, from: records[RuleState.addresses(of: id)]), state.condition != nil || !state.open.isEmpty else { return nil }
-let start = records.time
-// Whatever fails is tried again in the next round.
-if records.rank(for: id.topic) == 0 { try? await judge(state) }
-let rest = min((records.time - start) * Self.restFactor, MetricLimits.minute)
-return records.time + max(Self.intervalMilliseconds, rest) }
+    private func run(_ id: WatcherID) async -> UnixMilliseconds? {
+        guard let state = RuleState(id, from: records[RuleState.addresses(of: id)]),
+            state.condition != nil || !state.open.isEmpty
+        else { return nil }
+        let start = records.time
+        // Whatever fails is tried again in the next round.
+        if records.rank(for: id.topic) == 0 { try? await judge(state) }
+        let rest = min((records.time - start) * Self.restFactor, MetricLimits.minute)
+        return records.time + max(Self.intervalMilliseconds, rest)
+    }
 
-private func judge(_ own: RuleState) async throws(Problem) {
-let isPaused = rules.isPaused(own)
+    private func judge(_ own: RuleState) async throws(Problem) {
+        let isPaused = rules.isPaused(own)
         let findings = isPaused ? [:] : try await findings(of: own)
-        let otherwise = if own.condition == nil {
-"The rule has been deleted." } else if isPaused {
-"The rule is paused, since its user may no longer publish here." } else {
-"The rule no longer holds, or the group has been silent for too long to be watched." }
+        let otherwise =
+            if own.condition == nil {
+                "The rule has been deleted."
+            } else if isPaused {
+                "The rule is paused, since its user may no longer publish here."
+            } else {
+                "The rule no longer holds, or the group has been silent for too long to be watched."
+            }
         guard !own.transitions(for: findings, otherwise: otherwise).isEmpty else { return }
         // Another owner may have acted already.
         let found = await records.quorumRead(RuleState.addresses(of: own.id), of: own.id.topic).found
-guard let state = RuleState(own.id, from: found), state.watcher.since == own.watcher.since else { return }
-let transitions = state.transitions(for: findings, otherwise: otherwise)
-for (index, some) in Dictionary(grouping: transitions, by: { RuleState.boardIndex(for: $0.subject) }) {
-try await announcer.announce(some, on: RuleState.board(index, of: own.id), as: found) } }
+        guard let state = RuleState(own.id, from: found), state.watcher.since == own.watcher.since else { return }
+        let transitions = state.transitions(for: findings, otherwise: otherwise)
+        for (index, some) in Dictionary(grouping: transitions, by: { RuleState.boardIndex(for: $0.subject) }) {
+            try await announcer.announce(some, on: RuleState.board(index, of: own.id), as: found)
+        }
+    }
 
     /// By the groups' labels.
     private func findings(of state: RuleState) async throws(Problem) -> [String: Condition.Finding] {

@@ -1,5 +1,5 @@
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
 
 /// A rule as its records have it, and what its findings change.
@@ -12,26 +12,29 @@ struct RuleState: Sendable {
     static let failureSubject = "!"
 
     let id: WatcherID
-let watcher: Watcher<RuleSettings>
+    let watcher: Watcher<RuleSettings>
     /// Nil once the rule has been deleted.
     let condition: Condition?
     let open: [Board.Alarm]
 
     /// Nil if there has never been such a rule.
     init?(_ id: WatcherID, from found: RecordSet) {
-guard let watcher = found[Kinds.rule.key(id)]?.value else { return nil }
-self.id = id
-self.watcher = watcher
-condition = watcher.settings.flatMap { try? Condition($0) }
-open = (0..<Self.boardCount).flatMap { found[Self.board($0, of: id)]?.value.open ?? [] } }
+        guard let watcher = found[Kinds.rule.key(id)]?.value else { return nil }
+        self.id = id
+        self.watcher = watcher
+        condition = watcher.settings.flatMap { try? Condition($0) }
+        open = (0..<Self.boardCount).flatMap { found[Self.board($0, of: id)]?.value.open ?? [] }
+    }
 
-static func addresses(of id: WatcherID) -> [RecordAddress] {
-[Kinds.rule.key(id).address] + (0..<boardCount).map { board($0, of: id).address } }
+    static func addresses(of id: WatcherID) -> [RecordAddress] {
+        [Kinds.rule.key(id).address] + (0..<boardCount).map { board($0, of: id).address }
+    }
 
-static func board(_ index: UInt8, of id: WatcherID) -> Key<TopicID, RuleBoardName, Board> {
-Kinds.ruleBoard.key(id.topic, RuleBoardName(rule: id.name, index: index)) }
+    static func board(_ index: UInt8, of id: WatcherID) -> Key<TopicID, RuleBoardName, Board> {
+        Kinds.ruleBoard.key(id.topic, RuleBoardName(rule: id.name, index: index))
+    }
 
-static func boardIndex(for subject: String) -> UInt8 { derivedHash("board", Array(subject.utf8))[0] % boardCount }
+    static func boardIndex(for subject: String) -> UInt8 { derivedHash("board", Array(subject.utf8))[0] % boardCount }
 
     /// The groups whose incidents were opened under the present settings.
     var watchedSubjects: [String] {

@@ -1,3 +1,9 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinTopics
+
 /// Keeps topics' rules, at whichever nodes hold them.
 @CoreActor
 package final class Rules {
@@ -24,7 +30,8 @@ package final class Rules {
         // A rule tells its topic about its user's metrics, which a token for some topics may not read.
         try caller.require(.account)
         let topic = try await topics.find(reference, for: caller, toDo: .manage).id
-        try await watchers.save(try Condition(settings).settings, named: name, in: topic, by: caller.user, copies: copies)
+        try await watchers.save(
+            try Condition(settings).settings, named: name, in: topic, by: caller.user, copies: copies)
     }
 
     /// The alarms that it has open are resolved.

@@ -1,4 +1,5 @@
 import TocsinCluster
+import TocsinRecords
 import TocsinReplication
 
 /// One look at the whole cluster, and what it changes about the operators' incidents.

@@ -1,6 +1,8 @@
+import TocsinCluster
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinLog
+import TocsinReplication
 
 /// Tells an outside monitor that this node can serve, so that somebody hears of it when no node can.
 @CoreActor
@@ -17,20 +19,20 @@ package final class OutsideMonitor {
     private var failureLog = RepeatFilter()
 
     private let node: ClusterNode
-private var ticker: Ticker?
+    private var ticker: Ticker?
 
-package init(url: String, node: ClusterNode, client: HTTPClient, logger: Logger) {
-self.node = node
+    package init(url: String, node: ClusterNode, client: HTTPClient, logger: Logger) {
+        self.node = node
         self.url = url
         self.client = client
         self.logger = logger
     }
 
     package func start() { ticker = node.clock.every(ReplicaLimits.tickInterval, beatIfDue) }
-package func stop() { ticker?.stop() }
+    package func stop() { ticker?.stop() }
 
-private func beatIfDue() {
-guard node.isReady, node.storeFailure == nil, let due = dueAt, due <= node.clock.uptime else { return }
+    private func beatIfDue() {
+        guard node.isReady, node.storeFailure == nil, let due = dueAt, due <= node.clock.uptime else { return }
         dueAt = nil
         Task {
             let failure = await send()

@@ -1,3 +1,13 @@
+import TocsinAccounts
+import TocsinCluster
+import TocsinEventLoop
+import TocsinLog
+import TocsinModel
+import TocsinPaging
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Publishes the cluster's own troubles to the operators' topic. Only that topic's owner does, so each is told once.
 @CoreActor
 package final class SelfWatch {
@@ -45,7 +55,8 @@ package final class SelfWatch {
         deadlines = [:]
         for member in records.members {
             deadlines[member] =
-                node.isUp(member) ? now + Self.interval + Self.downPatience : earlier[member] ?? now + Self.startPatience
+                node.isUp(member)
+                ? now + Self.interval + Self.downPatience : earlier[member] ?? now + Self.startPatience
         }
         guard !isLooking else { return }
         isLooking = true

@@ -1,3 +1,4 @@
+import TocsinAccounts
 import TocsinCluster
 import TocsinEventLoop
 import TocsinModel
@@ -15,20 +16,20 @@ package final class Symptoms {
     private(set) var space: (freeBytes: Int, totalBytes: Int)?
     private let node: ClusterNode
     private let folder: DataFolder
-private let givenMinFreeBytes: Int?
+    private let givenMinFreeBytes: Int?
     private var isDiskLow = false
     private var isClockOff = false
     private var shortWriteAt: Duration?
     private var refusals: [Platform: String] = [:]
 
     package init(node: ClusterNode, folder: DataFolder, minFreeMegabytes: Int?) {
-self.folder = folder
+        self.folder = folder
         self.node = node
         givenMinFreeBytes = minFreeMegabytes.map { $0 << 20 }
         review()
-        }
+    }
 
-package func start() { _ = node.clock.every(.seconds(1), review) }
+    package func start() { _ = node.clock.every(.seconds(1), review) }
 
     var minFreeBytes: Int { givenMinFreeBytes ?? min((space?.totalBytes ?? 0) / 10, Self.defaultMinFreeBytes) }
 
@@ -47,7 +48,7 @@ package func start() { _ = node.clock.every(.seconds(1), review) }
     func noteRefusal(_ answer: String?, by platform: Platform) { refusals[platform] = answer }
 
     private func review() {
-space = folder.space
+        space = folder.space
         isDiskLow = space?.freeBytes ?? .max < minFreeBytes + (isDiskLow ? minFreeBytes / 4 : 0)
         isClockOff = abs(clockOffsetMilliseconds) > Self.clockToleranceMilliseconds / (isClockOff ? 2 : 1)
         if let shortWriteAt, node.clock.uptime - shortWriteAt > Self.shortageMemory,
@@ -64,7 +65,8 @@ space = folder.space
                 title: "The \(platform.rawValue) provider refuses Tocsin's credentials",
                 detail: answer)
         }
-        let (name, failure) = (node.name, node.storeFailure)
+        let name = node.name
+        let failure = node.storeFailure
         if isDiskLow || failure != nil {
             faults.append(
                 NodeFault(

@@ -1,28 +1,43 @@
 import FoundationEssentials
 import Glibc
 import TocsinCluster
-import TocsinMessaging
+import TocsinEventLoop
+import TocsinRecords
 import TocsinReplication
 import TocsinStore
+import TocsinTopics
 
 /// Gathers this node's own figures for Prometheus.
 @CoreActor
 package struct NodeMetrics {
-private let node: ClusterNode
-private let folder: DataFolder
-private let records: Records
-private let telemetry: Telemetry
-private let symptoms: Symptoms
-private let intake: Intake
-private let forwarder: Forwarder?
+    private let node: ClusterNode
+    private let folder: DataFolder
+    private let records: Records
+    private let telemetry: Telemetry
+    private let symptoms: Symptoms
+    private let intake: Intake
+    private let forwarder: Forwarder?
 
-INIT
+    package init(
+        node: ClusterNode, folder: DataFolder, records: Records, telemetry: Telemetry, symptoms: Symptoms,
+        intake: Intake, forwarder: Forwarder?
+    ) {
+        self.node = node
+        self.folder = folder
+        self.records = records
+        self.telemetry = telemetry
+        self.symptoms = symptoms
+        self.intake = intake
+        self.forwarder = forwarder
+    }
 
-/// Making it asks no peer and waits for no query.
+    /// Making it asks no peer and waits for no query.
     package var exposition: Exposition {
         var page = Exposition()
         telemetry.write(to: &page)
-        page.add(.counter, "tocsin_unreadable_records_total", "Reads of a record that this version cannot decode.", records.decoder.failureCount)
+        page.add(
+            .counter, "tocsin_unreadable_records_total", "Reads of a record that this version cannot decode.",
+            records.decoder.failureCount)
         writeCluster(to: &page)
         writeIntake(to: &page)
         writeMachine(to: &page)
@@ -30,7 +45,8 @@ INIT
     }
 
     private func writeCluster(to page: inout Exposition) {
-        let (status, members) = (node.status, node.roster.names)
+        let status = node.status
+        let members = node.roster.names
         page.declare(.gauge, "tocsin_node_info", "The node's name and zone.")
         page.sample(
             "tocsin_node_info",

@@ -1,5 +1,9 @@
+import TocsinCluster
 import TocsinEventLoop
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
+import TocsinTopics
 
 /// Counts what this node has done since it started. No label holds a user's text.
 @CoreActor
@@ -34,11 +38,12 @@ package final class Telemetry: SelfReport {
 
     private let publisher: Publisher
 
-package init(symptoms: Symptoms, publisher: Publisher) {
-self.symptoms = symptoms
-self.publisher = publisher }
+    package init(symptoms: Symptoms, publisher: Publisher) {
+        self.symptoms = symptoms
+        self.publisher = publisher
+    }
 
-package var faults: [NodeFault] { symptoms.faults }
+    package var faults: [NodeFault] { symptoms.faults }
 
     package func meter(forRoute signature: String) -> RouteMeter {
         let meter = routes[signature] ?? RouteMeter()
@@ -66,8 +71,10 @@ package var faults: [NodeFault] { symptoms.faults }
     }
 
     func write(to page: inout Exposition) {
-        page.add(.counter, "tocsin_messages_published_total", "Messages that clients published at this node.", publisher.publishedCount)
-let used = routes.filter { !$1.statuses.isEmpty }
+        page.add(
+            .counter, "tocsin_messages_published_total", "Messages that clients published at this node.",
+            publisher.publishedCount)
+        let used = routes.filter { !$1.statuses.isEmpty }
         page.declare(.counter, "tocsin_requests_total", "Requests that reached a route, by the answer's status.")
         for (route, meter) in used.sorted(by: { $0.key < $1.key }) {
             for (status, count) in meter.statuses.sorted(by: <) {

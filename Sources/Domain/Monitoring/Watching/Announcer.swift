@@ -1,33 +1,40 @@
 import TocsinCluster
 import TocsinEventLoop
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
 import TocsinReplication
+import TocsinTopics
 import TocsinUnicode
 
 /// Publishes transitions, and changes their board in the same write.
 @CoreActor
 struct Announcer {
     let held: HeldTopics
-let publisher: Publisher
+    let publisher: Publisher
     /// Such as `check`. It is the messages' tag, and begins their keys.
     let source: String
 
     /// - Parameter found: Has the board as the transitions were worked out from it.
-func announce<Name>(_ transitions: [Transition], on key: Key<TopicID, Name, Board>, as found: RecordSet, through: Stamp? = nil) async throws(Problem) {
-guard let topic = held[key.owner] else { throw Problem(.unavailable) }
-let changeCount = (found.stamp(of: key) ?? .zero).successor
-var board = found[key]?.value ?? Board()
-board.through = through ?? board.through
-var messages: [(id: String, draft: MessageDraft)] = []
-for transition in transitions {
-board.open.removeAll { $0.subject == transition.subject }
-if case .firing(let alarm, _, _) = transition { board.open.append(alarm) }
-let alarm = derivedHash(source, topic.id.scope.bytes, Array(key.nameText.utf8), Array(transition.subject.utf8))
-let draft = message(for: transition, key: "\(source)-\(Base62.digits(from: alarm, count: 15))")
-let id = derivedHash("transition", alarm, changeCount.wireBytes, [draft.state == .firing ? 1 : 0])
-messages.append((Base62.digits(from: id, count: 12), draft)) }
-try await publisher.publish(ownMessages: messages, to: topic, with: [key.write(board, at: changeCount)]) }
+    func announce<Name>(
+        _ transitions: [Transition], on key: Key<TopicID, Name, Board>, as found: RecordSet, through: Stamp? = nil
+    ) async throws(Problem) {
+        guard let topic = held[key.owner] else { throw Problem(.unavailable) }
+        let changeCount = (found.stamp(of: key) ?? .zero).successor
+        var board = found[key]?.value ?? Board()
+        board.through = through ?? board.through
+        var messages: [(id: String, draft: MessageDraft)] = []
+        for transition in transitions {
+            board.open.removeAll { $0.subject == transition.subject }
+            if case .firing(let alarm, _, _) = transition { board.open.append(alarm) }
+            let alarm = derivedHash(
+                source, topic.id.scope.bytes, Array(key.nameText.utf8), Array(transition.subject.utf8))
+            let draft = message(for: transition, key: "\(source)-\(Base62.digits(from: alarm, count: 15))")
+            let id = derivedHash("transition", alarm, changeCount.wireBytes, [draft.state == .firing ? 1 : 0])
+            messages.append((Base62.digits(from: id, count: 12), draft))
+        }
+        try await publisher.publish(ownMessages: messages, to: topic, with: [key.write(board, at: changeCount)])
+    }
 
     private func message(for transition: Transition, key: String) -> MessageDraft {
         var message =
@@ -39,7 +46,8 @@ try await publisher.publish(ownMessages: messages, to: topic, with: [key.write(b
             }
         message.title = message.title.cut(toByteCount: MessageLimits.titleBytes)
         message.body = message.body.cut(toByteCount: MessageLimits.bodyBytes)
-        (message.key, message.tags) = (key, [source])
+        message.key = key
+        message.tags = [source]
         return message
     }
 }

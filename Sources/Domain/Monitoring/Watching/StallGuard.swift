@@ -1,3 +1,6 @@
+import TocsinEventLoop
+import TocsinRecords
+
 /// Holds back alarms for a moment after this node has stalled or a peer has died. Pings are then still in sockets, or
 /// are being tried at the next replica, and their absence means nothing.
 @CoreActor

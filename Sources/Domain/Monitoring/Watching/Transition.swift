@@ -1,3 +1,5 @@
+import TocsinRecords
+
 /// An alarm that is raised or resolved, and what people are told about it.
 enum Transition: Equatable, Sendable {
     case firing(Board.Alarm, body: String, priority: Int)

@@ -1,3 +1,9 @@
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinUnicode
+
 /// Names one check or one rule.
 struct WatcherID: ScheduledJob, Comparable {
     let topic: TopicID

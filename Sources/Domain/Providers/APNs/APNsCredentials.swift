@@ -18,7 +18,8 @@ package struct APNsCredentials: Sendable {
 
     /// The value of the `authorization` header.
     func sign(atMilliseconds time: Int64) throws -> String {
-        var (header, claims) = (JSONWriter(), JSONWriter())
+        var header = JSONWriter()
+        var claims = JSONWriter()
         header.beginObject()
         header.field("alg", "ES256")
         header.field("kid", keyID)

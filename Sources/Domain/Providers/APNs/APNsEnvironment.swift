@@ -1,4 +1,5 @@
 import TocsinCrypto
+import TocsinDelivery
 import TocsinDispatch
 import TocsinEventLoop
 import TocsinHTTP2

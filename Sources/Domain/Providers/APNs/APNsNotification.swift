@@ -1,3 +1,5 @@
+import TocsinCluster
+import TocsinDelivery
 import TocsinModel
 import TocsinNghttp2
 

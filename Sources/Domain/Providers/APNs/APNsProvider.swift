@@ -1,9 +1,11 @@
+import TocsinAccounts
 import TocsinCrypto
+import TocsinDelivery
 import TocsinEventLoop
 import TocsinHTTP2
-import TocsinMessaging
 import TocsinModel
 import TocsinNghttp2
+import TocsinRecords
 
 /// Pushes to Apple's devices, through the Apple Push Notification service.
 @CoreActor
@@ -48,10 +50,12 @@ package final class APNsProvider: PushProvider {
         guard Self.isWellFormed(device.token) else {
             return ProviderAnswer(.deviceGone(since: nil), "The token is not hexadecimal. The app must register again.")
         }
-        var (headers, body) = (APNsNotification.backgroundHeaders, APNsNotification.backgroundPayload)
+        var headers = APNsNotification.backgroundHeaders
+        var body = APNsNotification.backgroundPayload
         if case .alert(let alert) = push.content {
             let notification = notification(for: alert)
-            (headers, body) = (notification.headers(atMilliseconds: time()), notification.payload(badge: alert.badge))
+            headers = notification.headers(atMilliseconds: time())
+            body = notification.payload(badge: alert.badge)
         }
         headers.append(topicField)
         let request = HTTP2Request(path: "/3/device/" + device.token, headers: headers, body: body)

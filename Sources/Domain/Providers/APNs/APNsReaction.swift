@@ -1,3 +1,4 @@
+import TocsinDelivery
 import TocsinModel
 
 /// What to make of one answer from Apple.

@@ -1,3 +1,4 @@
+import TocsinDelivery
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel

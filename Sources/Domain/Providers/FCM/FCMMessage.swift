@@ -1,4 +1,7 @@
+import TocsinCluster
+import TocsinDelivery
 import TocsinModel
+import TocsinTopics
 
 /// The body of a request to FCM. It has a section for Android and one for Apple, since a token does not tell which
 /// kind of device it is for.

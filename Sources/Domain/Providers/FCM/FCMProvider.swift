@@ -1,8 +1,11 @@
+import TocsinAccounts
+import TocsinDelivery
 import TocsinDispatch
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
+import TocsinTopics
 
 /// Sends through Firebase Cloud Messaging's HTTP v1 API.
 @CoreActor

@@ -1,3 +1,4 @@
+import TocsinDelivery
 import TocsinHTTP
 import TocsinModel
 

@@ -41,8 +41,10 @@ package struct ServiceAccount: Sendable {
             guard let value, !value.isEmpty else { throw Unusable("it has no \"\(name.rawValue)\"") }
             return value
         }
-        (project, tokenURL) = (try required(file.project, .project), try required(file.tokenURL, .tokenURL))
-        (email, keyID) = (try required(file.email, .email), try required(file.keyID, .keyID))
+        project = try required(file.project, .project)
+        tokenURL = try required(file.tokenURL, .tokenURL)
+        email = try required(file.email, .email)
+        keyID = try required(file.keyID, .keyID)
         guard project.allSatisfy({ $0.isASCII && ($0.isLetter || $0.isNumber || "-.:".contains($0)) }) else {
             throw Unusable("its \"project_id\" is not the id of a project")
         }

@@ -1,7 +1,7 @@
 import TocsinCrypto
 import TocsinEventLoop
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 
 /// The keys by which push services know this cluster. A subscription works only with the one that it was made with.
 ///

@@ -27,7 +27,8 @@ struct VAPIDSigner {
 
     /// `publicKey` is that of `key`. `now` is in milliseconds since 1970.
     mutating func header(for origin: String, key: P256PrivateKey, publicKey: [UInt8], now: Int64) throws -> String {
-        let (audience, seconds) = (Audience(origin: origin, publicKey: publicKey), now / 1000)
+        let audience = Audience(origin: origin, publicKey: publicKey)
+        let seconds = now / 1000
         if let known = headers[audience], abs(seconds - known.signedAt) < Self.lifeSeconds / 2 { return known.text }
         var claims = JSONWriter()
         claims.beginObject()

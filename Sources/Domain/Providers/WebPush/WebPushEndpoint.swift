@@ -1,5 +1,4 @@
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 
 /// A subscription's URL that this server may call.

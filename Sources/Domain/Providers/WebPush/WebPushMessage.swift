@@ -1,5 +1,7 @@
+import TocsinDelivery
 import TocsinHTTP
 import TocsinModel
+import TocsinTopics
 
 /// An alert in the form of Declarative Web Push, which Safari shows by itself and others give to a service worker.
 ///

@@ -1,9 +1,11 @@
+import TocsinAccounts
 import TocsinCrypto
+import TocsinDelivery
 import TocsinDispatch
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 import TocsinSettings
 
 /// Sends to browsers' subscriptions, by RFC 8030.
@@ -93,7 +95,8 @@ package final class WebPushProvider: PushProvider {
     private func request(
         for alert: Alert, to device: Registration, at endpoint: WebPushEndpoint, signedBy key: P256PrivateKey
     ) throws -> OutgoingRequest {
-        let (options, now) = (device.options, time())
+        let options = device.options
+        let now = time()
         let authorization = try signer.header(for: endpoint.origin, key: key, publicKey: options.serverKey, now: now)
         let body = try WebPushEncryption.encrypt(
             WebPushMessage.plaintext(of: alert, homeURL: homeURL), for: try P256PublicKey(options.publicKey),

@@ -1,4 +1,8 @@
+import TocsinAccounts
+import TocsinDelivery
 import TocsinHTTP
+import TocsinModel
+import TocsinTopics
 
 /// What a push service's reply calls for. None of its text is repeated, since that can quote the endpoint.
 struct WebPushReaction: Equatable {
@@ -10,7 +14,8 @@ struct WebPushReaction: Equatable {
     private(set) var pausesService = false
 
     init(to response: OutgoingResponse, now: Int64) {
-        let (status, text) = (response.status, String(decoding: response.body, as: UTF8.self))
+        let status = response.status
+        let text = String(decoding: response.body, as: UTF8.self)
         switch status {
         case 200..<300:
             answer = ProviderAnswer(.accepted, "The push service accepted the push.")

@@ -3,8 +3,6 @@ import TocsinModel
 import TocsinReplication
 import TocsinUnicode
 
-
-
 /// SHA-256 of a purpose and some fields, each with its length, so that no two inputs run together.
 package func derivedHash(_ purpose: String, _ fields: [UInt8]...) -> [UInt8] {
     var writer = ByteWriter()
@@ -15,15 +13,15 @@ package func derivedHash(_ purpose: String, _ fields: [UInt8]...) -> [UInt8] {
 
 /// Derived from the name, so that two sides of a network partition make the same user.
 package struct UserID: RecordOwner, Comparable, CustomStringConvertible, WireCodable {
-package let scope: Scope
+    package let scope: Scope
 
-/// The user whom a scope belongs to.
-package init(_ scope: Scope) { self.scope = scope.owner }
-package init(from reader: inout ByteReader) throws(WireError) { self.init(try Scope(from: &reader)) }
-package func write(to writer: inout ByteWriter) { writer.write(scope) }
+    /// The user whom a scope belongs to.
+    package init(_ scope: Scope) { self.scope = scope.owner }
+    package init(from reader: inout ByteReader) throws(WireError) { self.init(try Scope(from: &reader)) }
+    package func write(to writer: inout ByteWriter) { writer.write(scope) }
 
-/// The scope of one of the user's items, which is named by the first six of these bytes.
-func itemScope(_ item: [UInt8]) -> Scope { Scope(bytes: Array(scope.bytes.prefix(Scope.ownerByteCount)) + item) }
+    /// The scope of one of the user's items, which is named by the first six of these bytes.
+    func itemScope(_ item: [UInt8]) -> Scope { Scope(bytes: Array(scope.bytes.prefix(Scope.ownerByteCount)) + item) }
 
     /// A name's next generation begins when the last is deleted, and inherits nothing from it.
     package init(name: Name, generation: Int) {

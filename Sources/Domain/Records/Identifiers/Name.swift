@@ -1,3 +1,6 @@
+import TocsinModel
+import TocsinUnicode
+
 /// A user's or a topic's name: as it was typed, and as it is compared.
 package struct Name {
     package static let characterLimit = 128

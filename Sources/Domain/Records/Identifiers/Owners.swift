@@ -1,3 +1,5 @@
+import TocsinReplication
+
 extension Scope: RecordOwner {
     package init(_ scope: Scope) { self = scope }
     package var scope: Scope { self }

@@ -1,3 +1,5 @@
+import TocsinReplication
+
 // A name with several parts has dots between them.
 
 /// The name of a record of which each owner has one.
@@ -46,7 +48,7 @@ package struct DeviceAtNode: RecordName {
     let device: String
     package let node: NodeName
 
-package init(_ device: String, at node: NodeName) {
+    package init(_ device: String, at node: NodeName) {
         self.device = device
         self.node = node
     }

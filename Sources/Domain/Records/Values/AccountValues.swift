@@ -1,3 +1,7 @@
+import TocsinModel
+import TocsinReplication
+import TocsinUnicode
+
 /// Something that is on or off, and since when.
 package struct Switch: Equatable, Sendable, WireCodable {
     package static let alwaysOn = Switch(isOn: true, since: .zero)

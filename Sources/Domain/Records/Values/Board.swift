@@ -1,3 +1,5 @@
+import TocsinReplication
+
 /// The alarms that one check, one rule or the cluster has raised in a topic and not yet resolved.
 ///
 /// A board is written together with the messages that change it, and its stamp only counts those writes. Two nodes that

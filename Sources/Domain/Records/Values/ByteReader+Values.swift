@@ -1,3 +1,5 @@
+import TocsinReplication
+
 extension ByteReader {
     /// Reads an enumeration's case by its name. One from a later version is an error, and is never taken for another.
     mutating func namedCase<Value: RawRepresentable<String>>() throws(WireError) -> Value {

@@ -22,8 +22,12 @@ package struct DeviceOptions: Equatable, Sendable, WireCodable {
 
     package init(from reader: inout ByteReader) throws(WireError) {
         label = try reader.text()
-        (isSilentFirst, isSandbox, isInstallationID) = (try reader.flag(), try reader.flag(), try reader.flag())
-        (publicKey, authSecret, serverKey) = (try reader.blob(), try reader.blob(), try reader.blob())
+        isSilentFirst = try reader.flag()
+        isSandbox = try reader.flag()
+        isInstallationID = try reader.flag()
+        publicKey = try reader.blob()
+        authSecret = try reader.blob()
+        serverKey = try reader.blob()
     }
 
     package func write(to writer: inout ByteWriter) {

@@ -1,3 +1,6 @@
+import TocsinModel
+import TocsinReplication
+
 /// One user's latest registration of a device.
 package struct StoredDevice: Sendable, WireCodable {
     package let platform: Platform

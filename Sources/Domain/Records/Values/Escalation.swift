@@ -1,3 +1,5 @@
+import TocsinReplication
+
 /// A topic's escalation rule, checked and with its users found.
 package struct Escalation: Equatable, Sendable, WireCodable {
     package struct Step: Equatable, Sendable, WireCodable {

@@ -1,3 +1,6 @@
+import TocsinModel
+import TocsinReplication
+
 /// The value of a `page` record, which is named after its message and has its stamp. It expires when the paging ends.
 package struct PageValue: Sendable, WireCodable {
     package let incident: String

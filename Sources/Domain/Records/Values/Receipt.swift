@@ -1,3 +1,5 @@
+import TocsinReplication
+
 /// How far a device has said that it has its user's feed.
 package struct Receipt: Sendable, WireCodable {
     /// The digest of the topics that the device had in view. It has passed over any topic that was shared later.

@@ -1,3 +1,5 @@
+import TocsinReplication
+
 /// What tells one of a user's series from the others.
 package struct SeriesName: Sendable, WireCodable {
     package let measurement: String

@@ -1,3 +1,7 @@
+import TocsinModel
+import TocsinReplication
+import TocsinStore
+
 /// What a message's record holds. The fields that are needed without decoding its JSON come before it.
 package struct MessageValue: Sendable, WireCodable {
     struct Header: WireCodable {

@@ -1,3 +1,6 @@
+import TocsinModel
+import TocsinReplication
+
 /// How long a topic keeps its messages. Zero seconds is for ever.
 package struct Retention: Sendable, WireCodable {
     /// A hundred years.

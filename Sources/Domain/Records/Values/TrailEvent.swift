@@ -1,3 +1,6 @@
+import TocsinModel
+import TocsinReplication
+
 /// One thing that happened to a message on its way to a device.
 package struct TrailEvent: Sendable, WireCodable {
     package let user: UserID

@@ -1,3 +1,6 @@
+import TocsinModel
+import TocsinReplication
+
 /// A check or a rule, as it was last saved.
 package struct Watcher<Settings: Codable & Equatable & Sendable>: Sendable, WireCodable {
     package var name: String

@@ -1,3 +1,5 @@
+import TocsinEventLoop
+
 /// Those who want to hear of an event. They are told in the order in which they were added.
 @CoreActor
 package final class Observers<Event> {

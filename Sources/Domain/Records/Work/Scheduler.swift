@@ -1,3 +1,9 @@
+import TocsinCluster
+import TocsinCollections
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinReplication
+
 /// Something in a topic that has to be looked at when its time comes.
 package protocol ScheduledJob: Hashable, Sendable {
     var topic: TopicID { get }

@@ -1,3 +1,6 @@
+import TocsinEventLoop
+import TocsinModel
+
 /// Lets callers who want the same thing at the same time share one piece of work.
 @CoreActor
 package final class SharedTasks<Key: Hashable, Value: Sendable> {

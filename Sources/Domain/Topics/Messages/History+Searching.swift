@@ -1,3 +1,8 @@
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinStore
+
 extension History {
     /// Asks each shard that has some of the scopes, and merges the replies into one that leaves nothing out.
     func search(_ query: SearchQuery) async throws(Problem) -> MessagePage {

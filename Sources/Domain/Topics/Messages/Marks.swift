@@ -1,3 +1,9 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// Read marks. Each expires with its message.
 @CoreActor
 package final class Marks {

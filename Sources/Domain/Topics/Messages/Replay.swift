@@ -1,6 +1,7 @@
 import TocsinCluster
 import TocsinEventLoop
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
 
 /// Reads the logs of several topics as one, for a client that has no cursor. The order is that of a live stream.
@@ -40,13 +41,13 @@ package final class Replay {
         for index in sources.indices {
             while sources[index].needsReading {
                 let page = try await records.changes(sources[index].query)
-sources[index].waiting = page.entries.reversed()
+                sources[index].waiting = page.entries.reversed()
                 (sources[index].query.after, sources[index].hasMore) = (page.through, page.hasMore)
             }
         }
         var messages: [StoredMessage] = []
         while let index = earliestSource, let message = sources[index].waiting.popLast() {
-messages.append(message)
+            messages.append(message)
             if sources[index].needsReading { break }
         }
         if messages.isEmpty { for index in sources.indices { sources[index].hasMore = true } }
@@ -59,7 +60,7 @@ messages.append(message)
             let read = group.reduce(Heads()) { $0.union($1.query.after) }
             for _ in 0..<Self.feedCheckLimit {
                 if try await records.heads(of: shard).covers(read) { break }
-await records.sleep(for: .milliseconds(5))
+                await records.sleep(for: .milliseconds(5))
             }
         }
     }

@@ -1,3 +1,8 @@
+import TocsinCollections
+import TocsinEventLoop
+import TocsinRecords
+import TocsinReplication
+
 /// How many messages users have not read, for badges: their topics' messages less their read marks.
 ///
 /// A tally of a shard that this node holds is read from the store once, and then kept up from the records that are

@@ -1,3 +1,11 @@
+import TocsinAccounts
+import TocsinCollections
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinUnicode
+
 /// Topics' members, and users' aliases. They are in the directory, so every node knows them without asking.
 @CoreActor
 package final class Sharing {
@@ -89,7 +97,8 @@ package final class Sharing {
     /// Gives a topic a name of the user's own, which another topic may have had. Nil takes it away.
     func setAlias(_ name: Name?, of topic: TopicID, for user: UserID, copies: CopyCount) async throws(Problem) {
         let former = topics(of: user).aliases[topic].flatMap { try? Name($0, of: "topic") }
-        let others = Set([name, former].compactMap(\.self).flatMap { topics(called: $0, by: user) }).subtracting([topic])
+        let others = Set([name, former].compactMap(\.self).flatMap { topics(called: $0, by: user) }).subtracting([topic]
+        )
         let writes = others.map { aliasWrite(nil, of: $0, for: user) } + [aliasWrite(name?.text, of: topic, for: user)]
         try await records.write(writes, by: .user(user), copies: copies)
     }

@@ -1,3 +1,9 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinUnicode
+
 /// What callers may do about a topic's members, and about their own subscription and alias.
 @CoreActor
 package struct TopicMembers {

@@ -1,3 +1,10 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinUnicode
+
 /// A user's place in somebody else's topic.
 package struct Membership: Sendable {
     package let role: Role
@@ -40,7 +47,8 @@ package struct UserTopics: Sendable {
             var subscription = Switch(isOn: true, since: stored.since)
             if let choice = choices[topic], choice.stamp > stored.since { subscription = choice.subscription }
             memberships[topic] = Membership(
-                role: stored.role, since: stored.since, subscription: subscription, marks: MarkScope(of: user, in: topic))
+                role: stored.role, since: stored.since, subscription: subscription,
+                marks: MarkScope(of: user, in: topic))
         }
         // Of two topics that were given one name at once, the later has it.
         for row in records.rows(Kinds.alias, of: user).sorted(by: { $0.version < $1.version }) {

@@ -1,7 +1,7 @@
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 import TocsinText
+import TocsinTopics
 
 /// What a Gotify sender posts.
 struct GotifyMessage {
@@ -26,7 +26,8 @@ struct GotifyMessage {
         let document = body.opensJSONObject ? try JSON.decodeLeniently(Document.self, from: body) : nil
         let form = document == nil ? FormFields(request) : nil
         func field(_ name: String) -> String? { form?[name] ?? request.query[name]?.unlessBlank }
-        let (title, text) = (document?.title ?? field("title"), document?.message ?? field("message"))
+        let title = document?.title ?? field("title")
+        let text = document?.message ?? field("message")
         guard title != nil || text != nil else { throw .invalid("message", "Field 'message' is required") }
         extras = document?.extras
         priority = (document?.priority ?? field("priority")).flatMap(Self.level(of:)) ?? 5

@@ -1,8 +1,11 @@
+import TocsinAccounts
 import TocsinCrypto
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
+import TocsinTopics
 
 /// Publishing as Gotify has it. A token for one topic plays the part of an application's token.
 @CoreActor
@@ -21,7 +24,9 @@ package struct GotifyRoutes {
 
     private let publisher: Publisher
 
-INIT
+    package init(publisher: Publisher) {
+        self.publisher = publisher
+    }
 
     package var routes: [Route] { [Route("POST", "/message", .user(.publish, publish), dialect: .gotify)] }
 
@@ -33,7 +38,9 @@ INIT
         }
         request.checkText(ofJSONOrFormFields: ["title", "message"])
         let sent = try GotifyMessage(request.http)
-        let message = try await publisher.publish(sent.draft, to: id.description, createsTopic: false, from: caller, repeatKey: try request.repeatKey(), copies: request.copies)
+        let message = try await publisher.publish(
+            sent.draft, to: id.description, createsTopic: false, from: caller, repeatKey: try request.repeatKey(),
+            copies: request.copies)
         return .json(
             Reply(
                 id: Self.number(for: message.id), appid: Self.number(for: id.description),

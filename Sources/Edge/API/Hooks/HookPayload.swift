@@ -1,5 +1,5 @@
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
 
 /// What another program posts, and the message that it stands for.
 protocol HookPayload {

@@ -1,18 +1,26 @@
+import TocsinAccounts
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
 import TocsinText
+import TocsinTopics
 
 /// Routes that take other programs' own payloads.
 @CoreActor
 package struct HookRoutes {
     private let publisher: Publisher
-private let topics: Topics
-private let rates: PublishRates
-private let sns: SNSInbox
+    private let topics: Topics
+    private let rates: PublishRates
+    private let sns: SNSInbox
 
-INIT
+    package init(publisher: Publisher, topics: Topics, rates: PublishRates, sns: SNSInbox) {
+        self.publisher = publisher
+        self.topics = topics
+        self.rates = rates
+        self.sns = sns
+    }
 
     package var routes: [Route] {
         [
@@ -94,6 +102,9 @@ INIT
         if draft.state != .resolved, let priority = request.query("priority").flatMap(Priority.parse) {
             draft.priority = priority
         }
-        return .json(try await publisher.publish(draft, to: name ?? request.parameters[0], createsTopic: true, from: caller, repeatKey: try request.repeatKey() ?? payload.repeatKey, copies: request.copies))
+        return .json(
+            try await publisher.publish(
+                draft, to: name ?? request.parameters[0], createsTopic: true, from: caller,
+                repeatKey: try request.repeatKey() ?? payload.repeatKey, copies: request.copies))
     }
 }

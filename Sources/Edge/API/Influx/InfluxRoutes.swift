@@ -1,8 +1,9 @@
+import TocsinAccounts
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 import TocsinMonitoring
+import TocsinRecords
 
 /// The write routes of InfluxDB's two APIs. A write may name any database or bucket, and goes to its user's metrics.
 @CoreActor
@@ -13,7 +14,9 @@ package struct InfluxRoutes {
 
     private let intake: Intake
 
-INIT
+    package init(intake: Intake) {
+        self.intake = intake
+    }
 
     package var routes: [Route] {
         [Route("GET", "/ping", .anyone { _ in HTTPResponse(status: 204, headers: Self.headers) }, dialect: .influx)]

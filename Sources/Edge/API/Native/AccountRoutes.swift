@@ -1,17 +1,24 @@
+import TocsinAccounts
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
+import TocsinTopics
 
 /// A user's own sign-ins and tokens.
 @CoreActor
 package struct AccountRoutes {
     private let users: Users
-private let tokens: Tokens
-private let authenticator: Authenticator
-private let topics: Topics
+    private let tokens: Tokens
+    private let authenticator: Authenticator
+    private let topics: Topics
 
-INIT
+    package init(users: Users, tokens: Tokens, authenticator: Authenticator, topics: Topics) {
+        self.users = users
+        self.tokens = tokens
+        self.authenticator = authenticator
+        self.topics = topics
+    }
 
     package var routes: [Route] {
         [
@@ -19,17 +26,19 @@ INIT
             Route("POST", "/api/v1/login", .anyone(signIn)),
             Route("POST", "/api/v1/logout", .user(.signedIn, signOut)),
             Route("GET", "/api/v1/tokens", .account(listTokens)),
-Route("POST", "/api/v1/tokens", .account(createToken)),
-Route("DELETE", "/api/v1/tokens/{id}", .account(revokeToken)),
-Route("GET", "/api/v1/users/{user}/tokens", .account(among: users, listTokens)),
-Route("POST", "/api/v1/users/{user}/tokens", .account(among: users, createToken)),
-Route("DELETE", "/api/v1/users/{user}/tokens/{id}", .account(among: users, revokeToken)),
-] }
+            Route("POST", "/api/v1/tokens", .account(createToken)),
+            Route("DELETE", "/api/v1/tokens/{id}", .account(revokeToken)),
+            Route("GET", "/api/v1/users/{user}/tokens", .account(among: users, listTokens)),
+            Route("POST", "/api/v1/users/{user}/tokens", .account(among: users, createToken)),
+            Route("DELETE", "/api/v1/users/{user}/tokens/{id}", .account(among: users, revokeToken)),
+        ]
+    }
 
-private func listTokens(_ request: Request, _ account: AccountAccess) throws -> HTTPResponse {
-try request.page(of: tokens.all(of: account), id: \.id) }
+    private func listTokens(_ request: Request, _ account: AccountAccess) throws -> HTTPResponse {
+        try request.page(of: tokens.all(of: account), id: \.id)
+    }
 
-private func createToken(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
+    private func createToken(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
         struct Body: Decodable {
             let label: String?
             let scope: TokenScope?
@@ -38,8 +47,11 @@ private func createToken(_ request: Request, _ account: AccountAccess) async thr
         }
         let body: Body = try request.json()
         var limit: [TopicID]?
-if let references = body.topics { limit = try await topics.ids(forToken: references, of: account) }
-return .json(try await tokens.create(for: account, label: body.label ?? "", scope: body.scope ?? .full, topics: limit, lifetimeSeconds: body.expiresInSeconds, copies: request.copies))
+        if let references = body.topics { limit = try await topics.ids(forToken: references, of: account) }
+        return .json(
+            try await tokens.create(
+                for: account, label: body.label ?? "", scope: body.scope ?? .full, topics: limit,
+                lifetimeSeconds: body.expiresInSeconds, copies: request.copies))
     }
 
     /// The user, and what the credential allows.
@@ -84,7 +96,7 @@ return .json(try await tokens.create(for: account, label: body.label ?? "", scop
     }
 
     private func revokeToken(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
-try await tokens.revoke(request.lastParameter, of: account, copies: request.copies)
+        try await tokens.revoke(request.lastParameter, of: account, copies: request.copies)
         return .emptyObject
     }
 }

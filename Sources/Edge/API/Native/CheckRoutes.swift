@@ -1,6 +1,6 @@
+import TocsinAccounts
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 import TocsinMonitoring
 
@@ -8,9 +8,12 @@ import TocsinMonitoring
 @CoreActor
 package struct CheckRoutes {
     private let checks: Checks
-private let baseURL: BaseURL
+    private let baseURL: BaseURL
 
-INIT
+    package init(checks: Checks, baseURL: BaseURL) {
+        self.checks = checks
+        self.baseURL = baseURL
+    }
 
     package var routes: [Route] {
         let one = "/api/v1/topics/{topic}/checks/{name}"
@@ -36,14 +39,19 @@ INIT
         try await checks.save(
             try request.json(spelledAs: ["periodSeconds", "graceSeconds", "timeZone"]), named: request.parameters[1],
             in: request.parameters[0], by: caller, copies: request.copies)
-return try await show(request, caller) }
+        return try await show(request, caller)
+    }
 
-private func show(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-.json(try await checks.check(named: request.parameters[1], in: request.parameters[0], for: caller, baseURL: baseURL(for: request.http)))
+    private func show(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        .json(
+            try await checks.check(
+                named: request.parameters[1], in: request.parameters[0], for: caller,
+                baseURL: baseURL(for: request.http)))
     }
 
     private func delete(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        try await checks.delete(named: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
+        try await checks.delete(
+            named: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
         return .emptyObject
     }
 
@@ -56,7 +64,9 @@ private func show(_ request: Request, _ caller: Caller) async throws -> HTTPResp
     }
 
     private func pingByName(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        try await checks.take(try ping(in: request), named: request.parameters[0], in: request.query("topic"), from: caller, copies: request.copies)
+        try await checks.take(
+            try ping(in: request), named: request.parameters[0], in: request.query("topic"), from: caller,
+            copies: request.copies)
         return .emptyObject
     }
 

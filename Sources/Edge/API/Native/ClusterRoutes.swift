@@ -1,11 +1,13 @@
+import TocsinAccounts
 import TocsinCluster
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 import TocsinMonitoring
+import TocsinRecords
 import TocsinReplication
 import TocsinStore
+import TocsinTopics
 
 /// Probes, and the operator's view of the cluster.
 @CoreActor
@@ -15,11 +17,16 @@ package struct ClusterRoutes {
         detail: "This node has not caught up with its cluster yet. If that lasts, check --join and the cluster secret.")
 
     private let node: ClusterNode
-private let operatorTokens: OperatorTokens
-private let members: ClusterMembers
-private let topics: Topics
+    private let operatorTokens: OperatorTokens
+    private let members: ClusterMembers
+    private let topics: Topics
 
-INIT
+    package init(node: ClusterNode, operatorTokens: OperatorTokens, members: ClusterMembers, topics: Topics) {
+        self.node = node
+        self.operatorTokens = operatorTokens
+        self.members = members
+        self.topics = topics
+    }
 
     package var routes: [Route] {
         [
@@ -95,12 +102,18 @@ INIT
 
     private static func row(_ node: ClusterSurvey.Node) -> ClusterStatus.Node {
         var row = ClusterStatus.Node(name: node.name.description, up: node.isUp)
-        (row.address, row.zone) = (node.profile?.address ?? "", node.profile?.zone ?? "")
+        row.address = node.profile?.address ?? ""
+        row.zone = node.profile?.zone ?? ""
         guard let status = node.status else { return row }
-        (row.partitions, row.messages) = (status.replica.partitionCount, status.entryCount)
-        (row.incoming, row.outgoing) = (status.replica.incomingCount, status.replica.outgoingCount)
-        (row.lag, row.clockOffsetMilliseconds) = (status.replica.lag, status.replica.clockOffsetMilliseconds)
-        (row.answered, row.writable, row.version) = (true, status.replica.isWritable, status.release)
+        row.partitions = status.replica.partitionCount
+        row.messages = status.entryCount
+        row.incoming = status.replica.incomingCount
+        row.outgoing = status.replica.outgoingCount
+        row.lag = status.replica.lag
+        row.clockOffsetMilliseconds = status.replica.clockOffsetMilliseconds
+        row.answered = true
+        row.writable = status.replica.isWritable
+        row.version = status.release
         row.published = status.counters[Telemetry.publishedCounter] ?? 0
         for outcome in Telemetry.PushOutcome.allCases {
             row.pushes[outcome.rawValue] = status.counters[outcome.counter] ?? 0

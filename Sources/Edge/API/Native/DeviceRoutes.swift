@@ -1,8 +1,11 @@
+import TocsinAccounts
 import TocsinCrypto
+import TocsinDelivery
 import TocsinEventLoop
+import TocsinFeed
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 import TocsinUnicode
 
 /// A user's devices, their receipts, and the hours in which they are left alone.
@@ -35,9 +38,9 @@ package struct DeviceRoutes {
 
         func options() throws(Problem) -> DeviceOptions {
             var options = DeviceOptions()
-            (options.label, options.isSilentFirst, options.isInstallationID) = (
-                label ?? "", silentFirst ?? false, fid != nil
-            )
+            options.label = label ?? ""
+            options.isSilentFirst = silentFirst ?? false
+            options.isInstallationID = fid != nil
             guard
                 let isSandbox = ["production": false, "sandbox": true, "development": true][
                     environment?.lowercased() ?? "production"]
@@ -45,9 +48,8 @@ package struct DeviceRoutes {
                 throw .invalid("field", "\"environment\" must be production or sandbox.")
             }
             options.isSandbox = isSandbox
-            (options.publicKey, options.authSecret) = (
-                try Self.key(keys?.p256dh, "p256dh"), try Self.key(keys?.auth, "auth")
-            )
+            options.publicKey = try Self.key(keys?.p256dh, "p256dh")
+            options.authSecret = try Self.key(keys?.auth, "auth")
             options.serverKey = try Self.key(applicationServerKey, "applicationServerKey")
             return options
         }
@@ -65,25 +67,28 @@ package struct DeviceRoutes {
     }
 
     private let devices: Devices
-private let presence: Presence
-private let cursors: Cursors
-private let quietTimes: QuietTimes
+    private let presence: Presence
+    private let cursors: Cursors
+    private let quietTimes: QuietTimes
 
-package init(devices: Devices, presence: Presence, cursors: Cursors, quietTimes: QuietTimes) {
-self.devices = devices
-self.presence = presence
-self.cursors = cursors
-self.quietTimes = quietTimes }
+    package init(devices: Devices, presence: Presence, cursors: Cursors, quietTimes: QuietTimes) {
+        self.devices = devices
+        self.presence = presence
+        self.cursors = cursors
+        self.quietTimes = quietTimes
+    }
 
-var routes: [Route] {
-[
-Route("GET", "/api/v1/devices", .account { try $0.page(of: devices.all(of: $1), id: \.id) }),
-Route("POST", "/api/v1/devices", .user(.account) { try await register($0, $1, defaultPlatform: nil) }),
-Route("DELETE", "/api/v1/devices/{id}", .account(delete)),
+    package var routes: [Route] {
+        [
+            Route("GET", "/api/v1/devices", .account { try $0.page(of: devices.all(of: $1), id: \.id) }),
+            Route("POST", "/api/v1/devices", .user(.account) { try await register($0, $1, defaultPlatform: nil) }),
+            Route("DELETE", "/api/v1/devices/{id}", .account(delete)),
             Route("POST", "/api/v1/devices/{id}/receipts", .user(.account, acceptReceipt)),
             Route("GET", "/api/v1/quiet-hours", .account(showQuietHours)),
-Route("PUT", "/api/v1/quiet-hours", .account { try await setQuietHours(try $0.json(as: QuietHours.self), $0, $1) }),
-Route("DELETE", "/api/v1/quiet-hours", .account { try await setQuietHours(nil, $0, $1) }),
+            Route(
+                "PUT", "/api/v1/quiet-hours",
+                .account { try await setQuietHours(try $0.json(as: QuietHours.self), $0, $1) }),
+            Route("DELETE", "/api/v1/quiet-hours", .account { try await setQuietHours(nil, $0, $1) }),
         ]
     }
 
@@ -100,27 +105,31 @@ Route("DELETE", "/api/v1/quiet-hours", .account { try await setQuietHours(nil, $
     }
 
     func signOutToken(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-let body: Body = try request.json()
-try await devices.signOut(token: try body.address(), of: AccountAccess(caller), copies: request.copies)
-return .emptyObject }
+        let body: Body = try request.json()
+        try await devices.signOut(token: try body.address(), of: AccountAccess(caller), copies: request.copies)
+        return .emptyObject
+    }
 
-private func delete(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
-try await devices.signOut(request.parameters[0], of: account, copies: request.copies)
+    private func delete(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
+        try await devices.signOut(request.parameters[0], of: account, copies: request.copies)
         return .emptyObject
     }
 
     private func acceptReceipt(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let device = try devices.find(request.parameters[0], of: AccountAccess(caller))
-let position = try await request.position(in: cursors, for: caller)
+        let position = try await request.position(in: cursors, for: caller)
         try await presence.acceptReceipt(from: device, at: position, copies: request.copies)
         return .emptyObject
     }
 
     private func showQuietHours(_ request: Request, _ account: AccountAccess) -> HTTPResponse {
-quietTimes.hours(of: account).map { .json($0) } ?? .emptyObject }
+        quietTimes.hours(of: account).map { .json($0) } ?? .emptyObject
+    }
 
-private func setQuietHours(_ hours: QuietHours?, _ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
-try await quietTimes.set(hours, for: account, copies: request.copies)
+    private func setQuietHours(_ hours: QuietHours?, _ request: Request, _ account: AccountAccess) async throws
+        -> HTTPResponse
+    {
+        try await quietTimes.set(hours, for: account, copies: request.copies)
         return hours.map { .json($0) } ?? .emptyObject
     }
 }

@@ -1,7 +1,9 @@
+import TocsinAccounts
 import TocsinEventLoop
+import TocsinFeed
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinTopics
 
 /// The feed of changes, by the page or as a stream.
 @CoreActor
@@ -12,11 +14,16 @@ package struct FeedRoutes {
     })
 
     private let feed: Feed
-private let cursors: Cursors
-private let devices: Devices
-private let streams: StreamHub
+    private let cursors: Cursors
+    private let devices: Devices
+    private let streams: StreamHub
 
-INIT
+    package init(feed: Feed, cursors: Cursors, devices: Devices, streams: StreamHub) {
+        self.feed = feed
+        self.cursors = cursors
+        self.devices = devices
+        self.streams = streams
+    }
 
     package var routes: [Route] {
         [

@@ -1,20 +1,34 @@
+import TocsinAccounts
 import TocsinEventLoop
+import TocsinFeed
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
 import TocsinText
+import TocsinTopics
 
 /// Publishing, history, read marks and acknowledgements.
 @CoreActor
 package struct MessageRoutes {
     private let publisher: Publisher
-private let delays: Delays
-private let history: History
-private let marks: Marks
-private let acknowledgements: Acknowledgements
-private let cursors: Cursors
+    private let delays: Delays
+    private let history: History
+    private let marks: Marks
+    private let acknowledgements: Acknowledgements
+    private let cursors: Cursors
 
-INIT
+    package init(
+        publisher: Publisher, delays: Delays, history: History, marks: Marks, acknowledgements: Acknowledgements,
+        cursors: Cursors
+    ) {
+        self.publisher = publisher
+        self.delays = delays
+        self.history = history
+        self.marks = marks
+        self.acknowledgements = acknowledgements
+        self.cursors = cursors
+    }
 
     package var routes: [Route] {
         let messages = "/api/v1/topics/{topic}/messages"
@@ -32,30 +46,56 @@ INIT
     func publish(to reference: String, _ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let mayCreate = try request.query("create", expecting: "true or false") { Bool($0) } ?? false
         let draft = request.text.utf8.isEmpty ? MessageDraft() : try MessageDraft(json: request.text.utf8)
-return .json(try await publisher.publish(draft, to: reference, createsTopic: mayCreate, from: caller, repeatKey: try request.repeatKey(), copies: request.copies)) }
+        return .json(
+            try await publisher.publish(
+                draft, to: reference, createsTopic: mayCreate, from: caller, repeatKey: try request.repeatKey(),
+                copies: request.copies))
+    }
 
-private func show(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-.json(bytes: try await history.message(request.parameters[1], in: request.parameters[0], for: caller).message.json) }
+    private func show(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        .json(
+            bytes: try await history.message(request.parameters[1], in: request.parameters[0], for: caller).message.json
+        )
+    }
 
-private func markRead(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-.json(try await marks.markRead(request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)) }
+    private func markRead(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        .json(
+            try await marks.markRead(
+                request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies))
+    }
 
-private func markTopicRead(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-struct Body: Decodable { let messageIds: [String]? }
-let topic = request.parameters[0]
-if let ids = try request.json(as: Body.self).messageIds {
-return .json(try await marks.markRead(all: ids, in: topic, by: caller, copies: request.copies)) }
-let heads = try await request.position(in: cursors, for: caller).heads
-return .json(["marked": try await marks.markRead(in: topic, through: heads, by: caller, copies: request.copies)]) }
+    private func markTopicRead(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        struct Body: Decodable { let messageIds: [String]? }
+        let topic = request.parameters[0]
+        if let ids = try request.json(as: Body.self).messageIds {
+            return .json(try await marks.markRead(all: ids, in: topic, by: caller, copies: request.copies))
+        }
+        let heads = try await request.position(in: cursors, for: caller).heads
+        return .json(["marked": try await marks.markRead(in: topic, through: heads, by: caller, copies: request.copies)]
+        )
+    }
 
-private func listDelayed(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-try request.page(of: try await delays.all(in: request.parameters[0], for: caller)) { "\($0.createdAt)\($0.id)" } }
+    private func listDelayed(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try request.page(of: try await delays.all(in: request.parameters[0], for: caller)) { "\($0.createdAt)\($0.id)" }
+    }
 
-private func cancelDelayed(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-guard try await delays.cancel(request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies) else {
-throw Problem.notFound("delayed_message", request.parameters[1], cure: "It may be in the log already, from where nothing is removed.") }
-return .emptyObject }
+    private func cancelDelayed(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        guard
+            try await delays.cancel(
+                request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
+        else {
+            throw Problem.notFound(
+                "delayed_message", request.parameters[1],
+                cure: "It may be in the log already, from where nothing is removed.")
+        }
+        return .emptyObject
+    }
 
-private func acknowledge(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-let upToMessage = try request.query("upToMessage", expecting: "true or false") { Bool($0) } ?? false
-return .json(try await acknowledgements.acknowledge(request.parameters[1], in: request.parameters[0], by: caller, upToMessage: upToMessage, copies: request.copies)) } }
+    private func acknowledge(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let upToMessage = try request.query("upToMessage", expecting: "true or false") { Bool($0) } ?? false
+        return .json(
+            try await acknowledgements.acknowledge(
+                request.parameters[1], in: request.parameters[0], by: caller, upToMessage: upToMessage,
+                copies: request.copies))
+    }
+}

@@ -11,5 +11,5 @@ package struct OpenAPIRoutes {
 
     package init() {}
 
-var routes: [Route] { [Route("GET", "/api/v1/openapi.json", .probe { _ in Self.response })] }
+    package var routes: [Route] { [Route("GET", "/api/v1/openapi.json", .probe { _ in Self.response })] }
 }

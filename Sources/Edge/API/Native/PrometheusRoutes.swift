@@ -1,20 +1,26 @@
 import TocsinCrypto
+import TocsinDelivery
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel
 import TocsinMonitoring
-import TocsinPush
 import TocsinSettings
+import TocsinTopics
 
 /// The node's own figures. They are given even while it cannot serve, which is when they are needed most.
 @CoreActor
 package struct PrometheusRoutes {
     private let token: String?
-private let metrics: NodeMetrics
-private let streams: StreamHub
-private let push: PushService
+    private let metrics: NodeMetrics
+    private let streams: StreamHub
+    private let push: PushService
 
-INIT
+    package init(token: String?, metrics: NodeMetrics, streams: StreamHub, push: PushService) {
+        self.token = token
+        self.metrics = metrics
+        self.streams = streams
+        self.push = push
+    }
 
     package var routes: [Route] { [Route("GET", "/metrics", .probe(scrape))] }
 

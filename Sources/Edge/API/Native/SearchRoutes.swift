@@ -1,25 +1,34 @@
+import TocsinAccounts
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
+import TocsinTopics
 
 /// Lists and searches the messages of one topic, or of all that the caller can see.
 @CoreActor
 package struct SearchRoutes {
     private let history: History
 
-INIT
+    package init(history: History) {
+        self.history = history
+    }
 
     package var routes: [Route] {
         [
             Route("GET", "/api/v1/topics/{topic}/messages", .user(.read, list)),
-Route("GET", "/api/v1/messages", .user(.read, list)),
-] }
+            Route("GET", "/api/v1/messages", .user(.read, list)),
+        ]
+    }
 
-private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-response(try await history.page(of: request.parameters.first, for: caller, filter: try filter(of: request), page: request.query("page"), limit: try request.pageSize())) }
+    private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        response(
+            try await history.page(
+                of: request.parameters.first, for: caller, filter: try filter(of: request), page: request.query("page"),
+                limit: try request.pageSize()))
+    }
 
-private func filter(of request: Request) throws -> HistoryFilter {
+    private func filter(of request: Request) throws -> HistoryFilter {
         let time = "an RFC 3339 time, such as 2030-01-31T12:00:00Z"
         var filter = HistoryFilter()
         filter.isDescending =

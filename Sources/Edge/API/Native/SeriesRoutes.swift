@@ -1,19 +1,24 @@
+import TocsinAccounts
 import TocsinCluster
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 import TocsinMonitoring
+import TocsinRecords
 import TocsinUnicode
 
 /// Reading a user's metrics, and the rules that watch them.
 @CoreActor
 package struct SeriesRoutes {
     private let records: Records
-private let reader: SeriesReader
-private let rules: Rules
+    private let reader: SeriesReader
+    private let rules: Rules
 
-INIT
+    package init(records: Records, reader: SeriesReader, rules: Rules) {
+        self.records = records
+        self.reader = reader
+        self.rules = rules
+    }
 
     package var routes: [Route] {
         let rule = "/api/v1/topics/{topic}/rules/{name}"
@@ -22,7 +27,7 @@ INIT
             Route("GET", "/api/v1/measurements", .user(.readMetrics, measurements)),
             Route("GET", "/api/v1/rules", .user(.read, listRules)),
             Route("GET", "/api/v1/topics/{topic}/rules", .user(.read, listRules)),
-            
+
             Route("PUT", rule, .user(.account, saveRule)),
             Route("GET", rule, .user(.read, showRule)),
             Route("DELETE", rule, .user(.manage, deleteRule)),
@@ -42,7 +47,7 @@ INIT
             start: try time("start"), stop: try time("stop"),
             everySeconds: try request.query("everySeconds", expecting: "a multiple of 60") { Int($0) },
             at: records.time)
-return .json(bytes: try await reader.json(for: query, of: caller))
+        return .json(bytes: try await reader.json(for: query, of: caller))
     }
 
     private func measurements(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
@@ -58,13 +63,16 @@ return .json(bytes: try await reader.json(for: query, of: caller))
         try await rules.save(
             try request.json(spelledAs: ["groupBy", "windowSeconds", "forSeconds", "minCount"]),
             named: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
-return try await showRule(request, caller) }
+        return try await showRule(request, caller)
+    }
 
-private func showRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-.json(try await rules.rule(named: request.parameters[1], in: request.parameters[0], for: caller)) }
+    private func showRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        .json(try await rules.rule(named: request.parameters[1], in: request.parameters[0], for: caller))
+    }
 
-private func deleteRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-try await rules.delete(named: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
+    private func deleteRule(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try await rules.delete(
+            named: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
         return .emptyObject
     }
 

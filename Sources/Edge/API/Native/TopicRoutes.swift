@@ -1,3 +1,9 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinModel
+import TocsinTopics
+
 /// Topics, their members, and each member's subscription and alias.
 @CoreActor
 package struct TopicRoutes {
@@ -5,18 +11,25 @@ package struct TopicRoutes {
     private let members: TopicMembers
     private let sharing: Sharing
 
-    INIT
+    package init(topics: Topics, members: TopicMembers, sharing: Sharing) {
+        self.topics = topics
+        self.members = members
+        self.sharing = sharing
+    }
 
     package var routes: [Route] {
         let one = "/api/v1/topics/{topic}"
         return [
             Route("GET", "/api/v1/topics", .user(.read, list)),
             Route("POST", "/api/v1/topics", .user(.manage, create)),
-            Route("GET", one, .user(.read) { .json(try await topics.find($0.parameters[0], for: $1, toDo: .read).topic) }),
+            Route(
+                "GET", one, .user(.read) { .json(try await topics.find($0.parameters[0], for: $1, toDo: .read).topic) }),
             Route("PATCH", one, .user(.manage, update)),
             Route("DELETE", one, .user(.manage) { try await delete($0.parameters[0], $0, $1) }),
             Route("PUT", one + "/subscription", .user(.manage, subscribe)),
-            Route("DELETE", one + "/subscription", .user(.manage) { try await setSubscribed(false, to: $0.parameters[0], $0, $1) }),
+            Route(
+                "DELETE", one + "/subscription",
+                .user(.manage) { try await setSubscribed(false, to: $0.parameters[0], $0, $1) }),
             Route("DELETE", "/api/v1/aliases/{name}", .account(removeAlias)),
             Route("GET", one + "/members", .user(.read, listMembers)),
             Route("PUT", one + "/members/{user}", .user(.manage, addMember)),
@@ -36,7 +49,9 @@ package struct TopicRoutes {
     func setSubscribed(_ isOn: Bool, to reference: String, alias: String? = nil, _ request: Request, _ caller: Caller)
         async throws -> HTTPResponse
     {
-        .json(try await members.setSubscribed(isOn, to: reference, alias: alias, for: caller, copies: request.copies).topic)
+        .json(
+            try await members.setSubscribed(isOn, to: reference, alias: alias, for: caller, copies: request.copies)
+                .topic)
     }
 
     private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
@@ -44,7 +59,9 @@ package struct TopicRoutes {
     }
 
     private func update(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        .json(try await topics.update(request.parameters[0], with: try request.json(), by: caller, copies: request.copies).topic)
+        .json(
+            try await topics.update(request.parameters[0], with: try request.json(), by: caller, copies: request.copies)
+                .topic)
     }
 
     private func subscribe(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
@@ -66,7 +83,8 @@ package struct TopicRoutes {
         struct Body: Decodable { let role: Role }
         let role = try request.json(as: Body.self).role
         return .json(
-            try await members.grant(role, to: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies))
+            try await members.grant(
+                role, to: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies))
     }
 
     private func removeMember(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {

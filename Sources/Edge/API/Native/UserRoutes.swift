@@ -1,15 +1,24 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinModel
+
 /// The operator's routes for users.
 @CoreActor
 package struct UserRoutes {
     private let users: Users
 
-    INIT
+    package init(users: Users) {
+        self.users = users
+    }
 
     package var routes: [Route] {
         [
             Route("GET", "/api/v1/users", .operator { try $0.page(of: users.all(for: $1), id: \.id) }),
             Route("POST", "/api/v1/users", .operator(create)),
-            Route("GET", "/api/v1/users/{user}", .operator { request, _ in .json(try users.find(request.parameters[0]).user) }),
+            Route(
+                "GET", "/api/v1/users/{user}",
+                .operator { request, _ in .json(try users.find(request.parameters[0]).user) }),
             Route("PATCH", "/api/v1/users/{user}", .operator(update)),
             Route("DELETE", "/api/v1/users/{user}", .operator(delete)),
         ]
@@ -21,7 +30,8 @@ package struct UserRoutes {
             let password: String?
         }
         let body: Body = try request.json()
-        return .json(try await users.create(name: body.name, password: body.password, by: proof, copies: request.copies))
+        return .json(
+            try await users.create(name: body.name, password: body.password, by: proof, copies: request.copies))
     }
 
     private func update(_ request: Request, _ proof: Operator) async throws -> HTTPResponse {
@@ -32,7 +42,8 @@ package struct UserRoutes {
         let body: Body = try request.json()
         return .json(
             try await users.update(
-                request.parameters[0], disabled: body.disabled, password: body.password, by: proof, copies: request.copies))
+                request.parameters[0], disabled: body.disabled, password: body.password, by: proof,
+                copies: request.copies))
     }
 
     private func delete(_ request: Request, _ proof: Operator) async throws -> HTTPResponse {

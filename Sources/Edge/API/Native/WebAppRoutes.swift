@@ -1,7 +1,7 @@
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 import TocsinWebApp
 
 /// The web app's files. A node that cannot serve yet still gives them, and the app then says what is wrong.
@@ -9,7 +9,7 @@ import TocsinWebApp
 package struct WebAppRoutes {
     package init() {}
 
-var routes: [Route] {
+    package var routes: [Route] {
         ["/", "/app", "/app/{file}", "/app/{folder}/{file}"].map { Route("GET", $0, .probe(serve)) }
     }
 

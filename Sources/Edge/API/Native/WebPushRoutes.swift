@@ -1,14 +1,17 @@
+import TocsinAccounts
 import TocsinCrypto
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinPush
+import TocsinProviders
 
 /// What a page needs before it can subscribe.
 @CoreActor
 package struct WebPushRoutes {
     private let keys: VAPIDKeys
 
-INIT
+    package init(keys: VAPIDKeys) {
+        self.keys = keys
+    }
 
     package var routes: [Route] {
         [

@@ -15,7 +15,8 @@ enum ActionText {
 
     static func items(in text: String) -> [Item] {
         if text.hasPrefix("[") { return (try? JSON.decode([Item].self, from: Array(text.utf8))) ?? [Item(nil)] }
-        var (items, fields) = ([Item](), [Field]())
+        var items = [Item]()
+        var fields = [Field]()
         var rest = Array(text.utf8)[...]
         while !rest.isEmpty {
             guard let field = takeField(from: &rest) else { return items + [Item(nil)] }
@@ -39,7 +40,8 @@ enum ActionText {
         var key: String?
         let afterName = trimmed(rest[name.endIndex...])
         if !name.isEmpty, afterName.first == UInt8(ascii: "=") {
-            (key, rest) = (String(decoding: name, as: UTF8.self), trimmed(afterName.dropFirst()))
+            key = String(decoding: name, as: UTF8.self)
+            rest = trimmed(afterName.dropFirst())
         }
         guard let quote = rest.first, quote == UInt8(ascii: "\"") || quote == UInt8(ascii: "'") else {
             let value = rest.prefix { !isSeparator($0) }

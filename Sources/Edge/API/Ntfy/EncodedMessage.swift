@@ -1,5 +1,5 @@
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
 
 /// The fields of a stored message, most still as JSON, so that a stream can copy them rather than decode them.
 struct EncodedMessage {

@@ -1,6 +1,7 @@
+import TocsinAccounts
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinReplication
 import TocsinText
 import TocsinUnicode
 
@@ -99,8 +100,11 @@ struct NtfyDraft {
                 "\"\(field.key)\" must be a web address of up to \(MessageLimits.urlBytes) bytes, and was left out.")
             return nil
         }
-        let (click, icon, file) = (url(.click) { $0.utf8.count <= MessageLimits.urlBytes }, url(.icon), url(.attach))
-        (draft.url, draft.icon) = (click, icon)
+        let click = url(.click) { $0.utf8.count <= MessageLimits.urlBytes }
+        let icon = url(.icon)
+        let file = url(.attach)
+        draft.url = click
+        draft.icon = icon
         guard let file else { return }
         var attachment = MessageAttachment(name: parameters[.filename], url: file)
         attachment.name = fitted(attachment.name, "file name", to: MessageLimits.fileNameBytes)
@@ -123,7 +127,8 @@ struct NtfyDraft {
                 warnings.append("Action \(index + 1) cannot be read, and was left out. Write \"view, LABEL, URL\".")
                 continue
             }
-            (action.method, action.clear) = (action.method?.uppercased(), action.clear ?? false)
+            action.method = action.method?.uppercased()
+            action.clear = action.clear ?? false
             if let fault = MessageLimits.fault(of: action) {
                 warnings.append("Action \(index + 1) \(fault), and was left out.")
             } else {

@@ -1,6 +1,6 @@
 import TocsinCrypto
-import TocsinMessaging
 import TocsinModel
+import TocsinTopics
 
 /// The ids of events that are not in the log. An app resumes from the last id that it saw, whatever its event was, so
 /// each leads back to its message.

@@ -1,5 +1,5 @@
-import TocsinMessaging
 import TocsinModel
+import TocsinTopics
 
 /// What a subscriber wants of a message. Texts are compared as JSON, which is always written in the same way.
 struct NtfyFilter: Hashable {

@@ -1,7 +1,10 @@
 import TocsinEventLoop
+import TocsinFeed
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
+import TocsinTopics
 
 /// The feed as ntfy's subscribers get it.
 struct NtfyFormat: StreamFormat {

@@ -1,4 +1,5 @@
 import TocsinHTTP
+import TocsinTopics
 import TocsinUnicode
 
 /// A request's fields, each of which may come as a header or in the query, under several names.
@@ -13,7 +14,8 @@ struct NtfyParameters {
             self.init(key: key, names: ["x-" + key, key] + aliases)
         }
         private init(key: String, names: [String]) {
-            (self.key, self.names) = (key, names)
+            self.key = key
+            self.names = names
             signature = names.reduce(0) { $0 | HTTPHeaders.signature(of: $1) }
         }
 

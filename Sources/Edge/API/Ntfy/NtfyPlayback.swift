@@ -1,7 +1,11 @@
+import TocsinAccounts
 import TocsinEventLoop
+import TocsinFeed
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
+import TocsinTopics
 
 /// A subscription's stored messages, and the position of the feed at which its live part begins.
 ///
@@ -15,14 +19,15 @@ final class NtfyPlayback {
     static let overlapLimit = 50_000
 
     /// What a subscription reads from.
-struct Sources {
-let topics: Topics
-let tokens: Tokens
-let history: History
-let delays: Delays
-let feed: Feed }
+    struct Sources {
+        let topics: Topics
+        let tokens: Tokens
+        let history: History
+        let delays: Delays
+        let feed: Feed
+    }
 
-private enum Stage {
+    private enum Stage {
         case log(Replay)
         case restOfLog(Replay, FeedPosition)
         case scheduled(FeedPosition?, topicIndex: Int)
@@ -45,11 +50,16 @@ private enum Stage {
 
     /// Without a start there is only the live part.
     init(
-        reading sources: Sources, for caller: Caller, topics: [TopicState], format: NtfyFormat, from start: Replay.Start?,
+        reading sources: Sources, for caller: Caller, topics: [TopicState], format: NtfyFormat,
+        from start: Replay.Start?,
         isPoll: Bool, includesScheduled: Bool
     ) async throws(Problem) {
-        (self.sources, self.caller, self.topics, self.format) = (sources, caller, topics, format)
-        (self.isPoll, self.includesScheduled) = (isPoll, includesScheduled)
+        self.sources = sources
+        self.caller = caller
+        self.topics = topics
+        self.format = format
+        self.isPoll = isPoll
+        self.includesScheduled = includesScheduled
         if let start {
             stage = .log(try await sources.history.replay(of: topics, from: start))
         } else {
@@ -77,8 +87,10 @@ private enum Stage {
                 }
                 guard !isClosed, sources.tokens.isValid(caller.credential, of: caller.user) else { break }
                 let bytes = try await nextBatch()
-                for topic in topics { _ = try await sources.topics.find(topic.id.description, for: caller, toDo: .read) }
-stream.write(bytes)
+                for topic in topics {
+                    _ = try await sources.topics.find(topic.id.description, for: caller, toDo: .read)
+                }
+                stream.write(bytes)
             }
         } catch {
             // The status has been sent. The client comes back with the last id that it got.
@@ -114,8 +126,9 @@ stream.write(bytes)
             guard includesScheduled, index < topics.count else {
                 return stage = position.map(Stage.overlap) ?? .done(nil)
             }
-            for message in try await sources.delays.all(in: topics[index].id.description, for: caller).sorted(by: { $0.createdAt < $1.createdAt })
-            {
+            for message in try await sources.delays.all(in: topics[index].id.description, for: caller).sorted(by: {
+                $0.createdAt < $1.createdAt
+            }) {
                 format.write(message.json, in: topics[index].id, to: &bytes)
             }
             stage = .scheduled(position, topicIndex: index + 1)

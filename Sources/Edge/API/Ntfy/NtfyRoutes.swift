@@ -1,8 +1,11 @@
+import TocsinAccounts
 import TocsinCluster
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
+import TocsinTopics
 
 /// ntfy's API: `curl -d "disk full" HOST/alerts`.
 @CoreActor
@@ -13,18 +16,31 @@ package struct NtfyRoutes {
     static let clearLimit = 20
 
     private let node: ClusterNode
-private let operatorTokens: OperatorTokens
-private let topics: Topics
-private let publisher: Publisher
-private let delays: Delays
-private let history: History
-private let marks: Marks
-private let acknowledgements: Acknowledgements
-private let hooks: HookRoutes
+    private let operatorTokens: OperatorTokens
+    private let topics: Topics
+    private let publisher: Publisher
+    private let delays: Delays
+    private let history: History
+    private let marks: Marks
+    private let acknowledgements: Acknowledgements
+    private let hooks: HookRoutes
 
-INIT
+    package init(
+        node: ClusterNode, operatorTokens: OperatorTokens, topics: Topics, publisher: Publisher, delays: Delays,
+        history: History, marks: Marks, acknowledgements: Acknowledgements, hooks: HookRoutes
+    ) {
+        self.node = node
+        self.operatorTokens = operatorTokens
+        self.topics = topics
+        self.publisher = publisher
+        self.delays = delays
+        self.history = history
+        self.marks = marks
+        self.acknowledgements = acknowledgements
+        self.hooks = hooks
+    }
 
-private var now: Timestamp { Timestamp(milliseconds: node.time) }
+    private var now: Timestamp { Timestamp(milliseconds: node.time) }
 
     package var routes: [Route] {
         let table: [(methods: [String], paths: [String], access: Route.Access)] = [
@@ -37,13 +53,14 @@ private var now: Timestamp { Timestamp(milliseconds: node.time) }
             (["POST"], [Self.acknowledgePath + "{ticket}"], .anyone(acknowledge)),
             (["GET"], ["/v1/health"], .probe(health)),
         ]
-        return  table.flatMap { methods, paths, access in
-                paths.flatMap { path in methods.map { Route($0, path, access, dialect: .ntfy) } }
-            }
+        return table.flatMap { methods, paths, access in
+            paths.flatMap { path in methods.map { Route($0, path, access, dialect: .ntfy) } }
+        }
     }
 
     private func publishBody(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        let (topic, sequenceID) = (request.parameters[0], request.parameters.dropFirst().first)
+        let topic = request.parameters[0]
+        let sequenceID = request.parameters.dropFirst().first
         if sequenceID == nil, let response = try await hooks.recognised(request, topic: topic, caller) {
             return response
         }
@@ -66,7 +83,9 @@ private var now: Timestamp { Timestamp(milliseconds: node.time) }
     private func publish(_ asked: NtfyDraft, to name: String, _ request: Request, _ caller: Caller) async throws
         -> HTTPResponse
     {
-        let publication = try await publisher.publish(asked.draft, to: name, createsTopic: true, from: caller, repeatKey: try request.repeatKey(), copies: request.copies)
+        let publication = try await publisher.publish(
+            asked.draft, to: name, createsTopic: true, from: caller, repeatKey: try request.repeatKey(),
+            copies: request.copies)
         var event =
             EncodedMessage(publication).map { NtfyEvent($0, topic: name) }
             ?? NtfyEvent("message", id: publication.id, at: publication.createdAt, topic: name)
@@ -80,8 +99,8 @@ private var now: Timestamp { Timestamp(milliseconds: node.time) }
         if !asked.warnings.isEmpty { event.writer.field("warnings", encoded: asked.warnings.map(JSON.encode)) }
         // A mistyped name makes a new topic. These two let the sender notice.
         event.writer.field("topicCreated", publication.isTopicNew)
-event.writer.field("devices", publication.deviceCount)
-event.writer.field("topicId", publication.topic.id.description)
+        event.writer.field("devices", publication.deviceCount)
+        event.writer.field("topicId", publication.topic.id.description)
         return .json(bytes: event.json())
     }
 
@@ -93,14 +112,15 @@ event.writer.field("topicId", publication.topic.id.description)
     /// Nothing leaves the log. A message that still waits is cancelled, and the rest are cleared.
     private func delete(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         try refuseHead(request)
-        _ = try await delays.cancel(request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
-let newest = caller.scope == .full ? try await markRead(request, caller) : nil
+        _ = try await delays.cancel(
+            request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
+        let newest = caller.scope == .full ? try await markRead(request, caller) : nil
         return reply("message_delete", to: request, about: newest)
     }
 
     /// Returns the id of the sequence's newest message. As in ntfy, it need not have any.
     private func markRead(_ request: Request, _ caller: Caller) async throws -> String? {
-let topic = try await topics.find(request.parameters[0], for: caller, toDo: .read)
+        let topic = try await topics.find(request.parameters[0], for: caller, toDo: .read)
         let messages = try await history.sequence(request.parameters[1], in: topic)
         for message in messages.prefix(Self.clearLimit).reversed() {
             _ = try await marks.markRead(message.id, in: topic.id.description, by: caller, copies: request.copies)

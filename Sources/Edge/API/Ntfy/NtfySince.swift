@@ -1,5 +1,5 @@
-import TocsinMessaging
 import TocsinModel
+import TocsinTopics
 
 /// Where a subscription's stored messages begin.
 struct NtfySince {

@@ -1,9 +1,13 @@
+import TocsinAccounts
 import TocsinCluster
 import TocsinEventLoop
+import TocsinFeed
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
 import TocsinSettings
+import TocsinTopics
 import TocsinUnicode
 
 /// Subscribing as ntfy has it: `curl HOST/alerts,backups/json`.
@@ -18,18 +22,32 @@ package struct NtfySubscriptions {
     }
 
     private let records: Records
-private let topics: Topics
-private let tokens: Tokens
-private let history: History
-private let delays: Delays
-private let feed: Feed
-private let acknowledgements: Acknowledgements
-private let streams: StreamHub
-/// Nil unless an upstream server wakes ntfy's iOS app.
-private let typedNames: TypedNames?
-private let baseURL: BaseURL
+    private let topics: Topics
+    private let tokens: Tokens
+    private let history: History
+    private let delays: Delays
+    private let feed: Feed
+    private let acknowledgements: Acknowledgements
+    private let streams: StreamHub
+    /// Nil unless an upstream server wakes ntfy's iOS app.
+    private let typedNames: TypedNames?
+    private let baseURL: BaseURL
 
-INIT
+    package init(
+        records: Records, topics: Topics, tokens: Tokens, history: History, delays: Delays, feed: Feed,
+        acknowledgements: Acknowledgements, streams: StreamHub, typedNames: TypedNames?, baseURL: BaseURL
+    ) {
+        self.records = records
+        self.topics = topics
+        self.tokens = tokens
+        self.history = history
+        self.delays = delays
+        self.feed = feed
+        self.acknowledgements = acknowledgements
+        self.streams = streams
+        self.typedNames = typedNames
+        self.baseURL = baseURL
+    }
 
     package var routes: [Route] {
         [Route("GET", "/{topics}/auth", .user(.read, checkAccess), dialect: .ntfy)]
@@ -54,7 +72,8 @@ INIT
         -> HTTPResponse
     {
         let parameters = NtfyParameters(request.http)
-        let (isPoll, filter) = (parameters.flag(.poll) ?? false, try NtfyFilter(parameters))
+        let isPoll = parameters.flag(.poll) ?? false
+        let filter = try NtfyFilter(parameters)
         var since = try NtfySince(parameters[.since] ?? (isPoll ? "all" : "none"), now: records.time)
         if !isPoll { try streams.checkQuota(of: caller.user) }
         let subject = try await subject(of: request, for: caller, remembersNames: isPoll)
@@ -78,7 +97,7 @@ INIT
         }
         let playback = try await NtfyPlayback(
             reading: NtfyPlayback.Sources(topics: topics, tokens: tokens, history: history, delays: delays, feed: feed),
-for: caller.limited(to: subject.topics.map(\.id)), topics: subject.topics, format: format,
+            for: caller.limited(to: subject.topics.map(\.id)), topics: subject.topics, format: format,
             from: since.start, isPoll: isPoll, includesScheduled: parameters.flag(.scheduled) ?? false)
         bytes += try await playback.nextBatch()
         if isPoll, playback.isDone, framing != .ws {
@@ -106,7 +125,7 @@ for: caller.limited(to: subject.topics.map(\.id)), topics: subject.topics, forma
             subject.escalationPriorities[topic.id] = topic.escalation?.priority
             if subject.names[topic.id] == nil { subject.topics.append(topic) }
             if subject.names[topic.id]?.contains(name) != true { subject.names[topic.id, default: []].append(name) }
-            if remembersNames,  name != topic.name {
+            if remembersNames, name != topic.name {
                 // A failure must not stop a read, and the app's next poll tries again.
                 try? await typedNames?.remember(
                     name, for: topic, by: caller)

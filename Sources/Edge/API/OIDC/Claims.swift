@@ -63,7 +63,10 @@ struct Claims: Decodable {
         // An odd value in one of these is no reason to refuse the token.
         func text(_ key: CodingKeys) -> String? { try? fields.decode(String.self, forKey: key) }
         audiences = text(.aud).map { [$0] } ?? (try? fields.decode([String].self, forKey: .aud)) ?? []
-        (nonce, originID, email, clientID) = (text(.nonce), text(.originID), text(.email), text(.clientID))
+        nonce = text(.nonce)
+        originID = text(.originID)
+        email = text(.email)
+        clientID = text(.clientID)
         username = text(.cognitoUsername) ?? text(.preferredUsername) ?? text(.username)
         let isVerified = (try? fields.decode(Bool.self, forKey: .emailVerified)) ?? (text(.emailVerified) == "true")
         // Cognito leaves the claim out for an address that nobody has verified. Others never send it.

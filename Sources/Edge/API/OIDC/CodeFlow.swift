@@ -1,7 +1,7 @@
+import TocsinAccounts
 import TocsinCrypto
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 import TocsinSettings
 import TocsinText

@@ -1,8 +1,11 @@
+import TocsinAccounts
 import TocsinCluster
 import TocsinCrypto
 import TocsinEventLoop
-import TocsinMessaging
+import TocsinHTTP
+import TocsinLog
 import TocsinModel
+import TocsinRecords
 import TocsinSettings
 
 /// Tells which JWTs are the configured provider's word.
@@ -21,9 +24,9 @@ package final class IdentityProvider {
 
     /// Nil when no provider is configured.
     package init?(settings: OIDCSettings, records: Records, client: HTTPClient, logger: Logger) {
-guard let issuer = settings.issuer else { return nil }
-self.settings = settings
-self.records = records
+        guard let issuer = settings.issuer else { return nil }
+        self.settings = settings
+        self.records = records
         discovery = Discovery(issuer: issuer, client: client, logger: logger)
     }
 
@@ -33,7 +36,8 @@ self.records = records
         if verifiedKeysVersion == discovery.keysVersion, let identity = verified[hash] { return identity }
         let identity = try await verify(text).identity
         if verified.count >= Self.cacheLimit || verifiedKeysVersion != discovery.keysVersion {
-            (verified, verifiedKeysVersion) = ([:], discovery.keysVersion)
+            verified = [:]
+            verifiedKeysVersion = discovery.keysVersion
         }
         verified[hash] = identity
         return identity

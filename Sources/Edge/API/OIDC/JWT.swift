@@ -1,5 +1,5 @@
+import TocsinAccounts
 import TocsinCrypto
-import TocsinMessaging
 import TocsinModel
 
 /// A signed token as it was received. Nothing in it is true until its signature has been checked.
@@ -40,8 +40,10 @@ struct JWT {
         guard ["RS256", "ES256"].contains(header.alg) else { throw .badJWT("its \"alg\" is neither RS256 nor ES256") }
         guard header.crit == nil else { throw .badJWT("its \"crit\" header asks for an extension") }
         guard header.typ?.lowercased() != "logout+jwt" else { throw .badJWT("it is a logout token") }
-        (algorithm, keyID) = (header.alg, header.kid)
-        (signedBytes, signature) = (Array("\(parts[0]).\(parts[1])".utf8), decoded[2])
+        algorithm = header.alg
+        keyID = header.kid
+        signedBytes = Array("\(parts[0]).\(parts[1])".utf8)
+        signature = decoded[2]
     }
 
     /// To be asked only once the claims and the signature have been checked.

@@ -1,9 +1,10 @@
+import TocsinAccounts
 import TocsinCluster
 import TocsinCrypto
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 import TocsinSettings
 import TocsinUnicode
 
@@ -18,18 +19,21 @@ package struct OIDCRoutes {
     static let handoverSeconds: Int64 = 120
 
     private let settings: OIDCSettings
-private let records: Records
-private let users: Users
-private let authenticator: Authenticator
-private let baseURL: BaseURL
+    private let records: Records
+    private let users: Users
+    private let authenticator: Authenticator
+    private let baseURL: BaseURL
     private let flow: CodeFlow?
 
-    package init(settings: OIDCSettings, provider: IdentityProvider?, records: Records, users: Users, authenticator: Authenticator, client: HTTPClient, baseURL: BaseURL) {
-self.settings = settings
-self.records = records
-self.users = users
-self.authenticator = authenticator
-self.baseURL = baseURL
+    package init(
+        settings: OIDCSettings, provider: IdentityProvider?, records: Records, users: Users,
+        authenticator: Authenticator, client: HTTPClient, baseURL: BaseURL
+    ) {
+        self.settings = settings
+        self.records = records
+        self.users = users
+        self.authenticator = authenticator
+        self.baseURL = baseURL
         flow = provider.map { CodeFlow(provider: $0, settings: settings, client: client) }
     }
 
@@ -49,7 +53,7 @@ self.baseURL = baseURL
             let clientId: String?
             let loginUrl: String?
         }
-        
+
         return .json(
             Reply(
                 enabled: flow != nil, issuer: settings.issuer, clientId: settings.clientIDs.first,

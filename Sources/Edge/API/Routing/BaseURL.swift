@@ -1,3 +1,7 @@
+import TocsinEventLoop
+import TocsinHTTP
+import TocsinSettings
+
 /// Tells the address that a caller reaches the cluster at.
 package struct BaseURL: Sendable {
     let publicURL: String?

@@ -1,17 +1,20 @@
+import TocsinAccounts
 import TocsinCrypto
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 import TocsinUnicode
 
 /// Tells who a request is from.
 @CoreActor
 package struct Gate {
-private let authenticator: Authenticator
-private let provider: IdentityProvider?
+    private let authenticator: Authenticator
+    private let provider: IdentityProvider?
 
-INIT
+    package init(authenticator: Authenticator, provider: IdentityProvider?) {
+        self.authenticator = authenticator
+        self.provider = provider
+    }
 
     /// Answers the commonest case, a bearer token of Tocsin's own, without suspending.
     func knownPrincipal(of request: HTTPRequest, in dialect: Dialect) throws(Problem) -> Principal? {

@@ -1,7 +1,7 @@
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
 
 /// A page takes megabytes while it is built, so each user has only a few under way. Nobody waits for another user's.
 @CoreActor
@@ -12,7 +12,8 @@ final class ReadTurns {
     private var semaphores: [UserID: AsyncSemaphore] = [:]
 
     func take(for user: UserID, _ read: @CoreActor () async throws -> HTTPResponse) async throws -> HTTPResponse {
-        let semaphore = semaphores[user] ?? AsyncSemaphore(capacity: Self.concurrencyLimit, waitingLimit: Self.waitingLimit)
+        let semaphore =
+            semaphores[user] ?? AsyncSemaphore(capacity: Self.concurrencyLimit, waitingLimit: Self.waitingLimit)
         semaphores[user] = semaphore
         defer { if semaphore.isIdle { semaphores[user] = nil } }
         return try await semaphore.run { () -> Result<HTTPResponse, any Error> in

@@ -1,8 +1,12 @@
+import TocsinAccounts
 import TocsinEventLoop
+import TocsinFeed
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinRecords
 import TocsinText
+import TocsinTopics
 
 /// A request that has found its route.
 @CoreActor
@@ -64,7 +68,7 @@ final class Request {
 
     var lastParameter: String { parameters.last ?? "" }
 
-/// An empty value counts as absent.
+    /// An empty value counts as absent.
     func query(_ name: String) -> String? { http.query[name].flatMap { $0.isEmpty ? nil : $0 } }
 
     /// `expectation` completes the sentence "it must be".
@@ -86,7 +90,8 @@ final class Request {
 
     /// The requested page of a list. The token for the next is the last id on this one.
     func page<Item: Encodable>(of items: [Item], id: (Item) -> String) throws(Problem) -> HTTPResponse {
-        let (after, size) = (query("page") ?? "", try pageSize())
+        let after = query("page") ?? ""
+        let size = try pageSize()
         let rest = items.filter { id($0) > after }.sorted { id($0) < id($1) }
         return .json(Page(items: Array(rest.prefix(size)), next: rest.count > size ? id(rest[size - 1]) : nil))
     }

@@ -1,6 +1,7 @@
+import TocsinAccounts
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
 
 extension HTTPResponse {
     static let emptyObject = json(bytes: Array("{}".utf8))
@@ -17,7 +18,7 @@ extension HTTPResponse {
     static func json(_ publication: Publication) -> HTTPResponse {
         var writer = JSONWriter(reopening: publication.json)
         writer.field("devices", publication.deviceCount)
-if publication.isTopicNew { writer.field("topicCreated", true) }
+        if publication.isTopicNew { writer.field("topicCreated", true) }
         writer.endObject()
         return json(bytes: writer.bytes)
     }

@@ -1,14 +1,12 @@
+import TocsinAccounts
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 import TocsinMonitoring
 
-
-
 /// A method and a path, who may call them, and what answers.
 package final class Route: Sendable {
-typealias OperatorHandler = @CoreActor (Request, Operator) async throws -> HTTPResponse
+    typealias OperatorHandler = @CoreActor (Request, Operator) async throws -> HTTPResponse
     typealias Handler = @CoreActor (Request) async throws -> HTTPResponse
     typealias UserHandler = @CoreActor (Request, Caller) async throws -> HTTPResponse
 
@@ -17,7 +15,7 @@ typealias OperatorHandler = @CoreActor (Request, Operator) async throws -> HTTPR
         case probe(Handler)
         case anyone(Handler)
         case `operator`(OperatorHandler)
-/// The operation checks the permission too. It is named here so that a wrong caller's body is never parsed.
+        /// The operation checks the permission too. It is named here so that a wrong caller's body is never parsed.
         case user(Permission, UserHandler)
     }
 
@@ -46,15 +44,18 @@ typealias OperatorHandler = @CoreActor (Request, Operator) async throws -> HTTPR
 }
 
 extension Route.Access {
-typealias AccountHandler = @CoreActor (Request, AccountAccess) async throws -> HTTPResponse
+    typealias AccountHandler = @CoreActor (Request, AccountAccess) async throws -> HTTPResponse
 
-/// For the caller's own tokens and devices.
-static func account(_ handler: @escaping AccountHandler) -> Self {
-.user(.account) { try await handler($0, AccountAccess($1)) } }
+    /// For the caller's own tokens and devices.
+    static func account(_ handler: @escaping AccountHandler) -> Self {
+        .user(.account) { try await handler($0, AccountAccess($1)) }
+    }
 
-/// For the operator, on the tokens and devices of the user whom the path's first parameter names.
-static func account(among users: Users, _ handler: @escaping AccountHandler) -> Self {
-.operator { try await handler($0, users.account(of: $0.parameters[0], for: $1)) } } }
+    /// For the operator, on the tokens and devices of the user whom the path's first parameter names.
+    static func account(among users: Users, _ handler: @escaping AccountHandler) -> Self {
+        .operator { try await handler($0, users.account(of: $0.parameters[0], for: $1)) }
+    }
+}
 
 /// Finds the route for a path. Fixed segments come before parameters.
 struct Router: Sendable {

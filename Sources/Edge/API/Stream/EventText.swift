@@ -1,4 +1,5 @@
-import TocsinMessaging
+import TocsinFeed
+import TocsinTopics
 
 /// The feed as server-sent events. Cursors and encoded changes never hold a line break, so they need no escaping.
 struct EventText: StreamFormat {
@@ -16,7 +17,8 @@ struct EventText: StreamFormat {
 
     /// A reset comes with the cursor that it starts from, so that no client can keep the cursor and miss the reset.
     static func opening(cursor: String, isReset: Bool) -> [UInt8] {
-        let (id, data) = ("id: \(cursor)\n", "data: {\"cursor\":\"\(cursor)\"}\n")
+        let id = "id: \(cursor)\n"
+        let data = "data: {\"cursor\":\"\(cursor)\"}\n"
         return Array(
             (isReset ? "event: open\n\(data)\nevent: reset\n\(data)\(id)\n" : "event: open\n\(data)\(id)\n").utf8)
     }

@@ -1,4 +1,4 @@
-import TocsinMessaging
+import TocsinFeed
 import TocsinModel
 
 extension FeedPage {

@@ -1,6 +1,7 @@
+import TocsinFeed
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinTopics
 
 /// The feed over WebSocket: each text frame is a sync page.
 struct PageFrames: StreamFormat {

@@ -1,4 +1,5 @@
-import TocsinMessaging
+import TocsinFeed
+import TocsinTopics
 
 /// How a stream puts the feed on the wire. Streams with equal formats can be sent the same bytes.
 protocol StreamFormat: Hashable, Sendable {

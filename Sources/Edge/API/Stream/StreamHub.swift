@@ -1,7 +1,12 @@
+import TocsinAccounts
+import TocsinCluster
+import TocsinDelivery
 import TocsinEventLoop
+import TocsinFeed
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
+import TocsinRecords
+import TocsinTopics
 
 /// Feeds this node's live streams.
 ///
@@ -40,10 +45,10 @@ package final class StreamHub {
     }
 
     private let node: ClusterNode
-private let feed: Feed
-private let cursors: Cursors
-private let tokens: Tokens
-private let presence: Presence
+    private let feed: Feed
+    private let cursors: Cursors
+    private let tokens: Tokens
+    private let presence: Presence
     private let userLimit: Int
     private var listeners: [UserID: [ObjectIdentifier: Listener]] = [:]
     private var deviceStreamCounts: [UInt64: Int] = [:]
@@ -55,14 +60,16 @@ private let presence: Presence
     private var history = PageHistory<Cohort>()
 
     /// With few connections to go round, one user still leaves some to the others.
-    package init(node: ClusterNode, feed: Feed, cursors: Cursors, tokens: Tokens, presence: Presence, connectionLimit: Int) {
+    package init(
+        node: ClusterNode, feed: Feed, cursors: Cursors, tokens: Tokens, presence: Presence, connectionLimit: Int
+    ) {
         userLimit = min(Self.perUserLimit, connectionLimit / 4 * 3)
         self.node = node
-self.feed = feed
-self.cursors = cursors
-self.tokens = tokens
-self.presence = presence
-tokens.accessChanges.add { user in
+        self.feed = feed
+        self.cursors = cursors
+        self.tokens = tokens
+        self.presence = presence
+        tokens.accessChanges.add { user in
             for listener in self.listeners[user, default: [:]].values { self.closeIfSignedOut(listener) }
         }
     }
@@ -87,7 +94,9 @@ tokens.accessChanges.add { user in
         _ stream: ResponseStream, in format: some StreamFormat, for caller: Caller, device: Registration? = nil,
         at position: FeedPosition
     ) {
-        let (listener, id, user) = (Listener(stream: stream, caller: caller), ObjectIdentifier(stream), caller.user)
+        let listener = Listener(stream: stream, caller: caller)
+        let id = ObjectIdentifier(stream)
+        let user = caller.user
         listeners[user, default: [:]][id] = listener
         stream.onClose {
             CoreActor.run {
@@ -139,7 +148,9 @@ tokens.accessChanges.add { user in
 
     /// Runs until the cohort is empty, or reaches the cohort of another.
     private func serveCohort(from start: Cohort, as caller: Caller) async {
-        var (cohort, isIncomplete, wroteAt) = (start, false, SystemClock.monotonic)
+        var cohort = start
+        var isIncomplete = false
+        var wroteAt = SystemClock.monotonic
         guard let format = cohort.format.base as? any StreamFormat else { return }
         while true {
             let page = await nextPage(at: cohort, as: caller, waits: !isIncomplete, withRepeats: format.hasRepeats)
@@ -152,7 +163,8 @@ tokens.accessChanges.add { user in
             if !bytes.isEmpty { wroteAt = SystemClock.monotonic }
             let members = cohorts.removeValue(forKey: cohort) ?? []
             let start = cohort
-            (cohort.position, isIncomplete) = (page.position, page.isIncomplete)
+            cohort.position = page.position
+            isIncomplete = page.isIncomplete
             if node.isDirectoryStale || page.isReset && !format.hasCursors {
                 for listener in members { close(listener) }
             }
@@ -191,7 +203,9 @@ tokens.accessChanges.add { user in
         let id = ObjectIdentifier(listener.stream)
         setLagging(true, listener)
         listener.stream.onDrain {
-            CoreActor.run { if let listener = self.listeners[cohort.user]?[id] { self.catchUp(listener, from: cohort) } }
+            CoreActor.run {
+                if let listener = self.listeners[cohort.user]?[id] { self.catchUp(listener, from: cohort) }
+            }
         }
         return false
     }

@@ -1,18 +1,22 @@
+import TocsinAccounts
 import TocsinEventLoop
 import TocsinHTTP
-import TocsinMessaging
 import TocsinModel
 
 /// The Trading Cloud Messenger's seven routes, as aliases of the native ones.
 @CoreActor
 package struct TCMRoutes {
     private let devices: DeviceRoutes
-private let topics: TopicRoutes
-private let messages: MessageRoutes
+    private let topics: TopicRoutes
+    private let messages: MessageRoutes
 
-INIT
+    package init(devices: DeviceRoutes, topics: TopicRoutes, messages: MessageRoutes) {
+        self.devices = devices
+        self.topics = topics
+        self.messages = messages
+    }
 
-var routes: [Route] {
+    package var routes: [Route] {
         let aliases: [(String, Permission, Route.UserHandler)] = [
             ("register-device-token", .account, { try await devices.register($0, $1, defaultPlatform: .fcm) }),
             ("deregister-device-token", .account, devices.signOutToken),
@@ -37,5 +41,4 @@ var routes: [Route] {
         return reference
     }
 
-    
 }

@@ -1,5 +1,4 @@
 import TocsinCrypto
-import TocsinMessaging
 import TocsinModel
 import TocsinUnicode
 

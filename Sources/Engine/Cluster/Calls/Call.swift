@@ -83,7 +83,9 @@ extension ClusterNode {
     /// Asks several nodes side by side. Those that do not answer are left out.
     func call<Request: Call>(_ request: Request, atEach nodes: [NodeName]) async -> [NodeName: Request.Reply] {
         let requests = nodes.map { node in
-            CoreActor.spawn { [self] () -> Request.Reply? in node == name ? try? await request.run(on: self) : try? await call(request, at: node) }
+            CoreActor.spawn { [self] () -> Request.Reply? in
+                node == name ? try? await request.run(on: self) : try? await call(request, at: node)
+            }
         }
         var replies: [NodeName: Request.Reply] = [:]
         for (node, request) in zip(nodes, requests) { replies[node] = await request.value }

@@ -12,7 +12,7 @@ final class ChangeWatchers {
         var records: [StoredRecord] = []
 
         init(query: ChangeQuery, deadline: Duration, continuation: CheckedContinuation<ChangePage, Never>) {
-self.deadline = deadline
+            self.deadline = deadline
             self.query = query
             self.continuation = continuation
         }
@@ -25,12 +25,13 @@ self.deadline = deadline
 
     private let clock: any NodeClock
 
-init(clock: any NodeClock) { self.clock = clock }
+    init(clock: any NodeClock) { self.clock = clock }
 
-/// The query's heads must cover this node's.
+    /// The query's heads must cover this node's.
     func nextPage(for query: ChangeQuery) async -> ChangePage {
         await withCheckedContinuation { continuation in
-            let watcher = Watcher(query: query, deadline: clock.uptime + ChangesCall.longestWait, continuation: continuation)
+            let watcher = Watcher(
+                query: query, deadline: clock.uptime + ChangesCall.longestWait, continuation: continuation)
             for scope in watcher.scopes { watchers[scope, default: [:]][ObjectIdentifier(watcher)] = watcher }
         }
     }

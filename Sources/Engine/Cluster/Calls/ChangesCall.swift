@@ -30,10 +30,12 @@ package struct ChangesCall: PartitionCall {
                 guard waits else { return ChangePage(records: [], through: query.after, hasMore: false, hasGap: false) }
                 return await node.watchers.nextPage(for: query)
             }
-            let (time, asked) = (node.expiryTime, query)
+            let time = node.expiryTime
+            let asked = query
             let page = try await node.read(partition) { try $0.changes(asked, at: time) }
             guard waits, page.records.isEmpty, !page.hasGap, !page.hasMore else { return page }
-            (query.after, query.excused) = (page.through, page.excused)
+            query.after = page.through
+            query.excused = page.excused
         }
     }
 
@@ -41,7 +43,8 @@ package struct ChangesCall: PartitionCall {
         var query = ChangeQuery(
             scope: try reader.read(), kinds: try reader.read(), after: try reader.read(),
             limit: Int(min(try reader.number(), readRecordLimit)))
-        (query.excused, query.notBefore) = (try reader.read(), try reader.read())
+        query.excused = try reader.read()
+        query.notBefore = try reader.read()
         query.endsAtLastEntry = try reader.flag()
         query.items = try reader.optional([Scope].self).map(Set.init)
         self.init(query, waits: try reader.flag() && !query.endsAtLastEntry)

@@ -26,9 +26,10 @@ package struct NodeFault: Equatable, Sendable, WireCodable {
 /// What the layers above tell a peer that asks how this node is.
 @CoreActor
 package protocol SelfReport: AnyObject {
-var faults: [NodeFault] { get }
-/// Figures for the operator's view of the cluster, by name.
-var counters: [String: Int] { get } }
+    var faults: [NodeFault] { get }
+    /// Figures for the operator's view of the cluster, by name.
+    var counters: [String: Int] { get }
+}
 
 struct FaultsCall: Call {
     static let code: UInt8 = 23

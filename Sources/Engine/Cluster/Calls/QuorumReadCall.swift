@@ -41,8 +41,8 @@ extension QuorumReadCall.Reply {
 
 /// What a shard's replicas have between them. One that means to act on the absence of a write asks for this first.
 package struct QuorumRead: Sendable {
-/// Every replica's version of each key.
-package let records: [Record]
+    /// Every replica's version of each key.
+    package let records: [Record]
     /// A majority answered, or all that did not are known to be down. Otherwise this node may be the one cut off.
     package let isConclusive: Bool
 }
@@ -58,7 +58,7 @@ extension ClusterNode {
         let replies = await ask(for: keys, at: Set(replicas + replica.servers(of: shard) + [name]))
         let silent = replicas.filter { replies[$0] == nil }
         return QuorumRead(
-records: replies.values.flatMap(\.records),
+            records: replies.values.flatMap(\.records),
             isConclusive: silent.count * 2 < replicas.count || silent.allSatisfy { replica.isRefusing($0) })
     }
 

@@ -166,7 +166,8 @@ package struct HistoryCall: PartitionCall {
         var query = HistoryQuery(
             scope: try reader.read(), kind: try reader.read(), isDescending: try reader.flag(),
             limit: Int(min(try reader.number(), readRecordLimit)))
-        (query.after, query.before) = (try reader.read(), try reader.read())
+        query.after = try reader.read()
+        query.before = try reader.read()
         self.query = query
     }
 

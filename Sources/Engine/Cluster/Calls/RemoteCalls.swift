@@ -19,9 +19,9 @@ final class RemoteCalls {
     private var pending: [Int64: Pending] = [:]
     private var pendingByteCount = 0
     private var lastID: Int64 = 0
-private let clock: any NodeClock
+    private let clock: any NodeClock
 
-init(clock: any NodeClock) { self.clock = clock }
+    init(clock: any NodeClock) { self.clock = clock }
 
     func send<Request: Call>(_ request: Request, to peer: NodeName, on connection: any PeerLink)
         async throws(ClusterError) -> [UInt8]
@@ -30,7 +30,8 @@ init(clock: any NodeClock) { self.clock = clock }
             throw .overloaded
         }
         lastID += 1
-        let (id, content) = (lastID, request.wireBytes)
+        let id = lastID
+        let content = request.wireBytes
         connection.send(.call(id: id, code: Request.code, content: content))
         pendingByteCount += content.count
         return try await withCheckedContinuation { continuation in

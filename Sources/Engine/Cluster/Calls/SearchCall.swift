@@ -28,7 +28,8 @@ package struct SearchCall: PartitionCall {
         var query = SearchQuery(
             scopes: Set(scopes), phrases: phrases, isDescending: try reader.flag(),
             limit: Int(min(try reader.number(), readRecordLimit)))
-        (query.after, query.before) = (try reader.read(), try reader.read())
+        query.after = try reader.read()
+        query.before = try reader.read()
         self.init(query, in: try reader.read())
     }
 

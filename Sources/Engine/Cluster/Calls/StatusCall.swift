@@ -40,13 +40,16 @@ extension NodeStatus {
             clockOffsetMilliseconds: Int64(bitPattern: try reader.word()), rosterDigest: try reader.word(),
             isWritable: try reader.flag(), isSettled: try reader.flag())
         entryCount = Int(try reader.number())
-        var (shards, counts) = (Set<Partition>(), [String: Int]())
+        var shards = Set<Partition>()
+        var counts = [String: Int]()
         for shard in Partition.shards where try reader.flag() { shards.insert(shard) }
         for _ in 0..<(try reader.count()) {
             let name = try reader.text()
             counts[name] = Int(try reader.number())
         }
-        (wholeShards, counters, release) = (shards, counts, try reader.text())
+        wholeShards = shards
+        counters = counts
+        release = try reader.text()
     }
 }
 

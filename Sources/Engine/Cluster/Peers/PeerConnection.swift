@@ -60,7 +60,6 @@ final class PeerConnection: PeerLink {
         unsent += frameBytes
     }
 
-
     /// With `afterSending`, what was sent before still goes out.
     func close(afterSending: Bool = false) {
         if afterSending { flush() }

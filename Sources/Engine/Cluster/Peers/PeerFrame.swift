@@ -77,7 +77,7 @@ package struct Hello: Equatable, Sendable {
 }
 
 extension Hello: WireCodable {
-    init(from reader: inout ByteReader) throws(WireError) {
+    package init(from reader: inout ByteReader) throws(WireError) {
         let lowest = try reader.number()
         let highest = try reader.number()
         self.init(
@@ -85,7 +85,7 @@ extension Hello: WireCodable {
             uptime: .milliseconds(try reader.number()), serial: try reader.number())
     }
 
-    func write(to writer: inout ByteWriter) {
+    package func write(to writer: inout ByteWriter) {
         writer.write(number: versions.lowerBound)
         writer.write(number: versions.upperBound)
         writer.write(node)

@@ -6,7 +6,6 @@ import TocsinReplication
 /// Turns connections into at most one link for each peer, whichever side dialled.
 @CoreActor
 final class PeerLinks {
-    
 
     static let handshakeTimeout = Duration.seconds(3)
     static let silenceLimit = Duration.seconds(5)

@@ -22,8 +22,8 @@ package struct PeerSettings: Sendable {
 /// A node's peer port, its links and its dialling.
 @CoreActor
 package final class PeerNetwork: PeerTransport {
-private let links: PeerLinks
-private let dialer: PeerDialer
+    private let links: PeerLinks
+    private let dialer: PeerDialer
     private let listener: TCPListener
 
     package init(_ settings: PeerSettings, name: NodeName, incarnation: UInt64, logger: Logger) throws {
@@ -40,17 +40,19 @@ private let dialer: PeerDialer
     }
 
     package func start(onEvent: @escaping @CoreActor (PeerEvent) -> Void) {
-links.onEvent = { [dialer] event in
-onEvent(event)
-if case .closed(let peer) = event { dialer.linkClosed(to: peer) } }
-dialer.onRefusal = { onEvent(.refused($0)) }
-dialer.onSeedsTried = { onEvent(.seedsTried(isAlone: $0)) } }
+        links.onEvent = { [dialer] event in
+            onEvent(event)
+            if case .closed(let peer) = event { dialer.linkClosed(to: peer) }
+        }
+        dialer.onRefusal = { onEvent(.refused($0)) }
+        dialer.onSeedsTried = { onEvent(.seedsTried(isAlone: $0)) }
+    }
 
-package func link(to peer: NodeName) -> (any PeerLink)? { links.connection(to: peer) }
+    package func link(to peer: NodeName) -> (any PeerLink)? { links.connection(to: peer) }
 
-package func setMembers(_ addresses: [NodeName: HostPort]) { dialer.setMembers(addresses) }
+    package func setMembers(_ addresses: [NodeName: HostPort]) { dialer.setMembers(addresses) }
 
-package func tick() {
+    package func tick() {
         links.sweep()
         dialer.dialWhatIsDue()
     }

@@ -1,5 +1,5 @@
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
 
 /// The webhook payload of Prometheus Alertmanager. Each one restates a whole group of alerts.
 struct AlertmanagerGroup: Decodable, HookPayload {
@@ -48,7 +48,8 @@ struct AlertmanagerGroup: Decodable, HookPayload {
 
     func draft() throws(Problem) -> MessageDraft {
         guard !isEmpty else { throw .invalid("payload", "An Alertmanager payload needs some \"alerts\".") }
-        let (firing, resolved) = (alerts.filter { !isResolved($0.status) }, alerts.filter { isResolved($0.status) })
+        let firing = alerts.filter { !isResolved($0.status) }
+        let resolved = alerts.filter { isResolved($0.status) }
         // The alerts that were left out for `max_alerts` may be the ones that still fire.
         let isFiring = !firing.isEmpty || status?.lowercased() == "firing" || (alerts.isEmpty && !isResolved(nil))
         let shared = commonLabels["severity"]

@@ -1,5 +1,5 @@
-import TocsinMessaging
 import TocsinModel
+import TocsinTopics
 
 /// What Apprise posts to a `json://` URL.
 struct AppriseNotice: Decodable, HookPayload {

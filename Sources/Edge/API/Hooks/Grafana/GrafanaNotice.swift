@@ -1,5 +1,6 @@
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinTopics
 
 /// The webhook payload of Grafana's alerting: Alertmanager's, with a title and a text made from templates.
 struct GrafanaNotice: Decodable, HookPayload {
@@ -31,7 +32,8 @@ struct GrafanaNotice: Decodable, HookPayload {
             }
             draft.state = ["alerting": .firing, "ok": .resolved][additions.state?.lowercased() ?? ""]
         } else {
-            let (title, text) = (draft.title, draft.body)
+            let title = draft.title
+            let text = draft.body
             draft = try group.draft()
             if !title.isEmpty { draft.title = title }
             // The stock template puts the summary after all the labels, where no lock screen shows it.

@@ -1,6 +1,7 @@
 import TocsinCrypto
-import TocsinMessaging
 import TocsinModel
+import TocsinPaging
+import TocsinTopics
 
 /// What Amazon SNS posts to an HTTP subscription. The signed fields are kept exactly as they came.
 struct SNSEnvelope: Decodable, HookPayload {

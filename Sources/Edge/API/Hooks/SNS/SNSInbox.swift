@@ -3,6 +3,7 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinLog
 import TocsinModel
+import TocsinRecords
 import TocsinSettings
 import TocsinText
 import TocsinUnicode
@@ -14,16 +15,16 @@ package struct SNSInbox {
     static let ageLimitMilliseconds: Int64 = 2 * 3_600_000
 
     private let settings: SNSSettings
-private let records: Records
-private let client: HTTPClient
-private let logger: Logger
+    private let records: Records
+    private let client: HTTPClient
+    private let logger: Logger
     private let certificates: SNSCertificates
 
     package init(settings: SNSSettings, records: Records, client: HTTPClient, logger: Logger) {
-self.settings = settings
-self.records = records
-self.client = client
-self.logger = logger
+        self.settings = settings
+        self.records = records
+        self.client = client
+        self.logger = logger
         certificates = SNSCertificates(client: client)
     }
 
@@ -80,7 +81,7 @@ self.logger = logger
 
     /// Any AWS account can have SNS sign a message, so a signature means nothing without this list.
     private func origin(of envelope: SNSEnvelope) throws(Problem) -> SNSOrigin {
-        
+
         guard let topic = settings.topics.first(where: { $0.arn == envelope.topicARN }) else {
             let arn = envelope.topicARN.cut(toByteCount: 400)
             throw .snsRefusal("topic", "The SNS topic \"\(arn)\" is not allowed. Add it to --sns-topics on every node.")

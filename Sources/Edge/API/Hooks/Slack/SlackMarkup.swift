@@ -1,3 +1,5 @@
+import TocsinAccounts
+
 /// Turns Slack's text into plain text, and collects the links in it.
 struct SlackMarkup {
     private(set) var links: [String] = []
@@ -21,7 +23,8 @@ struct SlackMarkup {
 
     private mutating func reference(_ inside: Substring.UTF8View, showingLinks: Bool) -> String? {
         let head = inside.prefix { $0 != UInt8(ascii: "|") }
-        let (target, label) = (Self.unescaped(head), Self.unescaped(inside[head.endIndex...].dropFirst()).unlessBlank)
+        let target = Self.unescaped(head)
+        let label = Self.unescaped(inside[head.endIndex...].dropFirst()).unlessBlank
         if ["http://", "https://", "mailto:"].contains(where: target.hasPrefix) {
             links.append(target)
             guard let label, label != target else { return target }

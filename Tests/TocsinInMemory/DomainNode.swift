@@ -1,0 +1,104 @@
+import TocsinAccounts
+import TocsinCluster
+import TocsinDelivery
+import TocsinEventLoop
+import TocsinFeed
+import TocsinLog
+import TocsinModel
+import TocsinMonitoring
+import TocsinPaging
+import TocsinRecords
+import TocsinTopics
+
+/// The domain on one node, wired as the server wires it, with no socket and no thread.
+@CoreActor
+package final class DomainNode {
+    package static let operatorToken = "the operator's token"
+
+    package let node: ClusterNode
+    package let records: Records
+    package let users: Users
+    package let tokens: Tokens
+    package let authenticator: Authenticator
+    package let quietTimes: QuietTimes
+    package let devices: Devices
+    package let sharing: Sharing
+    package let topics: Topics
+    package let members: TopicMembers
+    package let history: History
+    package let marks: Marks
+    package let delays: Delays
+    package let publisher: Publisher
+    package let acknowledgements: Acknowledgements
+    package let feed: Feed
+    package let cursors: Cursors
+    package let trails: Trails
+    package let checks: Checks
+
+    private let startParts: @CoreActor () -> Void
+
+    package init(node: ClusterNode, providers: [Platform: any PushProvider], logger: Logger) {
+        self.node = node
+        let records = Records(node: node, logger: logger)
+        self.records = records
+        let keys = ClusterKeys(records: records)
+        users = Users(records: records)
+        tokens = Tokens(records: records, users: users)
+        let operatorTokens = OperatorTokens(records: records, ownToken: Self.operatorToken, logger: logger)
+        authenticator = Authenticator(records: records, users: users, tokens: tokens, operatorTokens: operatorTokens)
+        quietTimes = QuietTimes(records: records)
+        devices = Devices(records: records, users: users, tokens: tokens) { $2 }
+        sharing = Sharing(records: records, users: users)
+        let held = HeldTopics(records: records)
+        topics = Topics(records: records, users: users, sharing: sharing, held: held)
+        members = TopicMembers(records: records, users: users, topics: topics, sharing: sharing)
+        history = History(records: records, topics: topics)
+        marks = Marks(records: records, topics: topics, history: history)
+        let audiences = Audiences(records: records, devices: devices, sharing: sharing, held: held)
+        delays = Delays(records: records, topics: topics)
+        publisher = Publisher(
+            records: records, topics: topics, delays: delays, audiences: audiences,
+            rates: PublishRates(records: records, perSecond: 0))
+        acknowledgements = Acknowledgements(records: records, users: users, history: history, keys: keys)
+        let timers = Timers(records: records)
+        let views = FeedViews(sharing: sharing)
+        feed = Feed(records: records, views: views, sharing: sharing)
+        cursors = Cursors(records: records, views: views)
+        let presence = Presence(records: records, views: views)
+        trails = Trails(
+            records: records, history: history, audiences: audiences, presence: presence, platforms: Set(providers.keys)
+        )
+        let courier = Courier(
+            records: records, devices: devices, timers: timers, presence: presence, quietTimes: quietTimes,
+            unreadCounts: UnreadCounts(records: records, sharing: sharing), trails: trails, providers: providers,
+            logger: logger
+        ) { _, _, _ in }
+        let push = PushService(records: records, devices: devices, held: held, audiences: audiences, courier: courier)
+        checks = Checks(records: records, topics: topics, sharing: sharing, keys: keys)
+        let delayRunner = DelayRunner(records: records, held: held, publisher: publisher)
+        let checkRunner = CheckRunner(
+            records: records, held: held, publisher: publisher, stallGuard: StallGuard(records: records))
+        startParts = { [trails] in
+            operatorTokens.start()
+            delayRunner.start()
+            timers.start()
+            trails.start()
+            checkRunner.start()
+            push.start()
+        }
+    }
+
+    package func start() {
+        startParts()
+        node.start(selfReport: nil) { _ in }
+    }
+
+    package var `operator`: Operator {
+        get throws {
+            guard case .operator(let proof) = try authenticator.principal(forToken: Self.operatorToken) else {
+                throw Problem.forbidden("The operator's token was refused.")
+            }
+            return proof
+        }
+    }
+}
