@@ -5,7 +5,6 @@ import TocsinReplication
 /// Times are seconds.
 @Suite struct TimetableTests {
     private let incident = Timetable.Incident(topic: Scope(high: 1, low: 1), name: "disk")
-    private let key = RecordKey(RecordKind(rawValue: 0x70), Scope(high: 1, low: 1), "later")
 
     private func page(_ id: String, at second: Int64) -> Timetable.Page {
         Timetable.Page(
@@ -16,10 +15,7 @@ import TocsinReplication
     private func run(_ timetable: inout Timetable, _ seconds: ClosedRange<Int64>, rank: Int? = 0) -> [String] {
         seconds.flatMap { second in
             timetable.takeJobs(at: second * 1000) { _ in rank }.map { job in
-                switch job {
-                case .repeatPage(_, let id, let number): "\(second) \(id)#\(number)"
-                case .release: "\(second) release"
-                }
+                "\(second) \(job.messageID)#\(job.number)"
             }
         }
     }

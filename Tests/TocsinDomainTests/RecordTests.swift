@@ -1,20 +1,21 @@
-import TocsinInMemory
-@testable import TocsinAccounts
-import TocsinEventLoop
-import TocsinModel
-@testable import TocsinRecords
-import TocsinReplication
 import Foundation
 import Testing
+import TocsinEventLoop
+import TocsinInMemory
+import TocsinModel
+import TocsinReplication
+
+@testable import TocsinAccounts
+@testable import TocsinRecords
 
 @CoreActor
 struct RecordTests {
     @Test func eachKindHasACodeOfItsOwn() throws {
         let path = URL(filePath: #filePath + "/../../../Sources/Domain/Records/Kinds.swift").standardized
         let table = try String(contentsOf: path, encoding: .utf8)
-        let codes = table.matches(of: /\(\s*0x([0-9A-F]{2}), /).compactMap { Int($0.1, radix: 16) }
+        let codes = table.matches(of: #/\(\s*0x([0-9A-F]{2}), /#).compactMap { Int($0.1, radix: 16) }
         // The two deletions have the engine's code.
-        #expect(codes.count == table.matches(of: /static let /).count - 2)
+        #expect(codes.count == table.matches(of: #/static let /#).count - 2)
         #expect(Set(codes).count == codes.count)
         #expect(codes.allSatisfy { $0 >= 0x10 })
     }
