@@ -59,7 +59,7 @@ let package = Package(
     ],
     targets: [
         library("CCurl", pkgConfig: "libcurl", apt: "libcurl4-openssl-dev"),
-        library("CICU", pkgConfig: "icu-uc", apt: "libicu-dev"),
+        .target(name: "CICU", path: "Sources/Platform/C/CICU", linkerSettings: [.linkedLibrary("icuuc")]),
         library("CJemalloc", pkgConfig: "jemalloc", apt: "libjemalloc-dev"),
         library("CLibuv", pkgConfig: "libuv", apt: "libuv1-dev"),
         library("CNghttp2", pkgConfig: "libnghttp2", apt: "libnghttp2-dev"),

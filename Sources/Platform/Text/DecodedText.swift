@@ -23,6 +23,9 @@ package struct DecodedText: Sendable {
         }
     }
 
+    /// No charset has a longer name, and no more of one is repeated in a warning.
+    private static let charsetLengthLimit = 60
+
     /// The input for a parser. Invalid bytes in what was UTF-8 already are left for the parser to repair or refuse.
     package let utf8: [UInt8]
     package let fault: Fault?
@@ -63,7 +66,7 @@ package struct DecodedText: Sendable {
             self.init(utf8: bytes, fault: Self.isUTF8(bytes) ? nil : .notUTF8)
             return
         }
-        let label = String(charset.unicodeScalars.prefix(Int(UCNV_MAX_CONVERTER_NAME_LENGTH)))
+        let label = String(charset.unicodeScalars.prefix(Self.charsetLengthLimit))
         // Only a name from ICU's own table is opened, since ICU would take any other for the name of a file.
         let name = tocsin_icu_charset_name(label).map { String(cString: $0) }
         if name == "UTF-8" {
