@@ -1,5 +1,6 @@
 import Testing
 import TocsinCluster
+import TocsinRecords
 import TocsinReplication
 
 @testable import TocsinMonitoring

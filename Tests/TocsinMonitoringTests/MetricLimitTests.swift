@@ -1,5 +1,6 @@
 import Testing
 import TocsinModel
+import TocsinRecords
 import TocsinReplication
 
 @testable import TocsinMonitoring
@@ -34,12 +35,12 @@ struct MetricLimitTests {
         func addGroup(_ id: String) throws {
             let value = Array((id + String(repeating: "x", count: 1 << 20 - 1024)).utf8)
             let entry = SummaryEntry(
-                tags: TagSet([Point.Tag(key: ArraySlice("id".utf8), value: value[...])]), field: "v",
+                tags: TagSet([(key: ArraySlice("id".utf8), value: value[...])]), field: "v",
                 summary: Summary().wireBytes)
-            let draft = Draft(
-                key: RecordKey(.summaries, .cluster, id), stamp: SummaryEntry.stamp(ofMinute: now),
-                value: entry.wireBytes)
-            try table.add([Record(draft, dot: Dot(Origin(rawValue: 1), 1))])
+            let key = Kinds.summaries.key(
+                MeasurementID(Scope.cluster), SummariesName(minutesSince1970: 0, batch: id, part: 0))
+            try table.add(
+                RecordSet([key.write(entry.wireBytes, at: SummaryEntry.stamp(ofMinute: now))]).rows(Kinds.summaries))
         }
         for number in 0..<32 { try addGroup("\(number)") }
         #expect(#expect(throws: Problem.self) { try addGroup("last") }?.code == "too_much_data")

@@ -3,6 +3,7 @@ import TocsinModel
 import TocsinNghttp2
 
 @testable import TocsinDelivery
+@testable import TocsinProviders
 @testable import TocsinTopics
 
 struct APNsNotificationTests {

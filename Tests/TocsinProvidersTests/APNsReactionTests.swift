@@ -1,6 +1,7 @@
 import Testing
 
 @testable import TocsinDelivery
+@testable import TocsinProviders
 
 struct APNsReactionTests {
     private func reaction(_ status: Int, _ reason: String) -> APNsReaction {

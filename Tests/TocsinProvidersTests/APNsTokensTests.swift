@@ -1,6 +1,8 @@
 import Testing
 import TocsinHTTP2
 
+@testable import TocsinProviders
+
 struct APNsTokensTests {
     /// For each use, the minute at which its token was signed.
     private func signings(_ uses: [(connection: Int, minute: Int)]) -> [Int] {

@@ -1,6 +1,7 @@
 import Testing
 
 @testable import TocsinDelivery
+@testable import TocsinProviders
 
 struct SharedRuleTests {
     @Test func retryAfterIsSecondsOrAFutureDate() {
