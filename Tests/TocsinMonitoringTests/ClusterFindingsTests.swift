@@ -6,7 +6,7 @@ import TocsinReplication
 @testable import TocsinMonitoring
 
 struct ClusterFindingsTests {
-    private let nodes = ["a", "b", "c"].compactMap(NodeName.init)
+    private let nodes = ["a", "b", "c"].compactMap { NodeName($0) }
     private let shortage = NodeFault(subject: "copies", title: "Short", detail: "One disk.")
 
     private func changes(members: Int = 3, down: [Int] = [], answers: [[NodeFault]], open: [String]) -> [String] {
