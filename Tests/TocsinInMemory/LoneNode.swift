@@ -7,6 +7,7 @@ import TocsinModel
 import TocsinPaging
 import TocsinRecords
 import TocsinReplication
+import TocsinStore
 import TocsinTopics
 
 /// One node in memory under a hand-turned clock, for tests of the domain's rules. Its `DomainNode`'s parts are its own.
