@@ -6,7 +6,9 @@ import TocsinModel
 import TocsinReplication
 
 @testable import TocsinAccounts
+@testable import TocsinPaging
 @testable import TocsinRecords
+@testable import TocsinTopics
 
 @CoreActor
 struct RecordTests {

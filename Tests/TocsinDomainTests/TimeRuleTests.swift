@@ -4,7 +4,10 @@ import TocsinInMemory
 import TocsinModel
 
 @testable import TocsinAccounts
+@testable import TocsinDelivery
+@testable import TocsinFeed
 @testable import TocsinMonitoring
+@testable import TocsinPaging
 @testable import TocsinRecords
 @testable import TocsinTopics
 
