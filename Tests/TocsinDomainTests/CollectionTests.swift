@@ -1,6 +1,7 @@
 import Testing
-import TocsinCollections
 import TocsinReplication
+
+@testable import TocsinCollections
 
 struct CollectionTests {
     @Test func aCacheKeepsWhatIsInUseWithinItsLimit() {

@@ -1,6 +1,8 @@
 import Testing
 import TocsinReplication
 
+@testable import TocsinFeed
+
 struct CursorPartTests {
     private func heads(origins: Range<Int64>, using random: inout SeededGenerator) -> Heads {
         Heads(origins.map { Dot(Origin(rawValue: $0 &* 0x1234_5678_9ABC_DEF1), .random(in: 0...3, using: &random)) })

@@ -1,4 +1,5 @@
 import Testing
+import TocsinLog
 import TocsinModel
 import TocsinReplication
 
@@ -26,16 +27,14 @@ struct IdentifierTests {
     @Test func aTopicsVersionRisesWithEachOfItsRecordsInEitherOrder() throws {
         let user = UserID(name: try Name("ops", of: "user"), generation: 0)
         let id = TopicID(owner: user, name: try Name("alerts", of: "topic"), generation: 0)
-        func record(_ key: RecordKey, time: Int64, _ value: [UInt8]) -> Record {
-            Record(Draft(key: key, stamp: Stamp(time: time), value: value), dot: Dot(Origin(rawValue: -time), 1))
+        func version(_ writes: RecordWrite...) throws -> UInt128 {
+            let records = writes.map { Record($0.draft, dot: Dot(Origin(rawValue: -$0.stamp.time), 1)) }
+            let decoder = RowDecoder(logger: Logger(level: .error, format: .text) { _ in })
+            return try #require(TopicState(id, from: RecordSet(records, decoder: decoder))).version
         }
-        func version(_ records: Record...) throws -> UInt128 {
-            try #require(TopicState(id, from: records)).version
-        }
-        let made = record(RecordKey(.topic, id.scope), time: 1, Array("alerts".utf8))
-        let early = record(RecordKey(.retention, id.scope), time: 2, try Retention(seconds: 5).wireBytes)
-        let late = record(
-            RecordKey(.subscription, id.scope), time: 3, Switch(isOn: false, since: .zero).wireBytes)
+        let made = Kinds.topic.key(id).write("alerts", at: Stamp(time: 1))
+        let early = Kinds.retention.key(id).write(try Retention(seconds: 5), at: Stamp(time: 2))
+        let late = Kinds.ownerSubscription.key(id).write(Switch(isOn: false, since: .zero), at: Stamp(time: 3))
         #expect(try version(made) < version(made, early) && version(made, early) < version(made, early, late))
         #expect(try version(made, late) < version(made, late, early))
     }

@@ -1,5 +1,6 @@
 import Testing
-import TocsinCollections
+
+@testable import TocsinCollections
 
 struct RateLimiterTests {
     @Test func aBurstIsLetThroughAndThenOneForEachInterval() {

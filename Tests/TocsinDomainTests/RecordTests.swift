@@ -41,7 +41,7 @@ struct RecordTests {
         let bob = try await node.user("bob")
         let topic = try await node.publish(MessageDraft(), to: "ops", as: ann).topic.id.description
         func status(_ operation: () async throws -> Void) async -> Int? {
-            await #expect(throws: Problem.self, performing: operation)?.status
+            await #expect(throws: Problem.self) { try await operation() }?.status
         }
         #expect(await status { try await node.publish(MessageDraft(), to: topic, as: bob) } == 404)
         _ = try await node.members.grant(.reader, to: "bob", in: topic, by: ann, copies: CopyCount())
