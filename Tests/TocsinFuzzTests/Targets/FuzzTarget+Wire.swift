@@ -3,6 +3,7 @@ import TocsinStore
 import TocsinTopics
 
 @testable import TocsinCluster
+@testable import TocsinFeed
 @testable import TocsinReplication
 
 extension FuzzTarget {
@@ -25,7 +26,7 @@ extension FuzzTarget {
     static let cursors = FuzzTarget(
         name: "cursors",
         seeds: [nil, baseline].map {
-            CursorPart(Place(heads: heads(2..<9), excused: heads(0..<3)), against: $0).wireBytes
+            CursorPart(SourcePosition(heads: heads(2..<9), excused: heads(0..<3)), against: $0).wireBytes
         }
     ) { input in
         if let bytes = Base64.decodeURL(input.text) {
