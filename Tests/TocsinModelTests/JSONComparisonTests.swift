@@ -128,7 +128,7 @@ struct JSONComparisonTests {
         }
     }
 
-    @Test func numbersAreReadAsFoundationReadsThem() {
+    @Test func numbersAreReadAsFoundationReadsThem() throws {
         var samples = Samples(random: RepeatableGenerator(state: 5))
         for _ in 0..<1000 {
             let whole = samples.pick("0", "1", "25", "255", "256", "1000", "2147483648", "123456789012")
@@ -138,8 +138,14 @@ struct JSONComparisonTests {
             expectSameReading(Int64.self, of: number)
             expectSameReading(Int32.self, of: number)
             expectSameReading(UInt8.self, of: number)
-            expectSameReading(Double.self, of: number)
-            expectSameReading(Float.self, of: number)
+            if Double(number) == 0 {
+                // Foundation refuses a zero that has an exponent, such as 0e1, although it is valid.
+                #expect(try JSON.decode(Double.self, from: Array(number.utf8)) == 0)
+                #expect(try JSON.decode(Float.self, from: Array(number.utf8)) == 0)
+            } else {
+                expectSameReading(Double.self, of: number)
+                expectSameReading(Float.self, of: number)
+            }
         }
     }
 
