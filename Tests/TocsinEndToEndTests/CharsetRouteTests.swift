@@ -23,15 +23,16 @@ struct CharsetRouteTests {
                 "/hooks/apprise/alerts": #"{"message": "Größe"}"#,
             ]
             for (path, body) in bodies {
+                // The texts differ, since a hook takes the same text twice for a retry.
                 let replies = [
                     try await alice.send("POST", path, headers: declared, body: latin1(body)),
-                    try await alice.send("POST", path, body: utf16(body)),
+                    try await alice.send("POST", path, body: utf16(body.replacing("Größe", with: "Maß"))),
                     try await alice.send("POST", path, body: latin1(body)),
                 ]
                 #expect(
                     replies.map { $0.headers["Tocsin-Warning"]?.contains("not UTF-8") } == [nil, nil, true], "\(path)")
             }
-            #expect(try await alice.bodies() == bodies.flatMap { _ in ["Größe", "Größe", "Gr\u{FFFD}\u{FFFD}e"] })
+            #expect(try await alice.bodies() == bodies.flatMap { _ in ["Größe", "Maß", "Gr\u{FFFD}\u{FFFD}e"] })
 
             for body in [utf16("größe v=1\r\n"), Array("\u{FEFF}# a comment\r\na v=1".utf8)] {
                 try await alice.send("POST", "/write", body: body).requireSuccess()
