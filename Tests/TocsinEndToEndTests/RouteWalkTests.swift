@@ -1,5 +1,4 @@
 import Testing
-import TocsinAPI
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinHarness
@@ -7,6 +6,7 @@ import TocsinLog
 import TocsinModel
 import TocsinSettings
 
+@testable import TocsinAPI
 @testable import tocsin
 
 /// Sends every route each kind of caller that it must refuse, and then one that it must serve.
@@ -17,7 +17,8 @@ struct RouteWalkTests {
             let node = try Server(
                 settings: ServerSettings(arguments: ["--data", rig.newPath()], environment: [:]),
                 logger: Logger(level: .error, format: .text) { _ in })
-            let untested = Set(node.api.routeSignatures).symmetricDifference(RouteCase.all.map(\.signature))
+            let served = Set(node.api.router.all.map(\.signature))
+            let untested = served.symmetricDifference(RouteCase.all.map(\.signature))
             #expect(untested == [], "Each route needs a line in RouteCase.all.")
 
             var cast = try await Cast(rig)

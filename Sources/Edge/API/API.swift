@@ -24,7 +24,7 @@ package final class API {
     private let minimumCopies: Int
     private let logger: Logger
     private let gate: Gate
-    private let router: Router
+    let router: Router
     private let readTurns = ReadTurns()
     private let proxies: TrustedProxies
     private nonisolated let crossOrigin: CrossOriginPolicy
@@ -44,9 +44,6 @@ package final class API {
         router = Router(routes)
         for route in router.all { route.meter = telemetry.meter(forRoute: route.signature) }
     }
-
-    /// The method and path of every route, with `{}` for each parameter.
-    package var routeSignatures: [String] { router.all.map(\.signature) }
 
     package func respond(to received: HTTPRequest) async -> HTTPResponse {
         let http = proxies.original(of: received)
