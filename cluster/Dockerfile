@@ -9,7 +9,7 @@ FROM debian:bookworm-slim
 # The user is made first, so that its number is known to volumes and to Kubernetes.
 RUN --mount=from=build,source=/source/.build/package,target=/package \
     useradd --uid 7700 --user-group --home-dir /var/lib/tocsin --shell /usr/sbin/nologin tocsin \
-    && apt-get update && apt-get install -y --no-install-recommends curl /package/tocsin_*.deb \
+    && apt-get update && apt-get install -y --no-install-recommends curl tzdata /package/tocsin_*.deb \
     && rm -rf /var/lib/apt/lists/* \
     && install -d -o tocsin -g tocsin -m 700 /var/lib/tocsin
 USER 7700:7700

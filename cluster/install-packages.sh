@@ -4,7 +4,7 @@ set -euo pipefail
 
 readonly build_packages=(
     curl libcurl4-openssl-dev libicu-dev libjemalloc-dev libnghttp2-dev libsodium-dev libsqlite3-dev libssl-dev
-    libutf8proc-dev libuv1-dev libyaml-dev pkg-config util-linux zlib1g-dev
+    libutf8proc-dev libuv1-dev libyaml-dev pkg-config tzdata util-linux zlib1g-dev
 )
 readonly test_packages=(
     chromium git haproxy influxdb jq nginx node-typescript prometheus prometheus-alertmanager python3-venv shellcheck

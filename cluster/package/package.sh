@@ -26,7 +26,7 @@ libraries() (
 make_tarball() {
     "$here/install.sh" "$binary" "$work/$name"
     depends=$(libraries)
-    echo "${depends//, /$'\n'}" >"$work/$name/share/doc/tocsin/LIBRARIES"
+    printf '%s\n' "${depends//, /$'\n'}" tzdata >"$work/$name/share/doc/tocsin/LIBRARIES"
     tar -C "$work" --owner=0 --group=0 --sort=name -czf "$output/$name-linux-$(uname -m).tar.gz" "$name"
 }
 

@@ -1,6 +1,6 @@
 /// A day of the Gregorian calendar, from the year 0 on.
 package struct CivilDate {
-    var year: Int64
+    package var year: Int64
     package var month: Int64
     package var day: Int64
 
@@ -23,6 +23,11 @@ package struct CivilDate {
 
 extension CivilDate {
     package init(daysSince1970 days: Int64) { self.init(daysSinceYearZero: days + 719_528) }
+
+    /// The first day of a month. Month 13 is the next year's January.
+    package static func daysSince1970(year: Int64, month: Int64) -> Int64 {
+        CivilDate(year: year, month: month, day: 1).daysSinceYearZero - 719_528
+    }
 
     init(daysSinceYearZero days: Int64) {
         // 400 years have 146,097 days. Both estimates are at or just above the truth.

@@ -1,17 +1,16 @@
-import FoundationEssentials
-import FoundationInternationalization
 import TocsinCollections
 import TocsinEventLoop
 import TocsinModel
 import TocsinRecords
 import TocsinReplication
+import TocsinTimeZones
 import TocsinUnicode
 
 /// Quiet hours that have been checked.
 struct QuietPeriod {
     private let start: Int
     private let end: Int
-    private let zone: TimeZone
+    private let zone: HostTimeZone
 
     init(_ hours: QuietHours) throws(Problem) {
         guard let start = Self.minute(hours.start), let end = Self.minute(hours.end) else {
@@ -22,13 +21,13 @@ struct QuietPeriod {
         }
         self.start = start
         self.end = end
-        zone = try TimeZone(field: hours.timeZone)
+        zone = try HostTimeZone(stored: hours.timeZone)
     }
 
     /// By the local clock, so the stretch follows daylight saving time. Its end is not in it.
     func contains(_ time: UnixMilliseconds) -> Bool {
-        let offset = zone.secondsFromGMT(for: Date(timeIntervalSince1970: Double(time / 1000)))
-        let minute = ((Int(time / 1000) + offset) / 60 % 1440 + 1440) % 1440
+        let seconds = time / 1000
+        let minute = (Int(seconds + zone.offset(at: seconds)) / 60 % 1440 + 1440) % 1440
         return start < end ? (start..<end).contains(minute) : minute >= start || minute < end
     }
 
@@ -62,7 +61,12 @@ package final class QuietTimes {
 
     /// Nil ends them.
     package func set(_ hours: QuietHours?, for account: AccountAccess, copies: CopyCount) async throws(Problem) {
-        if let hours { _ = try QuietPeriod(hours) }
+        var hours = hours
+        if let given = hours {
+            let zone = try HostTimeZone(field: given.timeZone)
+            _ = try QuietPeriod(given)
+            hours?.timeZone = zone.name
+        }
         let write = Kinds.quietHours.key(account.user).write(hours, at: records.nextStamp())
         try await records.write([write], by: account.author, copies: copies)
     }

@@ -4,6 +4,7 @@ import TocsinEventLoop
 import TocsinModel
 import TocsinRecords
 import TocsinReplication
+import TocsinTimeZones
 import TocsinTopics
 
 /// Keeps heartbeat checks and takes their pings, at whichever nodes hold them.
@@ -31,6 +32,8 @@ package final class Checks {
         _ settings: CheckSettings, named name: String, in reference: String, by caller: Caller, copies: CopyCount
     ) async throws(Problem) {
         let topic = try await topics.find(reference, for: caller, toDo: .manage).id
+        var settings = settings
+        if settings.cron != nil, let zone = settings.timeZone { settings.timeZone = try HostTimeZone(field: zone).name }
         let schedule = try Schedule(settings)
         guard schedule.due(after: records.time) != nil else {
             throw .invalid("field", "\"cron\" names a day that never comes.")

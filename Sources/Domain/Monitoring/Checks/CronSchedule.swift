@@ -1,8 +1,6 @@
-import FoundationEssentials
-import FoundationInternationalization
-import TocsinAccounts
 import TocsinModel
 import TocsinReplication
+import TocsinTimeZones
 import TocsinUnicode
 
 /// A crontab's five fields in a time zone, with the meaning that Debian's cron gives them.
@@ -38,7 +36,7 @@ struct CronSchedule: Sendable {
     private let takesEitherDay: Bool
     /// A job at a fixed time runs once on the days when the clocks change. Others go by what the clock shows.
     private let isAtFixedTime: Bool
-    private let zone: TimeZone
+    private let zone: HostTimeZone
 
     init(_ text: String, timeZone: String?) throws(Problem) {
         let lowered = text.utf8.count <= Self.byteLimit ? text.withoutOuterSpaces.lowercased() : ""
@@ -59,13 +57,13 @@ struct CronSchedule: Sendable {
         weekdays = Set(values[4].map { $0 % 7 })
         takesEitherDay = parts[2].first != "*" && parts[4].first != "*"
         isAtFixedTime = parts[0].first != "*" && parts[1].first != "*"
-        zone = try TimeZone(field: timeZone ?? "UTC")
+        zone = try HostTimeZone(stored: timeZone ?? "UTC")
     }
 
     /// Nil for a day that never comes, such as 30 February.
     func next(after time: UnixMilliseconds) -> UnixMilliseconds? {
         let after = min(max(time / 1000, 0), Int64(UInt32.max) * 16)
-        let today = (after + offset(at: after)) / Self.day
+        let today = (after + zone.offset(at: after)) / Self.day
         for day in today..<today + Self.searchDays where runs(on: day) {
             if let next = instants(on: day).filter({ $0 > after }).min() { return next * 1000 }
         }
@@ -84,21 +82,17 @@ struct CronSchedule: Sendable {
         let readings = hours.flatMap { hour in minutes.map { day * Self.day + hour * 3600 + $0 * 60 } }
         var early = (day - 1) * Self.day
         var change = (day + 2) * Self.day
-        let before = offset(at: early)
-        let after = offset(at: change)
+        let before = zone.offset(at: early)
+        let after = zone.offset(at: change)
         guard before != after else { return readings.map { $0 - before } }
         while change - early > 1 {
             let middle = (early + change) / 2
-            if offset(at: middle) == before { early = middle } else { change = middle }
+            if zone.offset(at: middle) == before { early = middle } else { change = middle }
         }
         return readings.flatMap { reading in
             let shown = [reading - before].filter { $0 < change } + [reading - after].filter { $0 >= change }
             return isAtFixedTime ? [shown.first ?? change] : shown
         }
-    }
-
-    private func offset(at seconds: Int64) -> Int64 {
-        Int64(zone.secondsFromGMT(for: Date(timeIntervalSince1970: Double(seconds))))
     }
 
     private static func values(in text: Substring, of field: Field) throws(Problem) -> [Int64] {
