@@ -47,7 +47,8 @@ start_nodes() {
     for index in 0 1 2; do join+="${join:+,}127.0.0.1:$((ports[index] + 1))"; done
     for index in 0 1 2; do
         # A session of its own keeps Ctrl-C from a node, so it gets one signal, from here or at this script's death.
-        env -u TOCSIN_CLUSTER_SECRET -u TOCSIN_ADMIN_TOKEN \
+        env -u TOCSIN_CLUSTER_SECRET -u TOCSIN_ADMIN_TOKEN -u TOCSIN_METRICS_TOKEN \
+            TOCSIN_METRICS_TOKEN_FILE="$folder/metrics-token" \
             TOCSIN_CLUSTER_SECRET_FILE="$folder/cluster-secret" TOCSIN_ADMIN_TOKEN_FILE="$folder/admin-token" \
             setsid setpriv --pdeathsig TERM "$binary" serve --node "node$((index + 1))" \
             --data "$folder/node$((index + 1))" --listen "127.0.0.1:${ports[index]}" \
@@ -151,6 +152,7 @@ flock --nonblock 9 || fail "a cluster is already running in $folder"
 choose_ports
 make_secret cluster-secret 32
 make_secret admin-token 32
+make_secret metrics-token 32
 make_secret password 10
 
 trap stop_nodes EXIT

@@ -87,7 +87,7 @@ def before_call(context, case, kwargs):
     if name not in worlds or count % 40 == 0:
         worlds[name] = World()
     world = worlds[name]
-    is_operators = definition["security"] == [{"operator": []}]
+    is_operators = {"operator": []} in definition["security"]
     token = OPERATOR if is_operators else world.sender["token"] if path == "/message" else world.token
     case.headers = {**(case.headers or {}), "Authorization": f"Bearer {token}"}
     case.query = {key: value for key, value in (case.query or {}).items() if key not in ("token", "auth")}

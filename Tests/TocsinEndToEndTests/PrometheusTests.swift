@@ -19,13 +19,17 @@ struct PrometheusTests {
         let unused = try PortLease()
         try await Rig.run(nodes: 2, arguments: ["--influx-url", "http://\(unused.address)/write?db=a"]) { rig in
             try await rig.user().perform("POST /alerts disk full")
-            let page = try await rig.nodes[0].client().send("GET /metrics").text
+            try await rig.nodes[0].client().expectRefusal(401, "GET /metrics")
+            let page = try await rig.admin.send("GET /metrics").text
+            let folder = rig.newPath()
+            try FileManager.default.copyItem(atPath: Rig.path("cluster/prometheus"), toPath: folder)
+            try Data("secret".utf8).write(to: URL(filePath: folder + "/metrics-token"))
             for command in [
                 "check metrics <\(try rig.file(holding: page.utf8))", "check config prometheus.yml",
                 "test rules alerts-test.yml",
             ] {
                 let (exit, output) = try await rig.execute(
-                    "sh", ["-c", #"cd "$0" && promtool \#(command)"#, Rig.path("cluster/prometheus")])
+                    "sh", ["-c", #"cd "$0" && promtool \#(command)"#, folder])
                 #expect(exit == .code(0), "\(command): \(output)")
             }
             for file in ["prometheus/alerts.yml", "grafana/dashboard.json"] {
@@ -46,7 +50,9 @@ struct PrometheusTests {
             node.environment["TOCSIN_METRICS_TOKEN"] = "for-prometheus"
             try await rig.cluster.start()
             let alice = try await rig.user()
-            #expect(try await alice.send("GET /metrics").status == 401)
+            try await alice.expectRefusal(403, "GET /metrics")
+            try await node.client(token: "for-prometheus").expectRefusal(401, "GET /api/v1/cluster")
+            try await rig.admin.perform("GET /metrics")
             for text in ["one", "two", "three"] { try await alice.perform("POST /alerts \(text)") }
             let config = """
                 scrape_configs:

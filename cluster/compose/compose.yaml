@@ -17,6 +17,7 @@ x-node: &node
 x-settings: &settings
   TOCSIN_CLUSTER_SECRET: ${TOCSIN_CLUSTER_SECRET:?Put it in .env beside this file}
   TOCSIN_ADMIN_TOKEN: ${TOCSIN_ADMIN_TOKEN:?Put it in .env beside this file}
+  # For Prometheus, put TOCSIN_METRICS_TOKEN in .env too. Without it, only the operator's token reads /metrics.
   TOCSIN_JOIN: node1,node2,node3
   TOCSIN_DRAIN: 2s
   # The nodes share this machine's cores.

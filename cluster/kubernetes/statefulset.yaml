@@ -53,7 +53,7 @@ spec:
             - name: peers
               containerPort: 7701
           envFrom:
-            # It holds the cluster secret and the operator's token, and may hold any other setting.
+            # It holds the cluster secret, the operator's token and the token for /metrics, and may hold any other setting.
             - secretRef:
                 name: tocsin
           env:

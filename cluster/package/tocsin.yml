@@ -34,5 +34,8 @@ data: /var/lib/tocsin
 #push-allow: [hooks.internal:8080]
 #push-contact: mailto:ops@example.com
 
+# The token with which Prometheus reads /metrics. Without it, only the operator's token does.
+#metrics-token-file: /etc/tocsin/metrics-token
+
 # Where the cluster reports its own troubles, as USER/TOPIC.
 #operator-topic: ops/cluster

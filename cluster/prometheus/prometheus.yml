@@ -5,7 +5,8 @@ global:
 rule_files: [alerts.yml]
 scrape_configs:
   - job_name: tocsin
-    # With TOCSIN_METRICS_TOKEN set on the nodes:
-    # authorization: {credentials_file: /etc/prometheus/tocsin-token}
+    # This file, beside the one you are reading, holds the nodes' TOCSIN_METRICS_TOKEN.
+    # For `make run`, copy it from .local-cluster.
+    authorization: {credentials_file: metrics-token}
     static_configs:
       - targets: ["127.0.0.1:7700", "127.0.0.1:7710", "127.0.0.1:7720"]

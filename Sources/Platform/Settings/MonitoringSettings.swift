@@ -30,7 +30,9 @@ package struct MonitoringSettings: Sendable {
                 secret: "heartbeat-url", "An outside monitor's URL, which each node gets every 30 s",
                 \.monitoring.heartbeatURL
             ) { _ = try webURL($0) },
-            Setting(secret: "metrics-token", "The bearer token that /metrics then needs", \.monitoring.metricsToken),
+            Setting(
+                secret: "metrics-token", "A bearer token that reads /metrics and nothing else",
+                \.monitoring.metricsToken),
         ]
     }
 

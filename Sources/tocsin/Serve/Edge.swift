@@ -31,10 +31,12 @@ struct Edge {
         let singleSignOn = OIDCRoutes(
             settings: settings.oidc, provider: provider, records: domain.records, users: domain.users,
             authenticator: domain.authenticator, client: client, baseURL: baseURL)
+        let gate = Gate(authenticator: domain.authenticator, provider: provider)
         return API(
-            routes: accountRoutes + messageRoutes + monitoringRoutes + singleSignOn.routes + WebAppRoutes().routes
+            routes: accountRoutes + messageRoutes + monitoringRoutes(gate: gate) + singleSignOn.routes
+                + WebAppRoutes().routes
                 + OpenAPIRoutes().routes + otherDialects,
-            gate: Gate(authenticator: domain.authenticator, provider: provider), node: node,
+            gate: gate, node: node,
             operatorTokens: domain.operatorTokens, telemetry: monitoring.telemetry, settings: settings, logger: logger)
     }
 
@@ -75,13 +77,14 @@ struct Edge {
         return groups.flatMap(\.self)
     }
 
-    private var monitoringRoutes: [Route] {
+    private func monitoringRoutes(gate: Gate) -> [Route] {
         let groups = [
             CheckRoutes(checks: monitoring.checks, baseURL: baseURL).routes,
             SeriesRoutes(records: domain.records, reader: monitoring.series, rules: monitoring.rules).routes,
             InfluxRoutes(intake: monitoring.intake).routes,
             PrometheusRoutes(
-                token: settings.monitoring.metricsToken, metrics: monitoring.metrics, streams: streams, push: push
+                token: settings.monitoring.metricsToken, gate: gate, metrics: monitoring.metrics, streams: streams,
+                push: push
             ).routes,
         ]
         return groups.flatMap(\.self)

@@ -43,7 +43,7 @@ struct RouteCase {
         cases(
             .nothing, "GET /", "GET /app", "GET /app/{file}", "GET /app/{folder}/{file}", "GET /healthz", "GET /readyz",
             "GET /v1/health", "GET ~/openapi.json", "POST ~/login", "POST /v1/ack/{ticket}",
-            "GET ~/oidc", "GET ~/oidc/login", "GET ~/oidc/callback", "POST ~/oidc/token", "GET /metrics", "GET /ping",
+            "GET ~/oidc", "GET ~/oidc/login", "GET ~/oidc/callback", "POST ~/oidc/token", "GET /ping",
             "GET /ping/{ticket}", "POST /ping/{ticket}", "PUT /ping/{ticket}", "GET /ping/{ticket}/{signal}",
             "POST /ping/{ticket}/{signal}", "PUT /ping/{ticket}/{signal}"),
         cases(
@@ -51,7 +51,7 @@ struct RouteCase {
             #"PATCH ~/users/{user} {"disabled": false}"#, "DELETE ~/users/{user}", "GET ~/users/{user}/tokens",
             "POST ~/users/{user}/tokens", "DELETE ~/users/{user}/tokens/{token}", "GET ~/users/{user}/devices",
             "POST ~/users/{user}/devices/{device}/test", "POST ~/checkup", "GET ~/cluster",
-            "GET ~/cluster/topics/{topic}"),
+            "GET ~/cluster/topics/{topic}", "GET /metrics"),
         cases(.operator, status: 404, "DELETE ~/cluster/nodes/{node}"),
         cases(.operator, status: 400, "POST ~/cluster/partitions/{number}/export"),
         cases(.signedIn, "GET ~/me", "POST ~/logout", "GET ~/push/web-key"),
