@@ -5,7 +5,7 @@ metadata:
 spec:
   serviceName: tocsin-peers
   replicas: 3
-  # The first node waits for a peer, so they must start together. Updates still go one at a time.
+  # A new cluster waits for all three nodes, so they must start together. Updates still go one at a time.
   podManagementPolicy: Parallel
   # Lets a restarted node catch up before the next one stops.
   minReadySeconds: 15
@@ -69,7 +69,8 @@ spec:
             - name: TOCSIN_ADVERTISE
               value: $(TOCSIN_NODE).tocsin-peers
             - name: TOCSIN_JOIN
-              value: tocsin-peers
+              # The service's own name omits a pod that is down, and empty pods would take themselves for a new cluster.
+              value: tocsin-0.tocsin-peers,tocsin-1.tocsin-peers,tocsin-2.tocsin-peers
             - name: TOCSIN_DRAIN
               value: 10s
             # The default counts the machine's cores, and not the pod's share.

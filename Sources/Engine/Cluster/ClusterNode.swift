@@ -23,6 +23,8 @@ package final class ClusterNode {
     package let release: String
     /// The node still serves, and asks balancers for no more requests.
     package var isDraining = false
+    /// The database is damaged, and no peer can refill it. The node serves what it can still read, and is not ready.
+    package var isDamaged = false
 
     private(set) var replica: Replica
     let searches: SearchQueue
@@ -194,8 +196,8 @@ package final class ClusterNode {
             remoteCalls.abandon(callsTo: peer)
         case .refused(let peer):
             handle(.connectionRefused(peer))
-        case .seedsTried(let isAlone):
-            handle(.seedsTried(isAlone: isAlone))
+        case .seedsTried(let isAlone, let founders):
+            handle(.seedsTried(isAlone: isAlone, founders: founders))
         case .congestionChanged(let peer, let isCongested):
             handle(.congestionChanged(peer, isCongested: isCongested))
         case .frameArrived(.message(let message), let peer):

@@ -9,8 +9,8 @@ package enum PeerEvent {
     case frameArrived(PeerFrame, from: NodeName)
     /// The node's port refused a connection, so its process is not running.
     case refused(NodeName)
-    /// Every address to join has answered or failed. `isAlone` when they all lead to this node, or there are none.
-    case seedsTried(isAlone: Bool)
+    /// See `ReplicaEvent.seedsTried`.
+    case seedsTried(isAlone: Bool, founders: [NodeName]? = [])
     /// A peer is linked to another running node that has this node's name.
     case nameTaken(peer: HostPort)
 }

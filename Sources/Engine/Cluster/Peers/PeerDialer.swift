@@ -23,6 +23,10 @@ final class PeerDialer {
         case met(NodeName)
         case refused
         case failed
+        /// The name has addresses of both IP versions, and its nodes listen only on the other one.
+        case otherVersion
+
+        var node: NodeName? { if case .met(let node) = self { node } else { nil } }
     }
 
     private struct Schedule {
@@ -32,8 +36,9 @@ final class PeerDialer {
     }
 
     var onRefusal: (NodeName) -> Void = { _ in }
-    /// Called when each address to join has been tried, and again if they later all prove to be this node's own.
-    var onSeedsTried: (_ isAlone: Bool) -> Void = { _ in }
+    /// Called when each address to join has been tried, and again when the outcome changes. `answered` has the nodes at
+    /// those addresses, and is nil unless every one has answered.
+    var onSeedsTried: (_ isAlone: Bool, _ answered: [NodeName]?) -> Void = { _, _ in }
 
     private let name: NodeName
     private let links: PeerLinks
@@ -43,7 +48,7 @@ final class PeerDialer {
     /// Who last answered at each numeric address.
     private var nodesByAddress: [HostPort: NodeName] = [:]
     private var triedSeeds: [HostPort: [Outcome]] = [:]
-    private var reportedAlone: Bool?
+    private var reported: (isAlone: Bool, answered: [NodeName]?)?
     private var isStopped = false
     private var lookupLog = RepeatFilter()
 
@@ -97,7 +102,9 @@ final class PeerDialer {
             for attempt in numeric.map({ address in Task { await dial(numeric: address) } }) {
                 outcomes.append(await attempt.value)
             }
-            return outcomes
+            let isVersion6 = numeric.map { $0.host.contains(":") }
+            let versionsInUse = Set(zip(isVersion6, outcomes).filter { $1.node != nil }.map(\.0))
+            return zip(isVersion6, outcomes).map { versionsInUse == [!$0] ? .otherVersion : $1 }
         } catch {
             if lookupLog.admits(address.host) { logger.warning("Cannot look up a peer", ["cause": error]) }
             return [.failed]
@@ -145,13 +152,16 @@ final class PeerDialer {
 
     private func reportSeeds() {
         guard triedSeeds.count == seeds.count else { return }
+        let outcomes = triedSeeds.values.flatMap(\.self)
+        let hasEveryAnswer = !outcomes.contains { $0 == .refused || $0 == .failed }
+        let answered = hasEveryAnswer ? Set(outcomes.compactMap(\.node)).sorted() : nil
         // A name such as localhost may have a second address, on which nothing listens.
         let isAlone = triedSeeds.allSatisfy { seed, outcomes in
             outcomes.contains(.met(name))
-                && outcomes.allSatisfy { $0 == .met(name) || ($0 == .refused && seed.isLoopback) }
+                && outcomes.allSatisfy { $0 == .met(name) || ($0.node == nil && $0 != .failed && seed.isLoopback) }
         }
-        guard isAlone != reportedAlone else { return }
-        reportedAlone = isAlone
-        onSeedsTried(isAlone)
+        if let reported, reported.isAlone == isAlone, reported.answered == answered { return }
+        reported = (isAlone, answered)
+        onSeedsTried(isAlone, answered)
     }
 }

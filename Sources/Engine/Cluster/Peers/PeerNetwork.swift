@@ -8,6 +8,8 @@ package struct PeerSettings: Sendable {
     package var secret: String
     package var listen: HostPort
     package var seeds: [HostPort]
+    /// The node knows that its cluster exists, so it never starts a new one, even if every node has lost its data.
+    package var hasHadPeers = false
     /// Connections that have yet to say who they are. A further one pushes out the oldest.
     let unidentifiedLimit: Int
 
@@ -25,6 +27,7 @@ package final class PeerNetwork: PeerTransport {
     private let links: PeerLinks
     private let dialer: PeerDialer
     private let listener: TCPListener
+    private let hasHadPeers: Bool
 
     package init(_ settings: PeerSettings, name: NodeName, incarnation: UInt64, logger: Logger) throws {
         let tls = try PeerTLSContext(secret: settings.secret)
@@ -33,6 +36,7 @@ package final class PeerNetwork: PeerTransport {
             unidentifiedLimit: settings.unidentifiedLimit,
             tls: tls, logger: logger)
         self.links = links
+        hasHadPeers = settings.hasHadPeers
         dialer = PeerDialer(name: name, seeds: settings.seeds, links: links, logger: logger)
         listener = try TCPListener(loop: CoreActor.loop, address: settings.listen) {
             links.adopt($0, isOutgoing: false)
@@ -45,7 +49,9 @@ package final class PeerNetwork: PeerTransport {
             if case .closed(let peer) = event { dialer.linkClosed(to: peer) }
         }
         dialer.onRefusal = { onEvent(.refused($0)) }
-        dialer.onSeedsTried = { onEvent(.seedsTried(isAlone: $0)) }
+        dialer.onSeedsTried = { [hasHadPeers] isAlone, answered in
+            onEvent(.seedsTried(isAlone: isAlone, founders: hasHadPeers ? nil : answered))
+        }
     }
 
     package func link(to peer: NodeName) -> (any PeerLink)? { links.connection(to: peer) }

@@ -89,7 +89,9 @@ extension Replica {
         if hasWholeSource || self[partition].holding.isWhole { return true }
         // Nobody in reach has the partition. It is new only if no member is out of reach.
         guard roster.names.allSatisfy({ hasReported($0) && isUp($0) }) else { return false }
-        return partition != .directory || joining.isAlone || links.contains(where: \.hasReported)
+        guard partition == .directory, !joining.isAlone else { return true }
+        guard let founders = joining.founders, links.contains(where: \.hasReported) else { return false }
+        return founders.allSatisfy { hasReported($0) && isUp($0) }
     }
 
     /// Forgets what is in memory about a partition, and has the store delete its records soon.

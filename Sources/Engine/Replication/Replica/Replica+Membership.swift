@@ -3,6 +3,8 @@ struct Joining: Sendable {
     var hasTriedSeeds = false
     /// There is nobody to join, so an empty directory is the cluster's.
     var isAlone = false
+    /// The nodes that must be in reach, and have no directory, for the cluster to be new. Nil while it cannot be.
+    var founders: [NodeName]?
     /// Every member has reported, refused, or had its time to do so.
     var hasMetMembers = false
     var enrolledAt: Duration?
@@ -17,7 +19,8 @@ extension Replica {
         return Draft(key: Roster.removalKey(member), stamp: nextStamp(above: enrolment.joinedAt, at: now))
     }
 
-    mutating func seedsTried(isAlone: Bool) {
+    mutating func seedsTried(isAlone: Bool, founders: [NodeName]?) {
+        joining.founders = founders
         joining.hasTriedSeeds = true
         joining.isAlone = isAlone
         reviewEverything()

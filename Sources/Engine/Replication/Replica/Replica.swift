@@ -64,7 +64,7 @@ package struct Replica: ~Copyable, Sendable {
     package mutating func handle(_ event: ReplicaEvent, at now: Moment) {
         switch event {
         case .ticked: tick(at: now)
-        case .seedsTried(let isAlone): seedsTried(isAlone: isAlone)
+        case .seedsTried(let isAlone, let founders): seedsTried(isAlone: isAlone, founders: founders)
         case .linkOpened(let peer): openLink(to: peer, at: now)
         case .linkClosed(let peer): closeLink(to: peer)
         case .connectionRefused(let peer): liveness.connectionRefused(by: peer)

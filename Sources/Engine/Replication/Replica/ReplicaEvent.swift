@@ -2,7 +2,10 @@ package enum ReplicaEvent: Equatable, Sendable {
     /// Due every `ReplicaLimits.tickInterval`.
     case ticked
     /// Every address to join has answered or failed. `isAlone` when they all lead to this node, or there are none.
-    case seedsTried(isAlone: Bool)
+    ///
+    /// An empty node starts a new cluster only together with all of `founders`. Nil forbids it, since a node that is
+    /// out of reach may have the cluster's data.
+    case seedsTried(isAlone: Bool, founders: [NodeName]? = [])
     case linkOpened(NodeName)
     case linkClosed(NodeName)
     case connectionRefused(NodeName)
