@@ -82,6 +82,7 @@ struct CheckTests {
             let bodies = [
                 "{}", #"{"periodSeconds": 0}"#, #"{"periodSeconds": 9223372036854775807}"#, #"{"cron": "0 0 30 2 *"}"#,
                 #"{"periodSeconds": 1, "cron": "@daily"}"#, #"{"cron": "@daily", "timeZone": "Mars/Olympus"}"#,
+                #"{"cron": "@daily", "timeZone": "BST"}"#,
                 #"{"periodSeconds": 1, "graceSeconds": -1}"#, #"{"cron": "@daily", "timezone": "Asia/Tokyo"}"#,
             ]
             try await alice.expectRefusal(400, bodies.map { "PUT /api/v1/topics/alerts/checks/bad \($0)" })

@@ -41,12 +41,23 @@ struct DamageTests {
     @Test func aLoneNodeLeavesItsCorruptDatabaseAloneAndSaysWhatToDo() async throws {
         try await Rig.run { rig in
             let node = rig.nodes[0]
+            let file = URL(filePath: node.dataFolder + "/tocsin.db")
+            try await rig.user().perform("POST /alerts DOOMED")
             try await node.stop()
-            try corrupt(node, .header)
-            let before = try Data(contentsOf: URL(filePath: node.dataFolder + "/tocsin.db"))
+            let whole = Array(try Data(contentsOf: file))
+            func zeroing(_ range: Range<Int>) -> [UInt8] {
+                whole.indices.map { range.contains($0) ? 0 : whole[$0] }
+            }
+            let changed = whole.replacing("DOOMED".utf8, with: [UInt8](repeating: 0, count: 6))
+            for bytes in [zeroing(0..<4096), zeroing(whole.count / 2..<whole.count), changed, []] {
+                try Data(bytes).write(to: file)
+                #expect(try await node.launch().waitForExit() == .code(1))
+                #expect(try Data(contentsOf: file) == Data(bytes))
+            }
+            #expect(node.log.contains("is damaged") && node.log.contains("restore a backup"))
+            try FileManager.default.removeItem(at: file)
             #expect(try await node.launch().waitForExit() == .code(1))
-            #expect(node.log.contains("restore a backup"))
-            #expect(try Data(contentsOf: URL(filePath: node.dataFolder + "/tocsin.db")) == before)
+            #expect(node.log.contains("is missing"))
         }
     }
 

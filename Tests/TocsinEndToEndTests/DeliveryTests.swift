@@ -70,7 +70,7 @@ struct DeliveryTests {
             try await alice.createTopic("alerts")
             let device = try await alice.registerWebhook(rig.webhooks.url(of: "phone"))
             try await alice.perform(
-                #"PUT /api/v1/quiet-hours {"start": "0:00", "end": "24:00", "timeZone": "Asia/Tokyo"}"#)
+                #"PUT /api/v1/quiet-hours {"start": "0:00", "end": "24:00", "timeZone": "asia/tokyo"}"#)
             #expect(
                 try await alice.send("GET /api/v1/quiet-hours").decoded(as: QuietHours.self).timeZone == "Asia/Tokyo")
             try await alice.waitForTrail(

@@ -58,6 +58,13 @@ struct ClientStoreTests {
         #expect(try store.dueMessages().map(\.id) == ["new"])
     }
 
+    @Test func aResetUndoesADeletionAndItsOldMessagesAreNoNews() throws {
+        let store = try ClientStore.sample([.topic("t"), .message("old"), .deletion(.topic, "t")])
+        try store.take([.topic("t"), .message("old"), .message("new", at: 3000)], reset: true)
+        #expect(try store.ids() == ["old", "new"] && store.topic(id: "t") != nil)
+        #expect(try store.dueMessages().map(\.id) == ["new"])
+    }
+
     @Test func anExpiredMessageIsHiddenAtOnceAndDeletedWhenBothClocksAgree() throws {
         let store = try ClientStore.sample([
             .topic("t"), .message("a", expires: 9000), .read("a"), .message("b", expires: 9000),

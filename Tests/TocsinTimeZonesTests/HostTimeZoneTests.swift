@@ -26,7 +26,8 @@ struct HostTimeZoneTests {
     }
 
     @Test func aNameThatAnEarlierReleaseStoredKeepsItsMeaning() throws {
-        for name in Array(HostTimeZone.icuAliases.keys) + ["GMT+2", "GMT-03:30", "UTC+5", "SystemV/EST5", "US/Pacific"] {
+        for name in Array(HostTimeZone.icuAliases.keys) + ["GMT+2", "GMT-03:30", "UTC+5", "SystemV/EST5", "US/Pacific"]
+        {
             let then = try #require(TimeZone(identifier: name), "\(name)")
             // In 2022, for which every tzdata agrees.
             for time: Int64 in [1_642_248_000, 1_657_886_400] {

@@ -6,9 +6,10 @@ import TocsinEventLoop
 import TocsinModel
 import TocsinRecords
 import TocsinReplication
+import TocsinTopics
 
-/// Turns positions into cursors and back: a format byte, the two digests, a part for each source and a tag, in
-/// base64url.
+/// Turns positions into cursors and back: a format byte, the two digests, a part for each source, a `CursorHistory`
+/// and a tag, in base64url.
 ///
 /// The tag is keyed by a secret of the user's that every node has, so a cursor works anywhere and for nobody else.
 @CoreActor
@@ -45,6 +46,8 @@ package final class Cursors {
             let baseline = await baseline(for: place.heads.union(place.excused), in: shard, originLimit: share)
             writer.write(CursorPart(place, against: baseline))
         }
+        let directory = Heads([view.topics.latest?.dot].compactMap(\.self))
+        writer.write(CursorHistory(restore: records.latestRestore, directory: directory))
         return Base64.encodeURL(writer.bytes + Self.tag(of: writer.bytes, key: keys(of: caller.user).first ?? []))
     }
 
@@ -74,7 +77,33 @@ package final class Cursors {
             guard let place = part.place(against: known) else { return nil }
             position[source.owner] = place
         }
-        return position
+        let isAbandoned = await isAbandoned(position, history: try? CursorHistory(from: &reader), in: view)
+        return isAbandoned ? nil : position
+    }
+
+    /// Whether the client has seen writes that the cluster no longer has. It would keep their deletions and their
+    /// higher versions for ever, and so stay deaf to what was restored.
+    ///
+    /// A write that no node in reach has is normally on one that is down. After a restore that node is more likely to
+    /// come back empty, so a cursor from before it gets no benefit of the doubt.
+    private func isAbandoned(_ position: FeedPosition, history: CursorHistory?, in view: FeedView) async -> Bool {
+        let isFromBeforeRestore = records.latestRestore.map { $0 > history?.restore ?? .zero } ?? false
+        // A cursor of release 1.0 has no history, and cannot tell which memberships are the newer.
+        if history == nil, isFromBeforeRestore, ![0, view.topics.digest].contains(position.membershipDigest) {
+            return true
+        }
+        var seen = [Partition.directory: history?.directory ?? Heads()]
+        for (owner, heads) in position.heads {
+            seen[owner.scope.shard] = heads.union(seen[owner.scope.shard] ?? Heads())
+        }
+        for (partition, heads) in seen.sorted(by: { $0.key < $1.key }) {
+            switch await records.whereabouts(of: heads, in: partition) {
+            case .lost: return true
+            case .notInReach where isFromBeforeRestore: return true
+            case .held, .notInReach, .unknown: continue
+            }
+        }
+        return false
     }
 
     /// More than one only if the user was made on both sides of a network partition.

@@ -60,6 +60,13 @@ extension Records {
         try await call(ListCall(headsOf: shard)).heads
     }
 
+    /// When a backup was last restored on any node.
+    package var latestRestore: Stamp? { node.latestRestore }
+
+    package func whereabouts(of seen: Heads, in partition: Partition) async -> Whereabouts {
+        await node.whereabouts(of: seen, in: partition)
+    }
+
     /// How many records of a kind there are in a scope's extent. A resident kind is counted for the whole user.
     package func readCount(_ kind: some AnyKind, in scope: Scope) async throws(Problem) -> Int {
         try await call(CountCall(kind.code, ownedBy: scope)).count

@@ -25,19 +25,55 @@ extension RecordStore {
         try withIndexes {
             let heads = memory.heads[partition] ?? Heads()
             let positions = heads.dots.map { LanePosition(Lane(partition, $0.origin), known[$0.origin]) }
-            return PartitionExport(batches: try batches(after: positions), heads: heads)
+            let batches = try batches(after: positions)
+            for batch in batches { try requireEveryRow(of: batch) }
+            guard known.covers(heads) || batches.contains(where: { $0.through > $0.after }) else {
+                throw StoreError.inconsistent("the next row of partition \(partition) is damaged")
+            }
+            return PartitionExport(batches: batches, heads: heads)
         }
+    }
+
+    /// A batch leaves damaged rows out. Failing instead sends the backup to a replica that has them whole.
+    private func requireEveryRow(of batch: Batch) throws {
+        let exported = Set(batch.records.map(\.dot.sequence))
+        try database.forEach(
+            "SELECT sequence, position FROM by_lane WHERE part = ? AND origin = ? AND sequence > ? AND sequence <= ?",
+            .of(batch.lane.partition), .of(batch.lane.origin), .integer(batch.after), .integer(batch.through)
+        ) { entry in
+            guard exported.contains(entry.integer(0)) || (try? row(at: entry.integer(1)))?.isIntact == true else {
+                throw StoreError.inconsistent("row \(entry.integer(1)) of partition \(batch.lane.partition) is damaged")
+            }
+            return true
+        }
+    }
+
+    /// Writes the record that tells the cluster that it may have gone back in time, under an origin of its own.
+    package func noteRestore(at time: UnixMilliseconds, origin: Origin) throws {
+        let earlier = try record(for: .latestRestore, in: .directory, at: 0)?.stamp ?? .zero
+        let draft = Draft(key: .latestRestore, stamp: max(Stamp(time: time), earlier.successor))
+        let records = [Record(draft, dot: Dot(origin, 1))]
+        _ = try commit(Commit(batches: [Batch(lane: Lane(.directory, origin), after: 0, through: 1, records: records)]))
     }
 }
 
 /// A backup is a database in the node's own format, in a single file. That of a cluster holds every partition.
 ///
-/// Each is made under another name and renamed when it is whole, so a file that exists is never half a backup.
+/// Each is made under another name and renamed once every row has been verified, so a file that exists is never half a
+/// backup. Damage is thrown as `DatabaseDamage`.
 package enum Backup {
     package struct Summary: Sendable {
         package let shardCount: Int
         package let entryCount: Int
         package let members: [NodeName]
+    }
+
+    package struct Restoration {
+        package let summary: Summary
+        /// The new name of the database that was replaced.
+        package let formerDatabase: String?
+        /// What a salvage has left behind.
+        package let losses: DatabaseDamage?
     }
 
     /// Copies one consistent state of a node's database. The node may be running, and is not held up.
@@ -58,20 +94,26 @@ package enum Backup {
         }
     }
 
-    /// Puts a backup in place of a stopped node's database, which is kept under the name that is returned.
-    package static func restore(_ path: String, into folder: DataFolder, suffix: String) async throws
-        -> (summary: Summary, formerDatabase: String?)
+    /// Puts a backup in place of a stopped node's database, which is kept. With `salvages`, the rows that are intact
+    /// are restored and the others left out.
+    package static func restore(_ path: String, into folder: DataFolder, salvages: Bool, at time: UnixMilliseconds)
+        async throws -> Restoration
     {
-        let source = try openForReading(path)
-        let verdict = try source.first("PRAGMA quick_check(1)") { $0.text(0) }
-        guard verdict == "ok" else { throw DataFolderError("\(path) is damaged: \(verdict ?? "it cannot be checked")") }
+        let source = try openForReading(path, mayBeCutShort: salvages)
+        var salvage = Salvage(source: source)
         let staged = folder.databasePath + ".restoring"
         unlink(staged)
-        let summary = try await create(staged) { try source.copy(to: $0) }
-        let hadDatabase = access(folder.databasePath, F_OK) == 0
-        let aside = try folder.setDatabaseAside(suffix: suffix)
+        let summary = try await create(staged, restoredAt: time) { database in
+            guard salvages else { return try source.copy(to: database) }
+            try salvage.copy(into: RecordStore(database, path: staged))
+        }
+        source.close()
+        let hadDatabase = folder.hasDatabase
+        let aside = try folder.setDatabaseAside(suffix: "replaced-\(time)")
         guard rename(staged, folder.databasePath) == 0 else { throw DataFolderError(attempting: "rename \(staged)") }
-        return (summary, hadDatabase ? aside : nil)
+        return Restoration(
+            summary: summary, formerDatabase: hadDatabase ? aside : nil,
+            losses: salvage.damage.count > 0 ? salvage.damage : nil)
     }
 
     /// A partition may be written faster than it is read. Copying then stops this many reads after it has reached the
@@ -96,19 +138,23 @@ package enum Backup {
         }
     }
 
-    private static func openForReading(_ path: String) throws -> Database {
+    private static func openForReading(_ path: String, mayBeCutShort: Bool = false) throws -> Database {
         guard access(path, R_OK) == 0 else { throw DataFolderError(attempting: "read \(path)") }
         let database = try Database(path: path, mode: .readOnly)
         do {
             try database.execute("PRAGMA busy_timeout = 5000")
+            // Otherwise SQLite reads nothing from a file that is shorter than its header says.
+            if mayBeCutShort { try database.execute("PRAGMA writable_schema = ON") }
             guard try Schema.check(database, path: path) else { throw StoreError.foreignFile(path: path) }
         } catch let error as SQLiteError where error.isCorruption {
-            throw DataFolderError("\(path) is damaged, or is no Tocsin database: \(error.message)")
+            throw DatabaseDamage(error.message)
         }
         return database
     }
 
-    private static func create(_ path: String, filling fill: (Database) async throws -> Void) async throws -> Summary {
+    private static func create(
+        _ path: String, restoredAt time: UnixMilliseconds? = nil, filling fill: (Database) async throws -> Void
+    ) async throws -> Summary {
         guard access(path, F_OK) != 0 else { throw DataFolderError("\(path) exists. Give a new name, or remove it.") }
         let partial = "\(path).partial-\(getpid())"
         let file = open(partial, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0o600)
@@ -117,7 +163,13 @@ package enum Backup {
         defer { for part in ["", "-wal", "-shm", "-journal"] { unlink(partial + part) } }
         let database = try Database(path: partial, mode: .readWriteCreate)
         try await fill(database)
+        try DatabaseCheck.verify(database)
         let store = try RecordStore(database, path: path)
+        if let time {
+            try store.noteRestore(at: time, origin: Origin(rawValue: .random(in: .min ... .max)))
+            // Its copies of the messages' texts have no checksums, so it is made again from the verified rows.
+            try store.emptySearchIndex()
+        }
         let contents = try store.contents()
         let summary = Summary(
             shardCount: Partition.shards.count(where: contents.whole.contains), entryCount: try store.entryCount(),

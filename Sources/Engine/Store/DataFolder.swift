@@ -1,5 +1,6 @@
 import FoundationEssentials
 import Glibc
+import TocsinSQLite
 
 package struct DataFolderError: Error, CustomStringConvertible {
     package let description: String
@@ -63,11 +64,22 @@ package final class DataFolder: Sendable {
 
     package func remove(_ name: String) { unlink("\(path)/\(name)") }
 
-    /// Makes the database file, if there is none, before SQLite would make it readable by everyone.
-    package func createDatabaseFile() throws(DataFolderError) {
-        let file = open(databasePath, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0o600)
-        guard file >= 0 || errno == EEXIST else { throw DataFolderError(attempting: "create \(databasePath)") }
-        if file >= 0 { close(file) }
+    package var hasDatabase: Bool { access(databasePath, F_OK) == 0 }
+
+    /// Makes an empty database. It gets its name only once it is set up, so a file of that name that is not set up has
+    /// been damaged.
+    package func createDatabase() throws {
+        let staged = databasePath + ".new"
+        // A log that has lost its database would be replayed into the new one.
+        for leftover in [staged, staged + "-wal", databasePath + "-wal"] { unlink(leftover) }
+        // SQLite would make the file readable by everyone.
+        let file = open(staged, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0o600)
+        guard file >= 0 else { throw DataFolderError(attempting: "create \(databasePath)") }
+        close(file)
+        let store = try RecordStore(path: staged)
+        try store.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        store.close()
+        guard rename(staged, databasePath) == 0 else { throw DataFolderError(attempting: "create \(databasePath)") }
     }
 
     /// Moves the database out of the way under a name with the given suffix, and returns that name.

@@ -60,15 +60,19 @@ extension RecordStore {
         do {
             return try work()
         } catch let error as SQLiteError where error.isVirtualTableCorruption {
-            try transaction(flushed: false) {
-                try database.execute(
-                    """
-                    INSERT INTO search_terms (search_terms) VALUES ('delete-all');
-                    DELETE FROM search_texts; DELETE FROM search_blocks; DELETE FROM search_removed;
-                    UPDATE search_progress SET indexed_through = 0;
-                    """)
-            }
+            try emptySearchIndex()
             throw StoreError.inconsistent("its search index was damaged, and is being made again")
+        }
+    }
+
+    func emptySearchIndex() throws {
+        try transaction(flushed: false) {
+            try database.execute(
+                """
+                INSERT INTO search_terms (search_terms) VALUES ('delete-all');
+                DELETE FROM search_texts; DELETE FROM search_blocks; DELETE FROM search_removed;
+                UPDATE search_progress SET indexed_through = 0;
+                """)
         }
     }
 

@@ -1,3 +1,4 @@
+import TocsinAPI
 import TocsinEventLoop
 import TocsinReplication
 import TocsinStore
@@ -13,6 +14,7 @@ enum BackupCommand {
         operands: [Operand("FILE")], options: [.url, .data],
         details: """
             Without --data it copies the whole cluster, through its API.
+            Every row is verified, and no file is made if one is damaged.
             The file holds every message, and the secrets of webhooks. It is readable by its owner alone.
             """,
         footer: NodeClient.operatorHelp, run: run)
@@ -27,7 +29,13 @@ enum BackupCommand {
             guard call[.url] == nil else {
                 throw CommandError.usage("give --data for a node or --url for a cluster, not both.")
             }
-            summary = try await Backup.save(nodeIn: folder, to: path)
+            do {
+                summary = try await Backup.save(nodeIn: folder, to: path)
+            } catch let damage as DatabaseDamage {
+                throw CommandError(
+                    "the database in \(folder) is damaged, so no backup was made:\n\(damage)\n"
+                        + "Back up the cluster or another node, or give the database to \"tocsin restore --salvage\".")
+            }
         } else {
             let client = try NodeClient(call, as: .operator)
             // A wrong address or token is told at once, and not after the wait for a failover.

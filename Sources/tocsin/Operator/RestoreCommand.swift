@@ -5,16 +5,17 @@ import TocsinStore
 
 extension Option {
     fileprivate static let data = Option("data", "DIR", "The data folder of the stopped node")
+    fileprivate static let salvage = Option(flag: "salvage", "Restore what is intact of a damaged file")
 }
 
 @CoreActor
 enum RestoreCommand {
     static let command = Command(
         "restore", "Put a backup into a stopped node's data folder",
-        operands: [Operand("FILE")], options: [.data],
+        operands: [Operand("FILE")], options: [.data, .salvage],
         details: """
             The folder is --data, TOCSIN_DATA or \(ServerSettings().dataDirectory). A database that is there is kept
-            beside the new one.
+            beside the new one. Every row is verified first, and a damaged file is refused.
             A restored node that rejoins its cluster gets all later writes and deletions from its peers.
             To bring back a whole cluster, restore its backup on one node, and start the others empty.
             """,
@@ -24,8 +25,15 @@ enum RestoreCommand {
         let path = call.operands[0]
         let folder = try DataFolder(
             path: call[.data] ?? call.environment["TOCSIN_DATA"] ?? ServerSettings().dataDirectory)
-        let (summary, former) = try await Backup.restore(
-            path, into: folder, suffix: "replaced-\(SystemClock.wallMilliseconds)")
+        let restoration: Backup.Restoration
+        do {
+            restoration = try await Backup.restore(
+                path, into: folder, salvages: call.has(.salvage), at: SystemClock.wallMilliseconds)
+        } catch let damage as DatabaseDamage {
+            let cure = call.has(.salvage) ? "" : ", or add --salvage to restore what is intact"
+            throw CommandError("\(path) is damaged, so nothing was restored:\n\(damage)\nUse another backup\(cure).")
+        }
+        let summary = restoration.summary
         folder.remove(NodeFiles.corruptionFile)
         // The node would otherwise make up a new name, and its old name would stay as a member that is down.
         if summary.members.count == 1, try folder.lines(of: NodeFiles.nameFile).isEmpty {
@@ -34,7 +42,8 @@ enum RestoreCommand {
         var lines = [
             "Restored \(summary.entryCount) messages in \(summary.shardCount) of 256 partitions to \(folder.path)."
         ]
-        if let former { lines.append("The database that was there is now \(former).") }
+        if let losses = restoration.losses { lines.append("What was damaged has been left out:\n\(losses)") }
+        if let former = restoration.formerDatabase { lines.append("The database that was there is now \(former).") }
         if summary.members.count > 1 {
             let members = summary.members.map(\.description).joined(separator: ", ")
             lines.append(

@@ -14,6 +14,10 @@ struct NodeFiles {
     /// A process that finds the database damaged leaves this file for the next process.
     static let corruptionFile = "corrupt"
 
+    /// A node without peers checks every row of a file up to this size before it serves. A larger file would keep it
+    /// down for too long, so it is checked only once damage has been met.
+    static let checkedByteLimit = 256 << 20
+
     let folder: DataFolder
     private let settings: ServerSettings
 
@@ -57,38 +61,56 @@ struct NodeFiles {
     /// Whether there is anybody to get the data back from.
     var canRefill: Bool { settings.clusterSecret != nil && !lastKnownPeers.isEmpty }
 
-    /// Opens the database. A damaged one is set aside if peers can refill it.
+    /// Opens the database. A damaged one is set aside if peers can refill it, and otherwise stops the start.
     func openStore(logger: Logger) throws -> (store: RecordStore, contents: StoreContents) {
-        if try folder.lines(of: Self.corruptionFile).isEmpty || !canRefill {
+        let isKnownDamaged = try !folder.lines(of: Self.corruptionFile).isEmpty
+        guard canRefill else { return try openOnlyCopy(isKnownDamaged: isKnownDamaged) }
+        if !isKnownDamaged {
             do {
-                return try open()
-            } catch  where Self.isDamage(error) {
-                guard canRefill else {
-                    throw CommandError(
-                        "\(folder.databasePath) is damaged or is no Tocsin database, and this node has no peers to refill it. "
-                            + "It was left as it is: restore a backup.")
-                }
-            }
+                return try open(checksRows: false)
+            } catch is DatabaseDamage {}
         }
         let aside = try folder.setDatabaseAside(suffix: "corrupt-\(SystemClock.wallMilliseconds)")
         folder.remove(Self.corruptionFile)
         logger.error("The database is damaged. It was set aside, and peers will refill a new one", ["file": aside])
-        return try open()
+        return try open(checksRows: false)
     }
 
-    private static func isDamage(_ error: any Error) -> Bool {
-        if case StoreError.foreignFile = error { true } else { (error as? SQLiteError)?.isCorruption ?? false }
+    private func openOnlyCopy(isKnownDamaged: Bool) throws -> (store: RecordStore, contents: StoreContents) {
+        // The name is saved after the database has been made.
+        if !folder.hasDatabase, settings.join.isEmpty, try !folder.lines(of: Self.nameFile).isEmpty {
+            throw CommandError(
+                "\(folder.databasePath) is missing, and this node has no peers to refill it: restore a backup, or "
+                    + "empty the folder to start anew.")
+        }
+        do {
+            let opened = try open(checksRows: isKnownDamaged || folder.databaseByteCount <= Self.checkedByteLimit)
+            folder.remove(Self.corruptionFile)
+            return opened
+        } catch let damage as DatabaseDamage {
+            throw CommandError(
+                "\(folder.databasePath) is damaged, and this node has no peers to refill it:\n\(damage)\n"
+                    + "It was left as it is: restore a backup, or give this file to \"tocsin restore --salvage\".")
+        }
     }
 
     private var lastKnownPeers: [HostPort] {
         ((try? folder.lines(of: StoreQueue.peersFileName)) ?? []).compactMap { try? HostPort(parsing: $0) }
     }
 
-    private func open() throws -> (RecordStore, StoreContents) {
-        try folder.createDatabaseFile()
-        let store = try RecordStore(path: folder.databasePath)
-        // A disk that is full already must not keep the node from serving what it has.
-        try? folder.claimReserve()
-        return (store, try store.contents())
+    private func open(checksRows: Bool) throws -> (store: RecordStore, contents: StoreContents) {
+        if folder.hasDatabase {
+            try DatabaseCheck.check(fileAt: folder.databasePath, checksRows: checksRows)
+        } else {
+            try folder.createDatabase()
+        }
+        do {
+            let store = try RecordStore(path: folder.databasePath)
+            // A disk that is full already must not keep the node from serving what it has.
+            try? folder.claimReserve()
+            return (store, try store.contents())
+        } catch {
+            throw DatabaseDamage(error) ?? error
+        }
     }
 }

@@ -134,9 +134,10 @@ final class Server {
     {
         let (store, contents) = try files.openStore(logger: logger)
         let seeds = files.seeds(hasDirectory: contents.whole.contains(.directory))
-        let peers = settings.clusterSecret.map {
+        var peers = settings.clusterSecret.map {
             PeerSettings(secret: $0, listen: settings.peerListen, seeds: seeds, fileLimit: fileLimit)
         }
+        peers?.hasHadPeers = files.canRefill
         let address = peers == nil ? "" : try advertisedAddress(settings).description
         if peers != nil { logger.info("Listening for peers", ["address": settings.peerListen, "advertised": address]) }
         let clock = WallClock(offsetFile: settings.clockOffsetFile)
@@ -196,9 +197,12 @@ final class Server {
                     + "empty data folder", ["node": node.name, "peer": peer])
             end(.stop(status: 1))
         case .databaseCorrupt(let cause):
-            // With nobody to refill it, whatever can still be read is better than nothing.
-            guard files.canRefill, (try? files.folder.save(["yes"], as: NodeFiles.corruptionFile)) != nil else {
-                return
+            guard !node.isDamaged else { return }
+            let isNoted = (try? files.folder.save(["yes"], as: NodeFiles.corruptionFile)) != nil
+            guard files.canRefill, isNoted else {
+                // With nobody to refill it, whatever can still be read is better than nothing.
+                node.isDamaged = true
+                return logger.error("The database is damaged. Stop this node, and restore a backup", ["cause": cause])
             }
             logger.error("The database is damaged. Restarting to replace it", ["cause": cause])
             end(.restart)

@@ -50,7 +50,8 @@ extension ClientStore {
     /// The old rows stay readable until the rebuild has ended.
     private func startRebuilding(_ state: inout FeedState) throws {
         if !state.isRebuilding {
-            try database.run("UPDATE topics SET settled = 1")
+            // The messages of a deleted topic that a restore brings back are history, like those of a new one.
+            try database.run("UPDATE topics SET settled = json IS NOT NULL")
             state.horizon = state.caughtUpAt?.milliseconds
         }
         state.epoch += 1

@@ -28,6 +28,8 @@ package struct UserTopics: Sendable {
     private(set) var versions: [TopicID: UInt128] = [:]
     /// Changes whenever a record does.
     package private(set) var digest: UInt64 = 0
+    /// The version of the record that was written last.
+    package private(set) var latest: Version?
 
     @CoreActor init(of user: UserID, in records: Records) {
         var choices: [TopicID: (subscription: Switch, stamp: Stamp)] = [:]
@@ -61,6 +63,7 @@ package struct UserTopics: Sendable {
 
     private mutating func count(_ version: Version, of topic: TopicID) {
         versions[topic, default: 0] &+= version.ordinal
+        latest = max(latest ?? version, version)
         var fingerprint = Fingerprint()
         fingerprint.add(version.stamp.rawValue)
         fingerprint.add(version.dot.origin.rawValue)

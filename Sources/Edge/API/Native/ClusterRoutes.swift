@@ -14,7 +14,8 @@ import TocsinTopics
 package struct ClusterRoutes {
     static let starting = Problem(
         status: 503, code: "not_ready",
-        detail: "This node has not caught up with its cluster yet. If that lasts, check --join and the cluster secret.")
+        detail: "This node has not caught up with its cluster yet. If that lasts, check --join and the cluster secret. "
+            + "An empty node waits for one that has the data, or for all in --join to start a new cluster.")
 
     private let node: ClusterNode
     private let operatorTokens: OperatorTokens
@@ -46,6 +47,11 @@ package struct ClusterRoutes {
         }
         guard !node.isDraining else {
             throw Problem(status: 503, code: "stopping", detail: "This node is about to stop. Use another.")
+        }
+        guard !node.isDamaged else {
+            throw Problem(
+                status: 503, code: "database_damaged",
+                detail: "This node's database is damaged. Stop the node, and restore a backup.")
         }
         guard operatorTokens.isShared else { throw Self.starting }
         if let reason = node.storeFailure {

@@ -140,7 +140,7 @@ package struct NtfyRoutes {
     }
 
     private func health(_ request: Request) async -> HTTPResponse {
-        let isHealthy = operatorTokens.isShared && !node.isDirectoryStale && !node.isDraining
+        let isHealthy = operatorTokens.isShared && !node.isDirectoryStale && !node.isDraining && !node.isDamaged
         return .json(bytes: JSON.encode(["healthy": isHealthy]), status: isHealthy ? 200 : 503)
     }
 

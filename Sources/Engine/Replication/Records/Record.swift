@@ -16,6 +16,7 @@ package struct RecordKind: Hashable, Comparable, Sendable {
     package static let deletion = RecordKind(rawValue: 0x00)
     package static let member = RecordKind(rawValue: 0x01)
     package static let memberRemoval = RecordKind(rawValue: 0x02)
+    package static let restore = RecordKind(rawValue: 0x0F)
 
     package let rawValue: UInt8
 
@@ -28,6 +29,8 @@ package struct RecordKind: Hashable, Comparable, Sendable {
 }
 
 package struct RecordKey: Hashable, Comparable, Sendable {
+    /// In the directory. Its stamp tells when a backup was last restored on any node.
+    package static let latestRestore = RecordKey(.restore, .cluster)
     package let scope: Scope
     package let kind: RecordKind
     /// Printable ASCII, so that Swift and SQLite agree on which names are equal. Users' text is hashed first.

@@ -85,6 +85,13 @@ extension Replica {
         return ordered.map(\.node)
     }
 
+    /// The other nodes that may have records of a partition: its servers first, then replicas and former replicas.
+    package func otherHolders(of partition: Partition) -> [NodeName] {
+        let linked = links.filter { $0.holdings[partition.index].hasRecords }.map(\.peer)
+        var listed: Set = [name]
+        return (servers(of: partition) + roster.replicas(of: partition) + linked).filter { listed.insert($0).inserted }
+    }
+
     /// The nodes that are up and caught up with a scope's shard, in the order in which they take on its work.
     package func workers(for scope: Scope) -> [NodeName] {
         let partition = scope.shard

@@ -99,9 +99,10 @@ export class Inbox {
     const oldest = times.sort().at(-0.9 * MESSAGE_LIMIT) ?? "";
     /** @type {Set<string>} */
     const gone = new Set();
-    for (const { id, data, storedAt } of messages.values()) {
+    for (const { id, data, epoch, storedAt } of messages.values()) {
       const topic = data && topics.get(data.topicId);
-      const isOrphan = topic ? !topic.data : storedAt < longAgo;
+      // A restore may have undone a deletion of an earlier epoch.
+      const isOrphan = topic ? !topic.data && topic.epoch === epoch : storedAt < longAgo;
       if (isOrphan || (data && ((data.expiresAt ?? "z") <= time || data.createdAt < oldest))) gone.add(id);
     }
     return this.drop(({ kind, id, storedAt }) =>
