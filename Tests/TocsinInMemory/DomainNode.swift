@@ -20,6 +20,7 @@ package final class DomainNode {
     package let users: Users
     package let tokens: Tokens
     package let authenticator: Authenticator
+    package let quotas: StorageQuotas
     package let quietTimes: QuietTimes
     package let devices: Devices
     package let sharing: Sharing
@@ -46,6 +47,8 @@ package final class DomainNode {
         tokens = Tokens(records: records, users: users)
         let operatorTokens = OperatorTokens(records: records, ownToken: Self.operatorToken, logger: logger)
         authenticator = Authenticator(records: records, users: users, tokens: tokens, operatorTokens: operatorTokens)
+        let limits = StorageLimits(records: records, defaultQuotaBytes: 1 << 30)
+        quotas = StorageQuotas(records: records, users: users, limits: limits)
         quietTimes = QuietTimes(records: records)
         devices = Devices(records: records, users: users, tokens: tokens) { $2 }
         sharing = Sharing(records: records, users: users)

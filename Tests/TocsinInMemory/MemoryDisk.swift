@@ -12,6 +12,8 @@ package final class MemoryDisk: Disk {
 
     package init() throws { store = try RecordStore(path: ":memory:") }
 
+    package var gauge: StorageGauge { store.gauge }
+
     package func start(onCorruption: @escaping @CoreActor (String) -> Void) {}
     package func savePeerAddresses(_ addresses: [String]) {}
     package func close() {}

@@ -105,7 +105,7 @@ import TocsinReplication
     }
 
     @Test func aHalfDroppedPartitionClaimsNothingAfterARestart() throws {
-        let batch = file.batch((0...RecordStore.tidyRowLimit).map { .message("m\($0)") })
+        let batch = file.batch((0...TidyBudget.usual.rowCount).map { .message("m\($0)") })
         _ = try file.store.commit(Commit(batches: [batch], nowWhole: [file.partition]))
         let order = TidyOrder(expiryTime: 0, dropping: [file.partition])
         #expect(try file.store.tidy(order).dropped == [])

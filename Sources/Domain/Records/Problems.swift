@@ -30,6 +30,10 @@ extension Problem {
                 detail: "No node that holds this data can be reached. Try again shortly.")
         case .overloaded:
             self = .overloaded
+        case .overQuota(let detail):
+            self.init(status: 403, code: "quota_exceeded", detail: detail)
+        case .shortOfRoom(let detail):
+            self.init(status: 503, code: "storage_low", detail: detail)
         case .storeFailing(let reason):
             self.init(
                 status: 503, code: "storage_failing",

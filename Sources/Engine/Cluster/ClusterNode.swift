@@ -32,6 +32,7 @@ package final class ClusterNode {
     let network: (any PeerTransport)?
     let remoteCalls: RemoteCalls
     let watchers: ChangeWatchers
+    let storage = StorageWatch()
     var servedCallCount = 0
     var uptimes = Uptimes()
     private(set) var selfReport: (any SelfReport)?
@@ -45,7 +46,7 @@ package final class ClusterNode {
     private var lastCarriedWriteID: WriteID = 0
     private var tickCount = 0
     private var isTurnScheduled = false
-    private var isStopped = false
+    private(set) var isStopped = false
 
     /// Nothing happens before `start`.
     ///
@@ -76,6 +77,7 @@ package final class ClusterNode {
         self.selfReport = selfReport
         self.onDeparture = onDeparture
         store.start { onDeparture(.databaseCorrupt(cause: $0)) }
+        startCountingUsage()
         ticker = clock.every(ReplicaLimits.tickInterval) { self.tick() }
         guard let network else { return handle(.seedsTried(isAlone: true)) }
         network.start { self.peerEventOccurred($0) }
@@ -154,6 +156,7 @@ package final class ClusterNode {
         handle(.ticked)
         network?.tick()
         reviewUptimes()
+        reportRoom()
         searches.tick(isStoreFailing: replica.storeFailure != nil)
         tickCount += 1
         guard tickCount.isMultiple(of: 5) else { return }
@@ -190,6 +193,7 @@ package final class ClusterNode {
     private func peerEventOccurred(_ event: PeerEvent) {
         switch event {
         case .opened(let peer):
+            storage.forget(peer)
             handle(.linkOpened(peer))
         case .closed(let peer):
             handle(.linkClosed(peer))

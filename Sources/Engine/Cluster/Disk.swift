@@ -5,6 +5,7 @@ import TocsinStore
 /// Runs work on a node's store. Work is done, and answered on the core loop, in the order given.
 @CoreActor
 package protocol Disk: AnyObject {
+    var gauge: StorageGauge { get }
     /// `onCorruption` is called when SQLite finds the file damaged.
     func start(onCorruption: @escaping @CoreActor (String) -> Void)
     func perform(_ request: StoreRequest, then answer: @escaping @CoreActor (StoreOutcome) -> Void)

@@ -15,6 +15,7 @@ package final class StoreQueue: Disk {
     // Unchecked: after `init`, only the worker thread touches the store.
     private struct Confined: @unchecked Sendable { let store: RecordStore }
 
+    package let gauge: StorageGauge
     private let confined: Confined
     private let worker = WorkerThread(name: "tocsin-store")
     private let logger: Logger
@@ -28,11 +29,8 @@ package final class StoreQueue: Disk {
         confined = Confined(store: store)
         self.folder = folder
         self.logger = logger
-        store.checkRoom = { @Sendable in try folder.claimReserve() }
-        store.onFailure = { @Sendable error in
-            if (error as? SQLiteError)?.isDiskFull == true { folder.releaseReserve() }
-            Self.onCore { self.failed(error) }
-        }
+        gauge = store.gauge
+        store.onFailure = { @Sendable error in Self.onCore { self.failed(error) } }
     }
 
     package func start(onCorruption: @escaping @CoreActor (String) -> Void) { self.onCorruption = onCorruption }

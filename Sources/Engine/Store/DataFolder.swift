@@ -11,9 +11,8 @@ package struct DataFolderError: Error, CustomStringConvertible {
 }
 
 /// A node's files. Holding this object keeps every other Tocsin process out of the folder.
-package final class DataFolder: Sendable {
-    /// Room held back for the day when the disk is full, so that the store can still index and expire.
-    static let reserveBytes = 8 << 20
+package final class DataFolder: Sendable, Volume {
+    private static let greatestDefaultMinFreeBytes = 1 << 30
 
     package let path: String
     private let lock: Int32
@@ -99,23 +98,34 @@ package final class DataFolder: Sendable {
         return (Int(clamping: status.f_bavail &* status.f_frsize), Int(clamping: status.f_blocks &* status.f_frsize))
     }
 
+    /// The free space below which a node warns: what the operator has given, or else a tenth of the disk, up to 1 GiB.
+    package func minFreeBytes(givenMegabytes: Int?) -> Int {
+        givenMegabytes.map { $0 << 20 } ?? min((space?.totalBytes ?? 0) / 10, Self.greatestDefaultMinFreeBytes)
+    }
+
+    package var fileByteCounts: (database: Int, log: Int) {
+        func byteCount(of file: String) -> Int {
+            var status = stat()
+            return stat(file, &status) == 0 ? status.st_size : 0
+        }
+        return (byteCount(of: databasePath), byteCount(of: databasePath + "-wal"))
+    }
+
     /// The size of the database and its write-ahead log together.
     package var databaseByteCount: Int {
-        ["", "-wal"].reduce(0) { sum, part in
-            var status = stat()
-            return sum + (stat(databasePath + part, &status) == 0 ? status.st_size : 0)
-        }
+        let counts = fileByteCounts
+        return counts.database + counts.log
     }
 
-    /// Claims the reserve, and throws if the disk has no room for it.
-    package func claimReserve() throws(DataFolderError) {
+    @discardableResult
+    package func resizeReserve(to byteCount: Int) -> Int {
         let file = open("\(path)/reserve", O_WRONLY | O_CREAT | O_CLOEXEC, 0o600)
+        guard file >= 0 else { return 0 }
         defer { close(file) }
-        let failure = file >= 0 ? posix_fallocate(file, 0, Self.reserveBytes) : errno
-        guard failure != 0 else { return }
-        releaseReserve()
-        throw DataFolderError(String(cString: strerror(failure)))
+        if ftruncate(file, byteCount) == 0, byteCount == 0 || posix_fallocate(file, 0, byteCount) == 0 {
+            return byteCount
+        }
+        var status = stat()
+        return fstat(file, &status) == 0 ? Int(status.st_blocks) * 512 : 0
     }
-
-    package func releaseReserve() { remove("reserve") }
 }

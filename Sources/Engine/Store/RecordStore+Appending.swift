@@ -3,15 +3,18 @@ import TocsinSQLite
 
 extension RecordStore {
     func commit(_ commit: Commit) throws -> [CommittedBatch] {
-        if commit.isProbe { try checkRoom() }
-        if !commit.repairs.isEmpty || unindexedCount >= Self.tailLimit { try indexTail() }
-        return try transaction(flushed: true) {
+        let tailLimit = roomKeeper?.isTight == true ? Self.tightTailLimit : Self.tailLimit
+        if !commit.repairs.isEmpty || unindexedCount >= tailLimit { try indexTail() }
+        try roomKeeper?.admit(commit)
+        let committed = try transaction(flushed: true) {
             if commit.isProbe { try database.run("UPDATE progress SET agreed_time = agreed_time + 1") }
             for partition in commit.nowWhole {
                 try database.run("INSERT OR REPLACE INTO holdings VALUES (?, 0)", .of(partition))
             }
             return try commit.batches.map(append) + commit.repairs.compactMap(repair)
         }
+        roomKeeper?.wasFull = false
+        return committed
     }
 
     private func append(_ batch: Batch) throws -> CommittedBatch {
@@ -62,6 +65,7 @@ extension RecordStore {
             .of(record.key.scope), .of(record.key.kind), .text(record.key.name), .of(record.stamp),
             record.expiry.map(SQLValue.integer) ?? .null, .integer(state.rawValue),
             .integer(record.checksum(in: partition)), .blob(record.value))
+        countAdded(record, at: newcomer.position)
         if state != .overwritten { memory.tail[partitionKey, default: []].append(newcomer) }
         if record.key.kind == .deletion, memory.deletions.insert(partitionKey).inserted {
             try database.run("INSERT OR IGNORE INTO unswept VALUES (?, ?)", .of(partition), .of(record.key.scope))

@@ -4,6 +4,8 @@ import TocsinSQLite
 extension RecordStore {
     /// The most rows that wait to be indexed. More would make each cheaper, and the pause for them longer.
     static let tailLimit: Int64 = 4096
+    /// The same on a disk that has little room for the log.
+    static let tightTailLimit: Int64 = 128
 
     var unindexedCount: Int64 { memory.lastPosition - memory.indexedThrough }
     var isFullyIndexed: Bool { memory.indexedThrough >= memory.lastPosition }
@@ -125,6 +127,7 @@ extension RecordStore {
         } else {
             try unindexKey(PartitionKey(partition: row.partition, key: key), position: position)
         }
+        countRemoved(row)
         try eraseFromSearch(position: position)
         if key.kind.rawValue == 0x80, row.state != .laterTwin {
             try database.run("UPDATE progress SET entry_count = entry_count - 1")

@@ -28,7 +28,7 @@ extension RecordStore {
                 try transaction(flushed: false, eraseRemoved)
             } else if residue == .merging || (residue == .present && uptime >= nextMergeTime) {
                 try merge(uptime: uptime)
-            } else if mayIndex, through < memory.indexedThrough {
+            } else if mayIndex, gauge.room?.isShort != true, through < memory.indexedThrough {
                 try transaction(flushed: false) { try indexEntries(after: through, text: text) }
             } else {
                 return false

@@ -2,10 +2,6 @@ import TocsinReplication
 import TocsinSQLite
 
 extension RecordStore {
-    /// The most rows that each kind of removal takes in one step, so that a waiting commit is not held up.
-    static let tidyRowLimit = 500
-    /// Free pages that are kept for reuse, and the most that one step returns to the file system.
-    static let sparePageLimit: Int64 = 1024
     /// How stale the saved agreed time may grow. Saving it more often would keep an idle disk busy.
     static let agreedTimeSlack: UnixMilliseconds = 60_000
 
@@ -41,22 +37,38 @@ extension RecordStore {
         return true
     }
 
+    private var freshBudget: TidyBudget { roomKeeper?.isTight == true ? .tight : .usual }
+
+    /// Removes one step's worth of the rows at these positions. Returns whether the budget was spent.
+    private func removeRows(at positions: [Int64]) throws -> Bool {
+        var budget = freshBudget
+        for position in positions where !budget.isSpent {
+            let row = try row(at: position)
+            if let row { try remove(row) }
+            budget.spend(on: row)
+        }
+        return budget.isSpent
+    }
+
     // Each of these returns whether it has more to do.
 
     private func removeExpired(by time: UnixMilliseconds) throws -> Bool {
+        var budget = freshBudget
         let due = try database.query(
-            "SELECT expiry, position FROM by_expiry WHERE expiry <= ? LIMIT ?", .integer(time), .of(Self.tidyRowLimit)
+            "SELECT expiry, position FROM by_expiry WHERE expiry <= ? LIMIT ?", .integer(time), .of(budget.rowCount)
         ) { (expiry: $0.integer(0), position: $0.integer(1)) }
         var lanes: Set<Lane> = []
-        for (expiry, position) in due {
+        for (expiry, position) in due where !budget.isSpent {
             try database.run(
                 "DELETE FROM by_expiry WHERE expiry = ? AND position = ?", .integer(expiry), .integer(position))
-            guard let row = try row(at: position) else { continue }
+            let row = try row(at: position)
+            budget.spend(on: row)
+            guard let row else { continue }
             try remove(row)
             if noteRemovedEntry(row) { lanes.insert(Lane(row.partition, row.record.dot.origin)) }
         }
         for lane in lanes { try saveHead(of: lane) }
-        return due.count == Self.tidyRowLimit
+        return budget.isSpent
     }
 
     private func sweepDeleted() throws -> Bool {
@@ -66,13 +78,13 @@ extension RecordStore {
         guard let (part, scope) = next else { return false }
         let first = SQLValue.of(scope.extent.lowerBound)
         let last = SQLValue.of(scope.extent.upperBound)
-        let rows = try database.query(
+        let positions = try database.query(
             """
-            SELECT r.* FROM by_scope s CROSS JOIN records r USING (position)
+            SELECT position FROM by_scope s CROSS JOIN records r USING (position)
             WHERE s.part = ?1 AND s.scope BETWEEN ?2 AND ?3 AND NOT (s.scope = ?2 AND s.kind = 0) LIMIT ?4
-            """, part, first, last, .of(Self.tidyRowLimit), row: RecordRow.init)
-        for row in rows { try remove(row) }
-        if rows.count < Self.tidyRowLimit {
+            """, part, first, last, .of(freshBudget.rowCount)
+        ) { $0.integer(0) }
+        if try !removeRows(at: positions) {
             try database.run("DELETE FROM entry_spans WHERE part = ? AND scope BETWEEN ? AND ?", part, first, last)
             try database.run("DELETE FROM unswept WHERE part = ? AND scope = ?", part, first)
             try noteResidue()
@@ -81,23 +93,26 @@ extension RecordStore {
     }
 
     private func removeOverwritten(coveredBy stableHeads: [Partition: Heads]) throws -> Bool {
+        var budget = freshBudget
         var positions: [(Partition, Int64)] = []
         for (partition, stable) in stableHeads.sorted(by: { $0.key < $1.key }) {
             try database.forEach(
                 "SELECT position, successor_origin, successor_sequence FROM overwritten WHERE part = ? LIMIT ?",
-                .of(partition), .of(Self.tidyRowLimit - positions.count)
+                .of(partition), .of(budget.rowCount - positions.count)
             ) { row in
                 let successor = Dot(Origin(rawValue: row.integer(1)), row.integer(2))
                 if stable.covers(successor) { positions.append((partition, row.integer(0))) }
                 return true
             }
         }
-        for (partition, position) in positions {
-            if let row = try row(at: position) { try remove(row) }
+        for (partition, position) in positions where !budget.isSpent {
+            let row = try row(at: position)
+            if let row { try remove(row) }
+            budget.spend(on: row)
             try database.run(
                 "DELETE FROM overwritten WHERE part = ? AND position = ?", .of(partition), .integer(position))
         }
-        return positions.count == Self.tidyRowLimit
+        return budget.isSpent
     }
 
     /// Returns whether the partition is gone. Its heads go first, so that a half-dropped copy claims nothing.
@@ -108,11 +123,11 @@ extension RecordStore {
         }
         memory.expired[partition] = nil
         try database.run("INSERT OR REPLACE INTO holdings VALUES (?, 1)", part)
-        let rows = try database.query(
-            "SELECT r.* FROM by_scope s CROSS JOIN records r USING (position) WHERE s.part = ? LIMIT ?", part,
-            .of(Self.tidyRowLimit), row: RecordRow.init)
-        for row in rows { try remove(row) }
-        guard rows.count < Self.tidyRowLimit else { return false }
+        let positions = try database.query(
+            "SELECT position FROM by_scope s CROSS JOIN records r USING (position) WHERE s.part = ? LIMIT ?", part,
+            .of(freshBudget.rowCount)
+        ) { $0.integer(0) }
+        guard try !removeRows(at: positions) else { return false }
         let statements: [StaticString] = [
             "DELETE FROM by_lane WHERE part = ?", "DELETE FROM by_scope WHERE part = ?",
             "DELETE FROM entry_spans WHERE part = ?", "DELETE FROM overwritten WHERE part = ?",
@@ -125,8 +140,10 @@ extension RecordStore {
 
     private func returnFreePages() throws -> Bool {
         let free = try database.first("PRAGMA freelist_count") { $0.integer(0) } ?? 0
-        guard free > Self.sparePageLimit else { return false }
-        try database.execute("PRAGMA incremental_vacuum(\(min(free - Self.sparePageLimit, Self.sparePageLimit)))")
-        return free > 2 * Self.sparePageLimit
+        let budget = freshBudget
+        let surplus = free - budget.sparePageCount
+        guard surplus > 0 else { return false }
+        try database.execute("PRAGMA incremental_vacuum(\(min(surplus, budget.returnedPageCount)))")
+        return surplus > budget.returnedPageCount
     }
 }

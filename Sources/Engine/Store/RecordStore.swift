@@ -20,13 +20,17 @@ package final class RecordStore {
     var memory = Memory()
     /// The uptime before which the search index is not merged again.
     var nextMergeTime = Duration.zero
+    package let gauge = StorageGauge()
+    /// The gauge includes the rows up to this position.
+    var countedThrough: Int64 = 0
+    /// What the open transaction adds to each owner's use.
+    var uncommittedUsage: [Scope: Int] = [:]
+    var roomKeeper: RoomKeeper?
     private var isMemoryStale = true
     private var flushesCommits = true
 
     /// Told of every failure of `perform`, which itself answers with an outcome rather than throwing.
     package var onFailure: (any Error) -> Void = { _ in }
-    /// Throws unless the disk has room again. It is asked before a commit that follows a failure.
-    package var checkRoom: () throws -> Void = {}
 
     /// Opens or creates the file. `:memory:` gives a store that lasts as long as this object.
     package convenience init(path: String) throws {
@@ -97,7 +101,7 @@ package final class RecordStore {
         isMemoryStale = true
         let heads = memory.heads
         do {
-            let result = try database.transaction(body)
+            let result = try measuring { try database.transaction(body) }
             isMemoryStale = false
             return result
         } catch {

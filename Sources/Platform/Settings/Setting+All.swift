@@ -55,6 +55,9 @@ extension Setting {
             Setting(
                 "rate-limit", "N", "Publishes per second per token; 0 is no limit", \.rateLimit,
                 Parse.integer(in: 0...1_000_000_000)),
+            Setting(
+                "storage-quota-mb", "N", "What each user may keep; 0 is no limit", \.storageQuotaMegabytes,
+                Parse.integer(in: 0...1_000_000_000)),
             Setting("loops", "N", "Threads for clients' connections; by default one for each core beyond two, up to 8")
             {
                 $0.loops = try Parse.integer(in: 0...64)($1)

@@ -4,7 +4,7 @@ import TocsinModel
 @CoreActor
 enum UserCommand {
     static let command = Command(
-        "user", "List, add, disable or delete users, and set their passwords",
+        "user", "List, add, disable or delete users, and set their passwords and quotas",
         actions: [
             Action("list", run: list),
             Action("add", [Operand("NAME")], options: [.passwordStdin], run: add),
@@ -12,7 +12,7 @@ enum UserCommand {
             Action("disable", [Operand("USER")]) { try await setDisabled(true, $0) },
             Action("enable", [Operand("USER")]) { try await setDisabled(false, $0) },
             Action("delete", [Operand("USER")], options: [.yes], run: delete),
-        ],
+        ] + StorageActions.all,
         options: [.url, .json],
         details: """
             USER is a name or an id.
@@ -21,6 +21,8 @@ enum UserCommand {
             A new password ends the user's sign-ins. A disabled user keeps their data, and cannot sign in or use a
             token.
             delete removes the user's topics, messages, tokens and devices from every node. At a terminal it asks first.
+            storage shows what a user keeps, or the 100 users who keep the most.
+            quota sets what a user may keep. SIZE is a size such as 500MiB or 1.5GiB, "unlimited" or "default".
             """,
         footer: NodeClient.operatorHelp)
 

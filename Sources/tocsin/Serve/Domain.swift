@@ -20,6 +20,7 @@ struct Domain {
     let tokens: Tokens
     let operatorTokens: OperatorTokens
     let authenticator: Authenticator
+    let quotas: StorageQuotas
     let quietTimes: QuietTimes
     let devices: Devices
 
@@ -53,6 +54,8 @@ struct Domain {
         tokens = Tokens(records: records, users: users)
         operatorTokens = OperatorTokens(records: records, ownToken: operatorToken, logger: logger)
         authenticator = Authenticator(records: records, users: users, tokens: tokens, operatorTokens: operatorTokens)
+        let limits = StorageLimits(records: records, defaultQuotaBytes: settings.storageQuotaMegabytes << 20)
+        quotas = StorageQuotas(records: records, users: users, limits: limits)
         quietTimes = QuietTimes(records: records)
         devices = Devices(records: records, users: users, tokens: tokens) { platform, token, options throws(Problem) in
             try await providers[platform]?.admit(token: token, options: options) ?? options

@@ -47,6 +47,7 @@ struct Edge {
                 topics: domain.topics
             ).routes,
             UserRoutes(users: domain.users).routes,
+            StorageRoutes(users: domain.users, quotas: domain.quotas).routes,
             AccountRoutes(
                 users: domain.users, tokens: domain.tokens, authenticator: domain.authenticator, topics: domain.topics
             ).routes,

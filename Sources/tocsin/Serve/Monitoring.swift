@@ -33,7 +33,7 @@ struct Monitoring {
         telemetry = Telemetry(symptoms: symptoms, publisher: domain.publisher)
         forwarder = own.influxURL.map { Forwarder(url: $0, token: own.influxToken, client: client, logger: logger) }
         intake = Intake(
-            records: records, registry: registry, symptoms: symptoms, forwarder: forwarder, rates: domain.rates)
+            records: records, registry: registry, forwarder: forwarder, rates: domain.rates)
         series = SeriesReader(records: records, registry: registry)
         metrics = NodeMetrics(
             node: node, folder: folder, records: records, telemetry: telemetry, symptoms: symptoms, intake: intake,

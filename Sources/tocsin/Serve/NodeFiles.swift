@@ -99,6 +99,8 @@ struct NodeFiles {
     }
 
     private func open(checksRows: Bool) throws -> (store: RecordStore, contents: StoreContents) {
+        // SQLite needs a little room to open a database, and on a full disk the reserve is all that there is.
+        folder.resizeReserve(to: 0)
         if folder.hasDatabase {
             try DatabaseCheck.check(fileAt: folder.databasePath, checksRows: checksRows)
         } else {
@@ -106,8 +108,6 @@ struct NodeFiles {
         }
         do {
             let store = try RecordStore(path: folder.databasePath)
-            // A disk that is full already must not keep the node from serving what it has.
-            try? folder.claimReserve()
             return (store, try store.contents())
         } catch {
             throw DatabaseDamage(error) ?? error

@@ -133,6 +133,8 @@ final class Server {
         -> ClusterNode
     {
         let (store, contents) = try files.openStore(logger: logger)
+        let minFreeBytes = files.folder.minFreeBytes(givenMegabytes: settings.monitoring.minFreeMegabytes)
+        store.keepRoom(on: files.folder, minFreeBytes: minFreeBytes)
         let seeds = files.seeds(hasDirectory: contents.whole.contains(.directory))
         var peers = settings.clusterSecret.map {
             PeerSettings(secret: $0, listen: settings.peerListen, seeds: seeds, fileLimit: fileLimit)

@@ -52,6 +52,10 @@ struct RouteCase {
             "POST ~/users/{user}/tokens", "DELETE ~/users/{user}/tokens/{token}", "GET ~/users/{user}/devices",
             "POST ~/users/{user}/devices/{device}/test", "POST ~/checkup", "GET ~/cluster",
             "GET ~/cluster/topics/{topic}", "GET /metrics"),
+        cases(
+            .operator, "GET ~/users/{user}/storage", #"PUT ~/users/{user}/quota {"quotaBytes": 0}"#,
+            "DELETE ~/users/{user}/quota", "GET ~/cluster/storage"),
+        cases(.account, "GET ~/storage"),
         cases(.operator, status: 404, "DELETE ~/cluster/nodes/{node}"),
         cases(.operator, status: 400, "POST ~/cluster/partitions/{number}/export"),
         cases(.signedIn, "GET ~/me", "POST ~/logout", "GET ~/push/web-key"),

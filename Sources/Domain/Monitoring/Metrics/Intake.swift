@@ -28,7 +28,7 @@ package final class Intake {
 
     private let records: Records
     private let registry: SeriesRegistry
-    private let symptoms: Symptoms
+
     private let forwarder: Forwarder?
     private let rates: PublishRates
     private let worker = WorkerThread(name: "tocsin-metrics")
@@ -36,12 +36,12 @@ package final class Intake {
     private var heldByteCount = 0
 
     package init(
-        records: Records, registry: SeriesRegistry, symptoms: Symptoms, forwarder: Forwarder?, rates: PublishRates
+        records: Records, registry: SeriesRegistry, forwarder: Forwarder?, rates: PublishRates
     ) {
         self.rates = rates
         self.records = records
         self.registry = registry
-        self.symptoms = symptoms
+
         self.forwarder = forwarder
     }
 
@@ -54,11 +54,7 @@ package final class Intake {
     ) async throws(Problem) {
         try caller.require(.writeMetrics)
         try rates.count(caller)
-        guard !symptoms.isDiskReservedForAlerts else {
-            throw Problem(
-                status: 503, code: "storage_failing",
-                detail: "This node has under a quarter of --min-free-mb left, which it keeps for alerts.")
-        }
+
         guard heldByteCount + body.count <= Self.waitingByteLimit else { throw .overloaded }
         heldByteCount += body.count
         defer { heldByteCount -= body.count }

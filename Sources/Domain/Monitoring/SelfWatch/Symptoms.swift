@@ -9,14 +9,14 @@ import TocsinStore
 @CoreActor
 package final class Symptoms {
     static let clockToleranceMilliseconds: Int64 = 5000
-    static let defaultMinFreeBytes = 1 << 30
+
     /// Writes count as short of copies for this long after the last such, and for as long as a member is down.
     static let shortageMemory = Duration.seconds(10)
 
     private(set) var space: (freeBytes: Int, totalBytes: Int)?
     private let node: ClusterNode
     private let folder: DataFolder
-    private let givenMinFreeBytes: Int?
+    private let minFreeMegabytes: Int?
     private var isDiskLow = false
     private var isClockOff = false
     private var shortWriteAt: Duration?
@@ -25,15 +25,13 @@ package final class Symptoms {
     package init(node: ClusterNode, folder: DataFolder, minFreeMegabytes: Int?) {
         self.folder = folder
         self.node = node
-        givenMinFreeBytes = minFreeMegabytes.map { $0 << 20 }
+        self.minFreeMegabytes = minFreeMegabytes
         review()
     }
 
     package func start() { _ = node.clock.every(.seconds(1), review) }
 
-    var minFreeBytes: Int { givenMinFreeBytes ?? min((space?.totalBytes ?? 0) / 10, Self.defaultMinFreeBytes) }
-
-    var isDiskReservedForAlerts: Bool { space?.freeBytes ?? .max < minFreeBytes / 4 }
+    var minFreeBytes: Int { folder.minFreeBytes(givenMegabytes: minFreeMegabytes) }
 
     var clockOffsetMilliseconds: Int64 { node.now.wallTime - node.time }
 
@@ -49,7 +47,8 @@ package final class Symptoms {
 
     private func review() {
         space = folder.space
-        isDiskLow = space?.freeBytes ?? .max < minFreeBytes + (isDiskLow ? minFreeBytes / 4 : 0)
+        let threshold = minFreeBytes + (isDiskLow ? minFreeBytes / 4 : 0)
+        isDiskLow = node.isShortOfRoom || space?.freeBytes ?? .max < threshold
         isClockOff = abs(clockOffsetMilliseconds) > Self.clockToleranceMilliseconds / (isClockOff ? 2 : 1)
         if let shortWriteAt, node.clock.uptime - shortWriteAt > Self.shortageMemory,
             node.roster.names.allSatisfy({ node.isUp($0) && node.isWritable($0) })

@@ -110,6 +110,14 @@ interface Token {
   token?: string;
 }
 
+interface StorageUse {
+  userId: string;
+  userName: string;
+  usedBytes: number;
+  quotaBytes: number;
+  defaultQuota: boolean;
+}
+
 interface QuietHours {
   start?: string;
   end?: string;

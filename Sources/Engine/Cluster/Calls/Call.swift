@@ -33,6 +33,7 @@ package protocol PartitionCall: Call {
 
 extension ClusterNode {
     nonisolated static let callTypes: [any Call.Type] = [
+        RoomCall.self, UsageCall.self, LargestOwnersCall.self,
         ArrivalsCall.self, FilledCountCall.self, QuorumReadCall.self, FaultsCall.self,
         WriteCall.self, LookupCall.self, ListCall.self, HistoryCall.self, ChangesCall.self, StatusCall.self,
         CountCall.self, ExportCall.self, PrefixCall.self, SearchCall.self,
@@ -46,8 +47,7 @@ extension ClusterNode {
             do {
                 return server == name ? try await request.run(on: self) : try await call(request, at: server)
             } catch {
-                // Passing the load of one replica on to the others would only swamp them too.
-                guard error != .overloaded else { throw error }
+                guard !error.isFinal else { throw error }
                 if error != .unavailable { failure = error }
                 tried.append(server)
             }

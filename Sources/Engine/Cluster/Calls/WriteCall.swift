@@ -22,6 +22,8 @@ package struct WriteCall: PartitionCall {
         {
             return try await node.submit { .copiesRequested($0, partition, existing, write.assurance) }
         }
+        let claim = try node.admit(write)
+        defer { node.storage.release(claim) }
         return try await node.submit { .writeRequested($0, write) }
     }
 

@@ -66,6 +66,11 @@ package final class LocalDrill: Drill {
     private func play(on cluster: LocalCluster, receiver: WebhookReceiver) async throws {
         recorder.say("Starting a cluster of \(scenario.nodeCount)")
         for node in cluster.nodes { node.readClockOffsetFile() }
+        var disks: SmallDisks?
+        if let megabytes = scenario.diskMegabytes { disks = try await SmallDisks(megabytes: megabytes, for: cluster) }
+        if disks?.areReal == false {
+            recorder.note("This machine has no mount namespaces for users, so a quota stood in for the small disks.")
+        }
         try await cluster.start()
         let endpoints = Endpoints(cluster.nodes.map(\.endpoint), operatorToken: cluster.adminToken)
         let accounts = Accounts(endpoints: endpoints)
@@ -79,7 +84,7 @@ package final class LocalDrill: Drill {
             accounts: accounts, broadcaster: broadcaster, pinger: pinger, receiver: receiver, endpoints: endpoints,
             recorder: recorder)
         self.load = load
-        let runner = try await StepRunner(cluster: cluster, binary: binary, load: load)
+        let runner = try await StepRunner(cluster: cluster, binary: binary, load: load, disks: disks)
         try await cluster.waitUntilSettled()
         try await load.start()
         try await pinger?.start()

@@ -18,7 +18,11 @@ final class StepRunner {
     private let spareTopic: String
     private var mix: RandomMix
 
-    init(cluster: LocalCluster, binary: String, load: DrillLoad) async throws {
+    private let disks: SmallDisks?
+    private var flooder: Flooder?
+
+    init(cluster: LocalCluster, binary: String, load: DrillLoad, disks: SmallDisks?) async throws {
+        self.disks = disks
         self.cluster = cluster
         self.binary = binary
         self.load = load
@@ -27,6 +31,11 @@ final class StepRunner {
         let topic = load.pinger?.topic ?? load.broadcaster?.topic ?? account.topics[0]
         ranking = try await cluster.nodes[0].client(token: cluster.adminToken).placement(ofTopic: topic).replicas
         spareTopic = try await load.accounts.createTopic("spare", token: account.token)
+        if let disks {
+            flooder = try await Flooder(
+                diskMegabytes: disks.megabytes, accounts: load.accounts, endpoints: load.endpoints,
+                recorder: load.recorder)
+        }
     }
 
     var recorder: Recorder { load.recorder }
@@ -81,6 +90,13 @@ final class StepRunner {
             try await load.pinger?.awaitAlarm()
         case .resume:
             try await load.pinger?.resume()
+        case .flood:
+            try await flooder?.flood()
+        case .crowdDisks:
+            recorder.say("Another program takes the rest of every disk")
+            try disks?.crowd()
+        case .deleteFlood:
+            try await flooder?.delete()
         }
     }
 

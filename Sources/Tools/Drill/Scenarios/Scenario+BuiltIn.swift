@@ -16,6 +16,7 @@ extension Scenario {
                 ("restore", PackageResources.restore_drill),
                 ("skew", PackageResources.skew_drill),
                 ("full-disk", PackageResources.full_disk_drill),
+                ("greedy-user", PackageResources.greedy_user_drill),
                 ("grow-shrink", PackageResources.grow_shrink_drill),
                 ("fan-out", PackageResources.fan_out_drill),
                 ("paging", PackageResources.paging_drill),

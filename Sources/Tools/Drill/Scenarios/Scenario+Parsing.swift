@@ -5,6 +5,7 @@ import TocsinText
 extension Scenario {
     static let nodeLimit = 25
     private static let byteLimit = 64 * 1_024
+    private static let diskMegabytes = 64...1_024
     private static let roundLimit = 100
     private static let deviceLimit = 20_000
     private static let broadcastWords = ["broadcast", "await-devices", "await-repeats", "acknowledge"]
@@ -52,14 +53,21 @@ extension Scenario {
     }
 
     private mutating func read(_ word: String, _ values: [String], line: Int) throws(ToolError) {
-        guard ["summary", "nodes", "devices", "check", "demand"].contains(word) else {
-            return steps.append(Step(line: line, action: try action(word, values)))
+        guard ["summary", "nodes", "devices", "disks", "check", "demand"].contains(word) else {
+            let action = try action(word, values)
+            try checkDisks(for: action, word: word)
+            return steps.append(Step(line: line, action: action))
         }
         guard steps.isEmpty else { throw ToolError("\"\(word)\" must come before the first step") }
         switch word {
         case "summary": summary = values.joined(separator: " ")
         case "nodes": nodeCount = try Self.count(word, values, limit: Self.nodeLimit)
         case "devices": deviceCount = try Self.count(word, values, limit: Self.deviceLimit)
+        case "disks":
+            guard values.count == 1, let size = Int(values[0]), Self.diskMegabytes.contains(size) else {
+                throw ToolError("write \"disks MEBIBYTES\", with 64 to 1024")
+            }
+            diskMegabytes = size
         case "check":
             let times = values.compactMap(Self.milliseconds).filter {
                 $0.isMultiple(of: 1_000) && (1_000...60_000).contains($0)
@@ -77,6 +85,20 @@ extension Scenario {
         }
     }
 
+    /// A small disk lasts only as long as its node's process, and only that process sees it.
+    private func checkDisks(for action: Action, word: String) throws(ToolError) {
+        switch action {
+        case .flood, .crowdDisks, .deleteFlood:
+            if diskMegabytes == nil { throw ToolError("\"\(word)\" needs \"disks MEBIBYTES\" before the first step") }
+        case .apply(.freeze, _), .apply(.thaw, _), .apply(.split, _):
+            break
+        case .apply, .add, .random:
+            if diskMegabytes != nil { throw ToolError("\"\(word)\" cannot be used with \"disks\"") }
+        default:
+            break
+        }
+    }
+
     private func action(_ word: String, _ values: [String]) throws(ToolError) -> Action {
         if Self.broadcastWords.contains(word) { return try broadcastAction(word, values) }
         if let verb = Verb(rawValue: word) {
@@ -86,6 +108,7 @@ extension Scenario {
         let plain: [String: Action] = [
             "heal": .heal, "delete-topic": .deleteTopic, "await-pushes": .awaitPushes, "settle": .settle,
             "silence": .silence, "await-alarm": .awaitAlarm, "resume": .resume,
+            "flood": .flood, "crowd-disks": .crowdDisks, "delete-flood": .deleteFlood,
         ]
         if let action = plain[word] {
             guard values.isEmpty else { throw ToolError("\"\(word)\" takes nothing after it") }

@@ -30,6 +30,7 @@ package struct Scenario: Equatable, Sendable {
         case awaitRepeats(count: Int)
         case acknowledge(at: Target)
         case silence, awaitAlarm, resume
+        case flood, crowdDisks, deleteFlood
     }
 
     struct Step: Equatable, Sendable {
@@ -47,6 +48,8 @@ package struct Scenario: Equatable, Sendable {
     var twicePercentLimit: Int?
     /// Nil when there is no heartbeat check.
     var checkTiming: History.Heartbeat.Timing?
+    /// The size of each node's own file system. Nil when they share the machine's.
+    var diskMegabytes: Int?
     var steps: [Step] = []
 
     var cutsLinks: Bool {
@@ -56,6 +59,7 @@ package struct Scenario: Equatable, Sendable {
             case .cut, .random: true
             case .heal, .skew, .add, .deleteTopic, .wait, .awaitPushes, .settle: false
             case .broadcast, .awaitDevices, .awaitRepeats, .acknowledge, .silence, .awaitAlarm, .resume: false
+            case .flood, .crowdDisks, .deleteFlood: false
             }
         }
     }

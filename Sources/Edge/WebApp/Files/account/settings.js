@@ -5,6 +5,7 @@ import { counted } from "../ui/format.js";
 import { fieldRow, input, select } from "../ui/forms.js";
 import { page, pageHead, remote, section } from "../ui/layout.js";
 import { devicesSection } from "./devices.js";
+import { storageSection } from "./storage.js";
 import { tokensSection } from "./tokens.js";
 
 /** @param {string} label @param {string} [chosen] The device's own by default. */
@@ -61,6 +62,7 @@ export function settingsPage(context) {
     devicesSection(context),
     quietHoursSection(context),
     tokensSection(context),
+    storageSection(context),
     section("Account", {
       about: `Signed in as ${account.user.name}.`,
       tools: button("Sign out", () => openSignOut(account), "small danger"),

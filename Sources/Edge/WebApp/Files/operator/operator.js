@@ -5,6 +5,7 @@ import { h } from "../ui/dom.js";
 import { form, input } from "../ui/forms.js";
 import { page, pageHead, section } from "../ui/layout.js";
 import { clusterView } from "./cluster.js";
+import { storageView } from "./storage.js";
 import { usersView } from "./users.js";
 
 /** @param {() => void} onUnlocked */
@@ -41,15 +42,16 @@ export function operatorPage(signal, tab, onOutcome) {
     const api = operatorApi();
     if (!api) return holder.replaceChildren(page(pageHead("Operator"), unlocking(draw)));
     api.onOutcome = onOutcome;
-    const isUsers = tab === "users";
+    const shown = tab === "users" ? usersView : tab === "storage" ? storageView : clusterView;
     const tabs = h(
       "nav",
       { class: "segments", "aria-label": "Operator" },
-      h("a", { href: "#/operator", "aria-current": !isUsers && "page" }, "Cluster"),
-      h("a", { href: "#/operator/users", "aria-current": isUsers && "page" }, "Users"),
+      h("a", { href: "#/operator", "aria-current": shown === clusterView && "page" }, "Cluster"),
+      h("a", { href: "#/operator/users", "aria-current": shown === usersView && "page" }, "Users"),
+      h("a", { href: "#/operator/storage", "aria-current": shown === storageView && "page" }, "Storage"),
     );
     const head = pageHead("Operator", [tabs, button("Lock", lock, "small quiet")]);
-    holder.replaceChildren(page(head, (isUsers ? usersView : clusterView)(api, view.signal)));
+    holder.replaceChildren(page(head, shown(api, view.signal)));
   }
 
   draw();

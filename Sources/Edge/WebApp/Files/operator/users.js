@@ -9,6 +9,7 @@ import { input } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { remote, row, rows, section } from "../ui/layout.js";
 import { toast } from "../ui/toasts.js";
+import { openQuota } from "./storage.js";
 
 const SHOWN_LIMIT = 200;
 
@@ -56,6 +57,11 @@ function openUser(api, onChange, { id, name, disabled, issuer }) {
     rows([
       ...issuer ? [] : [choice("Set password", "For signing in", setPassword)],
       choice("New token", "For a machine that acts as them", () => openNewToken(api, `${route}/tokens`, [])),
+      choice(
+        "Quota",
+        "How much they may keep",
+        async () => openQuota(api, await api.get(`${route}/storage`), onChange),
+      ),
       choice(disabled ? "Enable" : "Disable", "Sign-ins, tokens and pushes", () => {
         return api.send("PATCH", route, { disabled: !disabled }).then(onChange);
       }),

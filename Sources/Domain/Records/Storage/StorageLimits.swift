@@ -1,0 +1,41 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinModel
+import TocsinReplication
+
+/// Holds the writes that this node takes as a replica to `StorageRules`, and tells what users keep.
+@CoreActor
+package final class StorageLimits: WriteJudge {
+    private let records: Records
+    private let defaultQuotaBytes: Int
+    private var rules = StorageRules()
+
+    /// A quota of zero is no limit.
+    package init(records: Records, defaultQuotaBytes: Int) {
+        self.records = records
+        self.defaultQuotaBytes = defaultQuotaBytes
+        records.node.judgeWrites(with: self)
+    }
+
+    package func admit(_ drafts: [Draft], of owner: Scope, given outlook: StorageOutlook) throws(ClusterError) {
+        let refusal = rules.refusal(
+            of: WritePurpose(of: drafts), by: owner, quotaBytes: quota(of: UserID(owner)).bytes, outlook: outlook,
+            uptime: records.uptime)
+        if let refusal { throw refusal }
+    }
+
+    package func quota(of user: UserID) -> (bytes: Int, isDefault: Bool) {
+        guard let given = records[Kinds.storageQuota.key(user)]?.value else { return (defaultQuotaBytes, true) }
+        return (Int(clamping: given), false)
+    }
+
+    package func usedBytes(of user: UserID) async throws(Problem) -> Int {
+        try await records.call(UsageCall(of: user.scope)).usedBytes
+    }
+
+    /// The owners who keep the most, largest first. Some may be no users, or deleted ones.
+    package func largestOwners() async -> [(user: UserID, usedBytes: Int)] {
+        await records.node.largestOwners().sorted { ($1.value, $0.key) < ($0.value, $1.key) }
+            .map { (UserID($0.key), $0.value) }
+    }
+}

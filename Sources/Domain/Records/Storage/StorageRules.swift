@@ -1,0 +1,123 @@
+import TocsinCluster
+import TocsinCollections
+import TocsinModel
+import TocsinReplication
+import TocsinStore
+
+/// Which writes a replica takes, by their owner's quota and the room on the replicas' disks.
+///
+/// An owner is *over a limit* when they keep more than their quota, or too much of a disk that is short of room. Their
+/// ordinary messages are then refused. Their alerts are taken within an *allowance*, which counts from what they kept
+/// when they went over. So nobody's first alert is refused, and nobody fills a disk by calling everything an alert.
+struct StorageRules {
+    /// With less room for a second copy, nobody's ordinary messages are taken.
+    static let alertsOnlyBytes = 6 << 20
+    /// With less, nobody's alerts are taken either, and the rest is for answers and deletions.
+    static let upkeepOnlyBytes = 4 << 20
+    static let leastQuotaAllowanceBytes = 1 << 20
+    /// An owner who has not drawn on their allowance for this long gets a new one.
+    static let allowanceMemory = Duration.seconds(86400)
+    private static let overrunLimit = 100_000
+
+    private struct Limit {
+        let allowanceBytes: Int
+        let isQuota: Bool
+    }
+
+    private struct Overrun {
+        /// The least that the owner has kept since they went over a limit.
+        let baseBytes: Int
+        let seenAt: Duration
+    }
+
+    private var overruns = BoundedCache<Scope, Overrun>(limit: overrunLimit)
+
+    /// Returns nil if the write is to be taken. `quotaBytes` is zero for an owner who has no quota.
+    mutating func refusal(
+        of purpose: @autoclosure () -> WritePurpose, by owner: Scope, quotaBytes: Int, outlook: StorageOutlook,
+        uptime: Duration
+    ) -> ClusterError? {
+        let limit = Self.passedLimit(quotaBytes: quotaBytes, outlook: outlook)
+        if limit == nil {
+            overruns.remove(owner)
+            if outlook.shortDisks.isEmpty { return nil }
+        }
+        let roomBytes = outlook.secondCopyRoomBytes ?? .max
+        func refusal(_ what: String) -> ClusterError {
+            Self.refusal(of: what, limit: limit, quotaBytes: quotaBytes, usedBytes: outlook.usedBytes)
+        }
+        switch purpose() {
+        case .metrics:
+            return refusal("Metrics")
+        case .ordinaryMessage:
+            return limit != nil || roomBytes < Self.alertsOnlyBytes ? refusal("Ordinary messages") : nil
+        case .alert:
+            guard roomBytes >= Self.upkeepOnlyBytes else { return refusal("All messages") }
+            guard let limit, growth(of: owner, outlook: outlook, uptime: uptime) > limit.allowanceBytes else {
+                return nil
+            }
+            return refusal("The allowance for alerts is spent, so all messages")
+        case .setup:
+            guard let limit, growth(of: owner, outlook: outlook, uptime: uptime) > 2 * limit.allowanceBytes else {
+                return nil
+            }
+            return refusal("New topics, tokens and devices")
+        case .upkeep:
+            return nil
+        }
+    }
+
+    /// Of several limits, the one with the least allowance.
+    private static func passedLimit(quotaBytes: Int, outlook: StorageOutlook) -> Limit? {
+        let bytes = outlook.usedBytes + outlook.writeBytes
+        var limits: [Limit] = []
+        if quotaBytes > 0, bytes > quotaBytes {
+            limits.append(Limit(allowanceBytes: max(quotaBytes / 10, leastQuotaAllowanceBytes), isQuota: true))
+        }
+        // While other replicas have room, one disk holds back only those who could be the cause of its shortage.
+        for disk in outlook.shortDisks where bytes > disk.marginBytes / 2 {
+            limits.append(Limit(allowanceBytes: disk.marginBytes / 16, isQuota: false))
+        }
+        // The less room is left, the smaller the owners whom this stops. So the largest is refused first.
+        if let roomBytes = outlook.secondCopyRoomBytes, bytes > roomBytes / 4 {
+            limits.append(Limit(allowanceBytes: roomBytes / 16, isQuota: false))
+        }
+        return limits.min { $0.allowanceBytes < $1.allowanceBytes }
+    }
+
+    /// What the write would bring the owner to, above what they kept when they went over a limit.
+    private mutating func growth(of owner: Scope, outlook: StorageOutlook, uptime: Duration) -> Int {
+        guard outlook.isCounted else { return outlook.writeBytes }
+        var baseBytes = outlook.usedBytes
+        if let earlier = overruns[owner], uptime - earlier.seenAt < Self.allowanceMemory {
+            baseBytes = min(baseBytes, earlier.baseBytes)
+        }
+        overruns[owner] = Overrun(baseBytes: baseBytes, seenAt: uptime)
+        return outlook.usedBytes + outlook.writeBytes - baseBytes
+    }
+
+    private static func refusal(of what: String, limit: Limit?, quotaBytes: Int, usedBytes: Int) -> ClusterError {
+        guard let limit else {
+            return .shortOfRoom(detail: "A disk is nearly full. \(what) are refused until the operator makes room.")
+        }
+        let used = StorageUse.text(ofBytes: usedBytes)
+        guard limit.isQuota else {
+            return .shortOfRoom(
+                detail: "A disk is nearly full, and this data's owner keeps \(used) on it. \(what) are refused. "
+                    + "Delete topics, or ask the operator for more room.")
+        }
+        return .overQuota(
+            detail:
+                "This data's owner keeps \(used), and has a storage quota of \(StorageUse.text(ofBytes: quotaBytes))"
+                + ". \(what) are refused. Delete topics, or ask the operator for a larger quota.")
+    }
+}
+
+extension StorageOutlook {
+    /// The room on the disk that the write's second copy depends on, or its only one. Nil unless that disk is short.
+    fileprivate var secondCopyRoomBytes: Int? {
+        let ampleCount = replicaCount - shortDisks.count
+        let index = min(2, replicaCount) - 1 - ampleCount
+        return index < 0 ? nil : shortDisks.map(\.bytes).sorted(by: >)[index]
+    }
+}
