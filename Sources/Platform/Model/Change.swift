@@ -4,7 +4,7 @@
 public struct Change: Equatable, Sendable {
     public enum Kind: Hashable, Sendable {
         case topic, message, read, ack
-        /// From a newer server. Skip it.
+        /// From a newer server, or `incident`. Skip what you do not know.
         case unknown(String)
     }
 
@@ -22,6 +22,8 @@ public struct Change: Equatable, Sendable {
     public var deleted: Bool
     /// Nil for a deletion, and for an unknown kind.
     public var data: Payload?
+    /// The data of a change whose kind is `incident`.
+    public var incident: Incident?
 
     public init(kind: Kind, id: String, version: String, deleted: Bool = false, data: Payload? = nil) {
         self.kind = kind
@@ -33,6 +35,8 @@ public struct Change: Equatable, Sendable {
 }
 
 extension Change.Kind: RawRepresentable, Codable {
+    /// It is no case of its own, so that switches over the kinds stay exhaustive.
+    public static let incident = unknown("incident")
     public init(rawValue: String) {
         self = [.topic, .message, .read, .ack].first { $0.rawValue == rawValue } ?? .unknown(rawValue)
     }
@@ -67,6 +71,7 @@ extension Change: Codable {
             case .ack: try container.decodeIfPresent(Acknowledgement.self, forKey: .data).map(Payload.ack)
             case .unknown: nil
             }
+        if kind == .incident { incident = try container.decodeIfPresent(Incident.self, forKey: .data) }
     }
 
     public func encode(to encoder: any Encoder) throws {
@@ -80,7 +85,7 @@ extension Change: Codable {
         case .message(let message): try container.encode(message, forKey: .data)
         case .read(let mark): try container.encode(mark, forKey: .data)
         case .ack(let acknowledgement): try container.encode(acknowledgement, forKey: .data)
-        case nil: break
+        case nil: try container.encodeIfPresent(incident, forKey: .data)
         }
     }
 }

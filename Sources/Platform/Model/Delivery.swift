@@ -8,7 +8,7 @@ public struct DeliveryTrail: Codable, Equatable, Sendable {
         /// No push was needed, since the device's receipt came first.
         case received
         case quietHours
-        /// No escalation step has called for the device's user.
+        /// The device was not to be pushed. `reason` says why.
         case notPaged
         /// The provider refused it for good, or the device is gone.
         case failed
@@ -50,6 +50,9 @@ public struct DeliveryTrail: Codable, Equatable, Sendable {
     public var attempts: [Attempt] = []
     /// The time of the device's latest receipt, if that covers the message.
     public var receipt: Timestamp?
+    /// Why a `notPaged` device was not: `notCalled`, `unsubscribed`, `acknowledged`, `snoozed`, `silenced`, `flapping`,
+    /// `resolved` or `storm`.
+    public var reason: String?
 
     public init(userId: String, deviceId: String, platform: Platform) {
         self.userId = userId

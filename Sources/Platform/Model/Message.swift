@@ -17,6 +17,8 @@ public struct Message: Codable, Equatable, Sendable {
     public var key: String?
     public var state: IncidentState?
     public var repeatSeconds: Int?
+    /// The incident that it belongs to, if it fires or pages, or has the key of one that is open.
+    public var incidentId: String?
     /// The URL of an image.
     public var icon: String?
     /// Whether the body is Markdown. Nil is false.
@@ -59,6 +61,7 @@ public struct Message: Codable, Equatable, Sendable {
         try container.encodeIfPresent(key, forKey: .key)
         try container.encodeIfPresent(state, forKey: .state)
         try container.encodeIfPresent(repeatSeconds, forKey: .repeatSeconds)
+        try container.encodeIfPresent(incidentId, forKey: .incidentId)
         try container.encodeIfPresent(icon, forKey: .icon)
         try container.encodeIfPresent(markdown, forKey: .markdown)
         try container.encodeIfPresent(attachment, forKey: .attachment)
@@ -86,6 +89,7 @@ public struct Message: Codable, Equatable, Sendable {
         if let key { writer.field("key", key) }
         if let state { writer.field("state", state.rawValue) }
         if let repeatSeconds { writer.field("repeatSeconds", repeatSeconds) }
+        if let incidentId { writer.field("incidentId", incidentId) }
         if let icon { writer.field("icon", icon) }
         if let markdown { writer.field("markdown", markdown) }
         if let attachment {

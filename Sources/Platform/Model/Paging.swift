@@ -5,6 +5,8 @@ public struct PagingRule: Codable, Equatable, Sendable {
     public var repeatSeconds: Int
     /// How long the repeats go on. Nil is three hours.
     public var repeatForSeconds: Int?
+    /// After this long an acknowledgement lapses, and the incident pages again. Nil is never.
+    public var ackTimeoutSeconds: Int?
 
     public init(priority: Int, repeatSeconds: Int, repeatForSeconds: Int? = nil) {
         self.priority = priority

@@ -14,6 +14,8 @@ public struct Topic: Codable, Equatable, Sendable {
     /// A name that this user chose for it.
     public var alias: String?
     public var paging: PagingRule?
+    /// No paging rule has ever been set, so `firing` messages of priority 5 repeat every five minutes. Nil is false.
+    public var defaultPaging: Bool?
     public var escalation: EscalationRule?
     /// Apple and Google are given ids alone, and the app fetches the text. Nil is false.
     public var hideContent: Bool?
