@@ -39,16 +39,16 @@ struct RecordTests {
         let node = try await LoneNode()
         let ann = try await node.user("ann")
         let bob = try await node.user("bob")
-        let topic = try await node.publish(MessageDraft(), to: "ops", as: ann).topic.id.description
+        let topic = try await node.publish(MessageDraft(body: "x"), to: "ops", as: ann).topic.id.description
         func status(_ operation: () async throws -> Void) async -> Int? {
             await #expect(throws: Problem.self) { try await operation() }?.status
         }
-        #expect(await status { try await node.publish(MessageDraft(), to: topic, as: bob) } == 404)
+        #expect(await status { try await node.publish(MessageDraft(body: "x"), to: topic, as: bob) } == 404)
         _ = try await node.members.grant(.reader, to: "bob", in: topic, by: ann, copies: CopyCount())
-        #expect(await status { try await node.publish(MessageDraft(), to: topic, as: bob) } == 403)
+        #expect(await status { try await node.publish(MessageDraft(body: "x"), to: topic, as: bob) } == 403)
         #expect(await status { try await node.topics.delete(topic, by: bob, copies: CopyCount()) } == 403)
         let reader = Caller(actingFor: ann.user, scope: .read)
-        #expect(await status { try await node.publish(MessageDraft(), to: topic, as: reader) } == 403)
+        #expect(await status { try await node.publish(MessageDraft(body: "x"), to: topic, as: reader) } == 403)
         let sender = Caller(actingFor: ann.user, scope: .publish)
         #expect(await status { _ = try await node.messages(in: topic, for: sender) } == 403)
         #expect(await status { _ = try AccountAccess(sender) } == 403)

@@ -59,13 +59,16 @@ package final class Marks {
     /// Each gets a mark of its own, since a cursor means nothing to the other devices. One that arrives later, though
     /// it may be older, stays unread.
     ///
-    /// - Parameter heads: How far the feed has come in each owner's records.
-    package func markRead(in reference: String, through heads: [UserID: Heads], by caller: Caller, copies: CopyCount)
+    /// - Parameter heads: Tells how far the feed has come in each owner's records.
+    package func markRead(
+        in reference: String, by caller: Caller, copies: CopyCount,
+        through heads: () async throws(Problem) -> [UserID: Heads]
+    )
         async throws(Problem) -> Int
     {
         let topic = try await topics.find(reference, for: caller, toDo: .read).id
         let scope = MarkScope(of: caller.user, in: topic)
-        let seen = heads[topic.owner] ?? Heads()
+        let seen = try await heads()[topic.owner] ?? Heads()
         let key = Kinds.readThrough.key(scope)
         let earlier = try await records.read(key)
         let start = earlier?.value ?? Heads()

@@ -70,9 +70,10 @@ package struct MessageRoutes {
         if let ids = try request.json(as: Body.self).messageIds {
             return .json(try await marks.markRead(all: ids, in: topic, by: caller, copies: request.copies))
         }
-        let heads = try await request.position(in: cursors, for: caller).heads
-        return .json(["marked": try await marks.markRead(in: topic, through: heads, by: caller, copies: request.copies)]
-        )
+        let count = try await marks.markRead(in: topic, by: caller, copies: request.copies) { () throws(Problem) in
+            try await request.position(in: cursors, for: caller).heads
+        }
+        return .json(["marked": count])
     }
 
     private func listDelayed(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
