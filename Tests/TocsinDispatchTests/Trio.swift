@@ -70,8 +70,8 @@ final class Trio {
         try drain()
     }
 
-    func subscribe(_ ids: ClosedRange<UInt64>, channel: Int = 0) throws {
-        audience += ids.map { Recipient(id: RecipientID(rawValue: $0), since: .zero, channel: channel) }
+    func subscribe(_ ids: ClosedRange<UInt64>, channel: Int = 0, user: UInt64? = nil) throws {
+        audience += ids.map { Recipient(id: RecipientID(rawValue: $0), since: .zero, channel: channel, user: user) }
         for index in nodes.indices { dispatch(.audienceChanged(topic: Self.topic, audience), on: index) }
         try drain()
     }

@@ -81,7 +81,8 @@ package final class PushService {
             guard let channel = channels[device.platform] else { return nil }
             let id = RecipientID(rawValue: device.fingerprint)
             recipients[id] = (device.user, device.id)
-            return Recipient(id: id, since: device.since, channel: channel)
+            let user = Registration.fingerprint(of: "", user: device.user)
+            return Recipient(id: id, since: device.since, channel: channel, user: user)
         }
         driver?.handle(.audienceChanged(topic: topic.scope, audience))
     }

@@ -16,7 +16,12 @@ package struct Recipient: Equatable, Sendable {
     /// Recipients of one channel share a provider, and a limit on sends in flight that no other channel can use up.
     package let channel: Int
 
-    package init(id: RecipientID, since: Stamp, channel: Int = 0) {
+    /// The same for all of one user's recipients, which have one share of the sends in flight between them.
+    let user: UInt64
+
+    /// Without a user, the recipient has a share of its own.
+    package init(id: RecipientID, since: Stamp, channel: Int = 0, user: UInt64? = nil) {
+        self.user = user ?? id.rawValue
         self.channel = channel
         self.id = id
         self.since = since
@@ -29,6 +34,7 @@ package struct Delivery: Equatable, Sendable {
     package let recipient: RecipientID
 
     let channel: Int
+    let user: UInt64
     /// Counts this node's tries, from 1.
     package let attempt: Int
     /// False when an urgent message waits behind this one, which must then not be postponed.
@@ -100,6 +106,9 @@ package enum DispatchLimits {
     /// Sends in flight on one node, for each channel. The rest wait their turn.
     package static let sendsInFlight = 512
     package static let sendsInFlightPerRecipient = 8
+    /// One user's share of a channel's sends in flight. Further ones start only while over half of the node's room, and
+    /// of the topic's, is free.
+    package static let sendsPerUser = 8
     /// For each topic, the sends that are in flight, or delivered and not yet on record: what a crash can repeat.
     package static let unrecordedSends = 256
     /// A channel may have this many of a topic's whatever the others have, so that a slow provider stops no other.

@@ -9,7 +9,7 @@ package struct Dispatcher: Sendable {
     /// The topics that have something to send through one provider, in the order of their turns.
     private struct Channel {
         var waiting: ArraySlice<Scope> = []
-        var inFlightCount = 0
+        var shares = UserShares()
     }
 
     private let kinds: [RecordKind]
@@ -34,7 +34,7 @@ package struct Dispatcher: Sendable {
 
     /// No send is in flight, and every finished one is on record at the live replicas.
     package var isQuiet: Bool {
-        channels.values.allSatisfy { $0.inFlightCount == 0 }
+        channels.values.allSatisfy { $0.shares.inFlightCount == 0 }
             && watched.union(touched).allSatisfy { topics[$0]?.isQuiet ?? true }
     }
 
@@ -51,6 +51,9 @@ package struct Dispatcher: Sendable {
         switch event {
         case .ticked:
             for topic in watched { update(topic) { $0.ticked() } }
+            for channel in channels.keys.sorted() {
+                queue(channels[channel]?.shares.releaseTurnsWithinShare() ?? [], on: channel)
+            }
         case .noticed(let notice):
             noticed(notice, replica: replica, at: now)
         case .audienceChanged(let topic, let recipients):
@@ -65,8 +68,8 @@ package struct Dispatcher: Sendable {
             finishLoading(topic, page, at: now) { [traits] in $0.pageLoaded($1, traits: traits, at: now)
             }
         case .sendFinished(let delivery, let outcome):
-            invariant(channels[delivery.channel, default: Channel()].inFlightCount > 0, "each send finishes once")
-            channels[delivery.channel]?.inFlightCount -= 1
+            let turns = channels[delivery.channel, default: Channel()].shares.sendFinished(for: delivery.user)
+            queue(turns, on: delivery.channel)
             update(delivery.topic) { $0.sendFinished(delivery, outcome, at: now.uptime) }
         case .receiptArrived(let recipient):
             for topic in watched {
@@ -109,6 +112,12 @@ package struct Dispatcher: Sendable {
         change(&topics.values[index])
         touched.insert(topic)
         watched.insert(topic)
+    }
+
+    private mutating func queue(_ turns: [UserShares.Turn], on channel: Int) {
+        for turn in turns {
+            update(turn.topic) { $0.window.channels[channel, default: .init()].waiting.append(turn.recipient) }
+        }
     }
 
     private mutating func noticed(_ notice: Notice, replica: borrowing Replica, at now: DispatchTime) {
@@ -210,10 +219,10 @@ package struct Dispatcher: Sendable {
         guard var channel = channels.removeValue(forKey: number) else { return [] }
         defer { channels[number] = channel }
         var actions: [DispatchAction] = []
-        while channel.inFlightCount < DispatchLimits.sendsInFlight, let topic = channel.waiting.popFirst() {
-            guard let delivery = topics[topic]?.startSending(on: number, at: now.uptime) else { continue }
+        while channel.shares.inFlightCount < DispatchLimits.sendsInFlight, let topic = channel.waiting.popFirst() {
+            let delivery = topics[topic]?.startSending(on: number, shares: &channel.shares, at: now.uptime)
+            guard let delivery else { continue }
             actions.append(.send(delivery))
-            channel.inFlightCount += 1
             channel.waiting.append(topic)
         }
         if channel.waiting.isEmpty { channel.waiting = [] }

@@ -32,6 +32,7 @@ struct RecipientQueue: Sendable {
     let id: RecipientID
     var since: Stamp
     var channel: Int
+    let user: UInt64
     var coverage = Coverage()
 
     /// How far this node has looked through the topic. Nil while the recipient is another node's to serve.
@@ -57,6 +58,7 @@ struct RecipientQueue: Sendable {
         id = recipient.id
         since = recipient.since
         channel = recipient.channel
+        user = recipient.user
     }
 
     var isActive: Bool { position != nil }
@@ -161,7 +163,7 @@ struct RecipientQueue: Sendable {
         invariant(!coverage.contains(attempts[index].message.dot), "a push that is known to be done is not sent again")
         attempts[index].state = .inFlight(deadline: now + DispatchLimits.sendTimeout)
         return Delivery(
-            message: attempts[index].message, recipient: id, channel: channel,
+            message: attempts[index].message, recipient: id, channel: channel, user: user,
             attempt: attempts[index].failureCount + 1,
             mayWait: mayWait(index))
     }

@@ -43,6 +43,11 @@ struct SendWindow: Sendable {
         inFlightCount(on: channel) < DispatchLimits.unrecordedSends / 2
     }
 
+    /// It ends a share short of half the window, so that one user cannot stop another's parallel sends either.
+    func hasSpareRoom(on channel: Int) -> Bool {
+        inFlightCount(on: channel) < DispatchLimits.unrecordedSends / 2 - DispatchLimits.sendsPerUser
+    }
+
     private func inFlightCount(on channel: Int) -> Int { channels[channel]?.inFlightCount ?? 0 }
 
     mutating func sendStarted(on channel: Int) {

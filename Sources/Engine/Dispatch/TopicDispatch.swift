@@ -173,7 +173,7 @@ struct TopicDispatch: Sendable {
     }
 
     /// Takes the topic's turn on a channel. Nil means that it has nothing to send now, and leaves the channel's queue.
-    mutating func startSending(on channel: Int, at now: Duration) -> Delivery? {
+    mutating func startSending(on channel: Int, shares: inout UserShares, at now: Duration) -> Delivery? {
         while window.hasRoom(on: channel, at: now), let recipient = window.channels[channel]?.waiting.popFirst() {
             guard let index = indices[recipient] else { continue }
             // A device that has changed its platform goes on in the other channel's queue.
@@ -183,6 +183,12 @@ struct TopicDispatch: Sendable {
                 queues[index].isQueued = false
                 continue
             }
+            let user = queues[index].user
+            guard shares.isWithinShare(user) || (shares.hasSpareRoom && window.hasSpareRoom(on: channel)) else {
+                shares.hold(UserShares.Turn(topic: topic, recipient: recipient), of: user)
+                continue
+            }
+            shares.sendStarted(for: user)
             window.channels[channel]?.waiting.append(recipient)
             window.sendStarted(on: channel)
             return queues[index].startSending(next, at: now)

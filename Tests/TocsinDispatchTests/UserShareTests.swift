@@ -1,0 +1,34 @@
+import Testing
+
+@testable import TocsinDispatch
+
+@Suite struct UserShareTests {
+    @Test(arguments: [1, 5] as [UInt64])
+    func usersWhoseDevicesHangDelayNobodyElse(userCount: UInt64) throws {
+        let trio = try Trio(recipients: [])
+        for user in 0..<userCount { try trio.subscribe((user * 300 + 1)...(user * 300 + 300), user: 1_000_000 + user) }
+        trio.provider = { $0.recipient < 9000 ? (.unreachable, 30) : (.delivered, 0) }
+        try trio.subscribe(9001...9003, user: 2_000_000)
+        for number in 1...3 { try trio.publish("m\(number)") }
+        try trio.run(seconds: 1)
+        #expect(trio.sends.count { $0.recipient > 9000 } == 9)
+        #expect(trio.sends.count { $0.recipient < 9000 } == 120 + 8 * (Int(userCount) - 1))
+    }
+
+    @Test func everyDeviceOfOneUserHasItsTurn() throws {
+        let trio = try Trio(recipients: [])
+        try trio.subscribe(1...500, user: 1_000_000)
+        trio.provider = { _ in (.delivered, 1) }
+        try trio.publish("m")
+        try trio.run(seconds: 6)
+        #expect(trio.sends.map(\.recipient).sorted() == Array(1...500))
+        #expect(trio.isQuiet(0))
+    }
+
+    @Test func aShareCountsAcrossTopicsAndLeavesHalfOfTheNodeToOthers() {
+        var shares = UserShares()
+        while shares.isWithinShare(1) || shares.hasSpareRoom { shares.sendStarted(for: 1) }
+        #expect(shares.inFlightCount == DispatchLimits.sendsInFlight / 2)
+        #expect(shares.isWithinShare(2))
+    }
+}
