@@ -1,3 +1,5 @@
+import TocsinReplication
+
 /// How much one kind of removal may do in one step. It bounds the time for which a commit waits, and the room that the
 /// step takes in the write-ahead log, where each freed page is written as zeros.
 struct TidyBudget {
