@@ -44,10 +44,29 @@ struct ExhaustionTests {
                 3000, sending: start + "16384\r\n\r\n" + filler(16_000), to: rig.nodes[0].address)
             defer { small.leave() }
             try await Wait.until("all but 32 MiB are closed") { small.endedCount >= 3000 - 2100 }
-            let large = try await Crowd(
-                600, sending: start + "1048576\r\n\r\n" + filler(1_000_000), to: rig.nodes[0].address)
-            defer { large.leave() }
-            try await Wait.until("all but 128 MiB are refused") { large.endedCount >= 600 - 135 }
+            try await serve()
+        }
+    }
+
+    @Test func aLargeBodyIsReadOnlyForACallerWhoMaySendIt() async throws {
+        try await withBystander(files: 4096) { rig, mallory, serve in
+            let address = rig.nodes[0].address
+            let rest = " HTTP/1.1\r\nHost: a\r\nContent-Length: 1048576\r\n"
+            for (path, status) in [("/alerts", 401), ("/ping/forged", 404), ("/api/v1/login", 413), ("/api/v9", 404)] {
+                let reply = try await RawExchange.reply(to: "POST \(path)\(rest)\r\n".utf8, from: address)
+                #expect(reply.hasPrefix("HTTP/1.1 \(status)"), "\(path)")
+            }
+            let body = "\r\n" + filler(1_000_000)
+            let strangers = try await Crowd(200, sending: "POST /alerts" + rest + body, to: address)
+            defer { strangers.leave() }
+            try await Wait.until("every stranger is refused") { strangers.endedCount == 200 }
+            let signedIn = "POST /alerts\(rest)Authorization: Bearer \(mallory.token ?? "")\r\n"
+            let own = try await Crowd(200, sending: signedIn + body, to: address)
+            defer { own.leave() }
+            try await Wait.until("all but 64 MiB of one user's are refused") { own.endedCount >= 200 - 70 }
+            let other = try await rig.user("other")
+            try await other.createTopic("alerts")
+            try await other.publish(filler(100_000))
             try await serve()
         }
     }

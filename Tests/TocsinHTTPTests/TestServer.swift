@@ -27,7 +27,12 @@ final class TestServer: Sendable {
             loop: loop,
             limits: limits,
             refusal: { HTTPResponse(status: $0.status, body: $0.code.bytes) },
-            handler: { await Self.answer($0, record: record, loop: loop) }
+            handler: { await Self.answer($0, record: record, loop: loop) },
+            admitBody: { head in
+                head.query["refuse"] == nil
+                    ? .read(sender: head.query["sender"] ?? "\(UInt64.random(in: 0...UInt64.max))")
+                    : .refuse(HTTPResponse(status: 401, body: "who".bytes))
+            }
         )
         address = try await server.listen(on: HostPort(host: "127.0.0.1", port: 0))
     }

@@ -25,7 +25,7 @@ package final class API {
     private let logger: Logger
     private let gate: Gate
     let router: Router
-    private let readTurns = ReadTurns()
+    private let turns = UserTurns()
     private let proxies: TrustedProxies
     private nonisolated let crossOrigin: CrossOriginPolicy
 
@@ -54,6 +54,29 @@ package final class API {
         return response
     }
 
+    /// Lets a large body be read only for a caller who may use its route.
+    package func admitBody(of head: HTTPRequest) async -> BodyAdmission {
+        let http = proxies.original(of: head)
+        let origin = http.headers["Origin"]
+        func refuse(_ refusal: HTTPResponse) -> BodyAdmission {
+            var response = refusal
+            if origin != nil { response.headers += crossOrigin.headers(for: origin) }
+            return .refuse(response)
+        }
+        if let early = crossOrigin.intercept(http, from: origin) { return refuse(early) }
+        guard let route = router.route(for: http.method == "HEAD" ? "GET" : http.method, http.path) else {
+            return refuse(Self.refusal(of: http, among: router.routes(for: http.path)))
+        }
+        let start = SystemClock.monotonic
+        do {
+            return .read(sender: try await sender(of: http, to: route).description)
+        } catch {
+            let response = route.dialect.refusal(problem(for: error))
+            route.meter?.answered(status: response.status, after: SystemClock.monotonic - start)
+            return refuse(response)
+        }
+    }
+
     /// The reply to a request that the HTTP server has turned away itself.
     package nonisolated func response(to refusal: HTTPRefusal) -> HTTPResponse {
         var response = HTTPResponse(refusal)
@@ -71,17 +94,13 @@ package final class API {
         var response: HTTPResponse
         do {
             let request = Request(
-                http: http, parameters: zip(route.segments, http.path).compactMap { $0 == nil ? $1 : nil },
+                http: http, parameters: route.parameters(in: http.path),
                 copies: CopyCount(minimum: try minimumCopies(for: http)))
             copies = request.copies
             response = try await run(route, request)
             if let fault = request.textFault { response.headers.append(("Tocsin-Warning", fault.description)) }
-        } catch let problem as Problem {
-            response = route.dialect.refusal(problem)
         } catch {
-            logger.error("A request failed unexpectedly", ["cause": "\(error)"])
-            response = route.dialect.refusal(
-                Problem(status: 500, code: "internal", detail: "The node's log has the cause."))
+            response = route.dialect.refusal(problem(for: error))
         }
         if let achieved = copies?.achieved {
             response.headers.append(("Tocsin-Copies", String(achieved)))
@@ -91,33 +110,73 @@ package final class API {
         return response
     }
 
+    private func problem(for error: any Error) -> Problem {
+        if let problem = error as? Problem { return problem }
+        logger.error("A request failed unexpectedly", ["cause": "\(error)"])
+        return Problem(status: 500, code: "internal", detail: "The node's log has the cause.")
+    }
+
     private func run(_ route: Route, _ request: Request) async throws -> HTTPResponse {
         if case .probe(let handler) = route.access { return try await handler(request) }
+        try await requireDirectory()
+        switch route.access {
+        case .probe(let handler), .anyone(let handler), .linkHolder(_, let handler):
+            return try await handler(request)
+        case .operator(let handler):
+            return try await handler(request, try await proofOfOperator(in: request.http, to: route))
+        case .user(let permission, let handler):
+            let caller = try await caller(of: request.http, to: route, needing: permission)
+            return try await turns.take(for: caller.user, method: route.method, needing: permission) {
+                try await handler(request, caller)
+            }
+        }
+    }
+
+    private func sender(of http: HTTPRequest, to route: Route) async throws -> Author {
+        try await requireDirectory()
+        switch route.access {
+        case .probe, .anyone:
+            throw Problem(
+                status: 413, code: "body_too_large",
+                detail: "This route takes a body of \(HTTPLimits().smallBodyBytes) bytes at most.")
+        case .linkHolder(let check, _):
+            return .user(try check(route.parameters(in: http.path)))
+        case .operator:
+            _ = try await proofOfOperator(in: http, to: route)
+            return .operator
+        case .user(let permission, _):
+            return try await caller(of: http, to: route, needing: permission).author
+        }
+    }
+
+    private func proofOfOperator(in http: HTTPRequest, to route: Route) async throws(Problem) -> Operator {
+        guard case .operator(let proof) = try await gate.principal(of: http, in: route.dialect) else {
+            throw Problem.forbidden("This route needs the operator's token.")
+        }
+        return proof
+    }
+
+    private func caller(of http: HTTPRequest, to route: Route, needing permission: Permission) async throws(Problem)
+        -> Caller
+    {
+        var principal = try gate.knownPrincipal(of: http, in: route.dialect)
+        if principal == nil { principal = try await gate.principal(of: http, in: route.dialect) }
+        guard case .user(let caller) = principal else {
+            throw Problem.forbidden(
+                "The operator's token manages users and the cluster, and has no topics. Make a user with "
+                    + "POST /api/v1/users, and a token with POST /api/v1/users/{user}/tokens.")
+        }
+        try caller.require(permission)
+        return caller
+    }
+
+    /// Returns once the node can tell who is signed in.
+    private func requireDirectory() async throws(Problem) {
         if !operatorTokens.isShared { try await waitUntilReady() }
         guard !node.isDirectoryStale else {
             throw Problem(
                 status: 503, code: "storage_failing",
                 detail: "This node's disk refuses writes, so it cannot tell who is signed in. Use another node.")
-        }
-        switch route.access {
-        case .probe(let handler), .anyone(let handler):
-            return try await handler(request)
-        case .operator(let handler):
-            guard case .operator(let proof) = try await gate.principal(of: request.http, in: route.dialect) else {
-                throw Problem.forbidden("This route needs the operator's token.")
-            }
-            return try await handler(request, proof)
-        case .user(let permission, let handler):
-            var principal = try gate.knownPrincipal(of: request.http, in: route.dialect)
-            if principal == nil { principal = try await gate.principal(of: request.http, in: route.dialect) }
-            guard case .user(let caller) = principal else {
-                throw Problem.forbidden(
-                    "The operator's token manages users and the cluster, and has no topics. Make a user with "
-                        + "POST /api/v1/users, and a token with POST /api/v1/users/{user}/tokens.")
-            }
-            try caller.require(permission)
-            guard permission == .read, route.method == "GET" else { return try await handler(request, caller) }
-            return try await readTurns.take(for: caller.user) { try await handler(request, caller) }
         }
     }
 

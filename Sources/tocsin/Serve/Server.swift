@@ -91,7 +91,7 @@ final class Server {
         http = HTTPServer(
             loop: CoreActor.loop, connectionLoops: (0..<settings.loops).map { EventLoop(name: "tocsin-loop\($0 + 1)") },
             limits: limits, refusal: { api.response(to: $0) },
-            handler: api.respond)
+            handler: api.respond, admitBody: api.admitBody)
     }
 
     private var scheme: String { certificate == nil ? "http" : "https" }

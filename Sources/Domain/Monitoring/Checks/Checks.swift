@@ -78,12 +78,20 @@ package final class Checks {
     package func take(_ ping: Ping, ticket text: String, copies: CopyCount) async throws(Problem) {
         guard let ticket = PingTicket(text, keys: keys.all(for: PingTicket.keyPurpose)),
             try await take(ping, for: ticket.check, generation: ticket.generation, by: .linkHolder, copies: copies)
-        else {
-            throw Problem(
-                status: 404, code: "check_not_found",
-                detail: "No check has this ping URL. One that was deleted and made again has a new URL.")
-        }
+        else { throw Self.unknownTicket }
     }
+
+    /// The owner of the topic that a ping URL was signed for. The check may have been deleted since.
+    package func owner(ofTicket text: String) throws(Problem) -> UserID {
+        guard let ticket = PingTicket(text, keys: keys.all(for: PingTicket.keyPurpose)) else {
+            throw Self.unknownTicket
+        }
+        return ticket.check.topic.owner
+    }
+
+    private static let unknownTicket = Problem(
+        status: 404, code: "check_not_found",
+        detail: "No check has this ping URL. One that was deleted and made again has a new URL.")
 
     /// Without a topic, just one of those that the caller may publish to must have a check of that name.
     package func take(_ ping: Ping, named name: String, in reference: String?, from caller: Caller, copies: CopyCount)

@@ -3,6 +3,7 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel
 import TocsinMonitoring
+import TocsinRecords
 
 /// Heartbeat checks and their pings.
 @CoreActor
@@ -18,7 +19,7 @@ package struct CheckRoutes {
     package var routes: [Route] {
         let one = "/api/v1/topics/{topic}/checks/{name}"
         let pings = ["GET", "POST", "PUT"].flatMap { method in
-            ["/ping/{ticket}", "/ping/{ticket}/{signal}"].map { Route(method, $0, .anyone(pingByTicket)) }
+            ["/ping/{ticket}", "/ping/{ticket}/{signal}"].map { Route(method, $0, .linkHolder(owner, pingByTicket)) }
         }
         return pings + [
             Route("GET", "/api/v1/checks", .user(.read, list)),
@@ -54,6 +55,8 @@ package struct CheckRoutes {
             named: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
         return .emptyObject
     }
+
+    private func owner(ofPingAt parameters: [String]) throws -> UserID { try checks.owner(ofTicket: parameters[0]) }
 
     private func pingByTicket(_ request: Request) async throws -> HTTPResponse {
         try await checks.take(try ping(in: request), ticket: request.parameters[0], copies: request.copies)

@@ -3,6 +3,7 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel
 import TocsinMonitoring
+import TocsinRecords
 
 /// A method and a path, who may call them, and what answers.
 package final class Route: Sendable {
@@ -10,10 +11,16 @@ package final class Route: Sendable {
     typealias Handler = @CoreActor (Request) async throws -> HTTPResponse
     typealias UserHandler = @CoreActor (Request, Caller) async throws -> HTTPResponse
 
+    /// Finds whose signed URL a request has, from the path's parameters, or throws.
+    typealias LinkCheck = @CoreActor ([String]) throws -> UserID
+
     enum Access: Sendable {
         /// Answered even before the node is ready.
         case probe(Handler)
+        /// It takes no large body.
         case anyone(Handler)
+        /// For whoever holds a signed URL. The handler checks it too.
+        case linkHolder(LinkCheck, Handler)
         case `operator`(OperatorHandler)
         /// The operation checks the permission too. It is named here so that a wrong caller's body is never parsed.
         case user(Permission, UserHandler)
@@ -36,6 +43,8 @@ package final class Route: Sendable {
         segments = path.split(separator: "/").map { $0.hasPrefix("{") ? nil : String($0) }
         self.access = access
     }
+
+    func parameters(in path: [String]) -> [String] { zip(segments, path).compactMap { $0 == nil ? $1 : nil } }
 
     /// The path must have as many segments.
     fileprivate func matches(_ path: [String]) -> Bool {

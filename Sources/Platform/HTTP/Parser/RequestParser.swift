@@ -35,6 +35,13 @@ struct RequestParser {
     /// The part of the current request's body that has arrived.
     var bodyByteCount: Int { decoder.body.count }
 
+    /// The request whose body is arriving, if that has, or is declared to have, over `byteCount` bytes.
+    func head(withBodyOver byteCount: Int) -> RequestHead? {
+        guard let head = pending?.head else { return nil }
+        if case .length(let declared) = head.framing, declared > byteCount { return head }
+        return bodyByteCount > byteCount ? head : nil
+    }
+
     /// Whether a line break comes where the next request should begin.
     var beginsWithLineBreak: Bool {
         pending == nil && (input.unread.first == .carriageReturn || input.unread.first == .lineFeed)

@@ -14,15 +14,24 @@ final class ConnectionLoop: @unchecked Sendable {
         func send(_ response: HTTPResponse) { replies.send((response, self)) }
     }
 
+    /// Where the decision on a large body goes. It is used once, on the handler's loop.
+    struct AdmissionAddress: @unchecked Sendable {
+        fileprivate let connection: ServerConnection
+        fileprivate let loop: EventLoop
+
+        func send(_ admission: BodyAdmission) { loop.execute { self.connection.admissionArrived(admission) } }
+    }
+
     let loop: EventLoop
 
     private var table: ConnectionTable?
     private var postCount = 0
 
-    /// `handle` is called on `handlerLoop`.
+    /// `admit` and `handle` are called on `handlerLoop`.
     init(
         loop: EventLoop, handlerLoop: EventLoop, limits: HTTPLimits,
         refusal: @escaping @Sendable (HTTPRefusal) -> HTTPResponse,
+        admit: @escaping @Sendable (HTTPRequest, AdmissionAddress) -> Void,
         handle: @escaping @Sendable (HTTPRequest, ReturnAddress) -> Void
     ) {
         self.loop = loop
@@ -32,7 +41,10 @@ final class ConnectionLoop: @unchecked Sendable {
             address.connection.respond(with: response)
         }
         let open: @Sendable () -> Void = {
-            self.table = ConnectionTable(loop: loop, limits: limits, refusal: refusal) { request, connection in
+            self.table = ConnectionTable(loop: loop, limits: limits, refusal: refusal) { head, connection in
+                let address = AdmissionAddress(connection: connection, loop: loop)
+                handlerLoop.execute { admit(head, address) }
+            } dispatch: { request, connection in
                 let isPost = request.method == "POST"
                 guard !isPost || self.postCount < limits.postsInProgress else { return self.shed(connection) }
                 if isPost { self.postCount += 1 }

@@ -7,9 +7,10 @@ final class ConnectionTable {
     let limits: HTTPLimits
     /// Starts the handler, whose answer must be passed to the connection's `respond`.
     let dispatch: (HTTPRequest, ServerConnection) -> Void
+    /// Asks whether a large body is to be read. The answer must be passed to the connection's `admissionArrived`.
+    let askAdmission: (HTTPRequest, ServerConnection) -> Void
     var encoder = ResponseEncoder()
-    /// The size of all the bodies being received or handled.
-    var bodyByteCount = 0
+    var bodies = BodyBudget()
     /// The input that all connections hold besides large bodies.
     var waitingByteCount = 0 {
         didSet {
@@ -36,8 +37,10 @@ final class ConnectionTable {
         loop: EventLoop,
         limits: HTTPLimits,
         refusal: @escaping (HTTPRefusal) -> HTTPResponse,
+        askAdmission: @escaping (HTTPRequest, ServerConnection) -> Void,
         dispatch: @escaping (HTTPRequest, ServerConnection) -> Void
     ) {
+        self.askAdmission = askAdmission
         self.loop = loop
         self.limits = limits
         self.refusal = refusal

@@ -8,9 +8,9 @@ package struct HTTPLimits: Sendable {
     package var bodyBytes = 1_024 * 1_024
     /// Takes the place of `bodyBytes` for the paths that it gives a limit for.
     package var bodyBytesForPath: @Sendable ([String]) -> Int? = { _ in nil }
-    /// All the bodies being received or handled. Beyond it: 503, except for small bodies.
+    /// All the bodies being received or handled. Beyond it, or one sender's beyond half of it: 503, except for small bodies.
     package var totalBodyBytes = 128 * 1_024 * 1_024
-    /// A body of up to this size is taken even when large ones have used up `totalBodyBytes`.
+    /// A body of up to this size needs no `BodyAdmission`, and is taken even when large ones have used up `totalBodyBytes`.
     package var smallBodyBytes = 16 * 1_024
     /// All the headers, small bodies and pipelined bytes that wait for their rest or their turn. Beyond it, the
     /// connections that have waited longest are closed.

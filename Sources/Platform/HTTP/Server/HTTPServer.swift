@@ -9,6 +9,7 @@ package actor HTTPServer {
     private let limits: HTTPLimits
     private let refusal: @Sendable (HTTPRefusal) -> HTTPResponse
     private let handler: @Sendable (HTTPRequest) async -> HTTPResponse
+    private let admitBody: @Sendable (HTTPRequest) async -> BodyAdmission
     private var listeners: [TCPListener] = []
     private var shares: [ConnectionLoop] = []
     private var acceptedCount = 0
@@ -17,14 +18,17 @@ package actor HTTPServer {
     /// - Parameters:
     ///   - connectionLoops: They take connections in turn, and equal parts of the limits. With none, `loop` does.
     ///   - refusal: Renders the reply to a request that the server turns away itself. A 503 gains `Retry-After`.
+    ///   - admitBody: Is given the head of a request whose large body has yet to arrive, as `handler` would be.
     ///   - handler: Runs in a task of its own on `loop`. It is not cancelled when the client leaves.
     package init(
         loop: EventLoop,
         connectionLoops: [EventLoop] = [],
         limits: HTTPLimits = HTTPLimits(),
         refusal: @escaping @Sendable (HTTPRefusal) -> HTTPResponse,
-        handler: @escaping @Sendable (HTTPRequest) async -> HTTPResponse
+        handler: @escaping @Sendable (HTTPRequest) async -> HTTPResponse,
+        admitBody: @escaping @Sendable (HTTPRequest) async -> BodyAdmission = { .read(sender: $0.remoteHost) }
     ) {
+        self.admitBody = admitBody
         self.loop = loop
         loops = connectionLoops.isEmpty ? [loop] : connectionLoops
         self.limits = limits.share(among: loops.count)
@@ -71,7 +75,9 @@ package actor HTTPServer {
         if shares.isEmpty {
             shares = loops.map { connectionLoop in
                 ConnectionLoop(loop: connectionLoop, handlerLoop: loop, limits: limits, refusal: refusal) {
-                    request, address in
+                    head, address in
+                    Task(executorPreference: self.loop) { address.send(await self.admitBody(head)) }
+                } handle: { request, address in
                     self.assumeIsolated { $0.handle(request, from: address) }
                 }
             }

@@ -19,6 +19,13 @@ final class ServerConnection {
         case closed
     }
 
+    /// Whether the current request may have a large body.
+    private enum Admission {
+        case unasked
+        case awaited(ReplyStyle, owesContinue: Bool)
+        case granted(sender: String)
+    }
+
     let socket: TCPConnection
     let table: ConnectionTable
     private var encryption: Encryption?
@@ -28,7 +35,8 @@ final class ServerConnection {
     private(set) var phase = Phase.reading(.betweenRequests)
     private var hasInputEnded = false
     private var isPaused = false
-    /// This connection's part of the table's `bodyByteCount`.
+    private var admission = Admission.unasked
+    /// This connection's part of the table's `bodies`.
     private var chargedByteCount = 0
     private(set) var waitingByteCount = 0 {
         didSet { if waitingByteCount != oldValue { table.waitingByteCount += waitingByteCount - oldValue } }
@@ -79,6 +87,10 @@ final class ServerConnection {
     }
 
     private var isBackedUp: Bool { socket.queuedByteCount > table.limits.queuedReplyBytes }
+
+    private var isAwaitingAdmission: Bool { if case .awaited = admission { true } else { false } }
+
+    private var sender: String? { if case .granted(let sender) = admission { sender } else { nil } }
 
     // MARK: Encryption
 
@@ -135,14 +147,16 @@ final class ServerConnection {
 
     private func advance() {
         do {
-            if case .reading(let progress) = phase, !isBackedUp { try readRequest(from: progress) }
+            if case .reading(let progress) = phase, !isBackedUp, !isAwaitingAdmission {
+                try readRequest(from: progress)
+            }
         } catch {
             refuse(error)
         }
-        waitingByteCount = parser.heldByteCount(countingBodyUpTo: table.limits.smallBodyBytes)
+        waitingByteCount = parser.heldByteCount(countingBodyUpTo: sender == nil ? .max : table.limits.smallBodyBytes)
         let shouldPause =
             switch phase {
-            case .reading, .handling: isBackedUp || isHoldingTooMuchInput
+            case .reading, .handling: isBackedUp || isHoldingTooMuchInput || isAwaitingAdmission
             case .streaming, .awaitingCloseFrame, .closing, .closed: false
             }
         guard shouldPause != isPaused else { return }
@@ -161,6 +175,7 @@ final class ServerConnection {
         while let event = try parser.next(limits: table.limits) {
             switch event {
             case .continueExpected:
+                if askForAdmission(owesContinue: true) { return }
                 transmit(ResponseEncoder.continueLine)
             case .request(var request, let style):
                 try admitBody(byteCount: request.body.count)
@@ -170,6 +185,7 @@ final class ServerConnection {
                 return table.dispatch(request, self)
             }
         }
+        if !hasInputEnded, askForAdmission(owesContinue: false) { return }
         try admitBody(byteCount: parser.bodyByteCount)
         if hasInputEnded {
             guard parser.progress == .betweenRequests else { throw .truncated }
@@ -185,23 +201,58 @@ final class ServerConnection {
         restartDeadline()
     }
 
+    /// Returns whether the request has a large body, of which no more is read until the answer comes.
+    private func askForAdmission(owesContinue: Bool) -> Bool {
+        guard case .unasked = admission, let head = parser.head(withBodyOver: table.limits.smallBodyBytes) else {
+            return false
+        }
+        charge(byteCount: 0)
+        admission = .awaited(head.style, owesContinue: owesContinue)
+        if case .reading(.betweenRequests) = phase { waitingSince = SystemClock.monotonic }
+        wait(for: .inBody)
+        var request = head.request
+        request.remoteHost = socket.remoteAddress.host
+        request.isSecure = encryption != nil
+        table.askAdmission(request, self)
+        return true
+    }
+
+    func admissionArrived(_ answer: BodyAdmission) {
+        guard case .reading = phase, case .awaited(let style, let owesContinue) = admission else { return }
+        switch answer {
+        case .read(let sender):
+            admission = .granted(sender: sender)
+            if owesContinue { transmit(ResponseEncoder.continueLine) }
+        case .refuse(let response):
+            write(response, style: ReplyStyle(omitsBody: style.omitsBody))
+            finish(lingers: true)
+        }
+        advance()
+    }
+
     private func admitBody(byteCount: Int) throws(HTTPRefusal) {
         charge(byteCount: byteCount)
-        guard byteCount <= table.limits.smallBodyBytes || table.bodyByteCount <= table.limits.totalBodyBytes else {
-            throw .overloaded("The server is receiving too many large requests.")
-        }
+        guard
+            byteCount <= table.limits.smallBodyBytes
+                || table.bodies.hasRoom(forBodyOf: byteCount, from: sender, limit: table.limits.totalBodyBytes)
+        else { throw .overloaded("The server is receiving too many large requests.") }
     }
 
     private func charge(byteCount: Int) {
-        table.bodyByteCount += byteCount - chargedByteCount
+        table.bodies.add(byteCount - chargedByteCount, for: sender)
         chargedByteCount = byteCount
+    }
+
+    private func releaseBody() {
+        charge(byteCount: 0)
+        admission = .unasked
     }
 
     // MARK: Replies
 
     /// Takes the handler's answer, whether or not the client is still there.
     func respond(with response: HTTPResponse) {
-        charge(byteCount: 0)
+        releaseBody()
         guard case .handling(var style) = phase else { return openClosedStream(for: response) }
         if let reason = response.refusal ?? reasonToRefuse(to: response, style: style) {
             refuse(reason, adding: response.refusal == nil ? [] : response.headers, omitsBody: style.omitsBody)
@@ -282,7 +333,9 @@ final class ServerConnection {
         guard now >= deadline else { return }
         switch phase {
         case .reading(.inHead): refuse(.timedOut(part: "headers", after: table.limits.headerTimeout))
-        case .reading(.inBody): refuse(.timedOut(part: "body", after: table.limits.bodyTimeout))
+        case .reading(.inBody):
+            refuse(.timedOut(part: "body", after: table.limits.bodyTimeout))
+            advance()
         case .reading(.betweenRequests), .awaitingCloseFrame, .closing: close()
         case .handling, .streaming, .closed: break
         }
@@ -332,7 +385,7 @@ final class ServerConnection {
         parser = RequestParser()
         waitingByteCount = 0
         switch previous {
-        case .reading: charge(byteCount: 0)
+        case .reading: releaseBody()
         case .streaming(let stream, _):
             table.streamCount -= 1
             stream.closed()

@@ -1,0 +1,60 @@
+import Testing
+import TocsinEventLoop
+
+@testable import TocsinHTTP
+
+struct BodyAdmissionTests {
+    private let small = limits {
+        $0.smallBodyBytes = 10
+        $0.totalBodyBytes = 1000
+    }
+
+    @Test(arguments: [
+        ("Content-Length: 11", ""), ("Content-Length: 11\r\nExpect: 100-continue", ""),
+        ("Transfer-Encoding: chunked", "ff\r\n0123456789a"),
+    ])
+    func aLargeBodyIsRefusedBeforeItHasCome(headers: String, start: String) async throws {
+        try await withServer(small) { server, loop in
+            let client = try await RawClient(server, on: loop, sending: post(headers, start, to: "/?refuse"))
+            try await client.receiveToEnd()
+            #expect(client.statuses == [401] && server.requests.isEmpty)
+        }
+    }
+
+    @Test func eachLargeBodyOfAConnectionIsAdmittedAnew() async throws {
+        try await withServer(small) { server, loop in
+            let headers = "Content-Length: 11\r\nExpect: 100-continue"
+            let client = try await RawClient(server, on: loop, sending: post(headers))
+            try await wait { client.statuses == [100] }
+            client.send("hello world")
+            try await client.receive(through: "hello world")
+            client.send(post(headers, to: "/?refuse"))
+            try await client.receiveToEnd()
+            #expect(client.statuses == [100, 200, 401])
+        }
+    }
+
+    @Test func oneSenderGetsHalfOfTheRoomForBodies() async throws {
+        try await withServer(small) { server, loop in
+            func send(from sender: String) async throws -> RawClient {
+                let head = post("Content-Length: 200\r\nExpect: 100-continue", to: "/?hold&sender=\(sender)")
+                let client = try await RawClient(server, on: loop, sending: head)
+                try await wait { client.statuses == [100] }
+                client.send(String(repeating: "x", count: 200))
+                return client
+            }
+            var clients: [RawClient] = []
+            for count in 1...3 {
+                clients.append(try await send(from: "greedy"))
+                try await wait { server.requests.count == count }
+            }
+            let refused = try await send(from: "greedy")
+            try await refused.receiveToEnd()
+            #expect(refused.statuses == [100, 503])
+            clients.append(try await send(from: "other"))
+            try await wait { server.requests.count == 4 }
+            server.release()
+            for client in clients { try await wait { client.statuses == [100, 200] } }
+        }
+    }
+}
