@@ -25,6 +25,19 @@ struct MetricLimitTests {
         #expect(parsed.summaries.count == 100_000 && parsed.refusals.count == 1)
     }
 
+    @Test(arguments: ["", " ", "note v=\"a\nb\"\n"])
+    func aBatchCostsWhatItBecomesAndNotItsBytes(start: String) throws {
+        let fields = (0..<100).map { "f\($0)=1" }.joined(separator: ",")
+        let source = "m,tag=" + String(repeating: "a\\ ", count: 200)
+        let text = (0..<Int64(10)).map { "\(start)\(source) \(fields) \(now - $0 * 60_000)\n" }.joined()
+        let parsed = try batch(text)
+        let writes = parsed.writes(for: UserID(.cluster), admitted: parsed.series.map { _ in true }, repeatKey: nil)
+        let made =
+            writes.reduce(0) { $0 + $1.valueByteCount } + parsed.summaries.reduce(0) { $0 + $1.summary.byteCount }
+        #expect(made > 30 * text.utf8.count)
+        #expect((made..<4 * made).contains(MetricBatch.cost(of: parsed.text)))
+    }
+
     @Test(arguments: [128, 129]) func aStringIsCutTo128Bytes(count: Int) throws {
         let summary = try #require(try batch("m v=\"\(String(repeating: "x", count: count))\"").summaries.first).summary
         #expect(summary.point(at: now).counts?.keys.map(\.utf8.count) == [128])

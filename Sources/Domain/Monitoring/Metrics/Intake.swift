@@ -13,12 +13,15 @@ import TocsinZlib
 /// Parsing has a thread of its own, and the limits here keep a flood of metrics from crowding out alerts.
 @CoreActor
 package final class Intake {
-    /// Bytes of text that are being parsed or stored. Compressed text counts for the most that it could be.
-    static let workingByteLimit = 2 * MetricLimits.batchBytes
-    /// Requests, and bytes of their bodies, that may wait for a turn.
+    /// The memory of the batches that are being parsed or stored, by `MetricBatch.cost`. One that costs more runs alone.
+    static let workingByteLimit = 64 << 20
+    /// The bytes of one user's text that may be in line for that memory. A batch counts for half of this at most.
+    static let userByteLimit = 2 << 20
+    /// Requests that may wait for a turn.
     static let waitingLimit = 512
-    static let waitingByteLimit = 64 << 20
-    /// One write to the store has about this many bytes and records at most, so that a publish never waits long.
+    /// The bytes of all the bodies that wait or are worked on. One user's may take half.
+    static let heldByteLimit = 64 << 20
+    /// The writes that are with the store have about this many bytes together, so that a publish never waits long.
     static let writeByteLimit = 1 << 20
     static let writeRecordLimit = 1000
 
@@ -32,8 +35,11 @@ package final class Intake {
     private let forwarder: Forwarder?
     private let rates: PublishRates
     private let worker = WorkerThread(name: "tocsin-metrics")
-    private let semaphore = AsyncSemaphore(capacity: workingByteLimit, waitingLimit: waitingLimit)
+    private let userTurns = UserSemaphores(capacity: userByteLimit, waitingLimit: waitingLimit)
+    private let memory = AsyncSemaphore(capacity: workingByteLimit, waitingLimit: waitingLimit)
+    private let writing = AsyncSemaphore(capacity: writeByteLimit, waitingLimit: .max)
     private var heldByteCount = 0
+    private var heldByteCounts: [UserID: Int] = [:]
 
     package init(
         records: Records, registry: SeriesRegistry, forwarder: Forwarder?, rates: PublishRates
@@ -55,18 +61,32 @@ package final class Intake {
         try caller.require(.writeMetrics)
         try rates.count(caller)
 
-        guard heldByteCount + body.count <= Self.waitingByteLimit else { throw .overloaded }
-        heldByteCount += body.count
-        defer { heldByteCount -= body.count }
-        let weight = min(body.count * (isGzipped ? Gzip.greatestRatio : 1), MetricLimits.batchBytes)
-        try await semaphore.run(weight: weight) { () throws(Problem) in
-            let now = records.time
-            let batch = try await worker.answer {
-                let lines = try Self.text(of: isGzipped ? try Self.inflate(body) : body, charset: charset)
-                return MetricBatch(lines, precision: precision, at: now)
-            }
-            try await store(batch, for: caller.user, repeatKey: repeatKey.map { Array($0.utf8) }, copies: copies)
+        let user = caller.user
+        guard heldByteCount + body.count <= Self.heldByteLimit,
+            heldByteCounts[user, default: 0] + body.count <= Self.heldByteLimit / 2
+        else { throw .overloaded }
+        hold(byteCount: body.count, of: user)
+        defer { hold(byteCount: -body.count, of: user) }
+
+        // The text is made twice rather than kept, so that a batch which waits holds only its body.
+        let text: @Sendable () throws -> [UInt8] = {
+            try Self.text(of: isGzipped ? try Self.inflate(body) : body, charset: charset)
         }
+        let weight = min(body.count * (isGzipped ? Gzip.greatestRatio : 1), Self.userByteLimit / 2)
+        try await userTurns.run(for: user, weight: weight) { () throws(Problem) in
+            let cost = try await worker.answer { MetricBatch.cost(of: try text()) }
+            try await memory.run(weight: cost) { () throws(Problem) in
+                let now = records.time
+                let batch = try await worker.answer { MetricBatch(try text(), precision: precision, at: now) }
+                try await store(batch, for: user, repeatKey: repeatKey.map { Array($0.utf8) }, copies: copies)
+            }
+        }
+    }
+
+    private func hold(byteCount: Int, of user: UserID) {
+        heldByteCount += byteCount
+        let count = heldByteCounts[user, default: 0] + byteCount
+        heldByteCounts[user] = count == 0 ? nil : count
     }
 
     private func store(_ batch: MetricBatch, for user: UserID, repeatKey: [UInt8]?, copies: CopyCount)
@@ -108,7 +128,10 @@ package final class Intake {
                 defer { room -= write.valueByteCount }
                 return room > 0
             }
-            try await records.write(Array(part), by: .user(user), copies: copies)
+            let weight = max(Self.writeByteLimit - room, part.count * (Self.writeByteLimit / Self.writeRecordLimit))
+            try await writing.run(weight: weight) { () throws(Problem) in
+                try await records.write(Array(part), by: .user(user), copies: copies)
+            }
             rest = rest.dropFirst(part.count)
         }
     }
