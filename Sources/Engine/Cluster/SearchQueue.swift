@@ -10,9 +10,12 @@ final class SearchQueue {
     static let searchLimit = 256
     nonisolated static let patience = Duration.seconds(20)
     static let upkeepInterval = Duration.seconds(1)
-    /// A store with more reads and committed records than this in one interval is busy: it indexes nothing, and erases
-    /// one step.
+    /// A store with more reads and committed records than this in one interval is busy, and upkeep rests between steps.
     static let quietLimit = 200
+    /// How many times as long as a step took, with its wait for the store, the rest after it lasts.
+    static let restFactor = 3
+    /// A store that commits more entries than this in one interval is flooded: it indexes nothing, and erases one step.
+    static let floodLimit = 2000
 
     private let store: any Disk
     private let clock: any NodeClock
@@ -23,6 +26,7 @@ final class SearchQueue {
     private var isKeepingUp = false
     private var intervalEnd = Duration.zero
     private var workCounts = (previous: 0, current: 0)
+    private var entryCounts = (previous: 0, current: 0)
 
     init(store: any Disk, clock: any NodeClock, entryText: @escaping EntryText) {
         self.store = store
@@ -53,29 +57,40 @@ final class SearchQueue {
 
     func noteWork(count: Int) { workCounts.current += count }
 
+    func noteCommit(of batch: CommittedBatch) {
+        noteWork(count: batch.records.count)
+        entryCounts.current += batch.records.count { $0.record.key.kind.keeping == .entry }
+    }
+
     func tick(isStoreFailing: Bool) {
         let now = clock.uptime
         guard now >= intervalEnd else { return }
         intervalEnd = now + Self.upkeepInterval
         workCounts = (workCounts.current, 0)
+        entryCounts = (entryCounts.current, 0)
         guard !isKeepingUp, !isStoreFailing else { return }
         isKeepingUp = true
         CoreActor.spawn { [self] in
-            while await keepUp(text: entryText), isQuiet {}
+            while let duration = await keepUp(text: entryText), !isFlooded {
+                if !isQuiet { await clock.sleep(for: duration * Self.restFactor) }
+            }
             isKeepingUp = false
         }
     }
 
     private var isQuiet: Bool { max(workCounts.previous, workCounts.current) <= Self.quietLimit }
 
-    /// The store's queue reports a failure, and the next interval tries again.
-    private func keepUp(text: @escaping EntryText) async -> Bool {
+    private var isFlooded: Bool { max(entryCounts.previous, entryCounts.current) > Self.floodLimit }
+
+    /// Returns how long the step took, or nil if no other is to follow. The store's queue reports a failure, and the
+    /// next interval tries again.
+    private func keepUp(text: @escaping EntryText) async -> Duration? {
         await takeTurn()
         defer { endTurn() }
-        let mayIndex = isQuiet
+        let mayIndex = !isFlooded
         let uptime = clock.uptime
         let hasMore = try? await store.read { try $0.keepUpSearchIndex(mayIndex: mayIndex, uptime: uptime, text: text) }
-        return hasMore ?? false
+        return hasMore == true ? clock.uptime - uptime : nil
     }
 
     private func takeTurn() async {
