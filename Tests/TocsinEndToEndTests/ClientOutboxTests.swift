@@ -88,17 +88,18 @@ struct ClientOutboxTests {
         }
     }
 
-    @Test func markingATopicReadCoversWhatTheDeviceHadAndOutlastsAReset() async throws {
+    @Test(arguments: [false, true])
+    func markingATopicReadCoversWhatTheDeviceHadWhetherOrNotItsCursorIsReset(isReset: Bool) async throws {
         try await Rig.run { rig in
             let (alice, bob) = (try await rig.user(), try await rig.user("bob"))
             let topic = try await alice.createTopic("alerts")
-            for number in 1...20 { try await alice.publish("seen \(number)") }
+            for number in 1...101 { try await alice.publish("seen \(number)") }
             let client = try await rig.device(of: alice)
             try await client.markAllRead(in: topic.id)
             #expect(try await client.fetch(.unreadCount) == 0)
             try await alice.publish("unseen")
             try await bob.createTopic("other")
-            try await bob.share("other", with: "alice")
+            if isReset { try await bob.share("other", with: "alice") }
             try await client.sync()
             for device in [client, try await rig.device(of: alice)] {
                 #expect(try await device.fetch(.messages(onlyUnread: true)).map(\.message.body) == ["unseen"])
@@ -109,7 +110,7 @@ struct ClientOutboxTests {
             #expect(answer == MarkedMessages(marked: 0, missing: ["nope", ""]))
             let tooMany = String(decoding: JSON.encode(["messageIds": (0...1000).map(String.init)]), as: UTF8.self)
             try await alice.expectRefusal(400, "\(route) \(tooMany)", "POST /api/v1/topics/new/messages?create=true {}")
-            #expect(try await alice.topics().count == 2)
+            #expect(try await alice.topics().count == (isReset ? 2 : 1))
         }
     }
 

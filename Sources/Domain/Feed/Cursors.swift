@@ -48,6 +48,8 @@ package final class Cursors {
         }
         let directory = Heads([view.topics.latest?.dot].compactMap(\.self))
         writer.write(CursorHistory(restore: records.latestRestore, directory: directory))
+        writer.write(position.owedMarks != nil)
+        position.owedMarks?.write(to: &writer, at: position, of: caller.user)
         return Base64.encodeURL(writer.bytes + Self.tag(of: writer.bytes, key: keys(of: caller.user).first ?? []))
     }
 
@@ -77,7 +79,12 @@ package final class Cursors {
             guard let place = part.place(against: known) else { return nil }
             position[source.owner] = place
         }
-        let isAbandoned = await isAbandoned(position, history: try? CursorHistory(from: &reader), in: view)
+        let history = try? CursorHistory(from: &reader)
+        if (try? reader.flag()) == true {
+            guard let owed = try? OwedMarks(from: &reader, at: position, of: user) else { return nil }
+            position.owedMarks = owed
+        }
+        let isAbandoned = await isAbandoned(position, history: history, in: view)
         return isAbandoned ? nil : position
     }
 

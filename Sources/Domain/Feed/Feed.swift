@@ -12,7 +12,8 @@ package final class Feed {
     static let separateTopicLimit = 4
     /// A repeat that a stream meets later than this is passed over.
     static let repeatPatience = Duration.seconds(30)
-    private static let kinds = (TopicState.kinds + [Kinds.message, Kinds.readMark, Kinds.acknowledgement]).map(\.code)
+    private static let kinds =
+        (TopicState.kinds + [Kinds.message, Kinds.readMark, Kinds.readRange, Kinds.acknowledgement]).map(\.code)
     private static let kindsWithRepeats = kinds + [Kinds.pageRepeat.code]
 
     private let records: Records
@@ -57,7 +58,10 @@ package final class Feed {
             for source in view.sources { page.position[source.owner].owesTopics = true }
         }
         let kinds = withRepeats ? Self.kindsWithRepeats : Self.kinds
-        if waits, page.position.membershipDigest == position.membershipDigest {
+        try await RangeMarks(records: records, view: view).add(to: &page, limit: max(1, limit / 2))
+        if waits, page.position.membershipDigest == position.membershipDigest, page.changes.isEmpty, !page.hasMore,
+            !page.isIncomplete
+        {
             let queries = view.sources.map { Self.query(of: $0, kinds: kinds, after: position, limit: limit) }
             let answers = await polls.first(of: queries, for: caller.user)
             for (source, query) in zip(view.sources, queries) {
@@ -114,6 +118,10 @@ package final class Feed {
             }
             page.position[source.owner] = end
             if read.log.hasMore { page.hasMore = true }
+            if source.owner == view.user, read.hasReadRange {
+                page.position.owedMarks = page.position.owedMarks ?? OwedMarks(rangesAfter: start.heads)
+                page.hasMore = true
+            }
             if read.log.hasGap, !start.isAtStart { page.hasGap = true }
             for entry in read.log.entries where entry.isRepeat {
                 if let found = try? await pageRepeat(entry, in: view) { page.repeats.append(found) }
@@ -132,12 +140,12 @@ package final class Feed {
         let owner = source.owner.scope
         let listsAll = position.owesTopics || changed.count > Self.separateTopicLimit
         let scopes = listsAll ? Array(source.items ?? [owner]) : changed.keys.map(\.scope)
-        let listed = try await records.list(TopicState.kinds, in: scopes, of: owner.shard)
-        var facts = listed.found.byTopic(TopicState.kinds).merging(changed) { $0.union($1) }
+        let listed = try await records.listByTopic(TopicState.kinds, in: scopes, of: owner.shard)
         let isCurrent = listed.heads.covers(position.heads)
-        if !isCurrent || !position.owesTopics { facts = facts.filter { changed[$0.key] != nil } }
+        let ids = Set(changed.keys).union(isCurrent && position.owesTopics ? listed.found.ids : [])
         position.owesTopics = !isCurrent
-        return facts.sorted { $0.key < $1.key }.compactMap { id, facts in
+        return await ids.sorted().compactMapYielding { id in
+            let facts = changed[id].map(listed.found[id].union) ?? listed.found[id]
             if TopicState.isDeleted(id, in: facts) {
                 return FeedChange(kind: .topic, id: id.description, topic: id, version: .max, data: nil)
             }

@@ -11,6 +11,7 @@ package struct FeedPosition: Hashable, Sendable {
     package private(set) var view: UInt64?
     /// The `UserTopics.digest` that the client's topics reflect.
     var membershipDigest: UInt64 = 0
+    var owedMarks: OwedMarks?
 
     /// How far the client has come in each owner's records.
     package var heads: [UserID: Heads] { places.mapValues(\.heads) }

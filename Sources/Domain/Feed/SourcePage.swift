@@ -8,6 +8,7 @@ struct SourcePage {
     let messages: [FeedChange]
     let acknowledgements: [FeedChange]
     let marks: [Row<MarkScope, String, ReadMark>]
+    let hasReadRange: Bool
     /// The records that have changed topics' settings.
     let topicChanges: [TopicID: RecordSet]
 
@@ -18,6 +19,7 @@ struct SourcePage {
         }
         acknowledgements = log.others.rows(Kinds.acknowledgement).map { FeedChange(.ack, of: $0, in: $0.owner) }
         marks = log.others.rows(Kinds.readMark)
+        hasReadRange = !log.others.rows(Kinds.readRange).isEmpty
         topicChanges = log.others.isEmpty ? [:] : log.others.byTopic(TopicState.kinds)
     }
 }

@@ -11,8 +11,11 @@ import TocsinTopics
 /// Until then each is a register, named after its key if it has one, so a later one with that key replaces it.
 @CoreActor
 package final class Delays {
-    /// How long past its time a message without a key waits for a replica to come up and release it.
+    /// How long past its time a message waits, at least, for a replica to come up and release it.
     static let releaseWindow = Duration.seconds(30 * 86400)
+    /// How long each version of a register with a key lasts. It is the same for all, so the one that empties the register
+    /// outlasts every earlier one, and a node that was away cannot bring a message back.
+    static let keyedLifetime = Duration.seconds(MessageLimits.delaySeconds) + releaseWindow
     /// Waiting messages in all the topics of one owner.
     static let perUserLimit = 2000
     /// Counting is slow, so one count admits up to this many. The limit can be passed by as many for each other node.
@@ -47,8 +50,10 @@ package final class Delays {
         }
         let found = try await records.read(keys.map(\.address))
         for key in keys {
-            guard let waiting = found[key], waiting.value != nil else { continue }
-            let write = key.write(nil, at: records.nextStamp(above: waiting.stamp), expiry: waiting.expiry)
+            guard let waiting = found[key], let delayed = waiting.value else { continue }
+            let stamp = records.nextStamp(above: waiting.stamp)
+            let expiry = delayed.draft.key == nil ? waiting.expiry : Self.expiry(ofKeyedAt: stamp)
+            let write = key.write(nil, at: stamp, expiry: expiry)
             try await records.write([write], by: caller.author, copies: copies)
             return true
         }
@@ -67,9 +72,11 @@ package final class Delays {
         if let waiting = earlier?.value, waiting.id == id { delayed = waiting }
         let released = found.message(id, in: topic.id)?.message
         if released == nil, earlier?.value == nil { try await countAgainstQuota(of: topic.id.owner) }
-        let write = key.write(
-            released == nil ? delayed : earlier?.value, at: records.nextStamp(above: found.stamp(of: key)),
-            expiry: draft.key == nil ? earlier?.expiry ?? dueAt + Self.releaseWindow.milliseconds : nil)
+        let stamp = records.nextStamp(above: found.stamp(of: key))
+        let expiry =
+            draft.key == nil
+            ? earlier?.expiry ?? dueAt + Self.releaseWindow.milliseconds : Self.expiry(ofKeyedAt: stamp)
+        let write = key.write(released == nil ? delayed : earlier?.value, at: stamp, expiry: expiry)
         try await records.write([write], by: author, copies: copies)
         return released ?? topic.message(draft, id: id, at: delayed.dueAt)
     }
@@ -78,8 +85,11 @@ package final class Delays {
     func replacement(ofKey text: String, in topic: TopicID) async throws(Problem) -> RecordWrite? {
         let key = Kinds.delayedMessage.key(topic, seriesName(key: text, messageID: ""))
         guard let waiting = try await records.read(key), waiting.value != nil else { return nil }
-        return key.write(nil, at: records.nextStamp(above: waiting.stamp))
+        let stamp = records.nextStamp(above: waiting.stamp)
+        return key.write(nil, at: stamp, expiry: Self.expiry(ofKeyedAt: stamp))
     }
+
+    static func expiry(ofKeyedAt stamp: Stamp) -> UnixMilliseconds { stamp.time + keyedLifetime.milliseconds }
 
     private func countAgainstQuota(of owner: UserID) async throws(Problem) {
         if allowances[owner] ?? 0 <= 0 {

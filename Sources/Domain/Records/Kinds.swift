@@ -31,6 +31,7 @@ package enum Kinds {
     /// The bytes that the operator lets a user keep, where zero is no limit. Nil stands for the default.
     package static let storageQuota = Kind<UserID, NoName, UInt64?>(0x3A, .directory, .orEmpty(.word))
     package static let profile = Kind<UserID, NoName, Profile>(0x1D, .directory, .wire)
+    package static let sweep = Kind<UserID, NoName, Sweep>(0x3E, .directory, .wire)
 
     // MARK: Devices, named by their ids
 
@@ -66,9 +67,11 @@ package enum Kinds {
     package static let message = Kind<TopicID, String, MessageValue>(0x80, .shard, .wire)
     /// It is named after the message's key if it has one, and is emptied when it is released or cancelled.
     package static let delayedMessage = Kind<TopicID, String, DelayedMessage?>(0x72, .shard, .orEmpty(.wire))
+    /// It has its message's stamp, so that the marks up to some message can be counted.
     package static let readMark = Kind<MarkScope, String, ReadMark>(0x40, .shard, .json)
-    /// The heads up to which a user has marked a whole topic read.
-    package static let readThrough = Kind<MarkScope, NoName, Heads>(0x25, .shard, .wire)
+    package static let readThrough = Kind<MarkScope, NoName, ReadThrough>(0x25, .shard, .wire)
+    /// It is named by a hash of its value.
+    package static let readRange = Kind<MarkScope, String, ReadRange>(0x5E, .shard, .wire)
     package static let acknowledgement = Kind<TopicID, String, Acknowledgement>(0x41, .shard, .json)
     package static let trail = Kind<TopicID, TrailName, [TrailEvent]>(0x43, .shard, .wire)
     /// A snapshot of a shard's heads that cursors refer to, named by its hash.

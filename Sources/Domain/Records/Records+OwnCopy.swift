@@ -34,6 +34,21 @@ extension Records {
         }
     }
 
+    /// Every user, in no particular order.
+    package var userIDs: [UserID] { node.registers.owners(of: Kinds.user.code, in: .directory).map(UserID.init) }
+
+    /// Whether a write comes just after the version that this node has, and so overwrites nothing else.
+    package func isSuccessor(_ write: RecordWrite) -> Bool {
+        ownRecord(at: write.address)?.stamp.successor == write.stamp
+    }
+
+    /// Takes an owner's expired rows of a resident kind out of this node's memory, and returns their names.
+    @discardableResult
+    package func removeExpired(_ kind: some AnyKind, of owner: some RecordOwner) -> [String] {
+        node.removeExpiredRegisters(kind.code, ownedBy: owner.scope, in: kind.partition(of: owner.scope))
+            .map(\.key.name)
+    }
+
     package func count(_ kind: some AnyKind, of user: UserID) -> Int {
         node.registers.count(of: kind.code, ownedBy: user.scope, in: kind.partition(of: user.scope))
     }

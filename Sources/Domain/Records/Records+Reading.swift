@@ -56,6 +56,14 @@ extension Records {
         return (RecordSet(reply.records, decoder: decoder), reply.heads)
     }
 
+    /// Like `list`, for thousands of topics.
+    package func listByTopic(_ kinds: [any AnyKind], in scopes: [Scope], of shard: Partition) async throws(Problem) -> (
+        found: TopicListing, heads: Heads
+    ) {
+        let reply = try await call(ListCall(kinds.map(\.code), in: scopes, of: shard))
+        return (TopicListing(reply.records, decoder: decoder), reply.heads)
+    }
+
     package func heads(of shard: Partition) async throws(Problem) -> Heads {
         try await call(ListCall(headsOf: shard)).heads
     }
@@ -68,8 +76,12 @@ extension Records {
     }
 
     /// How many records of a kind there are in a scope's extent. A resident kind is counted for the whole user.
-    package func readCount(_ kind: some AnyKind, in scope: Scope) async throws(Problem) -> Int {
-        try await call(CountCall(kind.code, ownedBy: scope)).count
+    ///
+    /// - Parameter lastStamp: Leaves out later records, of a kind that is kept on disk.
+    package func readCount(_ kind: some AnyKind, in scope: Scope, through lastStamp: Stamp? = nil)
+        async throws(Problem) -> Int
+    {
+        try await call(CountCall(kind.code, ownedBy: scope, through: lastStamp)).count
     }
 
     /// How many of a user's records of a listed kind are not empty. It is slow.

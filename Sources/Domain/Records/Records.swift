@@ -54,6 +54,8 @@ package final class Records {
 
     package func isUp(_ name: NodeName, incarnation: UInt64) -> Bool { node.isUp(name, incarnation: incarnation) }
 
+    package var areAllMembersUp: Bool { node.areAllMembersUp }
+
     /// Whether this node has any records of an owner's shard.
     package func holds(_ owner: some RecordOwner) -> Bool { node.holding(of: owner.scope.shard).hasRecords }
 

@@ -13,9 +13,16 @@ package final class HeldTopics {
     package init(records: Records) {
         self.records = records
         records.observe(TopicState.kinds) { scope in
-            if TopicID(scope).isWellFormed { self.cache.remove(TopicID(scope)) } else { self.cache.removeAll() }
+            if TopicID(scope).isWellFormed {
+                self.cache.remove(TopicID(scope))
+            } else {
+                self.cache.removeAll { $0.owner.scope == scope }
+            }
         }
-        records.observeHoldings { _ in self.cache.removeAll() }
+        records.observeHoldings { partitions in
+            let shards = Set(partitions)
+            self.cache.removeAll { shards.contains($0.scope.shard) }
+        }
     }
 
     /// The owner's view, or nil if the topic has been deleted, has not arrived or is held elsewhere.

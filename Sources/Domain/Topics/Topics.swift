@@ -49,15 +49,27 @@ package final class Topics {
     }
 
     /// The caller's own and shared topics that it may use so, sorted by id.
-    package func all(for caller: Caller, toDo use: TopicUse = .read) async throws(Problem) -> [TopicState] {
+    ///
+    /// With `after` and `limit`, it gives only the first so many of those whose ids follow that one.
+    package func all(for caller: Caller, toDo use: TopicUse = .read, after: TopicID? = nil, limit: Int = .max)
+        async throws(Problem) -> [TopicState]
+    {
         try caller.require(use.permission)
         let shared = sharing.topics(of: caller.user).memberships.keys.filter(caller.admits).map(\.scope)
         var topics: [TopicState] = []
         for (shard, scopes) in Dictionary(grouping: [caller.user.scope] + shared, by: \.shard) {
-            let facts = try await records.list(TopicState.kinds, in: scopes, of: shard).found
-            topics += facts.byTopic(TopicState.kinds).compactMap { finder.seen(TopicState($0, from: $1), by: caller) }
+            let facts = try await records.listByTopic(TopicState.kinds, in: scopes, of: shard).found
+            let ids = facts.ids.filter { id in after.map { $0 < id } ?? true }.sorted()
+            var count = 0
+            topics += await ids.compactMapYielding { id in
+                guard count < limit, let topic = finder.seen(TopicState(id, from: facts[id]), by: caller),
+                    topic.role >= use.role
+                else { return nil }
+                count += 1
+                return topic
+            }
         }
-        return topics.filter { $0.role >= use.role }.sorted { $0.id < $1.id }
+        return topics.indices.sorted { topics[$0].id < topics[$1].id }.prefix(limit).map { topics[$0] }
     }
 
     /// Finds a topic by id or by name, and checks that the caller may use it so.

@@ -107,6 +107,11 @@ package final class ClusterNode {
     /// The record that removes a member, or nil if there has never been one of that name.
     package func removal(of member: NodeName) -> Draft? { replica.removal(of: member, at: now) }
 
+    /// See `Registers.removeExpired`.
+    package func removeExpiredRegisters(_ kind: RecordKind, ownedBy owner: Scope, in partition: Partition) -> [Record] {
+        replica.removeExpiredRegisters(kind, ownedBy: owner, in: partition, at: now)
+    }
+
     /// Visits the records of the listed kinds that this node holds.
     package func forEachListedRecord(_ visit: (Record) -> Void) async throws(ClusterError) {
         var next: Int64? = 0
@@ -117,7 +122,7 @@ package final class ClusterNode {
         }
     }
 
-    /// Reads from this node's own copy of a partition. `weight` counts against the quiet that search indexing waits for.
+    /// Reads from this node's own copy of a partition. `weight` is the work that search indexing gives way to.
     func read<Value: Sendable>(
         _ partition: Partition, weight: Int = 1, _ work: @escaping @Sendable (RecordStore) throws -> Value
     ) async throws(ClusterError) -> Value {
@@ -220,7 +225,7 @@ package final class ClusterNode {
     private func noticed(_ notice: Notice) {
         switch notice {
         case .recordsCommitted(let batch):
-            searches.noteWork(count: batch.records.count)
+            searches.noteCommit(of: batch)
             guard batch.isRepair else { return }
             logger.warning(
                 "Repaired a replica that differed", ["partition": batch.partition, "records": batch.records.count])

@@ -3,6 +3,8 @@ import TocsinSQLite
 
 // Reads for peers.
 extension RecordStore {
+    /// A batch ends once it has passed over this many bytes of rows, such as those of a topic that has just been deleted.
+    static let skippedByteLimit = 1 << 20
     func batches(after positions: [LanePosition]) throws -> [Batch] {
         var batches: [Batch] = []
         var budget = ReplicaLimits.fetchBytes
@@ -52,6 +54,7 @@ extension RecordStore {
     private func fill(_ batch: inout Batch, budget: Int, keeping isKept: (RecordRow) -> Bool) throws {
         invariant(isFullyIndexed, "a batch leaves out no row of its stretch")
         var budget = budget
+        var skippedByteCount = 0
         try database.forEach(
             """
             SELECT r.*, l.sequence FROM by_lane l CROSS JOIN records r USING (position)
@@ -59,7 +62,12 @@ extension RecordStore {
             """, .of(batch.lane.partition), .of(batch.lane.origin), .integer(batch.after), .integer(batch.through)
         ) { columns in
             let row = RecordRow(columns)
-            guard isKept(row), !isDeleted(row.record.key, in: row.partition) else { return true }
+            guard isKept(row), !isDeleted(row.record.key, in: row.partition) else {
+                skippedByteCount += row.record.byteCount
+                guard skippedByteCount >= Self.skippedByteLimit else { return true }
+                batch.through = columns.integer(12)
+                return false
+            }
             batch.records.append(row.record)
             budget -= row.record.byteCount
             if budget <= 0 { batch.through = columns.integer(12) }

@@ -91,17 +91,6 @@ extension RecordStore {
         return (found, next)
     }
 
-    /// How many keys of a kind there are in a scope's extent.
-    package func keyCount(of kind: RecordKind, in scope: Scope) throws -> Int {
-        let counts = try withIndexes {
-            try database.query(
-                "SELECT scope, count(DISTINCT name) FROM by_scope WHERE part = ? AND scope BETWEEN ? AND ? AND kind = ? GROUP BY scope",
-                .of(scope.shard), .of(scope.extent.lowerBound), .of(scope.extent.upperBound), .of(kind)
-            ) { (key: RecordKey(kind, Scope(bytes: $0.blob(0))), count: Int($0.integer(1))) }
-        }
-        return counts.filter { !isDeleted($0.key, in: scope.shard) }.reduce(0) { $0 + $1.count }
-    }
-
     /// Entries of the first kind, 0x80, on this node. Twins count once.
     package func entryCount() throws -> Int {
         try refreshMemory()

@@ -50,6 +50,11 @@ package struct BoundedCache<Key: Hashable, Value> {
         newerCost = 0
     }
 
+    /// It looks at every key.
+    @inlinable package mutating func removeAll(where isRemoved: (Key) -> Bool) {
+        for key in newer.keys.filter(isRemoved) + older.keys.filter(isRemoved) { remove(key) }
+    }
+
     @inlinable mutating func insert(_ value: Value, for key: Key) {
         if newerCost >= generationLimit {
             older = newer

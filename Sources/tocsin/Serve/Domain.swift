@@ -86,6 +86,7 @@ struct Domain {
 
     func start() {
         operatorTokens.start()
+        AccountSweeper(records: records, tokens: tokens, devices: devices).start()
         DelayRunner(records: records, held: held, publisher: publisher).start()
         timers.start()
         trails.start()

@@ -37,6 +37,8 @@ public struct OutboxItem: Codable, Equatable, Identifiable, Sendable {
     /// True if publishing made the topic.
     public internal(set) var topicCreated: Bool?
     var createsTopic: Bool?
+    /// The device's cursor when it marked a topic read, if it had caught up.
+    var cursor: String?
 
     init(_ kind: Kind, topic: String, messageID: String? = nil) {
         id = UUID().uuidString.lowercased()

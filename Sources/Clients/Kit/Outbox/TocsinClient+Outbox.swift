@@ -1,6 +1,8 @@
 import TocsinModel
 
 extension TocsinClient {
+    /// Up to this many messages of a topic are marked read by their ids alone.
+    private static let separateMarkLimit = 100
     /// Puts a message in the outbox, where it is on the disk when this returns.
     ///
     /// ``run()``, ``sync(within:)`` or ``sendOutbox()`` sends it. However often that is tried, it is one message.
@@ -42,7 +44,10 @@ extension TocsinClient {
     /// - Returns: Nil if none is unread.
     @discardableResult
     public func markAllRead(in topicID: String) throws -> OutboxItem? {
-        try add(OutboxItem(.readTopic, topic: topicID))
+        var item = OutboxItem(.readTopic, topic: topicID)
+        let feed = try store.feed
+        if !feed.isRebuilding { item.cursor = feed.cursor }
+        return try add(item)
     }
 
     /// Takes a message on for the team, which ends its paging once a node has heard of it.
@@ -137,6 +142,17 @@ extension TocsinClient {
             let hasWaited = item.reason != nil || Timestamp.now.milliseconds - item.createdAt.milliseconds > 5000
             _ = try await send(APIRequest("PUT", message + "/ack?upToMessage=\(hasWaited)"), for: Acknowledgement.self)
         case .readTopic:
+            // For many messages the cursor is one small write. The latest go by their ids too, since another reader of
+            // the feed may have stored them with a later cursor.
+            if let cursor = item.cursor, try store.unsentMarks(of: item).count > Self.separateMarkLimit {
+                do {
+                    _ = try await send(
+                        APIRequest("PUT", topic + "/read", json: ["cursor": cursor]), for: [String: Int].self)
+                    try write { [item] in try $0.confirmAllButLatestMarks(of: item) }
+                } catch let error as TocsinError where error.problem?.code == "invalid_cursor" {
+                    item.cursor = nil
+                }
+            }
             while case let ids = try store.unsentMarks(of: item), !ids.isEmpty {
                 let call = APIRequest("PUT", topic + "/read", json: ["messageIds": ids])
                 let missing = try await send(call, for: MarkedMessages.self).missing

@@ -86,6 +86,18 @@ extension ClientStore {
         }
     }
 
+    /// Leaves only the item's marks on the messages that arrived last to be sent, as many as one request takes.
+    func confirmAllButLatestMarks(of item: OutboxItem) throws {
+        try file.write {
+            try database.run(
+                """
+                UPDATE marks SET item = NULL WHERE kind = 'read' AND id IN (
+                    SELECT id FROM marks JOIN messages USING (id)
+                    WHERE item = (SELECT position FROM outbox WHERE id = ?) ORDER BY position DESC LIMIT -1 OFFSET ?)
+                """, .text(item.id), .integer(Int64(MarkedMessages.limit)))
+        }
+    }
+
     /// A message that the node lacks shows as unread again.
     func confirmMarks(_ ids: [String], missing: Set<String>) throws {
         try file.write {

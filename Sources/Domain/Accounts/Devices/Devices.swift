@@ -141,6 +141,24 @@ package final class Devices {
         return (try? await records.write([rejection], by: .system)) != nil
     }
 
+    /// Whether a device gets no pushes until it is registered again, whether or not its user is enabled.
+    func hasEnded(_ row: Row<UserID, String, StoredDevice>) -> Bool {
+        let device = Registration(row.value, id: row.name, user: row.owner, stamp: row.stamp)
+        return tokens.sweeps.isGone(row) || isSignedOut(device) || rejection(of: device) != nil
+    }
+
+    var heldTokenIDs: [String] { Array(holders.keys) }
+
+    /// Whether the device that is named as a token's holder still exists, and has that token.
+    func isInUse(_ holder: TokenHolder, ofToken id: String) -> Bool {
+        guard let device = records[Kinds.device.key(holder.user, holder.device)]?.value else { return false }
+        return Registration.tokenID(device.platform, token: device.token) == id
+    }
+
+    func removeExpiredHolders() {
+        for id in records.removeExpired(Kinds.tokenHolder, of: WholeCluster()) { holders[id] = nil }
+    }
+
     private func holderChanged(ofToken id: String) {
         let holder = records[Kinds.tokenHolder.key(id)]?.value
         let affected = [holders[id], holder].compactMap(\.self)
@@ -171,12 +189,15 @@ package final class Devices {
 
     private func signedIn(_ row: Row<UserID, String, StoredDevice>) -> Registration? {
         var device = Registration(row.value, id: row.name, user: row.owner, stamp: row.stamp)
-        let signedOutAt = records.stamp(of: Kinds.deviceSignOut.key(device.user, device.id))
-        guard holders[device.tokenID] == TokenHolder(user: device.user, device: device.id),
-            signedOutAt ?? .zero < device.stamp, tokens.isUnrevoked(device.credential, of: device.user)
-        else { return nil }
+        guard users.isEnabled(device.user), !tokens.sweeps.isGone(row), !isSignedOut(device) else { return nil }
         device.since = max(device.since, users.enabledSwitch(of: device.user).since)
         return device
+    }
+
+    private func isSignedOut(_ device: Registration) -> Bool {
+        let signedOutAt = records.stamp(of: Kinds.deviceSignOut.key(device.user, device.id))
+        return holders[device.tokenID] != TokenHolder(user: device.user, device: device.id)
+            || signedOutAt ?? .zero >= device.stamp || tokens.hasEnded(device.credential, of: device.user)
     }
 
     private func rejection(of device: Registration) -> String? {

@@ -15,7 +15,7 @@ package final class Tokens {
     static let providerSignInSeconds: Int64 = 30 * 86_400
     /// The records that can end a user's credentials.
     static let revokingKinds: [any AnyKind] = [
-        Kinds.directoryDeletion, Kinds.userEnabled, Kinds.password, Kinds.tokenRevocation,
+        Kinds.directoryDeletion, Kinds.userEnabled, Kinds.password, Kinds.tokenRevocation, Kinds.sweep,
     ]
 
     /// Told when some of a user's credentials may have ended.
@@ -24,12 +24,14 @@ package final class Tokens {
     private let records: Records
     private let users: Users
     private let expiries: Expiries
+    let sweeps: Sweeps
     /// By token id. A record's key begins with its user, whom a token does not name.
     private var owners: [String: UserID] = [:]
 
     package init(records: Records, users: Users) {
         self.records = records
         self.users = users
+        sweeps = Sweeps(records: records)
         expiries = Expiries(records: records, telling: accessChanges)
         for row in records.rows(Kinds.token) { owners[row.name] = row.owner }
         records.observe(Kinds.token) { self.owners[$0.name] = $0.owner }
@@ -99,12 +101,22 @@ package final class Tokens {
 
     /// All that a device needs of its credential: a pager must not fall silent because time has passed.
     func isUnrevoked(_ credential: Credential, of user: UserID) -> Bool {
-        guard users.isEnabled(user) else { return false }
+        users.isEnabled(user) && !hasEnded(credential, of: user)
+    }
+
+    /// Whether a credential has been revoked for good, or is unknown.
+    func hasEnded(_ credential: Credential, of user: UserID) -> Bool {
         switch credential {
-        case .token(let id): return unrevokedToken(id, of: user) != nil
-        case .password(let stamp): return !hasNewPassword(user, since: stamp)
-        case .provider(let session, _): return !records.has(Kinds.tokenRevocation.key(user, session))
+        case .token(let id): unrevokedToken(id, of: user) == nil
+        case .password(let stamp): hasNewPassword(user, since: stamp)
+        case .provider(let session, _): records.has(Kinds.tokenRevocation.key(user, session))
         }
+    }
+
+    /// Frees the memory of the user's tokens whose records have expired.
+    func removeExpired(of user: UserID) {
+        for id in records.removeExpired(Kinds.token, of: user) { owners[id] = nil }
+        records.removeExpired(Kinds.tokenRevocation, of: user)
     }
 
     func createSignIn(for user: UserID, password: Stamp, copies: CopyCount) async throws(Problem) -> Token {
@@ -162,8 +174,10 @@ package final class Tokens {
 
     /// Nil for a token that is unknown or revoked, and for a sign-in that a new password has ended.
     private func unrevokedToken(_ id: String, of user: UserID) -> StoredToken? {
-        guard !records.has(Kinds.tokenRevocation.key(user, id)), let token = records[Kinds.token.key(user, id)]?.value
+        guard !records.has(Kinds.tokenRevocation.key(user, id)), let row = records[Kinds.token.key(user, id)],
+            !sweeps.isGone(row)
         else { return nil }
+        let token = row.value
         if let stamp = token.passwordStamp, hasNewPassword(user, since: stamp) { return nil }
         return token
     }

@@ -9,6 +9,10 @@ import TocsinReplication
 package final class Marks {
     /// Marking a topic read goes through its messages this many at a time.
     static let batchSize = 500
+    /// With more unread messages than this, marking a topic read writes one range instead of a mark for each.
+    static let separateMarkLimit = 100
+    /// How many of a user's requests to mark a topic read may wait for the one that is under way.
+    static let waitingLimit = 1000
     /// Messages that are fetched by their ids at a time. Each may have 256 KiB.
     static let lookupSize = 16
 
@@ -18,6 +22,7 @@ package final class Marks {
     private let records: Records
     private let topics: Topics
     private let history: History
+    private let turns = UserSemaphores(capacity: 1, waitingLimit: waitingLimit)
 
     package init(records: Records, topics: Topics, history: History) {
         self.records = records
@@ -30,7 +35,9 @@ package final class Marks {
     {
         let message = try await history.message(messageID, in: reference, for: caller).message
         let scope = MarkScope(of: caller.user, in: message.topic)
-        try await records.write([markWrite(of: message, in: scope)], by: caller.author, copies: copies)
+        let earlier = try await records.read(Kinds.readMark.key(scope, message.id))
+        try await records.write(
+            [markWrite(of: message, in: scope, replacing: earlier?.stamp)], by: caller.author, copies: copies)
         reads.tell(caller)
         return ReadMark(message)
     }
@@ -44,69 +51,101 @@ package final class Marks {
         }
         let scope = MarkScope(of: caller.user, in: topic)
         let wanted = Set(ids).filter(\.isRecordName).sorted()
-        var marks: [String: RecordWrite] = [:]
+        let covered = try await records.read(Kinds.readThrough.key(scope))?.value.heads ?? Heads()
+        var missing = Set(ids)
+        var marks: [RecordWrite] = []
         for start in stride(from: 0, to: wanted.count, by: Self.lookupSize) {
             let some = wanted[start...].prefix(Self.lookupSize)
-            let found = try await records.read(some.map { Kinds.message.key(topic, $0).address })
-            for id in some { marks[id] = found.message(id, in: topic).map { markWrite(of: $0, in: scope) } }
+            let found = try await records.read(
+                some.flatMap { [Kinds.message.key(topic, $0).address, Kinds.readMark.key(scope, $0).address] })
+            for message in some.compactMap({ found.message($0, in: topic) }) {
+                missing.remove(message.id)
+                let hasMark = found.stamp(of: Kinds.readMark.key(scope, message.id)) != nil
+                if !hasMark, !covered.covers(message.dot) { marks.append(markWrite(of: message, in: scope)) }
+            }
         }
-        let count = try await writeNew(marks, in: scope, by: caller, copies: copies)
-        return MarkedMessages(marked: count, missing: ids.filter { marks[$0] == nil })
+        if !marks.isEmpty {
+            try await records.write(marks.sorted { $0.stamp < $1.stamp }, by: caller.author, copies: copies)
+            reads.tell(caller)
+        }
+        return MarkedMessages(marked: marks.count, missing: ids.filter(missing.contains))
     }
 
-    /// Marks every message of a topic that the caller's feed has passed, and returns how many were unread.
+    /// Marks every message of a topic that the caller's feed has passed, in one small write, and returns how many were
+    /// unread. One that arrives later, though it may be older, stays unread.
     ///
-    /// Each gets a mark of its own, since a cursor means nothing to the other devices. One that arrives later, though
-    /// it may be older, stays unread.
-    ///
-    /// - Parameter heads: Tells how far the feed has come in each owner's records.
-    package func markRead(
-        in reference: String, by caller: Caller, copies: CopyCount,
-        through heads: () async throws(Problem) -> [UserID: Heads]
-    )
+    /// - Parameter heads: How far the feed has come in each owner's records.
+    package func markRead(in reference: String, through heads: [UserID: Heads], by caller: Caller, copies: CopyCount)
         async throws(Problem) -> Int
     {
         let topic = try await topics.find(reference, for: caller, toDo: .read).id
-        let scope = MarkScope(of: caller.user, in: topic)
-        let seen = try await heads()[topic.owner] ?? Heads()
-        let key = Kinds.readThrough.key(scope)
-        let earlier = try await records.read(key)
-        let start = earlier?.value ?? Heads()
-        var query = ChangeQuery(scope: topic.scope, kinds: [Kinds.message.code], after: start, limit: Self.batchSize)
-        var count = 0
-        var hasMore = true
-        while hasMore {
-            let page = try await records.changes(query)
-            let marks = page.entries.filter { seen.covers($0.dot) }.map { ($0.id, markWrite(of: $0, in: scope)) }
-            count += try await writeNew(Dictionary(marks) { $1 }, in: scope, by: caller, copies: copies)
-            query.after = page.through
-            hasMore = page.hasMore && !page.through.covers(seen)
+        return try await turns.run(for: caller.user) { () throws(Problem) in
+            try await markRead(topic, through: heads[topic.owner] ?? Heads(), by: caller, copies: copies)
         }
-        let done = start.union(query.after.intersection(seen))
-        try await records.write(
-            [key.write(done, at: records.nextStamp(above: earlier?.stamp))], by: caller.author, copies: copies)
-        return count
     }
 
-    /// Writes the marks, by message id, that the user does not have yet, and returns how many those were.
-    private func writeNew(_ marks: [String: RecordWrite], in scope: MarkScope, by caller: Caller, copies: CopyCount)
+    private func markRead(_ topic: TopicID, through seen: Heads, by caller: Caller, copies: CopyCount)
         async throws(Problem) -> Int
     {
-        let known = try await records.read(marks.keys.map { Kinds.readMark.key(scope, $0).address })
-        let unread = marks.filter { known.stamp(of: Kinds.readMark.key(scope, $0.key)) == nil }.values
-        guard !unread.isEmpty else { return 0 }
-        try await records.write(unread.sorted { $0.stamp < $1.stamp }, by: caller.author, copies: copies)
-        reads.tell(caller)
+        let scope = MarkScope(of: caller.user, in: topic)
+        let key = Kinds.readThrough.key(scope)
+        let earlier = try await records.read(key)
+        let start = earlier?.value.heads ?? Heads()
+        let unread = try await unreadMessages(in: topic, of: scope, after: start, through: seen)
+        var writes = unread.firstMarks
+        var lastRangeStamp = earlier?.value.lastRangeStamp
+        if unread.count > Self.separateMarkLimit {
+            let range = ReadRange(after: start, through: unread.reached)
+            let name = Base62.digits(from: derivedHash("range", range.wireBytes), count: 12)
+            writes = [Kinds.readRange.key(scope, name).write(range, at: records.nextStamp(), expiry: unread.lastExpiry)]
+            lastRangeStamp = max(lastRangeStamp ?? .zero, unread.lastStamp)
+        }
+        let done = ReadThrough(heads: start.union(unread.reached), lastRangeStamp: lastRangeStamp)
+        writes.append(key.write(done, at: records.nextStamp(above: earlier?.stamp)))
+        try await records.write(writes, by: caller.author, copies: copies)
+        if unread.count > 0 { reads.tell(caller) }
         return unread.count
     }
 
-    private func markWrite(of message: StoredMessage, in scope: MarkScope) -> RecordWrite {
-        Kinds.readMark.key(scope, message.id).write(ReadMark(message), at: records.nextStamp(), expiry: message.expiry)
+    /// What is known of a topic's unread messages after going through them.
+    private struct UnreadMessages {
+        var reached: Heads
+        var count = 0
+        /// Marks for up to `separateMarkLimit` of them.
+        var firstMarks: [RecordWrite] = []
+        var lastStamp = Stamp.zero
+        /// Nil if one never expires.
+        var lastExpiry: UnixMilliseconds? = 0
     }
-}
 
-extension ReadMark {
-    fileprivate init(_ message: StoredMessage) {
-        self.init(topicId: message.topic.description, messageId: message.id, key: message.key)
+    private func unreadMessages(in topic: TopicID, of scope: MarkScope, after start: Heads, through seen: Heads)
+        async throws(Problem) -> UnreadMessages
+    {
+        var unread = UnreadMessages(reached: start)
+        var hasMore = true
+        while hasMore {
+            let page = try await records.unmarkedMessages(
+                in: topic, of: scope, after: unread.reached, through: seen, limit: Self.batchSize)
+            for message in page.messages {
+                unread.count += 1
+                if unread.count <= Self.separateMarkLimit {
+                    unread.firstMarks.append(markWrite(of: message, in: scope))
+                }
+                unread.lastStamp = max(unread.lastStamp, message.stamp)
+                unread.lastExpiry = unread.lastExpiry.flatMap { last in message.expiry.map { max(last, $0) } }
+            }
+            unread.reached = page.reached
+            hasMore = page.hasMore
+        }
+        unread.reached = unread.reached.intersection(seen)
+        return unread
+    }
+
+    /// A mark that replaces another comes just after it, so that it is news to the user's streams again.
+    private func markWrite(of message: StoredMessage, in scope: MarkScope, replacing earlier: Stamp? = nil)
+        -> RecordWrite
+    {
+        Kinds.readMark.key(scope, message.id)
+            .write(ReadMark(message), at: earlier?.successor ?? message.stamp, expiry: message.expiry)
     }
 }

@@ -1,9 +1,11 @@
 import TocsinCollections
 import TocsinEventLoop
+import TocsinModel
 import TocsinRecords
 import TocsinReplication
 
-/// How many messages users have not read, for badges: their topics' messages less their read marks.
+/// How many messages users have not read, for badges: their topics' messages less their read marks. In a topic that
+/// has read ranges, only what is stamped after the last range counts.
 ///
 /// A tally of a shard that this node holds is read from the store once, and then kept up from the records that are
 /// committed. Any other is fetched in the background, so that no push waits for a peer.
@@ -17,22 +19,30 @@ package final class UnreadCounts {
     /// Tallies that are remembered.
     static let cacheLimit = 200_000
 
-    /// What is counted, in the whole extent of a scope.
+    /// What is counted, in the whole extent of a scope, and up to which stamp.
     private enum Tally: Hashable {
-        case messages(Scope)
-        case marks(Scope)
+        case messages(Scope, through: Stamp? = nil)
+        case marks(Scope, through: Stamp? = nil)
+    }
+
+    private struct Counted {
+        var value: Int
+        let expiry: Duration
+        /// With the tally of all of a user's marks: where the last read range of each topic ends.
+        let rangeEnds: [MarkScope: Stamp]
     }
 
     private let records: Records
     private let sharing: Sharing
-    private var tallies = BoundedCache<Tally, (value: Int, expiry: Duration)>(limit: cacheLimit)
+    private var tallies = BoundedCache<Tally, Counted>(limit: cacheLimit) { 1 + $0.rangeEnds.count }
     private let reads = SharedTasks<Tally, Void>()
 
     package init(records: Records, sharing: Sharing) {
         self.records = records
         self.sharing = sharing
-        records.observe(Kinds.message) { if $0.isFirst { self.addOne(to: Tally.messages, in: $0.owner.scope) } }
-        records.observe(Kinds.readMark) { if $0.isFirst { self.addOne(to: Tally.marks, in: $0.owner.scope) } }
+        records.observe(Kinds.message) { if $0.isFirst { self.addOne(in: $0.owner.scope) { .messages($0) } } }
+        records.observe(Kinds.readMark) { if $0.isFirst { self.addOne(in: $0.owner.scope) { .marks($0) } } }
+        records.observe(Kinds.readRange) { self.tallies.remove(.marks($0.owner.scope.owner)) }
         records.observe(Kinds.deletion) { commit in
             for scope in [commit.owner, commit.owner.owner] {
                 self.tallies.remove(.messages(scope))
@@ -44,38 +54,69 @@ package final class UnreadCounts {
     /// Nil when it is not known.
     package func count(for user: UserID) async -> Int? {
         let topics = sharing.topics(of: user)
+        let marks = await counted(.marks(user.scope))
         // The user's marks include those in former topics, whose messages no longer count.
-        let added =
-            ([user.scope] + topics.memberships.keys.map(\.scope)).map(Tally.messages)
+        var added =
+            ([user.scope] + topics.memberships.keys.map(\.scope)).map { Tally.messages($0) }
             + topics.formerMarks.suffix(Self.formerTopicLimit).map { Tally.marks($0.scope) }
-        var values: [Int?] = []
-        for tally in added { values.append(await value(of: tally)) }
-        guard let read = await value(of: .marks(user.scope)), !values.contains(nil) else { return nil }
-        return max(0, values.compactMap(\.self).reduce(0, +) - read)
+        var subtracted: [Tally] = []
+        for (scope, end) in marks?.rangeEnds ?? [:] {
+            let own = TopicID(scope.scope)
+            guard let topic = own.isWellFormed ? own : topics.memberships.first(where: { $1.marks == scope })?.key
+            else { continue }
+            subtracted.append(.messages(topic.scope, through: end))
+            added.append(.marks(scope.scope, through: end))
+        }
+        let addedSum = await sum(of: added)
+        guard let subtractedSum = await sum(of: subtracted), let addedSum, let marks else { return nil }
+        return max(0, addedSum - subtractedSum - marks.value)
     }
 
-    private func addOne(to tally: (Scope) -> Tally, in scope: Scope) {
+    /// All the tallies are asked for, also after one that is not known, so that they are there the next time.
+    private func sum(of tallies: [Tally]) async -> Int? {
+        var values: [Int] = []
+        for tally in tallies {
+            if let known = await counted(tally) { values.append(known.value) }
+        }
+        return values.count == tallies.count ? values.reduce(0, +) : nil
+    }
+
+    private func addOne(in scope: Scope, to tally: (Scope) -> Tally) {
         guard !tallies.isEmpty else { return }
         tallies.update(tally(scope)) { $0.value += 1 }
         tallies.update(tally(scope.owner)) { $0.value += 1 }
     }
 
-    private func value(of tally: Tally) async -> Int? {
-        let (kind, scope): (any AnyKind, Scope) =
+    private func counted(_ tally: Tally) async -> Counted? {
+        let (kind, scope, end): (any AnyKind, Scope, Stamp?) =
             switch tally {
-            case .messages(let scope): (Kinds.message, scope)
-            case .marks(let scope): (Kinds.readMark, scope)
+            case .messages(let scope, let end): (Kinds.message, scope, end)
+            case .marks(let scope, let end): (Kinds.readMark, scope, end)
             }
         if tallies[tally]?.expiry ?? .zero <= records.uptime {
             let isHeld = records.isCurrent(for: scope)
             let read = reads.start(tally) { [self] in
-                let count = try? await records.readCount(kind, in: scope)
-                tallies[tally] = count.map { ($0, records.uptime + (isHeld ? Self.lifetime : Self.remoteLifetime)) }
+                let ends = tally == .marks(scope.owner) ? try? await rangeEnds(of: scope) : [:]
+                guard let ends, let count = try? await records.readCount(kind, in: scope, through: end) else {
+                    tallies[tally] = nil
+                    return
+                }
+                let lifetime = isHeld ? Self.lifetime : Self.remoteLifetime
+                tallies[tally] = Counted(value: count, expiry: records.uptime + lifetime, rangeEnds: ends)
             }
             if isHeld { _ = await read.value }
         }
         // A peer's tally is one refresh behind, which after a long silence may be anything.
         guard let known = tallies[tally], records.uptime < known.expiry + Self.lifetime else { return nil }
-        return known.value
+        return known
+    }
+
+    private func rangeEnds(of user: Scope) async throws(Problem) -> [MarkScope: Stamp] {
+        var ends: [MarkScope: Stamp] = [:]
+        for row in try await records.list([Kinds.readThrough], in: [user], of: user.shard).found.rows(Kinds.readThrough)
+        {
+            ends[row.owner] = row.value.lastRangeStamp
+        }
+        return ends
     }
 }

@@ -2,6 +2,7 @@ import TocsinAccounts
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel
+import TocsinRecords
 import TocsinTopics
 
 /// Topics, their members, and each member's subscription and alias.
@@ -55,7 +56,9 @@ package struct TopicRoutes {
     }
 
     private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        try request.page(of: try await topics.all(for: caller).map(\.topic), id: \.id)
+        let after = try request.query("page", expecting: "the \"next\" of an earlier reply") { TopicID($0) }
+        let some = try await topics.all(for: caller, after: after, limit: try request.pageSize() + 1)
+        return try request.page(of: some.map(\.topic), id: \.id)
     }
 
     private func update(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {

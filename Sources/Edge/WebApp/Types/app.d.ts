@@ -20,6 +20,8 @@ interface OutboxItem {
   kind: "read" | "ack";
   topicId: string;
   messageIds: string[];
+  /** Set when the messages are all that a topic had up to this cursor. The latest then come first. */
+  cursor?: string;
   /** Why a node refused it. It is then not sent again by itself. */
   refusal?: string;
 }

@@ -84,9 +84,8 @@ package struct ListCall: PartitionCall {
     package init(headsOf partition: Partition) { self.init([], in: [], of: partition) }
 
     package func run(on node: ClusterNode) -> Reply {
-        let records = scopes.flatMap { scope in
-            kinds.flatMap { node.replica.registers.records($0, in: scope, of: partition) }
-        }
+        let wanted = Set(scopes)
+        let records = kinds.flatMap { node.replica.registers.records($0, inAnyOf: wanted, of: partition) }
         return Reply(records: records, heads: node.replica.heads(of: partition))
     }
 
@@ -120,7 +119,11 @@ package struct CountCall: PartitionCall {
     private let kind: RecordKind
     private let scope: Scope
 
-    package init(_ kind: RecordKind, ownedBy scope: Scope) {
+    /// Keys on disk with a later stamp are not counted.
+    private let lastStamp: Stamp?
+
+    package init(_ kind: RecordKind, ownedBy scope: Scope, through lastStamp: Stamp? = nil) {
+        self.lastStamp = lastStamp
         self.kind = kind
         self.scope = scope
     }
@@ -129,18 +132,21 @@ package struct CountCall: PartitionCall {
 
     package func run(on node: ClusterNode) async throws(ClusterError) -> Reply {
         guard kind.keeping == .resident else {
-            return Reply(count: try await node.read(partition) { try $0.keyCount(of: kind, in: scope) })
+            var count = KeyCount(of: kind, in: scope, through: lastStamp)
+            while !count.isDone { count = try await node.read(partition) { [count] in try $0.advance(count) } }
+            return Reply(count: count.total)
         }
         return Reply(count: node.replica.registers.count(of: kind, ownedBy: scope.owner, in: partition))
     }
 
     package init(from reader: inout ByteReader) throws(WireError) {
-        self.init(try reader.read(), ownedBy: try reader.read())
+        self.init(try reader.read(), ownedBy: try reader.read(), through: try? reader.optional(Stamp.self))
     }
 
     package func write(to writer: inout ByteWriter) {
         writer.write(kind)
         writer.write(scope)
+        writer.write(optional: lastStamp)
     }
 }
 

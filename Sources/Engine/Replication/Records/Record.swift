@@ -4,7 +4,7 @@ package typealias UnixMilliseconds = Int64
 /// What a record is about. The code's range tells how to keep it, so unknown kinds are stored and relayed like others.
 package struct RecordKind: Hashable, Comparable, Sendable {
     package enum Keeping: Sendable {
-        /// A register that its replicas also keep in memory. It never expires. Codes below 0x40.
+        /// A register that its replicas also keep in memory. Codes below 0x40.
         case resident
         /// A register that is read from disk. Codes below 0x80.
         case stored

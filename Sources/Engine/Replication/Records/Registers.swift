@@ -27,6 +27,31 @@ package struct Registers: Equatable, Sendable {
         tables[partition.index].filter { $0.key.kind == kind }.flatMap(\.value.values).sorted { $0.key < $1.key }
     }
 
+    /// The records of one kind in the extents of some scopes, in no particular order.
+    package func records(_ kind: RecordKind, inAnyOf scopes: Set<Scope>, of partition: Partition) -> [Record] {
+        Set(scopes.lazy.map(\.owner)).flatMap { owner -> [Record] in
+            let table = tables[partition.index][Table(kind: kind, owner: owner)] ?? [:]
+            return scopes.contains(owner) ? Array(table.values) : table.values.filter { scopes.contains($0.key.scope) }
+        }
+    }
+
+    /// The owners who have records of a kind, in no particular order.
+    package func owners(of kind: RecordKind, in partition: Partition) -> [Scope] {
+        tables[partition.index].keys.filter { $0.kind == kind }.map(\.owner)
+    }
+
+    /// Removes and returns an owner's expired records of one kind. The store removes its own, but these stay until
+    /// whoever gave them an expiry calls this.
+    package mutating func removeExpired(
+        _ kind: RecordKind, ownedBy owner: Scope, in partition: Partition, by time: UnixMilliseconds
+    ) -> [Record] {
+        let table = Table(kind: kind, owner: owner)
+        let expired = tables[partition.index][table]?.values.filter { $0.hasExpired(by: time) } ?? []
+        for record in expired { tables[partition.index][table]?[record.key] = nil }
+        if tables[partition.index][table]?.isEmpty == true { tables[partition.index][table] = nil }
+        return expired
+    }
+
     package func count(of kind: RecordKind, ownedBy owner: Scope, in partition: Partition) -> Int {
         tables[partition.index][Table(kind: kind, owner: owner)]?.count ?? 0
     }

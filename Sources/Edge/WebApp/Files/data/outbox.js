@@ -7,6 +7,8 @@ import { tellOthers } from "./tabs.js";
 
 const ITEM_LIMIT = 10_000;
 const IDS_PER_REQUEST = 1000;
+/** Up to this many messages of a topic are marked read by their ids alone. */
+const SEPARATE_MARK_LIMIT = 100;
 /** The tag of the background sync that sends the outbox after the app has been closed. */
 export const SYNC_TAG = "outbox";
 
@@ -16,16 +18,14 @@ export function items() {
 }
 
 /** @param {OutboxItem} item */
-export async function add({ kind, topicId, messageIds }) {
+export async function add({ kind, topicId, messageIds, cursor }) {
   await transaction("readwrite", ["settings", "outbox"], async ({ settings, outbox }) => {
     if (!await result(settings.get("session"))) throw new Error("Nobody is signed in on this device.");
     // Read marks must never crowd an acknowledgement out.
     if (await result(outbox.count()) >= (kind === "ack" ? 2 : 1) * ITEM_LIMIT) {
       throw new Error("Too much waits to be sent. Go online first.");
     }
-    for (let start = 0; start < messageIds.length; start += IDS_PER_REQUEST) {
-      outbox.add({ kind, topicId, messageIds: messageIds.slice(start, start + IDS_PER_REQUEST) });
-    }
+    outbox.add({ kind, topicId, messageIds, cursor });
   });
   tellOthers("outbox");
 }
@@ -55,17 +55,41 @@ async function keepAsRefused(item, refusal) {
 }
 
 /**
+ * Marks a topic read up to a cursor, which is one small write however many messages it has.
+ * @param {import("./api.js").Api} api
+ * @param {string} topicId
+ * @param {string} cursor
+ * @returns {Promise<boolean>} False if the cursor can no longer be followed.
+ */
+async function markReadThrough(api, topicId, cursor) {
+  try {
+    await api.send("PUT", path`topics/${topicId}/read`, { cursor });
+    return true;
+  } catch (error) {
+    if (error instanceof ApiError && error.code === "invalid_cursor") return false;
+    throw error;
+  }
+}
+
+/**
  * @param {import("./api.js").Api} api
  * @param {OutboxItem} item
  * @returns {Promise<Change[]>}
  */
-export async function deliver(api, { kind, topicId, messageIds }) {
+export async function deliver(api, { kind, topicId, messageIds, cursor }) {
   if (kind === "ack") {
     // It may have waited, and must not silence a later page, which the user has not seen.
     const data = await api.send("PUT", path`topics/${topicId}/messages/${messageIds[0]}/ack?upToMessage=true`);
     return [{ kind, id: messageIds[0], version: "", data }];
   }
-  await api.send("PUT", path`topics/${topicId}/read`, { messageIds });
+  const isCovered = cursor && messageIds.length > SEPARATE_MARK_LIMIT && await markReadThrough(api, topicId, cursor);
+  // The latest go by their ids in any case, since one that was published from this device may be ahead of the cursor.
+  const count = isCovered ? 1 : messageIds.length;
+  for (let start = 0; start < count; start += IDS_PER_REQUEST) {
+    await api.send("PUT", path`topics/${topicId}/read`, {
+      messageIds: messageIds.slice(start, start + IDS_PER_REQUEST),
+    });
+  }
   return messageIds.map((id) => ({ kind, id, version: "", data: { topicId, messageId: id } }));
 }
 

@@ -123,6 +123,14 @@ export class Account extends EventTarget {
     for (const [topicId, messageIds] of byTopic) await this.#send({ kind: "read", topicId, messageIds });
   }
 
+  /** @param {Topic} topic */
+  async markTopicRead(topic) {
+    const messageIds = this.inbox.entries(topic).flatMap(({ messages }) => messages)
+      .filter((message) => !this.inbox.isRead(message)).map(({ id }) => id);
+    const cursor = this.position.isRebuilding ? undefined : this.position.cursor;
+    if (messageIds.length > 0) await this.#send({ kind: "read", topicId: topic.id, messageIds, cursor });
+  }
+
   /** @param {Entry} entry */
   async acknowledge({ page, latest, messages }) {
     await this.#send({ kind: "ack", topicId: latest.topicId, messageIds: [(page ?? latest).id] });

@@ -20,7 +20,7 @@ function tools(account, topic) {
   const { subscribed } = topic;
   return [
     account.inbox.summary(topic).unreadCount > 0 && iconButton("checkAll", "Mark all read", () => {
-      return account.markRead(account.inbox.entries(topic).flatMap(({ messages }) => messages));
+      return account.markTopicRead(topic);
     }),
     iconButton(subscribed ? "bell" : "bellOff", subscribed ? "Turn pushes off" : "Turn pushes on", async () => {
       await account.setPushes(topic, !subscribed);

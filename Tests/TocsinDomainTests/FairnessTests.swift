@@ -1,0 +1,95 @@
+import Testing
+import TocsinEventLoop
+import TocsinInMemory
+import TocsinModel
+import TocsinReplication
+
+@testable import TocsinAccounts
+@testable import TocsinCluster
+@testable import TocsinRecords
+@testable import TocsinStore
+@testable import TocsinTopics
+
+@CoreActor
+struct FairnessTests {
+    /// Stores messages in one write, which is cheaper than publishing them.
+    private func store(_ count: Int, in topic: TopicID, on node: LoneNode) async throws {
+        let writes = (0..<count).map { _ in
+            let stamp = node.records.nextStamp()
+            let draft = Draft(key: RecordKey(Kinds.message.code, topic.scope, "\(stamp.rawValue)"), stamp: stamp)
+            return RecordWrite(draft: draft, partition: topic.scope.shard)
+        }
+        try await node.records.write(writes, by: .system)
+    }
+
+    private func indexedCount(on node: LoneNode) throws -> Int64 {
+        try node.disk.store.database.first("SELECT count(*) FROM search_texts") { $0.integer(0) } ?? 0
+    }
+
+    @Test func theSearchIndexKeepsUpWith300MessagesASecondAndGivesWayToAFlood() async throws {
+        let node = try await LoneNode()
+        let ann = try await node.user("ann", hasDevice: false)
+        let topic = try await node.publish(MessageDraft(body: "first"), to: "log", as: ann).topic.id
+        for second in 1...6 {
+            try await store(300, in: topic, on: node)
+            await node.advance(seconds: 1, step: .milliseconds(100))
+            #expect(try indexedCount(on: node) >= (second - 2) * 300)
+        }
+
+        try await store(SearchQueue.floodLimit + 1, in: topic, on: node)
+        let before = try indexedCount(on: node)
+        await node.advance(seconds: 1, step: .milliseconds(100))
+        #expect(try indexedCount(on: node) == before)
+        await node.advance(seconds: 4, step: .milliseconds(100))
+        #expect(try indexedCount(on: node) == 1 + 6 * 300 + SearchQueue.floodLimit + 1)
+    }
+
+    @Test func listingManyTopicsLetsOtherWorkInAndPagesByID() async throws {
+        let node = try await LoneNode()
+        let ann = try await node.user("ann", hasDevice: false)
+        let ids = try (0..<1000).map { TopicID(owner: ann.user, name: try Name("t\($0)", of: "topic"), generation: 0) }
+        try await node.records.write(
+            ids.map { Kinds.topic.key($0).write("t", at: node.records.nextStamp()) }, by: .system)
+
+        let listings: [@CoreActor () async throws -> Int] = [
+            { try await node.topics.all(for: ann).count },
+            { try await node.feed.page(for: ann, from: .start, limit: 1000).changes.count },
+        ]
+        for list in listings {
+            var isListing = true
+            let other = CoreActor.spawn {
+                var turnCount = 0
+                while isListing {
+                    turnCount += 1
+                    await CoreActor.spawn {}.value
+                }
+                return turnCount
+            }
+            let count = await CoreActor.spawn { try? await list() }.value
+            isListing = false
+            #expect(count == 1000)
+            #expect(await other.value >= 9)
+        }
+
+        let sorted = ids.sorted()
+        #expect(try await node.topics.all(for: ann, after: sorted[9], limit: 5).map(\.id) == Array(sorted[10..<15]))
+    }
+
+    @Test func oneUsersQueueHoldsUpNoOtherUser() async throws {
+        let node = try await LoneNode()
+        let ann = try await node.user("ann", hasDevice: false)
+        let bob = try await node.user("bob", hasDevice: false)
+        let turns = UserSemaphores(capacity: 1, waitingLimit: 1)
+        var started: [String] = []
+        for (name, user) in [("ann 1", ann), ("ann 2", ann), ("ann 3", ann), ("bob", bob)] {
+            CoreActor.spawn {
+                try? await turns.run(for: user.user) {
+                    started.append(name)
+                    await node.records.sleep(for: .seconds(1))
+                }
+            }
+        }
+        await node.advance(seconds: 3)
+        #expect(started == ["ann 1", "bob", "ann 2"])
+    }
+}
