@@ -46,13 +46,7 @@ package final class LoneNode {
 
     /// Makes a user, with one device that has their name as its token unless `hasDevice` is false.
     package func user(_ name: String, hasDevice: Bool = true) async throws -> Caller {
-        _ = try await domain.users.create(name: name, password: nil, by: domain.operator, copies: CopyCount())
-        let caller = Caller(actingFor: try domain.users.find(name).id)
-        if hasDevice {
-            _ = try await domain.devices.register(
-                .apns, token: name, options: DeviceOptions(), knownID: nil, for: caller, copies: CopyCount())
-        }
-        return caller
+        try await domain.makeUser(name, hasDevice: hasDevice)
     }
 
     /// The topic is made if need be.

@@ -55,7 +55,10 @@ package final class ManualClock: NodeClock {
     /// Stops everything that repeats, as the end of a process would.
     package func stopAll() { repeating = [] }
 
-    private func runDueWork() {
+    /// Lets time pass, and runs nothing.
+    func move(by duration: Duration) { uptime += duration }
+
+    func runDueWork() {
         let due = repeating.filter { $0.dueAt <= uptime }
         for index in repeating.indices where repeating[index].dueAt <= uptime {
             repeating[index].dueAt = uptime + repeating[index].interval
