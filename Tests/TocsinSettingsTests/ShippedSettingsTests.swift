@@ -35,6 +35,7 @@ struct ShippedSettingsTests {
         #expect(try sandbox.settings(yaml: file).listen.isLoopback)
         let everything = file.replacing(/(?m)^#(?=[a-z])/, with: "")
             .replacing("/etc/tocsin/cluster-secret", with: try sandbox.file("secret", Sandbox.secret))
+            .replacing("/etc/tocsin/metrics-token", with: try sandbox.file("token", Sandbox.secret))
         let settings = try sandbox.settings(yaml: everything)
         #expect(settings.join.count == 3 && settings.drainSeconds == 5 && settings.clusterSecret == Sandbox.secret)
     }

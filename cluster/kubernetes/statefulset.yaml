@@ -68,8 +68,8 @@ spec:
                   fieldPath: metadata.labels['topology.kubernetes.io/zone']
             - name: TOCSIN_ADVERTISE
               value: $(TOCSIN_NODE).tocsin-peers
+            # The service's own name omits a pod that is down, and empty pods would take themselves for a new cluster.
             - name: TOCSIN_JOIN
-              # The service's own name omits a pod that is down, and empty pods would take themselves for a new cluster.
               value: tocsin-0.tocsin-peers,tocsin-1.tocsin-peers,tocsin-2.tocsin-peers
             - name: TOCSIN_DRAIN
               value: 10s
