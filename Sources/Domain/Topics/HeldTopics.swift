@@ -1,6 +1,7 @@
 import TocsinCollections
 import TocsinEventLoop
 import TocsinRecords
+import TocsinReplication
 
 /// The topics in this node's own copy of its shards. Asking never waits.
 @CoreActor

@@ -1,6 +1,7 @@
 import TocsinAccounts
 import TocsinEventLoop
 import TocsinHTTP
+import TocsinModel
 import TocsinRecords
 
 /// Keeps one user's requests from using up what all users need.
