@@ -125,7 +125,7 @@ struct ClientStoreTests {
         #expect(try store.outbox().count == 101 && store.firstWaitingItem()?.topic == "first")
     }
 
-    @Test(arguments: [("PRAGMA user_version = 2", "format 2"), ("PRAGMA application_id = 7", "another program")])
+    @Test(arguments: [("PRAGMA user_version = 3", "format 3"), ("PRAGMA application_id = 7", "another program")])
     func aFileOfAnotherFormatIsRefusedUntouched(change: String, cause: String) throws {
         try withFile { location in
             try ClientStore.sample([.topic("t")], at: location).database.execute(

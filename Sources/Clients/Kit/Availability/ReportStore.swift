@@ -12,7 +12,7 @@ final class ReportStore {
     }
 
     static let format = LocalFile.Format(
-        application: 0x546F_6352, version: 1,
+        application: 0x546F_6352,
         schema: """
             CREATE TABLE lines (line BLOB NOT NULL);
             CREATE TABLE batches (id INTEGER PRIMARY KEY AUTOINCREMENT, points INTEGER NOT NULL, gzip BLOB NOT NULL);

@@ -71,7 +71,9 @@ extension TocsinClient {
             position.cursor = page.cursor
             changeCount += page.changes.count
             isFeedComplete = !page.incomplete
-            if !page.more { return }
+            if page.more { continue }
+            guard try write({ try $0.restartFeedIfIncidentsAreMissing() }) else { return }
+            position = try store.feed
         }
     }
 }

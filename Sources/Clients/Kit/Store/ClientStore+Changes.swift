@@ -47,6 +47,21 @@ extension ClientStore {
         }
     }
 
+    /// Starts the feed again if a release that knew no incidents has read a part of it, and returns whether it did.
+    ///
+    /// Call it after catching up, since only the old cursor can reveal a gap.
+    func restartFeedIfIncidentsAreMissing() throws -> Bool {
+        guard try self[.lacksIncidents] == true else { return false }
+        try file.write {
+            try updateFeed {
+                try startRebuilding(&$0)
+                $0.cursor = nil
+            }
+            try set(.lacksIncidents, to: nil)
+        }
+        return true
+    }
+
     /// The old rows stay readable until the rebuild has ended.
     private func startRebuilding(_ state: inout FeedState) throws {
         if !state.isRebuilding {
@@ -62,6 +77,7 @@ extension ClientStore {
         let epoch = SQLValue.integer(state.epoch)
         try database.run("DELETE FROM topics WHERE epoch < ?", epoch)
         try database.run("DELETE FROM messages WHERE epoch < ?", epoch)
+        try database.run("DELETE FROM incidents WHERE epoch < ?", epoch)
         let unmarked = try database.query(
             "DELETE FROM marks WHERE epoch < ? AND item IS NULL RETURNING id", epoch
         ) { $0.text(0) }
@@ -76,6 +92,7 @@ extension ClientStore {
         let longAgo = SQLValue.integer(now() - Self.retention)
         try database.run("DELETE FROM marks WHERE id IN (SELECT id FROM messages WHERE expires <= ?)", time)
         try database.run("DELETE FROM messages WHERE expires <= ?", time)
+        try database.run("DELETE FROM incidents WHERE expires <= ?", time)
         try database.run(
             "DELETE FROM marks WHERE stored < ? AND item IS NULL AND id NOT IN (SELECT id FROM messages)", longAgo)
         try database.run("DELETE FROM shown WHERE at < ?", longAgo)
@@ -94,7 +111,7 @@ extension ClientStore {
         case (.ack, .ack(let acknowledgement)):
             try storeMark(change, json: .blob(JSON.encode(acknowledgement)), in: state)
         case (.read, _), (.ack, _): try storeMark(change, json: .null, in: state)
-        case (.unknown, _): break
+        case (.unknown, _): if change.kind == .incident { try storeIncident(change, in: state) }
         }
     }
 
@@ -108,6 +125,21 @@ extension ClientStore {
         guard json == .null, database.changeCount > 0 else { return }
         try database.run("DELETE FROM marks WHERE id IN (SELECT id FROM messages WHERE topic = ?)", .text(change.id))
         try database.run("DELETE FROM messages WHERE topic = ?", .text(change.id))
+        try database.run("DELETE FROM incidents WHERE topic = ?", .text(change.id))
+    }
+
+    private func storeIncident(_ change: Change, in state: FeedState) throws {
+        let incident = change.deleted ? nil : change.incident
+        try database.run(
+            """
+            INSERT INTO incidents SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8
+            WHERE NOT EXISTS (SELECT 1 FROM topics WHERE id = ?4 AND json IS NULL AND epoch = ?3)
+            ON CONFLICT DO UPDATE SET version = ?2, epoch = ?3, topic = ?4, state = ?5, opened = ?6, expires = ?7,
+                json = ?8
+            WHERE version < ?2 OR epoch < ?3
+            """, .text(change.id), .text(change.version), .integer(state.epoch), .optional(incident?.topicId),
+            .optional(incident?.state.rawValue), .integer(incident?.openedAt.milliseconds ?? 0),
+            .integer(incident?.expiresAt?.milliseconds ?? .max), incident.map { .blob(JSON.encode($0)) } ?? .null)
     }
 
     private func store(_ message: Message, _ change: Change, in state: FeedState, isStreamed: Bool) throws {

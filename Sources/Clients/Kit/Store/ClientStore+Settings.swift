@@ -9,6 +9,8 @@ struct Setting<Value: Codable> {
     static var feed: Setting<FeedState> { .init(name: "feed") }
     static var clockOffset: Setting<Int64> { .init(name: "clockOffset") }
     static var searchFormVersion: Setting<Int> { .init(name: "searchForm") }
+    /// A release that knew no incidents has read a part of the feed.
+    static var lacksIncidents: Setting<Bool> { .init(name: "lacksIncidents") }
     /// The node to try first.
     static var node: Setting<String> { .init(name: "node") }
     static var deviceID: Setting<String> { .init(name: "device") }

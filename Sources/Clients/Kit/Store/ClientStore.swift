@@ -4,7 +4,7 @@ import TocsinSQLite
 
 /// One account's copy of its feed, its outbox and its sign-in.
 final class ClientStore {
-    /// Changes when the result of a query may have: by a write of any process, or by a message's expiry.
+    /// Changes when the result of a query may have: by a write of any process, or by an expiry.
     struct Revision: Equatable {
         fileprivate let otherProcessesWrites: Int64
         fileprivate let ownWrites: Int64
@@ -16,7 +16,7 @@ final class ClientStore {
     /// - A mark with an `item` has been made here, and waits in the outbox. Its version is empty, below all others.
     /// - `due` is a `Due`, and `text` is what is searched.
     static let format = LocalFile.Format(
-        application: 0x546F_634B, version: 1,
+        application: 0x546F_634B,
         schema: """
             CREATE TABLE settings (name TEXT PRIMARY KEY, json BLOB NOT NULL) WITHOUT ROWID;
             CREATE TABLE topics (
@@ -40,7 +40,28 @@ final class ClientStore {
                 position INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL UNIQUE, state TEXT NOT NULL,
                 size INTEGER NOT NULL, json BLOB NOT NULL);
             CREATE INDEX outbox_by_state ON outbox (state, position, size);
-            """)
+            """,
+        migrations: [incidentsMigration])
+
+    /// Makes version 2.
+    ///
+    /// - `actions` has a row for each incident that a waiting item of the outbox has yet to act on.
+    /// - `replies` has what a node answered to an action. It stands in for that `version` of the incident.
+    /// - A store of version 1 has passed over the feed's incidents, so it is marked to read the feed again.
+    private static let incidentsMigration = """
+        CREATE TABLE incidents (
+            id TEXT PRIMARY KEY, version TEXT NOT NULL, epoch INTEGER NOT NULL, topic TEXT, state TEXT,
+            opened INTEGER, expires INTEGER NOT NULL, json BLOB) WITHOUT ROWID;
+        CREATE INDEX incidents_by_state ON incidents (state);
+        CREATE INDEX incidents_by_expiry ON incidents (expires);
+        CREATE TABLE actions (
+            incident TEXT NOT NULL, item INTEGER NOT NULL, json BLOB NOT NULL,
+            PRIMARY KEY (incident, item)) WITHOUT ROWID;
+        CREATE TABLE replies (
+            id TEXT PRIMARY KEY, version TEXT NOT NULL, stored INTEGER NOT NULL, json BLOB NOT NULL) WITHOUT ROWID;
+        INSERT INTO settings SELECT 'lacksIncidents', CAST('true' AS BLOB) FROM settings
+            WHERE name = 'feed' AND json_extract(CAST(json AS TEXT), '$.cursor') IS NOT NULL;
+        """
 
     let file: LocalFile
     /// The device's clock. Tests replace it.
@@ -64,7 +85,10 @@ final class ClientStore {
                 otherProcessesWrites: try database.first("PRAGMA data_version") { $0.integer(0) } ?? 0,
                 ownWrites: database.totalChangeCount,
                 nextExpiry: try database.first(
-                    "SELECT expires FROM messages WHERE expires > ? ORDER BY expires LIMIT 1", .integer(clusterTime)
+                    """
+                    SELECT expires FROM messages WHERE expires > ?1
+                    UNION ALL SELECT expires FROM incidents WHERE expires > ?1 ORDER BY expires LIMIT 1
+                    """, .integer(clusterTime)
                 ) { $0.integer(0) })
         }
     }
@@ -83,8 +107,10 @@ final class ClientStore {
         try file.read { try database.execute("PRAGMA secure_delete = ON") }
         try file.write {
             let epoch = try feed.epoch
-            try database.execute(
-                ["settings", "topics", "messages", "marks", "shown", "outbox"].map { "DELETE FROM \($0);" }.joined())
+            let tables = [
+                "settings", "topics", "messages", "marks", "shown", "outbox", "incidents", "actions", "replies",
+            ]
+            try database.execute(tables.map { "DELETE FROM \($0);" }.joined())
             try set(.feed, to: FeedState(epoch: epoch + 1))
             try keep()
         }

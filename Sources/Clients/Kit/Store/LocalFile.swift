@@ -6,8 +6,12 @@ final class LocalFile {
     struct Format {
         /// Tells the file from other programs'.
         let application: Int64
-        let version: Int64
+        /// Makes version 1 of an empty file.
         let schema: String
+        /// Each makes the next version of the one before. A new file goes through them all.
+        var migrations: [String] = []
+
+        var version: Int64 { Int64(migrations.count) + 1 }
     }
 
     /// How long another process's transaction is waited for.
@@ -16,9 +20,10 @@ final class LocalFile {
     let database: Database
     private let name: String
 
-    /// Without a location it is kept in memory. A file of another format is refused untouched.
+    /// Without a location it is kept in memory. An older file is migrated, and a newer one is refused untouched.
     ///
-    /// `isExclusive` locks other processes out, and so needs no room on the disk for an index to share with them.
+    /// `isExclusive` is for reading on a full disk. It locks other processes out, and so needs no room for an index to
+    /// share with them, and it leaves an older file at its version.
     init(at location: URL?, format: Format, isExclusive: Bool = false) throws(TocsinError) {
         name = location?.path ?? ":memory:"
         do {
@@ -31,16 +36,11 @@ final class LocalFile {
         try read {
             try database.execute("PRAGMA busy_timeout = \(Self.lockTimeout.components.seconds * 1000)")
             if isExclusive { try database.execute("PRAGMA locking_mode = EXCLUSIVE") }
-            let isEmpty = try check(format)
+            let version = try storedVersion(of: format)
             try useWriteAheadLog()
             try database.execute("PRAGMA synchronous = FULL; PRAGMA journal_size_limit = \(8 << 20)")
-            guard isEmpty else { return }
-            try database.transaction {
-                guard try check(format) else { return }
-                try database.execute(format.schema)
-                try database.execute(
-                    "PRAGMA application_id = \(format.application); PRAGMA user_version = \(format.version)")
-            }
+            guard version == 0 || version < format.version && !isExclusive else { return }
+            try database.transaction { try migrate(to: format) }
         }
     }
 
@@ -72,24 +72,31 @@ final class LocalFile {
         if descriptor >= 0 { close(descriptor) }
     }
 
-    /// Returns whether the file is yet to be given its tables.
-    private func check(_ format: Format) throws -> Bool {
+    private func migrate(to format: Format) throws {
+        // Another process may have done it while this one waited for the lock.
+        let version = try storedVersion(of: format)
+        for step in ([format.schema] + format.migrations).dropFirst(Int(version)) { try database.execute(step) }
+        try database.execute("PRAGMA application_id = \(format.application); PRAGMA user_version = \(format.version)")
+    }
+
+    /// Returns 0 for a file that is yet to be given its tables.
+    private func storedVersion(of format: Format) throws -> Int64 {
         let found = try database.first(
             """
             SELECT application_id, user_version, (SELECT count(*) FROM sqlite_master)
             FROM pragma_application_id, pragma_user_version
             """
         ) { (application: $0.integer(0), version: $0.integer(1), tableCount: $0.integer(2)) }
-        guard let found, found != (0, 0, 0) else { return true }
+        guard let found, found != (0, 0, 0) else { return 0 }
         guard found.application == format.application else {
             throw TocsinError(.storage, "\(name) belongs to another program, and was left as it is.")
         }
-        guard found.version == format.version else {
+        guard (1...format.version).contains(found.version) else {
             throw TocsinError(
                 .storage,
                 "\(name) has format \(found.version), and this release reads format \(format.version). Upgrade.")
         }
-        return false
+        return found.version
     }
 
     /// When two processes switch a new file at once, SQLite fails one of them without waiting.
