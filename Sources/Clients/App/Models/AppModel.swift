@@ -12,12 +12,20 @@ public final class AppModel {
         case topics
     }
 
+    public enum Tab: Hashable, Sendable {
+        case incidents, topics
+    }
+
     /// iOS gives a background task about 30 s.
     static let backgroundTime = Duration.seconds(25)
 
     public let client: TocsinClient
     public let signIn: SignInModel
     public let topics: TopicListModel
+    public let incidents: IncidentsModel
+    public var tab = Tab.topics
+    /// The ids of the incidents on their tab's navigation stack.
+    public var incidentPath: [String] = []
     /// The ids of the topics on the navigation stack.
     public var path: [String] = []
     public private(set) var screen = Screen.starting
@@ -34,6 +42,7 @@ public final class AppModel {
         self.client = client
         signIn = SignInModel(client: client, offersSingleSignOn: offersSingleSignOn)
         topics = TopicListModel(client: client)
+        incidents = IncidentsModel(client: client)
     }
 
     /// Follows the account until the task is cancelled.
@@ -41,7 +50,12 @@ public final class AppModel {
         do {
             for try await account in client.observe(.account) {
                 screen = account == nil ? .signIn : .topics
-                if let account { signIn.fill(from: account) } else { path = [] }
+                if let account {
+                    signIn.fill(from: account)
+                } else {
+                    path = []
+                    incidentPath = []
+                }
             }
         } catch {
             screen = .signIn
@@ -82,6 +96,14 @@ public final class AppModel {
     public func open(_ push: PushedMessage) async {
         try? await client.noteShown(push)
         path = [push.topicID]
+        incidentPath = push.incidentID.map { [$0] } ?? []
+        tab = push.incidentID == nil ? .topics : .incidents
+    }
+
+    /// For a tap on a notification that sums up a storm.
+    public func openIncidents() {
+        incidentPath = []
+        tab = .incidents
     }
 
     /// For a notification's Acknowledge button. It needs neither the message nor a network.
@@ -89,7 +111,7 @@ public final class AppModel {
     /// - Returns: False if the team has yet to hear of it, which the user should be told.
     public func acknowledge(_ push: PushedMessage) async -> Bool {
         do {
-            let item = try await client.acknowledge(push.messageID, in: push.topicID)
+            let item = try await client.acknowledge(push)
             try await client.markRead(push.messageID, in: push.topicID)
             await syncInBackground(after: push)
             if let item { return try await client.outboxItem(item.id)?.state == .sent }

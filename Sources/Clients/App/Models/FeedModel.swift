@@ -21,6 +21,8 @@ public final class FeedModel {
     /// The messages that were unread when the user first saw them here.
     public private(set) var newIDs: Set<String> = []
     public private(set) var failure: String?
+    /// The topic's incidents that have not ended, by their ids.
+    private var incidents: [String: StoredIncident] = [:]
     /// Where the user has put the switch, until the store agrees.
     private var requestedPushes: Bool?
     @ObservationIgnored private var markedIDs: Set<String> = []
@@ -40,6 +42,7 @@ public final class FeedModel {
     /// - Parameter isSeen: The user is looking at the feed, so what it lists is marked read. A search marks nothing.
     public func observe(isSeen: Bool) async {
         async let summary: Void = followTopic()
+        async let states: Void = followIncidents()
         let window = window
         await attempt {
             for try await page in client.observe(.messages(in: topicID, matching: window.search, limit: window.limit)) {
@@ -52,17 +55,23 @@ public final class FeedModel {
                 try await client.markAllRead(in: topicID)
             }
         }
-        await summary
+        _ = await (summary, states)
     }
 
     public func showMore() { if hasMore { window.limit += Self.pageSize } }
 
     public func canAcknowledge(_ entry: StoredMessage) -> Bool {
-        entry.acknowledgement == nil && entry.message.state != .resolved
+        guard let id = entry.message.incidentId else {
+            return entry.acknowledgement == nil && entry.message.state != .resolved
+        }
+        return incidents[id].map { IncidentAction.acknowledge.applies(to: $0.incident.state) } ?? false
     }
 
-    /// Who has taken the message on. Nil if nobody has.
+    /// Who has taken the message on, or how its incident stands once that is answered. Nil if nobody has.
     public func acknowledgementText(of entry: StoredMessage) -> String? {
+        if let stored = entry.message.incidentId.flatMap({ incidents[$0] }) {
+            return stored.incident.state == .open ? nil : stored.statusText
+        }
         guard !entry.isAcknowledgementWaiting else { return "Acknowledged here. The team has not been told yet." }
         return entry.acknowledgement.map { "Acknowledged by \($0.userName)" }
     }
@@ -75,7 +84,13 @@ public final class FeedModel {
     }
 
     public func acknowledge(_ entry: StoredMessage) async {
-        await attempt { try await client.acknowledge(entry.id, in: topicID) }
+        await attempt {
+            if let stored = entry.message.incidentId.flatMap({ incidents[$0] }) {
+                try await client.perform(.acknowledge, on: [stored.incident])
+            } else {
+                try await client.acknowledge(entry.id, in: topicID)
+            }
+        }
     }
 
     /// It needs a node. Without one the switch goes back, and `failure` says why.
@@ -84,6 +99,14 @@ public final class FeedModel {
         failure = nil
         await attempt { try await client.setPushes(isOn, forTopic: topicID) }
         if failure != nil || topic?.topic.subscribed == isOn { requestedPushes = nil }
+    }
+
+    private func followIncidents() async {
+        await attempt {
+            for try await entries in client.observe(.incidents(in: topicID, limit: Self.windowLimit)) {
+                incidents = Dictionary(entries.map { ($0.id, $0) }) { first, _ in first }
+            }
+        }
     }
 
     private func followTopic() async {

@@ -8,7 +8,7 @@ public final class TopicListModel {
     public private(set) var topics: [TopicSummary] = []
     public private(set) var connection = ConnectionState.stopped
     public private(set) var waitingCount = 0
-    /// Read marks and acknowledgements that a node has refused.
+    /// Marks and actions on incidents that a node has refused.
     public private(set) var failedItems: [OutboxItem] = []
     /// Messages may have expired unseen.
     public private(set) var hasGap = false

@@ -94,9 +94,10 @@
         open func userNotificationCenter(
             _ center: UNUserNotificationCenter, didReceive response: UNNotificationResponse
         ) async {
-            guard let app, let push = PushedMessage(userInfo: response.notification.request.content.userInfo) else {
-                return
-            }
+            guard let app else { return }
+            let userInfo = response.notification.request.content.userInfo
+            guard userInfo["storm"] == nil else { return app.openIncidents() }
+            guard let push = PushedMessage(userInfo: userInfo) else { return }
             guard response.actionIdentifier == SystemPresenter.acknowledgeAction else { return await app.open(push) }
             if await !app.acknowledge(push) {
                 try? await SystemPresenter.remark("Your acknowledgement has not reached the server. Open the app.")

@@ -27,7 +27,25 @@
                 switch model.screen {
                 case .starting: ProgressView()
                 case .signIn: SignInView(model: model.signIn)
-                case .topics:
+                case .topics: tabs
+                }
+            }
+            .task { await model.observe() }
+            .onChange(of: phase, initial: true) { model.setActive(phase != .background) }
+        }
+
+        private var tabs: some View {
+            TabView(selection: $model.tab) {
+                Tab("Incidents", systemImage: "flame", value: AppModel.Tab.incidents) {
+                    NavigationStack(path: $model.incidentPath) {
+                        IncidentsView(app: model, model: model.incidents)
+                            .navigationDestination(for: String.self) {
+                                IncidentView(model: IncidentModel(client: model.client, incidentID: $0)).id($0)
+                            }
+                    }
+                }
+                .badge(model.incidents.open.count)
+                Tab("Topics", systemImage: "tray", value: AppModel.Tab.topics) {
                     NavigationStack(path: $model.path) {
                         TopicListView(app: model, model: model.topics)
                             .navigationDestination(for: String.self) {
@@ -36,8 +54,8 @@
                     }
                 }
             }
-            .task { await model.observe() }
-            .onChange(of: phase, initial: true) { model.setActive(phase != .background) }
+            .task { await model.topics.observe() }
+            .task { await model.incidents.observe() }
         }
     }
 #endif

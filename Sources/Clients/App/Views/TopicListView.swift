@@ -8,7 +8,7 @@
 
         var body: some View {
             List {
-                notices
+                Notices(app: app, model: model)
                 ForEach(model.topics) { summary in
                     NavigationLink(value: summary.id) { TopicRow(summary: summary) }
                 }
@@ -23,10 +23,15 @@
                 }
             }
             .refreshable { await model.refresh() }
-            .task { await model.observe() }
         }
+    }
 
-        @ViewBuilder private var notices: some View {
+    /// What the user should know of the connection and the outbox.
+    struct Notices: View {
+        let app: AppModel
+        let model: TopicListModel
+
+        var body: some View {
             if let banner = model.banner { Text(verbatim: banner).font(.footnote).foregroundStyle(.secondary) }
             if model.needsSignIn { NavigationLink("Sign in again") { SignInView(model: app.signIn) } }
             if let fault = app.pushFault { Label(fault, systemImage: "bell.slash").font(.footnote) }

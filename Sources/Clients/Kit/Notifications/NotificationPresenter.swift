@@ -31,8 +31,8 @@ public struct NotificationPlan: Equatable, Sendable {
     public internal(set) var present: [LocalNotification] = []
     /// How many more were due than the client's limit allows. They are not planned again, so show their number.
     public internal(set) var omittedCount = 0
-    /// The identifiers of notifications whose messages are read, acknowledged, followed by a later one of their
-    /// incident, expired or deleted.
+    /// The identifiers of notifications whose incidents are answered or silenced, or whose messages are read,
+    /// acknowledged, replaced by a later one with their key, expired or deleted.
     public internal(set) var withdraw: [String] = []
     /// The number of unread messages.
     public internal(set) var badge = 0
@@ -49,13 +49,19 @@ public struct LocalNotification: Equatable, Sendable {
     public var isTimeSensitive: Bool { message.priority >= 4 }
     public var category: NotificationCategory { NotificationCategory(of: message) }
     /// The same keys as a push has, so that ``PushedMessage/init(userInfo:)`` reads both.
-    public var userInfo: [String: String] { ["messageId": message.id, "topicId": topic.id] }
+    public var userInfo: [String: String] {
+        var fields = ["messageId": message.id, "topicId": topic.id]
+        fields["incidentId"] = message.incidentId
+        return fields
+    }
 }
 
 /// The message that a push or a notification is about.
 public struct PushedMessage: Equatable, Sendable {
     public let messageID: String
     public let topicID: String
+    /// Nil for a message that belongs to no incident.
+    public let incidentID: String?
     /// It repeats a page that nobody has acknowledged.
     public let isRepeat: Bool
 
@@ -67,6 +73,7 @@ public struct PushedMessage: Equatable, Sendable {
         let category = (userInfo["aps"] as? [String: Any])?["category"] as? String
         self.messageID = messageID
         self.topicID = topicID
+        incidentID = userInfo["incidentId"] as? String
         isRepeat = category == NotificationCategory.repeat.rawValue
     }
 }

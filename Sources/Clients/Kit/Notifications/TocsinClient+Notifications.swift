@@ -3,13 +3,15 @@ import TocsinModel
 extension TocsinClient {
     /// For a push that arrives while the app is in front: says whether to show it, and remembers that it was shown.
     ///
-    /// It is not shown if its message has been shown, read or acknowledged. A repeat is shown unless it has been
-    /// acknowledged, since that is what a page is for.
+    /// It is not shown if its message has been shown, read or acknowledged. A repeat is shown unless its incident has
+    /// been answered, since that is what a page is for.
     public func shouldPresent(_ push: PushedMessage) async -> Bool {
         // When the store fails, twice is better than never.
         let decision = try? await exclusively(.notifications) {
             guard try store[.session] != nil else { return false }
-            guard !push.isRepeat else { return try fetch(.message(push.messageID))?.acknowledgement == nil }
+            guard !push.isRepeat else {
+                return try !store.isRepeatAnswered(push.messageID, isCurrent: connection == .live)
+            }
             guard try !store.wasShown(push.messageID), try !store.isAnswered(push.messageID, in: push.topicID) else {
                 return false
             }
@@ -54,8 +56,8 @@ extension TocsinClient {
         let shownIDs = Set(visible.map(\.messageID) + plan.present.map(\.message.id))
         var seen: Set<String> = []
         plan.withdraw = try visible.filter {
-            try !isSignedIn || !seen.insert($0.messageID).inserted || store.isAnswered($0.messageID, in: $0.topicID)
-                || store.laterMessages(inIncidentOf: $0.messageID).contains(where: shownIDs.contains)
+            try !isSignedIn || !seen.insert($0.messageID).inserted || store.isSettled($0.messageID, in: $0.topicID)
+                || store.laterMessages(replacing: $0.messageID).contains(where: shownIDs.contains)
         }.map(\.identifier)
         plan.badge = try fetch(.unreadCount)
         if !plan.present.isEmpty || !plan.withdraw.isEmpty || plan.omittedCount > 0 || plan.badge != lastBadge {
@@ -71,6 +73,7 @@ extension TocsinClient {
         var skipped: [String] = []
         var asksServer = true
         for message in try store.dueMessages() {
+            if try store.awaitsIncident(message.id) { continue }
             guard let notification = try store.notification(for: message.id) else {
                 skipped.append(message.id)
                 continue

@@ -4,7 +4,9 @@ import TocsinModel
 /// Something that was done on this device for the cluster to hear of, and how far it has come.
 public struct OutboxItem: Codable, Equatable, Identifiable, Sendable {
     public enum Kind: String, Codable, Sendable {
-        case publish, read, readTopic, acknowledge
+        case publish, read, readTopic
+        /// An acknowledgement of a message, or the ``OutboxItem/action`` on incidents.
+        case acknowledge
     }
 
     public enum State: String, Codable, Sendable {
@@ -19,10 +21,12 @@ public struct OutboxItem: Codable, Equatable, Identifiable, Sendable {
     public let id: String
     public let kind: Kind
     public let createdAt: Timestamp
-    /// The topic's id, or for a publish whatever it was called by.
+    /// The topic's id, or for a publish whatever it was called by. For several incidents it is the first one's.
     public let topic: String
     /// What is to be read or acknowledged.
     public internal(set) var messageId: String?
+    /// What is to be done about the incidents in ``incidentIds``.
+    public internal(set) var action: IncidentAction?
     /// What is to be published. Once it has been sent, ``message`` takes its place.
     public internal(set) var draft: MessageDraft?
     public internal(set) var state = State.waiting
@@ -36,9 +40,16 @@ public struct OutboxItem: Codable, Equatable, Identifiable, Sendable {
     public internal(set) var devices: Int?
     /// True if publishing made the topic.
     public internal(set) var topicCreated: Bool?
+    var incidents: [SeenIncident]?
     var createsTopic: Bool?
     /// The device's cursor when it marked a topic read, if it had caught up.
     var cursor: String?
+
+    /// The incidents of the ``action``. Once the item has failed, they are those that were refused.
+    public var incidentIds: [String] { incidents?.map(\.id) ?? [] }
+
+    /// Something may have happened since it was made.
+    var hasWaited: Bool { reason != nil || !createdAt.isRecent }
 
     init(_ kind: Kind, topic: String, messageID: String? = nil) {
         id = UUID().uuidString.lowercased()

@@ -50,12 +50,16 @@ extension TocsinClient {
         return try add(item)
     }
 
-    /// Takes a message on for the team, which ends its paging once a node has heard of it.
+    /// Takes a message on for the team, which ends its incident's paging once a node has heard of it.
     ///
-    /// - Returns: Nil if it is acknowledged already.
+    /// - Returns: Nil if it is acknowledged already, and its incident has not opened again since.
     @discardableResult
     public func acknowledge(_ messageID: String, in topicID: String) throws -> OutboxItem? {
-        try add(OutboxItem(.acknowledge, topic: topicID, messageID: messageID))
+        if let item = try add(OutboxItem(.acknowledge, topic: topicID, messageID: messageID)) { return item }
+        guard let id = try fetch(.message(messageID))?.message.incidentId, let entry = try store.incident(id),
+            IncidentAction.acknowledge.applies(to: entry.incident.state)
+        else { return nil }
+        return try enqueue(.acknowledge, on: [SeenIncident(id: id, messageId: messageID)], in: topicID)
     }
 
     /// Sends what waits, in order. An item that a node refuses is marked failed, and the next is sent.
@@ -138,9 +142,10 @@ extension TocsinClient {
             item.topicCreated = answer.topicCreated
         case .read: _ = try await send(APIRequest("PUT", message + "/read"), for: ReadMark.self)
         case .acknowledge:
+            if let action = item.action { return try await deliver(action, of: &item) }
             // One that has had to wait must not silence a page that came meanwhile.
-            let hasWaited = item.reason != nil || Timestamp.now.milliseconds - item.createdAt.milliseconds > 5000
-            _ = try await send(APIRequest("PUT", message + "/ack?upToMessage=\(hasWaited)"), for: Acknowledgement.self)
+            let call = APIRequest("PUT", message + "/ack?upToMessage=\(item.hasWaited)")
+            _ = try await send(call, for: Acknowledgement.self)
         case .readTopic:
             // For many messages the cursor is one small write. The latest go by their ids too, since another reader of
             // the feed may have stored them with a later cursor.

@@ -44,6 +44,25 @@ extension Query where Value == StoredMessage? {
     public static func message(_ id: String) -> Query { Query { try $0.message(id) } }
 }
 
+extension Query where Value == [StoredIncident] {
+    /// Incidents, the one that opened last first.
+    ///
+    /// - Parameters:
+    ///   - topicID: Nil means all topics.
+    ///   - states: By default, all that have not ended.
+    ///   - limit: The most incidents.
+    public static func incidents(
+        in topicID: String? = nil, states: Set<Incident.State> = [.open, .acknowledged, .snoozed], limit: Int = 1000
+    ) -> Query {
+        Query { try $0.incidents(in: topicID, states: states, limit: limit) }
+    }
+}
+
+extension Query where Value == StoredIncident? {
+    /// The incident with this id. ``TocsinClient/incidentWithTimeline(_:)`` gets its timeline.
+    public static func incident(_ id: String) -> Query { Query { try $0.incident(id) } }
+}
+
 extension Query where Value == Int {
     /// Over all topics. It is the app's badge.
     public static var unreadCount: Query { Query { try $0.unreadCount() } }

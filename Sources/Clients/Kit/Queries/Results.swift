@@ -29,6 +29,19 @@ public struct StoredMessage: Equatable, Identifiable, Sendable {
     }
 }
 
+/// An incident as the cluster last described it. Actions that still wait in the outbox count.
+public struct StoredIncident: Equatable, Identifiable, Sendable {
+    public let incident: Incident
+    /// The user's alias for its topic, or else the topic's name.
+    public let topicName: String
+    /// What was done here that the team has yet to hear of, oldest first.
+    public let waitingActions: [IncidentAction]
+    /// It makes an observer hear of a change that shows only in the timeline.
+    let version: String
+
+    public var id: String { incident.id }
+}
+
 /// Who is signed in, and where.
 public struct Account: Equatable, Sendable {
     /// Nil only in a store that no node has answered yet.

@@ -20,6 +20,7 @@ extension ClientStore {
             guard state.epoch == epoch else { return nil }
             if page.reset { try startRebuilding(&state) }
             for change in page.changes { try apply(change, in: state, isStreamed: isStreamed) }
+            try forgetOldReplies()
             state.cursor = page.cursor
             if page.gap { state.gapAt = Timestamp(milliseconds: now()) }
             // A stream does not say where its backlog ends.

@@ -45,6 +45,7 @@ extension ClientStore {
             guard let position, item.state != .waiting else { return }
             if item.state == .failed { try takeBackMarks(of: position) }
             try database.run("UPDATE marks SET item = NULL WHERE item = ?", position)
+            try database.run("DELETE FROM actions WHERE item = ?", position)
             try database.run(
                 """
                 DELETE FROM outbox WHERE position IN
@@ -72,7 +73,9 @@ extension ClientStore {
             let position = try database.first("DELETE FROM outbox WHERE id = ? RETURNING position", .text(id)) {
                 SQLValue.integer($0.integer(0))
             }
-            if let position { try takeBackMarks(of: position) }
+            guard let position else { return }
+            try takeBackMarks(of: position)
+            try database.run("DELETE FROM actions WHERE item = ?", position)
         }
     }
 
@@ -114,6 +117,7 @@ extension ClientStore {
     private func enqueue(_ item: OutboxItem) throws -> Bool {
         guard let session = try self[.session] else { throw TocsinError.signedOut }
         let position = try append(item)
+        if let action = item.action { try addActions(action, of: item, at: position) }
         guard try mark(for: item, at: position, by: session.user) else {
             try database.run("DELETE FROM outbox WHERE position = ?", position)
             return false

@@ -2,7 +2,10 @@ import Foundation
 import TocsinModel
 
 extension Timestamp {
-    static var now: Timestamp { Timestamp(milliseconds: Int64(Date().timeIntervalSince1970 * 1000)) }
+    package static var now: Timestamp { Timestamp(milliseconds: Int64(Date().timeIntervalSince1970 * 1000)) }
+
+    /// Whether it lies within the last five seconds on the device's clock.
+    var isRecent: Bool { (0...5000).contains(Self.now.milliseconds - milliseconds) }
 
     /// The same instant as Foundation has it.
     public var date: Date { Date(timeIntervalSince1970: Double(milliseconds) / 1000) }
