@@ -3,9 +3,12 @@ import TocsinEventLoop
 import TocsinInMemory
 import TocsinModel
 import TocsinReplication
+import TocsinSQLite
 
 @testable import TocsinAccounts
 @testable import TocsinCluster
+@testable import TocsinFeed
+@testable import TocsinPaging
 @testable import TocsinRecords
 @testable import TocsinStore
 @testable import TocsinTopics

@@ -6,6 +6,7 @@ import TocsinReplication
 
 @testable import TocsinAccounts
 @testable import TocsinFeed
+@testable import TocsinPaging
 @testable import TocsinRecords
 @testable import TocsinTopics
 
@@ -60,8 +61,8 @@ struct ReadRangeTests {
         let shard = caller.user.scope.shard
         let before = try await node.records.heads(of: shard)
         for expected in [149, 0] {
-            let count = try await node.marks.markRead(
-                in: topic, through: live.position.heads, by: caller, copies: CopyCount())
+            let heads = live.position.heads
+            let count = try await node.marks.markRead(in: topic, by: caller, copies: CopyCount()) { heads }
             #expect(count == expected)
             if expected > 0 { #expect(before.distance(to: try await node.records.heads(of: shard)) == 2) }
         }
@@ -89,7 +90,7 @@ struct ReadRangeTests {
         for _ in 0..<2 {
             ids += try await publish(101, as: ann, on: node)
             let heads = try await node.feed.end(for: ann).heads
-            _ = try await node.marks.markRead(in: "log", through: heads, by: ann, copies: CopyCount())
+            _ = try await node.marks.markRead(in: "log", by: ann, copies: CopyCount()) { heads }
         }
         _ = try await reader.readPage(limit: 1000)
         let alert = try await publish(1, as: ann, on: node)

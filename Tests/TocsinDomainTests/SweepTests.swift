@@ -8,6 +8,8 @@ import TocsinReplication
 @testable import TocsinCluster
 @testable import TocsinPaging
 @testable import TocsinRecords
+@testable import TocsinStore
+@testable import TocsinTopics
 
 @CoreActor
 struct SweepTests {

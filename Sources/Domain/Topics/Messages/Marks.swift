@@ -74,13 +74,15 @@ package final class Marks {
     /// Marks every message of a topic that the caller's feed has passed, in one small write, and returns how many were
     /// unread. One that arrives later, though it may be older, stays unread.
     ///
-    /// - Parameter heads: How far the feed has come in each owner's records.
-    package func markRead(in reference: String, through heads: [UserID: Heads], by caller: Caller, copies: CopyCount)
-        async throws(Problem) -> Int
-    {
+    /// - Parameter heads: Tells how far the feed has come in each owner's records.
+    package func markRead(
+        in reference: String, by caller: Caller, copies: CopyCount,
+        through heads: () async throws(Problem) -> [UserID: Heads]
+    ) async throws(Problem) -> Int {
         let topic = try await topics.find(reference, for: caller, toDo: .read).id
+        let seen = try await heads()[topic.owner] ?? Heads()
         return try await turns.run(for: caller.user) { () throws(Problem) in
-            try await markRead(topic, through: heads[topic.owner] ?? Heads(), by: caller, copies: copies)
+            try await markRead(topic, through: seen, by: caller, copies: copies)
         }
     }
 
