@@ -59,19 +59,18 @@ struct FairnessTests {
             { try await node.feed.page(for: ann, from: .start, limit: 1000).changes.count },
         ]
         for list in listings {
-            var isListing = true
-            let other = CoreActor.spawn {
+            var count: Int?
+            CoreActor.spawn { count = (try? await list()) ?? 0 }
+            let turnCount = await CoreActor.spawn {
                 var turnCount = 0
-                while isListing {
+                while count == nil {
                     turnCount += 1
                     await CoreActor.spawn {}.value
                 }
                 return turnCount
-            }
-            let count = await CoreActor.spawn { try? await list() }.value
-            isListing = false
+            }.value
             #expect(count == 1000)
-            #expect(await other.value >= 9)
+            #expect(turnCount >= 9)
         }
 
         let sorted = ids.sorted()
