@@ -15,6 +15,8 @@ enum Tocsin {
         MessagesCommand.command,
         WatchCommand.command,
         TopicsCommand.command,
+        IncidentsCommand.command,
+        SilenceCommand.command,
         AckCommand.command,
         ReadCommand.command,
         OutboxCommand.command,

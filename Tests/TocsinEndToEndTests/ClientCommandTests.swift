@@ -82,7 +82,7 @@ struct ClientCommandTests {
                 1,
                 [
                     "tocsin publish alerts": "nothing to publish", "yes | tocsin publish alerts": "tail -c",
-                    "tocsin publish alerts x --repeat 1s": "repeatSeconds", "tocsin publish other lost": "no topic",
+                    "tocsin publish alerts x --repeat 1s": "--repeat", "tocsin publish other lost": "no topic",
                     "tocsin messages alerts": "scope",
                 ])
             #expect(try await shell.json("tocsin outbox", as: OutboxItem.self).map(\.draft?.body) == ["lost"])
@@ -130,7 +130,10 @@ struct ClientCommandTests {
                     try await alice.publish(MessageDraft(body: key, key: key, state: .firing), to: "alerts").id)
             }
             try await alice.publish(MessageDraft(body: "c", key: "c", state: .resolved), to: "alerts")
-            for id in [pages[1], pages[0]] { #expect(try await shell.run("tocsin ack alerts").hasPrefix(id)) }
+            for open in [[pages[1], pages[0]], [pages[0]]] {
+                try await shell.waitForIncidents("--state open") { $0.map(\.messageId) == open }
+                #expect(try await shell.run("tocsin ack alerts").hasPrefix(open[0]))
+            }
             #expect(try await shell.run("tocsin topics --json").contains(#""unreadCount":4"#))
 
             let watch = try shell.start("exec tocsin watch alerts --resume job")

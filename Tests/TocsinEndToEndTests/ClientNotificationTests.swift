@@ -70,7 +70,7 @@ struct ClientNotificationTests {
                 #expect(await [client.shouldPresent(push), client.shouldPresent(again)] == [false, true])
                 #expect(try await apns.waitForRequests(3, to: 1)[2].payload.aps.category == "tocsin.repeat")
                 try await client.acknowledge(page.id, in: page.topicId)
-                #expect(await !client.shouldPresent(again))
+                try await Wait.until("a late repeat is held back") { await !client.shouldPresent(again) }
             }
         }
     }

@@ -1,3 +1,4 @@
+import TocsinEventLoop
 import TocsinModel
 import TocsinUnicode
 
@@ -7,6 +8,8 @@ extension Option {
         "paging", "5m|off", "Repeat a message this often until somebody acknowledges it")
     fileprivate static let pagingPriority = Option("paging-priority", "N", "Repeat it from this priority up (4)")
     fileprivate static let pagingFor = Option("paging-for", "3h", "Repeat it for this long (3h)")
+    fileprivate static let ackTimeout = Option(
+        "ack-timeout", "30m|off", "Page again when an incident is still acknowledged after this long (off)")
     fileprivate static let escalate = Option(
         "escalate", "DELAY:USER,…", "Alert these users this long after a message, unless it is acknowledged")
     fileprivate static let escalatePriority = Option("escalate-priority", "N", "Escalate from this priority up (4)")
@@ -14,8 +17,16 @@ extension Option {
 
 /// The body of a request that makes or changes a topic, read from options.
 struct TopicSettings: Encodable {
-    static let options: [Option] = [.retention, .paging, .pagingPriority, .pagingFor, .escalate, .escalatePriority]
+    private static let pagingDetails: [Option] = [.pagingPriority, .pagingFor, .ackTimeout]
+    static let options: [Option] = [.retention, .paging] + pagingDetails + [.escalate, .escalatePriority]
     static let defaultPriority = 4
+    /// How a topic without a rule of its own repeats its firing messages.
+    static let defaultPaging = PagingRule(priority: 5, repeatSeconds: 300)
+
+    @CoreActor static let wording = Wording(options: [
+        "retentionSeconds": .retention, "repeatSeconds": .paging, "repeatForSeconds": .pagingFor,
+        "ackTimeoutSeconds": .ackTimeout, "afterSeconds": .escalate,
+    ])
 
     var name: String?
     private var retentionSeconds: Int?
@@ -23,42 +34,65 @@ struct TopicSettings: Encodable {
     private var paging: PagingRule??
     private var escalation: EscalationRule??
 
-    var isEmpty: Bool { retentionSeconds == nil && paging == nil && escalation == nil }
-
-    init(_ call: Invocation) throws {
-        let details: [(Option, Option)] = [
-            (.pagingPriority, .paging), (.pagingFor, .paging), (.escalatePriority, .escalate),
-        ]
-        for (detail, rule) in details where call.has(detail) && Self.isOff(call[rule] ?? "off") {
-            throw CommandError.usage(
-                "\(detail.spelling) is part of a rule, so give the rule with \(rule.spelling) too.")
-        }
+    /// - Parameter topic: The topic as it is, whose rules keep what the options do not name. Nil for a new topic.
+    init(_ call: Invocation, changing topic: Topic?) throws {
         if let text = call[.retention] {
             retentionSeconds = text.lowercased() == "forever" ? 0 : try Seconds.parse(text, for: .retention)
         }
-        if let text = call[.paging] {
-            paging = .some(Self.isOff(text) ? nil : try Self.pagingRule(every: text, call))
+        if call.has(.paging) || Self.pagingDetails.contains(where: call.has) {
+            paging = .some(try Self.pagingRule(call, changing: topic))
         }
-        let steps = call.all(.escalate)
-        if steps.count == 1, Self.isOff(steps[0]) {
-            escalation = .some(nil)
-        } else if !steps.isEmpty {
-            escalation = EscalationRule(
-                priority: try Self.priority(.escalatePriority, call), steps: try steps.map(Self.step))
+        if call.has(.escalate) || call.has(.escalatePriority) {
+            escalation = .some(try Self.escalationRule(call, changing: topic?.escalation))
         }
     }
 
-    private static func isOff(_ text: String) -> Bool { ["off", "none"].contains(text.lowercased()) }
+    private static func isOff(_ text: String) -> Bool { ["off", "none", "never"].contains(text.lowercased()) }
 
-    private static func pagingRule(every interval: String, _ call: Invocation) throws -> PagingRule {
-        PagingRule(
-            priority: try priority(.pagingPriority, call),
-            repeatSeconds: try Seconds.parse(interval, for: .paging),
-            repeatForSeconds: try call.seconds(.pagingFor))
+    private static func pagingRule(_ call: Invocation, changing topic: Topic?) throws -> PagingRule? {
+        var base = topic?.paging
+        if let text = call[.paging], isOff(text) {
+            base = nil
+        } else if let seconds = try call.seconds(.paging) {
+            base = base ?? PagingRule(priority: defaultPriority, repeatSeconds: seconds)
+            base?.repeatSeconds = seconds
+        } else if topic == nil || topic?.defaultPaging == true {
+            base = base ?? defaultPaging
+        }
+        guard var rule = base else {
+            if let detail = pagingDetails.first(where: call.has) { throw needsRule(detail, .paging) }
+            return nil
+        }
+        rule.priority = try priority(.pagingPriority, call) ?? rule.priority
+        rule.repeatForSeconds = try call.seconds(.pagingFor) ?? rule.repeatForSeconds
+        if let text = call[.ackTimeout] {
+            rule.ackTimeoutSeconds = isOff(text) ? nil : try Seconds.parse(text, for: .ackTimeout)
+        }
+        return rule
     }
 
-    private static func priority(_ option: Option, _ call: Invocation) throws -> Int {
-        guard let text = call[option] else { return defaultPriority }
+    private static func escalationRule(_ call: Invocation, changing old: EscalationRule?) throws -> EscalationRule? {
+        let given = call.all(.escalate)
+        var steps = old?.steps
+        if given.count == 1, isOff(given[0]) {
+            steps = nil
+        } else if !given.isEmpty {
+            steps = try given.map(step)
+        }
+        guard let steps else {
+            if call.has(.escalatePriority) { throw needsRule(.escalatePriority, .escalate) }
+            return nil
+        }
+        return EscalationRule(
+            priority: try priority(.escalatePriority, call) ?? old?.priority ?? defaultPriority, steps: steps)
+    }
+
+    private static func needsRule(_ detail: Option, _ rule: Option) -> CommandError {
+        .usage("\(detail.spelling) is part of a rule, so give the rule with \(rule.spelling) too.")
+    }
+
+    private static func priority(_ option: Option, _ call: Invocation) throws -> Int? {
+        guard let text = call[option] else { return nil }
         guard let priority = Int(text), Priority.range.contains(priority) else {
             throw CommandError.usage("\(option.spelling) must be a number from 1 to 5.")
         }

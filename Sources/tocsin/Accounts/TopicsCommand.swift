@@ -1,6 +1,7 @@
 import TocsinEventLoop
 import TocsinKit
 import TocsinModel
+import TocsinRecords
 
 extension Option {
     fileprivate static let role = Option(
@@ -28,6 +29,7 @@ enum TopicsCommand {
         details: """
             TOPIC is an id, the name of a topic of your own, or an alias.
             Give --escalate once for each step, as in --escalate 0:ana --escalate 5m:ben,cy, or give "off".
+            "set" leaves what it does not name as it is.
             """,
         footer: LocalClient.help)
 
@@ -55,10 +57,13 @@ enum TopicsCommand {
     }
 
     private static func create(_ call: Invocation) async throws {
-        var settings = try TopicSettings(call)
+        var settings = try TopicSettings(call, changing: nil)
         settings.name = call.operands[0]
         let client = try client(for: call)
-        await describe(try await client.json("POST", "/api/v1/topics", body: settings), call, client)
+        let topic: Topic = try await TopicSettings.wording.apply {
+            try await client.json("POST", "/api/v1/topics", body: settings)
+        }
+        await describe(topic, call, client)
     }
 
     private static func show(_ call: Invocation) async throws {
@@ -67,10 +72,15 @@ enum TopicsCommand {
     }
 
     private static func set(_ call: Invocation) async throws {
-        let settings = try TopicSettings(call)
-        guard !settings.isEmpty else { throw CommandError.usage("give --retention, --paging or --escalate.") }
+        guard TopicSettings.options.contains(where: call.has) else {
+            throw CommandError.usage("give --retention, --paging, --ack-timeout or --escalate.")
+        }
         let client = try client(for: call)
-        await describe(try await client.json("PATCH", path(call.operands[0]), body: settings), call, client)
+        let topic: Topic = try await TopicSettings.wording.apply {
+            let old: Topic = try await client.json("GET", path(call.operands[0]))
+            return try await client.json("PATCH", path(old.id), body: TopicSettings(call, changing: old))
+        }
+        await describe(topic, call, client)
     }
 
     private static func delete(_ call: Invocation) async throws {
@@ -120,10 +130,7 @@ enum TopicsCommand {
         // A caller who may not list the members is shown ids.
         let members: [Member] = (try? await client.items(at: path(topic.id) + "/members")) ?? []
         func name(of id: String) -> String { members.first { $0.userId == id }?.name ?? id }
-        let paging = topic.paging.map { rule in
-            "from priority \(rule.priority), every \(Seconds.text(rule.repeatSeconds))"
-                + (rule.repeatForSeconds.map { " for \(Seconds.text($0))" } ?? "")
-        }
+
         let escalation = topic.escalation.map { rule in
             let steps = rule.steps.map {
                 "after \(Seconds.text($0.afterSeconds)) \($0.users.map(name).joined(separator: ", "))"
@@ -136,8 +143,17 @@ enum TopicsCommand {
                 "Name        \(topic.name)", "Alias       \(topic.alias ?? "-")", "Id          \(topic.id)",
                 "Owner       \(name(of: topic.owner))", "Your role   \(topic.role.rawValue)",
                 "Pushes      \(topic.subscribed ? "on" : "off")", "Retention   \(retention(of: topic))",
-                "Paging      \(paging ?? "off")", "Escalation  \(escalation ?? "off")",
+                "Paging      \(paging(of: topic))", "Escalation  \(escalation ?? "off")",
             ])
+    }
+
+    private static func paging(of topic: Topic) -> String {
+        let isDefault = topic.defaultPaging == true
+        guard let rule = isDefault ? TopicSettings.defaultPaging : topic.paging else { return "off" }
+        var text = "from priority \(rule.priority), every \(Seconds.text(rule.repeatSeconds))"
+        if let seconds = rule.repeatForSeconds { text += " for \(Seconds.text(seconds))" }
+        if let seconds = rule.ackTimeoutSeconds { text += "; an acknowledgement lasts \(Seconds.text(seconds))" }
+        return isDefault ? text + ", for firing messages (the default)" : text
     }
 
     private static func retention(of topic: Topic) -> String {

@@ -1,5 +1,7 @@
 import TocsinEventLoop
 import TocsinKit
+import TocsinModel
+import TocsinRecords
 
 @CoreActor
 enum AckCommand {
@@ -10,8 +12,8 @@ enum AckCommand {
               tocsin ack 0aZk3Tq9Lm2X
               tocsin ack alerts
 
-            With only a topic, it takes the latest page there that is still open, or else the latest message that is no
-            resolution. --json prints the acknowledgement.
+            With only a topic, it takes the latest incident there that is open, or else the latest message that is no
+            resolution. "tocsin incidents" can do more. --json prints the acknowledgement.
             When no node answers, it waits in the outbox, and paging goes on until "tocsin sync" has sent it.
             """,
         footer: LocalClient.help, run: run)
@@ -22,8 +24,7 @@ enum AckCommand {
         switch try await local.subject(of: call) {
         case .message(let found): message = found
         case .topic(let topic):
-            let recent = try await local.client.fetch(.messages(in: topic.id, limit: searchLimit))
-            let latest = latestOpenPage(among: recent) ?? recent.first { $0.message.state != .resolved }
+            let latest = try await latestToAcknowledge(in: topic, local.client)
             guard let latest else { throw CommandError("\(topic.name) has no message to acknowledge.") }
             message = latest.message
         }
@@ -40,15 +41,18 @@ enum AckCommand {
     /// How many of a topic's latest messages are looked through.
     private static let searchLimit = 1000
 
-    /// `recent` has the latest first. Of the messages that share a key, only the latest counts.
-    private static func latestOpenPage(among recent: [StoredMessage]) -> StoredMessage? {
-        var seenKeys: Set<String> = []
-        return recent.first { entry in
-            let message = entry.message
-            if let key = message.key, !seenKeys.insert(key).inserted { return false }
-            let isPage = message.state == .firing || (message.state == nil && message.repeatSeconds != nil)
-            return isPage && entry.acknowledgement == nil
+    private static func latestToAcknowledge(in topic: TopicSummary, _ client: TocsinClient) async throws
+        -> StoredMessage?
+    {
+        guard let open = try await client.fetch(.incidents(in: topic.id, states: [.open], limit: 1)).first else {
+            return try await client.fetch(.messages(in: topic.id, limit: searchLimit)).first {
+                $0.message.state != .resolved
+            }
         }
+        guard let latest = try await client.fetch(.message(open.incident.messageId)) else {
+            throw CommandError("the open incident's message is not here. Say \"tocsin incidents ack \(open.id)\".")
+        }
+        return latest
     }
 }
 

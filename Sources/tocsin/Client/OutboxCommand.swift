@@ -111,6 +111,9 @@ extension OutboxItem {
     }
 
     fileprivate var excerpt: String {
+        if let action {
+            return "\(action.route) " + (incidentIds.count == 1 ? incidentIds[0] : "\(incidentIds.count) incidents")
+        }
         guard let text = draft.map({ [$0.title, $0.body] }) ?? message.map({ [$0.title, $0.body] }) else {
             return "\(kind.rawValue) \(messageId ?? "")"
         }

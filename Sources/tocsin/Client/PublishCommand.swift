@@ -1,6 +1,7 @@
 import Glibc
 import TocsinEventLoop
 import TocsinKit
+import TocsinModel
 import TocsinText
 import TocsinUnicode
 
@@ -53,6 +54,9 @@ enum PublishCommand {
             item = try await send(draft, call, .memory)
         }
         guard let message = item.message else { return }
+        if item.devices == 0 {
+            warn("the message is stored, but no device is pushed for it now.")
+        }
         if call.has(.json) || Terminal.output.isInteractive {
             let count = item.devices ?? 0
             call.report(message, "Published \(message.id), for \(count) device\(count == 1 ? "" : "s").")
@@ -105,6 +109,9 @@ enum PublishCommand {
         draft.state = try call.choice(.state)
         draft.markdown = call.has(.markdown) ? true : nil
         draft.repeatSeconds = try call.seconds(.repeatInterval)
+        if let seconds = draft.repeatSeconds, !MessageLimits.repeatSeconds.contains(seconds) {
+            throw CommandError("--repeat must be from 5s to 1d.")
+        }
         draft.delaySeconds = try call.seconds(.delay)
         let words = call.operands.dropFirst()
         if !words.isEmpty, words != ["-"] {

@@ -6,7 +6,8 @@ struct Action {
     /// Success is to return. An error is shown to the user, and decides the exit status.
     typealias Body = @CoreActor (Invocation) async throws -> Void
 
-    /// The word that chooses it. The only action of a command such as `tocsin sync` has none.
+    /// The word that chooses it. The only action of a command such as `tocsin sync` has none. Among others, an
+    /// action without a name takes the words that choose none of them.
     let name: String?
     let operands: [Operand]
     /// The options that it has besides those of its command.

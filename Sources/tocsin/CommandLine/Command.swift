@@ -90,9 +90,11 @@ struct Command {
 
     /// Returns the action that the first word names, and the words that are left for it.
     func chooseAction(_ words: [String]) throws(CommandError) -> (action: Action, operands: [String]) {
-        if let only = actions.first, only.name == nil { return (only, words) }
+        let unnamed = actions.first { $0.name == nil }
+        if let unnamed, actions.count == 1 { return (unnamed, words) }
         let wanted = words.first?.lowercased() ?? Self.defaultAction
         if let action = actions.first(where: { $0.name == wanted }) { return (action, Array(words.dropFirst())) }
+        if let unnamed, unnamed.accepts(words) { return (unnamed, words) }
         let known = actionNames.joined(separator: ", ")
         guard let word = words.first else { throw .usage("give one of these \(actionNoun): \(known).") }
         throw .usage("\"tocsin \(name)\" has no \(String(reflecting: word)). It has: \(known).")

@@ -43,6 +43,17 @@ struct Shell {
         try await run(line + " --json").split(separator: "\n").map { try JSON.decode(type, from: Array($0.utf8)) }
     }
 
+    /// Lists incidents until they are as expected, since the feed may bring them a moment after their messages.
+    @discardableResult
+    func waitForIncidents(_ options: String = "", until isExpected: ([Incident]) -> Bool) async throws -> [Incident] {
+        var found: [Incident] = []
+        try await Wait.until("the incidents are as expected, and not \(found)") {
+            found = try await json("tocsin incidents \(options)", as: Incident.self)
+            return isExpected(found)
+        }
+        return found
+    }
+
     /// Each line must end with the status, and name the cause.
     func expectFailures(_ status: Int32, _ cases: KeyValuePairs<String, String>) async throws {
         for (line, cause) in cases {
