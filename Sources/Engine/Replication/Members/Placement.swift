@@ -20,14 +20,24 @@ package enum Placement {
         let ranked = members.indices.sorted {
             scores[$0] == scores[$1] ? members[$0].name > members[$1].name : scores[$0] > scores[$1]
         }
-        var takenByZone: [String: Int] = [:]
-        let rounds = ranked.enumerated().map { rank, index in
-            let member = members[index]
-            let round = member.zone.isEmpty ? 0 : takenByZone[member.zone, default: 0]
-            if !member.zone.isEmpty { takenByZone[member.zone] = round + 1 }
-            return (round: round, rank: rank, index: index)
+        var chosen: [NodeName] = []
+        var candidates = ranked
+        // Each round takes the best remaining node of every zone.
+        while chosen.count < count, !candidates.isEmpty {
+            var zones: [String] = []
+            var passedOver: [Int] = []
+            for index in candidates where chosen.count < count {
+                let zone = members[index].zone
+                if zones.contains(zone) {
+                    passedOver.append(index)
+                    continue
+                }
+                if !zone.isEmpty { zones.append(zone) }
+                chosen.append(members[index].name)
+            }
+            candidates = passedOver
         }
-        return rounds.sorted { ($0.round, $0.rank) < ($1.round, $1.rank) }.prefix(count).map { members[$0.index].name }
+        return chosen
     }
 
     /// The order in which nodes take on work for a scope.
