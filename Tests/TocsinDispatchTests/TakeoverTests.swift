@@ -38,6 +38,49 @@ import TocsinDispatch
         #expect(trio.sends == [Trio.Send(node: 2, message: "m", recipient: 1, second: 20)])
     }
 
+    @Test func aReturningOwnerWaitsForItsPredecessorsClosingRecordHoweverSlowSavesAre() throws {
+        trio.kill(0)
+        trio.saves = .hang
+        try trio.publish("away")
+        try trio.run(seconds: 1)
+        try trio.restart(0)
+        try trio.publish("back")
+        try trio.run(seconds: 4)
+        #expect(trio.sends.map(\.message) == ["away", "back"])
+        #expect(trio.senders == [1, 0])
+    }
+
+    @Test func aPredecessorThatNeverAnswersDelaysPushesAsAStalledOwnerDoes() throws {
+        trio.kill(0)
+        trio.hang(1)
+        try trio.restart(0)
+        try trio.publish("m")
+        try trio.run(seconds: 15)
+        #expect(trio.sends == [Trio.Send(node: 0, message: "m", recipient: 1, second: 10)])
+    }
+
+    @Test func aBacklogIsPushedInOrderThoughARowIsDamagedAtTheNewOwner() throws {
+        trio.hang(0)
+        for name in ["a", "b", "c"] { try trio.publish(name, orderingKey: 1) }
+        try trio.garble("b", on: 1)
+        trio.kill(0)
+        try trio.run(seconds: 3)
+        #expect(trio.sends.map(\.message) == ["a", "b", "c"])
+        #expect(trio.senders == [1, 1, 1])
+    }
+
+    @Test func aDamagedRowHoldsUpNoOtherAndIsPushedWhenItsOnlyGoodCopyReturns() throws {
+        trio.hang(0)
+        for name in ["a", "b", "c"] { try trio.publish(name) }
+        for node in [1, 2] { try trio.garble("b", on: node) }
+        trio.kill(0)
+        try trio.run(seconds: 60)
+        #expect(trio.sends.map(\.message) == ["a", "c"])
+        try trio.restart(0)
+        try trio.run(seconds: 60)
+        #expect(trio.sends.map(\.message) == ["a", "c", "b"])
+    }
+
     @Test func aPlannedRestartAndItsHandbackRepeatNothing() throws {
         trio.provider = { _ in (.delivered, 4) }
         try trio.publish("before")

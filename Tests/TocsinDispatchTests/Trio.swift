@@ -1,7 +1,9 @@
 import Testing
 import TocsinDispatch
 import TocsinReplication
-import TocsinStore
+import TocsinSQLite
+
+@testable import TocsinStore
 
 /// Three linked nodes with instant disks and links, one topic, and a provider whose answers a test scripts. Nodes are
 /// numbered by their rank for the topic, so node 0 is its owner.
@@ -92,6 +94,10 @@ final class Trio {
     }
 
     func hang(_ index: Int) { nodes[index].isHung = true }
+    func garble(_ message: String, on index: Int) throws {
+        try nodes[index].store.database.run("UPDATE records SET value = x'DEAD' WHERE name = ?", .text(message))
+    }
+
     func requestStop(of index: Int) { dispatch(.stopRequested, on: index) }
     func isQuiet(_ index: Int) -> Bool { nodes[index].dispatcher.isQuiet }
 
@@ -192,6 +198,8 @@ final class Trio {
             let (outcome, seconds) = provider(send)
             sends.append(send)
             answers.append((uptime + .seconds(seconds), index, .sendFinished(delivery, outcome)))
+        case .tell(let peer, let message):
+            carryOut(ReplicaAction.send(message, to: [peer]), on: index)
         case .saveProgress where saves != .succeed:
             if saves == .fail { dispatch(.progressSaved(topic: Self.topic, succeeded: false), on: index) }
         case .saveProgress(let key, let value):

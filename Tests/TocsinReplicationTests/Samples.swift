@@ -72,7 +72,7 @@ struct Samples {
     }
 
     mutating func message() -> PeerMessage {
-        switch pick(Array(0..<7)) {
+        switch pick(Array(0..<12)) {
         case 0:
             .heartbeat(
                 Heartbeat(pulse: pulse(), wallTime: number(), earliestTime: number(), gossip: some { $0.pulse() }))
@@ -81,6 +81,11 @@ struct Samples {
         case 3: .fetch(some { LanePosition($0.lane(), $0.number()) })
         case 4: .fetched(some { $0.batch() })
         case 5: .audit(StretchDigest(of: batch(), at: number()))
+        case 6: .answersHandovers
+        case 7: .offer(serial: number(), StretchDigest(of: batch(), at: number()))
+        case 8: .offerAnswer(serial: number(), isHeld: flag())
+        case 9: .handover(serial: number(), batch())
+        case 10: .dispatch(draft().value)
         default: .repair(batch(), wantsAnswer: flag())
         }
     }

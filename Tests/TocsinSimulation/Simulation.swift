@@ -22,6 +22,7 @@ package final class Simulation {
     private(set) lazy var durability = DurabilityChecker(self)
     private(set) lazy var availability = AvailabilityChecker(self)
     private(set) lazy var pushes = PushChecker(self)
+    private(set) lazy var repeats = RepeatChecker(self)
 
     private let log: ((String) -> Void)?
     private var trace = Fingerprint()
@@ -120,7 +121,7 @@ package final class Simulation {
         while true {
             let waited = timeline.now - start
             try timeline.run(for: max(.seconds(1), waited / 5))
-            try faults.excuseDamageBeyondRepair()
+
             if waited > .seconds(20) {
                 try faults.startAfreshIfStranded()
                 try faults.redirectLostLeavers()

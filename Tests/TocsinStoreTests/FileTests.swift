@@ -90,11 +90,11 @@ import TocsinSQLite
         let batch = try file.append(.message("a"), .message("b"))
         try file.store.database.execute("UPDATE records SET value = x'00' WHERE name = 'a'")
         let page = try file.changes()
-        #expect(page.names == ["b"] && page.hasGap)
+        #expect(page.names == [] && page.damaged == [batch.records[0].dot])
         #expect(throws: StoreError.self) { try file.store.record(for: batch.records[0].key, in: file.partition, at: 0) }
         let stretch = Stretch(lane: batch.lane, after: 0, through: 2, time: 0)
         #expect(try file.store.liveRecords(in: stretch).records == [batch.records[1]])
-        #expect(try file.changes().hasGap)
+
         _ = try file.store.commit(Commit(repairs: [batch]))
         #expect(try file.store.liveRecords(in: stretch) == batch)
     }

@@ -71,6 +71,19 @@ final class StoreFile {
         return try store.changes(query, at: time)
     }
 
+    /// A new store with what this one sends, as bytes, when a lane is fetched from it.
+    func copyToPeer(_ lane: Lane) throws -> StoreFile {
+        var writer = ByteWriter()
+        try PeerMessage.fetched(store.withIndexes { try store.batches(after: [LanePosition(lane, 0)]) }).write(
+            to: &writer)
+        var reader = ByteReader(writer.bytes)
+        let peer = try StoreFile()
+        if case .fetched(let batches) = try PeerMessage(type: reader.byte(), from: &reader) {
+            _ = try peer.store.commit(Commit(batches: batches))
+        }
+        return peer
+    }
+
     func tidy(_ order: TidyOrder) throws {
         for _ in 0..<100 where try !store.tidy(order).hasMore { return }
         Issue.record("tidying does not end")

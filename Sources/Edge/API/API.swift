@@ -105,6 +105,9 @@ package final class API {
         if let achieved = copies?.achieved {
             response.headers.append(("Tocsin-Copies", String(achieved)))
             telemetry.wrote(copies: achieved)
+            if achieved == 1, node.roster.names.count > 1, node.roster.replicaCount > 1 {
+                response.headers.append(("Tocsin-Warning", "Only one node has stored this. No other answered in time."))
+            }
         }
         route.meter?.answered(status: response.status, after: SystemClock.monotonic - start)
         return response

@@ -227,6 +227,9 @@ package final class ClusterNode {
         case .recordsCommitted(let batch):
             searches.noteCommit(of: batch)
             guard batch.isRepair else { return }
+            guard !batch.records.isEmpty else {
+                return logger.warning("Gave up a damaged record that no replica has", ["partition": batch.partition])
+            }
             logger.warning(
                 "Repaired a replica that differed", ["partition": batch.partition, "records": batch.records.count])
         case .rolesChanged(let partitions):
@@ -249,6 +252,8 @@ package final class ClusterNode {
             logger.info("The disk takes writes again")
         case .handoverCompleted:
             onDeparture?(.removed)
+        case .dispatchMessageArrived:
+            break
         }
     }
 

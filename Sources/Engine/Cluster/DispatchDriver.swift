@@ -8,9 +8,6 @@ import TocsinStore
 package final class DispatchDriver {
     package typealias Sender = @CoreActor (Delivery) async -> SendOutcome
 
-    /// Writes of one progress record while a standby lags. Their waits together outlast `DispatchLimits.savePatience`.
-    static let saveAttemptLimit = 3
-
     private let node: ClusterNode
     private let send: Sender
     private var dispatcher: Dispatcher
@@ -45,37 +42,42 @@ package final class DispatchDriver {
         CoreActor.loop.atEndOfTurn {
             self.isTurnScheduled = false
             for action in self.dispatcher.takeActions(replica: self.node.replica, at: self.node.now) {
-                CoreActor.spawn { self.handle(await self.carryOut(action)) }
+                self.carryOut(action)
             }
         }
     }
 
-    private func carryOut(_ action: DispatchAction) async -> DispatchEvent {
+    private func carryOut(_ action: DispatchAction) {
         switch action {
         case .loadLastEntries(let topic):
-            return .lastEntriesLoaded(topic: topic, try? await node.read(topic.shard) { try $0.lastEntries(of: topic) })
+            CoreActor.spawn { [self] in
+                let heads = try? await node.read(topic.shard) { try $0.lastEntries(of: topic) }
+                handle(.lastEntriesLoaded(topic: topic, heads))
+            }
         case .loadPage(let query):
-            return .pageLoaded(topic: query.scope, try? await ChangesCall(query).run(on: node))
+            CoreActor.spawn { [self] in
+                handle(.pageLoaded(topic: query.scope, try? await ChangesCall(query).run(on: node)))
+            }
         case .send(let delivery):
-            return .sendFinished(delivery, await send(delivery))
+            CoreActor.spawn { [self] in handle(.sendFinished(delivery, await send(delivery))) }
         case .saveProgress(let key, let value):
-            return .progressSaved(topic: key.scope, succeeded: await save(value, as: key))
+            CoreActor.spawn { [self] in handle(.progressSaved(topic: key.scope, succeeded: await save(value, as: key)))
+            }
+        case .tell(let peer, let message):
+            node.network?.link(to: peer)?.send(.message(message))
         }
     }
 
-    /// The dispatcher sends more once this returns, so it waits for every node that could take over to have the record.
     private func save(_ progress: [UInt8], as key: RecordKey) async -> Bool {
-        var workerCount: Int { max(1, node.workers(for: key.scope).count) }
-        for _ in 0..<Self.saveAttemptLimit {
-            let write = WriteCall(
-                [Draft(key: key, stamp: node.nextStamp(), value: progress)], to: key.scope.shard,
-                assurance: Assurance(copies: workerCount, awaitsAllReplicas: true))
-            let start = node.clock.uptime
-            guard let receipt = try? await node.call(write) else { return false }
-            // A write does not wait for a standby to which this node has no link, and neither would the next.
-            let hasWaited = node.clock.uptime - start >= ReplicaLimits.spreadWait
-            guard receipt.copies < workerCount, hasWaited else { break }
+        var save = ProgressSave(of: key.scope)
+        while true {
+            let assurance = save.startAttempt(replica: node.replica, at: node.clock.uptime)
+            let draft = Draft(key: key, stamp: node.nextStamp(), value: progress)
+            guard let receipt = try? await node.call(WriteCall([draft], to: key.scope.shard, assurance: assurance))
+            else { return false }
+            guard save.needsAnotherAttempt(after: receipt, replica: node.replica, at: node.clock.uptime) else {
+                return true
+            }
         }
-        return true
     }
 }

@@ -72,8 +72,3 @@ extension Progress.Group {
         recipients = try reader.words().map(RecipientID.init)
     }
 }
-
-extension RecordKind {
-    /// One for each topic and node, named after the node.
-    package static let pushProgress = RecordKind(rawValue: 0x03)
-}

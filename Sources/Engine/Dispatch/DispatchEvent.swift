@@ -83,7 +83,7 @@ package enum DispatchEvent: Equatable, Sendable {
     case stopRequested
 }
 
-/// Each action is answered by exactly one event.
+/// Each action but `tell` is answered by exactly one event.
 package enum DispatchAction: Equatable, Sendable {
     case loadLastEntries(topic: Scope)
     case loadPage(ChangeQuery)
@@ -92,6 +92,8 @@ package enum DispatchAction: Equatable, Sendable {
     /// To be written like any record, waiting for all live replicas. A node that has ceased to be a replica must pass it
     /// to one that is, or its last pushes are repeated.
     case saveProgress(RecordKey, value: [UInt8])
+    /// To be sent at once on the link to that peer, if there is one.
+    case tell(NodeName, PeerMessage)
 }
 
 package enum DispatchLimits {
@@ -100,8 +102,16 @@ package enum DispatchLimits {
     package static let messageAge = Duration.seconds(86400)
     /// For each rank, how long a standby watches pending work stand still before it takes over.
     package static let standbyPatience = Duration.seconds(10)
-    /// How long a new owner lets a live predecessor report what it has sent.
-    package static let handoverDelay = Duration.milliseconds(500)
+    /// How long a new owner lets a peer that runs 1.0.0, and so sends no closing record, save what it has sent.
+    static let oldPeerPatience = Duration.milliseconds(500)
+    /// How often a claim is sent while it has no answer, since a link that closes takes both with it.
+    static let claimRetryDelay = Duration.seconds(1)
+    /// The most workers that are taken from one closing record.
+    static let namedWorkers = 64
+    /// How long the messages behind a damaged one wait for its repair, so that they keep their order.
+    package static let repairPatience = Duration.seconds(3)
+    /// How often damaged messages are looked for again when no repair has been announced.
+    static let damageReviewInterval = Duration.seconds(15)
 
     /// Sends in flight on one node, for each channel. The rest wait their turn.
     package static let sendsInFlight = 512

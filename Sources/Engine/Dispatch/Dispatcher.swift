@@ -20,8 +20,7 @@ package struct Dispatcher: Sendable {
     private var watched: Set<Scope> = []
     /// Topics that recent events have touched.
     private var touched: Set<Scope> = []
-    /// When each shard's workers last changed in a way that may have made this node one.
-    private var becameWorkerAt = [Duration?](repeating: nil, count: Partition.all.count)
+    private var outbox = HandoverOutbox()
 
     private var channels: [Int: Channel] = [:]
     private var isStopping = false
@@ -89,11 +88,14 @@ package struct Dispatcher: Sendable {
 
     /// What to do about the events so far, in order.
     package mutating func takeActions(replica: borrowing Replica, at moment: Moment) -> [DispatchAction] {
-        guard !touched.isEmpty || channels.values.contains(where: { !$0.waiting.isEmpty }) else { return [] }
+        guard !touched.isEmpty || !outbox.isEmpty || channels.values.contains(where: { !$0.waiting.isEmpty }) else {
+            return []
+        }
         let now = DispatchTime(of: replica, at: moment)
         let due = touched.sorted()
         touched = []
-        var actions = due.compactMap { review($0, replica: replica, at: now) }
+        for topic in due { reviewHandover(of: topic, replica: replica, at: moment) }
+        var actions = outbox.takeActions() + due.compactMap { review($0, replica: replica, at: now) }
         for channel in channels.keys.sorted() { actions += startSends(on: channel, at: now) }
         for topic in due {
             if replica.isReady, let progress = topics[topic]?.startSaving(at: now) {
@@ -122,13 +124,20 @@ package struct Dispatcher: Sendable {
 
     private mutating func noticed(_ notice: Notice, replica: borrowing Replica, at now: DispatchTime) {
         switch notice {
+        case .dispatchMessageArrived(let bytes, let peer):
+            guard let message = try? HandoverMessage(wireBytes: bytes) else { return }
+            receive(message, from: peer, replica: replica, at: now)
         case .recordsCommitted(let batch):
+            if batch.isRepair || !batch.damaged.isEmpty { noteDamage(in: batch, at: now) }
             for stored in batch.records where topics[stored.record.key.scope] != nil {
                 let key = stored.record.key
                 if kinds.contains(key.kind) {
                     let traits = traits(stored.record)
                     update(key.scope) { $0.messageCommitted(stored, traits: traits, at: now) }
-                } else if key.kind == .pushProgress, stored.isWinner, key.name != replica.name.description {
+                } else if key.kind == .pushProgress, stored.isWinner,
+                    stored.record.dot.origin != replica.ownOrigin(in: batch.partition)
+                        || key.name != replica.name.description
+                {
                     merge(stored.record, own: replica.name, at: now)
                 }
             }
@@ -139,6 +148,49 @@ package struct Dispatcher: Sendable {
         case .rosterChanged, .livenessChanged, .storeFailed, .storeRecovered, .handoverCompleted:
             break
         }
+    }
+
+    private mutating func noteDamage(in batch: CommittedBatch, at now: DispatchTime) {
+        for topic in topics.keys where topic.shard == batch.partition {
+            let damaged = batch.damaged.filter { record in
+                record.label.map { $0.scope == topic && kinds.contains($0.kind) } ?? true
+            }
+            if !damaged.isEmpty { update(topic) { $0.damagedMessagesArrived(damaged.map(\.dot)) } }
+            if batch.isRepair, topics[topic]?.damage != nil { update(topic) { $0.reviewDamage(at: now.uptime) } }
+        }
+    }
+
+    private mutating func receive(
+        _ message: HandoverMessage, from peer: NodeName, replica: borrowing Replica, at now: DispatchTime
+    ) {
+        for record in message.closingRecords {
+            update(record.topic) { dispatch in
+                dispatch.merge(record.progress, from: peer, at: now)
+                dispatch.takeover?.answerArrived(from: peer, naming: record.workers)
+            }
+        }
+        for topic in message.claims {
+            guard topics[topic] == nil else {
+                update(topic) { $0.claimants.insert(peer) }
+                continue
+            }
+            let nothing = Progress(savedAt: now.time, groups: [])
+            outbox.send(.init(topic: topic, workers: replica.workers(for: topic), progress: nothing), to: peer)
+        }
+    }
+
+    /// Asks for the closing records that a new owner lacks, or answers the claims to a topic that is not this node's.
+    private mutating func reviewHandover(of topic: Scope, replica: borrowing Replica, at moment: Moment) {
+        guard let position = topics.index(forKey: topic) else { return }
+        for peer in topics.values[position].reviewTakeover(replica: replica, at: moment) {
+            outbox.claim(topic, from: peer)
+        }
+        guard !topics.values[position].claimants.isEmpty, !topics.values[position].isOwner else { return }
+        let progress = topics.values[position].progress(at: DispatchTime(of: replica, at: moment))
+        for peer in topics.values[position].claimants.sorted() {
+            outbox.send(.init(topic: topic, workers: replica.workers(for: topic), progress: progress), to: peer)
+        }
+        topics.values[position].claimants = []
     }
 
     private mutating func merge(_ record: Record, own: NodeName, at now: DispatchTime) {
@@ -158,18 +210,14 @@ package struct Dispatcher: Sendable {
             watched.remove(topic)
             return
         }
-        if topics[topic] == nil { topics[topic] = TopicDispatch(topic: topic, startsAt: now.uptime) }
+        if topics[topic] == nil { topics[topic] = TopicDispatch(topic: topic) }
         update(topic) { $0.setAudience(recipients) }
         reviewWorkers(of: topic, replica: replica, at: now)
     }
 
     private mutating func reviewWorkers(of partitions: [Partition], replica: borrowing Replica, at now: DispatchTime) {
         var isChanged = [Bool](repeating: false, count: Partition.all.count)
-        for partition in partitions {
-            let isWorker = replica.isReady && replica.holding(of: partition).isCurrent
-            becameWorkerAt[partition.index] = isWorker ? becameWorkerAt[partition.index] ?? now.uptime : nil
-            isChanged[partition.index] = true
-        }
+        for partition in partitions { isChanged[partition.index] = true }
         for topic in topics.keys where isChanged[topic.shard.index] {
             reviewWorkers(of: topic, replica: replica, at: now)
         }
@@ -177,14 +225,9 @@ package struct Dispatcher: Sendable {
 
     private mutating func reviewWorkers(of topic: Scope, replica: borrowing Replica, at now: DispatchTime) {
         let own = replica.name
-        let workerSince = isStopping ? nil : becameWorkerAt[topic.shard.index]
-        let workers = replica.workers(for: topic).filter { $0 != own || workerSince != nil }
-        let isFormerOwnerUp = topics[topic]?.owner.map { replica.isUp($0) } ?? false
-        update(topic) { dispatch in
-            dispatch.setWorkers(workers, own: own, isFormerOwnerUp: isFormerOwnerUp, at: now.uptime)
-            guard let workerSince, workers.count > 1 else { return }
-            dispatch.startsAt = max(dispatch.startsAt, workerSince + DispatchLimits.handoverDelay)
-        }
+        let isWorker = !isStopping && replica.isReady && replica.holding(of: topic.shard).isCurrent
+        let workers = replica.workers(for: topic).filter { $0 != own || isWorker }
+        update(topic) { $0.setWorkers(workers, own: own, at: now.uptime) }
         // Records that came before the audience, and this node's own from an earlier process, count from here.
         for record in replica.registers.records(.pushProgress, in: topic, of: topic.shard) {
             merge(record, own: own, at: now)

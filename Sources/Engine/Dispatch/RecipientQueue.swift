@@ -41,6 +41,8 @@ struct RecipientQueue: Sendable {
     var isAtLatest = false
     /// Sorted by stamp. Each is a hole in the coverage, unless another node has delivered it while it is in flight.
     private(set) var attempts: [Attempt] = []
+    /// Messages that the position has passed and that this node could not read. Each is a hole in the coverage.
+    private(set) var unreadable: Set<Dot> = []
     private(set) var isUnreachable = false
     /// The end of the last wait that a provider asked for, of this node or of another.
     var retryAt = Duration.zero
@@ -87,6 +89,7 @@ struct RecipientQueue: Sendable {
     mutating func activate(latest: Heads) {
         let floor = coverage.floor
         position = floor
+        unreadable = []
         isAtLatest = floor.covers(latest)
         pendingSince = nil
     }
@@ -94,6 +97,7 @@ struct RecipientQueue: Sendable {
     /// Sends in flight run to their end. The rest stay holes, for whoever serves the recipient next.
     mutating func deactivate() {
         position = nil
+        unreadable = []
         isAtLatest = false
         isUnreachable = false
         if !attempts.isEmpty { attempts.removeAll { !$0.isInFlight } }
@@ -120,12 +124,20 @@ struct RecipientQueue: Sendable {
         return !isOwed && !isKnown
     }
 
+    /// Keeps a damaged message owed while the position moves past it.
+    mutating func skip(_ dot: Dot) {
+        guard position?.covers(dot) == false, !coverage.contains(dot) else { return }
+        unreadable.insert(dot)
+        coverage.holes.insert(dot)
+        pass(dot)
+    }
+
     /// Moves past everything up to a dot in its lane. What is not being attempted there is gone or not owed.
     mutating func pass(_ dot: Dot) {
         position?.advance(to: dot)
         coverage.heads.advance(to: dot)
         guard coverage.holes.count > attempts.count else { return }
-        let open = Set(attempts.map(\.message.dot))
+        let open = unreadable.union(attempts.map(\.message.dot))
         coverage.holes = coverage.holes.filter { $0.origin != dot.origin || $0 > dot || open.contains($0) }
     }
 

@@ -8,6 +8,12 @@ struct TopicDispatch: Sendable {
         case page(ChangeQuery, latest: Heads)
     }
 
+    /// The damaged messages that reads have come across.
+    struct Damage: Sendable {
+        var foundAt: [Dot: Duration] = [:]
+        var reviewsAt: Duration
+    }
+
     let topic: Scope
     /// Sorted by id.
     var queues: [RecipientQueue] = []
@@ -20,7 +26,13 @@ struct TopicDispatch: Sendable {
     /// The topic's workers that rank before this node. Empty for the owner, and nil when this node is no worker.
     var earlierWorkers: [NodeName]?
     var owner: NodeName?
-    var startsAt: Duration
+    /// Set from the moment this node becomes the owner until it may send.
+    var takeover: Takeover?
+    /// The peers that wait for this node's closing record.
+    var claimants: Set<NodeName> = []
+    /// The time in the newest progress that each node has reported, and when that arrived.
+    var newestReports: [NodeName: (savedAt: UnixMilliseconds, arrivedAt: Duration)] = [:]
+    var damage: Damage?
 
     /// The topic's last message in each lane. It is incomplete until `knowsLatest`.
     var latest = Heads()
@@ -34,6 +46,9 @@ struct TopicDispatch: Sendable {
 
     var hasUnsavedProgress = false
     var savesAt = Duration.zero
+    var lastSavedAt: UnixMilliseconds = 0
+
+    var isOwner: Bool { earlierWorkers?.isEmpty ?? false }
 
     /// Nothing is in flight, and all that this node has done is on record.
     var isQuiet: Bool {
@@ -43,7 +58,7 @@ struct TopicDispatch: Sendable {
     var needsWatching: Bool {
         guard isQuiet else { return true }
         guard earlierWorkers != nil else { return false }
-        return !knowsLatest || queues.contains { $0.isPending(latest: latest) }
+        return takeover != nil || !knowsLatest || queues.contains { $0.isPending(latest: latest) }
     }
 
     mutating func ticked() {
@@ -70,11 +85,10 @@ struct TopicDispatch: Sendable {
         pendingReviews.addEveryone()
     }
 
-    mutating func setWorkers(_ workers: [NodeName], own: NodeName, isFormerOwnerUp: Bool, at now: Duration) {
-        let wasOwner = earlierWorkers?.isEmpty ?? false
+    mutating func setWorkers(_ workers: [NodeName], own: NodeName, at now: Duration) {
+        let wasOwner = isOwner
         earlierWorkers = workers.firstIndex(of: own).map { Array(workers[..<$0]) }
-        let isOwner = earlierWorkers?.isEmpty ?? false
-        if isOwner, !wasOwner, owner != own, isFormerOwnerUp { startsAt = now + DispatchLimits.handoverDelay }
+        if isOwner != wasOwner { takeover = isOwner ? Takeover(from: owner, at: now) : nil }
         owner = workers.first
         pendingReviews.addEveryone()
         guard earlierWorkers == nil || (wasOwner && !isOwner) else { return }
@@ -86,8 +100,18 @@ struct TopicDispatch: Sendable {
         savesAt = now
     }
 
+    /// Returns the peers to which a claim is to be sent.
+    mutating func reviewTakeover(replica: borrowing Replica, at moment: Moment) -> [NodeName] {
+        guard takeover != nil else { return [] }
+        if let peers = takeover?.review(replica: replica, at: moment) { return peers }
+        takeover = nil
+        pendingReviews.addEveryone()
+        return []
+    }
+
     /// Takes in what a node has recorded. `node` is nil for this node's own record.
     mutating func merge(_ progress: Progress, from node: NodeName?, at now: DispatchTime) {
+        let isNewest = node.map { noteReport(from: $0, savedAt: progress.savedAt, at: now.uptime) } ?? false
         for group in progress.groups {
             let remaining = min(
                 group.busyUntil - max(now.time, progress.savedAt), DispatchLimits.longestRequestedDelay.milliseconds)
@@ -105,7 +129,7 @@ struct TopicDispatch: Sendable {
                 if own != last.own { last = (own, own.union(group.coverage)) }
                 queues[index].widenCoverage(to: last.union)
                 if wait > 0 { queues[index].retryAt = max(queues[index].retryAt, now.uptime + .milliseconds(wait)) }
-                guard let node else { continue }
+                guard let node, isNewest else { continue }
                 queues[index].busyElsewhere[node] = busyUntil
                 if isEarlierWorkerBusy {
                     queues[index].deactivate()
@@ -118,11 +142,23 @@ struct TopicDispatch: Sendable {
         pendingReviews.addSlice()
     }
 
+    /// Returns whether a report says what its node is doing now. A closing record and a saved record can overtake each
+    /// other. The order is trusted only for as long as a send can last, since a clock may have been set back.
+    private mutating func noteReport(from node: NodeName, savedAt: UnixMilliseconds, at now: Duration) -> Bool {
+        if let newest = newestReports[node], savedAt <= newest.savedAt {
+            if savedAt == newest.savedAt { return true }
+            if now - newest.arrivedAt < DispatchLimits.sendTimeout { return false }
+        }
+        newestReports[node] = (savedAt, now)
+        return true
+    }
+
     /// Decides for each recipient that is due whether this node serves it, and queues those with work.
     mutating func reviewRecipients(isUp: (NodeName) -> Bool, at now: DispatchTime) {
+        if let damage, now.uptime >= damage.reviewsAt { reviewDamage(at: now.uptime) }
         let due = pendingReviews.take(of: queues.count)
         isFullyReviewed = due == nil
-        let mayServe = knowsLatest && now.uptime >= startsAt
+        let mayServe = knowsLatest && takeover == nil
         let rank = mayServe ? earlierWorkers?.count : nil
         for index in due ?? Array(queues.indices) {
             if let rank { review(index, rank: rank, isUp: isUp, at: now) }
@@ -219,6 +255,36 @@ struct TopicDispatch: Sendable {
         }
     }
 
+    /// Only the places of these messages have reached this node, so its recipients go on by reading the log.
+    mutating func damagedMessagesArrived(_ dots: [Dot]) {
+        for dot in dots { latest.advance(to: dot) }
+        for index in queues.indices { queues[index].isAtLatest = false }
+        pendingReviews.addEveryone()
+    }
+
+    /// Takes the recipients that have passed damaged messages back to them, since they may be readable by now.
+    mutating func reviewDamage(at now: Duration) {
+        var isAnyOwed = false
+        for index in queues.indices where !queues[index].unreadable.isEmpty {
+            queues[index].activate(latest: latest)
+            isAnyOwed = true
+        }
+        damage?.reviewsAt = now + DispatchLimits.damageReviewInterval
+        if !isAnyOwed { damage?.foundAt = [:] }
+        if damage?.foundAt.isEmpty == true { damage = nil }
+        loadsAt = now
+        pendingReviews.addEveryone()
+    }
+
+    /// Returns whether a page with these damaged messages is to be read again rather than used.
+    private mutating func awaitsRepair(of dots: [Dot], at now: Duration) -> Bool {
+        guard !dots.isEmpty else { return false }
+        var known = damage ?? Damage(reviewsAt: now + DispatchLimits.damageReviewInterval)
+        for dot in dots where known.foundAt[dot] == nil { known.foundAt[dot] = now }
+        damage = known
+        return dots.contains { now - known.foundAt[$0, default: now] < DispatchLimits.repairPatience }
+    }
+
     /// The next read that this topic needs, if any.
     mutating func startLoading(kinds: [RecordKind], at now: DispatchTime) -> DispatchAction? {
         guard loading == .idle, earlierWorkers != nil, now.uptime >= loadsAt else { return nil }
@@ -246,6 +312,10 @@ struct TopicDispatch: Sendable {
     /// Gives a page to every recipient that it follows on from.
     mutating func pageLoaded(_ page: ChangePage, traits: (Record) -> MessageTraits, at now: DispatchTime) {
         guard case .page(let query, let latestWhenAsked) = loading else { return }
+        guard !awaitsRepair(of: page.damaged, at: now.uptime) else {
+            loadsAt = now.uptime + DispatchLimits.storeRetryDelay
+            return
+        }
         let end = (page.hasMore ? page.through : page.through.union(latestWhenAsked)).dots
         let messages = page.records.map { ($0, traits($0.record)) }
         for index in queues.indices where !queues[index].isAtLatest {
@@ -254,9 +324,16 @@ struct TopicDispatch: Sendable {
             else { continue }
             var untaken = messages[...]
             while queues[index].hasRoom, let (message, traits) = untaken.popFirst() {
+                let dot = message.record.dot
+                for damaged in page.damaged where damaged.origin == dot.origin && damaged < dot {
+                    queues[index].skip(damaged)
+                }
                 _ = queues[index].take(message, traits: traits, at: now)
             }
-            if untaken.isEmpty { for dot in end { queues[index].pass(dot) } }
+            if untaken.isEmpty {
+                for damaged in page.damaged { queues[index].skip(damaged) }
+                for dot in end { queues[index].pass(dot) }
+            }
             queues[index].isAtLatest = queues[index].position?.covers(latest) ?? false
             hasUnsavedProgress = true
         }
@@ -268,6 +345,13 @@ struct TopicDispatch: Sendable {
         hasUnsavedProgress = false
         savesAt = now.uptime + DispatchLimits.progressInterval
         window.saveStarted(at: now.uptime)
+        return progress(at: now)
+    }
+
+    /// What this node knows of the topic's pushes, for a saved record or a closing one.
+    mutating func progress(at now: DispatchTime) -> Progress {
+        // Peers order a node's reports by this time, so it rises unless the clock has been set back by a second.
+        lastSavedAt = (0..<1000).contains(lastSavedAt - now.time) ? lastSavedAt + 1 : now.time
         struct State: Hashable {
             let coverage: Coverage
             let busyUntil: UnixMilliseconds
@@ -303,7 +387,7 @@ struct TopicDispatch: Sendable {
             }
             groups[position].recipients += run
         }
-        return Progress(savedAt: now.time, groups: groups)
+        return Progress(savedAt: lastSavedAt, groups: groups)
     }
 
     mutating func saveFinished(succeeded: Bool, at now: Duration) {

@@ -11,12 +11,16 @@ package struct PartitionExport: Sendable {
 
 extension PartitionExport: WireCodable {
     package init(from reader: inout ByteReader) throws(WireError) {
-        self.init(batches: try reader.read(), heads: try reader.read())
+        var batches: [Batch] = try reader.read()
+        let heads: Heads = try reader.read()
+        try batches.readAbsences(from: &reader)
+        self.init(batches: batches, heads: heads)
     }
 
     package func write(to writer: inout ByteWriter) {
         writer.write(batches)
         writer.write(heads)
+        batches.writeAbsences(to: &writer)
     }
 }
 

@@ -4,14 +4,21 @@ import TocsinSQLite
 extension RecordStore {
     func commit(_ commit: Commit) throws -> [CommittedBatch] {
         let tailLimit = roomKeeper?.isTight == true ? Self.tightTailLimit : Self.tailLimit
-        if !commit.repairs.isEmpty || unindexedCount >= tailLimit { try indexTail() }
+        if !commit.repairs.isEmpty || !commit.writeOffs.isEmpty || unindexedCount >= tailLimit { try indexTail() }
         try roomKeeper?.admit(commit)
         let committed = try transaction(flushed: true) {
             if commit.isProbe { try database.run("UPDATE progress SET agreed_time = agreed_time + 1") }
             for partition in commit.nowWhole {
                 try database.run("INSERT OR REPLACE INTO holdings VALUES (?, 0)", .of(partition))
             }
-            return try commit.batches.map(append) + commit.repairs.compactMap(repair)
+            // Rows can be removed only while all are indexed, so this comes before anything is appended.
+            for batch in commit.repairs {
+                for record in batch.records {
+                    try removeDamagedRecord(at: LanePosition(batch.lane, record.dot.sequence))
+                }
+            }
+            let writeOffs = try commit.writeOffs.compactMap(writeOff)
+            return try writeOffs + commit.batches.map(append) + commit.repairs.compactMap(repair)
         }
         roomKeeper?.wasFull = false
         return committed
@@ -30,9 +37,14 @@ extension RecordStore {
         }
         memory.heads[partition, default: Heads()].advance(to: Dot(origin, batch.through))
         let skipsExpired = batch.expiredThrough > head
-        if skipsExpired { memory.expired[partition, default: Heads()].advance(to: Dot(origin, batch.expiredThrough)) }
+        if skipsExpired { try noteExpired(in: batch, after: head) }
+        let damaged = batch.damaged.filter { $0.dot.sequence > head }
+        for record in damaged { try keepPlace(of: record, in: partition) }
+        if !kept.isEmpty { memory.tailLanes.insert(batch.lane) }
         if skipsExpired || kept.last?.record.dot.sequence != batch.through { try saveHead(of: batch.lane) }
-        return CommittedBatch(partition: partition, records: kept, skipsExpired: skipsExpired, isRepair: false)
+        var committed = CommittedBatch(partition: partition, records: kept, skipsExpired: skipsExpired, isRepair: false)
+        committed.damaged = damaged
+        return committed
     }
 
     /// Stores a peer's records that are under this node's heads and missing here, unless overwritten or deleted.

@@ -4,14 +4,20 @@ import TocsinSQLite
 /// How far one lane has been read for a page of changes.
 private struct LaneScan {
     let origin: Origin
-    let end: Int64
+    var end: Int64
     var scannedThrough: Int64
     /// Matching rows that are not on the page yet, last first.
-    var found: [(sequence: Int64, stamp: Int64, position: Int64)] = []
+    var found: [(sequence: Int64, stamp: Int64, position: Int64, scope: Scope)] = []
     var chunkSize = 16
 
     var needsScanning: Bool { found.isEmpty && scannedThrough < end }
     var passedThrough: Int64 { found.last.map { $0.sequence - 1 } ?? scannedThrough }
+
+    mutating func stop(before sequence: Int64) {
+        found = []
+        end = sequence - 1
+        scannedThrough = end
+    }
 }
 
 extension RecordStore {
@@ -25,7 +31,7 @@ extension RecordStore {
 
     private func page(of query: ChangeQuery, at time: UnixMilliseconds) throws -> ChangePage {
         let partition = query.scope.shard
-        let expired = memory.expired[partition] ?? Heads()
+        let expired = try expiredEntries(aheadOf: query)
         let hasGap = !query.after.union(query.excused).covers(expired)
         var page = ChangePage(records: [], through: query.after, hasMore: false, hasGap: hasGap)
         var scans = try laneScans(for: query)
@@ -43,7 +49,11 @@ extension RecordStore {
             else { break }
             rowBudget -= 1
             guard let row = try row(at: next.position), row.isIntact else {
-                page.hasGap = true
+                let position = LanePosition(Lane(partition, scans[index].origin), next.sequence)
+                noteDamage(at: position)
+                guard !isDeleted(next.scope, in: partition) else { continue }
+                page.damaged.append(position.dot)
+                if !query.endsAtLastEntry { scans[index].stop(before: next.sequence) }
                 continue
             }
             guard !isDeleted(row.record.key, in: partition) else { continue }
@@ -98,15 +108,16 @@ extension RecordStore {
         try database.forEach(
             """
             SELECT sequence, stamp, position, kind, scope FROM by_lane
-            WHERE part = ? AND origin = ? AND sequence > ? AND sequence <= ? AND scope BETWEEN ? AND ? AND stamp >= ?
-            ORDER BY sequence
+            WHERE part = ? AND origin = ? AND sequence > ? AND sequence <= ?
+            AND (scope BETWEEN ? AND ? AND stamp >= ? OR kind < 0) ORDER BY sequence
             """, part, origin, .integer(start), .integer(through), .of(query.scope.extent.lowerBound),
             .of(query.scope.extent.upperBound), .of(query.notBefore)
         ) { row in
-            guard query.kinds.contains(where: { $0.rawValue == row.integer(3) }),
-                query.items?.contains(Scope(bytes: row.blob(4))) ?? true
-            else { return true }
-            scan.found.append((row.integer(0), row.integer(1), row.integer(2)))
+            let kind = row.integer(3)
+            guard kind == Self.unknown || query.kinds.contains(where: { $0.rawValue == kind }) else { return true }
+            let scope = Scope(bytes: row.blob(4))
+            guard kind == Self.unknown || query.items?.contains(scope) ?? true else { return true }
+            scan.found.append((row.integer(0), row.integer(1), row.integer(2), scope))
             if scan.found.count == scan.chunkSize { through = row.integer(0) }
             return scan.found.count < scan.chunkSize
         }

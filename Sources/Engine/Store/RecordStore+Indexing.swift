@@ -37,17 +37,21 @@ extension RecordStore {
     }
 
     private func addTailToIndexes() throws {
+        try database.run(Self.laneIndexingStatement, .integer(memory.indexedThrough))
+        if database.changeCount < unindexedCount { try keepPlacesOfVanishedRows() }
         for statement in Self.indexingStatements { try database.run(statement, .integer(memory.indexedThrough)) }
         try database.run("UPDATE progress SET indexed_through = ?", .integer(memory.lastPosition))
         memory.indexedThrough = memory.lastPosition
         memory.tail.removeAll(keepingCapacity: true)
+        memory.tailLanes.removeAll(keepingCapacity: true)
     }
 
-    private static let indexingStatements: [StaticString] = [
-        """
+    private static let laneIndexingStatement: StaticString = """
         INSERT OR REPLACE INTO by_lane
         SELECT part, origin, sequence, scope, kind, stamp, position FROM records WHERE position > ?
-        """,
+        """
+
+    private static let indexingStatements: [StaticString] = [
         """
         INSERT OR IGNORE INTO by_key
         SELECT name, scope, kind, part, position FROM records WHERE position > ? AND standing != 3

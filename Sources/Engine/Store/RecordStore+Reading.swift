@@ -103,10 +103,14 @@ extension RecordStore {
         return Int(count ?? 0)
     }
 
+    /// They include the damaged records that may be anybody's.
     func entrySpans(of scope: Scope) throws -> [(origin: Origin, span: ClosedRange<Int64>)] {
         invariant(isFullyIndexed, "a scope's spans cover all its entries")
         return try database.query(
-            "SELECT origin, first, last FROM entry_spans WHERE part = ? AND scope = ? AND first <= last",
+            """
+            SELECT origin, min(first), max(last) FROM entry_spans
+            WHERE part = ? AND scope IN (?, zeroblob(16)) AND first <= last GROUP BY origin ORDER BY origin
+            """,
             .of(scope.shard), .of(scope)
         ) { (Origin(rawValue: $0.integer(0)), $0.integer(1)...$0.integer(2)) }
     }

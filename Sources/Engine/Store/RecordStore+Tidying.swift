@@ -12,10 +12,14 @@ extension RecordStore {
             var hasMore = try removeExpired(by: order.expiryTime)
             if try sweepDeleted() { hasMore = true }
             if try removeOverwritten(coveredBy: order.stableHeads) { hasMore = true }
-            if let partition = order.dropping.first {
-                if try drop(partition) { dropped = [partition] }
-                hasMore = hasMore || dropped != order.dropping
+            // A step ends with the first partition that had records. Empty ones cost next to nothing.
+            for partition in order.dropping {
+                let wasEmpty = memory.heads[partition] == nil
+                guard try drop(partition) else { break }
+                dropped.append(partition)
+                guard wasEmpty else { break }
             }
+            if dropped != order.dropping { hasMore = true }
             if try returnFreePages() { hasMore = true }
             if order.expiryTime > 0, abs(order.expiryTime - memory.agreedTime) > Self.agreedTimeSlack {
                 try database.run("UPDATE progress SET agreed_time = ?", .integer(order.expiryTime))
@@ -30,10 +34,11 @@ extension RecordStore {
     }
 
     /// Notes that readers may miss a removed entry. Returns whether its lane's head must be saved.
-    func noteRemovedEntry(_ row: RecordRow) -> Bool {
+    func noteRemovedEntry(_ row: RecordRow) throws -> Bool {
         guard row.record.key.kind.keeping == .entry, memory.heads[row.partition]?.covers(row.record.dot) == true
         else { return false }
-        memory.expired[row.partition, default: Heads()].advance(to: row.record.dot)
+        let dot = row.record.dot
+        try noteExpired(LanePosition(Lane(row.partition, dot.origin), dot.sequence), of: row.record.key.scope)
         return true
     }
 
@@ -65,7 +70,7 @@ extension RecordStore {
             budget.spend(on: row)
             guard let row else { continue }
             try remove(row)
-            if noteRemovedEntry(row) { lanes.insert(Lane(row.partition, row.record.dot.origin)) }
+            if try noteRemovedEntry(row) { lanes.insert(Lane(row.partition, row.record.dot.origin)) }
         }
         for lane in lanes { try saveHead(of: lane) }
         return budget.isSpent
@@ -122,6 +127,7 @@ extension RecordStore {
             try database.run("DELETE FROM heads WHERE part = ?", part)
         }
         memory.expired[partition] = nil
+        damage = damage.filter { $0.lane.partition != partition }
         try database.run("INSERT OR REPLACE INTO holdings VALUES (?, 1)", part)
         let positions = try database.query(
             "SELECT position FROM by_scope s CROSS JOIN records r USING (position) WHERE s.part = ? LIMIT ?", part,
@@ -132,6 +138,7 @@ extension RecordStore {
             "DELETE FROM by_lane WHERE part = ?", "DELETE FROM by_scope WHERE part = ?",
             "DELETE FROM entry_spans WHERE part = ?", "DELETE FROM overwritten WHERE part = ?",
             "DELETE FROM unswept WHERE part = ?", "DELETE FROM holdings WHERE part = ?",
+            "DELETE FROM expired_entries WHERE part = ?",
         ]
         for statement in statements { try database.run(statement, part) }
         memory.deletions = memory.deletions.filter { $0.partition != partition }

@@ -11,6 +11,8 @@ package final class RecordStore {
         var deletions: Set<PartitionKey> = []
         /// What `by_key` will hold for the rows that are not indexed yet.
         var tail: [PartitionKey: [RowVersion]] = [:]
+        /// The lanes of those rows.
+        var tailLanes: Set<Lane> = []
         var indexedThrough: Int64 = 0
         var lastPosition: Int64 = 0
         var agreedTime: UnixMilliseconds = 0
@@ -18,6 +20,8 @@ package final class RecordStore {
 
     let database: Database
     var memory = Memory()
+    /// The damaged records that reads have come across, up to `listedDamageLimit`.
+    var damage: Set<LanePosition> = []
     /// The uptime before which the search index is not merged again.
     var nextMergeTime = Duration.zero
     package let gauge = StorageGauge()
@@ -43,6 +47,7 @@ package final class RecordStore {
     package init(_ database: Database, path: String) throws {
         self.database = database
         try Schema.prepare(database, path: path)
+        try prepareExpiredEntries()
         try refreshMemory()
     }
 
@@ -84,7 +89,11 @@ package final class RecordStore {
         case .fetch(let positions, let link):
             return .fetched(attempt { try withIndexes { try batches(after: positions) } } ?? [], for: link)
         case .tidy(let order):
-            return .tidied(attempt { try tidy(order) })
+            var result = attempt { try tidy(order) }
+            result?.damaged = damage.sorted()
+            return .tidied(result)
+        case .listDirectory(let query):
+            return .listed(attempt { try history(query, in: .directory, at: 0) })
         case .inspect(let stretch, let purpose):
             return .inspected(attempt { try liveRecords(in: stretch) }, time: stretch.time, purpose: purpose)
         }
@@ -100,12 +109,16 @@ package final class RecordStore {
         }
         isMemoryStale = true
         let heads = memory.heads
+        let lastPosition = memory.lastPosition
+        let tailLanes = memory.tailLanes
         do {
             let result = try measuring { try database.transaction(body) }
             isMemoryStale = false
             return result
         } catch {
             memory.heads = heads
+            memory.lastPosition = lastPosition
+            memory.tailLanes = tailLanes
             throw error
         }
     }
@@ -148,6 +161,7 @@ package final class RecordStore {
         try database.forEach("SELECT * FROM records WHERE position > ?", .integer(loaded.indexedThrough)) { columns in
             let row = RecordRow(columns)
             loaded.lastPosition = row.position
+            loaded.tailLanes.insert(Lane(row.partition, row.record.dot.origin))
             loaded.heads[row.partition, default: Heads()].advance(to: row.record.dot)
             guard row.state != .overwritten else { return true }
             loaded.tail[PartitionKey(partition: row.partition, key: row.record.key), default: []]
@@ -156,6 +170,8 @@ package final class RecordStore {
         }
         // A row that has gone missing must not take back heads that the replica has been told are flushed.
         loaded.heads.merge(memory.heads) { $0.union($1) }
+        loaded.lastPosition = max(loaded.lastPosition, memory.lastPosition)
+        loaded.tailLanes.formUnion(memory.tailLanes)
         try database.forEach("SELECT * FROM records INDEXED BY resident WHERE kind < 64 AND kind = 0") { columns in
             let row = RecordRow(columns)
             if row.isIntact { loaded.deletions.insert(PartitionKey(partition: row.partition, key: row.record.key)) }

@@ -59,6 +59,7 @@ struct ConvergenceChecker {
                 problem = missing(record, id, on: holders)
             } else if ledger.versions(of: record.key, in: id.partition).first == id {
                 problem = try wrongWinner(of: record.key, in: id.partition, on: holders.map(\.node))
+                if problem == nil, record.key.kind == .spareCopy { problem = try unerased(record.key, on: nodes) }
             }
             if let problem { return problem }
         }
@@ -75,6 +76,11 @@ struct ConvergenceChecker {
             }
         }
         return nil
+    }
+
+    private func unerased(_ spare: RecordKey, on nodes: [Node]) throws -> Violation? {
+        let stored = try nodes.first?.store.record(for: spare, in: .directory, at: 0)
+        return stored?.value.isEmpty == false ? violation("the spare copy \(spare.name) is still kept") : nil
     }
 
     private func missing(_ message: Record, _ id: RecordID, on holders: Holders) -> Violation? {

@@ -1,7 +1,7 @@
 import TocsinReplication
 
 /// A write that is answered with some number of copies has been flushed by that many machines, and has a second copy
-/// whenever a healthy replica could have made one.
+/// whenever a healthy member could have made one.
 final class DurabilityChecker {
     /// The machines that have flushed each record.
     private var holders: [RecordID: Set<Int>] = [:]
@@ -46,7 +46,7 @@ final class DurabilityChecker {
                 .durability,
                 "\(node.name) reported \(receipt.copies) copies of \(record.key.label); \(flushed) are flushed")
         }
-        guard receipt.copies < 2, let peer = healthyReplica(of: partition, for: node, since: local.startedAt) else {
+        guard receipt.copies < 2, let peer = healthyPeer(for: local, on: node) else {
             return
         }
         let label = receipt.records.map(\.key.label)
@@ -58,18 +58,28 @@ final class DurabilityChecker {
         let ledger = simulation.ledger
         let mayBeDropped =
             record.key.kind != .message || ledger.isDeleted(record.key, in: partition)
-            || simulation.mayHaveExpired(record.key) || ledger.damaged.contains(id)
-        guard mayBeDropped else { return holders[id]?.count ?? 0 }
-        return flushedThrough[Lane(partition, record.dot.origin)]?.values.count { $0 >= record.dot.sequence } ?? 0
+            || simulation.mayHaveExpired(record.key)
+        var machines = mayBeDropped ? self.machines(thatFlushed: record.dot, in: partition) : holders[id] ?? []
+        for spare in ledger.spareCopies[id] ?? [] {
+            machines.formUnion(self.machines(thatFlushed: spare, in: .directory))
+        }
+        return machines.count
     }
 
-    private func healthyReplica(of partition: Partition, for node: Node, since start: Duration) -> Node? {
+    private func machines(thatFlushed dot: Dot, in partition: Partition) -> Set<Int> {
+        Set(flushedThrough[Lane(partition, dot.origin)]?.filter { $0.value >= dot.sequence }.map(\.key) ?? [])
+    }
+
+    /// Any member can hold a spare copy. Push progress gets none, and needs a replica.
+    private func healthyPeer(for local: LocalWrite, on node: Node) -> Node? {
         // A disk that has failed is tried again once a second.
-        let since = start - .seconds(2)
+        let since = local.startedAt - .seconds(2)
         guard node.machine.isHealthy(since: since) else { return nil }
+        let needsReplica = local.write.drafts.allSatisfy { $0.key.kind == .pushProgress }
         return simulation.nodes.first { peer in
-            peer !== node && peer.machine.isHealthy(since: since) && peer.rosterChangedAt <= since
-                && peer.replica.holding(of: partition).isCurrent && peer.replica.holding(of: partition).isAssigned
+            let holding = peer.replica.holding(of: needsReplica ? local.write.partition : .directory)
+            return peer !== node && peer.machine.isHealthy(since: since) && peer.rosterChangedAt <= since
+                && holding.isCurrent && holding.isAssigned
                 && simulation.network.isSound(between: node.machine, and: peer.machine, since: since)
         }
     }

@@ -2,12 +2,14 @@ import TocsinReplication
 import TocsinStore
 
 /// A client that follows one owner's feed from replica to replica. It must get every message once and in its lane's
-/// order, or be told of a gap, and it must be told of none while nothing has expired.
+/// order, or be told of a gap, and it must be told of none while its own messages are all there.
 final class FeedChecker {
     private let owner: Scope
     private var cursor = Heads()
     private var excused = Heads()
     private var received: [RecordKey: [RecordID]] = [:]
+    /// Messages that it has passed, and for which it was told of a gap.
+    private var missed: Set<RecordKey> = []
     private var lastReceived: [Origin: Int64] = [:]
     private var settings: [RecordKey: Record] = [:]
     /// Rises with every request, so that the answer to an abandoned one is ignored.
@@ -51,7 +53,7 @@ final class FeedChecker {
                 throw violation("never reached \(record.key.label)")
             }
             guard record.key.kind == .storedSetting, !ledger.isDeleted(record.key, in: id.partition),
-                !ledger.versions(of: record.key, in: id.partition).contains(where: isLostOrDamaged)
+                !ledger.versions(of: record.key, in: id.partition).contains(where: isLost)
             else { continue }
             if settings[record.key].map({ Ledger.isNewer(record, than: $0) }) ?? true {
                 throw violation("never learned of \(id), a version of \(record.key.label)")
@@ -79,13 +81,15 @@ final class FeedChecker {
         let ledger = simulation.ledger
         for id in ledger.messageIDs where id.partition == owner.shard && !cursor.covers(id.dot) {
             guard page.through.covers(id.dot), let key = ledger.records[id]?.key, key.scope.owner == owner,
-                received[key] == nil, !ledger.isDeleted(key, in: id.partition),
-                !ledger.versions(of: key, in: id.partition).contains(where: ledger.damaged.contains)
+                received[key] == nil, !missed.contains(key), !ledger.isDeleted(key, in: id.partition)
             else { continue }
-            guard simulation.mayHaveExpired(key) else { throw violation("was led past \(key.label) by \(node.name)") }
+            guard simulation.mayHaveExpired(key) || ledger.irreparable.contains(id) else {
+                throw violation("was led past \(key.label) by \(node.name)")
+            }
             guard page.hasGap || excused.covers(id.dot) else {
                 throw violation("missed \(key.label) at \(node.name), and was told of no gap")
             }
+            missed.insert(key)
         }
         cursor = page.through
         excused = page.excused
@@ -106,7 +110,7 @@ final class FeedChecker {
             let held = try node.machine.disk.recordIDs()
             guard !deletions.contains(where: held.contains) else { throw violation("got the deleted \(id)") }
             // A replica that has yet to hear of the first twin cannot know that the second is a repeat.
-            guard !twins.contains(where: { held.contains($0) && !ledger.damaged.contains($0) }) else {
+            guard !twins.contains(where: held.contains) else {
                 throw violation("got \(record.key.label) twice, though \(node.name) had both twins")
             }
         }
@@ -124,15 +128,18 @@ final class FeedChecker {
             guard id.partition == owner.shard, !cursor.covers(id.dot), let key = ledger.records[id]?.key else {
                 return false
             }
-            return simulation.mayHaveExpired(key) || ledger.damaged.contains(id)
+            let isGone =
+                ledger.irreparable.contains(id)
+                || (ledger.damaged.contains(id) && ledger.isDeleted(key, in: id.partition))
+            return key.scope.owner == owner && (simulation.mayHaveExpired(key) || isGone)
         }
-        guard hasCause || ledger.damaged.contains(where: { $0.partition == owner.shard }) else {
-            throw violation("was told of a gap by \(node.name), though nothing ahead of it had expired")
+        guard hasCause || ledger.hasTracelessLoss else {
+            throw violation("was told of a gap by \(node.name), though none of its messages was gone")
         }
     }
 
-    private func isLostOrDamaged(_ id: RecordID) -> Bool {
-        simulation.ledger.destroyed.contains(id) || simulation.ledger.damaged.contains(id)
+    private func isLost(_ id: RecordID) -> Bool {
+        simulation.ledger.destroyed.contains(id) || simulation.ledger.irreparable.contains(id)
     }
 
     private func violation(_ text: String) -> Violation { Violation(.feed, "the reader of \(owner.label) \(text)") }

@@ -16,6 +16,13 @@ final class Ledger {
     private(set) var destroyed: Set<RecordID> = []
     /// Records whose row was garbled or removed on some disk.
     var damaged: Set<RecordID> = []
+    /// Those of them of which, at some time, no member had a good copy.
+    var irreparable: Set<RecordID> = []
+    /// A row has vanished before it was indexed, so that no node can tell whose it was.
+    var hasTracelessLoss = false
+    private(set) var messageIDsByTopic: [Scope: [RecordID]] = [:]
+    /// The spare copies in the directory that hold each record.
+    private(set) var spareCopies: [RecordID: [Dot]] = [:]
     /// When each message should expire by the true time.
     var trueExpiries: [RecordKey: UnixMilliseconds] = [:]
 
@@ -36,7 +43,14 @@ final class Ledger {
         }
         records[id] = record
         ids.append(id)
-        if record.key.kind == .message { messageIDs.append(id) }
+        if record.key.kind == .message {
+            messageIDs.append(id)
+            messageIDsByTopic[record.key.scope, default: []].append(id)
+        }
+        if record.key.kind == .spareCopy, !record.value.isEmpty {
+            let spare = try SpareCopy(wireBytes: record.value)
+            for held in spare.records { spareCopies[RecordID(spare.partition, held.dot), default: []].append(id.dot) }
+        }
         versions[PartitionKey(partition: partition, key: record.key), default: []].append(id)
         return true
     }
@@ -47,7 +61,8 @@ final class Ledger {
 
     /// The deletions, stored anywhere, that end a key.
     func deletions(of key: RecordKey, in partition: Partition) -> [RecordID] {
-        let keys = Set([RecordKey(.deletion, key.scope), RecordKey(.deletion, key.scope.owner)]).subtracting([key])
+        let scopes = key.scope == key.scope.owner ? [key.scope] : [key.scope, key.scope.owner]
+        let keys = scopes.map { RecordKey(.deletion, $0) }.filter { $0 != key }
         return keys.flatMap { versions(of: $0, in: partition) }
     }
 

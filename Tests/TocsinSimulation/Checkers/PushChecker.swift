@@ -20,6 +20,8 @@ final class PushChecker {
     }
 
     private var delivered: Set<Push> = []
+    /// The same by record, which is quicker to look up.
+    private var served: [RecordID: [RecipientID]] = [:]
     /// Until when the provider itself holds up a recipient.
     private var heldUntil: [Channel: Duration] = [:]
     /// Since when a node has been able to send a push that nobody has sent.
@@ -59,6 +61,7 @@ final class PushChecker {
             throw Violation(.push, "\(node.name) pushed \(message.key.label) from before \(delivery.recipient)")
         }
         try checkOrder(of: delivery, since: since, on: node)
+        try simulation.repeats.sendStarted(delivery, on: node)
         var hold = delay
         if case .deferred(let requested) = outcome { hold += max(requested ?? .zero, .seconds(60)) }
         guard outcome != .unreachable else { return }
@@ -68,6 +71,8 @@ final class PushChecker {
 
     func arrived(_ delivery: Delivery, from node: Node) throws {
         simulation.totals.pushes += 1
+        try simulation.repeats.arrived(delivery, from: node)
+        served[RecordID(delivery.topic.shard, delivery.message.dot), default: []].append(delivery.recipient)
         guard !delivered.insert(Push(message: delivery.message.key, recipient: delivery.recipient)).inserted else {
             return
         }
@@ -96,8 +101,9 @@ final class PushChecker {
     private func undelivered(of topic: Scope, to audience: [Recipient]) -> [(id: RecordID, push: Push)] {
         let ledger = simulation.ledger
         var result: [(RecordID, Push)] = []
-        for id in ledger.messageIDs where id.partition == topic.shard && !audience.isEmpty {
-            guard let message = ledger.records[id], message.key.scope == topic else { continue }
+        for id in ledger.messageIDsByTopic[topic] ?? [] where !audience.isEmpty {
+            let served = self.served[id] ?? []
+            guard !audience.allSatisfy({ served.contains($0.id) }), let message = ledger.records[id] else { continue }
             for recipient in audience where message.stamp > recipient.since {
                 let push = Push(message: message.key, recipient: recipient.id)
                 if !delivered.contains(push), !isExcused(message.key) { result.append((id, push)) }
@@ -111,7 +117,7 @@ final class PushChecker {
         let partition = key.scope.shard
         return ledger.isDeleted(key, in: partition)
             || (!simulation.scenario.faults.isEmpty && simulation.mayHaveExpired(key))
-            || ledger.versions(of: key, in: partition).contains(where: ledger.damaged.contains)
+            || ledger.versions(of: key, in: partition).allSatisfy(ledger.irreparable.contains)
     }
 
     /// A message must follow those with its key and an earlier stamp that reached the sending node before it.
@@ -122,7 +128,7 @@ final class PushChecker {
         let arrival = node.arrivals[RecordID(delivery.topic.shard, message.dot)]
         for (id, push) in undelivered(of: delivery.topic, to: [Recipient(id: delivery.recipient, since: since)]) {
             guard let earlier = ledger.records[id], earlier.stamp < message.stamp,
-                Workload.orderingKey(of: earlier) == key
+                Workload.orderingKey(of: earlier) == key, !hasWaitedForRepair(of: id, on: node)
             else { continue }
             let isEarlierInLane = id.dot.origin == message.dot.origin && id.dot.sequence < message.dot.sequence
             let hasArrivedEarlier = (node.arrivals[id] ?? .max) < (arrival ?? 0)
@@ -132,6 +138,11 @@ final class PushChecker {
             throw Violation(
                 .push, "\(node.name) pushed \(message.key.label) before \(push.message.name) to \(delivery.recipient)")
         }
+    }
+
+    /// A damaged message holds up those behind it only briefly, since they may be urgent.
+    private func hasWaitedForRepair(of id: RecordID, on node: Node) -> Bool {
+        node.foundDamagedAt[id].map { simulation.timeline.now - $0 >= DispatchLimits.repairPatience } ?? false
     }
 
     /// A backlog is read in each lane's order. Between lanes there is no order for messages that were taken together,
@@ -152,6 +163,9 @@ final class PushChecker {
                 let audience = node.audiences[topic] ?? []
                 if audience != cache.audience { cache = (audience, undelivered(of: topic, to: audience)) }
                 for (id, push) in cache.undelivered where node.replica.heads(of: id.partition).covers(id.dot) {
+                    guard try !simulation.ledger.damaged.contains(id) || hasGoodCopyInReach(of: id, node) else {
+                        continue
+                    }
                     let wait = Wait(push: push, machine: node.machine.index)
                     let held = heldUntil[Channel(topic: topic, recipient: push.recipient)] ?? .zero
                     let start = max(waits[wait] ?? now, held, simulation.faults.lastChangeAt)
@@ -162,6 +176,15 @@ final class PushChecker {
             }
         }
         waits = current
+    }
+
+    private func hasGoodCopyInReach(of id: RecordID, _ node: Node) throws -> Bool {
+        let since = simulation.timeline.now - .seconds(1)
+        return try simulation.nodes.contains { peer in
+            let isLinked = simulation.network.isSound(between: node.machine, and: peer.machine, since: since)
+            guard peer === node || isLinked, peer.machine.isHealthy(since: since) else { return false }
+            return try peer.machine.disk.recordIDs().contains(id)
+        }
     }
 
     private func canSend(_ node: Node, _ topic: Scope) -> Bool {

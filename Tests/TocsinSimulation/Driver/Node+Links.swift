@@ -5,6 +5,18 @@ struct PeerLink {
     var heardAt: Duration
 }
 
+/// A node's request that its successors confirm a stretch, before it deletes its copy.
+struct Offer {
+    let stretch: Stretch
+    let successors: [NodeName]
+    let madeAt: Duration
+
+    func covers(_ id: RecordID) -> Bool {
+        stretch.lane == Lane(id.partition, id.dot.origin) && stretch.after < id.dot.sequence
+            && id.dot.sequence <= stretch.through
+    }
+}
+
 struct Dialing {
     let seeds: [NodeName]
     var untriedSeeds: Set<NodeName> = []
@@ -51,6 +63,9 @@ extension Node {
     }
 
     func send(_ message: PeerMessage, to peers: [NodeName]) {
+        if case .offer(_, let digest) = message {
+            offers.append(Offer(stretch: digest.stretch, successors: peers, madeAt: timeline.now))
+        }
         var writer = ByteWriter()
         message.write(to: &writer)
         simulation.hash(writer.bytes)

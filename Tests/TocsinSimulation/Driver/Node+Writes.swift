@@ -1,8 +1,10 @@
+import TocsinDispatch
 import TocsinReplication
 
 /// A process's writes that have not been answered yet.
 struct Writes {
-    typealias Completion = (Node, _ succeeded: Bool) throws -> Void
+    /// The receipt is nil when the write failed, or its answer did not come.
+    typealias Completion = (Node, WriteReceipt?) throws -> Void
 
     var lastID: WriteID = 0
     var local: [WriteID: (write: LocalWrite, completion: Completion)] = [:]
@@ -23,17 +25,32 @@ extension Assurance {
 }
 
 extension Node {
-    private static let forwardingTimeout = Duration.seconds(3)
+    /// The server's limit for a call.
+    private static let forwardingTimeout = Duration.seconds(5)
+
+    /// Writes a progress record as `DispatchDriver` does.
+    func saveProgress(_ value: [UInt8], as key: RecordKey, after earlier: ProgressSave? = nil) throws {
+        var save = earlier ?? ProgressSave(of: key.scope)
+        let assurance = save.startAttempt(replica: replica, at: moment.uptime)
+        let draft = Draft(key: key, stamp: replica.nextStamp(at: moment), value: value)
+        simulation.note("\(name) saves \(key.scope.label)")
+        try submit(Write(partition: key.scope.shard, drafts: [draft], assurance: assurance)) { [save] node, receipt in
+            if let receipt, save.needsAnotherAttempt(after: receipt, replica: node.replica, at: node.moment.uptime) {
+                return try node.saveProgress(value, as: key, after: save)
+            }
+            node.dispatch(.progressSaved(topic: key.scope, succeeded: receipt != nil))
+        }
+    }
 
     /// Tries the partition's servers in order. A server that gave no answer may have stored the drafts all the same.
     func submit(_ write: Write, tried: [NodeName] = [], then finish: @escaping Writes.Completion = { _, _ in }) throws {
-        guard let server = replica.servers(of: write.partition).first(where: { !tried.contains($0) }) else {
+        guard let server = replica.nextServer(of: write.partition, after: tried) else {
             try simulation.availability.foundNoServer(for: write, on: self)
-            return try finish(self, false)
+            return try finish(self, nil)
         }
-        let completion: Writes.Completion = { node, succeeded in
-            if succeeded {
-                try finish(node, true)
+        let completion: Writes.Completion = { node, receipt in
+            if let receipt {
+                try finish(node, receipt)
             } else {
                 try node.submit(write, tried: tried + [server], then: finish)
             }
@@ -59,41 +76,47 @@ extension Node {
         case .success(let receipt):
             simulation.hash(receipt.records.wireBytes)
             try simulation.durability.answered(write, with: receipt, on: self)
-            try completion(self, true)
+            try completion(self, receipt)
         case .failure(let refusal):
             simulation.note("\(name) refuses \(write.write.drafts.map(\.key.label)): \(refusal)")
-            try completion(self, false)
+            try completion(self, nil)
         }
     }
 
     func failForwardedWrites(to server: NodeName) throws {
         for id in writes.forwarded.filter({ $0.value.server == server }).keys.sorted() {
-            try finishForwarding(id, succeeded: false)
+            try finishForwarding(id, with: nil)
         }
     }
 
     private func forward(_ write: Write, to server: NodeName, _ completion: @escaping Writes.Completion) throws {
         writes.lastID += 1
         let id = writes.lastID
-        let origin = name
-        let incarnation = replica.incarnation
         writes.forwarded[id] = (server, completion)
-        let request = Frame.call { server in
-            for draft in write.drafts { server.replica.observe(draft.stamp, at: server.moment) }
-            server.writeLocally(write) { server, succeeded in
-                let answer = Frame.call { node in
-                    if node.replica.incarnation == incarnation { try node.finishForwarding(id, succeeded: succeeded) }
-                }
-                _ = server.send(answer, to: origin)
-            }
+        guard let peer = simulation.machine(named: server), let connection = links[peer.index]?.connection else {
+            return try finishForwarding(id, with: nil)
         }
-        guard send(request, to: server) else { return try finishForwarding(id, succeeded: false) }
+        // As in the server, the answer goes back on the call's own connection, with a stamp that the caller follows.
+        let answer: Writes.Completion = { server, receipt in
+            guard server.links[self.machine.index]?.connection === connection else { return }
+            let stamp = receipt == nil ? nil : server.replica.nextStamp(at: server.moment)
+            let reply = Frame.call { node in
+                if let stamp { node.replica.observe(stamp, at: node.moment) }
+                try node.finishForwarding(id, with: receipt)
+            }
+            _ = server.send(reply, to: self.name)
+        }
+        let request = Frame.call { server in
+            guard server.replica.holding(of: write.partition).canServe else { return try answer(server, nil) }
+            server.writeLocally(write, then: answer)
+        }
+        _ = send(request, to: server)
         timeline.after(Self.forwardingTimeout) { [self] in
-            if writes.forwarded[id] != nil { try run { try $0.finishForwarding(id, succeeded: false) } }
+            if writes.forwarded[id] != nil { try run { try $0.finishForwarding(id, with: nil) } }
         }
     }
 
-    private func finishForwarding(_ id: WriteID, succeeded: Bool) throws {
-        try writes.forwarded.removeValue(forKey: id)?.completion(self, succeeded)
+    private func finishForwarding(_ id: WriteID, with receipt: WriteReceipt?) throws {
+        try writes.forwarded.removeValue(forKey: id)?.completion(self, receipt)
     }
 }

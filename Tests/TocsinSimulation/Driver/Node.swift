@@ -20,6 +20,9 @@ final class Node {
     var links: [Int: PeerLink] = [:]
     var dialing: Dialing
     var writes = Writes()
+    var offers: [Offer] = []
+    /// When a read for the dispatcher first came across each damaged record.
+    private(set) var foundDamagedAt: [RecordID: Duration] = [:]
     /// What the dispatcher was last told.
     private(set) var audiences: [Scope: [Recipient]] = [:]
     /// The order in which this process learned of records. Those that were on its disk at the start are not listed.
@@ -37,14 +40,16 @@ final class Node {
     private var stopped: (() throws -> Void)?
     private var diskFreeAt = Duration.zero
     private var lastOutcomeAt = Duration.zero
-    private let uptimeAtStart: Duration
+    /// The process's monotonic clock less the true time.
+    private let uptimeOffset: Duration
 
     init(on machine: Machine, seeds: [NodeName], in simulation: Simulation) throws {
         self.machine = machine
         self.simulation = simulation
         timeline = simulation.timeline
         startedAt = timeline.now
-        uptimeAtStart = timeline.span(milliseconds: 0...1_000_000)
+        let uptimeAtStart = timeline.span(milliseconds: 0...1_000_000)
+        uptimeOffset = uptimeAtStart - timeline.now
         dialing = Dialing(seeds: seeds)
         store = try machine.disk.openStore()
         replica = Replica(
@@ -55,7 +60,7 @@ final class Node {
     }
 
     var name: NodeName { machine.name }
-    var moment: Moment { Moment(uptime: uptimeAtStart + timeline.now - startedAt, wallTime: machine.wallTime) }
+    var moment: Moment { Moment(uptime: uptimeOffset + timeline.now, wallTime: machine.wallTime) }
     /// It would take a client's request.
     var isServing: Bool { isRunning && replica.isReady && !isStopping && !machine.pause.isPresent }
 
@@ -183,24 +188,30 @@ final class Node {
             useStore {
                 try? $0.lastEntries(of: topic)
             } then: {
-                $0.dispatch(.lastEntriesLoaded(topic: topic, $1))
+                $0.dispatch(.lastEntriesLoaded(topic: topic, $0.replica.holding(of: topic.shard).hasRecords ? $1 : nil))
             }
         case .loadPage(let query):
+            guard replica.holding(of: query.scope.shard).canServe else {
+                return dispatch(.pageLoaded(topic: query.scope, nil))
+            }
             let time = replica.expiryTime(at: moment)
             useStore {
                 try? $0.changes(query, at: time)
             } then: {
-                $0.dispatch(.pageLoaded(topic: query.scope, $1))
+                $0.pageLoaded($1, of: query.scope)
             }
         case .send(let delivery): try simulation.provider.send(delivery, from: self)
-        case .saveProgress(let key, let value):
-            let draft = Draft(key: key, stamp: replica.nextStamp(at: moment), value: value)
-            simulation.note("\(name) saves \(key.scope.label)")
-            try submit(Write(partition: key.scope.shard, drafts: [draft], assurance: .everywhere)) {
-                node, succeeded in
-                node.dispatch(.progressSaved(topic: key.scope, succeeded: succeeded))
-            }
+        case .saveProgress(let key, let value): try saveProgress(value, as: key)
+        case .tell(let peer, let message): send(message, to: [peer])
         }
+    }
+
+    private func pageLoaded(_ page: ChangePage?, of topic: Scope) {
+        for id in page?.damaged.map({ RecordID(topic.shard, $0) }) ?? [] where foundDamagedAt[id] == nil {
+            simulation.note("\(name) cannot read \(id)")
+            foundDamagedAt[id] = timeline.now
+        }
+        dispatch(.pageLoaded(topic: topic, replica.holding(of: topic.shard).hasRecords ? page : nil))
     }
 
     private func noticed(_ notice: Notice) throws {
@@ -218,7 +229,11 @@ final class Node {
             dialPeers()
         case .livenessChanged(let peer, let isUp):
             simulation.note("\(name) finds \(peer) \(isUp ? "up" : "down")")
-            if !isUp { try LivenessChecker(simulation).accused(peer, by: self) }
+            guard !isUp else { return }
+            try LivenessChecker(simulation).accused(peer, by: self)
+            try failForwardedWrites(to: peer)
+        case .dispatchMessageArrived(_, let peer):
+            simulation.note("\(name) hears from the dispatcher of \(peer)")
         case .becameReady, .storeFailed, .storeRecovered:
             simulation.note("\(name) \(notice)")
         case .handoverCompleted:
@@ -239,7 +254,7 @@ final class Node {
         guard !begun.isEmpty else { return }
         let dropped = Set(try machine.disk.recordIDs(withOverwritten: false).filter { begun.contains($0.partition) })
         arrivals = arrivals.filter { !begun.contains($0.key.partition) }
-        try simulation.faults.copiesGivenUp(dropped)
+        try simulation.faults.copiesGivenUp(dropped, by: self)
     }
 
     private func reviewAudiences() {

@@ -49,7 +49,7 @@ extension FaultInjector {
     func replaceDisk(of machine: Machine, with database: Database) throws -> Bool {
         guard machine.membership == .member else { return false }
         simulation.note("\(machine.name)'s disk is replaced")
-        for id in try machine.disk.recordIDs() { diskReplacedAt[id] = timeline.now }
+        machine.diskLostAt = timeline.now
         try destroyingRecords {
             machine.halt(losingPower: timeline.chance(50))
             machine.disk.replace(with: database)
@@ -66,6 +66,8 @@ extension FaultInjector {
         guard let id = timeline.pick(ids.sorted()) else { return false }
         simulation.note("\(machine.name) \(removingIt ? "loses" : "garbles") \(id)")
         ledger.damaged.insert(id)
+        damagedAt[id] = timeline.now
+        if removingIt, try !machine.disk.isIndexed(id) { ledger.hasTracelessLoss = true }
         try destroyingRecords { try machine.disk.damage(id, removingRow: removingIt) }
         return true
     }
@@ -78,23 +80,25 @@ extension FaultInjector {
         return true
     }
 
-    func remove(_ machine: Machine) -> Bool {
+    func remove(_ machine: Machine) throws -> Bool {
         // An operator names a node that the cluster lists, and keeps one that works.
         let keepers = simulation.members.filter { $0 !== machine && $0.node?.isServing == true }
         guard machine.membership == .member, keepers.contains(where: { $0.node?.replica.roster[machine.name] != nil })
         else { return false }
         machine.membership = .leaving
+        try noteIrreparable()
         writeRemoval(of: machine)
         return true
     }
 
     /// The machine is removed while it is down. Some come back, and the others' disks are lost.
     func removeDead(_ machine: Machine) throws -> Bool {
-        guard remove(machine) else { return false }
+        guard try remove(machine) else { return false }
         machine.halt(losingPower: timeline.chance(50))
         if timeline.chance(40) {
             try later { try machine.start() }
         } else {
+            machine.diskLostAt = timeline.now
             try destroyingRecords { machine.membership = .gone }
         }
         return true
@@ -107,16 +111,22 @@ extension FaultInjector {
         simulation.note("\(node.name) has handed over")
         let before = try existingCopies()
         machine.membership = .gone
-        try copiesGivenUp(before)
+        try copiesGivenUp(before, by: node)
         try node.stop {}
     }
 
-    /// A node has deleted these copies. A record may be lost by that only if another node's disk with it was replaced
-    /// so recently that this node cannot have noticed.
-    func copiesGivenUp(_ copies: Set<RecordID>) throws {
-        let struck = copies.filter { diskReplacedAt[$0].map { timeline.now - $0 < .seconds(4) } ?? false }
+    /// A node has deleted these copies. A record that is lost by that counts as destroyed only if a fault struck a
+    /// successor's copy after the node had asked for it to be confirmed, which no answer can rule out.
+    func copiesGivenUp(_ copies: Set<RecordID>, by node: Node) throws {
+        let struck = copies.filter { id in
+            guard let offer = node.offers.last(where: { $0.covers(id) }) else { return false }
+            let blows =
+                offer.successors.compactMap { simulation.machine(named: $0)?.diskLostAt } + [damagedAt[id] ?? .zero]
+            return blows.contains { $0 >= offer.madeAt }
+        }
         guard !struck.isEmpty else { return }
         simulation.ledger.copiesDestroyed(before: struck, after: try existingCopies())
+        try noteIrreparable()
     }
 
     /// The operator asks again for as long as some member lists the machine, since a removal can be lost as well.
@@ -154,14 +164,11 @@ extension FaultInjector {
         }
     }
 
-    /// A handover goes by heads, so a node may let go of the last whole copy of a row that all its successors have
-    /// damaged or lost, before an audit has told them.
-    func excuseDamageBeyondRepair() throws {
+    /// Nodes wait for a member that may have a good copy, and not for one that the operator has removed.
+    private func noteIrreparable() throws {
         let ledger = simulation.ledger
-        let hasMoved = [.join, .liveRemoval, .deadRemoval].contains { simulation.totals.faults[$0] != nil }
-        guard hasMoved, !ledger.damaged.isEmpty else { return }
-        let copies = try existingCopies()
-        ledger.copiesDestroyed(before: copies.union(ledger.damaged), after: copies)
+        guard !ledger.damaged.isEmpty else { return }
+        ledger.irreparable.formUnion(ledger.damaged.subtracting(try existingCopies(on: simulation.members)))
     }
 
     /// Tells the ledger which records lose their last copy to a fault.
@@ -169,10 +176,15 @@ extension FaultInjector {
         let before = try existingCopies()
         try fault()
         simulation.ledger.copiesDestroyed(before: before, after: try existingCopies())
+        try noteIrreparable()
     }
 
     private func existingCopies() throws -> Set<RecordID> {
-        try simulation.machines.filter { $0.membership != .gone }.reduce(into: []) { copies, machine in
+        try existingCopies(on: simulation.machines.filter { $0.membership != .gone })
+    }
+
+    private func existingCopies(on machines: [Machine]) throws -> Set<RecordID> {
+        try machines.reduce(into: []) { copies, machine in
             let ids = try machine.disk.recordIDs(withOverwritten: false)
             copies.formUnion(ids.filter { machine.node?.replica.holding(of: $0.partition).phase != .dropping })
         }

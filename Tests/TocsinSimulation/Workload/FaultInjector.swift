@@ -8,8 +8,8 @@ final class FaultInjector {
     private(set) var lastChangeAt = Duration.zero
     /// A planned restart waits for the one before it.
     var restarting: Machine?
-    /// When a disk that held each record was last replaced.
-    var diskReplacedAt: [RecordID: Duration] = [:]
+    /// When a row of each record was last damaged.
+    var damagedAt: [RecordID: Duration] = [:]
 
     private var recoveries: [Int: () throws -> Void] = [:]
     private var lastRecoveryID = 0
@@ -76,7 +76,7 @@ final class FaultInjector {
         switch fault {
         case .gracefulRestart: return try restartGracefully(machine)
         case .join: return try join()
-        case .liveRemoval: return remove(machine)
+        case .liveRemoval: return try remove(machine)
         case .deadRemoval: return try removeDead(machine)
         case .crash: return try crash(machine)
         case .powerCut: return try cutPower(of: machine)

@@ -79,6 +79,14 @@ final class Disk {
         return Set(rows.compactMap(\.self))
     }
 
+    /// Whether any index knows of a record, and so could tell which one has vanished.
+    func isIndexed(_ id: RecordID) throws -> Bool {
+        try database.first(
+            "SELECT 1 FROM by_lane WHERE part = ? AND origin = ? AND sequence = ?", .integer(Int64(id.partition.index)),
+            .integer(id.dot.origin.rawValue), .integer(id.dot.sequence)
+        ) { _ in true } ?? false
+    }
+
     /// Garbles a record's value, or removes its row and leaves the indexes as they are.
     func damage(_ id: RecordID, removingRow: Bool) throws {
         try setReadOnly(false)

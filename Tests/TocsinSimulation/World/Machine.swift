@@ -35,6 +35,8 @@ final class Machine {
     private(set) var hasPower = true
 
     var clockJumpMilliseconds: Int64 = 0
+    /// When its disk was last replaced, or lost for good.
+    var diskLostAt: Duration?
     var pause = FaultState()
     var providerOutage = FaultState()
 

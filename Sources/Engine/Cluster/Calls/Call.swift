@@ -43,7 +43,7 @@ extension ClusterNode {
     package func call<Request: PartitionCall>(_ request: Request) async throws(ClusterError) -> Request.Reply {
         var tried: [NodeName] = []
         var failure = ClusterError.unavailable
-        while let server = nextServer(of: request.partition, after: tried) {
+        while let server = replica.nextServer(of: request.partition, after: tried) {
             do {
                 return server == name ? try await request.run(on: self) : try await call(request, at: server)
             } catch {
@@ -115,8 +115,4 @@ extension ClusterNode {
         }
     }
 
-    private func nextServer(of partition: Partition, after tried: [NodeName]) -> NodeName? {
-        if tried.isEmpty, replica.holding(of: partition).isCurrent { return name }
-        return replica.servers(of: partition).first { !tried.contains($0) }
-    }
 }

@@ -32,7 +32,12 @@ package struct ChangesCall: PartitionCall {
             }
             let time = node.expiryTime
             let asked = query
-            let page = try await node.read(partition) { try $0.changes(asked, at: time) }
+            var page = try await node.read(partition) { try $0.changes(asked, at: time) }
+            if !page.damaged.isEmpty, !query.endsAtLastEntry {
+                // The reader gets what comes before a damaged record here, and the rest from another replica.
+                guard !page.records.isEmpty || page.hasGap || page.hasMore else { throw .unavailable }
+                page.hasMore = true
+            }
             guard waits, page.records.isEmpty, !page.hasGap, !page.hasMore else { return page }
             query.after = page.through
             query.excused = page.excused

@@ -16,6 +16,10 @@ package struct RecordKind: Hashable, Comparable, Sendable {
     package static let deletion = RecordKind(rawValue: 0x00)
     package static let member = RecordKind(rawValue: 0x01)
     package static let memberRemoval = RecordKind(rawValue: 0x02)
+    /// One for each topic and node, named after the node.
+    package static let pushProgress = RecordKind(rawValue: 0x03)
+    /// A `SpareCopy` in the directory, or no bytes once that is no longer needed.
+    package static let spareCopy = RecordKind(rawValue: 0x6F)
     package static let restore = RecordKind(rawValue: 0x0F)
 
     package let rawValue: UInt8
@@ -131,8 +135,12 @@ package struct Batch: Equatable, Sendable {
     package var through: Int64
     /// In ascending order, all within the stretch.
     package var records: [Record]
-    /// The last entry of this lane that the sender knows to have expired, up to `through`.
+    /// The last record of this lane that the sender knows to have expired or to be damaged, up to `through`.
     package var expiredThrough: Int64
+    /// Each scope's last expired entry in the stretch. Under `Scope.cluster` is one that may have been anybody's.
+    package var expiredByScope: [Scope: Int64] = [:]
+    /// The records of the stretch that the sender cannot read.
+    package var damaged: [DamagedRecord] = []
 
     package init(lane: Lane, after: Int64, through: Int64, records: [Record], expiredThrough: Int64 = 0) {
         self.lane = lane
@@ -142,5 +150,8 @@ package struct Batch: Equatable, Sendable {
         self.expiredThrough = expiredThrough
     }
 
-    package var byteCount: Int { records.reduce(32) { $0 + $1.byteCount } }
+    package var byteCount: Int { records.reduce(32 * (1 + expiredByScope.count + damaged.count)) { $0 + $1.byteCount } }
+
+    /// The last record that `expiredByScope` or `damaged` accounts for.
+    package var lastAbsence: Int64 { max(expiredByScope.values.max() ?? 0, damaged.map(\.dot.sequence).max() ?? 0) }
 }

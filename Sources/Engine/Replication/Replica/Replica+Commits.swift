@@ -6,6 +6,8 @@ struct CommitQueue: Sendable {
         var ownBatches: [Lane: Int] = [:]
         /// Peers that wait for an acknowledgement.
         var peers: Set<NodeName> = []
+        /// Offers that are answered once the commit's repairs are flushed.
+        var offers: [(serial: Int64, link: LinkID)] = []
     }
 
     var next = Commit()
@@ -21,6 +23,7 @@ struct CommitQueue: Sendable {
     func touches(_ partition: Partition) -> Bool {
         [next, running?.commit ?? Commit()].contains { commit in
             commit.nowWhole.contains(partition) || commit.repairs.contains { $0.lane.partition == partition }
+                || commit.writeOffs.contains { $0.lane.partition == partition }
         }
     }
 }
@@ -71,6 +74,11 @@ extension Replica {
         peerAdvanced(to: LanePosition(batch.lane, batch.through), on: index)
     }
 
+    mutating func queueRepair(_ batch: Batch) {
+        commits.nextByteCount += batch.byteCount
+        commits.next.repairs.append(batch)
+    }
+
     var canTakeRecords: Bool { commits.failure == nil && commits.nextByteCount < ReplicaLimits.peerBacklogBytes }
 
     mutating func startCommit(at now: Moment) {
@@ -103,6 +111,8 @@ extension Replica {
             !commits.next.batches.isEmpty || commit.batches.allSatisfy { self[$0.lane.partition].isFlushed },
             "every accepted record is flushed or in a commit")
         for partition in commit.nowWhole + commit.repairs.map(\.lane.partition) { reviewIfUnsettled(partition) }
+        for position in commit.writeOffs { reviewIfUnsettled(position.lane.partition) }
+        for (serial, link) in sources.offers { answerOffer(serial: serial, isHeld: true, on: link) }
         replicate(commit.batches, from: sources)
         apply(committed, at: now)
         for lane in sources.ownBatches.keys.sorted() { answerWrites(in: lane.partition, at: now) }
@@ -173,6 +183,7 @@ extension Replica {
                 let record = stored.record
                 stamps.observe(record.stamp, at: time)
                 registers.merge(record, into: batch.partition)
+                if record.key.kind == .spareCopy { spares.needsAnotherRound = true }
                 touchesRoster = touchesRoster || record.key.kind == .member || record.key.kind == .memberRemoval
             }
         }

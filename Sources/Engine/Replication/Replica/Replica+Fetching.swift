@@ -27,6 +27,10 @@ extension Replica {
     mutating func fetchAnswered(_ batches: [Batch], on index: Int, at now: Moment) {
         links[index].fetch = nil
         if batches.isEmpty { links[index].nextFetchAt = now.uptime + ReplicaLimits.tickInterval }
+        if let asked = links[index].inquiry {
+            links[index].inquiry = nil
+            return inquiryAnswered(asked, with: batches, on: index)
+        }
         var transferredBytes = 0
         for batch in batches {
             if isTransfer(batch.lane) { transferredBytes += batch.byteCount }

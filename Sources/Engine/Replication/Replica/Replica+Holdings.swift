@@ -1,5 +1,5 @@
 // A new replica copies a partition while the old ones serve it. An old one deletes its copy only when every replica
-// reports the same roster and heads that cover that copy.
+// reports the same roster and heads that cover that copy, and has then confirmed its records.
 extension Replica {
     mutating func reviewEverything() {
         unreviewed = .all
@@ -51,7 +51,7 @@ extension Replica {
         }
     }
 
-    private func nextPhase(of holding: Holding, in partition: Partition) -> Holding.Phase {
+    private mutating func nextPhase(of holding: Holding, in partition: Partition) -> Holding.Phase {
         switch holding.phase {
         case .absent:
             return holding.isAssigned ? .active : .absent
@@ -63,28 +63,36 @@ extension Replica {
             let state = self[partition]
             let isQuiet = state.isFlushed && waitingWrites[partition] == nil && !commits.touches(partition)
             let isCovered = successors.allSatisfy { $0.heads[partition]?.covers(state.durable) ?? false }
-            return isQuiet && isCovered ? .dropping : .retiring
+            return isQuiet && isCovered && isHandedOver(partition) ? .dropping : .retiring
         }
     }
 
     /// The links to a partition's replicas, if all of them serve it.
-    private func readySuccessors(for partition: Partition) -> [Link]? {
+    func readySuccessors(for partition: Partition) -> [Link]? {
         let replicas = roster.replicas(of: partition)
         // With differing rosters, two nodes could each delete its copy because the other has one.
-        let ready = links.filter { link in
-            let holding = link.holdings[partition.index]
-            return replicas.contains(link.peer) && liveness.isUp(link.peer) && holding.isAssigned && holding.isCurrent
-                && link.condition.rosterDigest == roster.digest
+        var ready: [Link] = []
+        for replica in replicas {
+            guard let index = linkIndex(replica) else { return nil }
+            let holding = links[index].holdings[partition.index]
+            guard holding.isAssigned, holding.isCurrent, links[index].condition.rosterDigest == roster.digest,
+                liveness.isUp(replica)
+            else { return nil }
+            ready.append(links[index])
         }
-        return !ready.isEmpty && ready.count == replicas.count ? ready : nil
+        return ready.isEmpty ? nil : ready
     }
 
     private func hasCaughtUp(with partition: Partition) -> Bool {
         guard joining.hasMetMembers, commits.failure == nil else { return false }
         var hasWholeSource = false
-        for link in links where link.holdings[partition.index].hasRecords && liveness.isUp(link.peer) {
-            guard let target = link.targets[partition], self[partition].durable.covers(target) else { return false }
-            hasWholeSource = hasWholeSource || link.holdings[partition.index].isWhole
+        for index in links.indices {
+            let holding = links[index].holdings[partition.index]
+            guard holding.hasRecords, liveness.isUp(links[index].peer) else { continue }
+            guard let target = links[index].targets[partition], self[partition].durable.covers(target) else {
+                return false
+            }
+            hasWholeSource = hasWholeSource || holding.isWhole
         }
         if hasWholeSource || self[partition].holding.isWhole { return true }
         // Nobody in reach has the partition. It is new only if no member is out of reach.

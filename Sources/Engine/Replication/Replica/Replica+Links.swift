@@ -5,6 +5,7 @@ struct Link: Sendable {
 
     /// The peer's first report has arrived.
     var hasReported = false
+    var answersHandovers = false
     var condition = NodeCondition()
     var holdings = [Holding](repeating: Holding(), count: Partition.all.count)
     /// The peer's flushed heads, for the partitions that both sides hold.
@@ -24,6 +25,9 @@ struct Link: Sendable {
     /// Lanes in which the peer may have more than this node.
     var wanted: Set<Lane> = []
     var fetch: (lanes: [Lane], sentAt: Duration)?
+    /// The damaged record that `fetch` asks for, if that is its purpose.
+    var inquiry: LanePosition?
+    var nextInquiryAt = Duration.zero
     var nextFetchAt = Duration.zero
     var nextTransferAt = Duration.zero
     var isServingFetch = false
@@ -45,7 +49,7 @@ struct Link: Sendable {
 // Each side tells the other its heads once, and then every advance. A link loses nothing while it lasts, so both
 // always know what the other has, and fetch what they lack, whoever wrote it.
 extension Replica {
-    func linkIndex(_ peer: NodeName) -> Int? { links.firstIndex { $0.peer == peer } }
+    func linkIndex(_ peer: NodeName) -> Int? { links.indices.first { links[$0].peer == peer } }
     func linkIndex(_ id: LinkID) -> Int? { links.firstIndex { $0.id == id } }
 
     mutating func openLink(to peer: NodeName, at now: Moment) {
@@ -54,11 +58,13 @@ extension Replica {
         linkSerial += 1
         var link = Link(id: LinkID(peer: peer, serial: linkSerial))
         link.nextFetchAt = now.uptime
+        link.nextInquiryAt = now.uptime
         link.nextTransferAt = now.uptime
         links.insert(link, at: links.firstIndex { $0.peer > peer } ?? links.endIndex)
         invariant(zip(links, links.dropFirst()).allSatisfy { $0.peer < $1.peer }, "each peer has one link, in order")
         liveness.heard(directlyFrom: peer, at: now.uptime)
         actions.append(.send(.heartbeat(ownHeartbeat(withGossip: true, at: now)), to: [peer]))
+        actions.append(.send(.answersHandovers, to: [peer]))
     }
 
     mutating func closeLink(to peer: NodeName) {
@@ -90,6 +96,11 @@ extension Replica {
         case .fetched(let batches): fetchAnswered(batches, on: index, at: now)
         case .audit(let digest): auditArrived(digest, on: index)
         case .repair(let batch, let wantsAnswer): repairArrived(batch, wantsAnswer: wantsAnswer, on: index, at: now)
+        case .answersHandovers: links[index].answersHandovers = true
+        case .offer(let serial, let digest): offerArrived(serial: serial, digest, on: index)
+        case .offerAnswer(let serial, let isHeld): offerAnswered(serial: serial, isHeld: isHeld, on: index, at: now)
+        case .handover(let serial, let batch): handoverArrived(serial: serial, batch, on: index)
+        case .dispatch(let bytes): announce(.dispatchMessageArrived(bytes, from: peer))
         }
     }
 
@@ -147,7 +158,9 @@ extension Replica {
             links[index].heads[whole.partition] = whole.heads
             resetCatchUpTarget(whole.partition, on: index)
         }
-        if changesEverything || !report.holdings.isEmpty || !report.wholeHeads.isEmpty {
+        // A write to any shard may be waiting for its spare copy in the directory.
+        let advancesDirectory = report.advances.contains { $0.lane.partition == .directory }
+        if changesEverything || advancesDirectory || !report.holdings.isEmpty || !report.wholeHeads.isEmpty {
             answerAllWrites(at: now)
         } else {
             for position in report.advances { answerWrites(in: position.lane.partition, at: now) }

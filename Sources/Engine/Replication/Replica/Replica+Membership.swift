@@ -8,6 +8,8 @@ struct Joining: Sendable {
     /// Every member has reported, refused, or had its time to do so.
     var hasMetMembers = false
     var enrolledAt: Duration?
+    /// The digest of the last roster that was found to need no record of this node.
+    var enrolledInRoster: UInt64?
     var hasBeenMember = false
     var hasHandedOver = false
 }
@@ -68,7 +70,7 @@ extension Replica {
     }
 
     mutating func reviewReadiness(at now: Moment) {
-        if roster.removed.contains(name) { reviewHandover() }
+        if roster.removed.contains(name) { reviewDeparture() }
         guard !isReady, self[.directory].holding.isWhole else { return }
         if commits.failure == nil {
             guard self[.directory].holding.isCaughtUp, roster[name] != nil else { return }
@@ -88,8 +90,10 @@ extension Replica {
     }
 
     func hasReported(_ node: NodeName) -> Bool {
-        node == name || links.contains { $0.peer == node && $0.hasReported }
+        node == name || linkIndex(node).map { links[$0].hasReported } == true
     }
+
+    var linkedMembers: [Link] { links.filter { roster[$0.peer] != nil && liveness.isUp($0.peer) } }
 
     /// Nodes that start together wait for each other here, so that their first writes get all their copies.
     private var canServeEverything: Bool {
@@ -105,11 +109,15 @@ extension Replica {
 
     /// Writes this node's member record when the directory lacks it or has it wrong.
     private mutating func enrol(at now: Moment) {
-        guard self[.directory].holding.isCaughtUp else { return }
+        guard self[.directory].holding.isCaughtUp, joining.enrolledInRoster != roster.digest else { return }
         let isRemoved = roster.removed.contains(name)
-        if roster[name] != nil { joining.hasBeenMember = true }
-        let needsRecord = isRemoved ? mayRejoin : roster[name] != profile
-        guard needsRecord else { return }
+        let enrolled = roster[name]
+        if enrolled != nil { joining.hasBeenMember = true }
+        let needsRecord = isRemoved ? mayRejoin : enrolled != profile
+        guard needsRecord else {
+            joining.enrolledInRoster = roster.digest
+            return
+        }
         // Two nodes that claim one name without meeting would otherwise overwrite each other without pause.
         if let last = joining.enrolledAt, now.uptime - last < ReplicaLimits.enrolmentInterval { return }
         joining.enrolledAt = now.uptime
@@ -121,12 +129,13 @@ extension Replica {
 
     private var mayRejoin: Bool { startedEmpty && !joining.hasBeenMember }
 
-    private mutating func reviewHandover() {
+    mutating func reviewDeparture() {
         guard !joining.hasHandedOver, !mayRejoin, commits.isIdle else { return }
         guard Partition.shards.allSatisfy({ self[$0].holding.phase == .absent }) else { return }
-        let members = links.filter { roster[$0.peer] != nil && liveness.isUp($0.peer) }
+        let members = linkedMembers
         let directory = self[.directory].durable
         guard !members.isEmpty, members.allSatisfy({ $0.heads[.directory]?.covers(directory) ?? false }) else { return }
+        guard isHandedOver(.directory) else { return }
         joining.hasHandedOver = true
         // The process may take a while to end, and whatever it stored meanwhile would go with it.
         var holding = self[.directory].holding

@@ -48,6 +48,7 @@ extension Replica {
         upkeep.isTidying = false
         guard let result else { return }
         upkeep.partitionsWithOverwritten = result.partitionsWithOverwritten
+        reviewDamage(result.damaged)
         if result.hasMore { upkeep.hurryTidying() }
         for partition in result.dropped where self[partition].holding.phase == .dropping {
             setHolding(Holding(), of: partition)
@@ -107,8 +108,7 @@ extension Replica {
         var batch = batch
         batch.records.removeAll { $0.hasExpired(by: time) }
         guard !batch.records.isEmpty else { return }
-        commits.nextByteCount += batch.byteCount
-        commits.next.repairs.append(batch)
+        queueRepair(batch)
     }
 
     mutating func inspected(_ batch: Batch?, time: UnixMilliseconds, for purpose: Inspection, at now: Moment) {
@@ -134,16 +134,21 @@ extension Replica {
         case .answerRepair(let link):
             upkeep.inspectionCount -= 1
             if let batch { sendRepair(batch, wantsAnswer: false, on: link) }
+        case .handOver(let serial):
+            stretchRead(batch, serial: serial, time: time, at: now)
+        case .answerOffer(let serial, let theirs, let link):
+            upkeep.inspectionCount -= 1
+            answerOffer(serial: serial, isHeld: batch.map { StretchDigest(of: $0, at: time) } == theirs, on: link)
         }
         invariant(upkeep.inspectionCount >= 0, "the store answers each inspection once")
     }
 
-    private func holds(_ stretch: Stretch) -> Bool {
+    func holds(_ stretch: Stretch) -> Bool {
         let state = self[stretch.lane.partition]
         return state.holding.canServe && state.durable[stretch.lane.origin] >= stretch.through
     }
 
-    private mutating func inspect(_ stretch: Stretch, for purpose: Inspection) {
+    mutating func inspect(_ stretch: Stretch, for purpose: Inspection) {
         guard holds(stretch), upkeep.inspectionCount < Upkeep.inspectionLimit else { return }
         upkeep.inspectionCount += 1
         actions.append(.store(.inspect(stretch, purpose: purpose)))

@@ -46,6 +46,32 @@ extension Replica {
     /// Whether a node is known not to run, and is not merely out of reach.
     package func isRefusing(_ node: NodeName) -> Bool { liveness.isRefusing(node) }
 
+    /// The peers that are up, and to which this node has a link.
+    package var linkedPeers: [NodeName] { links.indices.map { links[$0].peer }.filter(liveness.isUp) }
+
+    /// Whether this process has had a link to a node, or has found its port closed.
+    package func hasMet(_ node: NodeName) -> Bool {
+        node == name || linkIndex(node) != nil || lastHoldings[node] != nil || liveness.hasRefused(node)
+    }
+
+    /// False for a linked peer that runs 1.0.0.
+    package func answersHandovers(_ node: NodeName) -> Bool {
+        linkIndex(node).map { links[$0].answersHandovers || !links[$0].hasReported } ?? true
+    }
+
+    /// The removed nodes that may be doing this node's work and be about to dial it: it has just started, nobody dials
+    /// them, and it has no member in reach that would know.
+    package func unheardLeavers(at now: Moment) -> [NodeName] {
+        guard now.uptime - startedAt < ReplicaLimits.introductionWait, linkedMembers.isEmpty else { return [] }
+        return roster.removed.filter { !hasMet($0) }.sorted()
+    }
+
+    /// The node at which to try a call next: this one if it has caught up, and otherwise the best that is left.
+    package func nextServer(of partition: Partition, after tried: [NodeName]) -> NodeName? {
+        if tried.isEmpty, self[partition].holding.isCurrent { return name }
+        return servers(of: partition).first { !tried.contains($0) }
+    }
+
     /// False for a node whose disk is known to refuse writes.
     package func isWritable(_ node: NodeName) -> Bool {
         if node == name { return commits.failure == nil }
@@ -73,9 +99,12 @@ extension Replica {
     /// node, then the replicas in their order.
     package func servers(of partition: Partition) -> [NodeName] {
         let replicas = roster.replicas(of: partition)
-        var candidates = links.filter { liveness.isUp($0.peer) }.map { link in
-            let rank = replicas.firstIndex(of: link.peer) ?? replicas.count
-            return (node: link.peer, holding: link.holdings[partition.index], rank: rank)
+        var candidates: [(node: NodeName, holding: Holding, rank: Int)] = []
+        for index in links.indices where links[index].holdings[partition.index].canServe {
+            let peer = links[index].peer
+            guard liveness.isUp(peer) else { continue }
+            let rank = replicas.firstIndex(of: peer) ?? replicas.count
+            candidates.append((node: peer, holding: links[index].holdings[partition.index], rank: rank))
         }
         candidates.append((node: name, holding: self[partition].holding, rank: -1))
         let ordered = candidates.filter(\.holding.canServe).sorted { first, second in
@@ -126,7 +155,7 @@ extension Replica {
         var lag: Int64 = 0
         var hasHeardAll = true
         for partition in Partition.all where self[partition].holding.phase == .active {
-            let theirs = links.compactMap { $0.heads[partition] }.reduce(Heads()) { $0.union($1) }
+            let theirs = links.indices.compactMap { links[$0].heads[partition] }.reduce(Heads()) { $0.union($1) }
             lag = min(lag + self[partition].accepted.distance(to: theirs), ByteReader.numberLimit)
             hasHeardAll = hasHeardAll && self[partition].holding.isCaughtUp
         }

@@ -3,6 +3,8 @@ struct WaitingWrite: Sendable {
     let records: [Record]
     let assurance: Assurance
     let since: Duration
+    /// Where its spare copy is in the directory, if it has one.
+    var spare: Dot?
 }
 
 // A write is answered after its own flush, and after as many peers' flushes as it asked for and can get.
@@ -28,27 +30,51 @@ extension Replica {
     mutating func answerWrites(in partition: Partition, at now: Moment) {
         guard let waiting = waitingWrites[partition] else { return }
         let peerCopies = peerCopies(of: partition)
-        let remaining = waiting.filter { write in
-            guard let dot = write.records.last?.dot, self[partition].durable.covers(dot) else { return true }
-            var copies = 1
-            var couldCopy = false
-            var couldServe = false
-            for peer in peerCopies {
-                if peer.heads.covers(dot) {
-                    copies += 1
-                } else {
-                    couldCopy = couldCopy || peer.takesRecords
-                    couldServe = couldServe || (peer.takesRecords && peer.serves)
-                }
+        var remaining: [WaitingWrite] = []
+        for var write in waiting {
+            if let copies = finalCopyCount(of: &write, in: partition, among: peerCopies, at: now) {
+                actions.append(.finishWrite(write.id, .success(WriteReceipt(records: write.records, copies: copies))))
+            } else {
+                remaining.append(write)
             }
-            let waited = now.uptime - write.since
-            if copies < write.assurance.copies, couldCopy, waited < ReplicaLimits.copyWait { return true }
-            if write.assurance.awaitsAllReplicas, couldServe, waited < ReplicaLimits.spreadWait { return true }
-            actions.append(.finishWrite(write.id, .success(WriteReceipt(records: write.records, copies: copies))))
-            return false
         }
         waitingWrites[partition] = remaining.isEmpty ? nil : remaining
         reviewIfUnsettled(partition)
+    }
+
+    /// Nil while the write is to go on waiting. One that no replica copies in time is given a spare copy here.
+    private mutating func finalCopyCount(
+        of write: inout WaitingWrite, in partition: Partition, among peers: [PeerCopy], at now: Moment
+    ) -> Int? {
+        guard let dot = write.records.last?.dot, self[partition].durable.covers(dot) else { return nil }
+        var copies = 1
+        var couldCopy = false
+        var couldServe = false
+        for peer in peers {
+            if peer.heads.covers(dot) {
+                copies += 1
+            } else {
+                couldCopy = couldCopy || peer.takesRecords
+                couldServe = couldServe || (peer.takesRecords && peer.serves)
+            }
+        }
+        let waited = now.uptime - write.since
+        if copies == 1, write.assurance.copies > 1 {
+            if write.spare == nil, !couldCopy || waited >= ReplicaLimits.spareDelay, waited < ReplicaLimits.copyWait {
+                write.spare = makeSpareCopy(of: write.records, in: partition, at: now)
+            }
+            if let spare = write.spare {
+                let holders = peerCopies(of: .directory)
+                if holders.contains(where: { $0.heads.covers(spare) }) {
+                    copies = 2
+                } else if holders.contains(where: \.takesRecords) {
+                    couldCopy = true
+                }
+            }
+        }
+        if copies < write.assurance.copies, couldCopy, waited < ReplicaLimits.copyWait { return nil }
+        if write.assurance.awaitsAllReplicas, couldServe, waited < ReplicaLimits.spreadWait { return nil }
+        return copies
     }
 
     mutating func refuseUnflushedWrites(_ refusal: WriteRefusal) {

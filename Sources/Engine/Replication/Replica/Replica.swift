@@ -29,6 +29,10 @@ package struct Replica: ~Copyable, Sendable {
     /// Writes that wait for their flush or their copies, oldest first.
     var waitingWrites: [Partition: [WaitingWrite]] = [:]
     var upkeep: Upkeep
+    var handovers = Handovers()
+    var spares = SpareReview()
+    /// The records that the store cannot read, and that peers are being asked for.
+    var damage: [LanePosition: DamageInquiry] = [:]
 
     /// Sorted by name.
     var links: [Link] = []
@@ -86,10 +90,13 @@ package struct Replica: ~Copyable, Sendable {
         reviewJoining(at: now)
         reviewHoldings(at: now)
         reviewReadiness(at: now)
+        continueHandover(at: now)
         sendReports()
+        sendInquiries(at: now)
         sendFetches(at: now)
         startCommit(at: now)
         startUpkeep(at: now)
+        startSpareReview(at: now)
         if !changedRoles.isEmpty { announce(.rolesChanged(Array(changedRoles))) }
         changedRoles = PartitionSet()
         defer { actions = [] }
@@ -128,7 +135,8 @@ package struct Replica: ~Copyable, Sendable {
         case .fetched(let batches, let link):
             guard let index = linkIndex(link) else { return }
             links[index].isServingFetch = false
-            actions.append(.send(.fetched(batches), to: [link.peer]))
+            actions.append(.send(.fetched(batches.map { restoringWaitingWrites(in: $0) }), to: [link.peer]))
+        case .listed(let page): spareCopiesListed(page, at: now)
         case .tidied(let result): tidied(result, at: now)
         case .inspected(let batch, let time, let purpose): inspected(batch, time: time, for: purpose, at: now)
         }

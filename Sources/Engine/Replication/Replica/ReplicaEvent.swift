@@ -38,6 +38,7 @@ package enum Notice: Equatable, Sendable {
     case storeRecovered
     /// This node was removed from the cluster, and the members now have all that it had.
     case handoverCompleted
+    case dispatchMessageArrived([UInt8], from: NodeName)
 }
 
 package typealias WriteID = UInt64
@@ -57,7 +58,7 @@ package struct Write: Equatable, Sendable {
 
 /// What a write waits for after its local flush. It never waits for a peer that is down.
 package struct Assurance: Equatable, Sendable {
-    /// Flushed copies, this node's included, for up to `ReplicaLimits.copyWait`.
+    /// Flushed copies, this node's included, for up to `ReplicaLimits.copyWait`. The second may be a `SpareCopy`.
     package var copies: Int
     /// Every live replica, for up to `ReplicaLimits.spreadWait`, so that the write can be read anywhere at once.
     package var awaitsAllReplicas: Bool

@@ -4,6 +4,13 @@ package enum ReplicaLimits {
     package static let copyWait = Duration.seconds(2)
     /// The longest that a write waits for further replicas once it has those copies.
     package static let spreadWait = Duration.milliseconds(500)
+    /// How long a write waits for a replica that is up before its second copy is sent to other nodes.
+    static let spareDelay = Duration.seconds(1)
+    static let spareCopiesPerPage = 256
+    /// How long the record that erases a spare copy is kept. A node that was away for longer has it erased again.
+    static let erasedSpareLife = Duration.seconds(86400)
+    /// After this long, a stretch that is being handed over is read and offered again.
+    static let offerTimeout = Duration.seconds(5)
     /// How long a starting node waits for members that neither answer nor refuse.
     package static let introductionWait = Duration.seconds(3)
 

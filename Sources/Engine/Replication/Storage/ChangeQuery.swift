@@ -10,7 +10,8 @@ package struct ChangeQuery: Hashable, Sendable {
     package var excused = Heads()
     /// Records with an earlier stamp are passed over.
     package var notBefore = Stamp(rawValue: .min)
-    /// The page's heads stop at the scope's last entry in each lane, rather than at the partition's heads.
+    /// For dispatch. The page's heads stop at the scope's last entry in each lane, rather than at the partition's heads,
+    /// and they pass damaged records, which the reader keeps track of.
     package var endsAtLastEntry = false
     package var limit: Int
 
@@ -37,8 +38,10 @@ package struct ChangePage: Equatable, Sendable {
     /// What to pass as `excused` with the next query. Empty once the reader has caught up.
     package var excused: Heads
     package var hasMore: Bool
-    /// Entries that the reader has not seen may have expired, or were damaged on disk.
+    /// Entries that the query asks for, and that the reader has not seen, have expired or are lost on every replica.
     package var hasGap: Bool
+    /// Records that this replica cannot read yet. Their lanes stop before them, unless the query `endsAtLastEntry`.
+    package var damaged: [Dot] = []
 
     package init(records: [StoredRecord], through: Heads, excused: Heads = Heads(), hasMore: Bool, hasGap: Bool) {
         self.records = records

@@ -5,8 +5,9 @@ package enum StoreRequest: Equatable, Sendable {
     /// Reads what follows each position, up to `ReplicaLimits.fetchBytes` in all.
     case fetch([LanePosition], for: LinkID)
     case tidy(TidyOrder)
-    /// Reads a stretch's live records, cutting it short at `ReplicaLimits.fetchBytes`. Damaged ones are dropped.
+    /// Reads a stretch's live records, cutting it short at `ReplicaLimits.fetchBytes`. Damaged ones are left out.
     case inspect(Stretch, purpose: Inspection)
+    case listDirectory(HistoryQuery)
 }
 
 package enum StoreOutcome: Equatable, Sendable {
@@ -18,6 +19,8 @@ package enum StoreOutcome: Equatable, Sendable {
     case tidied(TidyResult?)
     /// Nil when the read failed.
     case inspected(Batch?, time: UnixMilliseconds, purpose: Inspection)
+    /// Nil when the read failed.
+    case listed(HistoryPage?)
 }
 
 /// One connection to a peer. An answer that was meant for an earlier connection is not sent on a later one.
@@ -30,6 +33,8 @@ package enum Inspection: Equatable, Sendable {
     case offerDigest
     case compare(StretchDigest, from: LinkID)
     case answerRepair(LinkID)
+    case handOver(serial: Int64)
+    case answerOffer(serial: Int64, StretchDigest, from: LinkID)
 }
 
 package struct Commit: Equatable, Sendable {
@@ -37,6 +42,8 @@ package struct Commit: Equatable, Sendable {
     package var batches: [Batch] = []
     /// Records at or below the heads that a peer has and this node may lack.
     package var repairs: [Batch] = []
+    /// Damaged records that no peer can supply. Readers are let past them, and told of a gap if they were entries.
+    package var writeOffs: [LanePosition] = []
     package var nowWhole: [Partition] = []
     /// After a failure, asks the store to prove that it has room, even if there is nothing to write.
     package var isProbe = false
@@ -48,17 +55,19 @@ package struct Commit: Equatable, Sendable {
         self.isProbe = isProbe
     }
 
-    var isEmpty: Bool { batches.isEmpty && repairs.isEmpty && nowWhole.isEmpty && !isProbe }
+    var isEmpty: Bool { batches.isEmpty && repairs.isEmpty && writeOffs.isEmpty && nowWhole.isEmpty && !isProbe }
 }
 
 /// What the store kept of a batch: records under a deletion are left out.
 package struct CommittedBatch: Equatable, Sendable {
     package let partition: Partition
     package let records: [StoredRecord]
-    /// The batch passed over entries that had expired before they reached this node.
+    /// The batch passed over records that had expired, or were damaged, before they reached this node.
     package let skipsExpired: Bool
-    /// The records were missing from a stretch that this node had already covered.
+    /// The records were missing from a stretch that this node had already covered. A write-off has none.
     package let isRepair: Bool
+    /// The records of which only the places arrived.
+    package var damaged: [DamagedRecord] = []
 
     package init(partition: Partition, records: [StoredRecord], skipsExpired: Bool, isRepair: Bool) {
         self.partition = partition
@@ -86,6 +95,8 @@ package struct TidyResult: Equatable, Sendable {
     package var partitionsWithOverwritten: [Partition]
     package var dropped: [Partition]
     package var hasMore: Bool
+    /// The records that the store has found it cannot read.
+    package var damaged: [LanePosition] = []
 
     package init(partitionsWithOverwritten: [Partition], dropped: [Partition], hasMore: Bool) {
         self.partitionsWithOverwritten = partitionsWithOverwritten

@@ -14,6 +14,8 @@ package struct ByteReader {
 
     package init(_ bytes: [UInt8]) { self.bytes = bytes }
 
+    package var isAtEnd: Bool { offset == bytes.count }
+
     package mutating func byte() throws(WireError) -> UInt8 {
         guard offset < bytes.count else { throw WireError("it ends early") }
         offset += 1

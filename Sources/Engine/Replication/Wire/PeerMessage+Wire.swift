@@ -6,9 +6,17 @@ extension PeerMessage {
         case 0x11: self = .report(try reader.read())
         case 0x12: self = .records(try reader.read())
         case 0x13: self = .fetch(try reader.read())
-        case 0x14: self = .fetched(try reader.read())
+        case 0x14:
+            var batches: [Batch] = try reader.read()
+            try batches.readAbsences(from: &reader)
+            self = .fetched(batches)
         case 0x15: self = .audit(try reader.read())
         case 0x16: self = .repair(try reader.read(), wantsAnswer: try reader.flag())
+        case 0x17: self = .answersHandovers
+        case 0x18: self = .offer(serial: try reader.number(), try reader.read())
+        case 0x19: self = .offerAnswer(serial: try reader.number(), isHeld: try reader.flag())
+        case 0x1A: self = .handover(serial: try reader.number(), try reader.read())
+        case 0x1B: self = .dispatch(try reader.blob())
         default: return nil
         }
     }
@@ -24,11 +32,29 @@ extension PeerMessage {
         case .report(let report): write(0x11, report)
         case .records(let batches): write(0x12, batches)
         case .fetch(let positions): write(0x13, positions)
-        case .fetched(let batches): write(0x14, batches)
+        case .fetched(let batches):
+            write(0x14, batches)
+            batches.writeAbsences(to: &writer)
         case .audit(let digest): write(0x15, digest)
         case .repair(let batch, let wantsAnswer):
             write(0x16, batch)
             writer.write(wantsAnswer)
+        case .answersHandovers: writer.write(byte: 0x17)
+        case .offer(let serial, let digest):
+            writer.write(byte: 0x18)
+            writer.write(number: serial)
+            writer.write(digest)
+        case .offerAnswer(let serial, let isHeld):
+            writer.write(byte: 0x19)
+            writer.write(number: serial)
+            writer.write(isHeld)
+        case .handover(let serial, let batch):
+            writer.write(byte: 0x1A)
+            writer.write(number: serial)
+            writer.write(batch)
+        case .dispatch(let bytes):
+            writer.write(byte: 0x1B)
+            writer.write(blob: bytes)
         }
     }
 }

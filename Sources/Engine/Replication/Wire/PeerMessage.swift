@@ -11,6 +11,16 @@ package enum PeerMessage: Equatable, Sendable {
     case audit(StretchDigest)
     /// The sender's records for a stretch. With `wantsAnswer`, the receiver sends its own in return.
     case repair(Batch, wantsAnswer: Bool)
+    /// Sent before the first report by a node that answers `offer` and `dispatch`, which 1.0.0 skips.
+    case answersHandovers
+    /// The digest of a stretch that the sender is about to delete. It is answered by `offerAnswer`.
+    case offer(serial: Int64, StretchDigest)
+    /// Whether the sender's disk has that stretch. If not, it is sent `handover`.
+    case offerAnswer(serial: Int64, isHeld: Bool)
+    /// The records of an offered stretch. It is answered by `offerAnswer` once they are flushed.
+    case handover(serial: Int64, Batch)
+    /// From one node's dispatcher to another's.
+    case dispatch([UInt8])
 }
 
 package struct Heartbeat: Equatable, Sendable {
@@ -56,7 +66,7 @@ package struct NodeCondition: Equatable, Sendable {
     package var isWritable = true
 }
 
-package struct LanePosition: Hashable, Sendable {
+package struct LanePosition: Hashable, Comparable, Sendable {
     package let lane: Lane
     package let sequence: Int64
 
@@ -66,6 +76,10 @@ package struct LanePosition: Hashable, Sendable {
     }
 
     package var dot: Dot { Dot(lane.origin, sequence) }
+
+    package static func < (left: Self, right: Self) -> Bool {
+        (left.lane, left.sequence) < (right.lane, right.sequence)
+    }
 }
 
 /// A part of a lane at a given time: records that have expired by then are left out.

@@ -1,0 +1,98 @@
+/// What peers have said of one damaged record since it was last reviewed.
+struct DamageInquiry: Sendable {
+    /// Peers that cannot supply it.
+    var answered: Set<NodeName> = []
+    /// A peer has passed it and holds neither it nor its place, so it has expired, been replaced or been written off.
+    var isGone = false
+}
+
+// The store lists the records that it cannot read. Each peer that holds the partition is asked for them with a fetch.
+// One is written off, and readers are let past it, only when no member can have a good copy that is still wanted.
+extension Replica {
+    /// Takes the store's latest list, and settles the records about which all peers in reach have answered.
+    mutating func reviewDamage(_ listed: [LanePosition]) {
+        guard !listed.isEmpty || !damage.isEmpty else { return }
+        let earlier = damage
+        damage = [:]
+        for position in listed where self[position.lane.partition].holding.phase == .active {
+            let partition = position.lane.partition
+            let inquiry = earlier[position] ?? DamageInquiry()
+            let isAnswered = links.allSatisfy { !isAsked($0, about: partition) || inquiry.answered.contains($0.peer) }
+            guard isAnswered, canTakeRecords, self[.directory].holding.isCaughtUp else {
+                damage[position] = inquiry
+                continue
+            }
+            if inquiry.isGone || hasHeardEveryone {
+                commits.next.writeOffs.append(position)
+                continue
+            }
+            damage[position] = DamageInquiry()
+            // Feeds wait at the record until the absent member returns. New writes must not queue up behind it.
+            if position.lane.origin == self[partition].ownOrigin, self[partition].isFlushed {
+                self[partition].ownOrigin = Origin(using: &random)
+            }
+        }
+    }
+
+    mutating func sendInquiries(at now: Moment) {
+        guard !damage.isEmpty, canTakeRecords else { return }
+        for index in links.indices where links[index].fetch == nil && now.uptime >= links[index].nextInquiryAt {
+            let open = damage.filter { position, inquiry in
+                isAsked(links[index], about: position.lane.partition) && !inquiry.answered.contains(links[index].peer)
+            }
+            guard let position = open.keys.min() else { continue }
+            links[index].fetch = ([], now.uptime)
+            links[index].inquiry = position
+            // The pause leaves the link's one fetch free for other work.
+            links[index].nextInquiryAt = now.uptime + ReplicaLimits.tickInterval
+            actions.append(.send(.fetch([LanePosition(position.lane, position.sequence - 1)]), to: [links[index].peer]))
+        }
+    }
+
+    mutating func inquiryAnswered(_ asked: LanePosition, with batches: [Batch], on index: Int) {
+        let peer = links[index].peer
+        guard var batch = batches.first(where: { $0.lane == asked.lane }) else {
+            // A peer that has come this far and sends nothing has failed to read, and is asked again.
+            let lags = links[index].heads[asked.lane.partition]?.covers(asked.dot) == false
+            if lags { damage[asked]?.answered.insert(peer) }
+            return
+        }
+        let supplied = Set(batch.records.map(\.dot))
+        batch.records.removeAll { damage[LanePosition(asked.lane, $0.dot.sequence)] == nil }
+        for position in damage.keys
+        where position.lane == asked.lane && position.sequence > batch.after && position.sequence <= batch.through {
+            if supplied.contains(position.dot) {
+                damage[position] = nil
+            } else {
+                damage[position]?.answered.insert(peer)
+                if !batch.damaged.contains(where: { $0.dot == position.dot }) { damage[position]?.isGone = true }
+            }
+        }
+        guard !batch.records.isEmpty, canTakeRecords, self[asked.lane.partition].holding.phase == .active else {
+            return
+        }
+        queueRepair(batch)
+    }
+
+    /// Puts back the damaged records of writes that have not been answered yet, which are still in memory. A peer that
+    /// was sent only their places would otherwise be counted as a copy.
+    func restoringWaitingWrites(in batch: Batch) -> Batch {
+        guard !batch.damaged.isEmpty, let waiting = waitingWrites[batch.lane.partition] else { return batch }
+        let damaged = Set(batch.damaged.map(\.dot))
+        let known = Dictionary(waiting.flatMap(\.records).map { ($0.dot, $0) }) { first, _ in first }
+        var restored = batch
+        restored.records = (batch.records + damaged.compactMap { known[$0] }).sorted { $0.dot < $1.dot }
+        restored.damaged.removeAll { known[$0.dot] != nil }
+        restored.expiredThrough = restored.lastAbsence
+        return restored
+    }
+
+    private func isAsked(_ link: Link, about partition: Partition) -> Bool {
+        link.holdings[partition.index].hasRecords && liveness.isUp(link.peer)
+    }
+
+    /// Every member, and every other node that is up, has said which partitions it holds.
+    private var hasHeardEveryone: Bool {
+        (roster.names + liveness.upNodes).allSatisfy { hasReported($0) && isUp($0) }
+    }
+}
