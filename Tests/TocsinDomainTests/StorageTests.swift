@@ -59,7 +59,7 @@ struct StorageTests {
             ([200, 200, 200], [.ordinaryMessage, .alert, .setup, .upkeep]),
             ([3], [.ordinaryMessage, .alert, .setup, .upkeep]),
             ([30, 30], [.alert, .setup, .upkeep]),
-            ([3, 3, 200], [.setup, .upkeep]),
+            ([2, 2, 200], [.setup, .upkeep]),
         ] as [([Int], [WritePurpose])])
     func writesAreRefusedInOrderAsDisksFill(rooms: [Int], taken: [WritePurpose]) {
         let all: [WritePurpose] = [.metrics, .ordinaryMessage, .alert, .setup, .upkeep]
@@ -72,7 +72,7 @@ struct StorageTests {
             #expect(isTaken(.ordinaryMessage, usedBytes: 20 << 20, rooms: rooms))
         }
         #expect(isTaken(.ordinaryMessage, usedBytes: 1000, rooms: [7, 7, 7]))
-        #expect(!isTaken(.ordinaryMessage, usedBytes: 1000, rooms: [5, 5, 5]))
+        #expect(!isTaken(.ordinaryMessage, usedBytes: 1000, rooms: [4, 4, 4]))
     }
 
     @Test func alertsAloneTakeLittleOfAShortDisk() async throws {
@@ -84,6 +84,24 @@ struct StorageTests {
         #expect(alerts.count == 5 && alerts.refusal.status == 503 && alerts.refusal.code == "storage_low")
         try await node.publish(largePage, to: "pages", as: node.user("ben", hasDevice: false))
         try await node.users.delete("ann", by: node.domain.operator, copies: CopyCount())
+    }
+
+    @Test func aDeletionMakesItsOwnRoomOnADiskThatTakesNoWrites() async throws {
+        let node = try await LoneNode()
+        let ann = try await node.user("ann", hasDevice: false)
+        for _ in 0..<3 { try await node.publish(large, to: "flood", as: ann) }
+        node.disk.gauge.room = DiskRoom(bytes: 1 << 20, marginBytes: 32 << 20)
+        node.disk.failure = "the disk is full"
+        await #expect(throws: Problem.self) { _ = try await node.user("ben", hasDevice: false) }
+
+        let deletion = CoreActor.spawn { () -> Bool in
+            (try? await node.topics.delete("flood", by: ann, copies: CopyCount())) != nil
+        }
+        await node.advance(seconds: 2)
+        #expect(try await node.quotas.use(of: AccountAccess(ann)).usedBytes < 10_000)
+        node.disk.failure = nil
+        await node.advance(seconds: 3)
+        #expect(await deletion.value)
     }
 
     @Test(arguments: [ClusterError.overQuota(detail: "a"), .shortOfRoom(detail: "b"), .storeFailing(reason: "c")])

@@ -25,7 +25,11 @@ struct QuotaTests {
             for request in requests { replies.append(try await alice.send(request)) }
             let gotify = alice.with(token: sender.filter { !$0.isWhitespace })
             replies.append(try await gotify.send(#"POST /message {"message": "a"}"#))
-            for reply in replies { #expect(reply.status == 403 && reply.text.contains("storage quota of 256 bytes")) }
+            for reply in replies {
+                let detail = reply.headers["Tocsin-Detail"] ?? reply.text
+                #expect(reply.status == 403 && detail.contains("storage quota of 256 bytes"))
+            }
+            #expect(replies[3].text == "quota_exceeded")
             try await alice.publish(MessageDraft(body: "down", priority: 5), to: "alerts")
 
             let own = try await Shell(rig, user: user).json("tocsin user storage --mine", as: StorageUse.self)

@@ -162,6 +162,7 @@ package final class ClusterNode {
         network?.tick()
         reviewUptimes()
         reportRoom()
+        searchForDeletions()
         searches.tick(isStoreFailing: replica.storeFailure != nil)
         tickCount += 1
         guard tickCount.isMultiple(of: 5) else { return }

@@ -43,6 +43,8 @@ final class StorageWatch {
     /// The shortage that each peer has last been told of.
     var reported: [NodeName: DiskRoom] = [:]
     var peersBeingTold: Set<NodeName> = []
+    /// Nil while a search is under way.
+    var deletionSearchDueAt: Duration? = .zero
     private(set) var claimedBytes: [Scope: Int] = [:]
     private(set) var totalClaimedBytes = 0
 

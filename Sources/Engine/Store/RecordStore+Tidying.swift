@@ -7,6 +7,7 @@ extension RecordStore {
 
     func tidy(_ order: TidyOrder) throws -> TidyResult {
         try indexTail()
+        roomKeeper?.prepare(toWrite: RoomKeeper.floorBytes / 2)
         return try transaction(flushed: false) {
             var dropped: [Partition] = []
             var hasMore = try removeExpired(by: order.expiryTime)

@@ -46,6 +46,20 @@ extension RecordStore {
         gauge.room = roomKeeper?.review(unindexedCount: Int(unindexedCount))
     }
 
+    /// Has tidying remove the rows of deleted scopes, though the records of their deletion are not stored yet.
+    package func sweepEarly(_ scopes: [Scope], in partition: Partition) throws {
+        try indexTail()
+        try transaction(flushed: false) {
+            for scope in scopes {
+                try database.run(
+                    """
+                    INSERT OR IGNORE INTO unswept SELECT ?1, ?2
+                    WHERE EXISTS (SELECT 1 FROM by_scope WHERE part = ?1 AND scope BETWEEN ?2 AND ?3)
+                    """, .of(partition), .of(scope), .of(scope.extent.upperBound))
+            }
+        }
+    }
+
     /// Runs a transaction with the room that it needs, and brings the gauge up to date.
     func measuring<Result>(_ transaction: () throws -> Result) throws -> Result {
         roomKeeper?.prepare()

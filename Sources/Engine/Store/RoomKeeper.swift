@@ -15,7 +15,7 @@ package protocol Volume {
 ///
 /// A removal goes through the write-ahead log, and the log can be reused only once the database's file has taken in all
 /// that is there. So the reserve covers what that file has yet to grow by, and more. When other programs have taken the
-/// rest of the disk, the reserve is given up for the length of each transaction.
+/// rest of the disk, each transaction borrows what it needs from the reserve.
 final class RoomKeeper {
     static let baseReserveBytes = 8 << 20
     /// With less free space, the log is emptied after each transaction, and tidying takes small steps.
@@ -26,6 +26,8 @@ final class RoomKeeper {
     /// A tight disk gets the space of a log that is longer than this.
     private static let keptLogBytes = 2 << 20
     private static let reserveStepBytes = 2 << 20
+    /// What any transaction may need besides the bytes of its records.
+    private static let workingBytes = 512 << 10
 
     /// SQLite has found the disk full since the last commit, whatever the file system reports.
     var wasFull = false
@@ -37,6 +39,8 @@ final class RoomKeeper {
     private var roomBytes = Int.max
     private var reserveBytes: Int
     private var wantedReserveBytes = baseReserveBytes
+    /// What the database has yet to take in from its log, and what indexing would add.
+    private var owedBytes = 0
     /// What the last commit that was refused would have taken.
     private var refusedBytes = 0
 
@@ -65,9 +69,10 @@ final class RoomKeeper {
         guard let freeBytes = volume.space?.freeBytes else { return }
         let wasTight = isTight
         isTight = wasFull || freeBytes < Self.tightBytes
-        if reserveBytes > 0, wasFull || freeBytes < wantedReserveBytes + byteCount {
-            reserveBytes = volume.resizeReserve(to: 0)
-        }
+        // No more is lent than is needed, since another program may take it meanwhile.
+        let lentBytes =
+            wasFull ? reserveBytes : min(owedBytes + byteCount + Self.workingBytes - freeBytes, reserveBytes)
+        if lentBytes > 0 { reserveBytes = volume.resizeReserve(to: (reserveBytes - lentBytes) / 4096 * 4096) }
         if isTight, !wasTight { emptyLog() }
     }
 
@@ -80,7 +85,7 @@ final class RoomKeeper {
         roomBytes = max(availableBytes + pages.freeCount * pages.size - max(growthBytes, 0), 0)
 
         // Indexing a row may put a page of its own into the log, and tidying begins with that.
-        let owedBytes = max(growthBytes, 0) + min(unindexedCount, pages.count) * pages.size
+        owedBytes = max(growthBytes, 0) + min(unindexedCount, pages.count) * pages.size
         let neededBytes = Self.baseReserveBytes + owedBytes / Self.reserveStepBytes * Self.reserveStepBytes
         wantedReserveBytes = isTight ? neededBytes : max(wantedReserveBytes, neededBytes)
         let target = min(wantedReserveBytes, availableBytes)

@@ -11,9 +11,9 @@ import TocsinStore
 /// when they went over. So nobody's first alert is refused, and nobody fills a disk by calling everything an alert.
 struct StorageRules {
     /// With less room for a second copy, nobody's ordinary messages are taken.
-    static let alertsOnlyBytes = 6 << 20
+    static let alertsOnlyBytes = 5 << 20
     /// With less, nobody's alerts are taken either, and the rest is for answers and deletions.
-    static let upkeepOnlyBytes = 4 << 20
+    static let upkeepOnlyBytes = 3 << 20
     static let leastQuotaAllowanceBytes = 1 << 20
     /// An owner who has not drawn on their allowance for this long gets a new one.
     static let allowanceMemory = Duration.seconds(86400)

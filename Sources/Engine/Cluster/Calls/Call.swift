@@ -33,7 +33,7 @@ package protocol PartitionCall: Call {
 
 extension ClusterNode {
     nonisolated static let callTypes: [any Call.Type] = [
-        RoomCall.self, UsageCall.self, LargestOwnersCall.self,
+        RoomCall.self, DeletionsCall.self, UsageCall.self, LargestOwnersCall.self,
         ArrivalsCall.self, FilledCountCall.self, QuorumReadCall.self, FaultsCall.self,
         WriteCall.self, LookupCall.self, ListCall.self, HistoryCall.self, ChangesCall.self, StatusCall.self,
         CountCall.self, ExportCall.self, PrefixCall.self, SearchCall.self,

@@ -41,6 +41,32 @@ struct RoomCall: Call {
     }
 }
 
+/// Asks a replica which scopes have been deleted by records beyond some heads.
+struct DeletionsCall: PartitionCall {
+    static let code: UInt8 = 43
+    static let scopeLimit = 10_000
+
+    let partition: Partition
+    private let heads: Heads
+
+    init(in partition: Partition, after heads: Heads) {
+        self.partition = partition
+        self.heads = heads
+    }
+
+    func run(on node: ClusterNode) -> [Scope] {
+        let missed = node.registers.records(.deletion, of: partition).filter { !heads.covers($0.dot) }
+        return missed.prefix(Self.scopeLimit).map(\.key.scope)
+    }
+
+    init(from reader: inout ByteReader) throws(WireError) { self.init(in: try reader.read(), after: try reader.read()) }
+
+    func write(to writer: inout ByteWriter) {
+        writer.write(partition)
+        writer.write(heads)
+    }
+}
+
 /// How much one owner keeps at one node.
 package struct OwnerUsage: Sendable, WireCodable {
     package let owner: Scope

@@ -22,6 +22,7 @@ package struct WriteCall: PartitionCall {
         {
             return try await node.submit { .copiesRequested($0, partition, existing, write.assurance) }
         }
+        if node.storeFailure != nil { await node.makeRoom(for: write) }
         let claim = try node.admit(write)
         defer { node.storage.release(claim) }
         return try await node.submit { .writeRequested($0, write) }

@@ -7,7 +7,7 @@ extension Dialect {
         let problem = cause.asRetriable
         let words = [401: "invalid_token", 403: "action_prohibited", 404: "channel_not_found"]
         let word =
-            words[problem.status]
+            (problem.code == "quota_exceeded" ? nil : words[problem.status])
             ?? (problem.status == 400 && problem.code != "no_text" ? "invalid_payload" : problem.code)
         var response = HTTPResponse.slack(word, status: problem.status)
         response.headers += HTTPResponse(problem).headers.filter { $0.0 != "Content-Type" }
