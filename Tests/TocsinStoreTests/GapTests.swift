@@ -19,7 +19,7 @@ import TocsinSQLite
         for replica in [file, try file.copyToPeer(lane)] {
             try replica.reopen()
             #expect(try !replica.changes().hasGap)
-            let theirs = ChangeQuery(scope: neighbour.owner, kinds: [.message], after: Heads(), limit: 9)
+            let theirs = ChangeQuery(scope: Scope(high: 2, low: 0), kinds: [.message], after: Heads(), limit: 9)
             #expect(try replica.store.changes(theirs, at: 100).hasGap)
         }
     }
