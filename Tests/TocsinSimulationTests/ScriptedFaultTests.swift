@@ -1,5 +1,6 @@
 import Testing
 import TocsinReplication
+import TocsinStore
 
 @testable import TocsinSimulation
 
