@@ -32,14 +32,16 @@ struct BadInputTests {
         try await withStoredMessage { rig, alice in
             let bodies = ["{", "[]", #"{"name": "x"} trailing"#, String(repeating: "[", count: 100_000)]
             let routes = [
-                "POST /api/v1/login", "POST /api/v1/tokens", "POST /api/v1/topics", "PATCH /api/v1/topics/alerts",
+                "POST /api/v1/tokens", "POST /api/v1/topics", "PATCH /api/v1/topics/alerts",
                 "POST /api/v1/topics/alerts/messages", "POST /api/v1/devices", "POST /hooks/alertmanager/alerts",
                 "POST /tcm/create-topic", "POST /tcm/create-message", "POST /tcm/register-device-token",
             ]
             for body in bodies {
                 try await alice.expectRefusal(400, routes.map { "\($0) \(body)" })
+                try await alice.expectRefusal(400, "POST /api/v1/login \(body.prefix(16_384))")
                 try await rig.admin.expectRefusal(400, "POST /api/v1/users \(body)")
             }
+            try await alice.expectRefusal(413, "POST /api/v1/login \(String(repeating: "[", count: 16_385))")
         }
     }
 

@@ -17,6 +17,10 @@ package final class API {
     static let startupWait = ReplicaLimits.introductionWait + .seconds(1)
     /// An empty node may wait for its peers indefinitely, so its callers hardly wait at all.
     static let emptyStartupWait = Duration.milliseconds(250)
+    private static let anonymousBodyByteLimit = HTTPLimits().smallBodyBytes
+    private static let anonymousBodyTooLarge = Problem(
+        status: 413, code: "body_too_large",
+        detail: "This route takes a body of \(anonymousBodyByteLimit) bytes at most.")
 
     private let node: ClusterNode
     private let operatorTokens: OperatorTokens
@@ -123,6 +127,8 @@ package final class API {
         if case .probe(let handler) = route.access { return try await handler(request) }
         try await requireDirectory()
         switch route.access {
+        case .anyone where request.http.body.count > Self.anonymousBodyByteLimit:
+            throw Self.anonymousBodyTooLarge
         case .probe(let handler), .anyone(let handler), .linkHolder(_, let handler):
             return try await handler(request)
         case .operator(let handler):
@@ -139,9 +145,7 @@ package final class API {
         try await requireDirectory()
         switch route.access {
         case .probe, .anyone:
-            throw Problem(
-                status: 413, code: "body_too_large",
-                detail: "This route takes a body of \(HTTPLimits().smallBodyBytes) bytes at most.")
+            throw Self.anonymousBodyTooLarge
         case .linkHolder(let check, _):
             return .user(try check(route.parameters(in: http.path)))
         case .operator:
