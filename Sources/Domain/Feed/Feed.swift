@@ -112,10 +112,10 @@ package final class Feed {
                 page.changes += try await describeTopics(read.topicChanges, of: source, in: view, at: &end)
             }
             page.changes += read.messages
-            page.changes += read.acknowledgements
             page.changes += read.marks.compactMap { row in
                 view.topic(of: row.owner).map { FeedChange(.read, of: row, in: $0) }
             }
+            page.changes += read.acknowledgements
             page.position[source.owner] = end
             if read.log.hasMore { page.hasMore = true }
             if source.owner == view.user, read.hasReadRange {
