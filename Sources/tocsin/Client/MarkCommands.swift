@@ -1,7 +1,6 @@
 import TocsinEventLoop
 import TocsinKit
 import TocsinModel
-import TocsinRecords
 
 @CoreActor
 enum AckCommand {
