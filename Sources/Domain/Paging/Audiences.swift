@@ -69,24 +69,25 @@ package final class Audiences {
         held[id]?.seen(by: user, with: sharing.topics(of: user))
     }
 
-    /// The enabled devices of a topic's subscribers and of those whom it may escalate to, each with the stamp after
-    /// which it is owed messages.
-    package func audience(of topic: TopicState) -> [Registration] {
-        let members = sharing.memberships(of: topic.id).map { ($0.user, $0.membership.subscription) }
-        return ([(topic.id.owner, topic.ownerSubscription)] + members).flatMap { user, subscription -> [Registration] in
-            guard subscription.isOn || topic.escalation?.step(of: user) != nil else { return [] }
-            // Having unsubscribed since the rule was set takes nobody out of an incident that is under way.
-            let since = subscription.isOn ? subscription.since : topic.escalationStamp
-            return devices.allEnabled(of: user).map { device in
-                var device = device
-                device.since = max(device.since, since)
-                return device
-            }
-        }
-    }
+    /// The enabled devices of the owner and of every member, each with the stamp after which it is owed entries. Those who
+/// have unsubscribed are among them, since a step, an assignment or a report may call for them.
+package func audience(of topic: TopicState) -> [Registration] {
+let members = sharing.memberships(of: topic.id).map { ($0.user, $0.membership.since) }
+return ([(topic.id.owner, Stamp.zero)] + members).flatMap { user, since in
+devices.allEnabled(of: user).map { device in
+var device = device
+device.since = max(device.since, since)
+return device } } }
 
-    /// The devices of the topic's subscribers.
-    func deviceCount(of topic: TopicState) -> Int {
+/// How many devices an entry is for.
+func deviceCount(for order: PushOrder, in topic: TopicState) -> Int {
+if order.hush == nil, order.isForSubscribers, !order.escalates, order.called.isEmpty { return subscribedDeviceCount(of: topic) }
+return sharing.subscriptions(to: topic).reduce(0) { count, member in
+count + devices.allEnabled(of: member.user).count { device in
+let decision = order.decision(for: member.user, isSubscribed: member.subscription.isOn, in: topic, isProgram: device.platform == .webhook)
+return decision == .duty || decision == .ordinary } } }
+
+private func subscribedDeviceCount(of topic: TopicState) -> Int {
         let own = topic.ownerSubscription.isOn ? devices.allEnabled(of: topic.id.owner).count : 0
         guard sharing.hasEverBeenShared(topic.id) else { return own }
         if let others = memberDeviceCounts[topic.id] { return own + others }

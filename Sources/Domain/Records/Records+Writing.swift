@@ -28,9 +28,11 @@ package enum Author: Hashable, Sendable, CustomStringConvertible {
 package final class CopyCount {
     package let minimum: Int
     /// The fewest that any of the writes got. Nil before the first.
-    package fileprivate(set) var achieved: Int?
+    package private(set) var achieved: Int?
 
     package init(minimum: Int = 1) { self.minimum = minimum }
+
+func note(_ count: Int) { achieved = min(achieved ?? .max, count) }
 }
 
 // The records of one write are in one partition, and are stored together or not at all.
@@ -74,7 +76,7 @@ extension Records {
         assert(writes.allSatisfy { $0.partition == partition }, "A write must stay in one partition")
         let receipt = try await call(
             WriteCall(writes.map(\.draft), to: partition, assurance: assurance, keepsExisting: keepsExisting))
-        copies.achieved = min(copies.achieved ?? .max, receipt.copies)
+        copies.note(receipt.copies)
         guard receipt.copies >= copies.minimum else {
             throw Problem(
                 status: 503, code: "too_few_copies",

@@ -17,7 +17,10 @@ package final class Records {
     /// By the code of the kind that they observe.
     var observers = [[(StoredRecord, CommittedBatch) -> Void]](repeating: [], count: 256)
 
-    package init(node: ClusterNode, logger: Logger) {
+    /// Each is the handler of one type of `ReplicaRequest`.
+var handlers: [ReplicaService: Any] = [:]
+
+package init(node: ClusterNode, logger: Logger) {
         self.node = node
         self.logger = logger
         decoder = RowDecoder(logger: logger)

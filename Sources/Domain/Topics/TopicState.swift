@@ -9,8 +9,8 @@ package struct TopicState: Sendable {
     /// The kinds of record that it is derived from.
     package static let kinds: [any AnyKind] = [
         Kinds.deletion, Kinds.topic, Kinds.retention, Kinds.pagingRule, Kinds.escalationRule, Kinds.hiddenContent,
-        Kinds.ownerSubscription,
-    ]
+        Kinds.ownerSubscription, Kinds.silencedUntil,
+]
 
     package let id: TopicID
     package internal(set) var name: String
@@ -20,16 +20,18 @@ package struct TopicState: Sendable {
     package private(set) var ownerSubscription = Switch.alwaysOn
     package internal(set) var paging: PagingRule?
     package internal(set) var escalation: Escalation?
-    /// When the escalation rule was set.
-    package private(set) var escalationStamp = Stamp.zero
+    /// No paging rule has ever been set or removed.
+package internal(set) var hasDefaultPaging = true
+/// No silence of the topic lasts beyond this time.
+package private(set) var silencedUntil: UnixMilliseconds = 0
     package internal(set) var hidesContent = false
     /// The sum of its records' versions. It rises whenever one of them does, in whatever order they arrive.
     package private(set) var version: UInt128 = 0
 
     // These three belong to the user whose view it is.
     package private(set) var role = Role.manager
-    var subscription = Switch.alwaysOn
-    var alias: String?
+    package internal(set) var subscription = Switch.alwaysOn
+var alias: String?
 
     init(_ id: TopicID, name: String) {
         self.id = id
@@ -47,7 +49,8 @@ package struct TopicState: Sendable {
         subscription = ownerSubscription
         paging = facts[Kinds.pagingRule.key(id)]?.value
         escalation = facts[Kinds.escalationRule.key(id)]?.value
-        escalationStamp = facts.stamp(of: Kinds.escalationRule.key(id)) ?? .zero
+        hasDefaultPaging = facts.stamp(of: Kinds.pagingRule.key(id)) == nil
+silencedUntil = facts[Kinds.silencedUntil.key(id)]?.value ?? 0
         hidesContent = facts[Kinds.hiddenContent.key(id)]?.value ?? false
         version = facts.versions.reduce(0) { $0 &+ $1.ordinal }
     }
@@ -85,6 +88,7 @@ package struct TopicState: Sendable {
             subscribed: isSubscribed, retentionSeconds: retentionSeconds)
         topic.alias = alias
         topic.paging = paging
+if hasDefaultPaging { topic.defaultPaging = true }
         topic.escalation = escalation?.rule
         if hidesContent { topic.hideContent = true }
         return topic

@@ -24,6 +24,10 @@ extension ClusterNode {
     /// The nodes that are up and caught up with a scope's shard, in the order in which they take on its work.
     package func workers(for scope: Scope) -> [NodeName] { replica.workers(for: scope) }
 
-    /// This node's place among the workers whose disks take writes: zero for the owner, and nil if it is none of them.
-    package func rank(for scope: Scope) -> Int? { workers(for: scope).filter(isWritable).firstIndex(of: name) }
+    /// This node's place among a scope's workers: zero for the owner, and nil if it is none of them. Those whose disks
+/// refuse writes count only if all do.
+package func rank(for scope: Scope) -> Int? {
+let workers = workers(for: scope)
+let writable = workers.filter(isWritable)
+return (writable.isEmpty ? workers : writable).firstIndex(of: name) }
 }

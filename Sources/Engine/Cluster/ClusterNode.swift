@@ -33,7 +33,8 @@ package final class ClusterNode {
     let remoteCalls: RemoteCalls
     let watchers: ChangeWatchers
     let storage = StorageWatch()
-    var servedCallCount = 0
+    var services: [UInt8: ServiceCall.Service] = [:]
+var servedCallCount = 0
     var uptimes = Uptimes()
     private(set) var selfReport: (any SelfReport)?
 

@@ -19,20 +19,29 @@ package struct MessageValue: Sendable, WireCodable {
     let header: Header
     let json: [UInt8]
 
-    package init(_ message: Message) {
-        header = Header(key: message.key ?? "", type: message.type, priority: UInt8(clamping: message.priority))
-        json = message.json
-    }
+    /// Nil for a message that is simply for its topic's subscribers.
+let order: PushOrder?
 
-    package init(from reader: inout ByteReader) throws(WireError) {
-        header = try reader.read()
-        json = try reader.blob()
-    }
+package init(_ message: Message, order: PushOrder?) {
+header = Header(key: message.key ?? "", type: message.type, priority: UInt8(clamping: message.priority))
+json = message.json
+self.order = order }
 
-    package func write(to writer: inout ByteWriter) {
-        writer.write(header)
-        writer.write(blob: json)
-    }
+/// A page, which has no JSON.
+package init(pageOf incident: IncidentRecord, order: PushOrder) {
+header = Header(key: incident.key ?? "", type: 0, priority: UInt8(clamping: incident.priority))
+json = []
+self.order = order }
+
+package init(from reader: inout ByteReader) throws(WireError) {
+header = try reader.read()
+json = try reader.blob()
+order = reader.isAtEnd ? nil : try PushOrder(from: &reader) }
+
+package func write(to writer: inout ByteWriter) {
+writer.write(header)
+writer.write(blob: json)
+order?.write(to: &writer) }
 }
 
 extension MessageValue.Header {
@@ -41,15 +50,24 @@ extension MessageValue.Header {
     }
 }
 
-/// An entry of a topic's log: a message, or a repeat of one.
+/// An entry of a topic's log: a message, or a page that calls for attention to one again.
 ///
 /// A message's JSON is encoded once, and the same bytes are stored, listed, streamed and pushed.
-package struct StoredMessage: Sendable {
+package struct StoredMessage: Sendable, WireCodable {
     let record: Record
 
     package init(_ record: Record) { self.record = record }
 
-    package var id: String { record.key.name }
+    /// An entry that could not be written.
+package init(unwritten write: RecordWrite) { record = Record(write.draft, dot: Dot(Origin(rawValue: 0), 0)) }
+
+package init(from reader: inout ByteReader) throws(WireError) { record = try reader.read() }
+package func write(to writer: inout ByteWriter) { writer.write(record) }
+
+/// The write that made it.
+package var write: RecordWrite { RecordWrite(draft: record.draft, partition: record.key.scope.shard) }
+package var isPage: Bool { record.key.kind == Kinds.page.code }
+package var id: String { record.key.name }
     package var topic: TopicID { TopicID(record.key.scope) }
     package var version: Version { record.version }
     package var stamp: Stamp { record.stamp }
@@ -67,32 +85,20 @@ package struct StoredMessage: Sendable {
     package var type: Int64? { header?.type }
 
     /// A `Message`, or null if the record has none.
-    package var json: [UInt8] { (try? MessageValue(wireBytes: record.value))?.json ?? Array("null".utf8) }
+    package var json: [UInt8] {
+var reader = ByteReader(record.value)
+guard (try? MessageValue.Header(from: &reader)) != nil, let json = try? reader.blob(), !json.isEmpty else { return Array("null".utf8) }
+return json }
+
+/// Whom it is for.
+package var order: PushOrder {
+var reader = ByteReader(record.value)
+guard (try? MessageValue.Header(from: &reader)) != nil, (try? reader.skipBlob()) != nil, !reader.isAtEnd else { return PushOrder() }
+// An order from a later version may not be readable, and a needless push is better than a lost one.
+return (try? PushOrder(from: &reader)) ?? PushOrder() }
     package var message: Message? { try? JSON.decode(Message.self, from: json) }
 
     var header: MessageValue.Header? { try? MessageValue.Header(wireBytes: record.value) }
 }
 
-extension StoredMessage {
-    package var isRepeat: Bool { record.key.kind == Kinds.pageRepeat.code }
-    /// For a repeat, the id of the message that it repeats.
-    package var messageID: String { String(id.prefix { $0 != "." }) }
 
-    /// For a repeat that calls on an escalation step, the step's index.
-    package var escalationStep: Int? {
-        isRepeat ? id.split(separator: ".s").dropFirst().first.flatMap { Int($0) } : nil
-    }
-
-    /// For a repeat of a message that escalates, how many steps had been reached.
-    package var reachedStepCount: Int? {
-        var reader = ByteReader(record.value)
-        guard isRepeat, (try? MessageValue.Header(from: &reader)) != nil else { return nil }
-        return (try? reader.byte()).map(Int.init)
-    }
-
-    /// The name is a message's id, a dot, and the repeat's number or `s` and the index of an escalation step.
-    package func repeatWrite(named name: String, stamp: Stamp, reach: Int?) -> RecordWrite {
-        let stepCount = reach.map { [UInt8(clamping: min($0, Escalation.stepLimit) + 1)] } ?? []
-        return Kinds.pageRepeat.key(topic, name).write((header?.wireBytes ?? []) + stepCount, at: stamp, expiry: expiry)
-    }
-}

@@ -36,7 +36,7 @@ extension ClusterNode {
         RoomCall.self, DeletionsCall.self, UsageCall.self, LargestOwnersCall.self,
         ArrivalsCall.self, FilledCountCall.self, QuorumReadCall.self, FaultsCall.self,
         WriteCall.self, LookupCall.self, ListCall.self, HistoryCall.self, ChangesCall.self, StatusCall.self,
-        CountCall.self, ExportCall.self, PrefixCall.self, SearchCall.self,
+        CountCall.self, ExportCall.self, ServiceCall.self, PrefixCall.self, SearchCall.self,
     ]
 
     /// Runs a call here if this node is a replica that has caught up, and otherwise at the best replica that answers.

@@ -42,18 +42,27 @@ package struct PrefixCall: PartitionCall {
     package static let code: UInt8 = 9
 
     private let prefix: RecordKey
+private let limit: Int
 
-    package init(_ prefix: RecordKey) { self.prefix = prefix }
+/// With a prefix that is not empty, the records are the first `limit` by name.
+package init(_ prefix: RecordKey, limit: Int = .max) {
+self.prefix = prefix
+self.limit = limit }
 
     package var partition: Partition { prefix.scope.shard }
 
     package func run(on node: ClusterNode) async throws(ClusterError) -> [Record] {
         let time = node.expiryTime
-        return try await node.read(partition) { try $0.records(withPrefix: prefix, at: time) }
+        return try await node.read(partition) { try $0.records(withPrefix: prefix, at: time, limit: limit) }
     }
 
-    package init(from reader: inout ByteReader) throws(WireError) { prefix = try reader.read() }
-    package func write(to writer: inout ByteWriter) { writer.write(prefix) }
+    package init(from reader: inout ByteReader) throws(WireError) {
+prefix = try reader.read()
+limit = reader.isAtEnd ? .max : Int(try reader.number()) }
+
+package func write(to writer: inout ByteWriter) {
+writer.write(prefix)
+writer.write(number: limit) }
 }
 
 /// Reads the resident records of some kinds in some scopes of one shard, and the heads at which they stand.

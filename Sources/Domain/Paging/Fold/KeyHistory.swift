@@ -1,0 +1,106 @@
+/// What a replica knows of one key: its state, and enough of its latest events to take in one that comes late.
+struct KeyHistory: Sendable {
+    static let recentLimit = 8
+
+    private(set) var state = KeyState()
+    /// The events that the state takes in.
+    private(set) var seen = Heads()
+    private(set) var recent: [IncidentEvent] = []
+    /// Incidents of which clients' latest word is wrong, since it came from a replica that had not seen everything.
+    private(set) var misstated: [IncidentRecord] = []
+    private var depth: Int64 = 0
+    /// Events that the state takes in, and that are no longer in `recent`.
+    private var dropped = Heads()
+
+    init() {}
+
+    /// The events may be in any order, and some may be there twice.
+    init(_ events: [IncidentEvent]) { _ = refold(events) }
+
+    /// The latest event whose time is after `limit` and has not been corrected.
+    func event(datedAfter limit: UnixMilliseconds) -> Dot? {
+        recent.last { event in
+            event.at > limit && !recent.contains { $0.action == .clockCorrected(event.dot) }
+        }?.dot
+    }
+
+    /// Makes the next event, which has seen everything here, and takes it in.
+    ///
+    /// - Parameter draft: It needs its dot, time, action and, but for a message, its generation.
+    mutating func append(_ draft: IncidentEvent) -> (event: IncidentEvent, outcome: MessageOutcome?) {
+        var event = draft
+        event.seen = seen
+        event.depth = depth + 1
+        if case .message = event.action {
+            event.generation = state.openIncident?.generation ?? state.nextGeneration(at: event.at)
+        }
+        event.result = state
+        let outcome = event.result.apply(event, at: event.at)
+        if outcome?.isInIncident == false {
+            event.isOutside = true
+            event.generation = state.lastGeneration
+        }
+        adopt(event)
+        return (event, outcome)
+    }
+
+    /// Returns false if it cannot tell where the event belongs. The history must then be made anew from all events.
+    mutating func add(_ event: IncidentEvent) -> Bool {
+        if seen.covers(event.dot) { return true }
+        if case .clockCorrected = event.action { return false }
+        guard event.seen.covers(seen) else { return event.seen.covers(dropped) && refold(recent + [event]) }
+        // It may have seen events that have yet to come here. They are in its result.
+        if event.seen != seen {
+            dropped = event.seen
+            recent = []
+        }
+        adopt(event)
+        return true
+    }
+
+    private mutating func adopt(_ event: IncidentEvent) {
+        state = event.result
+        seen = event.seen
+        seen.advance(to: event.dot)
+        depth = max(depth, event.depth)
+        if event.incident != nil { misstated.removeAll { $0.generation == event.generation } }
+        recent.append(event)
+        trim()
+    }
+
+    private mutating func refold(_ events: [IncidentEvent]) -> Bool {
+        let order = EventOrder(events)
+        guard let folded = order.fold(after: dropped) else { return false }
+        state = folded.state
+        seen = folded.seen
+        depth = events.reduce(depth) { max($0, $1.depth) }
+        recent = order.events
+        findMisstated()
+        trim()
+        return true
+    }
+
+    private mutating func findMisstated() {
+        let statements = Dictionary(grouping: recent.filter { $0.incident != nil }, by: \.generation)
+        misstated.removeAll { statements[$0.generation] != nil }
+        for (generation, events) in statements.sorted(by: { $0.key < $1.key }) {
+            let told = events.sorted { $0.version < $1.version }.compactMap(\.incident)
+            guard let latest = told.last else { continue }
+            if let current = state.incident, current.generation == generation {
+                if latest != current { misstated.append(current) }
+            } else if latest.resolvedAt == nil {
+                // It was resolved elsewhere, or it goes on under another number.
+                var ended = told.last { $0.resolvedAt != nil } ?? latest
+                ended.resolvedAt = ended.resolvedAt ?? state.lastMessageAt
+                misstated.append(ended)
+            }
+        }
+    }
+
+    private mutating func trim() {
+        let excess = recent.count - Self.recentLimit
+        guard excess > 0 else { return }
+        for event in recent[..<excess] { dropped.advance(to: event.dot) }
+        recent.removeFirst(excess)
+    }
+}

@@ -1,0 +1,141 @@
+/// Turns the pages that format 1 stored into incidents: open ones go on, and acknowledged ones stay quiet.
+///
+/// It also follows those that nodes which have not been upgraded yet write. Their records expire within a day.
+@CoreActor
+package final class Format1Migration {
+    static let retryDelay: Int64 = 1000
+
+    private struct Job: ScheduledJob {
+        let topic: TopicID
+        /// What format 1 called the incident.
+        let name: String
+    }
+
+    /// What is known of one incident of format 1.
+    private struct OldIncident {
+        var messages: [String: Stamp] = [:]
+        var policy = PagingPolicy()
+        var policyStamp = Stamp.zero
+        var ends: [Stamp] = []
+        var expiry: UnixMilliseconds = 0
+    }
+
+    private let records: Records
+    private let held: HeldTopics
+    private let log: IncidentLog
+    private let responders: Responders
+    private let scheduler: Scheduler<Job>
+    private var incidents: [Job: OldIncident] = [:]
+
+    package init(records: Records, held: HeldTopics, log: IncidentLog, responders: Responders) {
+        self.records = records
+        self.held = held
+        self.log = log
+        self.responders = responders
+        scheduler = Scheduler(records: records, concurrencyLimit: 16)
+    }
+
+    package func start() {
+        let readings = [
+            records.follow(Kinds.format1Page) { row in
+                self.note(row.value.incident, of: row) { old in
+                    old.messages[row.name] = row.stamp
+                    guard row.stamp >= old.policyStamp else { return }
+                    old.policyStamp = row.stamp
+                    old.policy.repeatPriority = Priority.range.lowerBound
+                    old.policy.intervalSeconds = row.value.intervalSeconds
+                    old.policy.spanSeconds = max(0, ((row.expiry ?? 0) - row.stamp.time) / 1000)
+                }
+            },
+            records.follow(Kinds.format1Alarm) { row in
+                self.note(row.value.incident, of: row) { old in
+                    old.messages[row.name] = row.stamp
+                    old.policy.escalationPriority = Priority.range.lowerBound
+                    old.policy.stepSeconds = row.value.delays
+                }
+            },
+            records.follow(Kinds.format1End) { row in self.note(row.name.incident, of: row) { $0.ends.append(row.stamp) } },
+        ]
+        CoreActor.spawn { [self] in
+            for reading in readings { await reading.value }
+            scheduler.start(run)
+        }
+    }
+
+    private func note(_ name: String, of row: Row<TopicID, some Any, some Any>, _ change: (inout OldIncident) -> Void) {
+        guard let expiry = row.expiry, expiry > records.time else { return }
+        let job = Job(topic: row.owner, name: name)
+        var old = incidents[job] ?? OldIncident()
+        change(&old)
+        old.expiry = max(old.expiry, expiry)
+        incidents[job] = old
+        scheduler.set(records.time, for: job)
+    }
+
+    private func run(_ job: Job) async -> UnixMilliseconds? {
+        guard let old = incidents[job], old.expiry > records.time else {
+            incidents[job] = nil
+            return nil
+        }
+        do {
+            if let topic = held[job.topic] { try await adopt(old, in: topic) }
+            return old.expiry
+        } catch {
+            return records.time + Self.retryDelay
+        }
+    }
+
+    private func adopt(_ old: OldIncident, in topic: TopicState) async throws(Problem) {
+        guard let (id, stamp) = old.messages.max(by: { $0.value < $1.value }),
+            let message = try await records.message(id, in: topic.id)?.message
+        else { return }
+        let end = old.ends.filter { $0 >= stamp }.max()
+        // An end that no acknowledgement made is a resolution.
+        var acknowledgement: Acknowledgement?
+        for row in try await records.read(old.messages.keys.map { Kinds.acknowledgement.key(topic.id, $0).address })
+            .rows(Kinds.acknowledgement) where row.stamp >= end ?? Stamp(rawValue: .max)
+        {
+            acknowledgement = row.value
+        }
+        let entry = try await log.entry(for: IncidentKey(key: message.key, messageID: id, in: topic.id))
+        var staged: [IncidentLog.Staged] = []
+        if entry.history.state.lastMessageAt < stamp.time, end == nil || acknowledgement != nil {
+            let lastEnd = old.ends.filter { $0 < stamp }.max() ?? .zero
+            let first = old.messages.filter { $0.value > lastEnd }.min { $0.value < $1.value }
+            // The escalation counts from the first message, and the repeats from the last.
+            if let first, first.key != id { staged.append(stage(message, id: first.key, at: first.value, old, in: entry, of: topic)) }
+            staged.append(stage(message, id: id, at: stamp, old, in: entry, of: topic))
+        }
+        if let end, let open = entry.history.state.openIncident, open.messageID == id,
+            !entry.history.recent.contains(where: { $0.at >= end.time && $0.by != nil })
+        {
+            let person = acknowledgement.map { Person(id: $0.userId, name: $0.userName) }
+            let answer = open.answer(by: person, at: end.time)
+            staged.append(
+                log.stage(
+                    person == nil ? .resolved(answer) : .answered(answer), in: entry, of: topic, generation: open.generation,
+                    id: "\(id).\(end.rawValue)", by: person, at: end))
+        }
+        try await log.commit(staged) { () throws(Problem) in try await records.write(staged.flatMap(\.writes), by: .system) }
+    }
+
+    private func stage(
+        _ message: Message, id: String, at stamp: Stamp, _ old: OldIncident, in entry: IncidentLog.Entry, of topic: TopicState
+    ) -> IncidentLog.Staged {
+        var facts = MessageFacts()
+        facts.key = message.key
+        facts.title = MessageIntake.title(message.title, body: message.body)
+        facts.tags = message.tags
+        facts.priority = message.priority
+        facts.state = message.state
+        facts.policy = old.policy
+        facts.policy.ackTimeoutSeconds = topic.paging?.ackTimeoutSeconds.map(Int64.init)
+        // The message itself served a step that was due at once. Later steps may be made again, which is safe.
+        if old.policy.stepSeconds.first == 0 {
+            var step = PageCall.Step()
+            step.users = responders.users(ofStep: 0, in: topic)
+            facts.call.steps = [step]
+        }
+        return log.stage(.message(facts), in: entry, of: topic, id: id, at: stamp)
+    }
+}

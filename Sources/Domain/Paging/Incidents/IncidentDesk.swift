@@ -1,0 +1,164 @@
+/// Answers requests about incidents at a replica of their topic. Whoever sends one has been authorized already.
+@CoreActor
+package final class IncidentDesk {
+    /// The most events that a timeline is made from. Those before are left out.
+    static let timelineLimit = 2000
+
+    private let records: Records
+    private let users: Users
+    private let held: HeldTopics
+    private let log: IncidentLog
+    private let responders: Responders
+
+    package init(records: Records, users: Users, held: HeldTopics, log: IncidentLog, responders: Responders) {
+        self.records = records
+        self.users = users
+        self.held = held
+        self.log = log
+        self.responders = responders
+    }
+
+    package func start() {
+        records.serve(AnswerRequest.self) { request, copies throws(Problem) in
+            try await self.answer(request, copies: copies).map(AsJSON.init)
+        }
+        records.serve(IncidentRequest.self) { request, _ throws(Problem) in
+            try await self.incident(request.id, withTimeline: request.wantsTimeline).map(AsJSON.init)
+        }
+        records.serve(LiveIncidentsRequest.self) { request, _ throws(Problem) in AsJSON(try await self.list(request)) }
+    }
+
+    /// Why a page that waits to be pushed is no longer wanted, if it is not.
+    package func hush(of id: IncidentID) async throws(Problem) -> Hush? {
+        guard let incident = try await log.entry(for: id.key).history.state.incident else { return nil }
+        return incident.hasGeneration(id.generation) ? incident.hush : .resolved
+    }
+
+    private func list(_ request: LiveIncidentsRequest) async throws(Problem) -> [Incident] {
+        let topics = Set(request.topics)
+        try await log.readLiveKeys { topics.contains($0.topic) }
+        let found = log.liveEntries.filter { topics.contains($0.key.topic) }.compactMap { entry -> Incident? in
+            guard let incident = entry.history.state.openIncident, request.states.contains(incident.state.rawValue) else {
+                return nil
+            }
+            return incident.shown(in: entry.key, expiry: nil)
+        }
+        return Array(found.filter { $0.position < request.before }.sorted { $0.position > $1.position }.prefix(request.limit))
+    }
+
+    private func incident(_ id: IncidentID, withTimeline: Bool) async throws(Problem) -> Incident? {
+        guard let topic = held[id.key.topic] else { return nil }
+        let current = try await log.entry(for: id.key).history.state.incident.flatMap { $0.generation == id.generation ? $0 : nil }
+        if let current, !withTimeline { return current.shown(in: id.key, expiry: nil) }
+        // The newest events may be notes, or messages that came after the incident.
+        var rows = try await log.rows(of: id, limit: withTimeline ? Self.timelineLimit : 4)
+        if !withTimeline, rows.count == 4, rows.allSatisfy({ $0.value.incident == nil }) {
+            rows = try await log.rows(of: id, limit: Self.timelineLimit)
+        }
+        let latest = rows.filter { $0.value.incident != nil }.max { $0.value.version < $1.value.version }
+        guard var incident = current?.shown(in: id.key, expiry: latest?.expiry) ?? latest?.incident else { return nil }
+        guard withTimeline else { return incident }
+        for generation in current?.otherGenerations ?? [] {
+            rows += try await log.rows(of: IncidentID(id.key, generation: generation), limit: Self.timelineLimit)
+        }
+        incident.timeline = Timeline(of: rows.map(\.value)) { self.person($0).name }.entries
+        if let current, current.hush == nil, PageTimes(of: current).step != nil {
+            incident.next = responders.users(ofStep: current.paging.stepsDone, in: topic).map(person)
+        }
+        return incident
+    }
+
+    private func answer(_ request: AnswerRequest, copies: CopyCount) async throws(Problem) -> Incident? {
+        guard let topic = held[request.key.topic] else { return nil }
+        let entry = try await log.entry(for: request.key)
+        guard let generation = request.generation ?? entry.history.state.openIncident?.generation else { return nil }
+        let id = IncidentID(request.key, generation: generation)
+        var seen: IncidentEvent?
+        if let messageID = request.seenMessageID, messageID != entry.history.state.incident?.messageID {
+            seen = try await log.rows(of: id, limit: Self.timelineLimit).first { $0.value.id == messageID }?.value
+            // This replica lags behind the person, who must not be told that their answer had no effect.
+            if seen == nil, entry.history.state.openIncident?.hasGeneration(generation) == true,
+                await !records.isSurelyAbsent(Kinds.message.key(topic.id, messageID).address),
+                try await records.read([Kinds.message.key(topic.id, messageID).address]).isEmpty
+            {
+                return nil
+            }
+        }
+        guard let open = entry.history.state.openIncident, open.hasGeneration(generation) else {
+            return try await answer(request, toEnded: id, in: entry, of: topic, copies: copies)
+        }
+        let stamp = records.nextStamp()
+        let action = Self.action(for: request, seeing: seen?.incident ?? open, at: stamp.time)
+        guard !entry.history.recent.contains(where: { $0.id == request.id }), changes(open, action) else {
+            return open.shown(in: id.key, expiry: nil)
+        }
+        let staged = log.stage(action, in: entry, of: topic, generation: open.generation, id: request.id, by: request.by, at: stamp)
+        var writes = staged.writes
+        if request.verb == .acknowledge, let by = request.by, staged.event.incident?.state == .acknowledged {
+            let mark = Acknowledgement(
+                topicId: topic.id.description, messageId: open.messageID, userId: by.id, userName: by.name,
+                at: Timestamp(milliseconds: stamp.time))
+            let expiry = topic.retentionSeconds == 0 ? nil : stamp.time + Int64(topic.retentionSeconds) * 1000
+            writes.append(Kinds.acknowledgement.key(topic.id, open.messageID).write(mark, at: stamp, expiry: expiry))
+        }
+        try await commit(staged, writes: writes, copies: copies)
+        return staged.event.incident?.shown(in: id.key, expiry: staged.expiry)
+    }
+
+    private func answer(
+        _ request: AnswerRequest, toEnded id: IncidentID, in entry: IncidentLog.Entry, of topic: TopicState, copies: CopyCount
+    ) async throws(Problem) -> Incident? {
+        guard let incident = try await incident(id, withTimeline: false) else { return nil }
+        switch request.verb {
+        case .acknowledge, .resolve:
+            break
+        case .note:
+            let staged = log.stage(
+                .noted(request.text), in: entry, of: topic, generation: id.generation, id: request.id, by: request.by,
+                at: records.nextStamp())
+            try await commit(staged, writes: staged.writes, copies: copies)
+        case .takeBack, .snooze, .assign:
+            throw Problem(status: 409, code: "incident_resolved", detail: "This incident has been resolved, and pages nobody.")
+        }
+        return incident
+    }
+
+    private func commit(_ staged: IncidentLog.Staged, writes: [RecordWrite], copies: CopyCount) async throws(Problem) {
+        let author = staged.event.by.flatMap { UserID($0.id) }.map(Author.user) ?? .system
+        try await log.commit([staged]) { () throws(Problem) in try await records.write(writes, by: author, copies: copies) }
+    }
+
+    /// A second acknowledgement, or taking back none, would only clutter the timeline.
+    private func changes(_ incident: IncidentRecord, _ action: IncidentAction) -> Bool {
+        switch action {
+        case .answered(let answer): answer.isSnooze || incident.state != .acknowledged
+        case .takenBack: incident.answer != nil
+        default: true
+        }
+    }
+
+    private static func action(for request: AnswerRequest, seeing incident: IncidentRecord, at time: UnixMilliseconds)
+        -> IncidentAction
+    {
+        var answer = incident.answer(by: request.by, at: time)
+        switch request.verb {
+        case .acknowledge:
+            answer.until = incident.paging.ackTimeoutSeconds.map { time + $0 * 1000 }
+            return .answered(answer)
+        case .snooze:
+            answer.isSnooze = true
+            answer.until = time + request.seconds * 1000
+            return .answered(answer)
+        case .resolve: return .resolved(answer)
+        case .takeBack: return .takenBack(request.acknowledgedAt)
+        case .assign: return request.assignee.map(IncidentAction.assigned) ?? .unknown
+        case .note: return .noted(request.text)
+        }
+    }
+
+    private func person(_ id: UserID) -> Person { Person(id: id.description, name: users[id]?.name ?? id.description) }
+}
+
+extension IncidentRecord {
+    func hasGeneration(_ number: Int64) -> Bool { generation == number || otherGenerations.contains(number) }
+}

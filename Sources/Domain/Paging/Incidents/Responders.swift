@@ -1,0 +1,101 @@
+/// Tells who can be reached for a topic's incidents, and so whom a page calls on.
+@CoreActor
+package final class Responders {
+    /// The most subscribers that one page names in the timeline.
+    static let namedLimit = 10
+    /// The most subscribers that an incident waits for while they are in quiet hours.
+    static let asleepLimit = 1000
+
+    private let devices: Devices
+    private let sharing: Sharing
+    private let quietTimes: QuietTimes
+    /// The platforms that this node is set up for.
+    private let platforms: Set<Platform>
+
+    package init(devices: Devices, sharing: Sharing, quietTimes: QuietTimes, platforms: Set<Platform>) {
+        self.devices = devices
+        self.sharing = sharing
+        self.quietTimes = quietTimes
+        self.platforms = platforms
+    }
+
+    /// Calls `observer` with each user who may have become easier or harder to reach.
+    func observe(_ observer: @escaping @CoreActor (UserID) -> Void) {
+        devices.changes.add(observer)
+        sharing.userChanges.add(observer)
+        quietTimes.changes.add(observer)
+    }
+
+    func canReach(_ user: UserID, in topic: TopicID) -> Bool {
+        sharing.role(of: user, in: topic) != nil && devices.allEnabled(of: user).contains { platforms.contains($0.platform) }
+    }
+
+    func managers(of topic: TopicID) -> [UserID] {
+        [topic.owner] + sharing.memberships(of: topic).filter { $0.membership.role == .manager }.map(\.user).sorted()
+    }
+
+    /// Those of an incident's sleepers whose quiet hours are over.
+    func awakened(of incident: IncidentRecord, at time: UnixMilliseconds) -> [UserID] {
+        incident.paging.asleep.filter { !quietTimes.isQuiet(for: $0, at: time) }
+    }
+
+    /// Whether every step that has been made reaches nobody by now.
+    func haveStepsFailed(of incident: IncidentRecord, in topic: TopicID) -> Bool {
+        incident.paging.escalationStart != nil && incident.paging.stepsDone > 0
+            && !incident.paging.called.contains { canReach($0, in: topic) }
+    }
+
+    /// The steps that are due. One that reaches nobody brings on the next at once.
+    func dueSteps(of incident: IncidentRecord, in topic: TopicState, at time: UnixMilliseconds) -> [PageCall.Step] {
+        guard let start = incident.paging.escalationStart else { return [] }
+        var steps: [PageCall.Step] = []
+        var isUrgent = haveStepsFailed(of: incident, in: topic.id)
+        for (index, seconds) in incident.paging.stepSeconds.enumerated().dropFirst(incident.paging.stepsDone) {
+            guard isUrgent || start + seconds * 1000 <= time else { break }
+            var step = PageCall.Step()
+            step.index = index
+            step.users = users(ofStep: index, in: topic)
+            step.isSkipped = !step.users.contains { canReach($0, in: topic.id) }
+            isUrgent = step.isSkipped
+            steps.append(step)
+        }
+        return steps
+    }
+
+    /// As the topic's rule has them now, without those who have left.
+    func users(ofStep index: Int, in topic: TopicState) -> [UserID] {
+        let named = topic.escalation?.steps.dropFirst(index).first?.users ?? []
+        return named.filter { sharing.role(of: $0, in: topic.id) != nil }
+    }
+
+    /// A call to everybody whom the incident pages, with the steps that are due.
+    func callToAll(of incident: IncidentRecord, key: IncidentKey, in topic: TopicState, at time: UnixMilliseconds)
+        -> PageCall
+    {
+        var call = PageCall()
+        call.isForAll = true
+        call.dueAt = time
+        call.steps = dueSteps(of: incident, in: topic, at: time)
+        let order = PushOrder(toAllOf: incident, key: key)
+        for (user, subscription) in sharing.subscriptions(to: topic) {
+            guard order.decision(for: user, isSubscribed: subscription.isOn, in: topic) == .ordinary,
+                canReach(user, in: topic.id)
+            else { continue }
+            if (Ladder.urgentPriority..<Ladder.topPriority).contains(incident.priority), quietTimes.isQuiet(for: user, at: time) {
+                if call.asleep.count < Self.asleepLimit { call.asleep.append(user) }
+            } else {
+                call.subscriberCount += 1
+                if call.subscribers.count < Self.namedLimit { call.subscribers.append(user) }
+            }
+        }
+        return call
+    }
+}
+
+extension Sharing {
+    /// Of the owner and of every member, in a fixed order.
+    func subscriptions(to topic: TopicState) -> [(user: UserID, subscription: Switch)] {
+        [(topic.id.owner, topic.ownerSubscription)]
+            + memberships(of: topic.id).sorted { $0.user < $1.user }.map { ($0.user, $0.membership.subscription) }
+    }
+}

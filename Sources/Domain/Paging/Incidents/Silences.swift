@@ -1,0 +1,118 @@
+/// Times in which topics' messages are stored and not pushed.
+@CoreActor
+package final class Silences {
+    /// Of one topic, that have not ended.
+    static let perTopicLimit = 200
+    static let longestSeconds: Int64 = 366 * 86400
+    static let reasonByteLimit = 1024
+
+    /// Told of each topic whose silences have changed.
+    let changes = Observers<TopicID>()
+    /// Those on the disk have been read.
+    private(set) var areRead = false
+
+    private let records: Records
+    private let users: Users
+    private let topics: Topics
+    /// Of the shards that this node holds, by id.
+    private var byTopic: [TopicID: [String: Silence]] = [:]
+    private var reading: Task<Void, Never>?
+
+    package init(records: Records, users: Users, topics: Topics) {
+        self.records = records
+        self.users = users
+        self.topics = topics
+    }
+
+    package func start() {
+        let following = records.follow(Kinds.silence) { row in
+            self.byTopic[row.owner, default: [:]][row.name] = row.value
+            self.changes.tell(row.owner)
+        }
+        reading = CoreActor.spawn {
+            await following.value
+            self.areRead = true
+        }
+        _ = records.every(.seconds(600)) { [self] in
+            let time = records.expiryTime
+            byTopic = byTopic.mapValues { $0.filter { $1.end.milliseconds > time } }.filter { !$1.isEmpty }
+        }
+    }
+
+    /// Those that have not ended.
+    package func all(in reference: String, for caller: Caller) async throws(Problem) -> [Silence] {
+        try await current(in: try await topics.find(reference, for: caller, toDo: .read).id)
+    }
+
+    package func create(_ draft: SilenceDraft, in reference: String, by caller: Caller, copies: CopyCount)
+        async throws(Problem) -> Silence
+    {
+        let topic = try await topics.find(reference, for: caller, toDo: .publish).id
+        let start = draft.start ?? Timestamp(milliseconds: records.time)
+        try check(draft, from: start)
+        guard try await current(in: topic).count < Self.perTopicLimit else {
+            throw Problem(
+                status: 403, code: "quota_exceeded", detail: "A topic may have \(Self.perTopicLimit) silences. End some first.")
+        }
+        let stamp = records.nextStamp()
+        let id = "si_" + Base62.digits(from: derivedHash("silence", stamp.wireBytes, records.incarnation.wireBytes), count: 12)
+        var silence = Silence(
+            id: id, topicId: topic.description, start: start, end: draft.end, reason: draft.reason, match: draft.match)
+        silence.createdBy = users[caller.user].map { Person(id: $0.id, name: $0.name) }
+        let end = draft.end.milliseconds
+        // The end serves as the stamp, so the latest end wins. As a stamp it is long past, and moves no clock.
+        let latestEnd = Kinds.silencedUntil.key(topic).write(end, at: Stamp(rawValue: end))
+        try await records.write(
+            [Kinds.silence.key(topic, id).write(silence, at: stamp, expiry: end), latestEnd], by: caller.author, copies: copies)
+        return silence
+    }
+
+    /// What is still firing pages at once.
+    package func end(_ id: String, in reference: String, by caller: Caller, copies: CopyCount) async throws(Problem) {
+        let key = Kinds.silence.key(try await topics.find(reference, for: caller, toDo: .publish).id, id)
+        guard id.isRecordName, let row = try await records.readAtAnyReplica(key.address)[key] else {
+            throw .notFound("silence", id, cure: "It may have ended by itself.")
+        }
+        let write = key.write(nil, at: records.nextStamp(above: row.stamp), expiry: row.expiry)
+        try await records.write([write], by: caller.author, copies: copies)
+    }
+
+    func waitUntilRead() async { await reading?.value }
+
+    /// When the silences that cover a message or an incident now will end, and when the next that would begins.
+    func cover(key: String?, tags: [String], in topic: TopicID, at time: UnixMilliseconds) -> (
+        end: UnixMilliseconds?, nextStart: UnixMilliseconds?
+    ) {
+        guard let silences = byTopic[topic] else { return (nil, nil) }
+        let matching = silences.values.filter { silence in
+            silence.end.milliseconds > time && (silence.match?.key == nil || silence.match?.key == key)
+                && (silence.match?.tags ?? []).allSatisfy(tags.contains)
+        }
+        return (
+            matching.filter { $0.start.milliseconds <= time }.map(\.end.milliseconds).max(),
+            matching.map(\.start.milliseconds).filter { $0 > time }.min()
+        )
+    }
+
+    private func current(in topic: TopicID) async throws(Problem) -> [Silence] {
+        try await records.read(Kinds.silence, of: topic).compactMap(\.value).filter { $0.end.milliseconds > records.time }
+    }
+
+    private func check(_ draft: SilenceDraft, from start: Timestamp) throws(Problem) {
+        guard draft.end > start, draft.end.milliseconds > records.time else {
+            throw .invalid("field", "A silence's \"end\" must be after its \"start\", and in the future.")
+        }
+        guard draft.end.milliseconds <= records.time + Self.longestSeconds * 1000 else {
+            throw .invalid("field", "A silence must end within \(Self.longestSeconds / 86400) days.")
+        }
+        let tags = draft.match?.tags ?? []
+        guard draft.reason?.utf8.count ?? 0 <= Self.reasonByteLimit, tags.count <= MessageLimits.tagCount,
+            (tags + [draft.match?.key ?? "-"]).allSatisfy({ (1...MessageLimits.keyBytes).contains($0.utf8.count) })
+        else {
+            throw .invalid(
+                "field",
+                "A silence's reason may have \(Self.reasonByteLimit) bytes. It may match a key and "
+                    + "\(MessageLimits.tagCount) tags, each of 1 to \(MessageLimits.keyBytes) bytes.")
+        }
+    }
+}

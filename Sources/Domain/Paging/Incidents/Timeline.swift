@@ -1,0 +1,77 @@
+/// Tells an incident's events in words.
+struct Timeline {
+    private(set) var entries: [Incident.Entry] = []
+    private let name: (UserID) -> String
+    /// How many repeats the last entry stands for.
+    private var repeatCount = 0
+
+    init(of events: [IncidentEvent], name: @escaping (UserID) -> String) {
+        self.name = name
+        let order = EventOrder(events.filter { !$0.isOutside })
+        var ids: Set<String> = []
+        var before: IncidentRecord?
+        for event in order.events where event.id.isEmpty || ids.insert(event.id).inserted {
+            add(event, after: before, at: order.time(of: event))
+            before = event.incident ?? before
+        }
+    }
+
+    private mutating func add(_ event: IncidentEvent, after before: IncidentRecord?, at time: UnixMilliseconds) {
+        func say(_ what: String, _ text: String? = nil) {
+            entries.append(Incident.Entry(at: Timestamp(milliseconds: time), event: what, by: event.by, text: text))
+            repeatCount = 0
+        }
+        let after = event.incident
+        switch event.action {
+        case .message(let facts):
+            guard after?.resolvedAt == nil else { return say("resolved", facts.title) }
+            let isNew = after?.messageCount == 1
+            say(isNew ? "raised" : "updated", facts.title + (isNew && after?.isFlapping == true ? " (flapping)" : ""))
+            if before?.answer != nil, after?.answer == nil, !isNew { say("resumed", "It has got worse since it was answered.") }
+            if let end = facts.silencedUntil, before?.silencedUntil == nil { say("silenced", "Until \(Timestamp(milliseconds: end)).") }
+            for line in lines(of: facts.call, isRepeat: false) { say(line.event, line.text) }
+        case .answered(let answer):
+            let end = answer.until.map { "Until \(Timestamp(milliseconds: $0))." }
+            let isLate = after?.answer != answer && after?.answer == nil
+            say(answer.isSnooze ? "snoozed" : "acknowledged", isLate ? "It had got worse meanwhile, and goes on paging." : end)
+        case .takenBack: say("unacknowledged")
+        case .lapsed: say("resumed", before?.answer?.isSnooze == true ? "The snooze has ended." : "The acknowledgement has lapsed.")
+        case .resolved:
+            let idle = event.by == nil ? "Nothing has happened for as long as the topic keeps messages." : nil
+            say("resolved", after?.resolvedAt == nil ? "It had got worse meanwhile, and stays open." : idle)
+        case .assigned(let person): say("assigned", "To \(person.name).")
+        case .noted(let text): say("noted", text)
+        case .paged(let call):
+            guard after?.resolvedAt == nil else { return }
+            let called = call.isForAll ? before?.paging.called ?? [] : []
+            let isMereRepeat = call.steps.isEmpty && call.named.isEmpty
+            let count = isMereRepeat ? repeatCount + 1 : 0
+            if count > 1 { entries.removeLast() }
+            for line in lines(of: call, isRepeat: true, called: called) {
+                say(line.event, line.text + (count > 1 ? " It has been repeated \(count) times." : ""))
+            }
+            repeatCount = count
+        case .silenced(let end):
+            if let end { say("silenced", "Until \(Timestamp(milliseconds: end)).") } else { say("resumed", "The silence has ended.") }
+        case .reachedNobody: say("unreachable", "Nobody whom it pages has a working device. The managers have been told.")
+        case .ranOut: say("expired", "Its paging time ran out with no answer. The managers have been told.")
+        case .clockCorrected, .restated, .unknown: break
+        }
+    }
+
+    /// A repeat always has exactly one line for those whom it reached again.
+    private func lines(of call: PageCall, isRepeat: Bool, called: [UserID] = []) -> [(event: String, text: String)] {
+        var lines = call.steps.map { step -> (event: String, text: String) in
+            let people = step.users.map(name).joined(separator: ", ")
+            guard step.isSkipped else { return ("paged", "Step \(step.index + 1): \(people).") }
+            let cause = people.isEmpty ? "its people have left the topic" : "no device works for \(people)"
+            return ("skipped", "Step \(step.index + 1): \(cause).")
+        }
+        var people = (called + call.named + call.subscribers).map(name)
+        if call.subscriberCount > call.subscribers.count { people.append("\(call.subscriberCount - call.subscribers.count) more") }
+        if !people.isEmpty || (isRepeat && lines.isEmpty) {
+            lines.append(("paged", people.isEmpty ? "Nobody has a working device." : people.joined(separator: ", ") + "."))
+        }
+        return lines
+    }
+}

@@ -1,0 +1,223 @@
+/// Takes messages at a replica of their topic: tells retries from news, applies silences, and opens, joins or ends
+/// incidents. A message and what it does to its incident are one write.
+@CoreActor
+package final class MessageIntake {
+    /// For this long, the same notice again is taken for a retry.
+    static let retryPeriod = Duration.seconds(300)
+    /// An incident whose message has no title is called by this much of its body.
+    static let titleByteLimit = 120
+
+    private let records: Records
+    private let held: HeldTopics
+    private let log: IncidentLog
+    private let silences: Silences
+    private let responders: Responders
+    private let delays: Delays
+
+    package init(
+        records: Records, held: HeldTopics, log: IncidentLog, silences: Silences, responders: Responders, delays: Delays
+    ) {
+        self.records = records
+        self.held = held
+        self.log = log
+        self.silences = silences
+        self.responders = responders
+        self.delays = delays
+        records.serve(Submission.self) { submission, copies throws(Problem) in
+            guard let topic = held[submission.topic] else { throw Problem(.unavailable) }
+            // The node that sent it may have tried another replica first.
+            var submission = submission
+            submission.mayExist = true
+            return try await self.accept(submission, in: topic, copies: copies)
+        }
+        records.serve(SeenEventsRequest.self) { request, _ throws(Problem) in
+            try await log.entry(for: request.key).history.seen
+        }
+    }
+
+    /// Takes a message here if this node is a replica, and otherwise has one take it.
+    func submit(_ submission: Submission, to topic: TopicState, copies: CopyCount) async throws(Problem) -> StoredMessage {
+        if records.isCurrent(for: topic.id) { return try await accept(submission, in: topic, copies: copies) }
+        do {
+            return try await records.send(submission, copies: copies)
+        } catch  where error.code == Problem.unavailableCode {
+            // A replica that cannot judge the message may still be able to store it.
+            var submission = submission
+            if submission.id.isEmpty { submission.id = id(of: submission, after: "") }
+            let entry = log.blankEntry(for: key(of: submission, id: submission.id))
+            return try await append([(submission, entry)], to: topic, with: [], copies: copies)
+        }
+    }
+
+    /// Writes messages that this node has made as a replica, unless the first is there already.
+    func accept(own submissions: [Submission], in topic: TopicState, with others: [RecordWrite]) async throws(Problem) {
+        await silences.waitUntilRead()
+        guard let first = submissions.first, try await stored(first.id, in: topic.id) == nil else { return }
+        var messages: [(Submission, IncidentLog.Entry?)] = []
+        for submission in submissions { messages.append((submission, try await entry(for: submission, in: topic))) }
+        _ = try await append(messages, to: topic, with: others, copies: CopyCount())
+    }
+
+    private func accept(_ given: Submission, in topic: TopicState, copies: CopyCount) async throws(Problem) -> StoredMessage {
+        await silences.waitUntilRead()
+        var submission = given
+        let draft = submission.draft.value
+        var others: [RecordWrite] = []
+        if let key = draft.key, let replacement = try await delays.replacement(ofKey: key, in: topic.id) {
+            others.append(replacement)
+        }
+        if !submission.digest.isEmpty, draft.key == nil {
+            let key = Kinds.lastNotice.key(topic.id)
+            let last = try await records.read(key)
+            if let last, last.value.digest == submission.digest,
+                let first = try await existing(last.value.messageID, in: topic.id, copies: copies)
+            {
+                return first
+            }
+            submission.id = id(of: submission, after: last?.value.messageID ?? "")
+            var notice = LastNotice()
+            notice.digest = submission.digest
+            notice.messageID = submission.id
+            others.append(
+                key.write(notice, at: records.nextStamp(above: last?.stamp), expiry: records.time + Self.retryPeriod.milliseconds))
+        } else if submission.mayExist, !submission.id.isEmpty,
+            let first = try await existing(submission.id, in: topic.id, copies: copies)
+        {
+            return first
+        }
+        let entry = try await entry(for: submission, in: topic)
+        if submission.id.isEmpty, let entry {
+            if await isRetry(submission, in: entry),
+                let first = try await existing(entry.history.state.lastMessageID, in: topic.id, copies: copies)
+            {
+                return first
+            }
+            submission.id = id(of: submission, after: entry.history.state.lastMessageID)
+        }
+        return try await append([(submission, entry)], to: topic, with: others, copies: copies)
+    }
+
+    /// Nil for a message that can have nothing to do with an incident.
+    private func entry(for submission: Submission, in topic: TopicState) async throws(Problem) -> IncidentLog.Entry? {
+        let draft = submission.draft.value
+        let key = key(of: submission, id: submission.id)
+        let fires =
+            draft.state == .firing || (draft.state == nil && topic.policy(for: draft, hasFired: false).pages(at: draft.priority))
+        guard draft.key != nil else { return fires ? log.blankEntry(for: key) : nil }
+        guard fires || draft.state != nil || !submission.digest.isEmpty else { return try await log.liveEntry(for: key) }
+        return try await log.entry(for: key)
+    }
+
+    /// The same notice as the key's last is a retry, unless another replica may have seen the key resolved in between.
+    /// Alerts that say when they began need no such care.
+    private func isRetry(_ submission: Submission, in entry: IncidentLog.Entry) async -> Bool {
+        var isSameAsLast: Bool {
+            let state = entry.history.state
+            return state.lastDigest == submission.digest && abs(records.time - state.lastMessageAt) < Self.retryPeriod.milliseconds
+        }
+        guard isSameAsLast else { return false }
+        if let group = submission.group, (group.firing + group.resolved).allSatisfy({ $0.startedAt != 0 }) { return true }
+        let others = await records.askOtherReplicas(SeenEventsRequest(key: entry.key))
+        return isSameAsLast && others.allSatisfy { $0.map(entry.history.seen.covers) ?? false }
+    }
+
+    private func append(
+        _ messages: [(Submission, IncidentLog.Entry?)], to topic: TopicState, with others: [RecordWrite], copies: CopyCount
+    ) async throws(Problem) -> StoredMessage {
+        var writes: [RecordWrite] = []
+        var allStaged: [IncidentLog.Staged] = []
+        for (submission, entry) in messages {
+            let stamp = records.nextStamp()
+            let draft = submission.draft.value
+            var message = topic.message(draft, id: submission.id, at: stamp.time)
+            guard let entry else {
+                var order = PushOrder()
+                order.hush = .silenced
+                let isSilenced = silences.cover(key: draft.key, tags: draft.tags, in: topic.id, at: stamp.time).end != nil
+                writes.append(topic.write(message, order: isSilenced ? order : nil, at: stamp))
+                continue
+            }
+            let facts = facts(of: submission, for: entry, in: topic, at: stamp.time)
+            let staged = log.stage(.message(facts), in: entry, of: topic, id: submission.id, at: stamp)
+            let order = Self.finish(&message, as: staged)
+            writes += [topic.write(message, order: order, at: stamp)] + staged.writes
+            allStaged.append(staged)
+        }
+        return try await log.commit(allStaged) { () throws(Problem) in
+            try await records.append(writes + others, keepsExisting: false, copies: copies)
+        }
+    }
+
+    private func facts(of submission: Submission, for entry: IncidentLog.Entry, in topic: TopicState, at time: UnixMilliseconds)
+        -> MessageFacts
+    {
+        let draft = submission.draft.value
+        let open = entry.history.state.openIncident
+        var facts = MessageFacts()
+        facts.key = draft.key
+        facts.title = Self.title(draft.title, body: draft.body)
+        facts.tags = draft.tags
+        facts.priority = draft.priority
+        facts.state = draft.state
+        facts.group = submission.group
+        facts.policy = topic.policy(for: draft, hasFired: draft.state == .firing || open?.hasFired == true)
+        facts.digest = submission.digest
+        // Good news often lacks the tags of the firing that was silenced.
+        let tags = draft.state == .resolved ? draft.tags + (open?.tags ?? []) : draft.tags
+        facts.silencedUntil = silences.cover(key: draft.key, tags: tags, in: topic.id, at: time).end
+
+        // Whom the push calls on depends on what the message makes of the incident.
+        var trial = IncidentEvent()
+        trial.action = .message(facts)
+        trial.generation = open?.generation ?? entry.history.state.nextGeneration(at: time)
+        var state = entry.history.state
+        if state.apply(trial, at: time)?.hush == nil, let incident = state.openIncident {
+            facts.call = responders.callToAll(of: incident, key: entry.key, in: topic, at: time)
+        }
+        return facts
+    }
+
+    static func title(_ title: String, body: String) -> String {
+title.isEmpty ? String(body.cut(toByteCount: titleByteLimit).withoutOuterSpaces.prefix { !$0.isNewline }) : title }
+
+/// Makes a message say what it has done to its incident, and returns whom it is for.
+    private static func finish(_ message: inout Message, as staged: IncidentLog.Staged) -> PushOrder {
+        var order = PushOrder()
+        if let incident = staged.event.incident {
+            order = PushOrder(toAllOf: incident, key: staged.entry.key)
+            order.wasAnswered = staged.outcome?.wasAnswered ?? false
+            message.incidentId = order.incident?.description
+            if message.state == .resolved, incident.resolvedAt == nil {
+                message.state = .firing
+                let suffix = " (\(incident.alerts.count + incident.unlistedCount) still firing)"
+                message.title = message.title.cut(toByteCount: MessageLimits.titleBytes - suffix.utf8.count) + suffix
+            }
+        }
+        order.hush = staged.outcome?.hush
+        if order.hush == .resolved {
+            message.state = nil
+            message.repeatSeconds = nil
+        }
+        return order
+    }
+
+    private func key(of submission: Submission, id: String) -> IncidentKey {
+        IncidentKey(key: submission.draft.value.key, messageID: id, in: submission.topic)
+    }
+
+    /// Two nodes that take the same notice at once see the same predecessor, and so make twins.
+    private func id(of submission: Submission, after predecessor: String) -> String {
+        let period = records.time / Self.retryPeriod.milliseconds
+        return Base62.digits(from: derivedHash("notice", Array("\(submission.digest) \(period) \(predecessor)".utf8)), count: 12)
+    }
+
+    private func stored(_ id: String, in topic: TopicID) async throws(Problem) -> StoredMessage? {
+        try await records.read([Kinds.message.key(topic, id).address]).message(id, in: topic)
+    }
+
+    /// A message that is in the log, once it has as many copies as a new one would.
+    private func existing(_ id: String, in topic: TopicID, copies: CopyCount) async throws(Problem) -> StoredMessage? {
+        guard let message = try await stored(id, in: topic) else { return nil }
+        return try await records.append([message.write], keepsExisting: true, copies: copies)
+    }
+}

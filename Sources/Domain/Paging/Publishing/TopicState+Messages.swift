@@ -1,0 +1,52 @@
+// What a topic's settings make of a sender's draft.
+extension TopicState {
+    static let defaultPagingSeconds = 3 * 3600
+    /// It applies to `firing` messages, in a topic whose rule has never been set.
+    static let defaultPaging = PagingRule(priority: 5, repeatSeconds: 300)
+
+    /// - Parameter hasFired: The message, or an earlier one of its incident, says `firing`.
+    func policy(for draft: MessageDraft, hasFired: Bool) -> PagingPolicy {
+        let rule = paging ?? (hasDefaultPaging && hasFired ? Self.defaultPaging : nil)
+        var policy = PagingPolicy()
+        if let interval = draft.repeatSeconds ?? rule?.repeatSeconds {
+            let isRuleMet = draft.priority >= rule?.priority ?? .max
+            let ruleSpan = draft.repeatSeconds == nil || isRuleMet ? rule?.repeatForSeconds : nil
+            policy.repeatPriority = draft.repeatSeconds == nil ? rule?.priority : Priority.range.lowerBound
+            policy.intervalSeconds = Int64(interval)
+            policy.spanSeconds = Int64(draft.repeatForSeconds ?? ruleSpan ?? max(Self.defaultPagingSeconds, interval))
+        }
+        policy.ackTimeoutSeconds = paging?.ackTimeoutSeconds.map(Int64.init)
+        policy.escalationPriority = escalation?.priority
+        policy.stepSeconds = escalation?.steps.map(\.afterSeconds) ?? []
+        return policy
+    }
+
+    /// Whether a message could open an incident, join one or be silenced. Only a replica can tell whether it does.
+    func needsReplica(for draft: MessageDraft, at time: UnixMilliseconds) -> Bool {
+        draft.key != nil || draft.state == .firing || time < silencedUntil || draft.repeatSeconds != nil
+            || draft.priority >= min(paging?.priority ?? .max, escalation?.priority ?? .max)
+    }
+
+    func message(_ draft: MessageDraft, id: String, at time: UnixMilliseconds) -> Message {
+        let policy = policy(for: draft, hasFired: draft.state == .firing)
+        let repeats = draft.state != .resolved && policy.repeats(at: draft.priority)
+        // A message is kept for as long as it pages.
+        let seconds = max(Int64(retentionSeconds), repeats ? policy.spanSeconds : 0)
+        var message = Message(
+            id: id, topicId: self.id.description, type: draft.type, title: draft.title, body: draft.body,
+            createdAt: Timestamp(milliseconds: time),
+            expiresAt: retentionSeconds == 0 ? nil : Timestamp(milliseconds: time + seconds * 1000),
+            priority: draft.priority, tags: draft.tags, url: draft.url, key: draft.key, state: draft.state,
+            repeatSeconds: repeats ? Int(policy.intervalSeconds) : nil)
+        message.icon = draft.icon
+        message.markdown = draft.markdown
+        message.attachment = draft.attachment
+        message.actions = draft.actions
+        return message
+    }
+
+    func write(_ message: Message, order: PushOrder?, at stamp: Stamp) -> RecordWrite {
+        Kinds.message.key(id, message.id).write(
+            MessageValue(message, order: order), at: stamp, expiry: message.expiresAt?.milliseconds)
+    }
+}

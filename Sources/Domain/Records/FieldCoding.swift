@@ -1,0 +1,100 @@
+/// A value that is stored as its length and then its fields in order.
+///
+/// A later version may append fields. A reader skips those that it does not know, and one that is missing keeps the
+/// value that `init()` gives it.
+package protocol FieldCodable: WireCodable, Equatable, Sendable {
+    init()
+    /// Passes each field to the coder. The order must never change.
+    mutating func code(with coder: inout FieldCoder) throws(WireError)
+}
+
+/// Either reads fields or writes them, so that one list of them serves for both.
+package struct FieldCoder {
+    fileprivate var reader: ByteReader?
+    fileprivate var writer = ByteWriter(capacity: 0)
+
+    package mutating func callAsFunction<Field: WireCodable>(_ field: inout Field) throws(WireError) {
+        guard let isAtEnd = reader?.isAtEnd else { return field.write(to: &writer) }
+        if !isAtEnd, let value: Field = try reader?.read() { field = value }
+    }
+}
+
+extension FieldCodable {
+    package init(from reader: inout ByteReader) throws(WireError) {
+        var coder = FieldCoder(reader: ByteReader(try reader.blob()))
+        self.init()
+        try code(with: &coder)
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        var coder = FieldCoder(writer: ByteWriter(capacity: 128))
+        var fields = self
+        // Only reading can fail.
+        try? fields.code(with: &coder)
+        writer.write(blob: coder.writer.bytes)
+    }
+}
+
+/// A value of the API inside a binary one.
+package struct AsJSON<Value: Codable & Equatable & Sendable>: WireCodable, Equatable, Sendable {
+    package var value: Value
+
+    package init(_ value: Value) { self.value = value }
+
+    package init(from reader: inout ByteReader) throws(WireError) {
+        let json = try reader.blob()
+        guard let value = try? JSON.decode(Value.self, from: json) else { throw WireError("it has unreadable JSON") }
+        self.value = value
+    }
+
+    package func write(to writer: inout ByteWriter) { writer.write(blob: JSON.encode(value)) }
+}
+
+extension Bool: WireCodable {
+    package init(from reader: inout ByteReader) throws(WireError) { self = try reader.flag() }
+    package func write(to writer: inout ByteWriter) { writer.write(byte: self ? 1 : 0) }
+}
+
+// Numbers are never negative. They are read as at most 2⁴⁸, so that no sum or product of a few can overflow.
+extension Int64: WireCodable {
+    package init(from reader: inout ByteReader) throws(WireError) { self = Swift.min(try reader.number(), 1 << 48) }
+    package func write(to writer: inout ByteWriter) { writer.write(number: self) }
+}
+
+extension Int: WireCodable {
+    package init(from reader: inout ByteReader) throws(WireError) { self = Int(try Int64(from: &reader)) }
+    package func write(to writer: inout ByteWriter) { writer.write(number: self) }
+}
+
+extension UInt64: WireCodable {
+    package init(from reader: inout ByteReader) throws(WireError) { self = try reader.word() }
+    package func write(to writer: inout ByteWriter) { writer.write(word: self) }
+}
+
+extension String: WireCodable {
+    package init(from reader: inout ByteReader) throws(WireError) { self = try reader.text() }
+    package func write(to writer: inout ByteWriter) { writer.write(blob: Array(utf8)) }
+}
+
+extension Optional: WireCodable where Wrapped: WireCodable {
+    package init(from reader: inout ByteReader) throws(WireError) { self = try reader.optional(Wrapped.self) }
+    package func write(to writer: inout ByteWriter) { writer.write(optional: self) }
+}
+
+extension WireCodable where Self: RawRepresentable<String> {
+    package init(from reader: inout ByteReader) throws(WireError) { self = try reader.namedCase() }
+    package func write(to writer: inout ByteWriter) { writer.write(rawValue) }
+}
+
+extension IncidentState: WireCodable {}
+
+extension Person: WireCodable {
+    package init(from reader: inout ByteReader) throws(WireError) {
+        self.init(id: try reader.text(), name: try reader.text())
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        writer.write(id)
+        writer.write(name)
+    }
+}

@@ -1,0 +1,68 @@
+/// Why somebody is not pushed a message or a page.
+package enum Hush: String, Sendable, WireCodable {
+    /// An escalation step names them, and has not called for them yet. Or the page is for others alone.
+    case notCalled
+    case unsubscribed
+    case acknowledged, snoozed, silenced, flapping
+    /// The message says that something fires which has been resolved since.
+    case resolved
+    /// It was folded into a summary.
+    case storm
+}
+
+/// Whom an entry of the log is for. It is decided once, by the replica that writes the entry, and stored with it.
+package struct PushOrder: FieldCodable {
+    package var incident: IncidentID?
+    /// Why it is for nobody, if it is.
+    package var hush: Hush?
+    package var isForSubscribers = true
+    /// Subscribers whom an escalation step names wait until it calls for them.
+    package var escalates = false
+    /// It is for these people, subscribed or not.
+    package var called: [UserID] = []
+    /// It says that the incident is over, so it is nobody's duty.
+    package var isGoodNews = false
+    /// Somebody had answered the incident, so good news makes no sound.
+    package var wasAnswered = false
+    /// Nil for an incident that does not repeat.
+    package var intervalSeconds: Int64?
+    /// It tells managers of a page that failed.
+    package var isReport = false
+
+    // These three are for a page, which has no text of its own.
+    package var messageID = ""
+    /// It is shown if the message has expired.
+    package var title = ""
+    /// It calls on somebody new, and so is not overtaken by the next repeat.
+    package var callsAnew = false
+
+    package init() {}
+
+    package mutating func code(with coder: inout FieldCoder) throws(WireError) {
+        try coder(&incident)
+        try coder(&hush)
+        try coder(&isForSubscribers)
+        try coder(&escalates)
+        try coder(&called)
+        try coder(&isGoodNews)
+        try coder(&wasAnswered)
+        try coder(&intervalSeconds)
+        try coder(&isReport)
+        try coder(&messageID)
+        try coder(&title)
+        try coder(&callsAnew)
+    }
+}
+
+/// The last notice without a key that a topic took from a sender who gives no ids.
+package struct LastNotice: FieldCodable {
+    package var digest = ""
+    package var messageID = ""
+
+    package init() {}
+
+    package mutating func code(with coder: inout FieldCoder) throws(WireError) {
+        try coder(&digest)
+        try coder(&messageID)
+    }
+}
