@@ -28,9 +28,7 @@ package final class DomainNode {
     package let members: TopicMembers
     package let history: History
     package let marks: Marks
-    package let delays: Delays
-    package let publisher: Publisher
-    package let acknowledgements: Acknowledgements
+    package let paging: PagingParts
     package let feed: Feed
     package let cursors: Cursors
     package let trails: Trails
@@ -57,13 +55,12 @@ package final class DomainNode {
         members = TopicMembers(records: records, users: users, topics: topics, sharing: sharing)
         history = History(records: records, topics: topics)
         marks = Marks(records: records, topics: topics, history: history)
-        let audiences = Audiences(records: records, devices: devices, sharing: sharing, held: held)
-        delays = Delays(records: records, topics: topics)
-        publisher = Publisher(
-            records: records, topics: topics, delays: delays, audiences: audiences,
-            rates: PublishRates(records: records, perSecond: 0))
-        acknowledgements = Acknowledgements(records: records, users: users, history: history, keys: keys)
-        let timers = Timers(records: records)
+        let paging = PagingParts(
+            records: records, keys: keys, users: users, devices: devices, quietTimes: quietTimes, topics: topics,
+            held: held, sharing: sharing, rates: PublishRates(records: records, perSecond: 0),
+            platforms: Set(providers.keys), logger: logger)
+        self.paging = paging
+        let audiences = paging.audiences
         let views = FeedViews(sharing: sharing)
         feed = Feed(records: records, views: views, sharing: sharing)
         cursors = Cursors(records: records, views: views)
@@ -72,24 +69,31 @@ package final class DomainNode {
             records: records, history: history, audiences: audiences, presence: presence, platforms: Set(providers.keys)
         )
         let courier = Courier(
-            records: records, devices: devices, timers: timers, presence: presence, quietTimes: quietTimes,
+            records: records, devices: devices, desk: paging.desk, presence: presence, quietTimes: quietTimes,
             unreadCounts: UnreadCounts(records: records, sharing: sharing), trails: trails, providers: providers,
             logger: logger
         ) { _, _, _ in }
-        let push = PushService(records: records, devices: devices, held: held, audiences: audiences, courier: courier)
+        let push = PushService(
+            records: records, devices: devices, held: held, audiences: audiences, courier: courier,
+            runner: paging.runner)
         checks = Checks(records: records, topics: topics, sharing: sharing, keys: keys)
-        let delayRunner = DelayRunner(records: records, held: held, publisher: publisher)
+
         let checkRunner = CheckRunner(
-            records: records, held: held, publisher: publisher, stallGuard: StallGuard(records: records))
+            records: records, held: held, publisher: paging.publisher, stallGuard: StallGuard(records: records))
         startParts = { [trails] in
             operatorTokens.start()
-            delayRunner.start()
-            timers.start()
+            paging.start()
             trails.start()
             checkRunner.start()
             push.start()
         }
     }
+
+    package var delays: Delays { paging.delays }
+    package var publisher: Publisher { paging.publisher }
+    package var incidents: Incidents { paging.incidents }
+    package var acknowledgements: Acknowledgements { paging.acknowledgements }
+    package var silences: Silences { paging.silences }
 
     package func start() {
         startParts()

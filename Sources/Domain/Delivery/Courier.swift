@@ -26,7 +26,8 @@ package final class Courier {
     let providers: [Platform: any PushProvider]
     let records: Records
     let devices: Devices
-    private let timers: Timers
+    private let desk: IncidentDesk
+    private let storms: StormFolder
     private let presence: Presence
     private let quietTimes: QuietTimes
     private let unreadCounts: UnreadCounts
@@ -38,13 +39,14 @@ package final class Courier {
     private var decoded: (version: Version, topic: TopicID, message: Message, json: [UInt8])?
 
     package init(
-        records: Records, devices: Devices, timers: Timers, presence: Presence, quietTimes: QuietTimes,
+        records: Records, devices: Devices, desk: IncidentDesk, presence: Presence, quietTimes: QuietTimes,
         unreadCounts: UnreadCounts, trails: Trails, providers: [Platform: any PushProvider], logger: Logger,
         onAttempt: @escaping AttemptObserver
     ) {
         self.records = records
         self.devices = devices
-        self.timers = timers
+        self.desk = desk
+        storms = StormFolder(records: records, desk: desk)
         self.presence = presence
         self.quietTimes = quietTimes
         self.unreadCounts = unreadCounts
@@ -57,50 +59,76 @@ package final class Courier {
     /// The platforms that this node is set up for.
     var platforms: some Collection<Platform> { providers.keys }
 
-    func deliver(_ delivery: Delivery, to device: Registration, in topic: TopicState) async -> SendOutcome {
-        let entry = StoredMessage(delivery.message)
-        var message = entry
-        do {
-            guard try timers.isFor(device.user, entry: entry, in: topic) else {
-                if !entry.isRepeat { trails.note(.notPaged, of: message, to: device) }
-                return .abandoned
-            }
-            if entry.isRepeat {
-                guard let original = try await timers.original(of: entry), !isOvertaken(entry, original)
-                else { return .abandoned }
-                message = original
-            }
-        } catch {
-            return .deferred(retryAfter: nil)
+    /// - Parameters:
+    ///   - topic: As the device's user sees it.
+    ///   - attempt: Counts this node's tries, from 1.
+    ///   - mayWait: False when an urgent entry waits behind this one.
+    func deliver(_ entry: StoredMessage, to device: Registration, in topic: TopicState, attempt: Int, mayWait: Bool)
+        async -> SendOutcome
+    {
+        let order = entry.order
+        var parcel = Parcel(
+            entry: entry, order: order, device: device, topic: topic, attempt: attempt, mayWait: mayWait)
+        if !entry.isPage { parcel.message = entry }
+        if parcel.isFoldable, storms.isCarrier(entry, under: parcel.stormKey) { return await alert(parcel) }
+
+        let isSubscribed = topic.subscription.wasOn(at: entry.stamp, now: records.time)
+        let decision = order.decision(
+            for: device.user, isSubscribed: isSubscribed, in: topic, isProgram: parcel.isForProgram)
+        if case .hushed(let reason) = decision {
+            if reason != .unsubscribed { note(.notPaged, of: parcel) }
+            return .abandoned
         }
-        var state =
-            entry.priority < Ladder.urgentPriority
-            ? await presence.state(of: device, for: entry) : .init()
-        state.isInQuietHours = quietTimes.isQuiet(for: device.user, at: records.time)
+        do {
+            let hush = try await hush(of: order)
+            guard !entry.isPage || isStillWanted(entry, order: order, hush: hush) else { return .abandoned }
+            parcel.isSoft = order.isGoodNews ? order.wasAnswered : hush == .acknowledged || hush == .snoozed
+            if entry.isPage { parcel.message = try await records.message(order.messageID, in: entry.topic) }
+        } catch {
+            // A page must not wait for a read that may never work. It has a title of its own.
+            parcel.isSoft = false
+        }
+        return await climbLadder(with: parcel, isDuty: decision == .duty)
+    }
+
+    private func hush(of order: PushOrder) async throws(Problem) -> Hush? {
+        guard let incident = order.incident, !order.isGoodNews else { return nil }
+        return try await desk.hush(of: incident)
+    }
+
+    /// A page is dropped once its incident is answered, and a mere repeat also once the next has overtaken it.
+    private func isStillWanted(_ page: StoredMessage, order: PushOrder, hush: Hush?) -> Bool {
+        guard hush == nil else { return false }
+        guard !order.callsAnew, let interval = order.intervalSeconds else { return true }
+        return records.time - page.stamp.time <= max(interval * 1000, Self.repeatPatience.milliseconds)
+    }
+
+    private func climbLadder(with parcel: Parcel, isDuty: Bool) async -> SendOutcome {
+        let entry = parcel.entry
+        let device = parcel.device
+        var state = entry.priority < Ladder.urgentPriority ? await presence.state(of: device, for: entry) : .init()
+        state.isInQuietHours = !isDuty && quietTimes.isQuiet(for: device.user, at: records.time)
         let facts = Ladder.Message(
-            priority: entry.priority, time: entry.stamp.time, isRepeat: entry.isRepeat, mayWait: delivery.mayWait
-        )
+            priority: entry.priority, time: entry.stamp.time, isRepeat: entry.isPage || isDuty, mayWait: parcel.mayWait)
         switch Ladder.step(for: facts, to: state, at: records.time) {
         case .skipForQuietHours:
-            if !entry.isRepeat { trails.note(.quietHours, of: message, to: device) }
+            note(.quietHours, of: parcel)
             return .abandoned
         case .skipForReceipt:
-            trails.note(.received, of: message, to: device)
+            note(.received, of: parcel)
             return .abandoned
         case .wait(let duration):
             return .postponed(duration)
         case .wake:
             let answer = await wake(device)
-            record(answer, of: .background, number: 1, to: device, about: message)
+            record(answer, of: .background, number: 1, to: device, about: entry)
             if answer.verdict == .accepted { return .postponed(.zero) }
         case .alertAfterMissedWake:
             await presence.noteMissedWake(of: device)
         case .alert:
             break
         }
-        let kind: DeliveryTrail.Attempt.Kind =
-            entry.escalationStep != nil ? .escalation : entry.isRepeat ? .repeat : .alert
-        return await alert(device, to: message, in: topic, kind: kind, attempt: delivery.attempt)
+        return await alert(parcel)
     }
 
     /// Sends a background push, and counts it against the device's budget.
@@ -131,18 +159,31 @@ package final class Courier {
         return answer
     }
 
-    private func alert(
-        _ device: Registration, to stored: StoredMessage, in topic: TopicState, kind: DeliveryTrail.Attempt.Kind,
-        attempt: Int
-    ) async -> SendOutcome {
-        guard let (message, json) = decode(stored) else { return .abandoned }
-        var alert = Alert(
-            topicID: message.topicId, topicName: topic.name, hidesContent: topic.hidesContent, message: message,
-            json: json)
-        alert.isRepeat = kind != .alert
-        if device.platform != .webhook { alert.badge = await unreadCounts.count(for: device.user) }
+    private func alert(_ parcel: Parcel) async -> SendOutcome {
+        var alert = parcel.alert(of: parcel.message.flatMap(decode))
+        let device = parcel.device
+        if parcel.isFoldable {
+            let verdict = await storms.judge(
+                parcel.entry, order: parcel.order,
+                title: alert.message.title.isEmpty ? alert.message.body : alert.message.title,
+                hidesContent: alert.hidesContent, mayWait: parcel.mayWait, under: parcel.stormKey)
+            switch verdict {
+            case .push: break
+            case .wait(let duration): return .postponed(duration)
+            case .summarize(let summary): alert = parcel.alert(of: summary)
+            case .fold:
+                note(.notPaged, of: parcel)
+                return .abandoned
+            }
+        }
+        if !parcel.isForProgram { alert.badge = await unreadCounts.count(for: device.user) }
         let answer = await send(Push(device: device, content: .alert(alert)))
-        record(answer, of: kind, number: attempt, to: device, about: stored)
+        if let message = parcel.message {
+            record(answer, of: parcel.kind, number: parcel.attempt, to: device, about: message)
+        }
+        if alert.stormCount != nil, !answer.verdict.isFinal {
+            storms.summaryFailed(carriedBy: parcel.entry, under: parcel.stormKey)
+        }
         switch answer.verdict {
         case .accepted: return .delivered
         case .deferred(let retryAfter): return .deferred(retryAfter: retryAfter)
@@ -176,10 +217,9 @@ package final class Courier {
         trails.note(status, attempt: attempt, of: message, to: device)
     }
 
-    private func isOvertaken(_ repeated: StoredMessage, _ original: StoredMessage) -> Bool {
-        guard repeated.escalationStep == nil else { return false }
-        let interval = Duration.seconds(decode(original)?.message.repeatSeconds ?? 0)
-        return records.time - repeated.stamp.time > max(interval, Self.repeatPatience).milliseconds
+    /// A page that is not sent leaves its message's trail as it is.
+    private func note(_ status: DeliveryTrail.Status, of parcel: Parcel) {
+        if !parcel.entry.isPage { trails.note(status, of: parcel.entry, to: parcel.device) }
     }
 
     private func decode(_ stored: StoredMessage) -> (message: Message, json: [UInt8])? {

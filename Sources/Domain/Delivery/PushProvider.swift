@@ -29,6 +29,8 @@ package struct Alert: Sendable {
     package let json: [UInt8]
     /// It repeats a page that nobody has acknowledged, and should sound again.
     package var isRepeat = false
+    /// For a push that sums up a storm, and is no message of the log: how many incidents it stands for.
+    package var stormCount: Int?
     /// How many messages the user has not read, where that is known.
     package var badge: Int?
 

@@ -23,13 +23,19 @@ package final class PushService {
     private let held: HeldTopics
     private let audiences: Audiences
     private let courier: Courier
+    private let runner: IncidentRunner
     /// One for each platform that has a provider. Devices of the others are left out.
     private let channels: [Platform: Int]
     private var recipients: [RecipientID: (user: UserID, device: String)] = [:]
+    private let unwrittenSends = AsyncSemaphore(capacity: DispatchLimits.sendsInFlight, waitingLimit: 100_000)
     private var driver: DispatchDriver?
     private var isRefreshing = false
 
-    package init(records: Records, devices: Devices, held: HeldTopics, audiences: Audiences, courier: Courier) {
+    package init(
+        records: Records, devices: Devices, held: HeldTopics, audiences: Audiences, courier: Courier,
+        runner: IncidentRunner
+    ) {
+        self.runner = runner
         self.records = records
         self.devices = devices
         self.held = held
@@ -42,10 +48,10 @@ package final class PushService {
     package var backlog: Int { driver?.backlog ?? 0 }
 
     package func start() {
-        let dispatcher = Dispatcher(kinds: [Kinds.message.code, Kinds.pageRepeat.code]) { record in
+        let dispatcher = Dispatcher(kinds: [Kinds.message.code, Kinds.page.code]) { record in
             let entry = StoredMessage(record)
             return MessageTraits(
-                orderingKey: entry.key, isUrgent: entry.isRepeat || entry.priority >= Ladder.urgentPriority)
+                orderingKey: entry.key, isUrgent: entry.isPage || entry.priority >= Ladder.urgentPriority)
         }
         let driver = records.startDispatching(with: dispatcher, send: send)
         self.driver = driver
@@ -53,6 +59,7 @@ package final class PushService {
             let device = Registration.fingerprint(of: commit.name, user: commit.owner)
             driver.handle(.receiptArrived(from: RecipientID(rawValue: device)))
         }
+        runner.unwrittenPages.add(pushAtOnce)
         // Once a tick is enough, since a device is owed its messages however late the dispatcher hears of it.
         _ = records.every(ReplicaLimits.tickInterval) { [self] in
             guard audiences.hasChanges, !isRefreshing else { return }
@@ -93,6 +100,21 @@ package final class PushService {
         guard let (user, id) = recipients[delivery.recipient], let device = devices.enabled(id, of: user),
             let topic = audiences.heldTopic(TopicID(delivery.topic), for: user)
         else { return .deferred(retryAfter: nil) }
-        return await courier.deliver(delivery, to: device, in: topic)
+        return await courier.deliver(
+            StoredMessage(delivery.message), to: device, in: topic, attempt: delivery.attempt, mayWait: delivery.mayWait
+        )
+    }
+
+    /// Pushes a page that is not in the log. Each device gets one try, and the next repeat makes up for a failure.
+    private func pushAtOnce(_ page: StoredMessage) {
+        let audience = held[page.topic].map(audiences.audience) ?? []
+        for device in audience where channels[device.platform] != nil {
+            guard let topic = audiences.heldTopic(page.topic, for: device.user) else { continue }
+            CoreActor.spawn { [courier, unwrittenSends] in
+                try? await unwrittenSends.run {
+                    _ = await courier.deliver(page, to: device, in: topic, attempt: 1, mayWait: true)
+                }
+            }
+        }
     }
 }

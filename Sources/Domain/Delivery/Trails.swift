@@ -59,7 +59,11 @@ package final class Trails {
         let (message, topic) = try await history.message(messageID, in: reference, for: caller)
         let isShown = { (user: UserID) in topic.role == .manager || user == caller.user }
         var trails: [String: DeliveryTrail] = [:]
+        var reasons: [String: Hush] = [:]
         for device in audiences.audience(of: topic) where device.since < message.stamp && isShown(device.user) {
+            let decision = audiences.decision(on: message, for: device, in: topic)
+            guard decision != .hushed(.unsubscribed) else { continue }
+            if case .hushed(let reason) = decision { reasons[device.user.description + device.id] = reason }
             let state = await presence.state(of: device, for: message)
             var trail = DeliveryTrail(userId: device.user.description, deviceId: device.id, platform: device.platform)
             if !platforms.contains(device.platform) { trail.status = .noProvider }
@@ -78,8 +82,11 @@ package final class Trails {
             trails[user + event.device] = trail
         }
         let isStale = records.time - message.stamp.time > DispatchLimits.messageAge.milliseconds
-        return trails.values.map { trail in
+        return trails.map { id, trail in
             var trail = trail
+            if trail.status == .pending, trail.attempts.isEmpty, reasons[id] != nil { trail.status = .notPaged }
+            // A push that was meant for the device, and was not sent, went into a summary.
+            if trail.status == .notPaged { trail.reason = (reasons[id] ?? .storm).rawValue }
             if isStale, trail.status == .pending { trail.status = .expired }
             return trail
         }

@@ -13,8 +13,10 @@ package final class Feed {
     /// A repeat that a stream meets later than this is passed over.
     static let repeatPatience = Duration.seconds(30)
     private static let kinds =
-        (TopicState.kinds + [Kinds.message, Kinds.readMark, Kinds.readRange, Kinds.acknowledgement]).map(\.code)
-    private static let kindsWithRepeats = kinds + [Kinds.pageRepeat.code]
+        (TopicState.kinds + [
+            Kinds.message, Kinds.readMark, Kinds.readRange, Kinds.acknowledgement, Kinds.incidentEvent,
+        ]).map(\.code)
+    private static let kindsWithRepeats = kinds + [Kinds.page.code]
 
     private let records: Records
     private let views: FeedViews
@@ -112,10 +114,12 @@ package final class Feed {
                 page.changes += try await describeTopics(read.topicChanges, of: source, in: view, at: &end)
             }
             page.changes += read.messages
+
             page.changes += read.marks.compactMap { row in
                 view.topic(of: row.owner).map { FeedChange(.read, of: row, in: $0) }
             }
             page.changes += read.acknowledgements
+            page.changes += read.incidents
             page.position[source.owner] = end
             if read.log.hasMore { page.hasMore = true }
             if source.owner == view.user, read.hasReadRange {
@@ -123,7 +127,7 @@ package final class Feed {
                 page.hasMore = true
             }
             if read.log.hasGap, !start.isAtStart { page.hasGap = true }
-            for entry in read.log.entries where entry.isRepeat {
+            for entry in read.log.entries where entry.isPage {
                 if let found = try? await pageRepeat(entry, in: view) { page.repeats.append(found) }
             }
         } catch {
@@ -159,21 +163,15 @@ package final class Feed {
     /// Nil unless the repeat is fresh and calls for this user.
     private func pageRepeat(_ entry: StoredMessage, in view: FeedView) async throws(Problem) -> PageRepeat? {
         guard records.time - entry.stamp.time < Self.repeatPatience.milliseconds,
-            let message = try await records.message(entry.messageID, in: entry.topic)
+            let message = try await records.message(entry.order.messageID, in: entry.topic)
         else { return nil }
         let facts = try await records.read(TopicState.addresses(of: entry.topic))
         guard let topic = TopicState(entry.topic, from: facts)?.seen(by: view.user, with: view.topics) else {
             return nil
         }
-        let step = topic.escalation?.step(of: view.user)
-        let isDue =
-            if let called = entry.escalationStep {
-                called == step
-            } else if let step, let reached = entry.reachedStepCount {
-                step < reached
-            } else {
-                topic.isSubscribed
-            }
-        return isDue ? PageRepeat(id: entry.id, at: entry.createdAt, message: message) : nil
+        if case .hushed = entry.order.decision(for: view.user, isSubscribed: topic.isSubscribed, in: topic) {
+            return nil
+        }
+        return PageRepeat(id: entry.id, at: entry.createdAt, message: message)
     }
 }

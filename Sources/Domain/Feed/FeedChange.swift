@@ -12,8 +12,11 @@ package final class FeedChange: Sendable {
     /// JSON. Nil means deleted.
     package let data: [UInt8]?
     package let json: [UInt8]
+    /// For a message, whom it is for.
+    package let order: PushOrder?
 
-    init(kind: Change.Kind, id: String, topic: TopicID, version: UInt128, data: [UInt8]?) {
+    init(kind: Change.Kind, id: String, topic: TopicID, version: UInt128, data: [UInt8]?, order: PushOrder? = nil) {
+        self.order = order
         self.kind = kind
         self.id = id
         self.topic = topic

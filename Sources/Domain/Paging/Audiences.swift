@@ -70,24 +70,45 @@ package final class Audiences {
     }
 
     /// The enabled devices of the owner and of every member, each with the stamp after which it is owed entries. Those who
-/// have unsubscribed are among them, since a step, an assignment or a report may call for them.
-package func audience(of topic: TopicState) -> [Registration] {
-let members = sharing.memberships(of: topic.id).map { ($0.user, $0.membership.since) }
-return ([(topic.id.owner, Stamp.zero)] + members).flatMap { user, since in
-devices.allEnabled(of: user).map { device in
-var device = device
-device.since = max(device.since, since)
-return device } } }
+    /// have unsubscribed are among them, since a step, an assignment or a report may call for them.
+    package func audience(of topic: TopicState) -> [Registration] {
+        let members = sharing.memberships(of: topic.id).map { ($0.user, $0.membership.since) }
+        return ([(topic.id.owner, Stamp.zero)] + members).flatMap { user, since in
+            devices.allEnabled(of: user).map { device in
+                var device = device
+                device.since = max(device.since, since)
+                return device
+            }
+        }
+    }
 
-/// How many devices an entry is for.
-func deviceCount(for order: PushOrder, in topic: TopicState) -> Int {
-if order.hush == nil, order.isForSubscribers, !order.escalates, order.called.isEmpty { return subscribedDeviceCount(of: topic) }
-return sharing.subscriptions(to: topic).reduce(0) { count, member in
-count + devices.allEnabled(of: member.user).count { device in
-let decision = order.decision(for: member.user, isSubscribed: member.subscription.isOn, in: topic, isProgram: device.platform == .webhook)
-return decision == .duty || decision == .ordinary } } }
+    /// Whether an entry is for a device of the topic's audience.
+    package func decision(on entry: StoredMessage, for device: Registration, in topic: TopicState) -> PushDecision {
+        let subscription =
+            device.user == topic.id.owner
+            ? topic.ownerSubscription : sharing.topics(of: device.user).memberships[topic.id]?.subscription
+        return entry.order.decision(
+            for: device.user, isSubscribed: subscription?.wasOn(at: entry.stamp, now: records.time) ?? false, in: topic,
+            isProgram: device.platform == .webhook)
+    }
 
-private func subscribedDeviceCount(of topic: TopicState) -> Int {
+    /// How many devices an entry is for.
+    func deviceCount(for order: PushOrder, in topic: TopicState) -> Int {
+        if order.hush == nil, order.isForSubscribers, !order.escalates, order.called.isEmpty {
+            return subscribedDeviceCount(of: topic)
+        }
+        return sharing.subscriptions(to: topic).reduce(0) { count, member in
+            count
+                + devices.allEnabled(of: member.user).count { device in
+                    let decision = order.decision(
+                        for: member.user, isSubscribed: member.subscription.isOn, in: topic,
+                        isProgram: device.platform == .webhook)
+                    return decision == .duty || decision == .ordinary
+                }
+        }
+    }
+
+    private func subscribedDeviceCount(of topic: TopicState) -> Int {
         let own = topic.ownerSubscription.isOn ? devices.allEnabled(of: topic.id.owner).count : 0
         guard sharing.hasEverBeenShared(topic.id) else { return own }
         if let others = memberDeviceCounts[topic.id] { return own + others }

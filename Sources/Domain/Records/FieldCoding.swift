@@ -1,3 +1,6 @@
+import TocsinModel
+import TocsinReplication
+
 /// A value that is stored as its length and then its fields in order.
 ///
 /// A later version may append fields. A reader skips those that it does not know, and one that is missing keeps the

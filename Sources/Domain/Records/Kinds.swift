@@ -80,22 +80,22 @@ package enum Kinds {
     // MARK: Paging
 
     package static let incidentEvent = Kind<TopicID, EventName, IncidentEvent>(0x4A, .shard, .wire)
-/// Whether a key has work left, so that a node which starts finds those that do. It is named after the key.
-package static let keyIsLive = Kind<TopicID, String, Bool>(0x74, .shard, .flag)
-/// A call for attention to an incident. Only dispatch and ntfy's streams read it.
-package static let page = Kind<TopicID, String, MessageValue>(0x82, .shard, .wire)
-package static let lastNotice = Kind<TopicID, NoName, LastNotice>(0x4B, .shard, .wire)
-/// It is emptied when the silence is ended early.
-package static let silence = Kind<TopicID, String, Silence?>(0x75, .shard, .orEmpty(.json))
-/// The latest end of any silence. Until then, all of the topic's messages go by way of a replica.
-package static let silencedUntil = Kind<TopicID, NoName, UnixMilliseconds>(0x3A, .shard, .wire)
+    /// Whether a key has work left, so that a node which starts finds those that do. It is named after the key.
+    package static let keyIsLive = Kind<TopicID, String, Bool>(0x74, .shard, .flag)
+    /// A call for attention to an incident. Only dispatch and ntfy's streams read it.
+    package static let page = Kind<TopicID, String, MessageValue>(0x82, .shard, .wire)
+    package static let lastNotice = Kind<TopicID, NoName, LastNotice>(0x4B, .shard, .wire)
+    /// It is emptied when the silence is ended early.
+    package static let silence = Kind<TopicID, String, Silence?>(0x75, .shard, .orEmpty(.json))
+    /// The latest end of any silence. Until then, all of the topic's messages go by way of a replica.
+    package static let silencedUntil = Kind<TopicID, NoName, UnixMilliseconds>(0x3A, .shard, .wire)
 
-// MARK: Paging in format 1, which is read only to turn its open pages into incidents
+    // MARK: Paging in format 1, which is read only to turn its open pages into incidents
 
-package static let format1Page = Kind<TopicID, String, PageValue>(0x70, .shard, .wire)
-package static let format1End = Kind<TopicID, IncidentEndName, Void>(0x71, .shard, .nothing)
-package static let format1Alarm = Kind<TopicID, String, AlarmValue>(0x73, .shard, .wire)
-// The code 0x81 was that of its repeats.
+    package static let format1Page = Kind<TopicID, String, PageValue>(0x70, .shard, .wire)
+    package static let format1End = Kind<TopicID, IncidentEndName, Void>(0x71, .shard, .nothing)
+    package static let format1Alarm = Kind<TopicID, String, AlarmValue>(0x73, .shard, .wire)
+    // The code 0x81 was that of its repeats.
 
     // MARK: Checks and rules, named by a hash of their names
 

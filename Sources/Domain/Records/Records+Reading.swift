@@ -33,10 +33,13 @@ extension Records {
     }
 
     /// Whether every replica that may be running lacks a record. If not, its absence here may be only a lag.
-package func isSurelyAbsent(_ address: RecordAddress) async -> Bool {
-await node.callOtherReplicas(LookupCall([address.key], in: address.partition)).allSatisfy { $0?.isEmpty == true } }
+    package func isSurelyAbsent(_ address: RecordAddress) async -> Bool {
+        await node.callOtherReplicas(LookupCall([address.key], in: address.partition)).allSatisfy {
+            $0?.isEmpty == true
+        }
+    }
 
-/// What a topic's replicas have between them of some resident records. Ask for it before acting on the absence of
+    /// What a topic's replicas have between them of some resident records. Ask for it before acting on the absence of
     /// a write. It is not conclusive if this node may be the one that is cut off.
     package func quorumRead(_ addresses: [RecordAddress], of topic: TopicID) async -> (
         found: RecordSet, isConclusive: Bool
@@ -46,10 +49,14 @@ await node.callOtherReplicas(LookupCall([address.key], in: address.partition)).a
     }
 
     /// An owner's rows of a kind that is kept on disk, whose names begin with `prefix`.
-    package func read<Owner, Name, Value>(_ kind: Kind<Owner, Name, Value>, of owner: Owner, prefix: String = "", limit: Int = .max)
+    package func read<Owner, Name, Value>(
+        _ kind: Kind<Owner, Name, Value>, of owner: Owner, prefix: String = "", limit: Int = .max
+    )
         async throws(Problem) -> [Row<Owner, Name, Value>]
     {
-        try await call(PrefixCall(RecordKey(kind.code, owner.scope, prefix), limit: limit)).compactMap { decoder.row(kind, from: $0) }
+        try await call(PrefixCall(RecordKey(kind.code, owner.scope, prefix), limit: limit)).compactMap {
+            decoder.row(kind, from: $0)
+        }
     }
 
     /// The resident records of some kinds in some scopes of one shard, and the heads at which they stand.

@@ -1,3 +1,8 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinModel
+import TocsinReplication
+
 /// Work that needs what a replica keeps in memory, and so is carried to one. It must be safe to do twice.
 package protocol ReplicaRequest: WireCodable, Sendable {
     associatedtype Reply: WireCodable & Sendable

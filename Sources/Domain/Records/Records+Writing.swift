@@ -32,7 +32,7 @@ package final class CopyCount {
 
     package init(minimum: Int = 1) { self.minimum = minimum }
 
-func note(_ count: Int) { achieved = min(achieved ?? .max, count) }
+    func note(_ count: Int) { achieved = min(achieved ?? .max, count) }
 }
 
 // The records of one write are in one partition, and are stored together or not at all.

@@ -18,9 +18,9 @@ package final class Records {
     var observers = [[(StoredRecord, CommittedBatch) -> Void]](repeating: [], count: 256)
 
     /// Each is the handler of one type of `ReplicaRequest`.
-var handlers: [ReplicaService: Any] = [:]
+    var handlers: [ReplicaService: Any] = [:]
 
-package init(node: ClusterNode, logger: Logger) {
+    package init(node: ClusterNode, logger: Logger) {
         self.node = node
         self.logger = logger
         decoder = RowDecoder(logger: logger)

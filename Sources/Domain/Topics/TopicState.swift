@@ -10,7 +10,7 @@ package struct TopicState: Sendable {
     package static let kinds: [any AnyKind] = [
         Kinds.deletion, Kinds.topic, Kinds.retention, Kinds.pagingRule, Kinds.escalationRule, Kinds.hiddenContent,
         Kinds.ownerSubscription, Kinds.silencedUntil,
-]
+    ]
 
     package let id: TopicID
     package internal(set) var name: String
@@ -21,9 +21,9 @@ package struct TopicState: Sendable {
     package internal(set) var paging: PagingRule?
     package internal(set) var escalation: Escalation?
     /// No paging rule has ever been set or removed.
-package internal(set) var hasDefaultPaging = true
-/// No silence of the topic lasts beyond this time.
-package private(set) var silencedUntil: UnixMilliseconds = 0
+    package internal(set) var hasDefaultPaging = true
+    /// No silence of the topic lasts beyond this time.
+    package private(set) var silencedUntil: UnixMilliseconds = 0
     package internal(set) var hidesContent = false
     /// The sum of its records' versions. It rises whenever one of them does, in whatever order they arrive.
     package private(set) var version: UInt128 = 0
@@ -31,7 +31,7 @@ package private(set) var silencedUntil: UnixMilliseconds = 0
     // These three belong to the user whose view it is.
     package private(set) var role = Role.manager
     package internal(set) var subscription = Switch.alwaysOn
-var alias: String?
+    var alias: String?
 
     init(_ id: TopicID, name: String) {
         self.id = id
@@ -50,7 +50,7 @@ var alias: String?
         paging = facts[Kinds.pagingRule.key(id)]?.value
         escalation = facts[Kinds.escalationRule.key(id)]?.value
         hasDefaultPaging = facts.stamp(of: Kinds.pagingRule.key(id)) == nil
-silencedUntil = facts[Kinds.silencedUntil.key(id)]?.value ?? 0
+        silencedUntil = facts[Kinds.silencedUntil.key(id)]?.value ?? 0
         hidesContent = facts[Kinds.hiddenContent.key(id)]?.value ?? false
         version = facts.versions.reduce(0) { $0 &+ $1.ordinal }
     }
@@ -88,7 +88,7 @@ silencedUntil = facts[Kinds.silencedUntil.key(id)]?.value ?? 0
             subscribed: isSubscribed, retentionSeconds: retentionSeconds)
         topic.alias = alias
         topic.paging = paging
-if hasDefaultPaging { topic.defaultPaging = true }
+        if hasDefaultPaging { topic.defaultPaging = true }
         topic.escalation = escalation?.rule
         if hidesContent { topic.hideContent = true }
         return topic

@@ -196,7 +196,7 @@ package final class Topics {
             try paging?.check()
             writes.append(Kinds.pagingRule.key(id).write(paging, at: records.nextStamp()))
             topic.paging = paging
-topic.hasDefaultPaging = false
+            topic.hasDefaultPaging = false
         }
         if let rule = changes.escalation {
             topic.escalation = try rule.map { rule throws(Problem) in

@@ -25,9 +25,10 @@ extension ClusterNode {
     package func workers(for scope: Scope) -> [NodeName] { replica.workers(for: scope) }
 
     /// This node's place among a scope's workers: zero for the owner, and nil if it is none of them. Those whose disks
-/// refuse writes count only if all do.
-package func rank(for scope: Scope) -> Int? {
-let workers = workers(for: scope)
-let writable = workers.filter(isWritable)
-return (writable.isEmpty ? workers : writable).firstIndex(of: name) }
+    /// refuse writes count only if all do.
+    package func rank(for scope: Scope) -> Int? {
+        let workers = workers(for: scope)
+        let writable = workers.filter(isWritable)
+        return (writable.isEmpty ? workers : writable).firstIndex(of: name)
+    }
 }

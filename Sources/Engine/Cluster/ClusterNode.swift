@@ -34,7 +34,7 @@ package final class ClusterNode {
     let watchers: ChangeWatchers
     let storage = StorageWatch()
     var services: [UInt8: ServiceCall.Service] = [:]
-var servedCallCount = 0
+    var servedCallCount = 0
     var uptimes = Uptimes()
     private(set) var selfReport: (any SelfReport)?
 

@@ -53,18 +53,22 @@ extension RecordStore {
 
     /// The winning records whose keys are like the given one, and whose names begin with its name. The list ends at
     /// `prefixByteLimit`.
-    package func records(withPrefix prefix: RecordKey, at time: UnixMilliseconds, limit: Int = .max) throws -> [Record] {
-let shard = prefix.scope.shard
-var found: [Record] = []
-var budget = Self.prefixByteLimit
-try withIndexes {
-guard !isDeleted(prefix, in: shard) else { return }
-try database.forEach(prefix.name.isEmpty ? Self.recordsOfScope : Self.recordsByName, .of(shard), .of(prefix.scope), .of(prefix.kind), .text(prefix.name)) { columns in
-let row = RecordRow(columns)
-guard row.isIntact, row.state != .overwritten, !row.record.hasExpired(by: time) else { return true }
-found.append(row.record)
-budget -= row.record.byteCount
-return budget > 0 && found.count < limit
+    package func records(withPrefix prefix: RecordKey, at time: UnixMilliseconds, limit: Int = .max) throws -> [Record]
+    {
+        let shard = prefix.scope.shard
+        var found: [Record] = []
+        var budget = Self.prefixByteLimit
+        try withIndexes {
+            guard !isDeleted(prefix, in: shard) else { return }
+            try database.forEach(
+                prefix.name.isEmpty ? Self.recordsOfScope : Self.recordsByName, .of(shard), .of(prefix.scope),
+                .of(prefix.kind), .text(prefix.name)
+            ) { columns in
+                let row = RecordRow(columns)
+                guard row.isIntact, row.state != .overwritten, !row.record.hasExpired(by: time) else { return true }
+                found.append(row.record)
+                budget -= row.record.byteCount
+                return budget > 0 && found.count < limit
             }
         }
         return found

@@ -32,11 +32,7 @@ struct Domain {
     let unreadCounts: UnreadCounts
 
     let rates: PublishRates
-    let audiences: Audiences
-    let delays: Delays
-    let publisher: Publisher
-    let acknowledgements: Acknowledgements
-    let timers: Timers
+    let paging: PagingParts
 
     let feed: Feed
     let cursors: Cursors
@@ -69,26 +65,24 @@ struct Domain {
         unreadCounts = UnreadCounts(records: records, sharing: sharing)
 
         rates = PublishRates(records: records, perSecond: settings.rateLimit)
-        audiences = Audiences(records: records, devices: devices, sharing: sharing, held: held)
-        delays = Delays(records: records, topics: topics)
-        publisher = Publisher(records: records, topics: topics, delays: delays, audiences: audiences, rates: rates)
-        acknowledgements = Acknowledgements(records: records, users: users, history: history, keys: keys)
-        timers = Timers(records: records)
+        paging = PagingParts(
+            records: records, keys: keys, users: users, devices: devices, quietTimes: quietTimes, topics: topics,
+            held: held, sharing: sharing, rates: rates, platforms: Set(providers.keys), logger: logger)
 
         let views = FeedViews(sharing: sharing)
         feed = Feed(records: records, views: views, sharing: sharing)
         cursors = Cursors(records: records, views: views)
         presence = Presence(records: records, views: views)
         trails = Trails(
-            records: records, history: history, audiences: audiences, presence: presence, platforms: Set(providers.keys)
+            records: records, history: history, audiences: paging.audiences, presence: presence,
+            platforms: Set(providers.keys)
         )
     }
 
     func start() {
         operatorTokens.start()
         AccountSweeper(records: records, tokens: tokens, devices: devices).start()
-        DelayRunner(records: records, held: held, publisher: publisher).start()
-        timers.start()
+        paging.start()
         trails.start()
     }
 }

@@ -67,10 +67,12 @@ struct Edge {
         let devices = DeviceRoutes(
             devices: domain.devices, presence: domain.presence, cursors: domain.cursors, quietTimes: domain.quietTimes)
         let messages = MessageRoutes(
-            publisher: domain.publisher, delays: domain.delays, history: domain.history, marks: domain.marks,
-            acknowledgements: domain.acknowledgements, cursors: domain.cursors)
+            publisher: domain.paging.publisher, delays: domain.paging.delays, history: domain.history,
+            marks: domain.marks,
+            acknowledgements: domain.paging.acknowledgements, cursors: domain.cursors)
         let groups = [
             topics.routes, devices.routes, messages.routes,
+            IncidentRoutes(incidents: domain.paging.incidents, silences: domain.paging.silences).routes,
             SearchRoutes(history: domain.history).routes,
             FeedRoutes(feed: domain.feed, cursors: domain.cursors, devices: domain.devices, streams: streams).routes,
             TCMRoutes(devices: devices, topics: topics, messages: messages).routes,
@@ -93,21 +95,23 @@ struct Edge {
 
     private var otherDialects: [Route] {
         let sns = SNSInbox(settings: settings.sns, records: domain.records, client: client, logger: logger)
-        let hooks = HookRoutes(publisher: domain.publisher, topics: domain.topics, rates: domain.rates, sns: sns)
+        let hooks = HookRoutes(publisher: domain.paging.publisher, topics: domain.topics, rates: domain.rates, sns: sns)
         let typedNames = settings.ntfy.upstreamURL.map { _ in TypedNames(records: domain.records, topics: domain.topics)
         }
         let groups = [
             hooks.routes,
-            GotifyRoutes(publisher: domain.publisher).routes,
+            GotifyRoutes(publisher: domain.paging.publisher).routes,
             NtfySubscriptions(
                 records: domain.records, topics: domain.topics, tokens: domain.tokens, history: domain.history,
-                delays: domain.delays, feed: domain.feed, acknowledgements: domain.acknowledgements, streams: streams,
+                delays: domain.paging.delays, feed: domain.feed, acknowledgements: domain.paging.acknowledgements,
+                streams: streams,
                 typedNames: typedNames, baseURL: baseURL
             ).routes,
             NtfyRoutes(
-                node: node, operatorTokens: domain.operatorTokens, topics: domain.topics, publisher: domain.publisher,
-                delays: domain.delays, history: domain.history, marks: domain.marks,
-                acknowledgements: domain.acknowledgements, hooks: hooks
+                node: node, operatorTokens: domain.operatorTokens, topics: domain.topics,
+                publisher: domain.paging.publisher,
+                delays: domain.paging.delays, history: domain.history, marks: domain.marks,
+                acknowledgements: domain.paging.acknowledgements, incidents: domain.paging.incidents, hooks: hooks
             ).routes,
         ]
         return groups.flatMap(\.self)

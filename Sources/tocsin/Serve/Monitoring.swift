@@ -30,7 +30,7 @@ struct Monitoring {
         let registry = SeriesRegistry(records: records)
         let stallGuard = StallGuard(records: records)
         symptoms = Symptoms(node: node, folder: folder, minFreeMegabytes: own.minFreeMegabytes)
-        telemetry = Telemetry(symptoms: symptoms, publisher: domain.publisher)
+        telemetry = Telemetry(symptoms: symptoms, publisher: domain.paging.publisher)
         forwarder = own.influxURL.map { Forwarder(url: $0, token: own.influxToken, client: client, logger: logger) }
         intake = Intake(
             records: records, registry: registry, forwarder: forwarder, rates: domain.rates)
@@ -40,15 +40,15 @@ struct Monitoring {
             forwarder: forwarder)
         checks = Checks(records: records, topics: domain.topics, sharing: domain.sharing, keys: domain.keys)
         checkRunner = CheckRunner(
-            records: records, held: domain.held, publisher: domain.publisher, stallGuard: stallGuard)
+            records: records, held: domain.held, publisher: domain.paging.publisher, stallGuard: stallGuard)
         rules = Rules(records: records, users: domain.users, topics: domain.topics, sharing: domain.sharing)
         ruleRunner = RuleRunner(
-            records: records, rules: rules, reader: series, held: domain.held, publisher: domain.publisher,
+            records: records, rules: rules, reader: series, held: domain.held, publisher: domain.paging.publisher,
             stallGuard: stallGuard)
         selfWatch = own.operatorTopic.map {
             SelfWatch(
                 topic: $0, node: node, records: records, users: domain.users, topics: domain.topics, held: domain.held,
-                publisher: domain.publisher, stallGuard: stallGuard, logger: logger)
+                publisher: domain.paging.publisher, stallGuard: stallGuard, logger: logger)
         }
         outsideMonitor = own.heartbeatURL.map { OutsideMonitor(url: $0, node: node, client: client, logger: logger) }
     }

@@ -63,15 +63,15 @@ final class Server {
         monitoring = try Monitoring(
             node: node, folder: files.folder, domain: domain, settings: settings, logger: logger)
         let courier = Courier(
-            records: domain.records, devices: domain.devices, timers: domain.timers, presence: domain.presence,
+            records: domain.records, devices: domain.devices, desk: domain.paging.desk, presence: domain.presence,
             quietTimes: domain.quietTimes, unreadCounts: domain.unreadCounts, trails: domain.trails,
             providers: domain.providers, logger: logger
         ) { [telemetry = monitoring.telemetry] platform, answer, duration in
             telemetry.pushed(to: platform, outcome: .init(answer.verdict), answer: answer.text, after: duration)
         }
         push = PushService(
-            records: domain.records, devices: domain.devices, held: domain.held, audiences: domain.audiences,
-            courier: courier)
+            records: domain.records, devices: domain.devices, held: domain.held, audiences: domain.paging.audiences,
+            courier: courier, runner: domain.paging.runner)
         readMarkWaker = ReadMarkWaker(
             records: domain.records, marks: domain.marks, devices: domain.devices, presence: domain.presence,
             courier: courier)

@@ -49,17 +49,18 @@ package final class QuietTimes {
     static let cacheLimit = 100_000
 
     /// Told of each user whose quiet hours have changed.
-package let changes = Observers<UserID>()
+    package let changes = Observers<UserID>()
 
-private let records: Records
+    private let records: Records
     /// Nil for a user who has none.
     private var periods = BoundedCache<UserID, QuietPeriod?>(limit: cacheLimit)
 
     package init(records: Records) {
         self.records = records
         records.observe(Kinds.quietHours) { commit in
-self.periods.remove(commit.owner)
-self.changes.tell(commit.owner) }
+            self.periods.remove(commit.owner)
+            self.changes.tell(commit.owner)
+        }
     }
 
     package func hours(of account: AccountAccess) -> QuietHours? { records[Kinds.quietHours.key(account.user)]?.value }

@@ -1,3 +1,8 @@
+import TocsinCluster
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// One key's events in the order in which they count. It is the same in whatever order they arrived.
 ///
 /// An event comes after all that its replica had seen. Time decides only between events that did not see each other,

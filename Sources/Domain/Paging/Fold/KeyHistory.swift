@@ -1,3 +1,6 @@
+import TocsinRecords
+import TocsinReplication
+
 /// What a replica knows of one key: its state, and enough of its latest events to take in one that comes late.
 struct KeyHistory: Sendable {
     static let recentLimit = 8

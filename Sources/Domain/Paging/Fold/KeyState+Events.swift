@@ -1,3 +1,7 @@
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 // What each event makes of a key's state. Nothing here reads a clock or a record.
 extension KeyState {
     var openIncident: IncidentRecord? { incident?.resolvedAt == nil ? incident : nil }

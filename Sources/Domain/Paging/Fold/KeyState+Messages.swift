@@ -1,3 +1,7 @@
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// What became of a message.
 struct MessageOutcome: Equatable {
     var isInIncident = false
@@ -32,7 +36,9 @@ extension KeyState {
             }
         let silence: Hush? = facts.silencedUntil == nil ? nil : .silenced
         let isNew = openIncident == nil
-        guard fires || !isNew else { return MessageOutcome(hush: silence ?? (facts.state == .firing ? .resolved : nil)) }
+        guard fires || !isNew else {
+            return MessageOutcome(hush: silence ?? (facts.state == .firing ? .resolved : nil))
+        }
 
         var record = openIncident ?? open(for: event, at: time)
         defer { incident = record }
@@ -158,7 +164,8 @@ extension IncidentRecord {
         unlistedCount = group.unlistedCount + max(0, alerts.count - KeyState.alertLimit)
         alerts = alerts.suffix(KeyState.alertLimit)
         // The most urgent alert may be among those that were left out.
-        priority = unlistedCount > 0 ? max(highest ?? 0, messageCount > 1 ? priority : noticePriority) : highest ?? priority
+        priority =
+            unlistedCount > 0 ? max(highest ?? 0, messageCount > 1 ? priority : noticePriority) : highest ?? priority
     }
 
     /// Only word that it is less urgent takes away an incident's repeats or its steps.
@@ -182,7 +189,9 @@ extension IncidentRecord {
     }
 
     /// Decides whether a message of the open incident is pushed, and counts that push as a page.
-    fileprivate mutating func page(for facts: MessageFacts, isNew: Bool, isLate: Bool, at time: UnixMilliseconds) -> Hush? {
+    fileprivate mutating func page(for facts: MessageFacts, isNew: Bool, isLate: Bool, at time: UnixMilliseconds)
+        -> Hush?
+    {
         if let given = answer, !isCovered(by: given) {
             answer = nil
             restartPaging(at: time)

@@ -1,3 +1,7 @@
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// When an open incident next has to do something, if nothing happens first.
 struct PageTimes {
     /// A page that is no later than this counts as made on time, so that repeats do not drift.

@@ -1,8 +1,14 @@
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Turns the pages that format 1 stored into incidents: open ones go on, and acknowledged ones stay quiet.
 ///
 /// It also follows those that nodes which have not been upgraded yet write. Their records expire within a day.
 @CoreActor
-package final class Format1Migration {
+final class Format1Migration {
     static let retryDelay: Int64 = 1000
 
     private struct Job: ScheduledJob {
@@ -27,7 +33,7 @@ package final class Format1Migration {
     private let scheduler: Scheduler<Job>
     private var incidents: [Job: OldIncident] = [:]
 
-    package init(records: Records, held: HeldTopics, log: IncidentLog, responders: Responders) {
+    init(records: Records, held: HeldTopics, log: IncidentLog, responders: Responders) {
         self.records = records
         self.held = held
         self.log = log
@@ -35,7 +41,7 @@ package final class Format1Migration {
         scheduler = Scheduler(records: records, concurrencyLimit: 16)
     }
 
-    package func start() {
+    func start() {
         let readings = [
             records.follow(Kinds.format1Page) { row in
                 self.note(row.value.incident, of: row) { old in
@@ -54,7 +60,9 @@ package final class Format1Migration {
                     old.policy.stepSeconds = row.value.delays
                 }
             },
-            records.follow(Kinds.format1End) { row in self.note(row.name.incident, of: row) { $0.ends.append(row.stamp) } },
+            records.follow(Kinds.format1End) { row in
+                self.note(row.name.incident, of: row) { $0.ends.append(row.stamp) }
+            },
         ]
         CoreActor.spawn { [self] in
             for reading in readings { await reading.value }
@@ -103,7 +111,9 @@ package final class Format1Migration {
             let lastEnd = old.ends.filter { $0 < stamp }.max() ?? .zero
             let first = old.messages.filter { $0.value > lastEnd }.min { $0.value < $1.value }
             // The escalation counts from the first message, and the repeats from the last.
-            if let first, first.key != id { staged.append(stage(message, id: first.key, at: first.value, old, in: entry, of: topic)) }
+            if let first, first.key != id {
+                staged.append(stage(message, id: first.key, at: first.value, old, in: entry, of: topic))
+            }
             staged.append(stage(message, id: id, at: stamp, old, in: entry, of: topic))
         }
         if let end, let open = entry.history.state.openIncident, open.messageID == id,
@@ -113,14 +123,18 @@ package final class Format1Migration {
             let answer = open.answer(by: person, at: end.time)
             staged.append(
                 log.stage(
-                    person == nil ? .resolved(answer) : .answered(answer), in: entry, of: topic, generation: open.generation,
+                    person == nil ? .resolved(answer) : .answered(answer), in: entry, of: topic,
+                    generation: open.generation,
                     id: "\(id).\(end.rawValue)", by: person, at: end))
         }
-        try await log.commit(staged) { () throws(Problem) in try await records.write(staged.flatMap(\.writes), by: .system) }
+        try await log.commit(staged) { () throws(Problem) in
+            try await records.write(staged.flatMap(\.writes), by: .system)
+        }
     }
 
     private func stage(
-        _ message: Message, id: String, at stamp: Stamp, _ old: OldIncident, in entry: IncidentLog.Entry, of topic: TopicState
+        _ message: Message, id: String, at stamp: Stamp, _ old: OldIncident, in entry: IncidentLog.Entry,
+        of topic: TopicState
     ) -> IncidentLog.Staged {
         var facts = MessageFacts()
         facts.key = message.key

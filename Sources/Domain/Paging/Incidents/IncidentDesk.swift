@@ -1,3 +1,10 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Answers requests about incidents at a replica of their topic. Whoever sends one has been authorized already.
 @CoreActor
 package final class IncidentDesk {
@@ -10,7 +17,7 @@ package final class IncidentDesk {
     private let log: IncidentLog
     private let responders: Responders
 
-    package init(records: Records, users: Users, held: HeldTopics, log: IncidentLog, responders: Responders) {
+    init(records: Records, users: Users, held: HeldTopics, log: IncidentLog, responders: Responders) {
         self.records = records
         self.users = users
         self.held = held
@@ -18,7 +25,7 @@ package final class IncidentDesk {
         self.responders = responders
     }
 
-    package func start() {
+    func start() {
         records.serve(AnswerRequest.self) { request, copies throws(Problem) in
             try await self.answer(request, copies: copies).map(AsJSON.init)
         }
@@ -38,17 +45,21 @@ package final class IncidentDesk {
         let topics = Set(request.topics)
         try await log.readLiveKeys { topics.contains($0.topic) }
         let found = log.liveEntries.filter { topics.contains($0.key.topic) }.compactMap { entry -> Incident? in
-            guard let incident = entry.history.state.openIncident, request.states.contains(incident.state.rawValue) else {
+            guard let incident = entry.history.state.openIncident, request.states.contains(incident.state.rawValue)
+            else {
                 return nil
             }
             return incident.shown(in: entry.key, expiry: nil)
         }
-        return Array(found.filter { $0.position < request.before }.sorted { $0.position > $1.position }.prefix(request.limit))
+        return Array(
+            found.filter { $0.position < request.before }.sorted { $0.position > $1.position }.prefix(request.limit))
     }
 
     private func incident(_ id: IncidentID, withTimeline: Bool) async throws(Problem) -> Incident? {
         guard let topic = held[id.key.topic] else { return nil }
-        let current = try await log.entry(for: id.key).history.state.incident.flatMap { $0.generation == id.generation ? $0 : nil }
+        let current = try await log.entry(for: id.key).history.state.incident.flatMap {
+            $0.generation == id.generation ? $0 : nil
+        }
         if let current, !withTimeline { return current.shown(in: id.key, expiry: nil) }
         // The newest events may be notes, or messages that came after the incident.
         var rows = try await log.rows(of: id, limit: withTimeline ? Self.timelineLimit : 4)
@@ -92,7 +103,8 @@ package final class IncidentDesk {
         guard !entry.history.recent.contains(where: { $0.id == request.id }), changes(open, action) else {
             return open.shown(in: id.key, expiry: nil)
         }
-        let staged = log.stage(action, in: entry, of: topic, generation: open.generation, id: request.id, by: request.by, at: stamp)
+        let staged = log.stage(
+            action, in: entry, of: topic, generation: open.generation, id: request.id, by: request.by, at: stamp)
         var writes = staged.writes
         if request.verb == .acknowledge, let by = request.by, staged.event.incident?.state == .acknowledged {
             let mark = Acknowledgement(
@@ -106,7 +118,8 @@ package final class IncidentDesk {
     }
 
     private func answer(
-        _ request: AnswerRequest, toEnded id: IncidentID, in entry: IncidentLog.Entry, of topic: TopicState, copies: CopyCount
+        _ request: AnswerRequest, toEnded id: IncidentID, in entry: IncidentLog.Entry, of topic: TopicState,
+        copies: CopyCount
     ) async throws(Problem) -> Incident? {
         guard let incident = try await incident(id, withTimeline: false) else { return nil }
         switch request.verb {
@@ -118,14 +131,17 @@ package final class IncidentDesk {
                 at: records.nextStamp())
             try await commit(staged, writes: staged.writes, copies: copies)
         case .takeBack, .snooze, .assign:
-            throw Problem(status: 409, code: "incident_resolved", detail: "This incident has been resolved, and pages nobody.")
+            throw Problem(
+                status: 409, code: "incident_resolved", detail: "This incident has been resolved, and pages nobody.")
         }
         return incident
     }
 
     private func commit(_ staged: IncidentLog.Staged, writes: [RecordWrite], copies: CopyCount) async throws(Problem) {
         let author = staged.event.by.flatMap { UserID($0.id) }.map(Author.user) ?? .system
-        try await log.commit([staged]) { () throws(Problem) in try await records.write(writes, by: author, copies: copies) }
+        try await log.commit([staged]) { () throws(Problem) in
+            try await records.write(writes, by: author, copies: copies)
+        }
     }
 
     /// A second acknowledgement, or taking back none, would only clutter the timeline.

@@ -1,8 +1,15 @@
+import TocsinCollections
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// The events of the incidents in the shards that this node holds.
 ///
 /// Keys that have work left are in memory. The others are read from the disk when they are next needed.
 @CoreActor
-package final class IncidentLog {
+final class IncidentLog {
     /// Keys that have ended lately, and may well fire again.
     static let endedCacheLimit = 4000
     /// How many of a key's latest events are read to fold it anew.
@@ -53,9 +60,9 @@ package final class IncidentLog {
     private var startReading: Task<Void, Never>?
     private var eventCount: Int64 = 0
 
-    package init(records: Records) { self.records = records }
+    init(records: Records) { self.records = records }
 
-    package func start() {
+    func start() {
         records.observe(Kinds.keyIsLive) { commit in
             // The key has no history, so its first event needs no read.
             let key = IncidentKey(topic: commit.owner, name: commit.name)
@@ -63,7 +70,9 @@ package final class IncidentLog {
         }
         startReading = records.follow(Kinds.keyIsLive, markerCame)
         records.observe(Kinds.incidentEvent) { commit in
-            if !commit.isOwn || self.known(commit.name.key(in: commit.owner)) == nil, let row = commit.row { self.came(row) }
+            if !commit.isOwn || self.known(commit.name.key(in: commit.owner)) == nil, let row = commit.row {
+                self.came(row)
+            }
         }
         records.observe(Kinds.deletion) { commit in self.forget { commit.owner.extent.contains($0.scope) } }
         records.observeHoldings { [records] partitions in
@@ -165,7 +174,8 @@ package final class IncidentLog {
 
     private func markerCame(_ row: Row<TopicID, String, Bool>) {
         let key = IncidentKey(topic: row.owner, name: row.name)
-        guard let entry = known(key) ?? (row.value ? staleEntry(for: key) : nil), row.stamp >= entry.marker?.stamp ?? .zero
+        guard let entry = known(key) ?? (row.value ? staleEntry(for: key) : nil),
+            row.stamp >= entry.marker?.stamp ?? .zero
         else { return }
         guard entry.isStale || entry.marker?.stamp != row.stamp || entry.marker?.isLive != row.value else { return }
         entry.marker = (row.value, row.stamp)

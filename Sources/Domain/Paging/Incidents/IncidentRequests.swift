@@ -1,3 +1,7 @@
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// Somebody's answer to an incident, on its way to a replica. The reply is nil if the replica does not know the incident.
 struct AnswerRequest: ReplicaRequest, FieldCodable {
     typealias Reply = AsJSON<Incident>?

@@ -1,3 +1,13 @@
+import TocsinCluster
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinLog
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+import TocsinUnicode
+
 /// Does what the incidents that this node holds have to do in time: repeats, steps, the ends of answers and silences,
 /// and reports of pages that failed.
 ///
@@ -23,7 +33,7 @@ package final class IncidentRunner {
     /// Keys whose next page depends on who can be reached, by the people concerned.
     private var watchedUsers: [IncidentKey: Set<UserID>] = [:]
 
-    package init(
+    init(
         records: Records, log: IncidentLog, held: HeldTopics, silences: Silences, responders: Responders, logger: Logger
     ) {
         self.records = records
@@ -35,7 +45,7 @@ package final class IncidentRunner {
         scheduler = Scheduler(records: records, concurrencyLimit: Self.concurrencyLimit)
     }
 
-    package func start() {
+    func start() {
         log.changes.add(schedule)
         silences.changes.add { topic in
             for entry in self.log.liveEntries where entry.key.topic == topic { self.schedule(entry.key) }
@@ -71,7 +81,8 @@ package final class IncidentRunner {
         }
         var watched: Set<UserID> = []
         if let incident = entry.history.state.openIncident, incident.hush == nil {
-            watched = Set(incident.paging.asleep + (incident.paging.escalationStart == nil ? [] : incident.paging.called))
+            watched = Set(
+                incident.paging.asleep + (incident.paging.escalationStart == nil ? [] : incident.paging.called))
         }
         watchedUsers[key] = watched.isEmpty ? nil : watched
         guard !isStale, let topic = held[key.topic] else { return scheduler.set(records.time, for: key) }
@@ -120,7 +131,8 @@ package final class IncidentRunner {
         let lastEventAt = history.recent.last?.at ?? now
         var tasks = tasks(of: incident, in: topic, at: now)
         if incident.nextPageAt != nil {
-            tasks.append((lastEventAt + Self.restatementInterval, .record(.restated(incident), generation: incident.generation)))
+            tasks.append(
+                (lastEventAt + Self.restatementInterval, .record(.restated(incident), generation: incident.generation)))
         } else if tasks.isEmpty, topic.retentionSeconds != 0 {
             // An idle incident is forgotten with its last event.
             let life = max(Int64(topic.retentionSeconds) * 1000, IncidentLog.shortestLife.milliseconds)
@@ -135,7 +147,12 @@ package final class IncidentRunner {
     {
         let silence = silences.cover(key: incident.key, tags: incident.tags, in: topic.id, at: now)
         guard silence.end == incident.silencedUntil else {
-            return [(min(now, incident.silencedUntil ?? now), .record(.silenced(until: silence.end), generation: incident.generation))]
+            return [
+                (
+                    min(now, incident.silencedUntil ?? now),
+                    .record(.silenced(until: silence.end), generation: incident.generation)
+                )
+            ]
         }
         var tasks: [(time: UnixMilliseconds?, work: Work)] = [(silence.end ?? silence.nextStart, .look)]
         if let answer = incident.answer {
@@ -148,7 +165,9 @@ package final class IncidentRunner {
                 !paging.summoned.isEmpty || !responders.awakened(of: incident, at: now).isEmpty
                 || (haveStepsFailed && times.step != nil)
             tasks.append((isCallDue ? now : times.nextPage, .page))
-            if haveStepsFailed, times.step == nil, !paging.hasReachedNobody { tasks.append((now, .report(.reachedNobody))) }
+            if haveStepsFailed, times.step == nil, !paging.hasReachedNobody {
+                tasks.append((now, .report(.reachedNobody)))
+            }
             if times.nextPage == nil { tasks.append((times.runOut, .report(.ranOut))) }
             // Quiet hours end on the minute.
             if !paging.asleep.isEmpty { tasks.append((now - now % 60_000 + 60_000, .look)) }
@@ -196,9 +215,12 @@ package final class IncidentRunner {
         try await write(staged, with: page)
 
         let reachesSomebody =
-            call.subscriberCount > 0 || !call.asleep.isEmpty || order.called.contains { responders.canReach($0, in: topic.id) }
+            call.subscriberCount > 0 || !call.asleep.isEmpty
+            || order.called.contains { responders.canReach($0, in: topic.id) }
         let now = entry.history.state.openIncident
-        if call.isForAll, !reachesSomebody, let now, now.hush == nil, !now.paging.hasReachedNobody, PageTimes(of: now).step == nil {
+        if call.isForAll, !reachesSomebody, let now, now.hush == nil, !now.paging.hasReachedNobody,
+            PageTimes(of: now).step == nil
+        {
             try await report(.reachedNobody, of: entry, in: topic)
         }
     }
@@ -223,7 +245,9 @@ package final class IncidentRunner {
     }
 
     /// Tells the topic's managers, in a message that is for them alone.
-    private func report(_ failure: IncidentAction, of entry: IncidentLog.Entry, in topic: TopicState) async throws(Problem) {
+    private func report(_ failure: IncidentAction, of entry: IncidentLog.Entry, in topic: TopicState)
+        async throws(Problem)
+    {
         guard let incident = entry.history.state.openIncident else { return }
         let id = IncidentID(entry.key, generation: incident.generation)
         let (verdict, cure) =
@@ -233,7 +257,8 @@ package final class IncidentRunner {
         logger.warning("\(verdict): an incident is open", ["incident": id, "topic": topic.id])
         let draft = MessageDraft(
             title: "\(verdict): \(incident.title)".cut(toByteCount: MessageLimits.titleBytes),
-            body: "\(cure) See it with: tocsin incidents \(id)", priority: max(incident.priority, Ladder.urgentPriority),
+            body: "\(cure) See it with: tocsin incidents \(id)",
+            priority: max(incident.priority, Ladder.urgentPriority),
             tags: ["tocsin"])
         var order = PushOrder()
         order.isForSubscribers = false

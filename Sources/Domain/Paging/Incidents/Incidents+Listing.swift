@@ -1,3 +1,11 @@
+import TocsinAccounts
+import TocsinCrypto
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 extension Incidents {
     /// How many events of a topic one request reads at a time, and in all, to find its resolved incidents.
     static let eventPageSize = 500
@@ -47,7 +55,9 @@ extension Incidents {
             let page = try await records.page(
                 of: Kinds.incidentEvent, of: topic, before: bound, isDescending: true, limit: Self.eventPageSize)
             for row in page.rows {
-                guard case .message = row.value.action, let incident = row.incident, incident.count == 1 else { continue }
+                guard case .message = row.value.action, let incident = row.incident, incident.count == 1 else {
+                    continue
+                }
                 if incident.position < start { found.append(incident.position) }
             }
             guard let next = page.next else { return (found, nil) }
@@ -59,7 +69,8 @@ extension Incidents {
     }
 
     private static func position(_ token: String) throws(Problem) -> IncidentPosition {
-        guard let bytes = Base64.decodeURL(token), let position = try? IncidentPosition(wireBytes: bytes), position.wireBytes == bytes
+        guard let bytes = Base64.decodeURL(token), let position = try? IncidentPosition(wireBytes: bytes),
+            position.wireBytes == bytes
         else { throw .invalid("page", "\"page\" must be the \"next\" of an earlier reply, unchanged.") }
         return position
     }

@@ -1,3 +1,11 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+import TocsinUnicode
+
 /// What a person does about an incident.
 package enum IncidentVerb: Sendable {
     case acknowledge, resolve
@@ -37,7 +45,8 @@ package final class Incidents {
     ///   - seenMessageID: The incident's latest message as the caller saw it. What has got worse since is not answered.
     ///   - repeatKey: The same for a request that is sent again.
     package func answer(
-        _ text: String, with verb: IncidentVerb, seenMessageID: String? = nil, repeatKey: String? = nil, by caller: Caller,
+        _ text: String, with verb: IncidentVerb, seenMessageID: String? = nil, repeatKey: String? = nil,
+        by caller: Caller,
         copies: CopyCount
     ) async throws(Problem) -> Incident {
         let id = try await find(text, for: caller)
@@ -60,7 +69,8 @@ package final class Incidents {
             throw .invalid("field", "\"ids\" may have \(Incident.batchLimit) ids. Send the rest apart.")
         }
         _ = try await CoreActor.map(ids) { text throws(Problem) in
-            try await self.ask(IncidentRequest(id: try await self.find(text, for: caller)), about: text, copies: CopyCount())
+            try await self.ask(
+                IncidentRequest(id: try await self.find(text, for: caller)), about: text, copies: CopyCount())
         }
         return try await CoreActor.map(ids) { text throws(Problem) in
             try await self.answer(text, with: verb, by: caller, copies: copies)
@@ -68,7 +78,9 @@ package final class Incidents {
     }
 
     /// A sender's word that what it published under a key, or with an id, is over. It need have no incident.
-    package func withdraw(_ keyOrID: String, in reference: String, by caller: Caller, copies: CopyCount) async throws(Problem) {
+    package func withdraw(_ keyOrID: String, in reference: String, by caller: Caller, copies: CopyCount)
+        async throws(Problem)
+    {
         let topic = try await topics.find(reference, for: caller, toDo: .publish).id
         for key in [keyOrID, nil] {
             let request = try request(.resolve, for: IncidentKey(key: key, messageID: keyOrID, in: topic), by: caller)
@@ -99,13 +111,16 @@ package final class Incidents {
     }
 
     /// The same for a topic that was not found: it, or the caller's membership of it, may not have reached this node.
-func refusal(_ problem: Problem, unlessLaggingIn topic: TopicID?, for caller: Caller) async -> Problem {
-guard let topic, caller.admits(topic) else { return problem }
-guard sharing.role(of: caller.user, in: topic) == nil else { return await refusal(problem, unlessLagging: Kinds.topic.key(topic).address) }
-let membership = Kinds.membership.key(caller.user, topic)
-return records.has(membership) ? problem : await refusal(problem, unlessLagging: membership.address) }
+    func refusal(_ problem: Problem, unlessLaggingIn topic: TopicID?, for caller: Caller) async -> Problem {
+        guard let topic, caller.admits(topic) else { return problem }
+        guard sharing.role(of: caller.user, in: topic) == nil else {
+            return await refusal(problem, unlessLagging: Kinds.topic.key(topic).address)
+        }
+        let membership = Kinds.membership.key(caller.user, topic)
+        return records.has(membership) ? problem : await refusal(problem, unlessLagging: membership.address)
+    }
 
-private func openIncident(of key: IncidentKey) async throws(Problem) -> Incident? {
+    private func openIncident(of key: IncidentKey) async throws(Problem) -> Incident? {
         let states = Incident.State.allCases.map(\.rawValue)
         let request = LiveIncidentsRequest(owner: key.topic.owner, topics: [key.topic], states: states, limit: .max)
         return try await records.send(request).value.first { IncidentID($0.id)?.key == key }
@@ -132,7 +147,8 @@ private func openIncident(of key: IncidentKey) async throws(Problem) -> Incident
         throw replies.contains { $0 == nil } ? Self.lagging : Self.notFound(text)
     }
 
-    private func request(_ verb: IncidentVerb, for key: IncidentKey, by caller: Caller) throws(Problem) -> AnswerRequest {
+    private func request(_ verb: IncidentVerb, for key: IncidentKey, by caller: Caller) throws(Problem) -> AnswerRequest
+    {
         var request = AnswerRequest(key: key, by: try person(caller.user.description))
         request.id = Base62.digits(of: UInt128(random.next()), count: 11)
         switch verb {
@@ -151,8 +167,11 @@ private func openIncident(of key: IncidentKey) async throws(Problem) -> Incident
             request.verb = .snooze
             request.seconds = Int64(seconds)
         case .assign(let reference):
-            guard let id = try? users.find(reference).id, users.isEnabled(id), sharing.role(of: id, in: key.topic) != nil else {
-                throw .invalid("field", "\"\(reference.cut(toByteCount: 200))\" is not a member of this topic. Add them first.")
+            guard let id = try? users.find(reference).id, users.isEnabled(id),
+                sharing.role(of: id, in: key.topic) != nil
+            else {
+                throw .invalid(
+                    "field", "\"\(reference.cut(toByteCount: 200))\" is not a member of this topic. Add them first.")
             }
             request.verb = .assign
             request.assignee = try person(id.description)

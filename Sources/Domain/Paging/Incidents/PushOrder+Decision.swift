@@ -1,3 +1,6 @@
+import TocsinRecords
+import TocsinTopics
+
 /// Whether one person is pushed one entry of the log.
 package enum PushDecision: Equatable, Sendable {
     /// It is their duty to answer, so it passes their quiet hours.

@@ -1,6 +1,14 @@
+import TocsinAccounts
+import TocsinDispatch
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Tells who can be reached for a topic's incidents, and so whom a page calls on.
 @CoreActor
-package final class Responders {
+final class Responders {
     /// The most subscribers that one page names in the timeline.
     static let namedLimit = 10
     /// The most subscribers that an incident waits for while they are in quiet hours.
@@ -12,7 +20,7 @@ package final class Responders {
     /// The platforms that this node is set up for.
     private let platforms: Set<Platform>
 
-    package init(devices: Devices, sharing: Sharing, quietTimes: QuietTimes, platforms: Set<Platform>) {
+    init(devices: Devices, sharing: Sharing, quietTimes: QuietTimes, platforms: Set<Platform>) {
         self.devices = devices
         self.sharing = sharing
         self.quietTimes = quietTimes
@@ -27,7 +35,8 @@ package final class Responders {
     }
 
     func canReach(_ user: UserID, in topic: TopicID) -> Bool {
-        sharing.role(of: user, in: topic) != nil && devices.allEnabled(of: user).contains { platforms.contains($0.platform) }
+        sharing.role(of: user, in: topic) != nil
+            && devices.allEnabled(of: user).contains { platforms.contains($0.platform) }
     }
 
     func managers(of topic: TopicID) -> [UserID] {
@@ -81,7 +90,9 @@ package final class Responders {
             guard order.decision(for: user, isSubscribed: subscription.isOn, in: topic) == .ordinary,
                 canReach(user, in: topic.id)
             else { continue }
-            if (Ladder.urgentPriority..<Ladder.topPriority).contains(incident.priority), quietTimes.isQuiet(for: user, at: time) {
+            if (Ladder.urgentPriority..<Ladder.topPriority).contains(incident.priority),
+                quietTimes.isQuiet(for: user, at: time)
+            {
                 if call.asleep.count < Self.asleepLimit { call.asleep.append(user) }
             } else {
                 call.subscriberCount += 1

@@ -1,3 +1,10 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 /// Times in which topics' messages are stored and not pushed.
 @CoreActor
 package final class Silences {
@@ -52,10 +59,13 @@ package final class Silences {
         try check(draft, from: start)
         guard try await current(in: topic).count < Self.perTopicLimit else {
             throw Problem(
-                status: 403, code: "quota_exceeded", detail: "A topic may have \(Self.perTopicLimit) silences. End some first.")
+                status: 403, code: "quota_exceeded",
+                detail: "A topic may have \(Self.perTopicLimit) silences. End some first.")
         }
         let stamp = records.nextStamp()
-        let id = "si_" + Base62.digits(from: derivedHash("silence", stamp.wireBytes, records.incarnation.wireBytes), count: 12)
+        let id =
+            "si_"
+            + Base62.digits(from: derivedHash("silence", stamp.wireBytes, records.incarnation.wireBytes), count: 12)
         var silence = Silence(
             id: id, topicId: topic.description, start: start, end: draft.end, reason: draft.reason, match: draft.match)
         silence.createdBy = users[caller.user].map { Person(id: $0.id, name: $0.name) }
@@ -63,7 +73,8 @@ package final class Silences {
         // The end serves as the stamp, so the latest end wins. As a stamp it is long past, and moves no clock.
         let latestEnd = Kinds.silencedUntil.key(topic).write(end, at: Stamp(rawValue: end))
         try await records.write(
-            [Kinds.silence.key(topic, id).write(silence, at: stamp, expiry: end), latestEnd], by: caller.author, copies: copies)
+            [Kinds.silence.key(topic, id).write(silence, at: stamp, expiry: end), latestEnd], by: caller.author,
+            copies: copies)
         return silence
     }
 
@@ -95,7 +106,9 @@ package final class Silences {
     }
 
     private func current(in topic: TopicID) async throws(Problem) -> [Silence] {
-        try await records.read(Kinds.silence, of: topic).compactMap(\.value).filter { $0.end.milliseconds > records.time }
+        try await records.read(Kinds.silence, of: topic).compactMap(\.value).filter {
+            $0.end.milliseconds > records.time
+        }
     }
 
     private func check(_ draft: SilenceDraft, from start: Timestamp) throws(Problem) {

@@ -1,3 +1,7 @@
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// Tells an incident's events in words.
 struct Timeline {
     private(set) var entries: [Incident.Entry] = []
@@ -27,15 +31,24 @@ struct Timeline {
             guard after?.resolvedAt == nil else { return say("resolved", facts.title) }
             let isNew = after?.messageCount == 1
             say(isNew ? "raised" : "updated", facts.title + (isNew && after?.isFlapping == true ? " (flapping)" : ""))
-            if before?.answer != nil, after?.answer == nil, !isNew { say("resumed", "It has got worse since it was answered.") }
-            if let end = facts.silencedUntil, before?.silencedUntil == nil { say("silenced", "Until \(Timestamp(milliseconds: end)).") }
+            if before?.answer != nil, after?.answer == nil, !isNew {
+                say("resumed", "It has got worse since it was answered.")
+            }
+            if let end = facts.silencedUntil, before?.silencedUntil == nil {
+                say("silenced", "Until \(Timestamp(milliseconds: end)).")
+            }
             for line in lines(of: facts.call, isRepeat: false) { say(line.event, line.text) }
         case .answered(let answer):
             let end = answer.until.map { "Until \(Timestamp(milliseconds: $0))." }
             let isLate = after?.answer != answer && after?.answer == nil
-            say(answer.isSnooze ? "snoozed" : "acknowledged", isLate ? "It had got worse meanwhile, and goes on paging." : end)
+            say(
+                answer.isSnooze ? "snoozed" : "acknowledged",
+                isLate ? "It had got worse meanwhile, and goes on paging." : end)
         case .takenBack: say("unacknowledged")
-        case .lapsed: say("resumed", before?.answer?.isSnooze == true ? "The snooze has ended." : "The acknowledgement has lapsed.")
+        case .lapsed:
+            say(
+                "resumed",
+                before?.answer?.isSnooze == true ? "The snooze has ended." : "The acknowledgement has lapsed.")
         case .resolved:
             let idle = event.by == nil ? "Nothing has happened for as long as the topic keeps messages." : nil
             say("resolved", after?.resolvedAt == nil ? "It had got worse meanwhile, and stays open." : idle)
@@ -52,8 +65,13 @@ struct Timeline {
             }
             repeatCount = count
         case .silenced(let end):
-            if let end { say("silenced", "Until \(Timestamp(milliseconds: end)).") } else { say("resumed", "The silence has ended.") }
-        case .reachedNobody: say("unreachable", "Nobody whom it pages has a working device. The managers have been told.")
+            if let end {
+                say("silenced", "Until \(Timestamp(milliseconds: end)).")
+            } else {
+                say("resumed", "The silence has ended.")
+            }
+        case .reachedNobody:
+            say("unreachable", "Nobody whom it pages has a working device. The managers have been told.")
         case .ranOut: say("expired", "Its paging time ran out with no answer. The managers have been told.")
         case .clockCorrected, .restated, .unknown: break
         }
@@ -68,9 +86,12 @@ struct Timeline {
             return ("skipped", "Step \(step.index + 1): \(cause).")
         }
         var people = (called + call.named + call.subscribers).map(name)
-        if call.subscriberCount > call.subscribers.count { people.append("\(call.subscriberCount - call.subscribers.count) more") }
+        if call.subscriberCount > call.subscribers.count {
+            people.append("\(call.subscriberCount - call.subscribers.count) more")
+        }
         if !people.isEmpty || (isRepeat && lines.isEmpty) {
-            lines.append(("paged", people.isEmpty ? "Nobody has a working device." : people.joined(separator: ", ") + "."))
+            lines.append(
+                ("paged", people.isEmpty ? "Nobody has a working device." : people.joined(separator: ", ") + "."))
         }
         return lines
     }

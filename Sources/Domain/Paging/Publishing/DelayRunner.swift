@@ -7,7 +7,7 @@ import TocsinTopics
 
 /// Releases the delayed messages of the topics that this node holds, when they are due.
 @CoreActor
-package final class DelayRunner {
+final class DelayRunner {
     static let concurrencyLimit = 256
     static let retryDelay = Duration.seconds(1)
 
@@ -21,14 +21,14 @@ package final class DelayRunner {
     private let publisher: Publisher
     private let scheduler: Scheduler<Release>
 
-    package init(records: Records, held: HeldTopics, publisher: Publisher) {
+    init(records: Records, held: HeldTopics, publisher: Publisher) {
         self.records = records
         self.held = held
         self.publisher = publisher
         scheduler = Scheduler(records: records, concurrencyLimit: Self.concurrencyLimit)
     }
 
-    package func start() {
+    func start() {
         records.follow(Kinds.delayedMessage) { row in
             // An empty register that has no expiry is given one.
             let time = row.value?.dueAt ?? (row.expiry == nil ? row.stamp.time : nil)

@@ -45,7 +45,7 @@ package final class Delays {
         async throws(Problem) -> Bool
     {
         let topic = try await topics.find(reference, for: caller, toDo: .publish).id
-        let keys = [seriesName(key: keyOrID, messageID: ""), keyOrID].filter(\.isRecordName).map {
+        let keys = [Self.registerName(key: keyOrID, messageID: ""), keyOrID].filter(\.isRecordName).map {
             Kinds.delayedMessage.key(topic, $0)
         }
         let found = try await records.read(keys.map(\.address))
@@ -64,7 +64,7 @@ package final class Delays {
         _ draft: MessageDraft, id: String, dueAt: UnixMilliseconds, in topic: TopicState, by author: Author,
         copies: CopyCount
     ) async throws(Problem) -> Message {
-        let key = Kinds.delayedMessage.key(topic.id, seriesName(key: draft.key, messageID: id))
+        let key = Kinds.delayedMessage.key(topic.id, Self.registerName(key: draft.key, messageID: id))
         let found = try await records.read([key.address, Kinds.message.key(topic.id, id).address])
         let earlier = found[key]
         // A repeated publish keeps its first time, and does not bring back what has been released since.
@@ -83,13 +83,17 @@ package final class Delays {
 
     /// What a message that is published at once must write to replace a waiting one with its key, if there is one.
     func replacement(ofKey text: String, in topic: TopicID) async throws(Problem) -> RecordWrite? {
-        let key = Kinds.delayedMessage.key(topic, seriesName(key: text, messageID: ""))
+        let key = Kinds.delayedMessage.key(topic, Self.registerName(key: text, messageID: ""))
         guard let waiting = try await records.read(key), waiting.value != nil else { return nil }
         let stamp = records.nextStamp(above: waiting.stamp)
         return key.write(nil, at: stamp, expiry: Self.expiry(ofKeyedAt: stamp))
     }
 
     static func expiry(ofKeyedAt stamp: Stamp) -> UnixMilliseconds { stamp.time + keyedLifetime.milliseconds }
+
+    private static func registerName(key: String?, messageID: String) -> String {
+        key.map { "k" + Base62.digits(from: derivedHash("incident", Array($0.utf8)), count: 15) } ?? messageID
+    }
 
     private func countAgainstQuota(of owner: UserID) async throws(Problem) {
         if allowances[owner] ?? 0 <= 0 {

@@ -8,7 +8,7 @@ import TocsinTopics
 package enum RepeatKey: Sendable {
     /// For as long as the message is kept.
     case lasting(String)
-    /// For five minutes, and only while it is its incident's last message: for senders whose reminders, and whose
+    /// For five minutes, and only while it is the last message with its key: for senders whose reminders, and whose
     /// alerts that fire again, look the same as their retries.
     case recent(String)
 }
@@ -16,10 +16,6 @@ package enum RepeatKey: Sendable {
 /// Gives messages their ids: at random, or so that a sender's retry gets the id of its first try.
 @CoreActor
 final class MessageIDs {
-    static let recentPeriod = Duration.seconds(300)
-    /// How many of a topic's latest messages are searched for a recent one of the same incident.
-    static let recentMessageLimit = 200
-
     private let records: Records
     private var generator: SeededGenerator
 
@@ -34,29 +30,10 @@ final class MessageIDs {
             + Base62.digits(of: UInt128(generator.next()), count: 10)
     }
 
-    func derived(from repeatKey: RepeatKey, for draft: MessageDraft, in topic: TopicID, by user: UserID)
-        async throws(Problem) -> String
-    {
-        func derived(_ key: String, context: String = "") -> String {
-            let hash = derivedHash(
-                "message", topic.scope.bytes, user.scope.bytes, Array(key.utf8), Array(context.utf8),
-                Self.content(of: draft))
-            return Base62.digits(from: hash, count: 12)
-        }
-        switch repeatKey {
-        case .lasting(let key):
-            return derived(key)
-        case .recent(let key):
-            let now = records.time
-            let period = Self.recentPeriod.milliseconds
-            let recent = try await records.messages(
-                of: topic, after: .init(stamp: Stamp(time: now - period)), isDescending: true,
-                limit: Self.recentMessageLimit)
-            let last = recent.messages.first { $0.key == draft.key }
-            if let last, last.message.map(MessageDraft.init) == draft { return last.id }
-            // Two nodes that take the same notice at once see the same predecessor, and so make twins.
-            return derived(key, context: "\(now / period) \(last?.id ?? "")")
-        }
+    func derived(from key: String, for draft: MessageDraft, in topic: TopicID, by user: UserID) -> String {
+        let hash = derivedHash(
+            "message", topic.scope.bytes, user.scope.bytes, Array(key.utf8), [], Self.content(of: draft))
+        return Base62.digits(from: hash, count: 12)
     }
 
     /// Ids are derived from these bytes, so their form is fixed.
@@ -72,18 +49,5 @@ final class MessageIDs {
             writer.write(blob: JSON.encode(draft.attachment) + JSON.encode(draft.actions))
         }
         return writer.bytes
-    }
-}
-
-extension MessageDraft {
-    /// Without `repeatSeconds`, which the topic's rule may have added.
-    fileprivate init(_ message: Message) {
-        self.init(
-            type: message.type, title: message.title, body: message.body, priority: message.priority,
-            tags: message.tags, url: message.url, key: message.key, state: message.state)
-        icon = message.icon
-        markdown = message.markdown
-        attachment = message.attachment
-        actions = message.actions
     }
 }

@@ -1,11 +1,19 @@
+import TocsinCluster
+import TocsinEventLoop
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+import TocsinUnicode
+
 /// Takes messages at a replica of their topic: tells retries from news, applies silences, and opens, joins or ends
 /// incidents. A message and what it does to its incident are one write.
 @CoreActor
-package final class MessageIntake {
+final class MessageIntake {
     /// For this long, the same notice again is taken for a retry.
     static let retryPeriod = Duration.seconds(300)
     /// An incident whose message has no title is called by this much of its body.
-    static let titleByteLimit = 120
+    nonisolated static let titleByteLimit = 120
 
     private let records: Records
     private let held: HeldTopics
@@ -14,7 +22,7 @@ package final class MessageIntake {
     private let responders: Responders
     private let delays: Delays
 
-    package init(
+    init(
         records: Records, held: HeldTopics, log: IncidentLog, silences: Silences, responders: Responders, delays: Delays
     ) {
         self.records = records
@@ -36,7 +44,9 @@ package final class MessageIntake {
     }
 
     /// Takes a message here if this node is a replica, and otherwise has one take it.
-    func submit(_ submission: Submission, to topic: TopicState, copies: CopyCount) async throws(Problem) -> StoredMessage {
+    func submit(_ submission: Submission, to topic: TopicState, copies: CopyCount) async throws(Problem)
+        -> StoredMessage
+    {
         if records.isCurrent(for: topic.id) { return try await accept(submission, in: topic, copies: copies) }
         do {
             return try await records.send(submission, copies: copies)
@@ -58,7 +68,9 @@ package final class MessageIntake {
         _ = try await append(messages, to: topic, with: others, copies: CopyCount())
     }
 
-    private func accept(_ given: Submission, in topic: TopicState, copies: CopyCount) async throws(Problem) -> StoredMessage {
+    private func accept(_ given: Submission, in topic: TopicState, copies: CopyCount) async throws(Problem)
+        -> StoredMessage
+    {
         await silences.waitUntilRead()
         var submission = given
         let draft = submission.draft.value
@@ -79,7 +91,9 @@ package final class MessageIntake {
             notice.digest = submission.digest
             notice.messageID = submission.id
             others.append(
-                key.write(notice, at: records.nextStamp(above: last?.stamp), expiry: records.time + Self.retryPeriod.milliseconds))
+                key.write(
+                    notice, at: records.nextStamp(above: last?.stamp),
+                    expiry: records.time + Self.retryPeriod.milliseconds))
         } else if submission.mayExist, !submission.id.isEmpty,
             let first = try await existing(submission.id, in: topic.id, copies: copies)
         {
@@ -102,9 +116,12 @@ package final class MessageIntake {
         let draft = submission.draft.value
         let key = key(of: submission, id: submission.id)
         let fires =
-            draft.state == .firing || (draft.state == nil && topic.policy(for: draft, hasFired: false).pages(at: draft.priority))
+            draft.state == .firing
+            || (draft.state == nil && topic.policy(for: draft, hasFired: false).pages(at: draft.priority))
         guard draft.key != nil else { return fires ? log.blankEntry(for: key) : nil }
-        guard fires || draft.state != nil || !submission.digest.isEmpty else { return try await log.liveEntry(for: key) }
+        guard fires || draft.state != nil || !submission.digest.isEmpty else {
+            return try await log.liveEntry(for: key)
+        }
         return try await log.entry(for: key)
     }
 
@@ -113,16 +130,20 @@ package final class MessageIntake {
     private func isRetry(_ submission: Submission, in entry: IncidentLog.Entry) async -> Bool {
         var isSameAsLast: Bool {
             let state = entry.history.state
-            return state.lastDigest == submission.digest && abs(records.time - state.lastMessageAt) < Self.retryPeriod.milliseconds
+            return state.lastDigest == submission.digest
+                && abs(records.time - state.lastMessageAt) < Self.retryPeriod.milliseconds
         }
         guard isSameAsLast else { return false }
-        if let group = submission.group, (group.firing + group.resolved).allSatisfy({ $0.startedAt != 0 }) { return true }
+        if let group = submission.group, (group.firing + group.resolved).allSatisfy({ $0.startedAt != 0 }) {
+            return true
+        }
         let others = await records.askOtherReplicas(SeenEventsRequest(key: entry.key))
         return isSameAsLast && others.allSatisfy { $0.map(entry.history.seen.covers) ?? false }
     }
 
     private func append(
-        _ messages: [(Submission, IncidentLog.Entry?)], to topic: TopicState, with others: [RecordWrite], copies: CopyCount
+        _ messages: [(Submission, IncidentLog.Entry?)], to topic: TopicState, with others: [RecordWrite],
+        copies: CopyCount
     ) async throws(Problem) -> StoredMessage {
         var writes: [RecordWrite] = []
         var allStaged: [IncidentLog.Staged] = []
@@ -133,7 +154,8 @@ package final class MessageIntake {
             guard let entry else {
                 var order = PushOrder()
                 order.hush = .silenced
-                let isSilenced = silences.cover(key: draft.key, tags: draft.tags, in: topic.id, at: stamp.time).end != nil
+                let isSilenced =
+                    silences.cover(key: draft.key, tags: draft.tags, in: topic.id, at: stamp.time).end != nil
                 writes.append(topic.write(message, order: isSilenced ? order : nil, at: stamp))
                 continue
             }
@@ -148,7 +170,9 @@ package final class MessageIntake {
         }
     }
 
-    private func facts(of submission: Submission, for entry: IncidentLog.Entry, in topic: TopicState, at time: UnixMilliseconds)
+    private func facts(
+        of submission: Submission, for entry: IncidentLog.Entry, in topic: TopicState, at time: UnixMilliseconds
+    )
         -> MessageFacts
     {
         let draft = submission.draft.value
@@ -178,9 +202,11 @@ package final class MessageIntake {
     }
 
     static func title(_ title: String, body: String) -> String {
-title.isEmpty ? String(body.cut(toByteCount: titleByteLimit).withoutOuterSpaces.prefix { !$0.isNewline }) : title }
+        title.isEmpty
+            ? String(body.cut(toByteCount: titleByteLimit).withoutOuterSpaces.prefix { !$0.isNewline }) : title
+    }
 
-/// Makes a message say what it has done to its incident, and returns whom it is for.
+    /// Makes a message say what it has done to its incident, and returns whom it is for.
     private static func finish(_ message: inout Message, as staged: IncidentLog.Staged) -> PushOrder {
         var order = PushOrder()
         if let incident = staged.event.incident {
@@ -208,7 +234,8 @@ title.isEmpty ? String(body.cut(toByteCount: titleByteLimit).withoutOuterSpaces.
     /// Two nodes that take the same notice at once see the same predecessor, and so make twins.
     private func id(of submission: Submission, after predecessor: String) -> String {
         let period = records.time / Self.retryPeriod.milliseconds
-        return Base62.digits(from: derivedHash("notice", Array("\(submission.digest) \(period) \(predecessor)".utf8)), count: 12)
+        return Base62.digits(
+            from: derivedHash("notice", Array("\(submission.digest) \(period) \(predecessor)".utf8)), count: 12)
     }
 
     private func stored(_ id: String, in topic: TopicID) async throws(Problem) -> StoredMessage? {

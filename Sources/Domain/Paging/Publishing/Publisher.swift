@@ -15,7 +15,7 @@ package struct Publication: Sendable {
     package let topic: TopicState
     /// The topic was made for this message, perhaps because its name was mistyped.
     package let isTopicNew: Bool
-    /// How many devices it goes to.
+    /// How many devices are pushed it now.
     package let deviceCount: Int
 }
 
@@ -29,10 +29,15 @@ package final class Publisher {
     private let topics: Topics
     private let delays: Delays
     private let audiences: Audiences
+    private let intake: MessageIntake
     private let rates: PublishRates
     private let ids: MessageIDs
 
-    package init(records: Records, topics: Topics, delays: Delays, audiences: Audiences, rates: PublishRates) {
+    init(
+        records: Records, topics: Topics, delays: Delays, audiences: Audiences, intake: MessageIntake,
+        rates: PublishRates
+    ) {
+        self.intake = intake
         self.records = records
         self.topics = topics
         self.delays = delays
@@ -43,9 +48,12 @@ package final class Publisher {
 
     /// Publishes a client's message. Returns once it is flushed on two nodes, or on as many as are up.
     ///
-    /// - Parameter createsTopic: Whether a name that leads to no topic makes one. A refused message never does.
+    /// - Parameters:
+    ///   - group: The alerts that it lists, if it is a monitor's notice.
+    ///   - createsTopic: Whether a name that leads to no topic makes one. A refused message never does.
     package func publish(
-        _ draft: MessageDraft, to reference: String, createsTopic: Bool, from caller: Caller, repeatKey: RepeatKey?,
+        _ draft: MessageDraft, group: AlertGroup? = nil, to reference: String, createsTopic: Bool, from caller: Caller,
+        repeatKey: RepeatKey?,
         copies: CopyCount
     ) async throws(Problem) -> Publication {
         try caller.require(.publish)
@@ -56,48 +64,42 @@ package final class Publisher {
             createsTopic
             ? try await topics.findOrCreate(reference, for: caller, toDo: .publish)
             : (try await topics.find(reference, for: caller, toDo: .publish), false)
-        let id =
-            if let repeatKey {
-                try await ids.derived(from: repeatKey, for: draft, in: topic.id, by: caller.user)
-            } else {
-                ids.random()
-            }
-        func accepted(json: [UInt8], at time: Timestamp, expiresAt: Timestamp?) -> Publication {
-            publishedCount += 1
-            return Publication(
-                id: id, createdAt: time, expiresAt: expiresAt, json: json, topic: topic, isTopicNew: isNew,
-                deviceCount: audiences.deviceCount(of: topic))
+        var submission = Submission(topic: topic.id, draft: AsJSON(draft), group: group)
+        switch repeatKey {
+        case .recent(let key) where dueAt == nil:
+            submission.digest = ids.derived(from: key, for: draft, in: topic.id, by: caller.user)
+        case .lasting(let key), .recent(let key):
+            submission.id = ids.derived(from: key, for: draft, in: topic.id, by: caller.user)
+            submission.mayExist = true
+        case nil:
+            submission.id = ids.random()
         }
+        let stored: StoredMessage
         if let dueAt {
             let message = try await delays.schedule(
-                draft, id: id, dueAt: dueAt, in: topic, by: caller.author, copies: copies)
-            return accepted(json: message.json, at: message.createdAt, expiresAt: message.expiresAt)
+                draft, id: submission.id, dueAt: dueAt, in: topic, by: caller.author, copies: copies)
+            stored = StoredMessage(
+                unwritten: topic.write(message, order: nil, at: Stamp(time: message.createdAt.milliseconds)))
+        } else if !submission.digest.isEmpty || topic.needsReplica(for: draft, at: records.time) {
+            stored = try await intake.submit(submission, to: topic, copies: copies)
+        } else {
+            let stamp = records.nextStamp()
+            let write = topic.write(topic.message(draft, id: submission.id, at: stamp.time), order: nil, at: stamp)
+            stored = try await records.append([write], keepsExisting: submission.mayExist, copies: copies)
         }
-        var others: [RecordWrite] = []
-        if let key = draft.key, let replacement = try await delays.replacement(ofKey: key, in: topic.id) {
-            others = [replacement]
-        }
-        let stored = try await append(
-            [(id, draft)], to: topic, with: others, mayExist: repeatKey != nil, copies: copies)
-        return accepted(json: stored.json, at: stored.createdAt, expiresAt: stored.expiresAt)
+        publishedCount += 1
+        return Publication(
+            id: stored.id, createdAt: stored.createdAt, expiresAt: stored.expiresAt, json: stored.json, topic: topic,
+            isTopicNew: isNew, deviceCount: audiences.deviceCount(for: stored.order, in: topic))
     }
 
-    /// Publishes messages that the server has made itself, together with the records that say it has done so. Nothing is
-    /// written if the first message is there already.
+    /// Publishes messages that this node has made as a replica, together with the records that say it has done so. Nothing
+    /// is written if the first message is there already.
     package func publish(
         ownMessages: [(id: String, draft: MessageDraft)], to topic: TopicState, with others: [RecordWrite]
-    )
-        async throws(Problem)
-    {
-        _ = try await append(ownMessages, to: topic, with: others, mayExist: true, copies: CopyCount())
-    }
-
-    private func append(
-        _ messages: [(id: String, draft: MessageDraft)], to topic: TopicState, with others: [RecordWrite],
-        mayExist: Bool, copies: CopyCount
-    ) async throws(Problem) -> StoredMessage {
-        let writes = messages.flatMap { topic.writes(for: $0.draft, id: $0.id, stamp: records.nextStamp()) }
-        return try await records.append(writes + others, keepsExisting: mayExist, copies: copies)
+    ) async throws(Problem) {
+        let submissions = ownMessages.map { Submission(topic: topic.id, draft: AsJSON($0.draft), id: $0.id) }
+        try await intake.accept(own: submissions, in: topic, with: others)
     }
 
     /// Nil for a message that is due now. A time that has passed is no reason to lose one.

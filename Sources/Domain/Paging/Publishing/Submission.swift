@@ -1,3 +1,7 @@
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+
 /// A message on its way to a replica of its topic, which decides what it means for incidents.
 struct Submission: ReplicaRequest, FieldCodable {
     typealias Reply = StoredMessage

@@ -1,3 +1,8 @@
+import TocsinModel
+import TocsinRecords
+import TocsinReplication
+import TocsinTopics
+
 // What a topic's settings make of a sender's draft.
 extension TopicState {
     static let defaultPagingSeconds = 3 * 3600

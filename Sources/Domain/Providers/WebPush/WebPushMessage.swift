@@ -52,6 +52,8 @@ enum WebPushMessage {
             $0.field("topicId", alert.topicID)
             if let state = alert.message.state { $0.field("state", state.rawValue) }
             if alert.isRepeat { $0.field("repeat", true) }
+            if let id = alert.message.incidentId { $0.field("incidentId", id) }
+            if let count = alert.stormCount { $0.field("storm", count) }
         }
     }
 }

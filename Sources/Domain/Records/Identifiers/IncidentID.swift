@@ -1,3 +1,6 @@
+import TocsinCrypto
+import TocsinReplication
+
 /// Names the messages of one topic that share a key, or a single message that has none.
 package struct IncidentKey: ScheduledJob, Comparable, WireCodable {
     static let nameLength = 14
@@ -11,7 +14,8 @@ package struct IncidentKey: ScheduledJob, Comparable, WireCodable {
     }
 
     package init(key: String?, messageID: String, in topic: TopicID) {
-        let hash = derivedHash(key == nil ? "lone incident" : "incident", topic.scope.bytes, Array((key ?? messageID).utf8))
+        let hash = derivedHash(
+            key == nil ? "lone incident" : "incident", topic.scope.bytes, Array((key ?? messageID).utf8))
         self.init(topic: topic, name: Base62.digits(from: hash, count: Self.nameLength))
     }
 

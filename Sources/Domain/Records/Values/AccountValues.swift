@@ -14,6 +14,11 @@ package struct Switch: Equatable, Sendable, WireCodable {
         self.since = since
     }
 
+    /// Whether it was on at a stamp, and still is. A time in the future comes from a wrong clock, and holds nothing back.
+    package func wasOn(at stamp: Stamp, now: UnixMilliseconds) -> Bool {
+        isOn && (since < stamp || !HybridClock.isPlausible(since, at: now))
+    }
+
     /// Setting it to what it is keeps the time.
     package func set(to isOn: Bool, at stamp: Stamp) -> Switch {
         isOn == self.isOn ? self : Switch(isOn: isOn, since: stamp)

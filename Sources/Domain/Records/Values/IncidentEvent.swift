@@ -1,3 +1,6 @@
+import TocsinModel
+import TocsinReplication
+
 /// One thing that happened to the incidents of one key. It never changes.
 package struct IncidentEvent: FieldCodable {
     /// The process that made the event, and its count of events.

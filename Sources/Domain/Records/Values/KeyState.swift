@@ -1,3 +1,6 @@
+import TocsinModel
+import TocsinReplication
+
 /// What the events of one key come to. The rules that make it are in the module Paging.
 package struct KeyState: FieldCodable {
     /// The latest incident, which may have been resolved.

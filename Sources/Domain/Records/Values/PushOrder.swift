@@ -1,3 +1,5 @@
+import TocsinReplication
+
 /// Why somebody is not pushed a message or a page.
 package enum Hush: String, Sendable, WireCodable {
     /// An escalation step names them, and has not called for them yet. Or the page is for others alone.

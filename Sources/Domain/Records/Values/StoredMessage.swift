@@ -20,28 +20,32 @@ package struct MessageValue: Sendable, WireCodable {
     let json: [UInt8]
 
     /// Nil for a message that is simply for its topic's subscribers.
-let order: PushOrder?
+    let order: PushOrder?
 
-package init(_ message: Message, order: PushOrder?) {
-header = Header(key: message.key ?? "", type: message.type, priority: UInt8(clamping: message.priority))
-json = message.json
-self.order = order }
+    package init(_ message: Message, order: PushOrder?) {
+        header = Header(key: message.key ?? "", type: message.type, priority: UInt8(clamping: message.priority))
+        json = message.json
+        self.order = order
+    }
 
-/// A page, which has no JSON.
-package init(pageOf incident: IncidentRecord, order: PushOrder) {
-header = Header(key: incident.key ?? "", type: 0, priority: UInt8(clamping: incident.priority))
-json = []
-self.order = order }
+    /// A page, which has no JSON.
+    package init(pageOf incident: IncidentRecord, order: PushOrder) {
+        header = Header(key: incident.key ?? "", type: 0, priority: UInt8(clamping: incident.priority))
+        json = []
+        self.order = order
+    }
 
-package init(from reader: inout ByteReader) throws(WireError) {
-header = try reader.read()
-json = try reader.blob()
-order = reader.isAtEnd ? nil : try PushOrder(from: &reader) }
+    package init(from reader: inout ByteReader) throws(WireError) {
+        header = try reader.read()
+        json = try reader.blob()
+        order = reader.isAtEnd ? nil : try PushOrder(from: &reader)
+    }
 
-package func write(to writer: inout ByteWriter) {
-writer.write(header)
-writer.write(blob: json)
-order?.write(to: &writer) }
+    package func write(to writer: inout ByteWriter) {
+        writer.write(header)
+        writer.write(blob: json)
+        order?.write(to: &writer)
+    }
 }
 
 extension MessageValue.Header {
@@ -59,15 +63,15 @@ package struct StoredMessage: Sendable, WireCodable {
     package init(_ record: Record) { self.record = record }
 
     /// An entry that could not be written.
-package init(unwritten write: RecordWrite) { record = Record(write.draft, dot: Dot(Origin(rawValue: 0), 0)) }
+    package init(unwritten write: RecordWrite) { record = Record(write.draft, dot: Dot(Origin(rawValue: 0), 0)) }
 
-package init(from reader: inout ByteReader) throws(WireError) { record = try reader.read() }
-package func write(to writer: inout ByteWriter) { writer.write(record) }
+    package init(from reader: inout ByteReader) throws(WireError) { record = try reader.read() }
+    package func write(to writer: inout ByteWriter) { writer.write(record) }
 
-/// The write that made it.
-package var write: RecordWrite { RecordWrite(draft: record.draft, partition: record.key.scope.shard) }
-package var isPage: Bool { record.key.kind == Kinds.page.code }
-package var id: String { record.key.name }
+    /// The write that made it.
+    package var write: RecordWrite { RecordWrite(draft: record.draft, partition: record.key.scope.shard) }
+    package var isPage: Bool { record.key.kind == Kinds.page.code }
+    package var id: String { record.key.name }
     package var topic: TopicID { TopicID(record.key.scope) }
     package var version: Version { record.version }
     package var stamp: Stamp { record.stamp }
@@ -86,19 +90,23 @@ package var id: String { record.key.name }
 
     /// A `Message`, or null if the record has none.
     package var json: [UInt8] {
-var reader = ByteReader(record.value)
-guard (try? MessageValue.Header(from: &reader)) != nil, let json = try? reader.blob(), !json.isEmpty else { return Array("null".utf8) }
-return json }
+        var reader = ByteReader(record.value)
+        guard (try? MessageValue.Header(from: &reader)) != nil, let json = try? reader.blob(), !json.isEmpty else {
+            return Array("null".utf8)
+        }
+        return json
+    }
 
-/// Whom it is for.
-package var order: PushOrder {
-var reader = ByteReader(record.value)
-guard (try? MessageValue.Header(from: &reader)) != nil, (try? reader.skipBlob()) != nil, !reader.isAtEnd else { return PushOrder() }
-// An order from a later version may not be readable, and a needless push is better than a lost one.
-return (try? PushOrder(from: &reader)) ?? PushOrder() }
+    /// Whom it is for.
+    package var order: PushOrder {
+        var reader = ByteReader(record.value)
+        guard (try? MessageValue.Header(from: &reader)) != nil, (try? reader.skipBlob()) != nil, !reader.isAtEnd else {
+            return PushOrder()
+        }
+        // An order from a later version may not be readable, and a needless push is better than a lost one.
+        return (try? PushOrder(from: &reader)) ?? PushOrder()
+    }
     package var message: Message? { try? JSON.decode(Message.self, from: json) }
 
     var header: MessageValue.Header? { try? MessageValue.Header(wireBytes: record.value) }
 }
-
-

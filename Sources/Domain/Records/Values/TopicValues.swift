@@ -27,7 +27,7 @@ extension PagingRule: WireCodable {
         self.init(priority: Int(try reader.byte()), repeatSeconds: Int(try reader.number()))
         let span = Int(try reader.number())
         repeatForSeconds = span == 0 ? nil : span
-if !reader.isAtEnd { ackTimeoutSeconds = Int(try reader.number()) }
+        if !reader.isAtEnd { ackTimeoutSeconds = Int(try reader.number()) }
         guard (try? check()) != nil else { throw WireError("a paging rule is out of range") }
     }
 
@@ -35,7 +35,7 @@ if !reader.isAtEnd { ackTimeoutSeconds = Int(try reader.number()) }
         writer.write(byte: UInt8(clamping: priority))
         writer.write(number: repeatSeconds)
         writer.write(number: repeatForSeconds ?? 0)
-if let ackTimeoutSeconds { writer.write(number: ackTimeoutSeconds) }
+        if let ackTimeoutSeconds { writer.write(number: ackTimeoutSeconds) }
     }
 
     package func check() throws(Problem) {
@@ -43,9 +43,11 @@ if let ackTimeoutSeconds { writer.write(number: ackTimeoutSeconds) }
             throw .invalid("field", "A paging rule's priority must be from 1 to 5.")
         }
         let range = MessageLimits.repeatSeconds
-if let ackTimeoutSeconds, !range.contains(ackTimeoutSeconds) {
-throw .invalid("field", "ackTimeoutSeconds must be from \(range.lowerBound) to \(range.upperBound), or be left out.") }
-try MessageLimits.check(repeatSeconds: repeatSeconds, repeatForSeconds: repeatForSeconds)
+        if let ackTimeoutSeconds, !range.contains(ackTimeoutSeconds) {
+            throw .invalid(
+                "field", "ackTimeoutSeconds must be from \(range.lowerBound) to \(range.upperBound), or be left out.")
+        }
+        try MessageLimits.check(repeatSeconds: repeatSeconds, repeatForSeconds: repeatForSeconds)
     }
 }
 

@@ -47,9 +47,9 @@ package final class NtfyRelay {
 
     package func start() {
         records.observe(Kinds.message) { if $0.isOwn, $0.isFirst { self.wake(about: $0.name, in: $0.owner) } }
-        records.observe(Kinds.pageRepeat) { commit in
+        records.observe(Kinds.page) { commit in
             guard commit.isOwn, commit.isFirst else { return }
-            self.wake(about: NtfyEventID.repeating(commit.entry.messageID, as: commit.name), in: commit.owner)
+            self.wake(about: NtfyEventID.repeating(commit.entry.order.messageID, as: commit.name), in: commit.owner)
         }
     }
 

@@ -23,12 +23,14 @@ package struct NtfyRoutes {
     private let history: History
     private let marks: Marks
     private let acknowledgements: Acknowledgements
+    private let incidents: Incidents
     private let hooks: HookRoutes
 
     package init(
         node: ClusterNode, operatorTokens: OperatorTokens, topics: Topics, publisher: Publisher, delays: Delays,
-        history: History, marks: Marks, acknowledgements: Acknowledgements, hooks: HookRoutes
+        history: History, marks: Marks, acknowledgements: Acknowledgements, incidents: Incidents, hooks: HookRoutes
     ) {
+        self.incidents = incidents
         self.node = node
         self.operatorTokens = operatorTokens
         self.topics = topics
@@ -109,10 +111,12 @@ package struct NtfyRoutes {
         return reply(NtfyEvent.clear, to: request, about: try await markRead(request, caller))
     }
 
-    /// Nothing leaves the log. A message that still waits is cancelled, and the rest are cleared.
+    /// Nothing leaves the log. A message that still waits is cancelled, an incident ends, and the rest are cleared.
     private func delete(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         try refuseHead(request)
         _ = try await delays.cancel(
+            request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
+        try await incidents.withdraw(
             request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
         let newest = caller.scope == .full ? try await markRead(request, caller) : nil
         return reply("message_delete", to: request, about: newest)

@@ -42,12 +42,13 @@ package struct PrefixCall: PartitionCall {
     package static let code: UInt8 = 9
 
     private let prefix: RecordKey
-private let limit: Int
+    private let limit: Int
 
-/// With a prefix that is not empty, the records are the first `limit` by name.
-package init(_ prefix: RecordKey, limit: Int = .max) {
-self.prefix = prefix
-self.limit = limit }
+    /// With a prefix that is not empty, the records are the first `limit` by name.
+    package init(_ prefix: RecordKey, limit: Int = .max) {
+        self.prefix = prefix
+        self.limit = limit
+    }
 
     package var partition: Partition { prefix.scope.shard }
 
@@ -57,12 +58,14 @@ self.limit = limit }
     }
 
     package init(from reader: inout ByteReader) throws(WireError) {
-prefix = try reader.read()
-limit = reader.isAtEnd ? .max : Int(try reader.number()) }
+        prefix = try reader.read()
+        limit = reader.isAtEnd ? .max : Int(try reader.number())
+    }
 
-package func write(to writer: inout ByteWriter) {
-writer.write(prefix)
-writer.write(number: limit) }
+    package func write(to writer: inout ByteWriter) {
+        writer.write(prefix)
+        writer.write(number: limit)
+    }
 }
 
 /// Reads the resident records of some kinds in some scopes of one shard, and the heads at which they stand.

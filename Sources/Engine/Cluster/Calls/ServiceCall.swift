@@ -1,3 +1,6 @@
+import TocsinEventLoop
+import TocsinReplication
+
 /// Carries a request of the layers above to a replica, where the service that they have registered answers it.
 package struct ServiceCall: PartitionCall {
     package typealias Service = @CoreActor ([UInt8]) async -> [UInt8]?

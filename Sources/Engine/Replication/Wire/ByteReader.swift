@@ -56,9 +56,7 @@ package struct ByteReader {
     package mutating func blob() throws(WireError) -> [UInt8] { Array(try slice()) }
     package mutating func skipBlob() throws(WireError) { _ = try slice() }
 
-package var isAtEnd: Bool { offset == bytes.count }
-
-package mutating func text() throws(WireError) -> String { String(decoding: try slice(), as: UTF8.self) }
+    package mutating func text() throws(WireError) -> String { String(decoding: try slice(), as: UTF8.self) }
     package mutating func read<Value: WireCodable>() throws(WireError) -> Value { try Value(from: &self) }
 
     package mutating func optional<Value: WireCodable>(_ type: Value.Type) throws(WireError) -> Value? {

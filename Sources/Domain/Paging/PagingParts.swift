@@ -1,0 +1,56 @@
+import TocsinAccounts
+import TocsinEventLoop
+import TocsinLog
+import TocsinModel
+import TocsinRecords
+import TocsinTopics
+
+/// The parts of paging, which only work together, wired to each other. The server and the tests both make them so.
+@CoreActor
+package struct PagingParts {
+    package let audiences: Audiences
+    package let delays: Delays
+    package let publisher: Publisher
+    package let incidents: Incidents
+    package let acknowledgements: Acknowledgements
+    package let silences: Silences
+    package let desk: IncidentDesk
+    package let runner: IncidentRunner
+
+    private let log: IncidentLog
+    private let delayRunner: DelayRunner
+    private let migration: Format1Migration
+
+    /// - Parameter platforms: Those that this node can push to.
+    package init(
+        records: Records, keys: ClusterKeys, users: Users, devices: Devices, quietTimes: QuietTimes, topics: Topics,
+        held: HeldTopics, sharing: Sharing, rates: PublishRates, platforms: Set<Platform>, logger: Logger
+    ) {
+        let responders = Responders(devices: devices, sharing: sharing, quietTimes: quietTimes, platforms: platforms)
+        log = IncidentLog(records: records)
+        audiences = Audiences(records: records, devices: devices, sharing: sharing, held: held)
+        delays = Delays(records: records, topics: topics)
+        silences = Silences(records: records, users: users, topics: topics)
+        let intake = MessageIntake(
+            records: records, held: held, log: log, silences: silences, responders: responders, delays: delays)
+        publisher = Publisher(
+            records: records, topics: topics, delays: delays, audiences: audiences, intake: intake, rates: rates)
+        incidents = Incidents(records: records, users: users, topics: topics, sharing: sharing)
+        acknowledgements = Acknowledgements(
+            records: records, users: users, topics: topics, incidents: incidents, keys: keys)
+        desk = IncidentDesk(records: records, users: users, held: held, log: log, responders: responders)
+        runner = IncidentRunner(
+            records: records, log: log, held: held, silences: silences, responders: responders, logger: logger)
+        delayRunner = DelayRunner(records: records, held: held, publisher: publisher)
+        migration = Format1Migration(records: records, held: held, log: log, responders: responders)
+    }
+
+    package func start() {
+        runner.start()
+        log.start()
+        silences.start()
+        desk.start()
+        delayRunner.start()
+        migration.start()
+    }
+}
