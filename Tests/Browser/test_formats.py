@@ -28,7 +28,12 @@ def test_a_store_of_every_format_opens_whole_and_sends_its_outbox(stage, new_dev
     assert len(ana.changes("read")) == 1
     device = new_device(service_workers="block")
     device.page.goto(f"{stage.url}/healthz")
-    device.page.evaluate(RESTORE, json.loads(fixture.read_text()))
+    # The store's cursor has passed an incident that the store does not have.
+    missed = ana.publish(title="Passed over", key="missed", state="firing")["incidentId"]
+    until(lambda: missed in [change["id"] for change in ana.changes("incident")])
+    store = json.loads(fixture.read_text())
+    dict(store["stores"]["settings"]["rows"])["position"]["cursor"] = ana.send("GET", "sync?limit=1000")["cursor"]
+    device.page.evaluate(RESTORE, store)
 
     device.context.route("**/api/v1/**", lambda route: route.abort())
     device.open_topic("alerts").expect_text("db1 is down")
@@ -40,3 +45,4 @@ def test_a_store_of_every_format_opens_whole_and_sends_its_outbox(stage, new_dev
     device.page.reload()
     device.expect_text("After the upgrade")
     until(lambda: len(ana.changes("read")) >= 2)
+    device.until(lambda: device.module("data/store", "it.find('incident', argument)", missed))

@@ -146,10 +146,10 @@ def test_a_newer_store_is_refused_untouched(ana, new_device):
     count = """version => new Promise(resolve => indexedDB.open("tocsin", version).onsuccess = ({ target }) =>
         target.result.transaction("changes").objectStore("changes").count().onsuccess = ({ target }) =>
             resolve(target.result))"""
-    assert device.page.evaluate(count, 2) == 2
+    assert device.page.evaluate(count, 3) == 2
     device.page.reload()
     device.expect_text("from a newer Tocsin")
-    assert device.page.evaluate(count, 2) == 2
+    assert device.page.evaluate(count, 3) == 2
 
 
 def test_a_full_disk_stops_neither_alerts_nor_answers(stage, ana, new_device):

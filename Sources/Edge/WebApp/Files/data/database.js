@@ -1,5 +1,5 @@
 const NAME = "tocsin";
-const FORMAT = 1;
+const FORMAT = 2;
 
 /** @typedef {Record<"settings" | "changes" | "outbox", IDBObjectStore>} Stores */
 
@@ -18,12 +18,36 @@ export function result(request) {
   });
 }
 
+/**
+ * A position from which the feed is read anew.
+ * @returns {Position}
+ */
+export function freshPosition() {
+  return { epoch: crypto.getRandomValues(new Uint32Array(2)).join(""), isRebuilding: true };
+}
+
+/** @param {IDBDatabase} database */
+function createStores(database) {
+  database.createObjectStore("settings");
+  database.createObjectStore("changes");
+  database.createObjectStore("outbox", { keyPath: "id", autoIncrement: true });
+}
+
+/**
+ * The cursor of format 1 may have passed incidents that were not kept, so the feed is read anew. The copy stays readable
+ * meanwhile, and the outbox is sent as it is.
+ * @param {IDBObjectStore} settings
+ */
+function migrateFormat1(settings) {
+  const position = settings.get("position");
+  position.onsuccess = () => position.result && settings.put(freshPosition(), "position");
+}
+
 async function connect() {
   const request = indexedDB.open(NAME, FORMAT);
-  request.onupgradeneeded = () => {
-    request.result.createObjectStore("settings");
-    request.result.createObjectStore("changes");
-    request.result.createObjectStore("outbox", { keyPath: "id", autoIncrement: true });
+  request.onupgradeneeded = ({ oldVersion }) => {
+    if (oldVersion === 0) createStores(request.result);
+    else migrateFormat1(/** @type {IDBTransaction} */ (request.transaction).objectStore("settings"));
   };
   try {
     const database = await result(request);

@@ -1,18 +1,10 @@
 // The stored copy of the feed. Tabs and the service worker write to it independently, which the merge makes harmless.
 
-import { result, transaction } from "./database.js";
+import { freshPosition, result, transaction } from "./database.js";
 
 /** @param {{kind: string, id: string}} change */
 function keyOf({ kind, id }) {
   return `${kind} ${id}`;
-}
-
-/**
- * A position from which the feed is read anew.
- * @returns {Position}
- */
-export function freshPosition() {
-  return { epoch: crypto.getRandomValues(new Uint32Array(2)).join(""), isRebuilding: true };
 }
 
 /**

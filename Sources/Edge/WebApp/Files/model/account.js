@@ -1,5 +1,5 @@
 import { Api, path } from "../data/api.js";
-import { saveSetting, setting } from "../data/database.js";
+import { freshPosition, saveSetting, setting } from "../data/database.js";
 import * as outbox from "../data/outbox.js";
 import * as store from "../data/store.js";
 import { onNotice } from "../data/tabs.js";
@@ -13,7 +13,7 @@ const TIDY_MS = 3_600_000;
 /** The signed-in user's data on this device, and what they can do with it offline. */
 export class Account extends EventTarget {
   inbox = new Inbox();
-  position = store.freshPosition();
+  position = freshPosition();
   /** @type {OutboxItem[]} */
   outbox = [];
   hasGap = false;

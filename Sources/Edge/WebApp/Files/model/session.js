@@ -1,8 +1,7 @@
 // Signing in and out. Each ends with a reload, in every tab, so that nothing of the last user stays in memory.
 
 import { Api, root } from "../data/api.js";
-import { deleteDatabase, result, setting, transaction } from "../data/database.js";
-import { freshPosition } from "../data/store.js";
+import { deleteDatabase, freshPosition, result, setting, transaction } from "../data/database.js";
 import { tellOthers } from "../data/tabs.js";
 import { serviceWorker } from "./installation.js";
 
