@@ -34,6 +34,19 @@ def chromium():
         )
 
 
+def cut_off(device, balancer):
+    """Chromium's own switch leaves the service worker online, so the way to the nodes is cut as well."""
+    balancer.kill()
+    device.context.set_offline(True)
+    device.expect_state("Offline")
+
+
+def reconnect(device, balancer):
+    balancer.start()
+    device.context.set_offline(False)
+    device.expect_state("Live")
+
+
 class Device:
     """One browser profile, with one page."""
 
@@ -110,7 +123,7 @@ class Device:
     def close_message(self):
         """The app goes back in the history a moment after the sheet has closed, which would undo an earlier step."""
         self.page.keyboard.press("Escape")
-        self.until(lambda: "message=" not in self.page.url)
+        self.until(lambda: "?" not in self.page.url)
 
     @property
     def front(self):

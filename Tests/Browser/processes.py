@@ -36,6 +36,10 @@ def free_port():
                 continue
 
 
+def from_now(seconds):
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() + seconds))
+
+
 def until(condition):
     """Returns the condition's first true value."""
     deadline = time.monotonic() + PATIENCE_SECONDS
@@ -69,6 +73,10 @@ class Client:
 
     def publish(self, topic="alerts", **message):
         return self.send("POST", f"topics/{topic}/messages?create=true", **message)
+
+    def takers(self):
+        """The names of those who have acknowledged the incidents, by the incidents' titles."""
+        return {item["title"]: item["acknowledgedBy"]["name"] for item in self.items("incidents?state=acknowledged")}
 
     def changes(self, kind):
         return [change for change in self.send("GET", "sync?limit=1000")["changes"] if change["kind"] == kind]

@@ -13,25 +13,25 @@ TOP_CARD = """() => {
 def test_firing_and_resolved_messages_fold_into_incidents(ana, new_device):
     ana.publish(title="Down", key="db", state="firing")
     device = new_device().sign_in("ana").open_topic("alerts")
-    device.expect_text("1 firing")
+    device.expect_text("1 open")
     device.click("Acknowledge")
     device.expect_text("Taken by ana")
     device.expect_text("1 acknowledged")
 
-    ana.publish(title="Still down", key="db", state="firing")
-    device.expect_text("1 firing")
+    ana.publish(title="Still down", key="db", state="firing", priority=4)
+    device.expect_text("1 open")
     expect(device.cards).to_contain_text(["Still down"])
     ana.publish(title="Back", key="db", state="resolved")
-    device.expect_text("No open incidents")
+    device.expect_text("No active incidents")
     expect(device.cards).to_have_count(1)
-    for text in ("Resolved", "Back", "3 messages", "Taken by ana"):
+    for text in ("Resolved", "Back", "3 messages"):
         expect(device.cards).to_contain_text(text)
 
     ana.publish(title="Down again", key="db", state="firing")
     for title in ("One", "Two"):
         ana.publish(title=title, key="no incident")
     expect(device.cards.get_by_role("heading")).to_have_text(["Two", "One", "Down again", "Back"])
-    device.click("Open 1")
+    device.click("Active 1")
     expect(device.cards.get_by_role("heading")).to_have_text(["Down again"])
     device.click("All")
     device.fill({"Search": "still"})
@@ -47,7 +47,7 @@ def test_search_ignores_case_and_accents_and_days_have_headings(ana, new_device)
     for query, count in {"CAFE strasse": 1, "disk full": 2, "“disk full”": 1, "磁盘": 1, "dis*": 2, "(": 0}.items():
         device.fill({"Search": query})
         expect(device.cards).to_have_count(count)
-    device.go("incidents")
+    device.go("search")
     device.fill({"Search all topics": "disk"})
     expect(device.cards).to_have_count(3)
 
@@ -114,16 +114,18 @@ def test_a_button_that_slides_under_the_finger_takes_no_tap(ana, new_device):
     for title in ("One", "Two"):
         ana.publish(title=title, state="firing")
     device = new_device().sign_in("ana")
+    expect(device.cards).to_have_count(2)
     device.cards.first.get_by_role("button").click(trial=True)
     under_the_finger = device.page.evaluate("""() => new Promise(resolve => {
         const button = document.querySelector(".acknowledge"), { x, y } = button.getBoundingClientRect();
-        new MutationObserver(() => button.isConnected || resolve(document.elementFromPoint(x + 20, y + 20).tagName))
+        const under = () => document.elementFromPoint(x + 20, y + 20).closest("button, article").tagName;
+        new MutationObserver(() => button.isConnected || resolve(under()))
             .observe(document.querySelector(".feed"), { childList: true, subtree: true });
         button.click();
     })""")
     assert under_the_finger == "ARTICLE"
     device.click("Acknowledge")
-    device.expect_text("No open incidents")
+    device.expect_text("All are answered")
 
 
 def test_closing_a_message_gives_the_focus_back_and_leaves_no_step_in_the_history(ana, new_device):

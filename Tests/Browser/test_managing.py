@@ -58,7 +58,9 @@ def test_a_topic_is_shared_paged_and_deleted(stage, ana, new_device):
     device.submit("Share", {"User": "Ben", "Role": "publisher"})
     assert [topic["role"] for topic in ben.items("topics")] == ["publisher"]
 
+    device.expect_text("By default, what fires at priority 5")
     device.click("Edit paging")
+    device.fill({"An acknowledgement lapses after": "30m"})
     device.submit("Save", {"From priority": "5", "Repeat every": "2 min", "For at most": "1h"})
     device.click("Edit escalation")
     device.click("Add a step")
@@ -70,7 +72,7 @@ def test_a_topic_is_shared_paged_and_deleted(stage, ana, new_device):
     device.click("Edit alias")
     device.submit("Save", {"Alias": "pager"})
     topic = ana.send("GET", "topics/pager")
-    assert topic["paging"] == {"priority": 5, "repeatSeconds": 120, "repeatForSeconds": 3600}
+    assert topic["paging"] == {"priority": 5, "repeatSeconds": 120, "repeatForSeconds": 3600, "ackTimeoutSeconds": 1800}
     assert (topic["retentionSeconds"], topic["subscribed"]) == (604800, False)
     device.click("Edit paging")
     device.submit("Turn off", {})
@@ -117,6 +119,12 @@ def test_checks_charts_and_rules(ana, new_device):
     ana.http.post(ana.items("checks")[0]["pingUrl"] + "/3").raise_for_status()
     expect(card).to_contain_text("exit status 3")
     expect(card.locator(".badge")).to_have_text("Down")
+    device.click("Pause")
+    device.submit("Pause", {"For": "2h"})
+    expect(card.locator(".badge")).to_have_text("Paused")
+    assert ana.items("checks")[0]["pausedUntil"]
+    device.click("Resume")
+    expect(card.get_by_role("button", name="Pause")).to_be_visible()
     device.click("New check")
     device.fill({"Name": "DB/Backup"})
     device.click("Save")

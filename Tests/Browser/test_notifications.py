@@ -32,7 +32,7 @@ REPLACE_DURING_WITHDRAWAL = """(async () => {
         while (!isReplaced && (await navigator.locks.query()).pending.length === 0);
         return shown;
     }
-    await it.withdrawAnswered({ getNotifications }, { isCovered: id => id === "old" });
+    await it.withdrawAnswered({ getNotifications }, { isOver: ({ messageId }) => messageId === "old" });
     await replacement;
 })()"""
 
@@ -66,6 +66,25 @@ def test_a_tap_opens_the_app_when_only_another_page_of_the_server_is_open(device
     device.module("data/notifications", SHOW, {"title": "Down", "topicId": "t", "messageId": "m"})
     device.page.goto(f"{device.url}/healthz")
     assert device.tap_notification("") == [f"{device.url}/app/#/topics/t?message=m"]
+
+
+def test_a_notification_snoozes_its_incident_and_a_storm_leads_to_all_of_them(ana, device):
+    first, _ = (ana.publish(title=title, key=title, state="firing") for title in ("db1", "db2"))
+    device.sign_in("ana").go("settings")
+    page = {"title": "db1", "topicId": first["topicId"], "messageId": first["id"], "incidentId": first["incidentId"]}
+    device.module("data/notifications", SHOW, page | {"repeat": True})
+    assert device.notifications()[0]["actions"] == ["Acknowledge", "Snooze 30m"]
+    device.tap_notification("snooze")
+    assert [incident["title"] for incident in ana.items("incidents?state=snoozed")] == ["db1"]
+
+    storm = {"title": "2 incidents", "topicId": "", "messageId": "", "storm": 2}
+    device.module("data/notifications", SHOW, storm)
+    assert [(shown["title"], shown["actions"]) for shown in device.notifications()] == [("2 incidents", [])]
+    assert device.tap_notification("") == []
+    device.expect_text("Snoozed until")
+    device.module("data/notifications", SHOW, storm)
+    device.click("Acknowledge")
+    device.until(lambda: not device.notifications())
 
 
 def test_withdrawing_a_notification_spares_the_one_that_replaces_it(device):

@@ -5,23 +5,10 @@ import httpx
 import pytest
 from playwright.sync_api import expect
 
-from devices import PHONE, PLAIN_HOST
+from devices import PHONE, PLAIN_HOST, cut_off, reconnect
 from processes import PASSWORD, REPOSITORY, Client, until
 
 PAGE = {"title": "db1 is down", "priority": 5, "key": "db1", "state": "firing"}
-
-
-def cut_off(device, balancer):
-    """Chromium's own switch leaves the service worker online, so the way to the nodes is cut as well."""
-    balancer.kill()
-    device.context.set_offline(True)
-    device.expect_state("Offline")
-
-
-def reconnect(device, balancer):
-    balancer.start()
-    device.context.set_offline(False)
-    device.expect_state("Live")
 
 
 def test_an_alert_is_read_and_acknowledged_offline_and_a_second_browser_learns_of_it(stage, new_device):
@@ -32,7 +19,7 @@ def test_an_alert_is_read_and_acknowledged_offline_and_a_second_browser_learns_o
     phone = new_device(balancer.url, **PHONE).sign_in("ana").open_topic("alerts")
     desk = new_device(stage.nodes[2].url).sign_in("ben").open_topic("alerts")
     ana.publish(**PAGE)
-    phone.expect_text("db1 is down")
+    phone.expect_text("Acknowledge")
     phone.wait_until_installed()
 
     cut_off(phone, balancer)
@@ -43,7 +30,7 @@ def test_an_alert_is_read_and_acknowledged_offline_and_a_second_browser_learns_o
     phone.page.reload()
     phone.expect_text("Acknowledged here")
     phone.expect_state("to send")
-    assert ana.changes("ack") == []
+    assert ana.takers() == {}
     expect(desk.cards.first.get_by_role("button", name="Acknowledge")).to_be_visible()
 
     reconnect(phone, balancer)
@@ -76,11 +63,12 @@ def test_a_refused_acknowledgement_is_shown_and_can_be_tried_again(stage, ana, n
     ana.send("PUT", "topics/alerts/members/ben", role="reader")
     balancer = stage.balancer()
     device = new_device(balancer.url).sign_in("ben").open_topic("alerts")
+    device.expect_text("Acknowledge")
     cut_off(device, balancer)
     device.click("Acknowledge")
     ana.send("DELETE", "topics/alerts/members/ben")
     reconnect(device, balancer)
-    device.expect_text("The server refused 1 acknowledgement")
+    device.expect_text("The server refused 1 answer")
     device.expect_text("No such topic")
     device.until(lambda: device.module("data/store", "(await it.load()).changes") == [])
 
@@ -114,7 +102,7 @@ def test_signing_out_offline_says_what_is_lost_and_wipes_all_the_same(stage, ana
     device.click("Acknowledge")
     device.go("settings")
     device.click("Sign out")
-    device.expect_text("It still has 1 acknowledgement to send")
+    device.expect_text("It still has 1 answer to send")
     device.click("Sign out")
     device.expect_text("the server could not be told")
     assert device.module("data/outbox", "it.items()") == []
@@ -163,7 +151,7 @@ def test_a_full_disk_stops_neither_alerts_nor_answers(stage, ana, new_device):
     device.expect_text("not kept for offline use")
     device.click("Acknowledge")
     device.expect_text("Taken by ana")
-    assert len(ana.changes("ack")) == 1
+    assert ana.takers() == {"db1 is down": "ana"}
 
 
 def test_it_works_under_a_prefix_and_over_plain_http(stage, ana, new_device):
@@ -200,7 +188,7 @@ def test_it_is_installable_and_its_files_are_served_with_care(stage, ana, new_de
 
 
 def test_a_late_acknowledgement_does_not_take_a_page_that_was_never_seen(stage, ana, new_device):
-    ana.publish(**PAGE)
+    ana.publish(**PAGE | {"priority": 4})
     balancer = stage.balancer()
     device = new_device(balancer.url).sign_in("ana")
     cut_off(device, balancer)
@@ -210,28 +198,29 @@ def test_a_late_acknowledgement_does_not_take_a_page_that_was_never_seen(stage, 
     reconnect(device, balancer)
     device.expect_text("db2 is down too")
     device.until(lambda: not device.module("data/outbox", "it.items()"))
-    assert [ack["data"]["upToMessage"] for ack in ana.changes("ack")] == [True]
+    assert [incident["state"] for incident in ana.items("incidents")] == ["open"]
     device.page.reload()
     device.expect_text("1 not yet acknowledged")
 
 
 def test_a_failing_acknowledgement_is_shown_and_tried_again_and_holds_up_no_other_topic(ana, new_device):
-    healthy, troubled = (ana.publish(topic, **PAGE | {"title": topic})["id"] for topic in ("healthy", "troubled"))
+    ana.publish("healthy", **PAGE | {"title": "healthy"})
+    troubled = ana.publish("troubled", **PAGE | {"title": "troubled"})["incidentId"]
     device = new_device(service_workers="block").sign_in("ana")
     refusal = {"status": 503, "code": "unavailable", "detail": "Out of reach."}
-    device.page.route(f"**/{troubled}/ack?*", lambda route: route.fulfill(status=503, json=refusal))
+    device.page.route(f"**/{troubled}/ack", lambda route: route.fulfill(status=503, json=refusal))
     for title in ("troubled", "healthy"):
         device.cards.filter(has_text=title).get_by_role("button", name="Acknowledge").click()
-    device.until(lambda: [ack["id"] for ack in ana.changes("ack")] == [healthy])
+    device.until(lambda: ana.takers() == {"healthy": "ana"})
     device.expect_state("to send")
     device.page.unroute_all()
-    device.until(lambda: len(ana.changes("ack")) == 2)
+    device.until(lambda: len(ana.takers()) == 2)
 
 
 def test_a_new_release_reaches_an_installed_app(stage, ana, new_device):
     device = new_device().sign_in("ana")
     device.wait_until_installed()
-    source = (REPOSITORY / "Sources/Edge/WebApp/Files/topics/overview.js").read_bytes()
+    source = (REPOSITORY / "Sources/Edge/WebApp/Files/topics/welcome.js").read_bytes()
     old, new = (base64.b64encode(text) for text in (source, source.replace(b"first alert", b"FIRST alarm")))
     node, upgraded = stage.nodes[0], stage.folder / "upgraded"
     upgraded.write_bytes(Path(node.command[0]).read_bytes().replace(old, new))

@@ -46,12 +46,13 @@ def test_a_push_is_shown_stored_and_acknowledged_with_the_app_closed(pager):
     device = pager.device
     device.page.goto(f"{device.url}/healthz")
     message = pager.ana.publish(title="db1 is down", body="<b>No answer</b>", priority=5, key="db1", state="firing")
+    buttons = ["Acknowledge", "Snooze 30m"]
     assert pager.deliver(message["id"]) == [
-        {"title": "db1 is down", "body": "<b>No answer</b>", "requireInteraction": True, "actions": ["Acknowledge"]}
+        {"title": "db1 is down", "body": "<b>No answer</b>", "requireInteraction": True, "actions": buttons}
     ]
     device.until(lambda: device.module("data/store", "it.find('message', argument)", message["id"]))
     device.tap_notification("ack")
-    assert [(ack["id"], ack["data"]["userName"]) for ack in pager.ana.changes("ack")] == [(message["id"], "ana")]
+    until(lambda: pager.ana.takers() == {"db1 is down": "ana"})
     assert pager.titles() == []
 
     resolution = pager.ana.publish(title="db1 is back", key="db1", state="resolved")

@@ -2,7 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from devices import DESKTOP, PHONE
-from processes import PASSWORD, free_port
+from processes import PASSWORD, free_port, from_now
 from tour import populate, screens
 
 MARKUP = "<img src=x onerror=alert(1)><b id=planted>"
@@ -30,6 +30,10 @@ def test_markup_and_scripts_stay_text_in_every_field(stage, new_device):
     body = f'**{MARKUP}**\n- `{MARKUP}`\n\n> [{MARKUP}](https://example.com/"onclick=alert(1))\n\n{links}'
     message = owner.publish(topic, body=body, markdown=True, **fields)
     owner.send("PUT", f"topics/{topic}/messages/{message['id']}/ack")
+    owner.send("POST", f"incidents/{message['incidentId']}/notes", text=f"{MARKUP} {links}")
+    owner.send(
+        "POST", f"topics/{topic}/silences", end=from_now(3600), reason=MARKUP, match={"key": MARKUP, "tags": [MARKUP]}
+    )
     owner.send("POST", "tokens", label=MARKUP, scope="publish", topics=[topic])
     owner.send("POST", "devices", platform="webhook", token=f"http://{receiver}/", label=MARKUP)
     ping = owner.send("PUT", f"topics/{topic}/checks/{MARKUP}", periodSeconds=600)["pingUrl"]
@@ -43,10 +47,10 @@ def test_markup_and_scripts_stay_text_in_every_field(stage, new_device):
     device.fill({"User name": MARKUP, "Password": PASSWORD})
     device.click("Sign in")
     for route, count in (
-        ("", 12),
+        ("", 6),
         (f"topics/{topic}", 12),
-        (f"topics/{topic}?message={message['id']}", 12),
-        (f"topics/{topic}/settings", 4),
+        (f"topics/{topic}?message={message['id']}", 15),
+        (f"topics/{topic}/settings", 8),
         ("checks", 2),
         ("metrics", 7),
         ("settings", 4),

@@ -4,7 +4,7 @@ import math
 import random
 import time
 
-from processes import PASSWORD, until
+from processes import PASSWORD, from_now, until
 
 DISK_ALERT = {
     "title": "Disk is 97% full on db1",
@@ -56,7 +56,22 @@ def populate(stage):
     taken = ana.publish("production", **queue, key="queue", state="firing", priority=4, tags=["checkout"])
     ben.send("PUT", f"topics/{taken['topicId']}/messages/{taken['id']}/ack")
     ana.publish("production", **DISK_ALERT | {"title": "Disk is 91% full on db1", "priority": 4})
-    ana.publish("production", **DISK_ALERT)
+    disk = ana.publish("production", **DISK_ALERT)["incidentId"]
+    ben.send(
+        "POST", f"incidents/{disk}/notes", text="It is the WAL archive again. The upload has been stuck since noon."
+    )
+    slow = ana.publish("deploys", title="Canary is slower than stable", key="canary", state="firing")["incidentId"]
+    ana.send("POST", f"incidents/{slow}/snooze", seconds=3600)
+    silences = "topics/production/silences"
+    ana.send("POST", silences, end=from_now(7200), reason="Rebuilding db2", match={"key": "lag", "tags": ["db2"]})
+    ben.send(
+        "POST",
+        f"topics/{taken['topicId']}/silences",
+        start=from_now(86400),
+        end=from_now(93600),
+        reason="Network maintenance",
+    )
+    ana.send("PUT", "topics/backups/checks/renew-certificates/pause", until=from_now(86400))
     return ana
 
 
@@ -80,7 +95,9 @@ def screens(device):
         device.click(opener)
         device.expect_text(text)
         yield name
+        sheets = page.locator("dialog").count()
         page.keyboard.press("Escape")
+        device.until(lambda: page.locator("dialog").count() < sheets)
 
     device.fill({"User name": "ana", "Password": PASSWORD})
     yield "sign-in"
@@ -90,6 +107,16 @@ def screens(device):
     device.go("incidents")
     device.expect_text("Taken by")
     yield "incidents"
+    device.click("Select")
+    device.click("Checkout queue is backing up", "checkbox")
+    device.expect_text("1 selected")
+    yield "selection"
+    device.click("Cancel")
+    device.page.get_by_role("region", name="Incidents").get_by_role("link", name="full on db1").click()
+    device.expect_text("WAL archive")
+    yield "incident"
+    yield from sheet("snooze", "Snooze", "until the time is up")
+    device.close_message()
     device.open_topic("deploys")
     device.expect_text("Release notes")
     yield "markdown"
@@ -101,8 +128,10 @@ def screens(device):
     yield "message"
     device.close_message()
     device.click("Topic settings", "link")
-    device.expect_text("ben, cy")
+    for text in ("ben, cy", "Network maintenance"):
+        device.expect_text(text)
     yield "topic-settings"
+    yield from sheet("silence", "New silence", "Only the key")
     yield from sheet("escalation", "Edit escalation", "Add a step")
     yield from sheet("paging", "Edit paging", "Repeat every")
     device.click("Connect a sender")

@@ -1,9 +1,10 @@
 // The service worker: keeps the app's files for offline use, shows pushes, and carries out their actions.
 
-import { Api, root } from "./data/api.js";
+import { answerTo } from "./data/answers.js";
+import { Api, now, root } from "./data/api.js";
 import { setting } from "./data/database.js";
 import { nextPage } from "./data/feed.js";
-import { addressOf, show, showPlain, withdrawAnswered } from "./data/notifications.js";
+import { addressOf, show, showPlain, SNOOZE_MINUTES, withdrawAnswered } from "./data/notifications.js";
 import * as outbox from "./data/outbox.js";
 import { save, stepFor } from "./data/store.js";
 import { register } from "./data/subscription.js";
@@ -59,27 +60,46 @@ async function present({ notification: { title, navigate, ...options }, app_badg
   await withdrawAnswered(worker.registration, { spared: options.data.messageId });
 }
 
-/** @param {Notification} notification */
-async function acknowledge({ title, data }) {
-  /** @type {NotificationData} */
-  const { topicId, messageId } = data;
-  let trouble;
+/**
+ * Sends an answer by way of the outbox.
+ * @param {OutboxItem} answer
+ * @param {NotificationData} data
+ * @returns {Promise<string | undefined>} Why no node has it yet.
+ */
+async function send(answer, { topicId, messageId }) {
   try {
-    await outbox.add({ kind: "ack", topicId, messageIds: [messageId] });
-    await outbox.add({ kind: "read", topicId, messageIds: [messageId] });
-    await ifSignedIn((api) => outbox.flush(api).catch(() => worker.registration.sync?.register(outbox.SYNC_TAG)))
-      .catch(() => {});
-    const left = (await outbox.items()).find((item) => item.kind === "ack" && item.messageIds[0] === messageId);
-    trouble = left &&
-      (left.refusal ?? "It is sent when this device next reaches the server. Until then, paging goes on.");
-  } catch (error) {
-    trouble = `${error}`;
+    await outbox.add([answer]);
+  } catch {
+    // A full disk must not keep a page from being answered.
+    const session = await setting("session");
+    if (!session) return "Nobody is signed in on this device.";
+    return void await outbox.deliver(new Api(session.token), answer);
   }
+  await outbox.add([{ kind: "read", topicId, messageIds: [messageId] }]).catch(() => {});
+  await ifSignedIn((api) => outbox.flush(api).catch(() => worker.registration.sync?.register(outbox.SYNC_TAG)))
+    .catch(() => {});
+  const left = (await outbox.items()).find((item) =>
+    item.kind === "answer" ? item.messageId === messageId : item.kind === "ack" && item.messageIds[0] === messageId
+  );
+  return left && (left.refusal ?? "It is sent when this device next reaches the server. Until then, paging goes on.");
+}
+
+/** @param {Notification} notification @param {"ack" | "snooze"} name The button's. */
+async function answerFrom({ title, data }, name) {
+  /** @type {NotificationData} */
+  const { topicId, messageId, incidentId } = data;
+  /** @type {Action} */
+  const action = name === "ack" ? { name } : { name, until: now() + SNOOZE_MINUTES * 60_000 };
+  /** @type {OutboxItem} */
+  const answer = incidentId
+    ? answerTo({ id: incidentId, topicId, messageId }, action)
+    : { kind: "ack", topicId, messageIds: [messageId] };
+  const trouble = await send(answer, data).catch((error) => `${error}`);
   if (!trouble) return;
-  await showPlain(worker.registration, `Not acknowledged yet: ${title}`, {
+  await showPlain(worker.registration, `Not ${name === "ack" ? "acknowledged" : "snoozed"} yet: ${title}`, {
     body: trouble,
     tag: `unsent ${messageId}`,
-    data: { topicId, messageId, isUnsent: true },
+    data: { topicId, messageId, incidentId, isUnsent: true },
   });
 }
 
@@ -118,8 +138,9 @@ worker.addEventListener("push", (event) => event.data && event.waitUntil(present
 worker.addEventListener("notificationclick", (event) => {
   const { notification, action } = event;
   notification.close();
-  const address = (action !== "details" && notification.data.link) || addressOf(notification.data);
-  event.waitUntil(action === "ack" ? acknowledge(notification) : openApp(address));
+  if (action === "ack" || action === "snooze") return event.waitUntil(answerFrom(notification, action));
+  const { link, storm } = notification.data;
+  event.waitUntil(openApp(link && !storm && action !== "details" ? link : addressOf(notification.data)));
 });
 
 /** @type {Record<string, (api: Api) => Promise<unknown>>} */

@@ -23,7 +23,8 @@ interface Topic {
   subscribed: boolean;
   retentionSeconds: number;
   alias?: string;
-  paging?: { priority: number; repeatSeconds: number; repeatForSeconds?: number };
+  paging?: { priority: number; repeatSeconds: number; repeatForSeconds?: number; ackTimeoutSeconds?: number };
+  defaultPaging?: boolean;
   escalation?: { priority?: number; steps: EscalationStep[] };
   hideContent?: boolean;
 }
@@ -46,6 +47,7 @@ interface Message {
   url?: string;
   key?: string;
   state?: "firing" | "resolved";
+  incidentId?: string;
   repeatSeconds?: number;
   markdown?: boolean;
   attachment?: { name: string; url: string };
@@ -63,15 +65,68 @@ interface Acknowledgement extends ReadMark {
   upToMessage?: boolean;
 }
 
+interface Person {
+  id: string;
+  name: string;
+}
+
+interface Incident {
+  id: string;
+  topicId: string;
+  key?: string;
+  title: string;
+  priority: number;
+  state: "open" | "acknowledged" | "snoozed" | "resolved";
+  openedAt: string;
+  messageId: string;
+  count: number;
+  nextPageAt: string | null;
+  acknowledgedBy?: Person;
+  acknowledgedAt?: string;
+  assignee?: Person;
+  snoozedUntil?: string;
+  silencedUntil?: string;
+  resolvedAt?: string;
+  flapping?: boolean;
+  unanswered?: boolean;
+  unreachable?: boolean;
+  expiresAt?: string;
+}
+
+interface TimelineEntry {
+  at: string;
+  event: string;
+  by?: Person;
+  text?: string;
+}
+
+/** What only the reply about one incident has. */
+interface IncidentHistory {
+  timeline: TimelineEntry[];
+  next?: Person[];
+}
+
+interface Silence {
+  id: string;
+  start: string;
+  end: string;
+  reason?: string;
+  match?: { key?: string; tags?: string[] };
+  createdBy?: Person;
+}
+
 interface ChangeData {
   topic: Topic;
   message: Message;
   read: ReadMark;
   ack: Acknowledgement;
+  incident: Incident;
+  /** It is not in the feed. The app keeps the last one that it fetched, under the incident's id. */
+  history: IncidentHistory;
 }
 
 type ChangeOf<Kind extends keyof ChangeData> = { kind: Kind; id: string; version: string; data?: ChangeData[Kind] };
-type Change = ChangeOf<"topic"> | ChangeOf<"message"> | ChangeOf<"read"> | ChangeOf<"ack">;
+type Change = { [Kind in keyof ChangeData]: ChangeOf<Kind> }[keyof ChangeData];
 
 interface SyncPage {
   changes: Change[];
@@ -98,6 +153,7 @@ interface Trail {
   status: string;
   attempts: { at: string; node: string; kind: string; accepted: boolean; answer: string }[];
   receipt?: string;
+  reason?: string;
 }
 
 interface Token {
@@ -137,6 +193,8 @@ interface Check {
   lastPing?: { at: string; succeeded: boolean; exitStatus?: number; durationSeconds?: number; output: string };
   startedAt?: string;
   deadline?: string;
+  paused?: boolean;
+  pausedUntil?: string;
 }
 
 interface MeasurementOutline {
@@ -217,7 +275,12 @@ interface PushPayload {
 interface NotificationData extends ReadMark {
   state?: string;
   repeat?: boolean;
+  incidentId?: string;
+  /** How many incidents it sums up. It then has no message of its own. */
+  storm?: number;
   link?: string;
-  /** It warns of an acknowledgement that no node has yet. */
+  /** By the device's clock. It is missing where the browser showed the push by itself. */
+  shownAt?: number;
+  /** It warns of an answer that no node has yet. */
   isUnsent?: boolean;
 }

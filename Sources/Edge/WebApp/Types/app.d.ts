@@ -15,7 +15,8 @@ interface Position {
 
 type Stored<Base extends Change = Change> = Base & { epoch: string; storedAt: number };
 
-interface OutboxItem {
+/** Marks messages read, or acknowledges one that belongs to no incident. */
+interface Mark {
   id?: number;
   kind: "read" | "ack";
   topicId: string;
@@ -24,6 +25,34 @@ interface OutboxItem {
   cursor?: string;
   /** Why a node refused it. It is then not sent again by itself. */
   refusal?: string;
+}
+
+/** What somebody does about an incident. */
+type Action =
+  | { name: "ack" | "unack" | "resolve" }
+  | { name: "snooze"; until: number }
+  | { name: "assign"; user: Person }
+  | { name: "note"; text: string };
+
+/** An action, with the incident as the person saw it. */
+interface Answer {
+  id?: number;
+  kind: "answer";
+  topicId: string;
+  incidentId: string;
+  action: Action;
+  messageId: string;
+  acknowledgedAt?: string;
+  idempotencyKey: string;
+  /** Why a node refused it. It is then not sent again by itself. */
+  refusal?: string;
+}
+
+type OutboxItem = Mark | Answer;
+
+/** An incident as it will be once the answers that wait in the outbox have been sent. */
+interface ShownIncident extends Incident {
+  waiting: Action[];
 }
 
 interface Settings {
@@ -42,16 +71,7 @@ interface Entry {
   id: string;
   messages: Message[];
   latest: Message;
-  /** The latest message that calls for an acknowledgement. */
-  page?: Message;
-}
-
-interface Incident {
-  state: "firing" | "acknowledged" | "resolved" | "unanswered";
-  isOpen: boolean;
-  acknowledgement?: Acknowledgement;
-  /** The acknowledgement was made here, and no node has it yet. */
-  isWaiting: boolean;
+  incidentId?: string;
 }
 
 interface Navigator {

@@ -46,10 +46,8 @@ function quietHoursSection({ account: { api }, signal }) {
 /** @param {import("../model/account.js").Account} account */
 async function openSignOut(account) {
   await account.flush().catch(() => {});
-  const unsent = account.outbox.filter(({ kind }) => kind === "ack").length;
-  const loss = unsent > 0
-    ? ` It still has ${counted(unsent, "acknowledgement")} to send, which the team would never get.`
-    : "";
+  const unsent = account.outbox.filter(({ kind }) => kind !== "read").length;
+  const loss = unsent > 0 ? ` It still has ${counted(unsent, "answer")} to send, which the team would never get.` : "";
   const consequence = `This device is wiped of all messages, and gets no more pushes.${loss}`;
   confirm("Sign out?", consequence, "Sign out", () => signOut(account.api));
 }

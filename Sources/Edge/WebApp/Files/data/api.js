@@ -45,7 +45,13 @@ export function path(parts, ...values) {
   return String.raw(parts, ...values.map(encodeURIComponent));
 }
 
-/** @typedef {{signal?: AbortSignal, patience?: number, credentials?: RequestCredentials}} RequestOptions */
+/**
+ * @typedef {object} RequestOptions
+ * @property {AbortSignal} [signal]
+ * @property {number} [patience]
+ * @property {RequestCredentials} [credentials]
+ * @property {string} [idempotencyKey]
+ */
 
 /** The HTTP API, with one credential. */
 export class Api {
@@ -67,8 +73,12 @@ export class Api {
    * @param {unknown} [body]
    * @param {RequestOptions} options
    */
-  async open(method, route, body, { signal, patience = PATIENCE_MS, credentials = "omit" } = {}) {
+  async open(method, route, body, { signal, patience = PATIENCE_MS, credentials = "omit", idempotencyKey } = {}) {
     signal?.throwIfAborted();
+    const headers = {
+      ...this.token && { Authorization: `Bearer ${this.token}` },
+      ...idempotencyKey && { "Idempotency-Key": idempotencyKey },
+    };
     const controller = new AbortController();
     const cancel = () => controller.abort();
     signal?.addEventListener("abort", cancel, { signal: controller.signal });
@@ -77,7 +87,7 @@ export class Api {
       // With credentials, a 401 would open the browser's own password prompt.
       const response = await fetch(new URL(`api/v1/${route}`, root), {
         method,
-        headers: this.token ? { Authorization: `Bearer ${this.token}` } : {},
+        headers,
         body: body === undefined ? undefined : JSON.stringify(body),
         cache: "no-store",
         credentials,
@@ -127,13 +137,14 @@ export class Api {
   /**
    * Every page of a list.
    * @param {string} route
+   * @param {RequestOptions} [options]
    * @returns {Promise<any[]>}
    */
-  async list(route) {
+  async list(route, options) {
     const items = [];
     let page = "";
     do {
-      const reply = await this.get(`${route}?${new URLSearchParams({ limit: "1000", page })}`);
+      const reply = await this.get(`${route}?${new URLSearchParams({ limit: "1000", page })}`, options);
       items.push(...reply.items);
       page = reply.next;
     } while (page);

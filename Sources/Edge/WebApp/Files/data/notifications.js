@@ -1,6 +1,7 @@
 // The system's notifications, whether a push or the open app shows them.
 
 import { root } from "./api.js";
+import { withLock } from "./locks.js";
 import { items } from "./outbox.js";
 import { find } from "./store.js";
 
@@ -13,10 +14,34 @@ const LOCK = "notifications";
 /** A frozen tab may hold the lock, and must not keep an alert off the screen. */
 const LOCK_PATIENCE_MS = 2000;
 
-/** @param {ReadMark} place @returns {string} */
-export function addressOf({ topicId, messageId }) {
-  const route = topicId ? `topics/${encodeURIComponent(topicId)}?message=${encodeURIComponent(messageId)}` : "";
-  return new URL(`app/#/${route}`, root).href;
+/** How long a notification's button snoozes. */
+export const SNOOZE_MINUTES = 30;
+
+/** @param {NotificationData} data */
+function routeOf({ topicId, messageId, incidentId, storm }) {
+  if (storm) return "incidents";
+  if (!topicId) return "";
+  const sheet = incidentId ? `incident=${encodeURIComponent(incidentId)}` : `message=${encodeURIComponent(messageId)}`;
+  return `topics/${encodeURIComponent(topicId)}?${sheet}`;
+}
+
+/** @param {NotificationData} data @returns {string} */
+export function addressOf(data) {
+  return new URL(`app/#/${routeOf(data)}`, root).href;
+}
+
+/**
+ * Returns the buttons in the order of their need, since browsers show only the first two. A storm's summary has none,
+ * because nobody should answer what they have not seen.
+ * @param {NotificationData} data
+ */
+function buttonsOf({ topicId, incidentId, state, link, storm }) {
+  if (!topicId || storm) return [];
+  const buttons = [];
+  if (state !== "resolved") buttons.push({ action: "ack", title: "Acknowledge" });
+  if (link) buttons.push({ action: "details", title: "Details" });
+  if (state !== "resolved" && incidentId) buttons.push({ action: "snooze", title: `Snooze ${SNOOZE_MINUTES}m` });
+  return buttons;
 }
 
 /**
@@ -25,12 +50,9 @@ export function addressOf({ topicId, messageId }) {
  * @param {NotificationOptions & {data: NotificationData}} options
  */
 export function show(registration, title, options) {
-  const { topicId, state, link } = options.data;
-  const actions = [];
-  if (topicId && state !== "resolved") actions.push({ action: "ack", title: "Acknowledge" });
-  if (topicId && link) actions.push({ action: "details", title: "Details" });
+  const data = { ...options.data, shownAt: Date.now() };
   const [icon, badge] = ["icon-192", "badge"].map((name) => new URL(`app/icons/${name}.png`, root).href);
-  return showPlain(registration, title, { ...options, icon, badge, actions });
+  return showPlain(registration, title, { ...options, data, icon, badge, actions: buttonsOf(data) });
 }
 
 /**
@@ -40,24 +62,17 @@ export function show(registration, title, options) {
  * @param {NotificationOptions} options
  */
 export async function showPlain(registration, title, options) {
-  const display = () => registration.showNotification(title, options);
-  const waiting = new AbortController();
-  setTimeout(() => waiting.abort(), LOCK_PATIENCE_MS);
-  try {
-    await navigator.locks.request(LOCK, { signal: waiting.signal }, display);
-  } catch {
-    await display();
-  }
+  await withLock(LOCK, LOCK_PATIENCE_MS, () => registration.showNotification(title, options));
 }
 
 /**
  * @typedef {object} Withdrawal
  * @property {string} [spared] The id of a message whose notification stays.
- * @property {(id: string) => boolean} [isCovered] Whether another message's acknowledgement or resolution covers it.
+ * @property {(data: NotificationData) => boolean} [isOver] Whether the open app knows that it is of no more use.
  */
 
 /**
- * Closes the notifications of what has been read, acknowledged or deleted. Reading does not end a page's repeats, so it
+ * Closes the notifications of what has been read, answered or deleted. Reading does not end a page's repeats, so it
  * does not close them either.
  * @param {ServiceWorkerRegistration} registration
  * @param {Withdrawal} options
@@ -66,25 +81,50 @@ export async function withdrawAnswered(registration, options = {}) {
   await navigator.locks.request(LOCK, () => closeAnswered(registration, options));
 }
 
+/**
+ * Whether the copy has an answer that came after this page. A push may be ahead of the copy, whose answer may have lapsed
+ * or been overtaken since.
+ * @param {NotificationData} data
+ */
+async function hasStoredAnswer({ incidentId, messageId, shownAt = 0 }) {
+  if (!incidentId) return Boolean((await find("ack", messageId))?.data);
+  const change = await find("incident", incidentId);
+  if (!change?.data || change.data.state === "open") return false;
+  if (change.storedAt < shownAt) return false;
+  if (change.data.state === "resolved" || change.data.messageId === messageId) return true;
+  const paged = (await find("message", messageId))?.data;
+  const latest = (await find("message", change.data.messageId))?.data;
+  return Boolean(paged && latest && paged.createdAt <= latest.createdAt);
+}
+
+/** @param {NotificationData} data @param {OutboxItem[]} outbox */
+async function isAnswered(data, outbox) {
+  const { topicId, messageId } = data;
+  /** @param {OutboxItem} item */
+  const answersIt = (item) =>
+    item.kind === "answer"
+      ? item.messageId === messageId && ["ack", "snooze", "resolve"].includes(item.action.name)
+      : item.kind === "ack" && item.messageIds.includes(messageId);
+  if (data.isUnsent) return !outbox.some(answersIt) && await hasStoredAnswer(data);
+  const topic = await find("topic", topicId);
+  if (topic && !topic.data) return true;
+  const isRead = outbox.some((item) => item.kind === "read" && item.messageIds.includes(messageId)) ||
+    Boolean((await find("read", messageId))?.data);
+  if (isRead && !data.repeat) return true;
+  // Word that it is over is news until it has been read.
+  if (data.state === "resolved") return false;
+  if (outbox.some((item) => !item.refusal && answersIt(item))) return true;
+  return await hasStoredAnswer(data);
+}
+
 /** @param {ServiceWorkerRegistration} registration @param {Withdrawal} options */
-async function closeAnswered(registration, { spared, isCovered }) {
+async function closeAnswered(registration, { spared, isOver }) {
   const shown = await registration.getNotifications?.() ?? [];
-  const waiting = shown.length > 0 ? (await items()).filter((item) => !item.refusal) : [];
-  /** @param {"read" | "ack"} kind @param {string} id */
-  const has = async (kind, id) =>
-    waiting.some((item) => item.kind === kind && item.messageIds.includes(id)) || Boolean((await find(kind, id))?.data);
+  const outbox = shown.length > 0 ? await items() : [];
   for (const notification of shown) {
     /** @type {NotificationData | null} */
     const data = notification.data;
-    if (!data?.topicId || data.messageId === spared) continue;
-    if (data.isUnsent) {
-      if (await find("ack", data.messageId)) notification.close();
-      continue;
-    }
-    const topic = await find("topic", data.topicId);
-    const isRead = !data.repeat && await has("read", data.messageId);
-    if (isRead || isCovered?.(data.messageId) || await has("ack", data.messageId) || (topic && !topic.data)) {
-      notification.close();
-    }
+    if (!data || (spared && data.messageId === spared)) continue;
+    if (isOver?.(data) || (data.topicId && !data.storm && await isAnswered(data, outbox))) notification.close();
   }
 }

@@ -1,12 +1,18 @@
-// Read marks and acknowledgements on their way. Sending one twice does no harm, so senders need no lock.
+// Read marks and answers on their way.
 
+import { deliverAnswer } from "./answers.js";
 import { ApiError, path } from "./api.js";
 import { result, transaction } from "./database.js";
+import { withLock } from "./locks.js";
 import { merge } from "./store.js";
 import { tellOthers } from "./tabs.js";
 
 const ITEM_LIMIT = 10_000;
 const IDS_PER_REQUEST = 1000;
+/** A browser allows six connections to a host, and the stream takes one. */
+const PARALLEL_ANSWERS = 4;
+/** It is longer than a request may take. */
+const LOCK_PATIENCE_MS = 15_000;
 /** Up to this many messages of a topic are marked read by their ids alone. */
 const SEPARATE_MARK_LIMIT = 100;
 /** The tag of the background sync that sends the outbox after the app has been closed. */
@@ -17,15 +23,19 @@ export function items() {
   return transaction("readonly", ["outbox"], ({ outbox }) => result(outbox.getAll()));
 }
 
-/** @param {OutboxItem} item */
-export async function add({ kind, topicId, messageIds, cursor }) {
+/**
+ * Adds all of the items, or none.
+ * @param {OutboxItem[]} added
+ */
+export async function add(added) {
   await transaction("readwrite", ["settings", "outbox"], async ({ settings, outbox }) => {
     if (!await result(settings.get("session"))) throw new Error("Nobody is signed in on this device.");
-    // Read marks must never crowd an acknowledgement out.
-    if (await result(outbox.count()) >= (kind === "ack" ? 2 : 1) * ITEM_LIMIT) {
+    // Read marks must never crowd an answer out.
+    const limit = added.some(({ kind }) => kind === "read") ? ITEM_LIMIT : 2 * ITEM_LIMIT;
+    if (await result(outbox.count()) + added.length > limit) {
       throw new Error("Too much waits to be sent. Go online first.");
     }
-    outbox.add({ kind, topicId, messageIds, cursor });
+    for (const item of added) outbox.add(item);
   });
   tellOthers("outbox");
 }
@@ -76,7 +86,9 @@ async function markReadThrough(api, topicId, cursor) {
  * @param {OutboxItem} item
  * @returns {Promise<Change[]>}
  */
-export async function deliver(api, { kind, topicId, messageIds, cursor }) {
+export async function deliver(api, item) {
+  if (item.kind === "answer") return await deliverAnswer(api, item);
+  const { kind, topicId, messageIds, cursor } = item;
   if (kind === "ack") {
     // It may have waited, and must not silence a later page, which the user has not seen.
     const data = await api.send("PUT", path`topics/${topicId}/messages/${messageIds[0]}/ack?upToMessage=true`);
@@ -94,26 +106,55 @@ export async function deliver(api, { kind, topicId, messageIds, cursor }) {
 }
 
 /**
- * Sends what waits, acknowledgements first. A refused one is kept for the user to see. Throws if any item still waits.
+ * Items with the same subject are sent one at a time, in their order.
+ * @param {OutboxItem} item
+ */
+function subjectOf(item) {
+  return item.kind === "answer" ? item.incidentId : item.topicId;
+}
+
+/**
+ * Returns the items to send together: the first answers of a few subjects, or else one read mark.
+ * @param {OutboxItem[]} waiting
+ */
+function nextRound(waiting) {
+  /** @type {Map<string, OutboxItem>} */
+  const round = new Map();
+  for (const item of waiting) {
+    if (item.kind !== "read" && !round.has(subjectOf(item))) round.set(subjectOf(item), item);
+    if (round.size === PARALLEL_ANSWERS) break;
+  }
+  return round.size > 0 ? [...round.values()] : waiting.slice(0, 1);
+}
+
+/**
+ * Sends what waits, answers first. A refused one is kept for the user to see. Throws if any item still waits.
  * @param {import("./api.js").Api} api
  * @param {(changes: Change[]) => void} [onAccepted]
  */
 export async function flush(api, onAccepted) {
-  /** Topics whose replicas are out of reach, which must not hold the others up. */
+  /** Subjects whose replicas are out of reach, which must not hold the others up. */
   const troubles = new Map();
-  for (;;) {
-    const waiting = (await items()).filter((item) => !item.refusal && !troubles.has(item.topicId));
-    const item = waiting.find(({ kind }) => kind === "ack") ?? waiting[0];
-    if (!item) break;
+  /** @param {OutboxItem} item */
+  async function send(item) {
     try {
       const accepted = await deliver(api, item);
       onAccepted?.(accepted);
       await remove(item, accepted);
     } catch (error) {
       if (!(error instanceof ApiError) || [0, 401].includes(error.status)) throw error;
-      if (!error.isFinal) troubles.set(item.topicId, error);
-      else await (item.kind === "ack" ? keepAsRefused(item, error.message) : remove(item));
+      if (!error.isFinal) troubles.set(subjectOf(item), error);
+      else await (item.kind === "read" ? remove(item) : keepAsRefused(item, error.message));
     }
   }
+  async function sendRound() {
+    const round = nextRound((await items()).filter((item) => !item.refusal && !troubles.has(subjectOf(item))));
+    for (const outcome of await Promise.allSettled(round.map(send))) {
+      if (outcome.status === "rejected") throw outcome.reason;
+    }
+    return round.length > 0;
+  }
+  // Without the lock, a second sender's copy of an acknowledgement could land after that was taken back.
+  for (let hasSent = true; hasSent;) hasSent = await withLock("outbox", LOCK_PATIENCE_MS, sendRound);
   for (const error of troubles.values()) throw error;
 }

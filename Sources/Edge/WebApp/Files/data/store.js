@@ -9,11 +9,12 @@ function keyOf({ kind, id }) {
 
 /**
  * A rebuild's changes replace other epochs' whatever their versions, since the cluster may have been restored.
+ * A history has no version, and the one that was fetched last is kept.
  * @param {Stored} change
  * @param {Stored | undefined} earlier
  */
 export function supersedes(change, earlier) {
-  return !earlier || earlier.epoch !== change.epoch || earlier.version < change.version;
+  return !earlier || change.kind === "history" || earlier.epoch !== change.epoch || earlier.version < change.version;
 }
 
 /** @param {IDBObjectStore} store @param {Stored[]} changes */
@@ -70,6 +71,16 @@ export function save({ before, after, changes, endsRebuild, hasGap }) {
   });
 }
 
+/**
+ * Stores a change that did not come by the feed, unless the copy has been reset or wiped since it was asked for.
+ * @param {Stored} change
+ */
+export function keep(change) {
+  return transaction("readwrite", ["settings", "changes"], async ({ settings, changes }) => {
+    if ((await result(settings.get("position")))?.epoch === change.epoch) await merge(changes, [change]);
+  });
+}
+
 /** @returns {Promise<{position?: Position, changes: Stored[]}>} */
 export function load() {
   return transaction("readonly", ["settings", "changes"], async ({ settings, changes }) => ({
@@ -82,7 +93,7 @@ export function load() {
  * @template {keyof ChangeData} Kind
  * @param {Kind} kind
  * @param {string} id
- * @returns {Promise<ChangeOf<Kind> | undefined>}
+ * @returns {Promise<(ChangeOf<Kind> & {storedAt: number}) | undefined>}
  */
 export function find(kind, id) {
   return transaction("readonly", ["changes"], ({ changes }) => result(changes.get(keyOf({ kind, id }))));

@@ -1,3 +1,4 @@
+import { answerTo } from "../data/answers.js";
 import { Api, path } from "../data/api.js";
 import { freshPosition, saveSetting, setting } from "../data/database.js";
 import * as outbox from "../data/outbox.js";
@@ -27,6 +28,8 @@ export class Account extends EventTarget {
   onArrival = () => {};
   #isAnnouncing = false;
   #tidiedAt = 0;
+  #outboxTurn = 0;
+  #shownOutboxTurn = 0;
 
   /** @param {Session} session */
   constructor({ token, user }) {
@@ -120,7 +123,7 @@ export class Account extends EventTarget {
       if (this.inbox.isRead(message)) continue;
       if (!byTopic.get(message.topicId)?.push(message.id)) byTopic.set(message.topicId, [message.id]);
     }
-    for (const [topicId, messageIds] of byTopic) await this.#send({ kind: "read", topicId, messageIds });
+    for (const [topicId, messageIds] of byTopic) await this.#send([{ kind: "read", topicId, messageIds }]);
   }
 
   /** @param {Topic} topic */
@@ -128,18 +131,51 @@ export class Account extends EventTarget {
     const messageIds = this.inbox.entries(topic).flatMap(({ messages }) => messages)
       .filter((message) => !this.inbox.isRead(message)).map(({ id }) => id);
     const cursor = this.position.isRebuilding ? undefined : this.position.cursor;
-    if (messageIds.length > 0) await this.#send({ kind: "read", topicId: topic.id, messageIds, cursor });
+    if (messageIds.length > 0) await this.#send([{ kind: "read", topicId: topic.id, messageIds, cursor }]);
   }
 
-  /** @param {Entry} entry */
-  async acknowledge({ page, latest, messages }) {
-    await this.#send({ kind: "ack", topicId: latest.topicId, messageIds: [(page ?? latest).id] });
-    await this.markRead(messages);
+  /**
+   * Acknowledges a message that belongs to no incident.
+   * @param {Message} message
+   */
+  async acknowledge(message) {
+    await this.#send([{ kind: "ack", topicId: message.topicId, messageIds: [message.id] }]);
+    await this.markRead([message]);
+  }
+
+  /**
+   * Each incident gets an answer of its own, since a request about many cannot say what was seen of each.
+   * @param {Incident[]} incidents As they were shown.
+   * @param {Action} action
+   */
+  async answer(incidents, action) {
+    await this.#send(incidents.map((incident) => answerTo(incident, action)));
+    const ids = new Set(incidents.map(({ id }) => id));
+    const topics = this.inbox.topics.filter((topic) => incidents.some(({ topicId }) => topicId === topic.id));
+    const entries = topics.flatMap((topic) => this.inbox.entries(topic));
+    await this.markRead(entries.flatMap(({ incidentId = "", messages }) => ids.has(incidentId) ? messages : []));
+  }
+
+  /**
+   * Fetches an incident's timeline, and keeps it for offline use.
+   * @param {string} id
+   * @param {AbortSignal} signal
+   */
+  async fetchHistory(id, signal) {
+    const { epoch } = this.position;
+    const { timeline = [], next } = await this.api.get(path`incidents/${id}`, { signal });
+    const data = { timeline, next };
+    if (JSON.stringify(data) === JSON.stringify(this.inbox.history(id))) return;
+    /** @type {Stored} */
+    const change = { kind: "history", id, version: "", data, epoch, storedAt: Date.now() };
+    this.expect([change]);
+    if (!this.storageFailure) await store.keep(change);
   }
 
   /** @param {OutboxItem} item @param {boolean} isRetried */
   async settleRefusal(item, isRetried) {
-    if (isRetried) await this.#send(item);
+    const { id: _id, refusal: _refusal, ...again } = item;
+    if (isRetried) await this.#send([again]);
     await outbox.remove(item);
     await this.#readOutbox();
   }
@@ -159,26 +195,34 @@ export class Account extends EventTarget {
     }
   }
 
-  /** @param {OutboxItem} item */
-  async #send(item) {
+  /** @param {OutboxItem[]} items */
+  async #send(items) {
     try {
-      await outbox.add(item);
+      await outbox.add(items);
     } catch {
       // A full disk must not keep a page from being answered.
-      return this.expect(await outbox.deliver(this.api, item));
+      for (const item of items) this.expect(await outbox.deliver(this.api, item));
+      return;
     }
     await this.#readOutbox();
     this.dispatchEvent(new Event("queued"));
   }
 
   async #readOutbox() {
-    const [before, items] = [this.outbox, await outbox.items()];
+    const turn = ++this.#outboxTurn;
+    const before = this.outbox;
+    const items = await outbox.items();
     // Somebody else may have sent them, and stored what the node said.
-    const sent = before.filter(({ id, kind }) => kind === "ack" && !items.some((item) => item.id === id));
-    for (const { messageIds: [id] } of sent) {
-      const change = await store.find("ack", id);
+    const waitingIds = new Set(items.map(({ id }) => id));
+    for (const item of before.filter(({ id, kind }) => kind !== "read" && !waitingIds.has(id))) {
+      const change = item.kind === "answer"
+        ? await store.find("incident", item.incidentId)
+        : await store.find("ack", item.messageIds[0]);
       if (change) this.expect([change]);
     }
+    // A reading that began later may have ended sooner.
+    if (turn < this.#shownOutboxTurn) return;
+    this.#shownOutboxTurn = turn;
     this.outbox = items;
     this.inbox.setOutbox(items);
     this.announce();

@@ -1,6 +1,7 @@
 import { now } from "../data/api.js";
 import { supersedes } from "../data/store.js";
-import { fold, incidentOf } from "./incidents.js";
+import { entriesOf } from "./entries.js";
+import { withAnswers } from "./waiting.js";
 
 /** Beyond this many messages, the oldest leave the device. */
 export const MESSAGE_LIMIT = 200_000;
@@ -8,13 +9,19 @@ export const MESSAGE_LIMIT = 200_000;
 const ORPHAN_MS = 7 * 86_400_000;
 
 /** @typedef {Stored<ChangeOf<"message">> & {data: Message}} StoredMessage */
-/** @typedef {{unreadCount: number, open: Entry[], firingCount: number}} Summary */
+/**
+ * @typedef {object} Summary
+ * @property {number} unreadCount
+ * @property {ShownIncident[]} active The incidents that are not resolved.
+ * @property {number} openCount How many of those nobody has answered.
+ */
 /**
  * A topic's messages, and what is derived from them. A mark changes `view` in place, so that reading one's way through a
  * long feed never walks all of it.
  * @typedef {object} Log
  * @property {StoredMessage[]} messages
- * @property {{entries: Entry[], unresolved: Entry[], unread: Set<string>}} [view]
+ * @property {Set<string>} incidentIds
+ * @property {{entries: Entry[], unread: Set<string>}} [view]
  * @property {Summary} [summary]
  */
 
@@ -24,14 +31,28 @@ function byTime(left, right) {
   return (first === second ? left.version < right.version : first < second) ? -1 : 1;
 }
 
-/** The user's topics and messages in memory, with the marks that still wait in the outbox counted in. */
+/** The user's topics, messages and incidents in memory, with what still waits in the outbox counted in. */
 export class Inbox {
+  /** When a change to an incident was last stored, by the device's clock. */
+  incidentsChangedAt = 0;
   /** @type {{[Kind in keyof ChangeData]: Map<string, Stored & ChangeOf<Kind>>}} */
-  #changes = { topic: new Map(), message: new Map(), read: new Map(), ack: new Map() };
+  #changes = {
+    topic: new Map(),
+    message: new Map(),
+    read: new Map(),
+    ack: new Map(),
+    incident: new Map(),
+    history: new Map(),
+  };
   /** @type {Map<string, Log>} */
   #logs = new Map();
   /** @type {{read: Set<string>, ack: Set<string>}} */
   #waiting = { read: new Set(), ack: new Set() };
+  /**
+   * The answers that wait, by their incident.
+   * @type {Map<string, Answer[]>}
+   */
+  #answers = new Map();
 
   /** @param {Stored[]} changes @returns {Message[]} The messages that are new. */
   apply(changes) {
@@ -42,9 +63,11 @@ export class Inbox {
       const earlier = known?.get(change.id);
       if (!known || !supersedes(change, earlier)) continue;
       known.set(change.id, change);
+      if (change.kind === "history") continue;
       const log = this.#logOf(change.data ? change : earlier ?? change);
       log.summary = undefined;
       if (change.kind === "read" && change.data) log.view?.unread.delete(change.id);
+      else if (change.kind === "incident") this.#noteIncident(log, change);
       else if (change.kind !== "ack") log.view = undefined;
       if (change.kind !== "message" || !change.data) continue;
       log.messages.push(/** @type {StoredMessage} */ (change));
@@ -56,12 +79,17 @@ export class Inbox {
   /** @param {OutboxItem[]} items */
   setOutbox(items) {
     const before = this.#waiting.read;
-    for (const kind of /** @type {const} */ (["read", "ack"])) {
-      const waiting = items.filter((item) => item.kind === kind && !item.refusal);
-      this.#waiting[kind] = new Set(waiting.flatMap((item) => item.messageIds));
-    }
-    for (const { kind, topicId, messageIds } of items) {
-      if (kind === "read") messageIds.forEach((id) => this.#log(topicId).view?.unread.delete(id));
+    this.#waiting = { read: new Set(), ack: new Set() };
+    this.#answers = new Map();
+    for (const item of items.filter(({ refusal }) => !refusal)) {
+      if (item.kind === "answer") {
+        this.#answers.set(item.incidentId, [...this.#answers.get(item.incidentId) ?? [], item]);
+        continue;
+      }
+      for (const id of item.messageIds) {
+        this.#waiting[item.kind].add(id);
+        if (item.kind === "read") this.#log(item.topicId).view?.unread.delete(id);
+      }
     }
     if ([...before].some((id) => !this.isRead({ id }))) this.refresh();
     for (const log of this.#logs.values()) log.summary = undefined;
@@ -69,12 +97,9 @@ export class Inbox {
 
   /** @param {(change: Stored) => boolean} isDropped @returns {Stored[]} */
   drop(isDropped) {
-    const dropped = [];
-    for (const known of Object.values(this.#changes)) {
-      for (const change of known.values()) {
-        if (isDropped(change) && known.delete(change.id)) dropped.push(change);
-      }
-    }
+    /** @type {Stored[]} */
+    const dropped = Object.values(this.#changes).flatMap((known) => [...known.values()].filter(isDropped));
+    for (const { kind, id } of dropped) this.#changes[kind].delete(id);
     this.refresh();
     return dropped;
   }
@@ -93,21 +118,26 @@ export class Inbox {
    * A message goes only when the device's clock and the cluster's agree, so one wrong clock loses nothing.
    */
   tidy() {
-    const { message: messages, topic: topics } = this.#changes;
+    const { message: messages, topic: topics, incident: incidents } = this.#changes;
     const [time, longAgo] = [new Date(Math.min(now(), Date.now())).toISOString(), Date.now() - ORPHAN_MS];
     const times = messages.size > MESSAGE_LIMIT ? [...messages.values()].map(({ data }) => data?.createdAt ?? "") : [];
     const oldest = times.sort().at(-0.9 * MESSAGE_LIMIT) ?? "";
-    /** @type {Set<string>} */
-    const gone = new Set();
-    for (const { id, data, epoch, storedAt } of messages.values()) {
+    /** @param {Stored<ChangeOf<"message"> | ChangeOf<"incident">>} change @param {string | undefined} endedAt */
+    const isGone = ({ data, epoch, storedAt }, endedAt) => {
       const topic = data && topics.get(data.topicId);
       // A restore may have undone a deletion of an earlier epoch.
       const isOrphan = topic ? !topic.data && topic.epoch === epoch : storedAt < longAgo;
-      if (isOrphan || (data && ((data.expiresAt ?? "z") <= time || data.createdAt < oldest))) gone.add(id);
-    }
-    return this.drop(({ kind, id, storedAt }) =>
-      kind !== "topic" && (gone.has(id) || (!messages.has(id) && storedAt < longAgo))
-    );
+      return isOrphan || (data?.expiresAt ?? "z") <= time || (endedAt ?? "z") < oldest;
+    };
+    return this.drop(({ kind, id, storedAt }) => {
+      if (kind === "topic") return false;
+      if (kind === "incident" || kind === "history") {
+        const incident = incidents.get(id);
+        return !incident || isGone(incident, incident.data?.resolvedAt);
+      }
+      const message = messages.get(id);
+      return message ? isGone(message, message.data?.createdAt) : storedAt < longAgo;
+    });
   }
 
   /** @returns {Topic[]} */
@@ -121,8 +151,13 @@ export class Inbox {
   }
 
   /** @param {string} id */
+  message(id) {
+    return this.#changes.message.get(id)?.data;
+  }
+
+  /** @param {string} id */
   locate(id) {
-    const message = this.#changes.message.get(id)?.data;
+    const message = this.message(id);
     const topic = message && this.topic(message.topicId);
     const entry = topic && this.entries(topic).find(({ messages }) => messages.includes(message));
     return entry && { message, topic, entry };
@@ -133,12 +168,33 @@ export class Inbox {
     return Boolean(this.#changes.read.get(id)?.data) || this.#waiting.read.has(id);
   }
 
-  /** @param {Entry} entry */
-  incident(entry) {
-    return incidentOf(entry, (messageId) => {
-      const waiting = { topicId: entry.latest.topicId, messageId, userName: "", at: "" };
-      return this.#changes.ack.get(messageId)?.data ?? (this.#waiting.ack.has(messageId) ? waiting : undefined);
-    }, now());
+  /**
+   * Who acknowledged a message. One that still waits in the outbox has neither a name nor a time.
+   * @param {Message} message
+   * @returns {{userName?: string, at?: string} | undefined}
+   */
+  acknowledgement({ id }) {
+    return this.#changes.ack.get(id)?.data ?? (this.#waiting.ack.has(id) ? {} : undefined);
+  }
+
+  /** @param {string | undefined} id */
+  incident(id = "") {
+    const data = this.#changes.incident.get(id)?.data;
+    return data && this.topic(data.topicId) && withAnswers(data, this.#answers.get(id) ?? []);
+  }
+
+  /**
+   * Those that have not expired, in no order.
+   * @param {Topic} topic
+   * @returns {ShownIncident[]}
+   */
+  incidents(topic) {
+    return this.#storedIncidents(topic).map((data) => withAnswers(data, this.#answers.get(data.id) ?? []));
+  }
+
+  /** @param {string} incidentId */
+  history(incidentId) {
+    return this.#changes.history.get(incidentId)?.data;
   }
 
   /**
@@ -154,10 +210,11 @@ export class Inbox {
   summary(topic) {
     const log = this.#log(topic.id);
     if (log.summary) return log.summary;
-    const { unread, unresolved } = this.#view(topic);
-    const open = unresolved.filter((entry) => this.incident(entry)?.isOpen);
-    const firingCount = open.filter((entry) => this.incident(entry)?.state === "firing").length;
-    return log.summary = { unreadCount: unread.size, open, firingCount };
+    const active = this.#storedIncidents(topic)
+      .flatMap(({ id, state }) => state === "resolved" ? [] : this.incident(id) ?? [])
+      .filter(({ state }) => state !== "resolved");
+    const openCount = active.filter(({ state }) => state === "open").length;
+    return log.summary = { unreadCount: this.#view(topic).unread.size, active, openCount };
   }
 
   /**
@@ -168,9 +225,31 @@ export class Inbox {
     const summaries = this.topics.map((topic) => this.summary(topic));
     return {
       unreadCount: summaries.reduce((sum, { unreadCount }) => sum + unreadCount, 0),
-      open: summaries.flatMap(({ open }) => open),
-      firingCount: summaries.reduce((sum, { firingCount }) => sum + firingCount, 0),
+      active: summaries.flatMap(({ active }) => active),
+      openCount: summaries.reduce((sum, { openCount }) => sum + openCount, 0),
     };
+  }
+
+  /** @param {Log} log @param {Stored<ChangeOf<"incident">>} change */
+  #noteIncident(log, { id, data, storedAt }) {
+    log.incidentIds.add(id);
+    this.incidentsChangedAt = Math.max(this.incidentsChangedAt, storedAt);
+    // The entries change only if the message does not name the incident itself.
+    const message = data && this.message(data.messageId);
+    if (message && !message.incidentId) log.view = undefined;
+  }
+
+  /** @param {Topic} topic */
+  #storedIncidents(topic) {
+    const time = new Date(now()).toISOString();
+    const { incidentIds } = this.#log(topic.id);
+    const incidents = [];
+    for (const id of incidentIds) {
+      const data = this.#changes.incident.get(id)?.data;
+      if (!data) incidentIds.delete(id);
+      else if ((data.expiresAt ?? "z") > time) incidents.push(data);
+    }
+    return incidents;
   }
 
   /** @param {Topic} topic */
@@ -180,22 +259,21 @@ export class Inbox {
     const time = new Date(now()).toISOString();
     log.messages = log.messages.filter((change) => this.#changes.message.get(change.id) === change).sort(byTime);
     const messages = log.messages.map(({ data }) => data).filter((data) => (data.expiresAt ?? "z") > time);
-    const entries = fold(messages, topic);
     return log.view = {
-      entries,
-      unresolved: entries.filter(({ page, latest }) => page && latest.state !== "resolved"),
+      entries: entriesOf(messages, this.#storedIncidents(topic)),
       unread: new Set(messages.filter((message) => !this.isRead(message)).map(({ id }) => id)),
     };
   }
 
   /** @param {Stored} change */
   #logOf(change) {
-    return this.#log(change.kind === "topic" ? change.id : change.data?.topicId ?? "");
+    if (change.kind === "topic") return this.#log(change.id);
+    return this.#log(change.data && "topicId" in change.data ? change.data.topicId : "");
   }
 
   /** @param {string} topicId */
   #log(topicId) {
-    const log = this.#logs.get(topicId) ?? { messages: [] };
+    const log = this.#logs.get(topicId) ?? { messages: [], incidentIds: new Set() };
     this.#logs.set(topicId, log);
     return log;
   }

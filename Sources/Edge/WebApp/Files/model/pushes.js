@@ -60,7 +60,7 @@ export class Pushes {
    * @param {Message} message
    * @param {string} topicName
    */
-  async showLocally({ id, topicId, title, body, key, state, priority }, topicName) {
+  async showLocally({ id, topicId, title, body, key, state, priority, incidentId }, topicName) {
     const registration = await serviceWorker;
     if (this.state !== "local" || !registration) return;
     await show(registration, title || topicName, {
@@ -69,7 +69,7 @@ export class Pushes {
       renotify: priority >= 3,
       silent: priority < 3,
       requireInteraction: priority === 5,
-      data: { topicId, messageId: id, state },
+      data: { topicId, messageId: id, incidentId, state },
     });
   }
 
@@ -84,7 +84,7 @@ export class Pushes {
     try {
       while (this.#isWithdrawalDue) {
         this.#isWithdrawalDue = false;
-        await withdrawAnswered(registration, { isCovered: (id) => this.#isCovered(id) });
+        await withdrawAnswered(registration, { isOver: (data) => this.#isStormOver(data) });
       }
     } finally {
       this.#isWithdrawing = false;
@@ -92,15 +92,13 @@ export class Pushes {
   }
 
   /**
-   * An update that comes after the acknowledgement is news, and so is the resolution itself.
-   * @param {string} id
+   * A summary may be ahead of the copy, so it stays until the copy has had news of an incident since.
+   * @param {NotificationData} data
    */
-  #isCovered(id) {
+  #isStormOver({ storm, shownAt = 0 }) {
     const { inbox } = this.#account;
-    const found = inbox.locate(id);
-    const incident = found && inbox.incident(found.entry);
-    if (incident?.state === "resolved") return found?.entry.latest !== found?.message;
-    return (incident?.acknowledgement?.at ?? "") > (found?.message.createdAt ?? "");
+    if (!storm || this.#connection.state !== "live") return false;
+    return inbox.incidentsChangedAt >= shownAt && inbox.total.openCount === 0;
   }
 
   /** @param {ServiceWorkerRegistration} registration */

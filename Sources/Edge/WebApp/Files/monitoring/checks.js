@@ -1,5 +1,5 @@
 import { timeZoneSelect } from "../account/settings.js";
-import { path } from "../data/api.js";
+import { now, path } from "../data/api.js";
 import { badge, button, snippet } from "../ui/controls.js";
 import { confirm, openForm, openSheet } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
@@ -62,6 +62,27 @@ function openCheck(account, onChange, check) {
   });
 }
 
+/** @param {Account} account @param {() => Promise<void>} onChange @param {Check} check */
+function pauseButton({ api }, onChange, { topicId, name, paused }) {
+  const route = () => path`topics/${topicId}/checks/${name}/pause`;
+  function openPause() {
+    const length = durationInput("For", undefined, { placeholder: "Until it is resumed", hint: "Such as 2h or 3d." });
+    const about = h("p", {}, "A paused check raises no alarm.");
+    openForm(`Pause ${name}`, [about, length.element], "Pause", async () => {
+      const { seconds } = length;
+      await api.send(
+        "PUT",
+        route(),
+        seconds === undefined ? {} : { until: new Date(now() + 1000 * seconds).toISOString() },
+      );
+      await onChange();
+    });
+  }
+  return paused
+    ? button("Resume", () => api.send("DELETE", route()).then(onChange), "small")
+    : button("Pause", openPause, "small");
+}
+
 /** @param {Check} check */
 function lastPing({ lastPing: ping }) {
   if (!ping) return "Never";
@@ -74,26 +95,28 @@ function lastPing({ lastPing: ping }) {
 
 /** @param {Account} account @param {() => Promise<void>} onChange @param {Check} check */
 function checkCard(account, onChange, check) {
-  const { name, topicId, status, cron, timeZone = "UTC", deadline, startedAt } = check;
+  const { name, topicId, status, cron, timeZone = "UTC", deadline, startedAt, paused, pausedUntil } = check;
   const topic = account.inbox.topic(topicId);
   /** @param {string} term @param {import("../ui/dom.js").Children} value */
   const fact = (term, value) => h("div", {}, h("dt", {}, term), h("dd", {}, value));
   const remove = () => account.api.send("DELETE", path`topics/${topicId}/checks/${name}`).then(onChange);
   return h(
     "section",
-    { class: `card tile ${STATUSES[status][1]}`, "aria-label": name, "data-key": `${topicId} ${name}` },
+    { class: `card tile ${paused ? "" : STATUSES[status][1]}`, "aria-label": name, "data-key": `${topicId} ${name}` },
     h(
       "div",
       { class: "tile-head" },
       h("h2", {}, name),
       startedAt && badge("Running", "info"),
-      badge(...STATUSES[status]),
+      paused ? badge("Paused", "warn") : badge(...STATUSES[status]),
     ),
     h(
       "dl",
       { class: "facts" },
       fact("Last ping", lastPing(check)),
-      fact(deadline ? "Alarm, if silent" : "Alarm", deadline ? time(deadline, "relative") : "Raised"),
+      paused
+        ? fact("Paused until", pausedUntil ? time(pausedUntil, "moment") : "It is resumed")
+        : fact(deadline ? "Alarm, if silent" : "Alarm", deadline ? time(deadline, "relative") : "Raised"),
       fact("Due", cron ? [h("code", {}, cron), ` ${timeZone}`] : `Every ${duration(check.periodSeconds)}`),
       fact("Topic", topic && h("a", { href: `#/topics/${topicId}` }, nameOf(topic))),
     ),
@@ -104,6 +127,7 @@ function checkCard(account, onChange, check) {
       check.pingUrl && button("Ping URL", () => openSheet(name, pingHelp(check)), "small"),
       topic?.role === "manager" && [
         button("Edit", () => openCheck(account, onChange, check), "small"),
+        pauseButton(account, onChange, check),
         button(
           "Delete",
           () => confirm(`Delete ${name}?`, "Its ping URL stops working.", "Delete", remove),

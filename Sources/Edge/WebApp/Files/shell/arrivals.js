@@ -29,7 +29,7 @@ export function announceArrivals({ account, pushes }) {
         speech.replaceChildren(spoken(`New message: ${text}`));
         toasts.prepend(speech);
       } else if (message.priority >= 3) {
-        const href = addressOf({ topicId: message.topicId, messageId: message.id });
+        const href = addressOf({ topicId: message.topicId, messageId: message.id, incidentId: message.incidentId });
         toast([h("strong", {}, name), " ", text], { href });
       }
     }

@@ -1,19 +1,27 @@
+import { incidentsPage } from "../incidents/page.js";
 import { checksPage } from "../monitoring/checks.js";
 import { metricsPage } from "../monitoring/metrics.js";
 import { settingsPage } from "../account/settings.js";
 import { feedPage } from "../topics/feed.js";
-import { overviewPage } from "../topics/overview.js";
+import { searchPage } from "../topics/search.js";
 import { topicSettingsPage } from "../topics/settings.js";
 
 /** @typedef {(context: import("../main.js").Context) => HTMLElement} View */
 
+/** @typedef {{kind: "message" | "incident", id: string}} Subject What a sheet over the page is about. */
+
 /**
  * Where the address points. It is in the fragment, so that the app needs nothing of the server to open anywhere.
- * @returns {{segments: string[], messageId: string | null}}
+ * @returns {{segments: string[], subject?: Subject}}
  */
 export function currentPlace() {
   const [route, query] = location.hash.slice(1).split("?");
-  return { segments: route.split("/").filter(Boolean), messageId: new URLSearchParams(query).get("message") };
+  const segments = route.split("/").filter(Boolean);
+  for (const kind of /** @type {const} */ (["incident", "message"])) {
+    const id = new URLSearchParams(query).get(kind);
+    if (id) return { segments, subject: { kind, id } };
+  }
+  return { segments };
 }
 
 /** @param {string[]} segments @returns {{tab: string, view: View}} */
@@ -22,6 +30,7 @@ export function userRoute([first, id, last]) {
   const tabs = new Map([["checks", checksPage], ["metrics", metricsPage], ["settings", settingsPage]]);
   const view = tabs.get(first);
   if (view) return { tab: first, view };
-  if (first !== "topics" || !id) return { tab: "", view: overviewPage };
+  if (first === "search") return { tab: "", view: searchPage };
+  if (first !== "topics" || !id) return { tab: "", view: incidentsPage };
   return { tab: "", view: (context) => (last === "settings" ? topicSettingsPage : feedPage)(context, id) };
 }

@@ -3,7 +3,7 @@
 import { root } from "../data/api.js";
 import { operatorPage } from "../operator/operator.js";
 import { signInPage } from "../account/sign-in.js";
-import { openMessage } from "../topics/message.js";
+import { openDetails } from "../topics/details.js";
 import { topicList } from "../topics/list.js";
 import { h, render, spoken } from "../ui/dom.js";
 import { icon } from "../ui/icons.js";
@@ -31,8 +31,8 @@ class Shell {
   #view = new AbortController();
   #sheet = new AbortController();
   /**
-   * The message whose sheet is open, and whether going back leads to the page beneath it.
-   * @type {{messageId: string, isOverPage: boolean} | undefined}
+   * The message or incident whose sheet is open, and whether going back leads to the page beneath it.
+   * @type {{id: string, isOverPage: boolean} | undefined}
    */
   #opened;
   #status;
@@ -58,14 +58,12 @@ class Shell {
   }
 
   navigate() {
-    const { segments, messageId } = currentPlace();
+    const { segments, subject } = currentPlace();
     const [route, app] = [segments.join("/"), this.#app];
     this.#sheet.abort();
     const opened = this.#opened;
     const isOverPage = route === this.#route && (opened?.isOverPage ?? true);
-    this.#opened = messageId
-      ? { messageId: isOverPage && opened ? opened.messageId : messageId, isOverPage }
-      : undefined;
+    this.#opened = subject && { id: isOverPage && opened ? opened.id : subject.id, isOverPage };
     if (route !== this.#route) {
       this.#view.abort();
       this.#view = new AbortController();
@@ -75,12 +73,12 @@ class Shell {
       this.#route = route;
     }
     this.#sheet = new AbortController();
-    if (opened && !messageId) {
-      this.#detail.querySelector(/** @type {"a"} */ (`a[href$="=${CSS.escape(opened.messageId)}"]`))?.focus();
+    if (opened && !subject) {
+      this.#detail.querySelector(/** @type {"a"} */ (`a[href$="=${CSS.escape(opened.id)}"]`))?.focus();
     }
-    if (!app || !messageId) return;
+    if (!app || !subject) return;
     const { signal } = this.#sheet;
-    openMessage({ ...app, signal }, messageId).addEventListener("close", () => {
+    openDetails({ ...app, signal }, subject).addEventListener("close", () => {
       if (signal.aborted) return;
       if (isOverPage) history.back();
       else location.replace(`#/${route}`);
@@ -107,12 +105,12 @@ class Shell {
   }
 
   #drawNav() {
-    const { unreadCount, firingCount } = this.#app?.account.inbox.total ?? { unreadCount: 0, firingCount: 0 };
-    const count = (unreadCount > 0 || firingCount > 0) && h(
+    const { unreadCount, openCount } = this.#app?.account.inbox.total ?? { unreadCount: 0, openCount: 0 };
+    const count = (unreadCount > 0 || openCount > 0) && h(
       "span",
-      { class: firingCount > 0 ? "count bad" : "count" },
-      firingCount > 0 ? `${firingCount}` : unreadCount > 99 ? "99+" : `${unreadCount}`,
-      spoken(firingCount > 0 ? " firing" : " unread"),
+      { class: openCount > 0 ? "count bad" : "count" },
+      openCount > 0 ? `${openCount}` : unreadCount > 99 ? "99+" : `${unreadCount}`,
+      spoken(openCount > 0 ? " open" : " unread"),
     );
     /** @type {typeof TABS} */
     const tabs = this.#app ? TABS : [TABS[3], ["sign-in", "Sign in", "user"]];

@@ -59,7 +59,7 @@ export function banners({ account, connection, signal }) {
       ),
       refused.length > 0 && banner(
         "bad",
-        `The server refused ${counted(refused.length, "acknowledgement")}. ${refused[0].refusal}`,
+        `The server refused ${counted(refused.length, "answer")}. ${refused[0].refusal}`,
         button("Try again", () => settle(true), "small"),
         button("Discard", () => settle(false), "small"),
       ),

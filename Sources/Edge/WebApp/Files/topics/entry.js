@@ -1,5 +1,7 @@
 // A feed's card: one message, or an incident.
 
+import { acknowledgeButton } from "../incidents/actions.js";
+import { answerLine, incidentBadges, takenLine } from "../incidents/status.js";
 import { badge, button, copy } from "../ui/controls.js";
 import { h, spoken } from "../ui/dom.js";
 import { about, counted, nameOf, PRIORITIES, time } from "../ui/format.js";
@@ -8,14 +10,6 @@ import { linkified, outsideLink, webAddress } from "../ui/links.js";
 import { markdown } from "../ui/markdown.js";
 
 const EXCERPT = { title: 200, characters: 600, lines: 10, tags: 8 };
-
-/** @type {Record<Incident["state"], [string, "bad" | "warn" | "good" | ""]>} */
-const STATES = {
-  firing: ["Firing", "bad"],
-  acknowledged: ["Acknowledged", "warn"],
-  resolved: ["Resolved", "good"],
-  unanswered: ["Unanswered", ""],
-};
 
 /**
  * One line that stands for a message.
@@ -54,17 +48,17 @@ function links({ url, attachment, actions = [] }) {
   ];
 }
 
-/** @param {Incident} incident */
-function takenBy({ acknowledgement, isWaiting }) {
-  if (isWaiting) {
-    return h("p", { class: "taken" }, icon("time"), "Acknowledged here. The team has yet to hear of it.");
-  }
-  return acknowledgement && h(
-    "p",
-    { class: "taken" },
-    icon("done"),
-    h("span", {}, "Taken by ", h("strong", {}, acknowledgement.userName), " · ", time(acknowledgement.at, "brief")),
-  );
+/**
+ * A message that belongs to no incident can be acknowledged all the same, in its details.
+ * @param {import("../model/account.js").Account} account
+ * @param {Message} message
+ * @param {boolean} isDetails
+ */
+function messageAnswer(account, message, isDetails) {
+  const acknowledgement = account.inbox.acknowledgement(message);
+  if (acknowledgement) return takenLine(acknowledgement.userName, acknowledgement.at);
+  return isDetails && !message.incidentId &&
+    button([icon("check"), "Acknowledge"], () => account.acknowledge(message), "small", { "data-key": "acknowledge" });
 }
 
 /** @param {Entry} entry */
@@ -87,13 +81,11 @@ function course({ messages, latest }) {
 
 /** @param {import("../model/account.js").Account} account @param {Entry} entry @param {CardOptions} options */
 export function entryCard(account, entry, { shown = entry.latest, base, topic, isNew }) {
-  const incident = account.inbox.incident(entry);
-  const [stateName, tone] = incident ? STATES[incident.state] : [];
+  const incident = account.inbox.incident(entry.incidentId);
   const { priority, title, tags, createdAt } = shown;
   const shownTags = base ? tags.slice(0, EXCERPT.tags) : tags;
   const extras = [...links(shown), ...shownTags.map((tag) => h("span", { class: "tag", dir: "auto" }, tag))];
   const isPlain = priority <= 3 && base && !topic && (title || !shown.markdown);
-  const needsAnswer = incident?.state === "firing" || incident?.state === "unanswered";
   return h(
     "article",
     {
@@ -105,7 +97,7 @@ export function entryCard(account, entry, { shown = entry.latest, base, topic, i
       "div",
       { class: "meta" },
       isNew && h("span", { class: "new" }, spoken("New")),
-      stateName && badge(stateName, tone),
+      incident ? incidentBadges(incident) : shown.state && badge(shown.state === "firing" ? "Firing" : "Resolved"),
       priority !== 3 && h("span", { class: "priority" }, PRIORITIES[priority], spoken(" priority")),
       topic && h("a", { href: `#/topics/${topic.id}` }, nameOf(topic)),
       base
@@ -123,12 +115,6 @@ export function entryCard(account, entry, { shown = entry.latest, base, topic, i
     text(shown, !base),
     extras.some(Boolean) && h("div", { class: "extras" }, extras),
     course(entry),
-    incident && takenBy(incident),
-    (needsAnswer || (!base && !incident)) && button(
-      [icon("check"), "Acknowledge"],
-      () => account.acknowledge(entry),
-      incident?.state === "firing" ? "acknowledge" : "small",
-      { "data-key": "acknowledge" },
-    ),
+    incident ? [answerLine(incident), acknowledgeButton(account, incident)] : messageAnswer(account, shown, !base),
   );
 }

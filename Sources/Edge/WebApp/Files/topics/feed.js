@@ -5,6 +5,7 @@ import { emptyState, pageHead } from "../ui/layout.js";
 import { toast } from "../ui/toasts.js";
 import { EntryList, search, searchBox } from "./entry-list.js";
 import { openSender } from "./sender.js";
+import { silenceNotice } from "./silences.js";
 
 /** @param {import("../model/account.js").Account} account */
 export function missingTopic(account) {
@@ -49,7 +50,7 @@ export function feedPage(context, topicId) {
   function end(topic, count) {
     if (box.control.value.trim()) return h("p", { role: "status" }, counted(count, "match", "matches"));
     if (count > 0) return h("p", {}, account.isTrimmed ? "Older messages are on the server alone." : "That is all.");
-    if (filter !== "all") return emptyState("done", filter === "open" ? "No open incidents" : "Nothing unread");
+    if (filter !== "all") return emptyState("done", filter === "active" ? "No active incidents" : "Nothing unread");
     return emptyState(
       "inbox",
       "No messages yet",
@@ -62,14 +63,18 @@ export function feedPage(context, topicId) {
     const topic = account.inbox.topic(topicId);
     render(head, pageHead(topic ? nameOf(topic) : "Topic", topic && tools(account, topic), "#/"));
     if (!topic) return list.show([], missingTopic(account));
-    const [all, { open }] = [account.inbox.entries(topic), account.inbox.summary(topic)];
-    const openLabel = open.length > 0 ? `Open ${open.length}` : "Open";
-    render(filters, segments("Show", [["all", "All"], ["open", openLabel], ["unread", "Unread"]], filter, choose));
-    const chosen = filter === "open" ? open : filter === "unread" ? all.filter((entry) => list.isNew(entry)) : all;
+    const all = account.inbox.entries(topic);
+    const active = new Set(account.inbox.summary(topic).active.map(({ id }) => id));
+    const activeLabel = active.size > 0 ? `Active ${active.size}` : "Active";
+    render(filters, segments("Show", [["all", "All"], ["active", activeLabel], ["unread", "Unread"]], filter, choose));
+    /** @param {Entry} entry */
+    const isChosen = (entry) => filter === "active" ? active.has(entry.incidentId ?? "") : list.isNew(entry);
+    const chosen = filter === "all" ? all : all.filter(isChosen);
     const found = search(chosen, box.control.value);
     list.show(found, end(topic, found.length));
   }
 
   account.watch(signal, draw);
-  return h("div", { class: "page" }, head, h("div", { class: "toolbar" }, box.element, filters), list.element);
+  const toolbar = h("div", { class: "toolbar" }, box.element, filters);
+  return h("div", { class: "page" }, head, toolbar, list.element, silenceNotice(context, topicId));
 }

@@ -1,3 +1,4 @@
+import { STATES } from "../incidents/status.js";
 import { currentPlace } from "../shell/routes.js";
 import { badge, iconButton } from "../ui/controls.js";
 import { openForm } from "../ui/dialogs.js";
@@ -7,7 +8,7 @@ import { input } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { pageHead } from "../ui/layout.js";
 import { headline } from "./entry.js";
-import { welcome } from "./overview.js";
+import { welcome } from "./welcome.js";
 
 /** @typedef {import("../model/account.js").Account} Account */
 
@@ -20,12 +21,11 @@ function openNewTopic(account) {
 }
 
 /** @param {import("../model/inbox.js").Summary} summary */
-function incidentCounts({ open, firingCount }) {
-  const taken = open.length - firingCount;
-  return [
-    firingCount > 0 && badge(`${firingCount} firing`, "bad"),
-    taken > 0 && badge(`${taken} acknowledged`, "warn"),
-  ];
+function incidentCounts({ active }) {
+  return Object.entries(STATES).map(([state, { tone }]) => {
+    const count = active.filter((incident) => incident.state === state).length;
+    return count > 0 && badge(`${number(count)} ${state}`, tone);
+  });
 }
 
 /** @param {Account} account @param {Topic} topic @param {Message | undefined} latest */
@@ -47,26 +47,26 @@ function topicRow({ inbox, user }, topic, latest) {
     h("span", { class: "topic-time" }, latest && time(latest.createdAt, "brief")),
     h("span", { class: "topic-latest" }, h("bdi", {}, latest ? headline(latest) : "No messages yet")),
     summary.unreadCount > 0 && h("span", { class: "count" }, number(summary.unreadCount), spoken(" unread")),
-    summary.open.length > 0 && h("span", { class: "topic-incidents" }, incidentCounts(summary)),
+    summary.active.length > 0 && h("span", { class: "topic-incidents" }, incidentCounts(summary)),
   );
   return h("li", { "data-key": topic.id }, link);
 }
 
 /** @param {Account} account */
 function incidentsLink({ inbox }) {
-  const { open, firingCount } = inbox.total;
-  const tone = firingCount > 0 ? "bad" : open.length > 0 ? "warn" : "good";
-  const isCurrent = currentPlace().segments[0] !== "topics";
+  const { active, openCount } = inbox.total;
+  const tone = openCount > 0 ? "bad" : active.length > 0 ? "warn" : "good";
+  const isCurrent = !["topics", "search"].includes(currentPlace().segments[0]);
   return h(
     "a",
     { class: `attention ${tone}`, href: "#/incidents", "data-key": "incidents", "aria-current": isCurrent && "page" },
-    icon(open.length > 0 ? "alert" : "done"),
+    icon(active.length > 0 ? "alert" : "done"),
     h(
       "span",
       {},
-      h("strong", {}, open.length > 0 ? counted(open.length, "open incident") : "No open incidents"),
-      open.length > 0 &&
-        h("span", {}, firingCount > 0 ? `${number(firingCount)} not yet acknowledged` : "All are taken"),
+      h("strong", {}, active.length > 0 ? counted(active.length, "active incident") : "No active incidents"),
+      active.length > 0 &&
+        h("span", {}, openCount > 0 ? `${number(openCount)} not yet acknowledged` : "All are answered"),
     ),
     icon("forward"),
   );
@@ -100,7 +100,7 @@ export function topicList({ account, pushes, signal }) {
     );
   });
   const tools = [
-    h("span", { class: "narrow-only" }, iconButton("search", "Search all topics", "#/incidents")),
+    iconButton("search", "Search all topics", "#/search"),
     iconButton("plus", "New topic", () => openNewTopic(account)),
   ];
   return h("section", { class: "list-pane page", "aria-label": "Topics" }, pageHead("Topics", tools), body);

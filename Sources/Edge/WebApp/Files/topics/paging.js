@@ -19,23 +19,35 @@ export async function changeTopic(api, topic, changes) {
 
 /** @param {Api} api @param {Topic} topic */
 export function openPaging(api, topic) {
-  const { priority = 4, repeatSeconds = 300, repeatForSeconds = 10_800 } = topic.paging ?? {};
-  const from = prioritySelect("From priority", priority);
+  const { priority, repeatSeconds = 300, repeatForSeconds = 10_800, ackTimeoutSeconds } = topic.paging ?? {};
+  const from = prioritySelect("From priority", priority ?? (topic.defaultPaging ? 5 : 4));
   const every = durationInput("Repeat every", repeatSeconds, { required: true });
   const limit = durationInput("For at most", repeatForSeconds);
+  const lapse = durationInput("An acknowledgement lapses after", ackTimeoutSeconds, {
+    placeholder: "Never",
+    hint: "An incident that is still not resolved by then pages again.",
+  });
   openForm(
     "Paging",
     [
       h("p", {}, "A message is pushed again and again, until somebody acknowledges it."),
       from.element,
       fieldRow(every, limit),
+      lapse.element,
     ],
     "Save",
     () => {
-      const paging = { priority: from.number, repeatSeconds: every.seconds, repeatForSeconds: limit.seconds };
+      const paging = {
+        priority: from.number,
+        repeatSeconds: every.seconds,
+        repeatForSeconds: limit.seconds,
+        ackTimeoutSeconds: lapse.seconds,
+      };
       return changeTopic(api, topic, { paging });
     },
-    topic.paging && { label: "Turn off", work: () => changeTopic(api, topic, { paging: null }) },
+    topic.paging || topic.defaultPaging
+      ? { label: "Turn off", work: () => changeTopic(api, topic, { paging: null }) }
+      : undefined,
   );
 }
 

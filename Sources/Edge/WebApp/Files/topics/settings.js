@@ -9,6 +9,7 @@ import { missingTopic } from "./feed.js";
 import { membersSection } from "./members.js";
 import { changeTopic, openEscalation, openPaging } from "./paging.js";
 import { openSender } from "./sender.js";
+import { silencesSection } from "./silences.js";
 
 /** @typedef {import("../model/account.js").Account} Account */
 
@@ -22,9 +23,20 @@ function settingRow(title, value, edit) {
   );
 }
 
+/** @param {Topic} topic */
+function pagingText({ paging, defaultPaging }) {
+  if (defaultPaging) return "By default, what fires at priority 5 repeats every 5m until acknowledged";
+  if (!paging) return "Off";
+  const { priority, repeatSeconds, ackTimeoutSeconds } = paging;
+  return [
+    h("p", {}, `From priority ${priority}, every ${duration(repeatSeconds)} until acknowledged`),
+    ackTimeoutSeconds !== undefined && h("p", {}, `An acknowledgement lapses after ${duration(ackTimeoutSeconds)}`),
+  ];
+}
+
 /** @param {Account} account @param {Topic} topic @param {Member[]} members */
 function alerting(account, topic, members) {
-  const { paging, escalation, subscribed } = topic;
+  const { escalation, subscribed } = topic;
   const mayManage = topic.role === "manager";
   const steps = escalation?.steps.map(({ afterSeconds, users }) => {
     const names = users.map((id) => members.find(({ userId }) => userId === id)?.name ?? "…").join(", ");
@@ -40,11 +52,7 @@ function alerting(account, topic, members) {
         "To your devices. Messages are synced either way.",
         toggle("Pushes", subscribed, (isOn) => account.setPushes(topic, isOn)),
       ),
-      settingRow(
-        "Paging",
-        paging ? `From priority ${paging.priority}, every ${duration(paging.repeatSeconds)} until acknowledged` : "Off",
-        mayManage && (() => openPaging(account.api, topic)),
-      ),
+      settingRow("Paging", pagingText(topic), mayManage && (() => openPaging(account.api, topic))),
       settingRow(
         "Escalation",
         steps ? [h("p", {}, `From priority ${escalation?.priority ?? 4}`), ...steps] : "Off",
@@ -113,7 +121,10 @@ function general(account, topic) {
 /** @param {import("../main.js").Context} context @param {string} topicId */
 export function topicSettingsPage(context, topicId) {
   const { account, signal } = context;
-  const [head, above, middle, below] = [h("div"), h("div", { class: "stack" }), h("div"), h("div")];
+  const head = h("div");
+  const above = h("div", { class: "stack" });
+  const middle = h("div", { class: "stack" });
+  const below = h("div");
   /** @type {Member[]} */
   let members = [];
   /** @type {Role | undefined} */
@@ -136,6 +147,7 @@ export function topicSettingsPage(context, topicId) {
     if (topic?.role === role) return;
     role = topic?.role;
     middle.replaceChildren(
+      !topic ? "" : silencesSection(context, topic),
       !topic ? "" : membersSection(context, topic, (loaded) => {
         members = loaded;
         draw();

@@ -27,7 +27,7 @@ export function openSheet(title, content) {
     event.target === dialog && !dialog.querySelector("form, .snippet") && dialog.close();
   document.body.append(dialog);
   dialog.showModal();
-  /** @type {HTMLElement | null} */ (dialog.querySelector("input:enabled, select:enabled"))?.focus();
+  /** @type {HTMLElement | null} */ (dialog.querySelector("[autofocus], input:enabled, select:enabled"))?.focus();
   return dialog;
 }
 

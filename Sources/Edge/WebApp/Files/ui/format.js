@@ -19,6 +19,12 @@ export const PRIORITIES = ["", "Min", "Low", "Default", "High", "Urgent"];
 
 const clock = new Intl.DateTimeFormat(undefined, { hour: "numeric", minute: "2-digit" });
 const date = new Intl.DateTimeFormat(undefined, { day: "numeric", month: "short" });
+const dateAndClock = new Intl.DateTimeFormat(undefined, {
+  day: "numeric",
+  month: "short",
+  hour: "numeric",
+  minute: "2-digit",
+});
 const longDate = new Intl.DateTimeFormat(undefined, { dateStyle: "full" });
 const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 const rounded = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 3 });
@@ -43,6 +49,8 @@ export const styles = {
   /** @param {string} time */
   brief: (time) => (dayOf(time) === dayOf(now()) ? clock : date).format(new Date(time)),
   /** @param {string} time */
+  moment: (time) => (dayOf(time) === dayOf(now()) ? clock : dateAndClock).format(new Date(time)),
+  /** @param {string} time */
   full: (time) => moment.format(new Date(time)),
   /** @param {string} time */
   relative(time) {
@@ -50,6 +58,11 @@ export const styles = {
     return seconds > 1 ? `in ${about(seconds)}` : seconds > -5 ? "just now" : `${about(-seconds)} ago`;
   },
 };
+
+/** @param {string} start @param {string} end */
+export function timeRange(start, end) {
+  return dateAndClock.formatRange(new Date(start), new Date(end));
+}
 
 /** @param {string} at @param {keyof typeof styles} style */
 export function time(at, style) {
