@@ -17,19 +17,22 @@ final class Polls {
         func wake() { continuation.take()?.resume() }
     }
 
-    private typealias Readers = [ObjectIdentifier: Reader]
+    /// By serial number.
+    private typealias Readers = [Int: Reader]
 
     private let records: Records
     /// Each has a call under way, which outlives a reader that is woken by another.
     private var readersByQuery: [ChangeQuery: Readers] = [:]
     private var readersByUser: [UserID: Readers] = [:]
+    private var lastSerial = 0
 
     init(records: Records) { self.records = records }
 
     /// Returns when any of the queries has an answer, or with none when the user is interrupted.
     func first(of queries: [ChangeQuery], for user: UserID) async -> Answers {
         let reader = Reader()
-        let id = ObjectIdentifier(reader)
+        lastSerial += 1
+        let id = lastSerial
         readersByUser[user, default: [:]][id] = reader
         for query in queries {
             if readersByQuery[query] == nil { CoreActor.spawn { await self.ask(query) } }

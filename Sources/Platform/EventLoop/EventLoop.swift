@@ -36,6 +36,10 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
     /// While it is active, libuv polls without blocking.
     private let stayAwake = UnsafeMutablePointer<uv_idle_t>.allocate(capacity: 1)
 
+    /// Without a budget, a turn lasts until no work is left, so the order of work does not depend on the machine's speed.
+    /// Only a simulation, which has no I/O to give way to, should turn it off. Set it on the loop's thread.
+    package var hasTurnBudget = true
+
     private var ready: [Work] = []
     private var endOfTurn: [() -> Void] = []
 
@@ -144,7 +148,7 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
         var hasTime = true
         while hasTime, !ready.isEmpty || !endOfTurn.isEmpty {
             runReadyWork()
-            hasTime = uv_hrtime() < deadline
+            hasTime = !hasTurnBudget || uv_hrtime() < deadline
             if ready.isEmpty || !hasTime { runEndOfTurnWork() }
         }
         if ready.isEmpty, endOfTurn.isEmpty {

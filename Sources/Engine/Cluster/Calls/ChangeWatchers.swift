@@ -5,13 +5,16 @@ import TocsinReplication
 @CoreActor
 final class ChangeWatchers {
     private final class Watcher {
+        let serial: Int
         let query: ChangeQuery
         let deadline: Duration
         let continuation: CheckedContinuation<ChangePage, Never>
         /// What the commit that is being handled has for it.
         var records: [StoredRecord] = []
 
-        init(query: ChangeQuery, deadline: Duration, continuation: CheckedContinuation<ChangePage, Never>) {
+        init(serial: Int, query: ChangeQuery, deadline: Duration, continuation: CheckedContinuation<ChangePage, Never>)
+        {
+            self.serial = serial
             self.deadline = deadline
             self.query = query
             self.continuation = continuation
@@ -21,7 +24,8 @@ final class ChangeWatchers {
     }
 
     /// Under each scope that they watch, which may be an owner's.
-    private var watchers: [Scope: [ObjectIdentifier: Watcher]] = [:]
+    private var watchers: [Scope: [Int: Watcher]] = [:]
+    private var lastSerial = 0
 
     private let clock: any NodeClock
 
@@ -30,9 +34,11 @@ final class ChangeWatchers {
     /// The query's heads must cover this node's.
     func nextPage(for query: ChangeQuery) async -> ChangePage {
         await withCheckedContinuation { continuation in
+            lastSerial += 1
             let watcher = Watcher(
-                query: query, deadline: clock.uptime + ChangesCall.longestWait, continuation: continuation)
-            for scope in watcher.scopes { watchers[scope, default: [:]][ObjectIdentifier(watcher)] = watcher }
+                serial: lastSerial, query: query, deadline: clock.uptime + ChangesCall.longestWait,
+                continuation: continuation)
+            for scope in watcher.scopes { watchers[scope, default: [:]][watcher.serial] = watcher }
         }
     }
 
@@ -71,7 +77,7 @@ final class ChangeWatchers {
     }
 
     private func watchers(where isWanted: (Watcher) -> Bool) -> [Watcher] {
-        var found: [ObjectIdentifier: Watcher] = [:]
+        var found: [Int: Watcher] = [:]
         for waiting in watchers.values {
             for (id, watcher) in waiting where isWanted(watcher) { found[id] = watcher }
         }
@@ -80,7 +86,7 @@ final class ChangeWatchers {
 
     private func resume(_ watcher: Watcher, at heads: Heads) {
         for scope in watcher.scopes {
-            watchers[scope]?[ObjectIdentifier(watcher)] = nil
+            watchers[scope]?[watcher.serial] = nil
             if watchers[scope]?.isEmpty == true { watchers[scope] = nil }
         }
         watcher.continuation.resume(
