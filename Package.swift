@@ -138,7 +138,7 @@ module("Domain/Providers", ["TocsinDelivery", "TocsinHTTP", "TocsinHTTP2", "Tocs
             dependencies: ["TocsinDispatch", "TocsinReplication", "TocsinSQLite", "TocsinStore"],
             path: "Tests/TocsinSimulation", swiftSettings: swiftSettings),
         .target(name: "TocsinInMemory", dependencies: ["TocsinDelivery", "TocsinModel", "TocsinMonitoring"], path: "Tests/TocsinInMemory", swiftSettings: swiftSettings),
-.executableTarget(name: "tocsin-simulator", dependencies: ["CJemalloc", "TocsinSimulation"], path: "Tests/Simulator",
+.executableTarget(name: "tocsin-simulator", dependencies: ["CJemalloc", "TocsinInMemory", "TocsinSimulation"], path: "Tests/Simulator",
             exclude: ["run.sh", "sabotage.sh"], swiftSettings: swiftSettings),
         .executableTarget(
             name: "tocsin-test-phone", dependencies: ["TocsinKit"], path: "Tests/Phone", swiftSettings: swiftSettings),

@@ -8,6 +8,8 @@ struct Options {
     static let usage = """
         Usage: tocsin-simulator [--seeds N] [--first N] [--max-nodes N] [--max-failures N]
                tocsin-simulator --seed N [--trace] [--max-nodes N]
+               tocsin-simulator --paging [--seeds N] [--first N] [--max-failures N]
+               tocsin-simulator --paging --seed N [--trace]
                tocsin-simulator --gossip
 
           --seeds N          Run N seeds (default 100).
@@ -16,6 +18,7 @@ struct Options {
           --trace            Print every step.
           --max-nodes N      Keep clusters to N members, from 1 to \(Simulation.nodeLimit) (default \(Simulation.nodeLimit)).
           --max-failures N   Stop after N seeds have failed (default 1).
+          --paging           Run whole nodes, and check access, paging and the feed.
           --gossip           Measure what an idle node sends.
         """
 
@@ -24,6 +27,7 @@ struct Options {
     var nodeLimit = Simulation.nodeLimit
     var failureLimit = 1
     var traces = false
+    var simulatesPaging = false
     var measuresGossip = false
     var wantsHelp = false
 
@@ -43,6 +47,7 @@ struct Options {
             case "--max-nodes": nodeLimit = try number(in: 1...Simulation.nodeLimit)
             case "--max-failures": failureLimit = try number()
             case "--trace": traces = true
+            case "--paging": simulatesPaging = true
             case "--gossip": measuresGossip = true
             case "--help": wantsHelp = true
             default: throw Mistake(description: "there is no option \(flag)")
@@ -51,6 +56,7 @@ struct Options {
     }
 
     func replayCommand(seed: Int) -> String {
+        if simulatesPaging { return "swift run -c release tocsin-simulator --paging --seed \(seed) --trace" }
         let limit = nodeLimit == Simulation.nodeLimit ? "" : " --max-nodes \(nodeLimit)"
         return "swift run -c release tocsin-simulator --seed \(seed)\(limit) --trace"
     }

@@ -19,10 +19,10 @@ enum Simulator {
         if options.measuresGossip { return try measureGossip() }
         // A single seed keeps the runtime's own handler, which prints a backtrace.
         if options.count > 1 { reportTraps() }
+        if options.simulatesPaging { try PagingRun(options: options).run() }
         var summary = Summary()
         for seed in options.first..<(options.first + options.count) where summary.failedCount < options.failureLimit {
-            let replay = "  replay: \(options.replayCommand(seed: seed))"
-            lastWords = Array("seed \(seed) trapped\n\(replay)\n".utf8)
+            let replay = prepare(seed: seed, options: options)
             let log: ((String) -> Void)? = options.traces ? { print($0) } : nil
             let outcome = Simulation.run(seed: UInt64(seed), nodeLimit: options.nodeLimit, log: log)
             summary.add(outcome)
@@ -30,6 +30,13 @@ enum Simulator {
         }
         print(summary)
         exit(summary.failedCount == 0 ? 0 : 1)
+    }
+
+    /// Sets what a trap in this seed will print, and returns the line that says how to replay it.
+    static func prepare(seed: Int, options: Options) -> String {
+        let replay = "  replay: \(options.replayCommand(seed: seed))"
+        lastWords = Array("seed \(seed) trapped\n\(replay)\n".utf8)
+        return replay
     }
 
     private static func measureGossip() throws {
@@ -48,7 +55,7 @@ enum Simulator {
         }
     }
 
-    private static func complain(_ text: String) {
+    static func complain(_ text: String) {
         fflush(nil)
         _ = write(STDERR_FILENO, text + "\n", text.utf8.count + 1)
     }

@@ -28,6 +28,17 @@ import TocsinSimulation
         #expect(output.hasSuffix(" \(hash)\n"))
     }
 
+    @Test func accessPagingAndTheFeedKeepTheirPromises() throws {
+        let (status, output) = try runSimulator("--paging", "--seeds", "6")
+        #expect(status == 0, "\(output)")
+    }
+
+    @Test func aPagingSeedReplaysExactlyWhetherOrNotItIsTraced() throws {
+        let plain = try runSimulator("--paging", "--seed", "7").output
+        #expect(plain.contains("\ntrace "))
+        #expect(try runSimulator("--paging", "--seed", "7", "--trace").output.hasSuffix(plain))
+    }
+
     @Test func aBadOptionIsNamed() throws {
         let (status, output) = try runSimulator("--max-nodes", "26")
         #expect(status == 2)
