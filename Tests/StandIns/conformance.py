@@ -10,6 +10,7 @@ import json
 import os
 import sys
 from collections import defaultdict
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -67,13 +68,25 @@ class World:
         http.post("write", content="m,host=a v=1", headers={"Authorization": f"Bearer {token}"}).raise_for_status()
         check = send(token, "PUT", f"topics/{topic}/checks/c", periodSeconds=9000)
         self.sender = send(token, "POST", "tokens", scope="publish", topics=[topic])
+        incident = send(token, "POST", f"topics/{topic}/messages", body="Down", state="firing")["incidentId"]
+        silence = {"end": (datetime.now(UTC) + timedelta(days=1)).isoformat(), "match": {"key": "other"}}
         self.path = {
+            **{"incident": incident, "silence": send(token, "POST", f"topics/{topic}/silences", **silence)["id"]},
             **{"topic": topic, "topics": topic, "user": member, "alias": "short", "key": "job", "rule": "r"},
             **{"check": "c", "signal": "0", "ticket": check["pingUrl"].split("/")[-1], "token": self.sender["id"]},
             "device": send(token, "POST", "devices", platform="fcm", token="another-registration-token")["id"],
             "message": send(token, "POST", f"topics/{topic}/messages", body="Now", url="a:b", key="k")["id"],
         }
-        self.cursor = send(token, "GET", "sync")["cursor"]
+        # For the operations whose bodies must name something real, or a time to come.
+        self.bodies = {
+            "sendReceipt": {"cursor": send(token, "GET", "sync")["cursor"]},
+            "acknowledgeIncidents": {"ids": [incident]},
+            "resolveIncidents": {"ids": [incident]},
+            "snoozeIncident": {"seconds": 60},
+            "assignIncident": {"user": member},
+            "addNote": {"text": "Looking"},
+            "createSilence": silence,
+        }
 
 
 worlds = {}
@@ -109,8 +122,8 @@ def before_call(context, case, kwargs):
         case.headers = {"Authorization": f"Bearer {token}"}
         if name == "getSeries":
             case.query = {"measurement": "m", "field": "v"}
-        if name == "sendReceipt":
-            case.body, case.media_type = {"cursor": world.cursor}, "application/json"
+        if name in world.bodies:
+            case.body, case.media_type = world.bodies[name], "application/json"
     kwargs["allow_redirects"] = False
 
 

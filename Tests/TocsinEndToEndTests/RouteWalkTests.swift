@@ -91,7 +91,13 @@ private struct Cast {
         try await owner.perform("PUT /api/v1/topics/alerts/rules/slow \(RouteCase.rule)")
         let token = try await owner.createToken(scope: .publish, topics: ["alerts"])
         sender = owner.with(token: token.token)
+        let firing = try await owner.publish(json: #"{"body": "down", "state": "firing"}"#)
+        let tomorrow = Timestamp(milliseconds: firing.createdAt.milliseconds + 86_400_000)
+        let silence: Silence = try await owner.send(
+            #"POST /api/v1/topics/alerts/silences {"end": "\#(tomorrow)", "match": {"key": "other"}}"#
+        ).decoded()
         values = [
+            "incident": try #require(firing.incidentId), "silence": silence.id, "tomorrow": "\(tomorrow)",
             "topic": topic.id, "user": topic.owner, "token": token.id, "message": try await owner.publish("secret").id,
             "device": try await owner.registerWebhook(rig.webhooks.url(of: "phone")).id, "member": "reader",
             "cursor": try await owner.sync().cursor, "alias": "nickname", "key": "waiting", "node": "nobody",
@@ -107,7 +113,7 @@ private struct Cast {
         var texts = ["\(try await owner.sync().changes)", try await rig.admin.send("GET /api/v1/users").text]
         for path in [
             "tokens", "devices", "quiet-hours", "topics/alerts/members", "topics/alerts/delayed", "checks", "rules",
-            "measurements",
+            "measurements", "incidents", "topics/alerts/silences",
         ] {
             texts.append(try await owner.send("GET /api/v1/\(path)").text)
         }

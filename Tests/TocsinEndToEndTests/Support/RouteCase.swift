@@ -75,6 +75,15 @@ struct RouteCase {
         cases(
             .manage, as: .manager, #"PUT ~t/checks/{check} {"periodSeconds": 9000}"#, "DELETE ~t/checks/{check}",
             "DELETE ~t/rules/{rule}"),
+        cases(.read, "GET ~/incidents"),
+        cases(
+            .read, as: .reader, "GET ~/incidents/{incident}", "POST ~/incidents/{incident}/ack",
+            "POST ~/incidents/{incident}/unack", #"POST ~/incidents/{incident}/snooze {"seconds": 60}"#,
+            #"POST ~/incidents/{incident}/assign {"user": "{member}"}"#,
+            #"POST ~/incidents/{incident}/notes {"text": "x"}"#, #"POST ~/incidents/ack {"ids": ["{incident}"]}"#,
+            "POST ~/incidents/{incident}/resolve", #"POST ~/incidents/resolve {"ids": ["{incident}"]}"#,
+            "GET ~t/silences"),
+        cases(.publish, as: .publisher, #"POST ~t/silences {"end": "{tomorrow}"}"#, "DELETE ~t/silences/{silence}"),
         cases(.read, status: 400, "GET ~/stream?cursor=damaged"),
         cases(
             .read, as: .reader, "GET ~t", "GET ~t/members", "GET ~t/messages", "GET ~t/messages/{message}",
