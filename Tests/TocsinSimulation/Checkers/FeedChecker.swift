@@ -39,11 +39,16 @@ final class FeedChecker {
     /// Once the cluster has settled, reads what remains and checks that nothing is left.
     func readToEnd() throws {
         let ledger = simulation.ledger
+        let deadline = simulation.timeline.now + .seconds(10)
         while true {
             guard let node = simulation.timeline.pick(servers) else { throw violation("has no server") }
             let page = try node.store.changes(query(limit: 50), at: node.replica.expiryTime(at: node.moment))
             try take(page, from: node)
-            if !page.hasMore { break }
+            if page.hasMore { continue }
+            if page.damaged.isEmpty { break }
+            // A client asks again after `incomplete`. With every member up, damage must be settled in seconds.
+            guard simulation.timeline.now < deadline else { throw violation("still waits at \(page.damaged)") }
+            try simulation.timeline.run(for: .milliseconds(500))
         }
         for id in ledger.ids where id.partition == owner.shard && !ledger.destroyed.contains(id) {
             guard let record = ledger.records[id], record.key.scope.owner == owner else { continue }
