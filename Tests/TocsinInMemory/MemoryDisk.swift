@@ -4,7 +4,7 @@ import TocsinReplication
 import TocsinSQLite
 import TocsinStore
 
-/// A real store in memory, whose work is done at once on the core loop.
+/// A real store in memory, whose work is done at once, on the core loop.
 @CoreActor
 package final class MemoryDisk: Disk {
     package private(set) var store: RecordStore

@@ -56,7 +56,7 @@ final class MemoryTransport: PeerTransport {
         onEvent = { _ in }
     }
 
-    /// Nil bytes mean that the peer has closed the connection.
+    /// Nil in place of bytes means that the peer has closed the connection.
     func receive(_ frameBytes: [UInt8]?, on link: MemoryLink) {
         let peer = network.names[link.peerIndex]
         guard links[peer] === link else { return }

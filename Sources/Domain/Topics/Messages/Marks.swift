@@ -4,7 +4,7 @@ import TocsinModel
 import TocsinRecords
 import TocsinReplication
 
-/// Read marks. Each expires with its message.
+/// Keeps read marks. Each expires with its message.
 @CoreActor
 package final class Marks {
     /// Marking a topic read goes through its messages this many at a time.

@@ -9,7 +9,7 @@ import TocsinReplication
 package final class Replay {
     package enum Start: Equatable, Sendable {
         case beginning
-        /// Inclusive.
+        /// The bound is inclusive.
         case time(Timestamp)
         /// The newest message of each topic.
         case latest
