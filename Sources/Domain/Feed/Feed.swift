@@ -1,6 +1,7 @@
 import TocsinAccounts
 import TocsinEventLoop
 import TocsinModel
+import TocsinPaging
 import TocsinRecords
 import TocsinReplication
 import TocsinTopics

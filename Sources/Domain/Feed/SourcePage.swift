@@ -1,4 +1,5 @@
 import TocsinModel
+import TocsinPaging
 import TocsinRecords
 import TocsinTopics
 
