@@ -1,4 +1,3 @@
-import Foundation
 import TocsinModel
 
 /// Silences are not in the store, so each of these calls needs a node.
@@ -20,8 +19,7 @@ extension TocsinClient {
     /// Holds back a topic's pushes for a time. What still fires at its end pages then. It needs the role publisher.
     @discardableResult
     public func addSilence(_ draft: SilenceDraft, to topicID: String) async throws -> Silence {
-        var call = APIRequest("POST", Self.silencesPath(of: topicID), json: draft)
-        call.headers["Idempotency-Key"] = UUID().uuidString
+        let call = APIRequest("POST", Self.silencesPath(of: topicID), json: draft)
         return try await send(call, in: session, expecting: Silence.self)
     }
 
