@@ -64,19 +64,19 @@ struct ManualTests {
     }
 
     @Test func importsPointDownTheTableOfModules() throws {
-        var rows: [Substring: Int] = [:]
-        for row in try Manual("docs/architecture.md").text.matches(of: /(?m)^\| (\d) \| (`.+?) \|/) {
-            for name in row.2.matches(of: /`(\w+)`/) {
-                rows[name.1 == "tocsin" ? name.1 : "Tocsin" + name.1] = Int(row.1)
+        var places: [Substring: Int] = [:]
+        for row in try Manual("docs/architecture.md").text.matches(of: /(?m)^\| (?:[A-Z]\w+ )?\| (`.+?) \|/) {
+            for name in row.1.matches(of: /`(\w+)`/) {
+                places[name.1 == "tocsin" ? name.1 : "Tocsin" + name.1] = places.count
             }
         }
         let files = try FileManager.default.subpathsOfDirectory(atPath: Rig.path("Sources"))
         for file in files where file.hasSuffix(".swift") && !file.hasPrefix("Platform/Embedding/") {
             let folders = file.split(separator: "/")
             let module = folders[0] == "tocsin" ? folders[0] : "Tocsin" + folders[1]
-            let own = try #require(rows[module], "\(file)")
+            let own = try #require(places[module], "\(file)")
             for name in try Manual("Sources/" + file).text.matches(of: /(?m)^ *import (Tocsin\w+)/) {
-                #expect(rows[name.1] ?? .max < own, "\(file) imports \(name.1)")
+                #expect(places[name.1] ?? .min > own, "\(file) imports \(name.1)")
             }
         }
     }
