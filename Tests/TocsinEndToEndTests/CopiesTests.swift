@@ -21,6 +21,7 @@ struct CopiesTests {
             try await rig.nodes[1].kill()
             let alone = try await alice.send(publish)
             #expect(alone.status == 200 && alone.copies == 1)
+            #expect(alone.headers["Tocsin-Warning"]?.contains("Only one node") == true)
 
             let refused = try await alice.send(publish, headers: [("Tocsin-Min-Copies", "2")])
             #expect(refused.problem?.status == 503)
