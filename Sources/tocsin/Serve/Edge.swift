@@ -5,6 +5,7 @@ import TocsinDelivery
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinLog
+import TocsinPaging
 import TocsinProviders
 import TocsinSettings
 import TocsinTopics

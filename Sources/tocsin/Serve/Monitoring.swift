@@ -3,6 +3,7 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinLog
 import TocsinMonitoring
+import TocsinPaging
 import TocsinSettings
 import TocsinStore
 

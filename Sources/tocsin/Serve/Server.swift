@@ -8,6 +8,7 @@ import TocsinHTTP
 import TocsinLog
 import TocsinModel
 import TocsinMonitoring
+import TocsinPaging
 import TocsinRecords
 import TocsinReplication
 import TocsinSettings
