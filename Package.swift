@@ -143,7 +143,7 @@ module("Domain/Providers", ["TocsinDelivery", "TocsinHTTP", "TocsinHTTP2", "Tocs
         .executableTarget(
             name: "tocsin-test-phone", dependencies: ["TocsinKit"], path: "Tests/Phone", swiftSettings: swiftSettings),
 
-        tests("TocsinAPITests", ["TocsinAPI", "TocsinModel"]),
+        tests("TocsinAPITests", ["TocsinAPI", "TocsinInMemory", "TocsinModel"]),
         tests("TocsinBenchTests", ["TocsinBench"]),
         tests("TocsinClusterTests", ["TocsinCluster"]),
         tests("TocsinCryptoTests", ["COpenSSL", "TocsinCrypto"]),

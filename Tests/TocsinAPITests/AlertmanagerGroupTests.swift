@@ -1,5 +1,6 @@
 import Testing
 import TocsinModel
+import TocsinRecords
 
 @testable import TocsinAPI
 
@@ -38,6 +39,14 @@ struct AlertmanagerGroupTests {
     @Test func aGroupWhoseFiringAlertsWereLeftOutIsNotResolved() throws {
         let draft = try group(alert("a", "resolved"), rest: #""status": "firing", "truncatedAlerts": 2,"#).draft()
         #expect(draft.state == .firing && draft.title == "[FIRING:2] Disk db" && draft.body.hasSuffix("…and 2 more."))
+    }
+
+    @Test func anAlertWithoutAFingerprintIsKnownByItsLabels() throws {
+        let listed = try group(
+            #"{"status": "firing", "labels": {"host": "a"}}"#, #"{"status": "firing", "labels": {"host": "b"}}"#,
+            #"{"status": "resolved", "labels": {"host": "a"}}"#)
+        let alerts = try #require(listed.alertGroup)
+        #expect(alerts.firing.map { $0.fingerprint == alerts.resolved.first?.fingerprint } == [true, false])
     }
 
     @Test func oddFieldsAndLongTextDoNotStopAnAlert() throws {

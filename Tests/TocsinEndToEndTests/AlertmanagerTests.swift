@@ -25,22 +25,12 @@ struct AlertmanagerTests {
                 rig.webhooks.pushes(to: "phone").filter { $0.topicID == topic.id }.map(\.message)
             }
 
-            let port = try PortLease()
-            let alertmanager = try start(on: port, postingTo: alice.with(token: sender.token), in: rig)
-            defer { withExtendedLifetime(port) { alertmanager.send(.kill) } }
-            let api = APIClient(url: "http://\(port.address)")
-            try await Wait.until("Alertmanager is ready:\n\(alertmanager.output)") {
-                try await api.send("GET /-/ready").status == 200
-            }
+            let configuration = Self.configuration(postingByEachWayTo: alice.with(token: sender.token))
+            let alertmanager = try await Alertmanager(configuration, in: rig)
+            defer { alertmanager.stop() }
 
-            for (state, end) in [(IncidentState.firing, "2100-01-01T00:00:00Z"), (.resolved, "2020-01-01T00:01:00Z")] {
-                let alert = """
-                    [{"labels": {"alertname": "DiskFull", "severity": "critical", "instance": "db1"},
-                      "annotations": {"summary": "The disk of db1 is full"},
-                      "startsAt": "2020-01-01T00:00:00Z", "endsAt": "\(end)"}]
-                    """
-                try await api.send("POST /api/v2/alerts \(alert)", headers: [("Content-Type", "application/json")])
-                    .requireSuccess()
+            for state in [IncidentState.firing, .resolved] {
+                try await alertmanager.post("DiskFull", state, on: "db1")
                 try await Wait.until("each topic has pushed that it is \(state):\n\(alertmanager.output)") {
                     topics.allSatisfy { pushed($0).contains { $0.state == state } }
                 }
@@ -68,9 +58,88 @@ struct AlertmanagerTests {
         }
     }
 
-    private func start(on port: PortLease, postingTo client: APIClient, in rig: Rig) throws -> ChildProcess {
+    @Test func aGroupsIncidentFollowsItsAlerts() async throws {
+        try await Rig.run { rig in
+            let alice = try await rig.user()
+            _ = try await alice.createTopic("alerts")
+            _ = try await alice.registerWebhook(rig.webhooks.url(of: "phone"))
+            let europe = try await Alertmanager(Self.configuration(truncatingManyFor: alice), in: rig)
+            defer { europe.stop() }
+            let america = try await Alertmanager(Self.configuration(truncatingManyFor: alice), in: rig)
+            defer { america.stop() }
+
+            /// Waits for a message with this text, and returns its incident.
+            func incident(after text: String) async throws -> Incident {
+                var id: String?
+                try await Wait.until("a message says \(text):\n\(europe.output.suffix(2000))") {
+                    id = try await alice.messages(in: "alerts").first { $0.body.contains(text) }?.incidentId
+                    return id != nil
+                }
+                return try await alice.send("GET /api/v1/incidents/\(id ?? "")").decoded()
+            }
+
+            try await europe.post("Down", .firing, on: "eu-1")
+            try await america.post("Down", .firing, on: "us-1")
+            try await europe.post("Disk", .firing, on: "db1", "db2")
+            try await europe.post("Mixed", .firing, on: "web1")
+            try await europe.post("Mixed", .firing, on: "web2", severity: "warning")
+            try await europe.post("Many", .firing, on: "a", "b", "c")
+
+            // One cluster's recovery leaves the other's page alone.
+            let down = try await incident(after: "eu-1")
+            #expect(try await incident(after: "us-1").id == down.id)
+            // Alertmanager resolves only what it knows that it has announced.
+            try await Wait.until("the firing is announced") { america.output.contains("Notify success") }
+            try await america.post("Down", .resolved, on: "us-1")
+            try await Wait.until("the recovery has come") {
+                try await alice.messages(in: "alerts").contains { $0.title.hasSuffix("(1 still firing)") }
+            }
+            #expect(try await incident(after: "eu-1").nextPageAt != nil)
+
+            // An answer covers a recovery, and not a new host.
+            _ = try await incident(after: "db1")
+            try await alice.perform("POST /api/v1/incidents/\(try await incident(after: "db2").id)/ack")
+            try await europe.post("Disk", .resolved, on: "db1")
+            #expect(try await incident(after: "Resolved: The disk of db1").state == .acknowledged)
+            try await europe.post("Disk", .firing, on: "db3")
+            #expect(try await incident(after: "db3").state == .open)
+
+            // What is left of a group decides whether it repeats.
+            _ = try await incident(after: "web2")
+            #expect(try await incident(after: "web1").nextPageAt != nil)
+            try await europe.post("Mixed", .resolved, on: "web1")
+            let mixed = try await incident(after: "Resolved: The disk of web1")
+            #expect(mixed.state == .open && mixed.priority == 4 && mixed.nextPageAt == nil)
+
+            // The alert that was left out still fires.
+            _ = try await incident(after: "and 1 more")
+            try await europe.post("Many", .resolved, on: "a", "b")
+            #expect(try await incident(after: "Resolved: The disk of b ").nextPageAt != nil)
+            let titles = try await alice.messages(in: "alerts").map(\.title)
+            #expect(!titles.contains { $0.hasPrefix("[RESOLVED] Many") })
+        }
+    }
+
+    private static func configuration(truncatingManyFor client: APIClient) -> String {
+        let hook =
+            "url: \"\(client.url)/hooks/alertmanager/alerts\", "
+            + "http_config: {authorization: {credentials: \"\(client.token ?? "")\"}}"
+        return """
+            route:
+              receiver: whole
+              group_by: [alertname]
+              group_wait: 0s
+              group_interval: 1s
+              routes: [{receiver: truncated, matchers: [alertname=Many]}]
+            receivers:
+              - {name: whole, webhook_configs: [{\(hook)}]}
+              - {name: truncated, webhook_configs: [{\(hook), max_alerts: 2}]}
+            """
+    }
+
+    private static func configuration(postingByEachWayTo client: APIClient) -> String {
         let token = client.token ?? ""
-        let configuration = """
+        return """
             route: {receiver: tocsin, group_by: [alertname], group_wait: 0s, group_interval: 1s, repeat_interval: 1h}
             receivers:
               - name: tocsin
@@ -85,11 +154,6 @@ struct AlertmanagerTests {
                   - api_url: \(client.url)/hooks/slack/slack?token=\(token)
                     send_resolved: true
             """
-        let arguments = [
-            "--config.file=\(try rig.file(holding: configuration.utf8))", "--storage.path=\(rig.newPath())",
-            "--web.listen-address=\(port.address)", "--web.external-url=http://\(port.address)",
-            "--cluster.listen-address=",
-        ]
-        return try ChildProcess("prometheus-alertmanager", arguments, logFile: rig.newPath())
+
     }
 }

@@ -15,7 +15,7 @@ extension FuzzTarget {
         try requireConsistency(of: document)
         _ = try? document.decode([String: [JSONScalar]].self, keys: .anyCase)
         _ = try? MessageDraft(json: input)
-        _ = try? HookRoutes.payload(in: input)?.draft()
+        _ = try? HookRoutes.payload(in: input)?.notice(priority: 5)
         _ = EncodedMessage(input).map { NtfyEvent($0, topic: "t").json() }
         return true
     }

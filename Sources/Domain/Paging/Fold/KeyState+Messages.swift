@@ -48,7 +48,8 @@ extension KeyState {
         }
         let earlierPriority = isNew ? 0 : record.priority
         record.take(facts, group: group, id: event.id)
-        let isOver = group == nil ? facts.state == .resolved : record.alerts.isEmpty && record.unlistedCount == 0
+        let isNoneLeft = facts.state != nil && record.alerts.isEmpty && record.unlistedCount == 0
+        let isOver = group == nil ? facts.state == .resolved : isNoneLeft
         if !isOver { record.adopt(facts.policy, isLessUrgent: record.priority < earlierPriority, at: time) }
         var outcome = MessageOutcome(isInIncident: true, hush: silence, wasAnswered: record.answer != nil)
         if isOver || (!record.hasFired && !record.pages) {
@@ -150,7 +151,9 @@ extension IncidentRecord {
 
     private mutating func take(_ group: AlertGroup, priority noticePriority: Int) {
         func starts(of alerts: [GroupAlert]) -> [UInt64: UnixMilliseconds] {
-            Dictionary(alerts.map { ($0.fingerprint, $0.startedAt) }, uniquingKeysWith: max)
+            // Two Prometheus servers give one firing different starts, so an end covers whatever began before it.
+            let starts = alerts.map { ($0.fingerprint, $0.startedAt == 0 ? 0 : max($0.startedAt, $0.endedAt - 1)) }
+            return Dictionary(starts, uniquingKeysWith: max)
         }
         // A notice about an earlier firing of an alert says nothing of a later one.
         func isReplaced(_ alert: GroupAlert, by starts: [UInt64: UnixMilliseconds]) -> Bool {

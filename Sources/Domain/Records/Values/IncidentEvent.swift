@@ -166,6 +166,8 @@ package struct GroupAlert: FieldCodable {
     package var messageID = ""
     /// When that message came.
     package var listedAt: UnixMilliseconds = 0
+    /// For one that is resolved, by the sender's clock. It is zero if the sender did not say.
+    package var endedAt: UnixMilliseconds = 0
 
     package init() {}
 
@@ -183,6 +185,7 @@ package struct GroupAlert: FieldCodable {
         try coder(&priority)
         try coder(&messageID)
         try coder(&listedAt)
+        try coder(&endedAt)
     }
 }
 

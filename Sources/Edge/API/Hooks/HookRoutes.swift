@@ -98,13 +98,10 @@ package struct HookRoutes {
     private func publish(_ payload: some HookPayload, to name: String? = nil, _ request: Request, _ caller: Caller)
         async throws(Problem) -> HTTPResponse
     {
-        var draft = try payload.draft()
-        if draft.state != .resolved, let priority = request.query("priority").flatMap(Priority.parse) {
-            draft.priority = priority
-        }
+        let (draft, group) = try payload.notice(priority: request.query("priority").flatMap(Priority.parse))
         return .json(
             try await publisher.publish(
-                draft, to: name ?? request.parameters[0], createsTopic: true, from: caller,
+                draft, group: group, to: name ?? request.parameters[0], createsTopic: true, from: caller,
                 repeatKey: try request.repeatKey() ?? payload.repeatKey, copies: request.copies))
     }
 }

@@ -1,5 +1,6 @@
 import TocsinModel
 import TocsinPaging
+import TocsinRecords
 import TocsinTopics
 
 /// The webhook payload of Grafana's alerting: Alertmanager's, with a title and a text made from templates.
@@ -23,6 +24,8 @@ struct GrafanaNotice: Decodable, HookPayload {
 
     var repeatKey: RepeatKey { group.repeatKey }
 
+    var alertGroup: AlertGroup? { group.alertGroup }
+
     func draft() throws(Problem) -> MessageDraft {
         var draft = MessageDraft(clippingTitle: additions.title, body: additions.message)
         if group.isEmpty {
@@ -35,7 +38,8 @@ struct GrafanaNotice: Decodable, HookPayload {
             let title = draft.title
             let text = draft.body
             draft = try group.draft()
-            if !title.isEmpty { draft.title = title }
+            // Grafana too calls a group resolved when the alerts that still fire were left out.
+            if !title.isEmpty, draft.state == .resolved || !title.hasPrefix("[RESOLVED]") { draft.title = title }
             // The stock template puts the summary after all the labels, where no lock screen shows it.
             if !text.isEmpty, !text.hasPrefix("**Firing**"), !text.hasPrefix("**Resolved**") { draft.body = text }
         }

@@ -1,4 +1,5 @@
 import TocsinModel
+import TocsinRecords
 
 /// A CloudWatch alarm's change of state, which is the JSON in an SNS notification's `Message`.
 struct CloudWatchAlarm: Decodable {
@@ -32,6 +33,7 @@ struct CloudWatchAlarm: Decodable {
         case region = "Region"
         case state = "NewStateValue"
         case reason = "NewStateReason"
+        case changedAt = "StateChangeTime"
         case trigger = "Trigger"
     }
 
@@ -46,6 +48,7 @@ struct CloudWatchAlarm: Decodable {
     @LenientText private var region: String?
     @LenientText private var state: String?
     @LenientText private var reason: String?
+    @LenientText private var changedAt: String?
     @Lenient private var trigger: Trigger?
 
     /// Nil for JSON that is no alarm.
@@ -60,6 +63,17 @@ struct CloudWatchAlarm: Decodable {
         draft.state = ["ALARM": .firing, "OK": .resolved][state]
         if draft.state == .firing { draft.priority = 4 }
         return draft
+    }
+
+    /// The alarm as a group of one. SNS keeps no order, so the time of each change tells a late one from a new one.
+    var alertGroup: AlertGroup? {
+        guard let draft else { return nil }
+        let time = changedAt.flatMap(Timestamp.init(parsing:))?.milliseconds
+        let alert = GroupAlert(named: "", startedAt: time, priority: draft.priority)
+        var group = AlertGroup()
+        if draft.state == .firing { group.firing = [alert] }
+        if draft.state == .resolved { group.resolved = [alert] }
+        return group
     }
 
     private func consoleLink(to name: String) -> String? {

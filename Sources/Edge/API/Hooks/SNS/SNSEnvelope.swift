@@ -1,6 +1,7 @@
 import TocsinCrypto
 import TocsinModel
 import TocsinPaging
+import TocsinRecords
 import TocsinTopics
 
 /// What Amazon SNS posts to an HTTP subscription. The signed fields are kept exactly as they came.
@@ -54,11 +55,15 @@ struct SNSEnvelope: Decodable, HookPayload {
         return certificate.verifies(signature, of: Array(text.utf8), digest: digest)
     }
 
-    func draft() -> MessageDraft {
+    var alertGroup: AlertGroup? { alarm?.alertGroup }
+
+    private var alarm: CloudWatchAlarm? {
         let bytes = Array(message.utf8)
-        if bytes.opensJSONObject, let draft = (try? JSON.decodeLeniently(CloudWatchAlarm.self, from: bytes))?.draft {
-            return draft
-        }
+        return bytes.opensJSONObject ? try? JSON.decodeLeniently(CloudWatchAlarm.self, from: bytes) : nil
+    }
+
+    func draft() -> MessageDraft {
+        if let draft = alarm?.draft { return draft }
         let topicName = topicARN.split(separator: ":").last.map(String.init)
         return MessageDraft(clippingTitle: subject?.unlessBlank ?? topicName, body: message.unlessBlank)
     }
