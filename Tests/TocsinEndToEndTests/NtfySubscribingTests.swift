@@ -110,6 +110,9 @@ struct NtfySubscribingTests {
         try await Rig.run(nodes: 2) { rig in
             let alice = try await rig.user()
             try await alice.createTopic("alerts")
+            // With no device, a report that nobody can be paged would be in the topic too.
+            _ = try await alice.registerWebhook(rig.webhooks.url(of: "phone"))
+            try await rig.cluster.waitUntilReplicated()
             let phone = try await NtfySubscriber(alice, "/alerts/json", in: rig)
             defer { phone.stop() }
             let page = try await alice.publish(MessageDraft(body: "down", repeatSeconds: 5), to: "alerts")
@@ -118,7 +121,8 @@ struct NtfySubscribingTests {
             #expect(events.map(\.event) == ["message", "message_clear", "message"])
             #expect(events.map(\.sequenceID) == [nil, page.id, page.id] && events[2].id != page.id)
             #expect(try await alice.poll("alerts", "since=\(events[2].id)").isEmpty)
-            #expect(try await alice.poll("alerts", "id=\(events[2].id)").map(\.id) == [events[2].id])
+            let fetched = try await alice.poll("alerts", "id=\(events[2].id)")
+            #expect(fetched.map(\.id) == [events[2].id] && fetched.map(\.priority) == [3])
             #expect(events[0].actions?.map(\.url) == events[2].actions?.map(\.url))
         }
     }
@@ -148,6 +152,22 @@ struct NtfySubscribingTests {
             #expect(acknowledgement.messageId == page.id && acknowledgement.userName == "alice")
             try await alice.on(rig.nodes[1]).perform("DELETE /api/v1/topics/alerts")
             #expect(try await stranger.send(press).status == 404)
+        }
+    }
+
+    @Test func aSendersDeleteEndsThePage() async throws {
+        try await Rig.run { rig in
+            let alice = try await rig.user()
+            try await alice.createTopic("alerts")
+            let sender = alice.with(token: try await alice.createToken(scope: .publish, topics: ["alerts"]).token)
+            for key in ["db", nil] {
+                let page = try await alice.publish(
+                    MessageDraft(body: "down", key: key, repeatSeconds: 600), to: "alerts")
+                try await sender.perform("DELETE /alerts/\(key ?? page.id)")
+                let incident: Incident = try await alice.send("GET /api/v1/incidents/\(page.incidentId ?? "")")
+                    .decoded()
+                #expect(incident.state == .resolved && incident.nextPageAt == nil)
+            }
         }
     }
 
@@ -194,8 +214,14 @@ struct NtfySubscribingTests {
             try await alice.createTopic("alerts")
             try await alice.perform("GET /Alerts/auth")
             try await rig.cluster.waitUntilReplicated()
+            // The second notice is hushed by the answer to the first, and so wakes nobody.
+            let firing = MessageDraft(body: "secret", key: "db", state: .firing)
+            let answered = try await alice.publish(firing, to: "alerts")
+            try await alice.perform("POST /api/v1/incidents/\(answered.incidentId ?? "")/ack")
+            try await rig.cluster.waitUntilReplicated()
+            _ = try await alice.publish(firing, to: "alerts")
             let ids = [
-                try await alice.on(rig.nodes[1]).ntfy("POST /alerts?title=secret secret").id,
+                answered.id, try await alice.on(rig.nodes[1]).ntfy("POST /alerts?title=secret secret").id,
                 try await alice.on(rig.nodes[2]).publish("secret").id,
                 try await alice.ntfy("POST /alerts?in=1s secret").id,
             ]

@@ -11,8 +11,7 @@ import TocsinTopics
 package final class Feed {
     /// With more topics to describe than this, one listing of all the user's topics is cheaper.
     static let separateTopicLimit = 4
-    /// A repeat that a stream meets later than this is passed over.
-    static let repeatPatience = Duration.seconds(30)
+
     private static let kinds =
         (TopicState.kinds + [
             Kinds.message, Kinds.readMark, Kinds.readRange, Kinds.acknowledgement, Kinds.incidentEvent,
@@ -84,6 +83,10 @@ package final class Feed {
                 }
             }
         }
+        if withRepeats, page.changes.contains(where: { $0.order?.ringsForEveryReader == false }) {
+            var ringing = Ringing(records: records, view: view)
+            page.quietMessageIDs = await ringing.quietMessageIDs(among: page.changes)
+        }
         // Access may have been revoked during the wait.
         return views.view(of: caller).digest == view.digest ? page : reset(for: caller)
     }
@@ -128,8 +131,9 @@ package final class Feed {
                 page.hasMore = true
             }
             if read.log.hasGap, !start.isAtStart { page.hasGap = true }
-            for entry in read.log.entries where entry.isPage {
-                if let found = try? await pageRepeat(entry, in: view) { page.repeats.append(found) }
+            if read.log.entries.count > read.messages.count {
+                var ringing = Ringing(records: records, view: view)
+                page.repeats += await ringing.repeats(among: read.log.entries)
             }
         } catch {
             guard error.code == Problem.unavailableCode else { throw error }
@@ -161,18 +165,4 @@ package final class Feed {
         }
     }
 
-    /// Nil unless the repeat is fresh and calls for this user.
-    private func pageRepeat(_ entry: StoredMessage, in view: FeedView) async throws(Problem) -> PageRepeat? {
-        guard records.time - entry.stamp.time < Self.repeatPatience.milliseconds,
-            let message = try await records.message(entry.order.messageID, in: entry.topic)
-        else { return nil }
-        let facts = try await records.read(TopicState.addresses(of: entry.topic))
-        guard let topic = TopicState(entry.topic, from: facts)?.seen(by: view.user, with: view.topics) else {
-            return nil
-        }
-        if case .hushed = entry.order.decision(for: view.user, isSubscribed: topic.isSubscribed, in: topic) {
-            return nil
-        }
-        return PageRepeat(id: entry.id, at: entry.createdAt, message: message)
-    }
 }

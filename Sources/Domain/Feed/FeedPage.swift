@@ -6,6 +6,8 @@ package struct FeedPage: Sendable {
     package var changes: [FeedChange] = []
     /// Pages that are due again for this user. Only those who ask for them are given any.
     package var repeats: [PageRepeat] = []
+    /// The messages that must make no sound for this user. They are listed only for those who ask for repeats.
+    package var quietMessageIDs: Set<String> = []
     package var position: FeedPosition
     package var hasMore = false
     /// The topics that the caller can see have changed, and the page is the first of a new start.
@@ -18,12 +20,4 @@ package struct FeedPage: Sendable {
     package static func incomplete(at position: FeedPosition) -> FeedPage {
         FeedPage(position: position, isIncomplete: true)
     }
-}
-
-/// One more call for attention by a message that nobody has acknowledged.
-package struct PageRepeat: Sendable {
-    /// The same on every node, and different for each repeat.
-    package let id: String
-    package let at: Timestamp
-    package let message: StoredMessage
 }

@@ -48,6 +48,11 @@ extension Records {
         return try await readAtAnyReplica(Kinds.message.key(topic, id).address).message(id, in: topic)
     }
 
+    package func page(withIDPrefix prefix: String, in topic: TopicID) async throws(Problem) -> StoredMessage? {
+        try await call(PrefixCall(RecordKey(Kinds.page.code, topic.scope, prefix), limit: 1)).first
+            .map(StoredMessage.init)
+    }
+
     /// A topic's messages between two bounds, by time.
     package func messages(
         of topic: TopicID, after: HistoryQuery.Bound = .first, before: HistoryQuery.Bound = .last, isDescending: Bool,

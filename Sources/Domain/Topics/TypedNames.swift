@@ -32,12 +32,14 @@ package struct TypedNames {
         try await records.write([write], by: caller.author)
     }
 
-    /// The topic's own name, and each other that still leads its user to the topic.
-    package func all(of id: TopicID) async throws(Problem) -> [String] {
+    /// The topic's own name, which anybody may be using, and each other that still leads a wanted user to the topic.
+    ///
+    /// - Parameter isWanted: It is given a user, and their view of the topic.
+    package func all(of id: TopicID, where isWanted: (UserID, TopicState) -> Bool) async throws(Problem) -> [String] {
         var names = [try await topics.find(id.description, for: Caller(actingFor: id.owner), toDo: .read).name]
         for row in try await records.read(Kinds.typedName, of: id) where !names.contains(row.value) {
             let found = try? await topics.find(row.value, for: Caller(actingFor: row.name.user), toDo: .read)
-            if found?.id == id { names.append(row.value) }
+            if let found, found.id == id, isWanted(row.name.user, found) { names.append(row.value) }
         }
         return names
     }

@@ -94,6 +94,8 @@ package struct Acknowledgements {
         }
         if let message = try await records.message(id, in: topic) { return message }
         guard id.isRecordName else { throw .notFound("message", id) }
+        // A page whose message has expired has a ticket of its own.
+        if let page = try await records.page(withIDPrefix: id, in: topic), page.id == id { return page }
         throw await incidents.refusal(.notFound("message", id), unlessLagging: Kinds.message.key(topic, id).address)
     }
 }

@@ -7,6 +7,8 @@ package enum PushDecision: Equatable, Sendable {
     case duty
     case ordinary
     case hushed(Hush)
+
+    package var isHushed: Bool { if case .hushed = self { true } else { false } }
 }
 
 extension PushOrder {
@@ -23,6 +25,20 @@ extension PushOrder {
         let isInAStep = escalates && topic.escalation?.step(of: user) != nil
         guard isForSubscribers, !isInAStep else { return .hushed(.notCalled) }
         return isSubscribed ? .ordinary : .hushed(.unsubscribed)
+    }
+
+    /// Whether `rings(for:in:)` is true whoever asks, as it is for a plain message.
+    package var ringsForEveryReader: Bool { hush == nil && isForSubscribers && !escalates && !isSoftNews }
+
+    /// Good news after an answer must wake nobody.
+    package var isSoftNews: Bool { isGoodNews && wasAnswered }
+
+    /// Whether a page calls on nobody new, and will be followed by another.
+    package var isMereRepeat: Bool { intervalSeconds != nil && !callsAnew && !isGoodNews }
+
+    /// Whether a message makes a sound on a stream. To open one is to subscribe to its messages.
+    package func rings(for user: UserID, in topic: TopicState) -> Bool {
+        !decision(for: user, isSubscribed: true, in: topic).isHushed && !isSoftNews
     }
 
     /// For everybody whom an incident pages.

@@ -34,6 +34,14 @@ package struct Storm {
         return calls.count <= Self.firstFew
     }
 
+    /// A time that was set by a clock that was ahead is not waited for.
+    package func isSummaryDue(at now: UnixMilliseconds) -> Bool {
+        now >= nextSummaryAt || nextSummaryAt - now > Self.period
+    }
+
+    /// Takes out an incident that no longer calls.
+    package mutating func forget(_ id: String) { calls[id] = nil }
+
     /// - Parameter intervalSeconds: That of the incident whose push the summary takes the place of.
     package mutating func summarized(at now: UnixMilliseconds, intervalSeconds: Int64?) {
         nextSummaryAt = now + min(Self.period, (intervalSeconds ?? Self.period) * 1000)

@@ -39,7 +39,7 @@ struct EncodedMessage {
 
     var priority: Int { fields["priority"]?.integer(Int.self) ?? 3 }
     var isPaging: Bool { fields["repeatSeconds"] != nil }
-    var isResolved: Bool { fields["state"]?.string == IncidentState.resolved.rawValue }
+
     var isMarkdown: Bool { fields["markdown"]?.bool == true }
 
     /// Nil when there are none.

@@ -1,5 +1,6 @@
 import TocsinCrypto
 import TocsinModel
+import TocsinRecords
 import TocsinTopics
 
 /// The ids of events that are not in the log. An app resumes from the last id that it saw, whatever its event was, so
@@ -10,8 +11,13 @@ enum NtfyEventID {
 
     static func clearing(_ messageID: String) -> String { String(messageID.reversed()) }
 
-    static func repeating(_ messageID: String, as repeatID: String) -> String {
-        messageID + Hex.encode(SHA256.hash(Array(repeatID.utf8))).prefix(repeatLength - messageIDLength)
+    static func repeating(_ page: StoredMessage) -> String {
+        page.order.messageID + page.id.prefix(repeatLength - messageIDLength)
+    }
+
+    /// How the id begins of the page that an event stands for. Nil for an event that is no repeat.
+    static func pageIDPrefix(behind id: String) -> String? {
+        id.utf8.count == repeatLength && !messageIDs(behind: id).isEmpty ? String(id.dropFirst(messageIDLength)) : nil
     }
 
     static func throwaway() -> String { Hex.encode(SecureRandom.bytes(messageIDLength / 2)) }
@@ -47,7 +53,7 @@ struct NtfyEvent {
     /// A repeat has an id and a time of its own, and takes its message's place in the apps.
     init(
         _ message: EncodedMessage, topic: String, repeat again: (id: String, at: Timestamp)? = nil,
-        acknowledgeURL: String? = nil
+        priority: Int? = nil, acknowledgeURL: String? = nil
     ) {
         self.init(
             "message", id: again?.id ?? message.id, at: again?.at ?? message.createdAt, topic: topic,
@@ -56,7 +62,7 @@ struct NtfyEvent {
         if again == nil { add("sequence_id", message.key) } else { addSequenceID(of: message) }
         add("title", message.ntfyTitle)
         add("message", message.ntfyText)
-        writer.field("priority", message.priority)
+        writer.field("priority", priority ?? message.priority)
         add("tags", message.tags?.raw)
         add("click", message.url)
         add("icon", message.icon)

@@ -24,11 +24,11 @@ struct NtfyFilter: Hashable {
         }
     }
 
-    /// `eventID` differs from the message's id for a repeat.
-    func admits(_ message: EncodedMessage, as eventID: String) -> Bool {
+    /// A repeat has an id and a priority of its own.
+    func admits(_ message: EncodedMessage, as eventID: String, priority: Int) -> Bool {
         (id == nil || id == eventID) && (title == nil || title == message.ntfyTitle)
             && (text == nil || text == message.ntfyText)
-            && (priorities.isEmpty || priorities.contains(message.priority))
+            && (priorities.isEmpty || priorities.contains(priority))
             && (tags.isEmpty || tags.isSubset(of: message.tags?.elements.map(\.raw) ?? []))
     }
 

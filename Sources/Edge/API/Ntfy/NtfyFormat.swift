@@ -18,13 +18,15 @@ struct NtfyFormat: StreamFormat {
         }
     }
 
+    /// The highest priority that ntfy's apps make no sound for.
+    static let quietPriority = 2
+
     let framing: Framing
     /// The topics as the subscriber typed them, with their commas.
     let topicList: String
     /// A topic may have been typed in more than one way.
     let names: [TopicID: [String]]
-    /// The priority from which each topic escalated when the subscription began.
-    let escalationPriorities: [TopicID: Int]
+
     let filter: NtfyFilter
     let baseURL: String
     /// Nil while the cluster can store no key for them.
@@ -49,7 +51,8 @@ struct NtfyFormat: StreamFormat {
         for change in page.changes {
             guard let data = change.data else { continue }
             if change.kind == .message {
-                write(data, in: change.topic, to: &bytes)
+                let rings = !page.quietMessageIDs.contains(change.id)
+                write(data, in: change.topic, order: change.order ?? PushOrder(), rings: rings, to: &bytes)
             } else if change.kind == .read, let mark = try? JSON.decode(ReadMark.self, from: data) {
                 for name in names[change.topic] ?? [] {
                     var event = NtfyEvent(NtfyEvent.clear, id: NtfyEventID.clearing(change.id), at: now, topic: name)
@@ -59,23 +62,58 @@ struct NtfyFormat: StreamFormat {
             }
         }
         for again in page.repeats {
-            let id = NtfyEventID.repeating(again.message.id, as: again.id)
-            write(again.message.json, in: again.message.topic, repeat: (id, again.at), clearsFirst: true, to: &bytes)
+            write(again, rings: !again.page.order.isSoftNews, clearsFirst: true, to: &bytes)
         }
         return bytes
     }
 
-    /// Writes nothing for a message that the filter does not admit.
-    ///
+    func admits(_ again: PageRepeat) -> Bool {
+        guard let message = EncodedMessage(again.message.json) else { return false }
+        return filter.admits(message, as: NtfyEventID.repeating(again.page), priority: again.priority)
+    }
+
+    /// Writes a message from the log, as one user is to hear it.
+    func write(_ message: StoredMessage, for user: UserID, in topic: TopicState, to bytes: inout [UInt8]) {
+        let order = message.order
+        write(message.json, in: topic.id, order: order, rings: order.rings(for: user, in: topic), to: &bytes)
+    }
+
+    /// Writes nothing for a message that the filter does not admit. The filter sees the priority that it was sent with.
+    func write(_ json: [UInt8], in topic: TopicID, order: PushOrder, rings: Bool, to bytes: inout [UInt8]) {
+        guard let message = EncodedMessage(json) else { return }
+        let priority = message.priority
+        guard filter.admits(message, as: message.id, priority: priority) else { return }
+        // A message that 1.0.0 stored names no incident.
+        let isOpen = order.incident == nil ? message.isPaging : !order.isGoodNews
+        write(
+            message, in: topic, priority: rings ? priority : min(priority, Self.quietPriority),
+            acknowledging: isOpen ? message.id : nil, to: &bytes)
+    }
+
     /// The Android app silently updates a notification that is still showing, so one that is to ring is cleared first.
-    func write(
-        _ json: [UInt8], in topic: TopicID, repeat again: (id: String, at: Timestamp)? = nil, clearsFirst: Bool = false,
-        to bytes: inout [UInt8]
+    func write(_ again: PageRepeat, rings: Bool, clearsFirst: Bool, to bytes: inout [UInt8]) {
+        guard let message = EncodedMessage(again.message.json) else { return }
+        write(
+            message, in: again.page.topic, priority: rings ? again.priority : min(again.priority, Self.quietPriority),
+            acknowledging: again.acknowledgedID, repeat: (NtfyEventID.repeating(again.page), again.page.createdAt),
+            clearsFirst: clearsFirst, to: &bytes)
+    }
+
+    /// Writes a repeat whose page cannot be found. It rings, since a needless sound is better than a lost one.
+    func write(_ stored: StoredMessage, asRepeat id: String, to bytes: inout [UInt8]) {
+        guard let message = EncodedMessage(stored.json), filter.admits(message, as: id, priority: message.priority)
+        else { return }
+        write(
+            message, in: stored.topic, priority: message.priority, acknowledging: message.id, repeat: (id, now),
+            to: &bytes)
+    }
+
+    private func write(
+        _ message: EncodedMessage, in topic: TopicID, priority: Int, acknowledging acknowledgedID: String?,
+        repeat again: (id: String, at: Timestamp)? = nil, clearsFirst: Bool = false, to bytes: inout [UInt8]
     ) {
-        guard let message = EncodedMessage(json), filter.admits(message, as: again?.id ?? message.id) else { return }
         guard framing != .raw else { return bytes += Self.line(of: message) }
-        let escalates = !message.isResolved && message.priority >= escalationPriorities[topic] ?? .max
-        let ticket = message.isPaging || escalates || again != nil ? tickets?.ticket(for: message.id, in: topic) : nil
+        let ticket = acknowledgedID.flatMap { tickets?.ticket(for: $0, in: topic) }
         let url = ticket.map { baseURL + NtfyRoutes.acknowledgePath + $0 }
         for name in names[topic] ?? [] {
             if clearsFirst {
@@ -83,7 +121,7 @@ struct NtfyFormat: StreamFormat {
                 event.addSequenceID(of: message)
                 write(event, to: &bytes)
             }
-            write(NtfyEvent(message, topic: name, repeat: again, acknowledgeURL: url), to: &bytes)
+            write(NtfyEvent(message, topic: name, repeat: again, priority: priority, acknowledgeURL: url), to: &bytes)
         }
     }
 

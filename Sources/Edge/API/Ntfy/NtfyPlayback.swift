@@ -45,6 +45,7 @@ final class NtfyPlayback {
     private var stage: Stage
     /// Messages that were sent, though they may come after the feed's position.
     private var overlap: Set<String> = []
+    private var folder = RepeatFolder()
     private var waiter: CheckedContinuation<Void, Never>?
     private var isClosed = false
 
@@ -106,18 +107,25 @@ final class NtfyPlayback {
         waiter.take()?.resume()
     }
 
+    private func write(_ messages: [StoredMessage], to bytes: inout [UInt8]) {
+        for message in messages {
+            guard let topic = topics.first(where: { $0.id == message.topic }) else { continue }
+            format.write(message, for: caller.user, in: topic, to: &bytes)
+        }
+    }
+
     private func advance(writingTo bytes: inout [UInt8]) async throws(Problem) {
         switch stage {
         case .log(let replay):
             let messages = try await replay.next()
-            for message in messages { format.write(message.json, in: message.topic, to: &bytes) }
+            write(messages, to: &bytes)
             guard messages.isEmpty else { return }
             if !isPoll { try await replay.waitForFeed() }
             stage =
                 isPoll ? .scheduled(nil, topicIndex: 0) : .restOfLog(replay, try await sources.feed.end(for: caller))
         case .restOfLog(let replay, let position):
             let messages = try await replay.next()
-            for message in messages { format.write(message.json, in: message.topic, to: &bytes) }
+            write(messages, to: &bytes)
             overlap.formUnion(messages.prefix(Self.overlapLimit - overlap.count).map(\.id))
             guard messages.isEmpty else { return }
             try await replay.waitForFeed()
@@ -129,7 +137,7 @@ final class NtfyPlayback {
             for message in try await sources.delays.all(in: topics[index].id.description, for: caller).sorted(by: {
                 $0.createdAt < $1.createdAt
             }) {
-                format.write(message.json, in: topics[index].id, to: &bytes)
+                format.write(message.json, in: topics[index].id, order: PushOrder(), rings: true, to: &bytes)
             }
             stage = .scheduled(position, topicIndex: index + 1)
         case .overlap(let position):
@@ -139,6 +147,8 @@ final class NtfyPlayback {
             // The hub meets the same reset, and ends the stream.
             guard !page.isReset else { return stage = .done(position) }
             page.changes.removeAll { $0.kind == .message && overlap.contains($0.id) }
+            page.repeats.removeAll { !format.admits($0) }
+            folder.fold(&page, at: SystemClock.wallMilliseconds)
             bytes += format.bytes(of: page, cursor: "")
             stage = page.hasMore ? .overlap(page.position) : .done(page.position)
         case .done: break

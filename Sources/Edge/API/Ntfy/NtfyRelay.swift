@@ -4,6 +4,7 @@ import TocsinEventLoop
 import TocsinHTTP
 import TocsinLog
 import TocsinModel
+import TocsinPaging
 import TocsinRecords
 import TocsinReplication
 import TocsinSettings
@@ -12,13 +13,21 @@ import TocsinTopics
 /// Wakes ntfy's iOS app, which only ntfy's own server can push to. That server is told a hash of the topic's URL and an
 /// id, and the app fetches the message from here.
 ///
-/// The node that wrote a message sends its wake-up, once, whichever route or timer the message came from.
+/// The node that wrote a message sends its wake-up, once, whichever route or timer the message came from. A message
+/// that is for nobody wakes nobody, and the app finds it at its next poll.
 @CoreActor
 package final class NtfyRelay {
     /// Beyond it, the oldest wake-up is dropped.
     static let queueLimit = 1000
     static let senderLimit = 4
     static let timeout = Duration.seconds(10)
+
+    private struct Wake {
+        let eventID: String
+        let topic: TopicID
+        let order: PushOrder
+        let isPage: Bool
+    }
 
     private let records: Records
     private let typedNames: TypedNames
@@ -27,7 +36,8 @@ package final class NtfyRelay {
     private let upstreamToken: String?
     private let upstreamURL: String
     private let publicURL: String
-    private var queue: ArraySlice<(topic: TopicID, id: String)> = []
+    private var queue: ArraySlice<Wake> = []
+    private var storms = WakeStorms()
     private var senderCount = 0
     private var complaints = RepeatFilter()
 
@@ -46,35 +56,40 @@ package final class NtfyRelay {
     }
 
     package func start() {
-        records.observe(Kinds.message) { if $0.isOwn, $0.isFirst { self.wake(about: $0.name, in: $0.owner) } }
-        records.observe(Kinds.page) { commit in
-            guard commit.isOwn, commit.isFirst else { return }
-            self.wake(about: NtfyEventID.repeating(commit.entry.order.messageID, as: commit.name), in: commit.owner)
+        for kind in [Kinds.message, Kinds.page] {
+            records.observe(kind) { if $0.isOwn, $0.isFirst { self.wake(about: $0.entry) } }
         }
     }
 
-    private func wake(about id: String, in topic: TopicID) {
+    private func wake(about entry: StoredMessage) {
+        let order = entry.order
+        guard order.hush == nil, !entry.isPage || storms.admits(entry, at: records.time) else { return }
         if queue.count >= Self.queueLimit {
             queue.removeFirst()
             complain("too many are waiting")
         }
-        queue.append((topic, id))
+        let eventID = entry.isPage ? NtfyEventID.repeating(entry) : entry.id
+        queue.append(Wake(eventID: eventID, topic: entry.topic, order: order, isPage: entry.isPage))
         guard senderCount < Self.senderLimit else { return }
         senderCount += 1
         Task {
-            while let next = queue.popFirst() { await send(next.id, in: next.topic) }
+            while let next = queue.popFirst() { await send(next) }
             senderCount -= 1
         }
     }
 
-    private func send(_ id: String, in topic: TopicID) async {
+    private func send(_ wake: Wake) async {
         let credential = upstreamToken.map { [("Authorization", "Bearer " + $0)] } ?? []
         do {
-            for name in try await typedNames.all(of: topic) {
+            let names = try await typedNames.all(of: wake.topic) { user, topic in
+                !wake.order.decision(for: user, isSubscribed: !wake.isPage || topic.isSubscribed, in: topic).isHushed
+            }
+            for name in names {
                 let hash = Hex.encode(SHA256.hash(Array("\(publicURL)/\(name)".utf8)))
                 let reply = try await client.send(
                     OutgoingRequest(
-                        method: "POST", url: "\(upstreamURL)/\(hash)", headers: [("X-Poll-ID", id)] + credential,
+                        method: "POST", url: "\(upstreamURL)/\(hash)",
+                        headers: [("X-Poll-ID", wake.eventID)] + credential,
                         timeout: Self.timeout, responseByteLimit: 1024))
                 if !(200..<300).contains(reply.status) { complain("the upstream server answered \(reply.status)") }
             }

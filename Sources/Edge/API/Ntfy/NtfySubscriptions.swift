@@ -18,7 +18,7 @@ package struct NtfySubscriptions {
     private struct Subject {
         var topics: [TopicState] = []
         var names: [TopicID: [String]] = [:]
-        var escalationPriorities: [TopicID: Int] = [:]
+
     }
 
     private let records: Records
@@ -82,14 +82,15 @@ package struct NtfySubscriptions {
         }
         let format = NtfyFormat(
             framing: framing, topicList: request.parameters[0], names: subject.names,
-            escalationPriorities: subject.escalationPriorities, filter: filter,
+            filter: filter,
             baseURL: baseURL(for: request.http),
             tickets: try? await acknowledgements.tickets(for: caller))
         var bytes = isPoll ? [] : format.opening()
         // The iOS app asks for one message as soon as it is woken, so every replica is asked, and no log is read.
-        if isPoll, since.start == .beginning, let id = filter.id, let message = try await message(id, in: subject) {
-            let again = id == message.id ? nil : (id, Timestamp(milliseconds: records.time))
-            format.write(message.json, in: message.topic, repeat: again, to: &bytes)
+        if isPoll, since.start == .beginning, let id = filter.id,
+            let event = try await event(id, in: subject, for: caller.user, as: format)
+        {
+            bytes += event
             since.start = nil
         }
         if case .after(let id) = since.start, let message = try await message(id, in: subject) {
@@ -122,7 +123,7 @@ package struct NtfySubscriptions {
         var subject = Subject()
         for name in typed {
             let topic = try await topics.findOrCreate(name, for: caller, toDo: .read).topic
-            subject.escalationPriorities[topic.id] = topic.escalation?.priority
+
             if subject.names[topic.id] == nil { subject.topics.append(topic) }
             if subject.names[topic.id]?.contains(name) != true { subject.names[topic.id, default: []].append(name) }
             if remembersNames, name != topic.name {
@@ -132,6 +133,32 @@ package struct NtfySubscriptions {
             }
         }
         return subject
+    }
+
+    /// One message or repeat, as the user is to hear it. Nil if it is not found.
+    private func event(_ id: String, in subject: Subject, for user: UserID, as format: NtfyFormat)
+        async throws(Problem) -> [UInt8]?
+    {
+        var bytes: [UInt8] = []
+        let message = try await message(id, in: subject)
+        let prefix = NtfyEventID.pageIDPrefix(behind: id)
+        for topic in subject.topics where message == nil || message?.topic == topic.id {
+            if let prefix, let page = try await records.page(withIDPrefix: prefix, in: topic.id) {
+                let again = PageRepeat(page, of: message)
+                let isHushed = page.order.decision(for: user, isSubscribed: topic.isSubscribed, in: topic).isHushed
+                let rings = !isHushed && !page.order.isSoftNews
+                if format.admits(again) { format.write(again, rings: rings, clearsFirst: false, to: &bytes) }
+                return bytes
+            }
+            guard let message else { continue }
+            if message.id == id {
+                format.write(message, for: user, in: topic, to: &bytes)
+            } else {
+                format.write(message, asRepeat: id, to: &bytes)
+            }
+            return bytes
+        }
+        return nil
     }
 
     /// The message that an event was about.

@@ -6,6 +6,7 @@ import TocsinFeed
 import TocsinHTTP
 import TocsinModel
 import TocsinRecords
+import TocsinReplication
 import TocsinTopics
 
 /// Feeds this node's live streams.
@@ -151,9 +152,12 @@ package final class StreamHub {
         var cohort = start
         var isIncomplete = false
         var wroteAt = SystemClock.monotonic
+        var folder = RepeatFolder()
         guard let format = cohort.format.base as? any StreamFormat else { return }
         while true {
-            let page = await nextPage(at: cohort, as: caller, waits: !isIncomplete, withRepeats: format.hasRepeats)
+            var page = await nextPage(at: cohort, as: caller, waits: !isIncomplete, withRepeats: format.hasRepeats)
+            page.repeats.removeAll { !format.admits($0) }
+            folder.fold(&page, at: node.time)
             let hasNews = page.isReset || page.hasGap || !page.changes.isEmpty || !page.repeats.isEmpty
             let cursor =
                 format.hasCursors && (hasNews || page.isIncomplete)
