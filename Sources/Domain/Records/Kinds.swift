@@ -29,7 +29,7 @@ package enum Kinds {
     package static let quietHours = Kind<UserID, NoName, QuietHours?>(0x1B, .directory, .orEmpty(.json))
     package static let clusterKey = Kind<WholeCluster, ClusterKeyName, [UInt8]>(0x1C, .directory, .bytes)
     /// The bytes that the operator lets a user keep, where zero is no limit. Nil stands for the default.
-    package static let storageQuota = Kind<UserID, NoName, UInt64?>(0x3A, .directory, .orEmpty(.word))
+    package static let storageQuota = Kind<UserID, NoName, UInt64?>(0x1E, .directory, .orEmpty(.word))
     package static let profile = Kind<UserID, NoName, Profile>(0x1D, .directory, .wire)
     package static let sweep = Kind<UserID, NoName, Sweep>(0x3E, .directory, .wire)
 

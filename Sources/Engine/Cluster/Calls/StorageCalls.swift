@@ -10,7 +10,7 @@ struct RoomCall: Call {
         func write(to writer: inout ByteWriter) {}
     }
 
-    static let code: UInt8 = 40
+    static let code: UInt8 = 47
 
     private let sender: NodeName
     private let shortage: DiskRoom?
