@@ -8,15 +8,13 @@ extension CoreActor {
     @CoreActor package static func settle() async {
         await withCheckedContinuation { continuation in
             waiters.append(continuation)
-            if waiters.count == 1 { watch(wasIdle: false) }
+            if waiters.count == 1 { watch() }
         }
     }
 
-    /// It takes two looks, since end-of-turn work that is about to run does not show as queued.
-    @CoreActor private static func watch(wasIdle: Bool) {
+    @CoreActor private static func watch() {
         loop.atEndOfTurn {
-            let isIdle = !loop.hasQueuedWork
-            guard isIdle, wasIdle else { return watch(wasIdle: isIdle) }
+            guard !loop.hasQueuedWork else { return watch() }
             let done = waiters
             waiters = []
             for waiter in done { waiter.resume() }

@@ -42,6 +42,8 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
 
     private var ready: [Work] = []
     private var endOfTurn: [() -> Void] = []
+    /// End-of-turn work that has been taken from its queue and has not begun.
+    private var restOfBatchCount = 0
 
     /// Starts the loop's thread, which runs until `stop()`.
     package init(name: String) {
@@ -85,8 +87,10 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
         endOfTurn.append(work)
     }
 
-    /// Whether any job or end-of-turn work waits to run. Callable only on the loop's thread.
-    package var hasQueuedWork: Bool { !ready.isEmpty || !endOfTurn.isEmpty || inboxHasWork.load(ordering: .relaxed) }
+    /// Whether any other job or end-of-turn work waits to run. Callable only from end-of-turn work.
+    package var hasQueuedWork: Bool {
+        !ready.isEmpty || !endOfTurn.isEmpty || restOfBatchCount > 0 || inboxHasWork.load(ordering: .relaxed)
+    }
 
     /// Ends the thread after the work already queued, and closes the handles still open. Later work never runs.
     package func stop() {
@@ -177,7 +181,11 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
     private func runEndOfTurnWork() {
         var batch: [() -> Void] = []
         swap(&batch, &endOfTurn)
-        for work in batch { work() }
+        restOfBatchCount = batch.count
+        for work in batch {
+            restOfBatchCount -= 1
+            work()
+        }
         batch.removeAll(keepingCapacity: true)
         if endOfTurn.isEmpty { endOfTurn = batch }
     }
