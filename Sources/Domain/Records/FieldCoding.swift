@@ -13,18 +13,19 @@ package protocol FieldCodable: WireCodable, Equatable, Sendable {
 
 /// Either reads fields or writes them, so that one list of them serves for both.
 package struct FieldCoder {
-    fileprivate var reader: ByteReader?
+    fileprivate var isReading = false
+    fileprivate var reader = ByteReader([])
     fileprivate var writer = ByteWriter(capacity: 0)
 
     package mutating func callAsFunction<Field: WireCodable>(_ field: inout Field) throws(WireError) {
-        guard let isAtEnd = reader?.isAtEnd else { return field.write(to: &writer) }
-        if !isAtEnd, let value: Field = try reader?.read() { field = value }
+        guard isReading else { return field.write(to: &writer) }
+        if !reader.isAtEnd { field = try Field(from: &reader) }
     }
 }
 
 extension FieldCodable {
     package init(from reader: inout ByteReader) throws(WireError) {
-        var coder = FieldCoder(reader: ByteReader(try reader.blob()))
+        var coder = FieldCoder(isReading: true, reader: ByteReader(try reader.blob()))
         self.init()
         try code(with: &coder)
     }
