@@ -17,7 +17,7 @@ package struct PagingParts {
     package let desk: IncidentDesk
     package let runner: IncidentRunner
 
-    private let log: IncidentLog
+    let log: IncidentLog
     private let delayRunner: DelayRunner
     private let migration: Format1Migration
 

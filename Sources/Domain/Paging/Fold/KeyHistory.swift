@@ -51,7 +51,11 @@ struct KeyHistory: Sendable {
     mutating func add(_ event: IncidentEvent) -> Bool {
         if seen.covers(event.dot) { return true }
         if case .clockCorrected = event.action { return false }
-        guard event.seen.covers(seen) else { return event.seen.covers(dropped) && refold(recent + [event]) }
+        guard event.seen.covers(seen) else {
+            // One that had not seen a dropped event may belong before it, or be its retry.
+            let events = recent + [event]
+            return events.allSatisfy { $0.seen.covers(dropped) } && refold(events)
+        }
         // It may have seen events that have yet to come here. They are in its result.
         if event.seen != seen {
             dropped = event.seen

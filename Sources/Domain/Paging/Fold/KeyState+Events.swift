@@ -63,6 +63,7 @@ extension IncidentRecord {
         paging.firstEscalationStart = paging.escalationStart
         paging.stepsDone = 0
         paging.isHandedOn = false
+        paging.hasReachedNobody = false
         paging.hasRunOut = false
     }
 
@@ -72,6 +73,8 @@ extension IncidentRecord {
             paging.lastPagedAt = min(max(call.dueAt, time - PageTimes.punctuality), time)
             paging.owedAt = nil
             paging.asleep = call.asleep
+            // Subscribers do not make up for steps that have failed.
+            if call.subscriberCount > 0, paging.escalationStart == nil { paging.hasReachedNobody = false }
         }
         for step in call.steps where step.index >= paging.stepsDone && step.index < paging.stepSeconds.count {
             // A step that comes early, since the one before reached nobody, brings the later ones forward too.
@@ -113,6 +116,9 @@ extension IncidentRecord {
             silencedUntil = end
         case .reachedNobody:
             paging.hasReachedNobody = true
+        case .becameReachable:
+            if paging.hasReachedNobody { paging.owedAt = time }
+            paging.hasReachedNobody = false
         case .ranOut:
             paging.hasRunOut = true
         case .message, .paged, .noted, .clockCorrected, .restated, .unknown:

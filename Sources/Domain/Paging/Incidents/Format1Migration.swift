@@ -10,6 +10,11 @@ import TocsinTopics
 @CoreActor
 final class Format1Migration {
     static let retryDelay: Int64 = 1000
+    /// How many of a topic's later messages are read at a time, and in all, to find one that replaced a page.
+    static let messagePageSize = 500
+    static let messagePageLimit = 40
+    /// More than the pages that an incident can make in the day for which its old records last.
+    static let eventLimit = 20_000
 
     private struct Job: ScheduledJob {
         let topic: TopicID
@@ -105,9 +110,21 @@ final class Format1Migration {
         {
             acknowledgement = row.value
         }
-        let entry = try await log.entry(for: IncidentKey(key: message.key, messageID: id, in: topic.id))
+        let key = IncidentKey(key: message.key, messageID: id, in: topic.id)
+        let endID = "\(id).\(end?.rawValue ?? 0)"
+        var old = old
+        var isEndAdopted = false
+        let state = try await log.entry(for: key).history.state
+        if state.lastMessageAt < stamp.time {
+            if try await isReplaced(old, key: message.key, in: topic.id) { old.policy.repeatPriority = nil }
+        } else if end != nil, let open = state.openIncident {
+            let rows = try await log.rows(of: IncidentID(key, generation: open.generation), limit: Self.eventLimit)
+            isEndAdopted = rows.contains { $0.value.id == endID }
+        }
+        let entry = try await log.entry(for: key)
         var staged: [IncidentLog.Staged] = []
-        if entry.history.state.lastMessageAt < stamp.time, end == nil || acknowledgement != nil {
+        let stillPages = old.policy.pages(at: message.priority)
+        if entry.history.state.lastMessageAt < stamp.time, end == nil ? stillPages : acknowledgement != nil {
             let lastEnd = old.ends.filter { $0 < stamp }.max() ?? .zero
             let first = old.messages.filter { $0.value > lastEnd }.min { $0.value < $1.value }
             // The escalation counts from the first message, and the repeats from the last.
@@ -116,20 +133,33 @@ final class Format1Migration {
             }
             staged.append(stage(message, id: id, at: stamp, old, in: entry, of: topic))
         }
-        if let end, let open = entry.history.state.openIncident, open.messageID == id,
-            !entry.history.recent.contains(where: { $0.at >= end.time && $0.by != nil })
-        {
+        if let end, !isEndAdopted, let open = entry.history.state.openIncident, open.messageID == id {
             let person = acknowledgement.map { Person(id: $0.userId, name: $0.userName) }
             let answer = open.answer(by: person, at: end.time)
             staged.append(
                 log.stage(
                     person == nil ? .resolved(answer) : .answered(answer), in: entry, of: topic,
                     generation: open.generation,
-                    id: "\(id).\(end.rawValue)", by: person, at: end))
+                    id: endID, by: person, at: end))
         }
         try await log.commit(staged) { () throws(Problem) in
             try await records.write(staged.flatMap(\.writes), by: .system)
         }
+    }
+
+    /// Whether a later message with the key has repeated in the page's stead. Its own record may have expired since.
+    private func isReplaced(_ old: OldIncident, key: String?, in topic: TopicID) async throws(Problem) -> Bool {
+        guard key != nil, old.policy.repeatPriority != nil else { return false }
+        var bound = HistoryQuery.Bound(stamp: old.policyStamp)
+        for _ in 0..<Self.messagePageLimit {
+            let page = try await records.messages(
+                of: topic, after: bound, isDescending: false, limit: Self.messagePageSize)
+            let successors = page.messages.filter { $0.stamp > old.policyStamp && $0.key == key }
+            if successors.contains(where: { $0.message?.repeatSeconds != nil }) { return true }
+            guard page.hasMore, let last = page.messages.last else { break }
+            bound = last.bound
+        }
+        return false
     }
 
     private func stage(

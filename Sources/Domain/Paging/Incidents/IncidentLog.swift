@@ -102,8 +102,11 @@ final class IncidentLog {
         return known(key) ?? Entry(key)
     }
 
-    /// An entry that knows nothing, for a node that cannot read the key. Its event is merged like any late one.
+    /// For a key that has no history.
     func blankEntry(for key: IncidentKey) -> Entry { Entry(key) }
+
+    /// What a node that cannot read the key knows of it. Its event is merged like any late one.
+    func unreadEntry(for key: IncidentKey) -> Entry { known(key) ?? staleEntry(for: key) }
 
     /// Makes an event, which the key's next one will have seen. `commit` must follow.
     func stage(

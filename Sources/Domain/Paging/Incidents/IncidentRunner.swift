@@ -168,6 +168,9 @@ package final class IncidentRunner {
             if haveStepsFailed, times.step == nil, !paging.hasReachedNobody {
                 tasks.append((now, .report(.reachedNobody)))
             }
+            if paging.hasReachedNobody, paging.called.contains(where: { responders.canReach($0, in: topic.id) }) {
+                tasks.append((now, .record(.becameReachable, generation: incident.generation)))
+            }
             if times.nextPage == nil { tasks.append((times.runOut, .report(.ranOut))) }
             // Quiet hours end on the minute.
             if !paging.asleep.isEmpty { tasks.append((now - now % 60_000 + 60_000, .look)) }
@@ -264,7 +267,7 @@ package final class IncidentRunner {
         order.isForSubscribers = false
         order.isReport = true
         order.called = responders.managers(of: topic.id)
-        let subject = "\(id) \(verdict) \(incident.paging.repeatsUntil)"
+        let subject = "\(id) \(verdict) \(incident.paging.repeatsUntil) \(incident.paging.pageCount)"
         let messageID = Base62.digits(from: derivedHash("report", Array(subject.utf8)), count: 12)
         let stamp = records.nextStamp()
         let staged = log.stage(failure, in: entry, of: topic, generation: incident.generation, id: messageID, at: stamp)

@@ -72,6 +72,7 @@ struct Timeline {
             }
         case .reachedNobody:
             say("unreachable", "Nobody whom it pages has a working device. The managers have been told.")
+        case .becameReachable: say("resumed", "Somebody whom it pages has a working device now.")
         case .ranOut: say("expired", "Its paging time ran out with no answer. The managers have been told.")
         case .clockCorrected, .restated, .unknown: break
         }

@@ -54,7 +54,7 @@ final class MessageIntake {
             // A replica that cannot judge the message may still be able to store it.
             var submission = submission
             if submission.id.isEmpty { submission.id = id(of: submission, after: "") }
-            let entry = log.blankEntry(for: key(of: submission, id: submission.id))
+            let entry = log.unreadEntry(for: key(of: submission, id: submission.id))
             return try await append([(submission, entry)], to: topic, with: [], copies: copies)
         }
     }
@@ -137,6 +137,8 @@ final class MessageIntake {
         if let group = submission.group, (group.firing + group.resolved).allSatisfy({ $0.startedAt != 0 }) {
             return true
         }
+        // Somebody has resolved it by hand, so the same words may be a second firing.
+        if submission.draft.value.state == .firing, entry.history.state.openIncident == nil { return false }
         let others = await records.askOtherReplicas(SeenEventsRequest(key: entry.key))
         return isSameAsLast && others.allSatisfy { $0.map(entry.history.seen.covers) ?? false }
     }

@@ -58,6 +58,8 @@ package enum IncidentAction: Equatable, Sendable, WireCodable {
     /// A silence covers it until this time, or for nil none does.
     case silenced(until: UnixMilliseconds?)
     case reachedNobody
+    /// One of those whom it has called has a working device after all.
+    case becameReachable
     case ranOut
     /// An event's time lay in the future.
     case clockCorrected(Dot)
@@ -82,6 +84,7 @@ package enum IncidentAction: Equatable, Sendable, WireCodable {
         case 11: self = .ranOut
         case 12: self = .clockCorrected(try reader.read())
         case 13: self = .restated(try reader.read())
+        case 14: self = .becameReachable
         default: self = .unknown
         }
     }
@@ -102,6 +105,7 @@ package enum IncidentAction: Equatable, Sendable, WireCodable {
             case .ranOut: [11]
             case .clockCorrected(let dot): [12] + dot.wireBytes
             case .restated(let incident): [13] + incident.wireBytes
+            case .becameReachable: [14]
             case .unknown: [0]
             }
         writer.write(blob: bytes)
