@@ -48,6 +48,22 @@ struct TimeRuleTests {
         #expect(try await !node.delays.cancel("switch", in: "jobs", by: ann, copies: CopyCount()))
     }
 
+    @Test func aDelayedMessageReachesALaterCursorUnlessOneWithItsKeyOvertakesIt() async throws {
+        let node = try await LoneNode()
+        let ann = try await node.user("ann")
+        for key in ["kept", "overtaken"] {
+            var draft = MessageDraft(body: key, key: key)
+            draft.delaySeconds = 10
+            try await node.publish(draft, to: "jobs", as: ann)
+        }
+        try await node.publish(MessageDraft(body: "now", key: "overtaken"), to: "jobs", as: ann)
+        let position = try await node.feed.end(for: ann)
+        await node.advance(seconds: 12)
+        let messages = try await node.messages(in: "jobs", for: ann)
+        #expect(messages.map(\.body) == ["now", "kept"])
+        #expect(try await node.feed.page(for: ann, from: position, limit: 100).changes.map(\.id) == [messages.last?.id])
+    }
+
     @Test func aMessageExpiresWithItsTopicsRetentionAndLeavesAGap() async throws {
         let node = try await LoneNode()
         let ann = try await node.user("ann")

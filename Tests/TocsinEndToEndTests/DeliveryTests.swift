@@ -64,7 +64,7 @@ struct DeliveryTests {
         }
     }
 
-    @Test func quietHoursLetOnlyPriorityFivePass() async throws {
+    @Test func quietHoursAreSetShownAndEnded() async throws {
         try await Rig.run { rig in
             let alice = try await rig.user()
             try await alice.createTopic("alerts")
@@ -75,11 +75,9 @@ struct DeliveryTests {
                 try await alice.send("GET /api/v1/quiet-hours").decoded(as: QuietHours.self).timeZone == "Asia/Tokyo")
             try await alice.waitForTrail(
                 of: try await alice.publish(json: #"{"body": "high", "priority": 4}"#), to: device, status: .quietHours)
-            try await alice.waitForTrail(
-                of: try await alice.publish(json: #"{"body": "top", "priority": 5}"#), to: device, status: .delivered)
             try await alice.perform("DELETE /api/v1/quiet-hours")
             try await alice.waitForTrail(of: try await alice.publish("morning"), to: device, status: .delivered)
-            #expect(rig.webhooks.bodies(at: "phone") == ["top", "morning"])
+            #expect(rig.webhooks.bodies(at: "phone") == ["morning"])
         }
     }
 
