@@ -69,7 +69,7 @@ struct AlertmanagerTests {
             defer { america.stop() }
 
             /// Waits for a message with this text, and returns its incident.
-            func incident(after text: String) async throws -> Incident {
+            @CoreActor func incident(after text: String) async throws -> Incident {
                 var id: String?
                 try await Wait.until("a message says \(text):\n\(europe.output.suffix(2000))") {
                     id = try await alice.messages(in: "alerts").first { $0.body.contains(text) }?.incidentId
