@@ -1,10 +1,13 @@
 """Takes a picture of every screen, on a phone and on a desktop, and puts together those of docs/pictures.
 
-.build/python/bin/python Tests/Browser/screenshots.py FOLDER [light|dark]
+.build/python/bin/python Tests/Browser/screenshots.py FOLDER [light|dark [SCREEN...]]
+
+With the names of screens from tour.py, it takes only those, and stops after the last of them.
 """
 
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 from PIL import Image, ImageDraw
@@ -12,6 +15,8 @@ from PIL import Image, ImageDraw
 from devices import DESKTOP, PHONE, Device, chromium
 from processes import Client, Stage
 from tour import DISK_ALERT, populate, screens
+
+WANTED = set(sys.argv[3:])
 
 
 def take(browser, stage, options, save):
@@ -25,6 +30,7 @@ def take(browser, stage, options, save):
     device.sign_out()
     ana = populate(stage)
     senders = [Client(node.url, stage.user(f"sender{index}").token) for index, node in enumerate(stage.nodes[:3])]
+    missing = set(WANTED)
     for name in screens(device):
         if name == "topics":
             device.go("settings")
@@ -35,6 +41,9 @@ def take(browser, stage, options, save):
             device.page.locator(".toast").wait_for()
             device.page.locator(".toast").wait_for(state="detached")
         save(device, name)
+        missing.discard(name)
+        if WANTED and not missing:
+            return
     for second in range(80):
         for index, sender in enumerate(senders if second <= 62 else senders[:2]):
             for _ in range(4 + 3 * index + second // 6 % 3 + (5 if second > 62 else 0)):
@@ -59,6 +68,11 @@ def compose(folder, target, names, height=1100, gap=36):
     sheet.save(folder / f"{target}.webp", quality=88)
 
 
+def save_picture(width, device, name):
+    if not WANTED or name in WANTED:
+        device.page.screenshot(path=f"{sys.argv[1]}/{width}-{name}.png")
+
+
 for width, options in (("phone", PHONE), ("desktop", DESKTOP)):
     with chromium() as browser, tempfile.TemporaryDirectory() as folder:
         stage = Stage(Path(folder))
@@ -67,10 +81,11 @@ for width, options in (("phone", PHONE), ("desktop", DESKTOP)):
                 browser,
                 stage,
                 {**options, "color_scheme": sys.argv[2] if len(sys.argv) > 2 else "light"},
-                lambda device, name, width=width: device.page.screenshot(path=f"{sys.argv[1]}/{width}-{name}.png"),
+                partial(save_picture, width),
             )
         finally:
             stage.close()
-compose(Path(sys.argv[1]), "overview", ["desktop-feed", "phone-topics"])
-compose(Path(sys.argv[1]), "cluster", ["desktop-cluster-down"])
-compose(Path(sys.argv[1]), "phone", ["phone-feed", "phone-message", "phone-checks", "phone-metrics"])
+if not WANTED:
+    compose(Path(sys.argv[1]), "overview", ["desktop-feed", "phone-topics"])
+    compose(Path(sys.argv[1]), "cluster", ["desktop-cluster-down"])
+    compose(Path(sys.argv[1]), "phone", ["phone-feed", "phone-message", "phone-checks", "phone-metrics"])
