@@ -23,7 +23,7 @@ extension PingTicket {
     /// Nil unless one of the keys signed it.
     init?(_ text: String, keys: [[UInt8]]) {
         var reader = ByteReader(Base64.decodeURL(text) ?? [])
-        guard let topic: TopicID = try? reader.read(), let name = try? reader.text(),
+        guard let topic = try? TopicID(from: &reader), let name = try? reader.text(),
             let generation = try? reader.number()
         else { return nil }
         self.init(check: WatcherID(topic: topic, name: name), generation: generation)

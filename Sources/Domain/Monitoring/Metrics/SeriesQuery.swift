@@ -84,7 +84,7 @@ struct SeriesTable: Sendable {
         for row in rows {
             let start = SummaryEntry.minute(of: row.stamp).rounded(downTo: query.windowMilliseconds)
             var reader = ByteReader(row.value)
-            while let entry: SummaryEntry = try? reader.read() {
+            while let entry = try? SummaryEntry(from: &reader) {
                 guard entry.field == query.field, let index = groupIndex(of: entry.tags),
                     let summary = try? Summary(wireBytes: entry.summary)
                 else { continue }
