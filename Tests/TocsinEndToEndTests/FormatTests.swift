@@ -52,10 +52,28 @@ struct FormatTests {
         }
     }
 
-    /// The node's clock is ten years ahead, which shows that these tests will not begin to fail with age.
-    private func withNode(holding file: String, of format: String, _ body: @CoreActor (Rig, URL) async throws -> Void)
-        async throws
-    {
+    @Test func aPageThatWasAcknowledgedInFormat1BecomesAnAcknowledgedIncident() async throws {
+        let soonAfterThePage = try #require(Timestamp(parsing: "2026-12-29T02:00:00Z"))
+        let offset = soonAfterThePage.milliseconds - Int64(Date().timeIntervalSince1970 * 1000)
+        try await withNode(holding: "tocsin.db", of: "format-1", clockOffset: offset) { rig, folder in
+            let credentials = try JSONDecoder().decode(
+                Credentials.self, from: Data(contentsOf: folder.appending(path: "credentials.json")))
+            let ana = rig.nodes[0].client(token: credentials.token)
+            var incident: Incident?
+            try await Wait.until("the page is an incident") {
+                let page: Page<Incident> = try await ana.send("GET /api/v1/incidents").decoded()
+                incident = page.items.first { $0.key == "db1" }
+                return incident != nil
+            }
+            #expect(incident?.acknowledgedBy?.name == "Ana" && incident?.nextPageAt == nil)
+        }
+    }
+
+    /// By default the node's clock is ten years ahead, which shows that these tests will not begin to fail with age.
+    private func withNode(
+        holding file: String, of format: String, clockOffset: Int64 = 10 * 365 * 86_400_000,
+        _ body: @CoreActor (Rig, URL) async throws -> Void
+    ) async throws {
         try await Rig.run { rig in
             let (node, folder) = (rig.nodes[0], URL(filePath: Rig.path("Tests/Fixtures/\(format)")))
             try await node.kill()
@@ -65,7 +83,7 @@ struct FormatTests {
                 file == "backup.db"
                     ? "tocsin restore \(copy) --data \(node.dataFolder)"
                     : "install -D \(copy) \(node.dataFolder)/\(file)")
-            node.arguments += ["--clock-offset-file", try rig.file(holding: "\(10 * 365 * 86_400_000)".utf8)]
+            node.arguments += ["--clock-offset-file", try rig.file(holding: "\(clockOffset)".utf8)]
             try await rig.cluster.start()
             try await body(rig, folder)
         }

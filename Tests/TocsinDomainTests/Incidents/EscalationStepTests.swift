@@ -1,5 +1,6 @@
 import Testing
 import TocsinAccounts
+import TocsinDelivery
 import TocsinEventLoop
 import TocsinInMemory
 import TocsinModel

@@ -108,7 +108,7 @@ struct SplitIncidentTests {
         let message = try await trio.publish(.firing("db"), at: 1)
         #expect(try await refusalStatus { try await trio.acknowledge(message, at: 0) } == 503)
         let status = try await refusalStatus {
-            try await trio.cluster.run {
+            _ = try await trio.cluster.run {
                 try await trio.cluster[0].acknowledgements.acknowledge(
                     message.id, in: "ops", by: trio.ann, copies: CopyCount())
             }
