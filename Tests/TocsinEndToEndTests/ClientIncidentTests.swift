@@ -30,7 +30,8 @@ struct ClientIncidentTests {
             let taken = try await shell.json("tocsin incidents ack --all", as: Incident.self)
             #expect(taken.map(\.acknowledgedBy?.name) == ["alice", "alice", "alice"])
             #expect(try await shell.json("tocsin incidents unack \(id)", as: Incident.self).map(\.state) == [.open])
-            try await shell.run("tocsin incidents assign \(id) bob && tocsin incidents snooze \(id) '1h 30m'")
+            let listed = try await shell.run("tocsin incidents --key db | tail -1").prefix { $0 != " " }
+            try await shell.run("tocsin incidents assign \(listed) bob && tocsin incidents snooze \(id) '1h 30m'")
             try await shell.run(#"tocsin incidents note \#(id) $'the disk\n2031 forged\e[2J'"#)
             let story = try await shell.run("tocsin incidents \(id); tocsin incidents --priority urgent")
             for part in ["snoozed until", "assigned to bob", "noted by alice\n    the disk\n    2031 forged"] {

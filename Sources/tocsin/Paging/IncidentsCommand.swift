@@ -36,7 +36,8 @@ enum IncidentsCommand {
               tocsin incidents note ID "It is the disk again"
 
             Without --state it lists the incidents that have not ended, newest first. ID is the id of an incident or of
-            one of its messages. The value of --for, --to or --text may also stand last, without its option.
+            one of its messages. The table shows the latest message's, which is shorter, and --json has both.
+            The value of --for, --to or --text may also stand last, without its option.
             When no node answers, an action waits in the outbox, and covers nothing that gets worse meanwhile.
             """,
         footer: LocalClient.help)
@@ -48,10 +49,12 @@ enum IncidentsCommand {
         let staleness = try await local.refresh()
         let entries = try await filter.incidents(in: local, staleness: staleness).prefix(limit)
         let byID = Dictionary(entries.map { ($0.id, $0) }) { first, _ in first }
+        // An incident's own id is too wide for a table, and that of its latest message serves as well.
         call.list(entries.map(\.incident), headings: ["ID", "OPENED", "TOPIC", "PRIORITY", "STATE", "TITLE"]) {
             let waits = byID[$0.id]?.waitingActions.isEmpty == false ? ", waits in the outbox" : ""
             return [
-                $0.id, $0.openedAt.localText, byID[$0.id]?.topicName ?? "", "\($0.priority)", $0.statusText + waits,
+                $0.messageId, $0.openedAt.localText, byID[$0.id]?.topicName ?? "", "\($0.priority)",
+                $0.statusText + waits,
                 $0.title,
             ]
         }
@@ -155,7 +158,7 @@ enum IncidentsCommand {
         var incident = try await local.client.fetch(.incident(before.id))?.incident
         if incident == nil { incident = try? await local.client.incidentWithTimeline(before.id) }
         guard let incident else { return }
-        let name = "\(incident.id) (\(incident.title.prefix(60)))"
+        let name = "\(incident.messageId) (\(incident.title.prefix(60)))"
         if case .note = action { return call.report(incident, "\(name) has your note.") }
         call.report(incident, "\(name) is \(incident.statusText).")
         if action == .acknowledge, incident.state == .open { warn("\(name) has got worse since, and goes on paging.") }
@@ -167,6 +170,9 @@ enum IncidentsCommand {
     {
         let id = try await local.client.fetch(.message(reference))?.message.incidentId ?? reference
         if let entry = try await local.client.fetch(.incident(id)) { return entry.incident }
+        // An incident may outlast its messages.
+        let all = try await local.client.fetch(.incidents(states: Set(Incident.State.allCases), limit: .max))
+        if let entry = all.first(where: { $0.incident.messageId == reference }) { return entry.incident }
         var advice = staleness?.description ?? "\"tocsin incidents\" lists them, and --help lists the actions."
         if !call.has(.offline), staleness == nil {
             do {
