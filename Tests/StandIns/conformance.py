@@ -86,6 +86,7 @@ class World:
             "assignIncident": {"user": member},
             "addNote": {"text": "Looking"},
             "createSilence": silence,
+            "pauseCheck": {"until": silence["end"]},
         }
 
 

@@ -105,6 +105,7 @@ package enum Kinds {
     package static let checkSuccess = Kind<TopicID, String, StoredPing?>(0x2D, .shard, .orEmpty(.wire))
     package static let checkFailure = Kind<TopicID, String, StoredPing?>(0x2E, .shard, .orEmpty(.wire))
     package static let checkBoard = Kind<TopicID, String, Board>(0x2F, .shard, .wire)
+    package static let checkPause = Kind<TopicID, String, CheckPause>(0x38, .shard, .wire)
     package static let rule = Kind<TopicID, String, Watcher<RuleSettings>>(0x33, .shard, .wire)
     package static let ruleBoard = Kind<TopicID, RuleBoardName, Board>(0x34, .shard, .wire)
     /// It is named by a hash of one trouble of the cluster.

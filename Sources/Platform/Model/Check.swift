@@ -59,8 +59,12 @@ public struct Check: Codable, Equatable, Sendable {
     public var lastPing: Ping?
     /// Of a run that has not ended.
     public var startedAt: Timestamp?
-    /// When silence becomes an alarm. Nil while the check is down.
+    /// When silence becomes an alarm. Nil while the check is down, or is paused until it is resumed.
     public var deadline: Timestamp?
+    /// True while the check is paused, and otherwise nil.
+    public var paused: Bool?
+    /// When the pause ends by itself.
+    public var pausedUntil: Timestamp?
 
     public init(name: String, topicId: String, status: Status, settings: CheckSettings) {
         self.name = name

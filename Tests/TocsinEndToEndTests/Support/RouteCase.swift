@@ -75,6 +75,7 @@ struct RouteCase {
         cases(
             .manage, as: .manager, #"PUT ~t/checks/{check} {"periodSeconds": 9000}"#, "DELETE ~t/checks/{check}",
             "DELETE ~t/rules/{rule}"),
+        cases(.manage, as: .manager, "PUT ~t/checks/{check}/pause {}", "DELETE ~t/checks/{check}/pause"),
         cases(.read, "GET ~/incidents"),
         cases(
             .read, as: .reader, "GET ~/incidents/{incident}", "POST ~/incidents/{incident}/ack",

@@ -28,6 +28,7 @@ package final class CheckRunner {
         for row in records.rows(Kinds.check) { schedule(row.name, in: row.owner) }
         records.observe(Kinds.check) { self.schedule($0.name, in: $0.owner) }
         records.observe(Kinds.checkBoard) { self.schedule($0.name, in: $0.owner) }
+        records.observe(Kinds.checkPause) { self.schedule($0.name, in: $0.owner) }
         for kind in CheckState.pingKinds { records.observe(kind) { self.schedule($0.name, in: $0.owner) } }
         scheduler.start(while: stallGuard.allowsAlarms, run)
     }

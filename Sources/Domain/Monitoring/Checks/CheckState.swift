@@ -24,7 +24,7 @@ struct CheckState: Sendable {
     }
 
     static let pingKinds = [Kinds.checkStart, Kinds.checkSuccess, Kinds.checkFailure]
-    static let kinds: [any AnyKind] = [Kinds.check, Kinds.checkBoard] + pingKinds
+    static let kinds: [any AnyKind] = [Kinds.check, Kinds.checkBoard, Kinds.checkPause] + pingKinds
     /// After an outage, a job that is due again this soon is waited for.
     static let nextRunPatience: Int64 = 300_000
 
@@ -32,6 +32,10 @@ struct CheckState: Sendable {
     let watcher: Watcher<CheckSettings>
     /// Nil once the check has been deleted.
     let schedule: Schedule?
+    /// The latest pause, which may have ended.
+    let pause: CheckPause?
+    /// An alarm that was raised in ignorance of the pause has a board that has not come this far.
+    private let pauseStamp: Stamp
     private let board: Board
     private let start: StampedPing?
     private let success: StampedPing?
@@ -50,13 +54,17 @@ struct CheckState: Sendable {
         self.watcher = watcher
         schedule = watcher.settings.flatMap { try? Schedule($0) }
         board = found[Kinds.checkBoard.key(id)]?.value ?? Board()
+        let pauseRow = found[Kinds.checkPause.key(id)].flatMap { $0.value.generation == watcher.generation ? $0 : nil }
+        pause = pauseRow?.value
+        pauseStamp = pauseRow?.stamp ?? .zero
         start = ping(Kinds.checkStart)
         success = ping(Kinds.checkSuccess)
         failure = ping(Kinds.checkFailure)
     }
 
     static func addresses(of id: WatcherID) -> [RecordAddress] {
-        [Kinds.check.key(id).address, Kinds.checkBoard.key(id).address] + pingKinds.map { $0.key(id).address }
+        [Kinds.check.key(id).address, Kinds.checkBoard.key(id).address, Kinds.checkPause.key(id).address]
+            + pingKinds.map { $0.key(id).address }
     }
 
     /// The start of a run that has not ended. One that arrives after its own end does not count.
@@ -88,16 +96,19 @@ struct CheckState: Sendable {
             guard schedule != nil, incident.edition == watcher.generation else {
                 return resolution("\(watcher.name) was deleted", "The check is gone.", at: 0, through: board.through)
             }
-            return recovery.map {
-                resolution(
-                    "\(watcher.name) is up", Self.account(of: $0, as: "succeeded"), at: $0.time, through: $0.stamp)
+            if let recovery {
+                let body = Self.account(of: recovery, as: "succeeded")
+                return resolution("\(watcher.name) is up", body, at: recovery.time, through: recovery.stamp)
             }
+            guard pauseStamp > board.through else { return nil }
+            return resolution(
+                "\(watcher.name) was paused", "It raises no alarm until the pause ends.", at: 0, through: pauseStamp)
         }
         guard let schedule else { return nil }
         // A failure is announced even when a success has already followed it.
-        if let failure, failure.stamp > board.through {
+        if let failure, failure.stamp > board.through, !isExcused(failure) {
             let transition = firing("failed", Self.account(of: failure, as: "failed"), in: schedule)
-            return Step(time: failure.time, transition: transition, through: failure.stamp)
+            return Step(time: failure.time, transition: transition, through: max(failure.stamp, pauseStamp))
         }
         guard var step = silence(in: schedule) else { return nil }
         if let servedSince, max(success?.time ?? 0, watcher.since) < servedSince {
@@ -111,18 +122,23 @@ struct CheckState: Sendable {
 
     private var hasFailed: Bool { failure.map { $0.stamp >= success?.stamp ?? .zero } ?? false }
 
+    /// Whether a ping came before the latest pause had ended, and so can raise nothing.
+    private func isExcused(_ ping: StampedPing) -> Bool { pause?.lasts(past: ping.time) ?? false }
+
     private var lastEnd: StampedPing? { hasFailed ? failure : success }
 
     /// The good ping that ends an open incident.
     private var recovery: StampedPing? { success.flatMap { !hasFailed && $0.stamp > board.through ? $0 : nil } }
 
     private func silence(in schedule: Schedule) -> Step? {
-        let isPinged = success?.time ?? 0 >= watcher.since
+        if let pause, pause.end == nil { return nil }
+        let since = max(watcher.since, pause?.end ?? 0)
+        let isPinged = success?.time ?? 0 >= since
         let grace = Phrase.time(milliseconds: schedule.graceMilliseconds)
         let last = success.map { "The last good ping came at \(Timestamp(milliseconds: $0.time))." }
-        var due = schedule.due(after: max(success?.time ?? 0, watcher.since), isPing: isPinged)
+        var due = schedule.due(after: max(success?.time ?? 0, since), isPing: isPinged)
         var body = "No ping has come. One is due \(schedule.text), with \(grace) of grace."
-        if let running, max(running.time, watcher.since) < due ?? .max {
+        if let running, !isExcused(running), max(running.time, watcher.since) < due ?? .max {
             due = max(running.time, watcher.since)
             body = "The job started at \(Timestamp(milliseconds: running.time)), and has not ended within \(grace)."
         }
@@ -130,7 +146,7 @@ struct CheckState: Sendable {
             Step(
                 time: $0 + schedule.graceMilliseconds,
                 transition: firing("is down", "\(body) \(last ?? "There has never been a good ping.")", in: schedule),
-                through: max(board.through, success?.stamp ?? .zero), isForSilence: true)
+                through: max(board.through, success?.stamp ?? .zero, pauseStamp), isForSilence: true)
         }
     }
 

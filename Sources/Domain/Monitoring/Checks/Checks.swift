@@ -52,6 +52,42 @@ package final class Checks {
             named: name, in: topic, pingKinds: CheckState.pingKinds, by: caller.author, copies: copies)
     }
 
+    /// Until `end`, or for nil until it is resumed, the check keeps its pings and raises nothing. An alarm that it has
+    /// open is resolved.
+    package func pause(
+        named name: String, in reference: String, until end: Timestamp?, by caller: Caller, copies: CopyCount
+    ) async throws(Problem) {
+        let (state, stamp) = try await stateToChange(named: name, in: reference, by: caller)
+        let now = records.time
+        if let end = end?.milliseconds, end <= now || end > now + Int64(Schedule.secondsLimit) * 1000 {
+            throw .invalid("field", "\"until\" must be a time within the next \(Schedule.secondsLimit / 86400) days.")
+        }
+        let pause = CheckPause(generation: state.watcher.generation, end: end?.milliseconds)
+        try await records.write(
+            [Kinds.checkPause.key(state.id).write(pause, at: stamp)], by: caller.author, copies: copies)
+    }
+
+    /// The check counts anew from now. One that is not paused stays as it is.
+    package func resume(named name: String, in reference: String, by caller: Caller, copies: CopyCount)
+        async throws(Problem)
+    {
+        let (state, stamp) = try await stateToChange(named: name, in: reference, by: caller)
+        guard state.pause?.lasts(past: records.time) == true else { return }
+        let pause = CheckPause(generation: state.watcher.generation, end: records.time)
+        try await records.write(
+            [Kinds.checkPause.key(state.id).write(pause, at: stamp)], by: caller.author, copies: copies)
+    }
+
+    /// The stamp is above those of all the check's records.
+    private func stateToChange(named name: String, in reference: String, by caller: Caller) async throws(Problem) -> (
+        state: CheckState, stamp: Stamp
+    ) {
+        let id = try watchers.id(named: name, in: try await topics.find(reference, for: caller, toDo: .manage).id)
+        let found = try await records.read(CheckState.addresses(of: id))
+        guard let state = CheckState(id, from: found), state.schedule != nil else { throw watchers.notFound(name) }
+        return (state, records.nextStamp(above: found.versions.max()?.stamp))
+    }
+
     /// `baseURL` begins the ping URL.
     package func check(named name: String, in reference: String, for caller: Caller, baseURL: String)
         async throws(Problem) -> Check
@@ -139,6 +175,10 @@ package final class Checks {
 
     private func show(_ state: CheckState, to caller: Caller, baseURL: String) async throws(Problem) -> Check? {
         guard var check = state.check else { return nil }
+        if let pause = state.pause, pause.lasts(past: records.time) {
+            check.paused = true
+            check.pausedUntil = pause.end.map { Timestamp(milliseconds: $0) }
+        }
         let role = sharing.role(of: caller.user, in: state.id.topic) ?? .reader
         guard caller.scope == .full, role >= .publisher else { return check }
         let key = try await keys.current(for: PingTicket.keyPurpose)

@@ -39,6 +39,33 @@ package struct Watcher<Settings: Codable & Equatable & Sendable>: Sendable, Wire
     }
 }
 
+/// A check's latest pause. It is kept after its end, from which the check counts anew.
+package struct CheckPause: Equatable, Sendable, WireCodable {
+    /// The generation of the check that was paused.
+    package let generation: Int64
+    /// Nil until the check is resumed.
+    package let end: UnixMilliseconds?
+
+    package init(generation: Int64, end: UnixMilliseconds?) {
+        self.generation = generation
+        self.end = end
+    }
+
+    package init(from reader: inout ByteReader) throws(WireError) {
+        generation = try reader.number()
+        end = try reader.flag() ? try reader.number() : nil
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        writer.write(number: generation)
+        writer.write(end != nil)
+        if let end { writer.write(number: end) }
+    }
+
+    /// Whether it had yet to end at that time.
+    package func lasts(past time: UnixMilliseconds) -> Bool { time < end ?? .max }
+}
+
 /// What a job last told its check.
 package struct StoredPing: Equatable, Sendable, WireCodable {
     /// The generation of the check that was pinged. A ping from before its name was used again does not count.

@@ -8,6 +8,10 @@ import TocsinRecords
 /// Heartbeat checks and their pings.
 @CoreActor
 package struct CheckRoutes {
+    private struct PauseFields: Decodable {
+        var until: Timestamp?
+    }
+
     private let checks: Checks
     private let baseURL: BaseURL
 
@@ -28,6 +32,8 @@ package struct CheckRoutes {
             Route("PUT", one, .user(.manage, save)),
             Route("GET", one, .user(.read, show)),
             Route("DELETE", one, .user(.manage, delete)),
+            Route("PUT", "\(one)/pause", .user(.manage, pause)),
+            Route("DELETE", "\(one)/pause", .user(.manage, resume)),
         ]
     }
 
@@ -54,6 +60,20 @@ package struct CheckRoutes {
         try await checks.delete(
             named: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
         return .emptyObject
+    }
+
+    private func pause(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        let fields: PauseFields = try request.json(spelledAs: ["until"])
+        try await checks.pause(
+            named: request.parameters[1], in: request.parameters[0], until: fields.until, by: caller,
+            copies: request.copies)
+        return try await show(request, caller)
+    }
+
+    private func resume(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
+        try await checks.resume(
+            named: request.parameters[1], in: request.parameters[0], by: caller, copies: request.copies)
+        return try await show(request, caller)
     }
 
     private func owner(ofPingAt parameters: [String]) throws -> UserID { try checks.owner(ofTicket: parameters[0]) }
