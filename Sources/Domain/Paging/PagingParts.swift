@@ -50,6 +50,7 @@ package struct PagingParts {
         log.start()
         silences.start()
         desk.start()
+        delays.start()
         delayRunner.start()
         migration.start()
     }

@@ -67,13 +67,13 @@ extension Records {
             observer(row)
         }
         func visit(_ record: Record) {
-            guard record.key.kind == kind.code, changedWhileReading?.contains(record.key) == false,
+            guard changedWhileReading?.contains(record.key) == false,
                 let row = decoder.row(kind, from: record)
             else { return }
             observer(row)
         }
         return CoreActor.spawn { [self] in
-            while (try? await node.forEachListedRecord(visit)) == nil { await sleep(for: .seconds(1)) }
+            while (try? await node.forEachListedRecord(of: kind.code, visit)) == nil { await sleep(for: .seconds(1)) }
             changedWhileReading = nil
         }
     }

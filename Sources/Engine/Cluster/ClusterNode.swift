@@ -113,11 +113,11 @@ package final class ClusterNode {
         replica.removeExpiredRegisters(kind, ownedBy: owner, in: partition, at: now)
     }
 
-    /// Visits the records of the listed kinds that this node holds.
-    package func forEachListedRecord(_ visit: (Record) -> Void) async throws(ClusterError) {
+    /// Visits the records of a listed kind that this node holds.
+    package func forEachListedRecord(of kind: RecordKind, _ visit: (Record) -> Void) async throws(ClusterError) {
         var next: Int64? = 0
         while let position = next {
-            let page = try await store.read { try $0.listedRecords(after: position) }
+            let page = try await store.read { try $0.listedRecords(of: kind, after: position) }
             for record in page.records { visit(record) }
             next = page.next
         }

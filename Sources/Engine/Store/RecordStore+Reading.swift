@@ -74,14 +74,14 @@ extension RecordStore {
         return found
     }
 
-    /// The next winning records of the listed kinds, in all partitions. `next` is nil after the last.
-    package func listedRecords(after position: Int64) throws -> (records: [Record], next: Int64?) {
+    /// The next winning records of a listed kind, in all partitions. `next` is nil after the last.
+    package func listedRecords(of kind: RecordKind, after position: Int64) throws -> (records: [Record], next: Int64?) {
         var found: [Record] = []
         var budget = Self.pageByteLimit
         var next: Int64?
         try database.forEach(
-            "SELECT * FROM records INDEXED BY listed WHERE kind BETWEEN 112 AND 127 AND position > ?",
-            .integer(position)
+            "SELECT * FROM records INDEXED BY listed WHERE kind BETWEEN 112 AND 127 AND position > ? AND kind = ?",
+            .integer(position), .of(kind)
         ) { columns in
             let row = RecordRow(columns)
             if row.isIntact, row.state != .overwritten { found.append(row.record) }

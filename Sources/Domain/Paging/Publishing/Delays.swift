@@ -27,9 +27,25 @@ package final class Delays {
     private let topics: Topics
     private var allowances = BoundedCache<UserID, Int>(limit: allowanceCacheLimit)
 
+    /// The registers that hold a message with a key, in the shards that this node holds. They spare each publish with a key
+    /// a read of the disk.
+    private var waiting: Set<RecordAddress> = []
+    private var isDiskRead = false
+
     package init(records: Records, topics: Topics) {
         self.records = records
         self.topics = topics
+    }
+
+    func start() {
+        let reading = records.follow(Kinds.delayedMessage) { [self] row in
+            let address = Kinds.delayedMessage.key(row.owner, row.name).address
+            if row.value?.draft.key == nil { waiting.remove(address) } else { waiting.insert(address) }
+        }
+        CoreActor.spawn {
+            await reading.value
+            self.isDiskRead = true
+        }
     }
 
     /// The messages that wait, as they will be if they are released on time.
@@ -84,8 +100,9 @@ package final class Delays {
     /// What a message that is published at once must write to replace a waiting one with its key, if there is one.
     func replacement(ofKey text: String, in topic: TopicID) async throws(Problem) -> RecordWrite? {
         let key = Kinds.delayedMessage.key(topic, Self.registerName(key: text, messageID: ""))
-        guard let waiting = try await records.read(key), waiting.value != nil else { return nil }
-        let stamp = records.nextStamp(above: waiting.stamp)
+        if isDiskRead, records.isCurrent(for: topic), !waiting.contains(key.address) { return nil }
+        guard let row = try await records.read(key), row.value != nil else { return nil }
+        let stamp = records.nextStamp(above: row.stamp)
         return key.write(nil, at: stamp, expiry: Self.expiry(ofKeyedAt: stamp))
     }
 
