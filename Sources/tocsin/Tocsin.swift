@@ -17,6 +17,7 @@ enum Tocsin {
         TopicsCommand.command,
         IncidentsCommand.command,
         SilenceCommand.command,
+        ChecksCommand.command,
         AckCommand.command,
         ReadCommand.command,
         OutboxCommand.command,

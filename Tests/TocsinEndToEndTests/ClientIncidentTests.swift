@@ -61,6 +61,7 @@ struct ClientIncidentTests {
         try await Rig.run { rig in
             let alice = try await rig.user()
             try await alice.createTopic("alerts")
+            try await alice.perform(#"PUT /api/v1/topics/alerts/checks/backup {"periodSeconds": 86400}"#)
             let shell = Shell(rig, user: alice)
             try await shell.run("tocsin topics set alerts --paging 1m --paging-priority 3 --paging-for 1h")
             var rule = PagingRule(priority: 3, repeatSeconds: 120, repeatForSeconds: 3600)
@@ -78,6 +79,11 @@ struct ClientIncidentTests {
             try await shell.run("tocsin silence end \(silences.map(\.id).joined(separator: " "))")
             try await shell.waitForIncidents { $0.map(\.silencedUntil) == [nil] }
 
+            #expect(try await shell.run("tocsin checks pause backup --for 2d").contains("paused until"))
+            #expect(try await shell.json("tocsin checks", as: Check.self).map(\.paused) == [true])
+            #expect(
+                try await shell.json("tocsin checks resume backup", as: Check.self).map { $0.paused == true } == [false]
+            )
             try await shell.expectFailures(
                 2, ["tocsin silence alerts": "--for", "tocsin silence alerts --until 2020-01-01": "--until"])
             try await shell.expectFailures(
@@ -85,6 +91,7 @@ struct ClientIncidentTests {
                 [
                     "tocsin topics set alerts --ack-timeout 1s": "--ack-timeout",
                     "tocsin silence end nothing": "\"tocsin silence\"",
+                    "tocsin checks pause nothing": "\"tocsin checks\"",
                 ])
         }
     }
