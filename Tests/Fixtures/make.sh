@@ -44,6 +44,8 @@ call() {
     call "$token" PUT topics/jobs/rules/slow '{"measurement": "api", "field": "v", "statistic": "p95", "above": 2}'
     revoked=$(call "$token" POST tokens '{"scope": "publish", "topics": ["alerts"]}')
     call "$token" DELETE "tokens/$(jq -r .id <<<"$revoked")"
+    incident=$(call "$token" POST topics/jobs/messages '{"title": "Stuck", "key": "job", "state": "firing"}' |
+        jq -r .incidentId)
     "$binary" login ana --password-stdin <<<"correct horse"
     "$binary" sync
     cursor=$(call "$token" GET sync | jq -r .cursor)
@@ -63,4 +65,5 @@ kill "$node"
 wait "$node"
 cp "$work/data/tocsin.db" "$folder"
 "$binary" publish alerts "From the outbox" || (($? == 75))
+"$binary" incidents snooze "$incident" 1h || (($? == 75))
 sqlite3 "$TOCSIN_HOME/login.db" ".backup '$folder/login.db'"

@@ -4,6 +4,7 @@ import TocsinApp
 import TocsinEventLoop
 import TocsinHarness
 import TocsinKit
+import TocsinSQLite
 
 @CoreActor
 struct ClientIncidentTests {
@@ -93,6 +94,29 @@ struct ClientIncidentTests {
                     "tocsin silence end nothing": "\"tocsin silence\"",
                     "tocsin checks pause nothing": "\"tocsin checks\"",
                 ])
+        }
+    }
+
+    @Test func aStoreOfVersion1FetchesTheIncidentsThatItPassedOver() async throws {
+        try await Rig.run { rig in
+            let alice = try await rig.user()
+            try await alice.createTopic("alerts")
+            let page = try await fire("db", by: alice)
+            let location = URL(filePath: rig.newPath())
+            let before = try await rig.device(of: alice, at: location)
+            try await Wait.until("the cursor is past the incident") {
+                try await before.sync()
+                return try await !before.fetch(.incidents()).isEmpty
+            }
+            try Database(path: location.path, mode: .readWriteCreate).execute(
+                "DROP TABLE incidents; DROP TABLE actions; DROP TABLE replies; PRAGMA user_version = 1")
+
+            let tray = Tray()
+            let after = try TocsinClient(storeAt: location, options: .init(presenter: tray))
+            #expect(try await after.fetch(.incidents()).isEmpty)
+            try await after.sync()
+            #expect(try await after.fetch(.incidents()).map(\.id) == [page.incidentId])
+            #expect(try await after.bodies() == ["db"] && tray.now.presented.isEmpty)
         }
     }
 

@@ -25,6 +25,24 @@ struct StoreFormatTests {
         }
     }
 
+    @Test func aStoreOfVersion2OpensWholeWithItsIncidentsAndWhatWaits() throws {
+        try withCopy(of: "client-store-2") { location in
+            let store = try ClientStore(at: location)
+            store.now = { 2000 }
+            let incidents = try store.incidents(in: nil, states: Set(Incident.State.allCases), limit: 10)
+            #expect(
+                incidents.map { "\($0.incident.title) \($0.incident.state)" } == [
+                    "Stuck snoozed", "db1 is down acknowledged",
+                ])
+            #expect(incidents.map(\.waitingActions) == [[.snooze(seconds: 3600)], []])
+            #expect(
+                try store.outbox().map { $0.draft?.body ?? $0.incidentIds.first } == [
+                    "From the outbox", incidents.first?.id,
+                ])
+            #expect(try store.ids().count == 4 && !store.restartFeedIfIncidentsAreMissing())
+        }
+    }
+
     @Test func aNewStoreReadsTheFeedOnlyOnce() throws {
         #expect(try !ClientStore.sample([.topic("t")]).restartFeedIfIncidentsAreMissing())
     }
