@@ -77,7 +77,11 @@ enum TopicsCommand {
         let client = try client(for: call)
         let topic: Topic = try await TopicSettings.wording.apply {
             let old: Topic = try await client.json("GET", path(call.operands[0]))
-            return try await client.json("PATCH", path(old.id), body: TopicSettings(call, changing: old))
+            let new: Topic = try await client.json("PATCH", path(old.id), body: TopicSettings(call, changing: old))
+            if old.defaultPaging == true, new.paging != nil, call.values["paging"] == nil {
+                warn("the default is now a rule of the topic's own, which also repeats messages that are not firing.")
+            }
+            return new
         }
         await describe(topic, call, client)
     }

@@ -82,7 +82,7 @@ enum IncidentsCommand {
         let call = given.has(.until) ? given : try takingLastOperand(of: given, as: .length)
         let clock = TypedTime()
         let end = try clock.end(in: call, length: .length, until: .until) ?? clock.now
-        let seconds = Int((end.milliseconds - clock.now.milliseconds) / 1000)
+        let seconds = Int((end.milliseconds - clock.now.milliseconds + 999) / 1000)
         guard IncidentAction.snoozeSeconds.contains(seconds) else {
             throw CommandError.usage("--for or --until must give from 5s to 1d. For longer, see \"tocsin silence\".")
         }
