@@ -27,7 +27,11 @@ extension ClusterNode {
     /// This node's place among a scope's workers: zero for the owner, and nil if it is none of them. Those whose disks
     /// refuse writes count only if all do.
     package func rank(for scope: Scope) -> Int? {
-        let workers = workers(for: scope)
+        var workers = workers(for: scope)
+        // A node whose disk has failed never counts as caught up, and open pages must go on if no other does.
+        if workers.isEmpty, storeFailure != nil {
+            workers = Placement.ranked(replica.servers(of: scope.shard), for: scope)
+        }
         let writable = workers.filter(isWritable)
         return (writable.isEmpty ? workers : writable).firstIndex(of: name)
     }
