@@ -156,7 +156,8 @@ struct FoldOrderTests {
             while chains.contains(where: { !$0.isEmpty }) {
                 guard let event = chains[story.pick(chains.indices)].popFirst() else { continue }
                 replica.receive(event)
-                #expect(replica.history.state == KeyHistory(replica.events).state, "Seed \(seed)")
+                let isSame = replica.history.state == KeyHistory(replica.events).state
+                #expect(isSame, "Seed \(seed), after \(replica.events.count) events")
             }
         }
     }

@@ -23,7 +23,7 @@ struct Team {
     ///   - steps: The names of each escalation step's people, by its seconds. They apply from priority 4.
     init(
         _ names: String..., withoutDevice: [String] = [], paging: PagingRule? = everyTenSeconds,
-        steps: KeyValuePairs<Int, [String]> = [:], retentionSeconds: Int? = nil
+        steps: KeyValuePairs<Int, [String]> = [:], retentionSeconds: Int = 90 * 86400
     ) async throws {
         node = try await LoneNode()
         ann = try await node.user("ann")

@@ -49,12 +49,15 @@ struct KeyHistory: Sendable {
 
     /// Returns false if it cannot tell where the event belongs. The history must then be made anew from all events.
     mutating func add(_ event: IncidentEvent) -> Bool {
-        if seen.covers(event.dot) { return true }
+        if seen.covers(event.dot) {
+            // It may be known only from another's result, and then it can change the order of those that follow.
+            let isBehindAll = dropped.covers(event.dot) && recent.allSatisfy(followsAllDropped)
+            return isBehindAll || recent.contains { $0.dot == event.dot }
+        }
         if case .clockCorrected = event.action { return false }
         guard event.seen.covers(seen) else {
-            // One that had not seen a dropped event may belong before it, or be its retry.
             let events = recent + [event]
-            return events.allSatisfy { $0.seen.covers(dropped) } && refold(events)
+            return events.allSatisfy(followsAllDropped) && refold(events)
         }
         // It may have seen events that have yet to come here. They are in its result.
         if event.seen != seen {
@@ -63,6 +66,12 @@ struct KeyHistory: Sendable {
         }
         adopt(event)
         return true
+    }
+
+    /// An event that had not seen a dropped one may belong before it, or be its retry. A correction may move one.
+    private func followsAllDropped(_ event: IncidentEvent) -> Bool {
+        if case .clockCorrected = event.action { return false }
+        return event.seen.covers(dropped)
     }
 
     private mutating func adopt(_ event: IncidentEvent) {

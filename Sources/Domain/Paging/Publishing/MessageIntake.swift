@@ -21,6 +21,8 @@ final class MessageIntake {
     private let silences: Silences
     private let responders: Responders
     private let delays: Delays
+    /// Messages that are being taken, by their digest or their id.
+    private let underWay = SharedTasks<String, StoredMessage>()
 
     init(
         records: Records, held: HeldTopics, log: IncidentLog, silences: Silences, responders: Responders, delays: Delays
@@ -68,7 +70,21 @@ final class MessageIntake {
         _ = try await append(messages, to: topic, with: others, copies: CopyCount())
     }
 
-    private func accept(_ given: Submission, in topic: TopicState, copies: CopyCount) async throws(Problem)
+    /// A copy that comes while the first is being taken waits for it, and is then known for a retry.
+    private func accept(_ submission: Submission, in topic: TopicState, copies: CopyCount) async throws(Problem)
+        -> StoredMessage
+    {
+        let name = submission.digest.isEmpty ? submission.id : submission.digest
+        let work: @CoreActor () async throws(Problem) -> StoredMessage = { () throws(Problem) in
+            try await self.judge(submission, in: topic, copies: copies)
+        }
+        guard submission.mayExist || !submission.digest.isEmpty else { return try await work() }
+        let isFirst = !underWay.isRunning(name)
+        let result = await underWay.start(name, work).value
+        return isFirst ? try result.get() : try await work()
+    }
+
+    private func judge(_ given: Submission, in topic: TopicState, copies: CopyCount) async throws(Problem)
         -> StoredMessage
     {
         await silences.waitUntilRead()

@@ -6,6 +6,8 @@ import TocsinTopics
 // What a topic's settings make of a sender's draft.
 extension TopicState {
     static let defaultPagingSeconds = 3 * 3600
+    /// How long a message outlasts its paging time, so that the last repeat still has its text.
+    static let lastPageSeconds: Int64 = 60
     /// It applies to `firing` messages, in a topic whose rule has never been set.
     static let defaultPaging = PagingRule(priority: 5, repeatSeconds: 300)
 
@@ -36,7 +38,7 @@ extension TopicState {
         let policy = policy(for: draft, hasFired: draft.state == .firing)
         let repeats = draft.state != .resolved && policy.repeats(at: draft.priority)
         // A message is kept for as long as it pages.
-        let seconds = max(Int64(retentionSeconds), repeats ? policy.spanSeconds : 0)
+        let seconds = max(Int64(retentionSeconds), repeats ? policy.spanSeconds + Self.lastPageSeconds : 0)
         var message = Message(
             id: id, topicId: self.id.description, type: draft.type, title: draft.title, body: draft.body,
             createdAt: Timestamp(milliseconds: time),
