@@ -99,7 +99,7 @@ package final class IncidentDesk {
             return try await answer(request, toEnded: id, in: entry, of: topic, copies: copies)
         }
         let stamp = records.nextStamp()
-        let action = Self.action(for: request, seeing: seen?.incident ?? open, at: stamp.time)
+        let action = Self.action(for: request, seeing: seen?.incident ?? open, at: records.time)
         guard !entry.history.recent.contains(where: { $0.id == request.id }), changes(open, action) else {
             return open.shown(in: id.key, expiry: nil)
         }
@@ -109,7 +109,7 @@ package final class IncidentDesk {
         if request.verb == .acknowledge, let by = request.by, staged.event.incident?.state == .acknowledged {
             let mark = Acknowledgement(
                 topicId: topic.id.description, messageId: open.messageID, userId: by.id, userName: by.name,
-                at: Timestamp(milliseconds: stamp.time))
+                at: Timestamp(milliseconds: records.time))
             let expiry = topic.retentionSeconds == 0 ? nil : stamp.time + Int64(topic.retentionSeconds) * 1000
             writes.append(Kinds.acknowledgement.key(topic.id, open.messageID).write(mark, at: stamp, expiry: expiry))
         }

@@ -116,7 +116,8 @@ final class IncidentLog {
         eventCount += 1
         var draft = IncidentEvent()
         draft.dot = Dot(Origin(rawValue: Int64(bitPattern: records.incarnation)), eventCount)
-        draft.at = stamp.time
+        // A stamp follows a peer's clock that is ahead, and pages that were timed by it would be late.
+        draft.at = min(stamp.time, records.time)
         draft.generation = generation
         draft.id = id
         draft.by = person

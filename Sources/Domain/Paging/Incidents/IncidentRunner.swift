@@ -17,6 +17,8 @@ import TocsinUnicode
 package final class IncidentRunner {
     static let concurrencyLimit = 512
     static let retryDelay: Int64 = 1000
+    /// An event that is dated further ahead than this was made by a wrong clock.
+    static let clockTolerance: Int64 = 2000
     /// An incident that waits for longer than this is restated, so that its events do not all expire.
     static let restatementInterval: Int64 = 24 * 3_600_000
 
@@ -56,7 +58,7 @@ package final class IncidentRunner {
         var lastTime = records.time
         _ = records.every(.seconds(1)) { [self] in
             // Times that were set by a clock that was ahead would be waited for.
-            if records.time < lastTime - HybridClock.leadLimit.milliseconds {
+            if records.time < lastTime - Self.clockTolerance {
                 for key in log.liveEntries.map(\.key).sorted() { schedule(key) }
             }
             lastTime = records.time
@@ -117,7 +119,7 @@ package final class IncidentRunner {
     private func nextTask(of entry: IncidentLog.Entry, in topic: TopicState) -> (time: UnixMilliseconds, work: Work)? {
         let now = records.time
         let history = entry.history
-        if let dot = history.event(datedAfter: now + HybridClock.leadLimit.milliseconds) {
+        if let dot = history.event(datedAfter: now + Self.clockTolerance) {
             return (now, .record(.clockCorrected(dot), generation: history.state.lastGeneration))
         }
         if let told = history.misstated.first {

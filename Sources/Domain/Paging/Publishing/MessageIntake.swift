@@ -173,11 +173,11 @@ final class MessageIntake {
                 var order = PushOrder()
                 order.hush = .silenced
                 let isSilenced =
-                    silences.cover(key: draft.key, tags: draft.tags, in: topic.id, at: stamp.time).end != nil
+                    silences.cover(key: draft.key, tags: draft.tags, in: topic.id, at: records.time).end != nil
                 writes.append(topic.write(message, order: isSilenced ? order : nil, at: stamp))
                 continue
             }
-            let facts = facts(of: submission, for: entry, in: topic, at: stamp.time)
+            let facts = facts(of: submission, for: entry, in: topic, at: records.time)
             let staged = log.stage(.message(facts), in: entry, of: topic, id: submission.id, at: stamp)
             let order = Self.finish(&message, as: staged)
             writes += [topic.write(message, order: order, at: stamp)] + staged.writes
