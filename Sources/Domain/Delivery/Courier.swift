@@ -82,7 +82,7 @@ package final class Courier {
         do {
             let hush = try await hush(of: order)
             guard !entry.isPage || isStillWanted(entry, order: order, hush: hush) else { return .abandoned }
-            parcel.isSoft = order.isGoodNews ? order.wasAnswered : hush == .acknowledged || hush == .snoozed
+            parcel.isSoft = order.isGoodNews ? order.wasAnswered : [.acknowledged, .snoozed, .silenced].contains(hush)
             if entry.isPage { parcel.message = try await records.message(order.messageID, in: entry.topic) }
         } catch {
             // A page must not wait for a read that may never work. It has a title of its own.
