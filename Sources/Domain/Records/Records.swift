@@ -60,7 +60,8 @@ package final class Records {
     package var areAllMembersUp: Bool { node.areAllMembersUp }
 
     /// Whether this node has any records of an owner's shard.
-    package func holds(_ owner: some RecordOwner) -> Bool { node.holding(of: owner.scope.shard).hasRecords }
+    package func holds(_ owner: some RecordOwner) -> Bool { holds(shard: owner.scope.shard) }
+    package func holds(shard: Partition) -> Bool { node.holding(of: shard).hasRecords }
 
     /// Whether this node has a whole copy of an owner's shard, and has caught up with its peers.
     package func isCurrent(for owner: some RecordOwner) -> Bool { node.holding(of: owner.scope.shard).isCurrent }

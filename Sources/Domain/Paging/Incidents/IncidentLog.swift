@@ -76,7 +76,7 @@ final class IncidentLog {
         }
         records.observe(Kinds.deletion) { commit in self.forget { commit.owner.extent.contains($0.scope) } }
         records.observeHoldings { [records] partitions in
-            let lost = Set(partitions.filter { !records.holds(WholeShard($0)) })
+            let lost = Set(partitions.filter { !records.holds(shard: $0) })
             if !lost.isEmpty { self.forget { lost.contains($0.scope.shard) } }
         }
     }
