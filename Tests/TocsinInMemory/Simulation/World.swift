@@ -112,7 +112,7 @@ final class World {
         ledger.pushes.append(
             PushRecord(
                 at: now, machine: machine, user: push.device.token, topicID: alert.topicID, key: message.key,
-                title: message.title, body: message.body, isRepeat: alert.isRepeat,
+                title: message.title, body: message.body, isRepeat: alert.isRepeat, isAudible: message.priority > 2,
                 isStormSummary: alert.stormCount != nil))
     }
 

@@ -121,6 +121,8 @@ struct PushRecord {
     let title: String
     let body: String
     let isRepeat: Bool
+    /// Its priority is high enough to make a sound.
+    let isAudible: Bool
     let isStormSummary: Bool
 
     /// Whether it sums up a storm, and names something that has this text or says that there is more.

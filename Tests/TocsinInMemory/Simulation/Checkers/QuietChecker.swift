@@ -15,7 +15,7 @@ struct QuietChecker {
                 let key = topic.keys.first(where: { $0.key == push.key })
             else { continue }
             let place = "n\(push.machine) pushed \"\(push.body)\" to \(push.user) at \(push.at.inSeconds)"
-            if topic.silences(of: key).contains(where: { isInForce($0, at: push.at) }) {
+            if topic.silences(of: key).contains(where: { breaks($0, push, of: key) }) {
                 throw BrokenPromise(.quiet, "\(place), during a silence")
             }
             guard let notice = key.firings.first(where: { $0.body == push.body }), isPage(push, of: notice, key: key)
@@ -39,6 +39,13 @@ struct QuietChecker {
                 isReminder(notice, of: answer, key: key, at: push.at)
                     && ledger.isKnown(answer.request, at: notice.startedAt)
             }
+    }
+
+    /// A message from before the silence is still owed by promise 3 if a fault has made it late, and must not page.
+    private func breaks(_ silence: SilenceRecord, _ push: PushRecord, of key: KeyRecord) -> Bool {
+        guard isInForce(silence, at: push.at) else { return false }
+        guard !push.isRepeat, let notice = key.notices.first(where: { $0.body == push.body }) else { return true }
+        return isInForce(silence, at: notice.startedAt) || (notice.priority != nil && push.isAudible)
     }
 
     private func isInForce(_ silence: SilenceRecord, at time: Duration) -> Bool {
