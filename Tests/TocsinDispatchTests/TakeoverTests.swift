@@ -44,8 +44,9 @@ import TocsinDispatch
         try trio.publish("away")
         try trio.run(seconds: 1)
         try trio.restart(0)
+        try trio.run(seconds: 1)
         try trio.publish("back")
-        try trio.run(seconds: 4)
+        try trio.run(seconds: 1)
         #expect(trio.sends.map(\.message) == ["away", "back"])
         #expect(trio.senders == [1, 0])
     }
