@@ -56,7 +56,8 @@ extension Records {
         -> [Request.Reply?]
     {
         await node.callOtherReplicas(Self.call(of: request, copies: copies)).map { reply in
-            reply.flatMap { try? Self.open($0, counting: copies) }
+            // Without its type, `try?` has the reply read as an optional one, whose bytes differ.
+            reply.flatMap { try? Self.open($0, counting: copies) as Request.Reply }
         }
     }
 
