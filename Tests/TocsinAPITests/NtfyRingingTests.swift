@@ -107,6 +107,10 @@ struct NtfyRingingTests {
     }
 
     @Test func aSilencedMessageIsQuietAndAnUnsubscribedReaderHearsMessagesButNoRepeats() async throws {
+        // Somebody else is paged, so the page is not reported as reaching nobody.
+        let bob = try await node.user("bob")
+        _ = try await node.members.grant(.reader, to: "bob", in: "alerts", by: ann, copies: CopyCount())
+        _ = try await node.members.setSubscribed(true, to: topic.description, for: bob, copies: CopyCount())
         _ = try await node.members.setSubscribed(false, to: "alerts", for: ann, copies: CopyCount())
         try await fire("db")
         await node.advance(seconds: 20)

@@ -65,7 +65,7 @@ struct IncidentTests {
             try await Wait.until("the message, the step and a repeat have come") { early.texts.count >= 3 }
             try await alice.perform("DELETE /api/v1/topics/alerts")
             for subscriber in [early, late] { try await subscriber.process.waitForExit() }
-            #expect(late.texts == ["down"])
+            #expect(late.texts == ["down"] && late.events.last?.priority == 2)
         }
     }
 
