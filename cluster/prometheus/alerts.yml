@@ -66,6 +66,11 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.instance }} has had pushes waiting for at least {{ $value }} devices for ten minutes."
+      - alert: TocsinPageFailed
+        expr: sum by (job) (tocsin_failed_pages) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} open incidents reach nobody, or have run out unanswered. tocsin doctor names them."
       - alert: TocsinRequestsFail
         expr: >
           sum by (job, instance) (rate(tocsin_requests_total{status=~"5..", route!="GET /readyz"}[5m]))

@@ -14,7 +14,8 @@ enum DoctorCommand {
         options: [.user, .device, .url],
         details: """
             It checks the members, their clocks and disks, and the public address and push credentials of each node in
-            the list. With --user it sends a test push to that user's devices. It exits with 1 if it finds a fault.
+            the list. A page that reaches nobody or has run out is a fault, on whichever node. With --user it sends a
+            test push to that user's devices. It exits with 1 if it finds a fault.
             """,
         footer: NodeClient.operatorHelp, run: run)
 

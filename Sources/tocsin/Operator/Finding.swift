@@ -53,6 +53,7 @@ struct Finding: CustomStringConvertible {
                 Finding($0.accepted ? .fine : .fault, "\(checkup.node), \($0.platform.rawValue): \($0.answer)")
             }
         }
+        findings += Set(checkups.flatMap { $0.failedPages ?? [] }).sorted().map { Finding(.fault, $0) }
         for platform in Platform.allCases {
             let lacking = checkups.filter { !$0.providers.contains { $0.platform == platform } }.map(\.node)
             if !lacking.isEmpty, lacking.count == checkups.count {

@@ -53,7 +53,7 @@ struct Edge {
                 users: domain.users, tokens: domain.tokens, authenticator: domain.authenticator, topics: domain.topics
             ).routes,
             DeliveryRoutes(
-                node: node.name, users: domain.users, devices: domain.devices, trails: domain.trails, courier: courier,
+                node: node, users: domain.users, devices: domain.devices, trails: domain.trails, courier: courier,
                 rates: domain.rates, baseURL: baseURL
             ).routes,
             WebPushRoutes(keys: VAPIDKeys(domain.keys)).routes,

@@ -31,7 +31,8 @@ struct Monitoring {
         let registry = SeriesRegistry(records: records)
         let stallGuard = StallGuard(records: records)
         symptoms = Symptoms(node: node, folder: folder, minFreeMegabytes: own.minFreeMegabytes)
-        telemetry = Telemetry(symptoms: symptoms, publisher: domain.paging.publisher)
+        telemetry = Telemetry(
+            symptoms: symptoms, publisher: domain.paging.publisher, incidentRunner: domain.paging.runner)
         forwarder = own.influxURL.map { Forwarder(url: $0, token: own.influxToken, client: client, logger: logger) }
         intake = Intake(
             records: records, registry: registry, forwarder: forwarder, rates: domain.rates)

@@ -12,6 +12,8 @@ struct ClusterFindings: Sendable {
     let down: Set<NodeName>
     /// Of the members that answered.
     let faults: [NodeName: [NodeFault]]
+    /// The topic that is told. An alarm about its own failed pages would fail too, and so keep itself open.
+    var operatorTopic: TopicID?
 
     func transitions(from open: [Board.Alarm]) -> [Transition] {
         var troubles: [String: (title: String, lines: [String])] = [:]
@@ -22,8 +24,13 @@ struct ClusterFindings: Sendable {
             )
         }
         for (node, found) in faults.sorted(by: { $0.key < $1.key }) {
-            for fault in found {
-                troubles[fault.subject, default: (fault.title, [])].lines.append("\(node): \(fault.detail)")
+            for fault in found where fault.subject != operatorTopic.map(FailedPageFaults.subject) {
+                if FailedPageFaults.includes(fault) {
+                    // Every replica of the topic says the same.
+                    troubles[fault.subject] = (fault.title, [fault.detail])
+                } else {
+                    troubles[fault.subject, default: (fault.title, [])].lines.append("\(node): \(fault.detail)")
+                }
             }
         }
         let known = Set(open.map(\.subject))

@@ -78,7 +78,8 @@ package final class SelfWatch {
         guard records.rank(for: topic) == 0 else { return }
         let faults = await node.faultsOfMembers()
         let down = deadlines.filter { $1 <= records.uptime && !node.isUp($0) }.keys
-        let findings = ClusterFindings(observer: node.name, members: records.members, down: Set(down), faults: faults)
+        let findings = ClusterFindings(
+            observer: node.name, members: records.members, down: Set(down), faults: faults, operatorTopic: topic)
         let boards = records.rows(Kinds.clusterBoard, of: topic)
         for transition in findings.transitions(from: boards.flatMap(\.value.open)) {
             let name = Base62.digits(from: derivedHash("board", Array(transition.subject.utf8)), count: 12)

@@ -38,12 +38,15 @@ package final class Telemetry: SelfReport {
 
     private let publisher: Publisher
 
-    package init(symptoms: Symptoms, publisher: Publisher) {
+    private let incidentRunner: IncidentRunner
+
+    package init(symptoms: Symptoms, publisher: Publisher, incidentRunner: IncidentRunner) {
+        self.incidentRunner = incidentRunner
         self.symptoms = symptoms
         self.publisher = publisher
     }
 
-    package var faults: [NodeFault] { symptoms.faults }
+    package var faults: [NodeFault] { symptoms.faults + FailedPageFaults.faults(for: incidentRunner.failedPages) }
 
     package func meter(forRoute signature: String) -> RouteMeter {
         let meter = routes[signature] ?? RouteMeter()
@@ -74,6 +77,11 @@ package final class Telemetry: SelfReport {
         page.add(
             .counter, "tocsin_messages_published_total", "Messages that clients published at this node.",
             publisher.publishedCount)
+        let failedPages = incidentRunner.failedPages.filter(\.isOwned)
+        let unreachableCount = failedPages.count(where: \.hasReachedNobody)
+        page.add(
+            .gauge, "tocsin_failed_pages", "Open incidents whose pages have failed, in the topics that this node owns.",
+            by: "cause", ["unreachable": unreachableCount, "unanswered": failedPages.count - unreachableCount])
         let used = routes.filter { !$1.statuses.isEmpty }
         page.declare(.counter, "tocsin_requests_total", "Requests that reached a route, by the answer's status.")
         for (route, meter) in used.sorted(by: { $0.key < $1.key }) {

@@ -66,13 +66,16 @@ package final class IncidentRunner {
         scheduler.start(while: { self.silences.areRead }, run)
     }
 
-    /// Open incidents that nobody will hear of again, in the topics that this node owns.
-    package var failedPages: [Incident] {
+    /// Those of all the topics that this node may own, so that none seems to end while its topic changes hands.
+    package var failedPages: [FailedPage] {
         log.liveEntries.compactMap { entry in
             guard let incident = entry.history.state.openIncident, incident.hush == nil,
-                incident.paging.hasRunOut || incident.paging.hasReachedNobody, records.rank(for: entry.key.topic) == 0
+                incident.paging.hasRunOut || incident.paging.hasReachedNobody,
+                let rank = records.rank(for: entry.key.topic)
             else { return nil }
-            return incident.shown(in: entry.key, expiry: nil)
+            return FailedPage(
+                id: IncidentID(entry.key, generation: incident.generation), openedAt: incident.openedAt,
+                hasReachedNobody: incident.paging.hasReachedNobody, isOwned: rank == 0)
         }
     }
 

@@ -4,13 +4,14 @@ import TocsinDelivery
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel
+import TocsinMonitoring
 import TocsinPaging
 import TocsinReplication
 
 /// Whether messages arrived, and whether they would.
 @CoreActor
 package struct DeliveryRoutes {
-    private let node: NodeName
+    private let node: ClusterNode
     private let users: Users
     private let devices: Devices
     private let trails: Trails
@@ -19,7 +20,7 @@ package struct DeliveryRoutes {
     private let baseURL: BaseURL
 
     package init(
-        node: NodeName, users: Users, devices: Devices, trails: Trails, courier: Courier, rates: PublishRates,
+        node: ClusterNode, users: Users, devices: Devices, trails: Trails, courier: Courier, rates: PublishRates,
         baseURL: BaseURL
     ) {
         self.node = node
@@ -51,10 +52,11 @@ package struct DeliveryRoutes {
     }
 
     private func checkup(_ request: Request, _ proof: Operator) async -> HTTPResponse {
-        .json(
-            Checkup(
-                node: node.description, publicUrl: baseURL.publicURL,
-                providers: await courier.checkProviders(for: proof)))
+        var checkup = Checkup(
+            node: node.name.description, publicUrl: baseURL.publicURL,
+            providers: await courier.checkProviders(for: proof))
+        checkup.failedPages = FailedPageFaults.lines(in: await node.faultsOfMembers())
+        return .json(checkup)
     }
 
     private func listTrails(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {

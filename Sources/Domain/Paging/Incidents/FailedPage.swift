@@ -1,0 +1,12 @@
+import TocsinRecords
+import TocsinReplication
+
+/// An open incident that nobody has answered, and that nobody will hear of again.
+package struct FailedPage: Sendable {
+    package let id: IncidentID
+    package let openedAt: UnixMilliseconds
+    /// Nobody whom it pages has a working device. Otherwise its paging time has run out.
+    package let hasReachedNobody: Bool
+    /// This node is its topic's dispatch owner.
+    package let isOwned: Bool
+}
