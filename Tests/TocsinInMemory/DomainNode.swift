@@ -24,6 +24,7 @@ package final class DomainNode {
     package let quietTimes: QuietTimes
     package let devices: Devices
     package let sharing: Sharing
+    package let held: HeldTopics
     package let topics: Topics
     package let members: TopicMembers
     package let history: History
@@ -51,6 +52,7 @@ package final class DomainNode {
         devices = Devices(records: records, users: users, tokens: tokens) { $2 }
         sharing = Sharing(records: records, users: users)
         let held = HeldTopics(records: records)
+        self.held = held
         topics = Topics(records: records, users: users, sharing: sharing, held: held)
         members = TopicMembers(records: records, users: users, topics: topics, sharing: sharing)
         history = History(records: records, topics: topics)

@@ -19,6 +19,7 @@ package struct PagingParts {
 
     let log: IncidentLog
     private let delayRunner: DelayRunner
+    private let releaseReviewer: ReleaseReviewer
     private let migration: Format1Migration
 
     /// - Parameter platforms: Those that this node can push to.
@@ -42,6 +43,7 @@ package struct PagingParts {
         runner = IncidentRunner(
             records: records, log: log, held: held, silences: silences, responders: responders, logger: logger)
         delayRunner = DelayRunner(records: records, held: held, publisher: publisher)
+        releaseReviewer = ReleaseReviewer(records: records, held: held, log: log, publisher: publisher)
         migration = Format1Migration(records: records, held: held, log: log, responders: responders)
     }
 
@@ -52,6 +54,7 @@ package struct PagingParts {
         desk.start()
         delays.start()
         delayRunner.start()
+        releaseReviewer.start()
         migration.start()
     }
 }

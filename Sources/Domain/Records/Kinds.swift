@@ -67,6 +67,8 @@ package enum Kinds {
     package static let message = Kind<TopicID, String, MessageValue>(0x80, .shard, .wire)
     /// It is named after the message's key if it has one, and is emptied when it is released or cancelled.
     package static let delayedMessage = Kind<TopicID, String, DelayedMessage?>(0x72, .shard, .orEmpty(.wire))
+    /// It is named after its message, and is emptied once the other replicas have been heard.
+    package static let unconfirmedRelease = Kind<TopicID, String, UnconfirmedRelease?>(0x7A, .shard, .orEmpty(.wire))
     /// It has its message's stamp, so that the marks up to some message can be counted.
     package static let readMark = Kind<MarkScope, String, ReadMark>(0x40, .shard, .json)
     package static let readThrough = Kind<MarkScope, NoName, ReadThrough>(0x25, .shard, .wire)

@@ -48,6 +48,15 @@ extension Records {
         return try await readAtAnyReplica(Kinds.message.key(topic, id).address).message(id, in: topic)
     }
 
+    /// Every copy that this node has of a message which several nodes may have written.
+    package func ownTwins(ofMessage id: String, in topic: TopicID) async throws(Problem) -> [StoredMessage] {
+        do {
+            return try await node.ownTwins(of: Kinds.message.key(topic, id).address.key).map(StoredMessage.init)
+        } catch {
+            throw Problem(error)
+        }
+    }
+
     package func page(withIDPrefix prefix: String, in topic: TopicID) async throws(Problem) -> StoredMessage? {
         try await call(PrefixCall(RecordKey(Kinds.page.code, topic.scope, prefix), limit: 1)).first
             .map(StoredMessage.init)

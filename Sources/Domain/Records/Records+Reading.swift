@@ -48,6 +48,19 @@ extension Records {
         return (RecordSet(read.records, decoder: decoder), read.isConclusive)
     }
 
+    /// Like `quorumRead`, for records that are kept on disk.
+    package func quorumLookup(_ addresses: [RecordAddress], of topic: TopicID) async -> (
+        found: RecordSet, isConclusive: Bool
+    ) {
+        let read = await node.quorumLookup(addresses.map(\.key), in: topic.scope.shard)
+        return (RecordSet(read.records, decoder: decoder), read.isConclusive)
+    }
+
+    /// Whether this node may be cut off from the replicas that take an owner's writes.
+    package func mayBeCutOff(from owner: some RecordOwner) async -> Bool {
+        await !node.quorumRead([], in: owner.scope.shard).isConclusive
+    }
+
     /// An owner's rows of a kind that is kept on disk, whose names begin with `prefix`.
     package func read<Owner, Name, Value>(
         _ kind: Kind<Owner, Name, Value>, of owner: Owner, prefix: String = "", limit: Int = .max

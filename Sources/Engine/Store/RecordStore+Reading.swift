@@ -19,6 +19,13 @@ extension RecordStore {
         return row.record.hasExpired(by: time) ? nil : row.record
     }
 
+    /// Every intact copy of an entry that was written more than once, in no particular order.
+    package func twins(for key: RecordKey, in partition: Partition) throws -> [Record] {
+        try refreshMemory()
+        let versions = try rowVersions(of: PartitionKey(partition: partition, key: key))
+        return try versions.compactMap { try row(at: $0.position) }.filter(\.isIntact).map(\.record)
+    }
+
     package func history(_ query: HistoryQuery, in partition: Partition, at time: UnixMilliseconds) throws
         -> HistoryPage
     {

@@ -9,8 +9,6 @@ import TocsinTopics
 package final class CheckRunner {
     static let concurrencyLimit = 128
     static let retryMilliseconds: Int64 = 1000
-    /// How long a node that may be cut off waits before it takes silence for an alarm after all.
-    static let isolationPatienceMilliseconds: Int64 = 10_000
 
     private let records: Records
     private let announcer: Announcer
@@ -56,10 +54,11 @@ package final class CheckRunner {
         let (found, isConclusive) = await records.quorumRead(CheckState.addresses(of: id), of: id.topic)
         let step = CheckState(id, from: found)?.nextStep(servedSince: records.servedSince(for: id.topic))
         if let step {
-            let patience = step.isForSilence && !isConclusive ? Self.isolationPatienceMilliseconds : 0
-            if step.time + patience <= records.time {
+            let isUnconfirmed = step.isForSilence && !isConclusive
+            if step.time + (isUnconfirmed ? Unconfirmed.patienceMilliseconds : 0) <= records.time {
                 try? await announcer.announce(
-                    [step.transition], on: Kinds.checkBoard.key(id), as: found, through: step.through)
+                    [step.transition], on: Kinds.checkBoard.key(id), as: found, through: step.through,
+                    unconfirmed: isUnconfirmed ? [step.transition.subject] : [])
             }
         }
         // After a success the board's record sets the next time, and this one finds nothing to do.

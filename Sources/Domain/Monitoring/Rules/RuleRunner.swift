@@ -22,6 +22,8 @@ package final class RuleRunner {
     private let announcer: Announcer
     private let stallGuard: StallGuard
     private let scheduler: Scheduler<WatcherID>
+    /// The rules that have changes which rest on silence while this node may be cut off, and since what uptime.
+    private var doubtedSince: [WatcherID: Duration] = [:]
 
     package init(
         records: Records, rules: Rules, reader: SeriesReader, held: HeldTopics, publisher: Publisher,
@@ -47,20 +49,23 @@ package final class RuleRunner {
         scheduler.set(records.time, for: WatcherID(topic: topic, name: name))
     }
 
-    private func run(_ id: WatcherID) async -> UnixMilliseconds? {
+    /// Judges a rule once, and returns when to do so again.
+    func run(_ id: WatcherID) async -> UnixMilliseconds? {
+        // A doubt lasts only while each round renews it.
+        let doubtStart = doubtedSince.removeValue(forKey: id)
         guard let state = RuleState(id, from: records[RuleState.addresses(of: id)]),
             state.condition != nil || !state.open.isEmpty
         else { return nil }
         let start = records.time
         // Whatever fails is tried again in the next round.
-        if records.rank(for: id.topic) == 0 { try? await judge(state) }
+        if records.rank(for: id.topic) == 0 { try? await judge(state, doubtedSince: doubtStart) }
         let rest = min((records.time - start) * Self.restFactor, MetricLimits.minute)
         return records.time + max(Self.intervalMilliseconds, rest)
     }
 
-    private func judge(_ own: RuleState) async throws(Problem) {
+    private func judge(_ own: RuleState, doubtedSince doubtStart: Duration?) async throws(Problem) {
         let isPaused = rules.isPaused(own)
-        let findings = isPaused ? [:] : try await findings(of: own)
+        let findings = isPaused ? [:] : try await findings(of: own, heedsSilence: true)
         let otherwise =
             if own.condition == nil {
                 "The rule has been deleted."
@@ -71,16 +76,35 @@ package final class RuleRunner {
             }
         guard !own.transitions(for: findings, otherwise: otherwise).isEmpty else { return }
         // Another owner may have acted already.
-        let found = await records.quorumRead(RuleState.addresses(of: own.id), of: own.id.topic).found
+        let (found, isConclusive) = await records.quorumRead(RuleState.addresses(of: own.id), of: own.id.topic)
         guard let state = RuleState(own.id, from: found), state.watcher.since == own.watcher.since else { return }
-        let transitions = state.transitions(for: findings, otherwise: otherwise)
+        var transitions = state.transitions(for: findings, otherwise: otherwise)
+        var unconfirmed: Set<String> = []
+        let mayLackPoints = isConclusive ? await records.mayBeCutOff(from: own.watcher.user) : true
+        if mayLackPoints, !isPaused {
+            let sure = state.transitions(
+                for: try await self.findings(of: own, heedsSilence: false), otherwise: otherwise)
+            // Silence may raise an alarm in the end. It never resolves one, which would end a page on a guess.
+            let sureSubjects = Set(sure.map(\.subject))
+            let doubted = transitions.filter { $0.isFiring && !sureSubjects.contains($0.subject) }
+            let start = doubtStart ?? records.uptime
+            if sure.count < transitions.count { doubtedSince[own.id] = start }
+            let hasWaited = records.uptime - start >= .milliseconds(Unconfirmed.patienceMilliseconds)
+            transitions = sure + (hasWaited ? doubted : [])
+            unconfirmed = Set(doubted.map(\.subject))
+        } else if doubtStart != nil {
+            // The network has just healed, and the points that this node missed get one round to arrive.
+            return
+        }
         for (index, some) in Dictionary(grouping: transitions, by: { RuleState.boardIndex(for: $0.subject) }) {
-            try await announcer.announce(some, on: RuleState.board(index, of: own.id), as: found)
+            try await announcer.announce(
+                some, on: RuleState.board(index, of: own.id), as: found, unconfirmed: unconfirmed)
         }
     }
 
-    /// By the groups' labels.
-    private func findings(of state: RuleState) async throws(Problem) -> [String: Condition.Finding] {
+    /// By the groups' labels. Without `heedsSilence`, the absence of points decides nothing.
+    private func findings(of state: RuleState, heedsSilence: Bool) async throws(Problem) -> [String: Condition.Finding]
+    {
         guard let condition = state.condition else { return [:] }
         let user = state.watcher.user
         let end = (records.time - Self.settlingMilliseconds).rounded(downTo: MetricLimits.minute)
@@ -93,7 +117,8 @@ package final class RuleRunner {
         // A count covers only the minutes before `end`, while any later point ends a silence.
         let isCount = condition.settings.statistic == .count
         let trustsSilence =
-            records.servedSince(for: state.id.topic) + condition.spanMilliseconds <= (isCount ? end : records.time)
+            heedsSilence
+            && records.servedSince(for: state.id.topic) + condition.spanMilliseconds <= (isCount ? end : records.time)
             && (!condition.holdsForSilence || state.watcher.since + condition.spanMilliseconds <= records.time)
         do {
             var findings = try await reader.read(query, of: user) { [subjects] table in

@@ -7,6 +7,8 @@ enum Transition: Equatable, Sendable {
 
     static let defaultPriority = 4
 
+    var isFiring: Bool { if case .firing = self { true } else { false } }
+
     var subject: String {
         switch self {
         case .firing(let alarm, _, _): alarm.subject

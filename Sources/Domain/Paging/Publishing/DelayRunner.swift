@@ -43,10 +43,18 @@ final class DelayRunner {
         }
     }
 
-    /// Returns the message's time if that has not come.
+    /// Returns when to look again, if it is too early to release the message.
     private func release(_ job: Release) async throws(Problem) -> UnixMilliseconds? {
         let key = Kinds.delayedMessage.key(job.topic, job.name)
-        guard let row = try await records.read(key), row.value != nil || row.expiry == nil else { return nil }
+        var found = try await records.read([key.address])
+        var isConclusive = true
+        if let delayed = found[key]?.value, delayed.dueAt <= records.time {
+            // A cancellation or a renewal may be on other replicas alone.
+            let read = await records.quorumLookup([key.address], of: job.topic)
+            found = found.union(read.found)
+            isConclusive = read.isConclusive
+        }
+        guard let row = found[key], row.value != nil || row.expiry == nil else { return nil }
         // Just above the version that it empties, so that it cannot overwrite a replacement that is on its way.
         let expiry = row.expiry ?? Delays.expiry(ofKeyedAt: records.nextStamp())
         let emptied = key.write(nil, at: row.stamp.successor, expiry: expiry)
@@ -57,11 +65,36 @@ final class DelayRunner {
         }
         guard delayed.dueAt <= records.time else { return delayed.dueAt }
         guard let topic = held[job.topic] else { throw Problem(.unavailable) }
-        if try await records.message(delayed.id, in: job.topic) == nil {
+        guard isConclusive || mayGoUnconfirmed(delayed, in: job.topic) else {
+            return records.time + Self.retryDelay.milliseconds
+        }
+        if try await records.message(delayed.id, in: job.topic) != nil {
+            try await records.write([emptied], by: .system)
+        } else if isConclusive {
             try await publisher.publish(ownMessages: [(delayed.id, delayed.draft)], to: topic, with: [emptied])
         } else {
-            try await records.write([emptied], by: .system)
+            try await publishUnconfirmed(delayed, of: job, to: topic, with: emptied)
         }
         return nil
+    }
+
+    /// Good news never does, since it would end a page on a guess.
+    private func mayGoUnconfirmed(_ delayed: DelayedMessage, in topic: TopicID) -> Bool {
+        let waitingSince = max(delayed.dueAt, records.servedSince(for: topic))
+        return delayed.draft.state != .resolved && waitingSince + Unconfirmed.patienceMilliseconds <= records.time
+    }
+
+    private func publishUnconfirmed(
+        _ delayed: DelayedMessage, of job: Release, to topic: TopicState, with emptied: RecordWrite
+    ) async throws(Problem) {
+        let draft = Unconfirmed.marked(delayed.draft)
+        var release = UnconfirmedRelease()
+        release.register = job.name
+        release.emptiedAt = emptied.stamp
+        release.title = draft.title
+        release.key = draft.key
+        let reminder = Kinds.unconfirmedRelease.key(job.topic, delayed.id).write(
+            release, at: records.nextStamp(), expiry: records.time + Delays.releaseWindow.milliseconds)
+        try await publisher.publish(ownMessages: [(delayed.id, draft)], to: topic, with: [emptied, reminder])
     }
 }

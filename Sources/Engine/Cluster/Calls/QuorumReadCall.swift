@@ -1,5 +1,6 @@
 import TocsinEventLoop
 import TocsinReplication
+import TocsinStore
 
 /// Asks one replica for its own versions of some resident records, and for its uptimes.
 struct QuorumReadCall: Call {
@@ -56,9 +57,26 @@ extension ClusterNode {
     package func quorumRead(_ keys: [RecordKey], in shard: Partition) async -> QuorumRead {
         let replicas = replica.roster.replicas(of: shard)
         let replies = await ask(for: keys, at: Set(replicas + replica.servers(of: shard) + [name]))
+        return verdict(on: replies.mapValues(\.records), of: replicas)
+    }
+
+    /// Like `quorumRead`, for records that are kept on disk.
+    package func quorumLookup(_ keys: [RecordKey], in shard: Partition) async -> QuorumRead {
+        let replicas = replica.roster.replicas(of: shard)
+        let nodes = Set(replicas + replica.servers(of: shard) + [name]).filter { replica.isUp($0) }
+        return verdict(on: await call(LookupCall(keys, in: shard), atEach: nodes.sorted()), of: replicas)
+    }
+
+    /// Every copy of an entry on this node's own disk. A lookup gives only the latest.
+    package func ownTwins(of key: RecordKey) async throws(ClusterError) -> [Record] {
+        let shard = key.scope.shard
+        return try await read(shard) { store in try store.twins(for: key, in: shard) }
+    }
+
+    private func verdict(on replies: [NodeName: [Record]], of replicas: [NodeName]) -> QuorumRead {
         let silent = replicas.filter { replies[$0] == nil }
         return QuorumRead(
-            records: replies.values.flatMap(\.records),
+            records: replies.values.flatMap(\.self),
             isConclusive: silent.count * 2 < replicas.count || silent.allSatisfy { replica.isRefusing($0) })
     }
 
