@@ -81,6 +81,33 @@ package struct History: Codable, Equatable, Sendable {
         var notices: [Notice] = []
     }
 
+    /// One incident of a user of its own, what was done about it, and what its device was pushed.
+    struct Incident: Codable, Equatable, Sendable {
+        struct Answer: Codable, Equatable, Sendable {
+            enum Kind: Codable, Equatable, Sendable {
+                case acknowledge, resolve
+                case snooze(milliseconds: Int)
+
+                var snoozeMilliseconds: Int? { if case .snooze(let length) = self { length } else { nil } }
+            }
+
+            var kind: Kind
+            /// From its first attempt until it was taken.
+            var span: Span
+        }
+
+        /// How often it pages.
+        static let interval = 5_000
+
+        var key: String
+        var id = ""
+        var firedAt: Int
+        var answers: [Answer] = []
+        var pages: [Int] = []
+        /// Its state at the end, by node.
+        var states: [String: String] = [:]
+    }
+
     /// What one node listed for one topic at the end.
     struct Holding: Codable, Equatable, Sendable {
         var node: String
@@ -133,6 +160,7 @@ package struct History: Codable, Equatable, Sendable {
     var pushes: [Push] = []
     var broadcast: Broadcast?
     var heartbeat: Heartbeat?
+    var incidents: [Incident] = []
     var holdings: [Holding] = []
     var faults: [Fault] = []
     /// Each runs from a last repair until every node reported a settled cluster.

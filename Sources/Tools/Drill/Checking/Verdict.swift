@@ -17,8 +17,11 @@ package struct Verdict: Encodable, Equatable, Sendable {
     let convergeMilliseconds: Int?
     let broadcast: BroadcastVerdict?
     let heartbeat: HeartbeatVerdict?
+    let incidents: IncidentVerdict?
     /// One sentence for each broken promise.
     package private(set) var broken: [String]
+    /// Those of `broken` that a machine which stalls for some seconds can cause by itself.
+    private(set) var brokenByTiming: [String] = []
 
     package init(_ history: History) {
         broken = history.failures
@@ -27,7 +30,9 @@ package struct Verdict: Encodable, Equatable, Sendable {
         convergeMilliseconds = history.convergences.map(\.length).max()
         broadcast = history.broadcast.map { BroadcastVerdict($0, in: history) }
         heartbeat = history.heartbeat.map { HeartbeatVerdict($0, in: history) }
-        broken += heartbeat?.broken ?? []
+        incidents = history.incidents.isEmpty ? nil : IncidentVerdict(history)
+        add(heartbeat?.breaches)
+        add(incidents?.breaches)
         var byTopic: [String: Set<String>] = [:]
         for publish in history.publishes {
             if let message = publish.acceptance?.message { byTopic[publish.topic, default: []].insert(message) }
@@ -39,10 +44,15 @@ package struct Verdict: Encodable, Equatable, Sendable {
         guard let broadcast else { return }
         neverPushed = (neverPushed ?? 0) + broadcast.neverPushed
         pushedTwice = (pushedTwice ?? 0) + broadcast.pushedTwice
-        broken += broadcast.broken
+        add(broadcast.breaches)
     }
 
     package var isKept: Bool { broken.isEmpty }
+
+    private mutating func add(_ breaches: Breaches?) {
+        broken += breaches?.all ?? []
+        brokenByTiming += breaches?.timed ?? []
+    }
 
     private mutating func checkReplies(_ history: History) {
         let acceptances = history.publishes.compactMap(\.acceptance)
@@ -98,15 +108,20 @@ package struct Verdict: Encodable, Equatable, Sendable {
         neverPushed = report("Messages never pushed", accepted.subtracting(counts.keys))
         let repeated = counts.filter { $0.value > 1 }.keys
         pushedTwice = repeated.count
-        if history.forbidsRepeats { report("Messages pushed twice, which this scenario forbids", repeated) }
+        if history.forbidsRepeats {
+            report("Messages pushed twice, which this scenario forbids", repeated, restsOnTiming: true)
+        }
     }
 
     /// Returns the number of cases.
     @discardableResult
-    private mutating func report(_ breach: String, _ cases: some Collection<String>) -> Int {
+    private mutating func report(_ breach: String, _ cases: some Collection<String>, restsOnTiming: Bool = false) -> Int
+    {
         guard !cases.isEmpty else { return 0 }
         let examples = Set(cases).sorted().prefix(Self.exampleLimit).joined(separator: ", ")
-        broken.append("\(breach): \(cases.count), such as \(examples).")
+        let sentence = "\(breach): \(cases.count), such as \(examples)."
+        broken.append(sentence)
+        if restsOnTiming { brokenByTiming.append(sentence) }
         return cases.count
     }
 }

@@ -13,7 +13,8 @@ package struct Report: Sendable {
     }
 
     package var notes: [String] {
-        history.notes + [verdict.broadcast?.summary, verdict.heartbeat?.summary].compactMap(\.self)
+        history.notes
+            + [verdict.broadcast?.summary, verdict.heartbeat?.summary, verdict.incidents?.summary].compactMap(\.self)
     }
 
     package var figures: [Figure] {

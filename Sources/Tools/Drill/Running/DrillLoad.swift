@@ -14,18 +14,21 @@ final class DrillLoad {
     let accounts: Accounts
     let broadcaster: Broadcaster?
     let pinger: Pinger?
+    let responder: Responder?
     private let publishers: Publishers
     private var readers: [FeedReader] = []
     private var watch: Task<Void, Never>?
 
     /// The accounts must already have been created on the cluster.
     init(
-        accounts: Accounts, broadcaster: Broadcaster? = nil, pinger: Pinger? = nil, receiver: WebhookReceiver?,
+        accounts: Accounts, broadcaster: Broadcaster? = nil, pinger: Pinger? = nil, responder: Responder? = nil,
+        receiver: WebhookReceiver?,
         endpoints: Endpoints,
         recorder: Recorder
     ) {
         self.broadcaster = broadcaster
         self.pinger = pinger
+        self.responder = responder
         self.accounts = accounts
         self.endpoints = endpoints
         self.recorder = recorder
@@ -43,6 +46,8 @@ final class DrillLoad {
                 broadcaster.received(push)
             } else if let pinger, push.topicID == pinger.topic {
                 pinger.received(push)
+            } else if let responder, push.topicID == responder.topic {
+                responder.received(push)
             } else {
                 recorder.history.pushes.append(.init(message: push.message.id, at: recorder.time(of: push.arrivedAt)))
             }
@@ -100,6 +105,7 @@ final class DrillLoad {
         }
         publishers.abandon()
         await readHoldings()
+        await responder?.readStates()
         // What is still missing after this wait is for the checker to name. A lost message would only run it out.
         let patience = Verdict(recorder.history).lost == 0 ? Wait.patience : Self.patienceAfterLoss
         try? await Wait.until("the streams and the devices have everything", within: patience) { isDelivered }

@@ -80,8 +80,11 @@ package final class LocalDrill: Drill {
             for: scenario, accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
         let pinger = try await Pinger(
             for: scenario, accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
+        let responder = try await Responder(
+            for: scenario, accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
         let load = DrillLoad(
-            accounts: accounts, broadcaster: broadcaster, pinger: pinger, receiver: receiver, endpoints: endpoints,
+            accounts: accounts, broadcaster: broadcaster, pinger: pinger, responder: responder, receiver: receiver,
+            endpoints: endpoints,
             recorder: recorder)
         self.load = load
         let runner = try await StepRunner(cluster: cluster, binary: binary, load: load, disks: disks)

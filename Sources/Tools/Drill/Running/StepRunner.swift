@@ -28,7 +28,7 @@ final class StepRunner {
         self.load = load
         mix = RandomMix(seed: load.recorder.history.seed)
         let account = load.accounts.all[0]
-        let topic = load.pinger?.topic ?? load.broadcaster?.topic ?? account.topics[0]
+        let topic = load.responder?.topic ?? load.pinger?.topic ?? load.broadcaster?.topic ?? account.topics[0]
         ranking = try await cluster.nodes[0].client(token: cluster.adminToken).placement(ofTopic: topic).replicas
         spareTopic = try await load.accounts.createTopic("spare", token: account.token)
         if let disks {
@@ -84,6 +84,8 @@ final class StepRunner {
             try await load.broadcaster?.awaitRepeats(count)
         case .acknowledge(let target):
             try await load.broadcaster?.acknowledge(at: try node(target).endpoint)
+        case .incident(let key, let step):
+            try await perform(step, on: key)
         case .silence:
             try await load.pinger?.fallSilent()
         case .awaitAlarm:
@@ -117,6 +119,15 @@ final class StepRunner {
         let faulted = Set(recorder.openFaults.map(\.node))
         let nodes = load.endpoints.nodes
         return load.endpoints.client(nodes.first { !faulted.contains($0.name) } ?? nodes[0], token: token)
+    }
+
+    private func perform(_ step: Scenario.IncidentStep, on key: String) async throws {
+        switch step {
+        case .fire(let target): try await load.responder?.fire(key, at: try node(target).endpoint)
+        case .answer(let kind, let target):
+            try await load.responder?.answer(key, with: kind, at: try node(target).endpoint)
+        case .awaitPage: try await load.responder?.awaitPage(of: key)
+        }
     }
 
     private func node(_ target: Scenario.Target) throws(ToolError) -> NodeProcess {

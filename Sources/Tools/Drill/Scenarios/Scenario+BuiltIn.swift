@@ -20,6 +20,7 @@ extension Scenario {
                 ("grow-shrink", PackageResources.grow_shrink_drill),
                 ("fan-out", PackageResources.fan_out_drill),
                 ("paging", PackageResources.paging_drill),
+                ("incidents", PackageResources.incidents_drill),
                 ("check-alive", PackageResources.check_alive_drill),
                 ("check-silent", PackageResources.check_silent_drill),
                 ("random", PackageResources.random_drill),

@@ -9,6 +9,9 @@ extension Scenario {
     private static let roundLimit = 100
     private static let deviceLimit = 20_000
     private static let broadcastWords = ["broadcast", "await-devices", "await-repeats", "acknowledge"]
+    private static let incidentWords = ["fire", "ack", "snooze", "resolve", "await-page"]
+    /// More incidents would be a storm, whose repeats are folded.
+    private static let incidentLimit = 5
     private static let longestWaitMilliseconds = 600_000
     private static let ranks = ["owner", "standby", "third"]
     private static let unitMilliseconds = ["ms": 1, "s": 1_000, "m": 60_000, "h": 3_600_000, "d": 86_400_000]
@@ -101,6 +104,7 @@ extension Scenario {
 
     private func action(_ word: String, _ values: [String]) throws(ToolError) -> Action {
         if Self.broadcastWords.contains(word) { return try broadcastAction(word, values) }
+        if Self.incidentWords.contains(word) { return try incidentAction(word, values) }
         if let verb = Verb(rawValue: word) {
             guard !values.isEmpty else { throw ToolError("write \"\(word) NODE...\"") }
             return .apply(verb, try values.map(target))
@@ -142,7 +146,7 @@ extension Scenario {
             guard nodeCount >= 3 else { throw ToolError("\"random\" needs three nodes or more") }
             return .random(rounds: try Self.count(word, values, limit: Self.roundLimit))
         default:
-            let others = ["cut", "skew", "wait", "add", "random"] + Self.broadcastWords
+            let others = ["cut", "skew", "wait", "add", "random"] + Self.broadcastWords + Self.incidentWords
             let known = Verb.allCases.map(\.rawValue) + plain.keys + others
             throw ToolError("there is no step \"\(word)\". There are: \(known.sorted().joined(separator: ", "))")
         }
@@ -171,6 +175,45 @@ extension Scenario {
             guard values.count == 1 else { throw ToolError("write \"acknowledge NODE\"") }
             return .acknowledge(at: try target(values[0]))
         }
+    }
+
+    private func incidentAction(_ word: String, _ values: [String]) throws(ToolError) -> Action {
+        let operands = ["snooze": ["KEY", "NODE", "TIME"], "await-page": ["KEY"]][word] ?? ["KEY", "NODE"]
+        guard values.count == operands.count else {
+            throw ToolError("write \"\(word) \(operands.joined(separator: " "))\"")
+        }
+        let key = values[0]
+        guard word == "fire" || firedKeys.contains(key) else {
+            throw ToolError("\"\(word) \(key)\" must come after \"fire \(key)\"")
+        }
+        switch word {
+        case "fire":
+            guard firedKeys.count < Self.incidentLimit else {
+                throw ToolError("a drill fires at most \(Self.incidentLimit) incidents")
+            }
+            guard !isOpen(key) else { throw ToolError("\(key) must be resolved before it fires again") }
+            return .incident(key: key, .fire(at: try target(values[1])))
+        case "ack":
+            return .incident(key: key, .answer(.acknowledge, at: try target(values[1])))
+        case "resolve":
+            return .incident(key: key, .answer(.resolve, at: try target(values[1])))
+        case "snooze":
+            guard let time = Self.milliseconds(values[2]), time.isMultiple(of: 1_000),
+                (5_000...Self.longestWaitMilliseconds).contains(time)
+            else { throw ToolError("a snooze lasts from 5s to 10m, in whole seconds") }
+            return .incident(key: key, .answer(.snooze(milliseconds: time), at: try target(values[1])))
+        default:
+            return .incident(key: key, .awaitPage)
+        }
+    }
+
+    /// Whether the steps so far have fired a key and not resolved it.
+    private func isOpen(_ key: String) -> Bool {
+        for step in steps.reversed() {
+            if case .incident(key, .fire) = step.action { return true }
+            if case .incident(key, .answer(.resolve, _)) = step.action { return false }
+        }
+        return false
     }
 
     private func target(_ word: String) throws(ToolError) -> Target {

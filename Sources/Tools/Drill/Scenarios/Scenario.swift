@@ -1,7 +1,7 @@
 /// A cluster to start, and what to do to it while it is under load.
 package struct Scenario: Equatable, Sendable {
     /// A node by its number, or by its rank among a topic's replicas when the drill begins. The topic is the
-    /// check's or the broadcast's if there is one, and otherwise the load's first.
+    /// incidents', the check's or the broadcast's if there is one, and otherwise the load's first.
     enum Target: Hashable, Sendable {
         case number(Int)
         case rank(Int)
@@ -12,6 +12,12 @@ package struct Scenario: Equatable, Sendable {
         case kill, stop, start, freeze, thaw, split, wipe, backup, restore, remove
         case fillDisk = "fill-disk"
         case freeDisk = "free-disk"
+    }
+
+    enum IncidentStep: Equatable, Sendable {
+        case fire(at: Target)
+        case answer(History.Incident.Answer.Kind, at: Target)
+        case awaitPage
     }
 
     enum Action: Equatable, Sendable {
@@ -29,6 +35,7 @@ package struct Scenario: Equatable, Sendable {
         case awaitDevices(count: Int)
         case awaitRepeats(count: Int)
         case acknowledge(at: Target)
+        case incident(key: String, IncidentStep)
         case silence, awaitAlarm, resume
         case flood, crowdDisks, deleteFlood
     }
@@ -52,6 +59,11 @@ package struct Scenario: Equatable, Sendable {
     var diskMegabytes: Int?
     var steps: [Step] = []
 
+    /// One for each `fire` step.
+    var firedKeys: [String] {
+        steps.compactMap { if case .incident(let key, .fire) = $0.action { key } else { nil } }
+    }
+
     var cutsLinks: Bool {
         steps.contains { step in
             switch step.action {
@@ -59,7 +71,7 @@ package struct Scenario: Equatable, Sendable {
             case .cut, .random: true
             case .heal, .skew, .add, .deleteTopic, .wait, .awaitPushes, .settle: false
             case .broadcast, .awaitDevices, .awaitRepeats, .acknowledge, .silence, .awaitAlarm, .resume: false
-            case .flood, .crowdDisks, .deleteFlood: false
+            case .incident, .flood, .crowdDisks, .deleteFlood: false
             }
         }
     }
