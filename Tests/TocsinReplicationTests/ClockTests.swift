@@ -48,6 +48,23 @@ import Testing
         #expect(clock.expiryTime(at: .at(2, offBy: year)) == Moment.at(2).wallTime)
     }
 
+    @Test mutating func aLoneNodeThatStartsFarAheadExpiresNothingAndFollowsTheCorrection() {
+        clock = ClusterClock(lastAgreedTime: Moment.epoch, at: .at(0, offBy: year))
+        review(["a"], peers: [:], at: .at(1, offBy: year))
+        #expect(clock.expiryTime(at: .at(1, offBy: year)) == 0)
+        review(["a"], peers: [:], at: .at(60))
+        #expect(clock.expiryTime(at: .at(60)) == Moment.at(60).wallTime)
+        #expect(clock.time(at: .at(60)) == Moment.at(60).wallTime)
+    }
+
+    @Test(arguments: [(Int64(3600), Int64(1)), (30 * 86400, 900)])
+    mutating func aLoneNodeBelievesAShortDowntimeAtOnceAndALongOneLater(downtime: Int64, wait: Int64) {
+        clock = ClusterClock(lastAgreedTime: Moment.epoch, at: .at(0, offBy: downtime))
+        let now = Moment.at(wait, offBy: downtime)
+        review(["a"], peers: [:], at: now)
+        #expect(clock.expiryTime(at: now) == now.wallTime)
+    }
+
     @Test mutating func aSlowClockWithoutAMajorityGoesByWhatAPeerKnows() {
         let now = Moment.at(1, offBy: -year)
         clock.peerReported("b", wallTime: Moment.at(1).wallTime, earliestTime: Moment.at(1).wallTime, at: now)

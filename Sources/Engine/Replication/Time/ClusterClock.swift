@@ -12,6 +12,11 @@ struct ClusterClock: Sendable {
     /// How far each reading may pull a peer's clock back otherwise.
     static let driftAllowance = Duration.milliseconds(10)
 
+    /// A lone node doubts a clock that starts further than this ahead of the last time that it went by.
+    static let credibleDowntime = Duration.seconds(86400)
+    /// How long it doubts it, which gives time synchronization the chance to set it right.
+    static let doubtPeriod = Duration.seconds(15 * 60)
+
     private enum Basis: Equatable {
         case none
         case ownClock(offset: Int64)
@@ -24,9 +29,12 @@ struct ClusterClock: Sendable {
     private var floorOffset: Int64
     /// Each peer's wall time less our uptime when it arrived.
     private var peerOffsets: [NodeName: Int64] = [:]
+    /// The uptime from which a lone node believes any clock. A new node has no past to compare its clock with.
+    private let doubtsUntil: Duration
 
     init(lastAgreedTime: UnixMilliseconds, at now: Moment) {
         floorOffset = lastAgreedTime - now.uptime.milliseconds
+        doubtsUntil = lastAgreedTime > 0 ? now.uptime + Self.doubtPeriod : now.uptime
     }
 
     /// For stamps and for setting expiries. In doubt it errs late, which keeps a message longer.
@@ -69,7 +77,7 @@ struct ClusterClock: Sendable {
     /// Adopts the members' time if they can be said to have one.
     mutating func review(members: [NodeName], own: NodeName, at now: Moment) {
         let ownOffset = now.wallTime - now.uptime.milliseconds
-        guard members != [own] else { return followAlone(ownOffset) }
+        guard members != [own] else { return followAlone(ownOffset, at: now) }
         if case .ownClock(let offset) = basis {
             basis = .none
             floorOffset = max(floorOffset, offset)
@@ -82,9 +90,11 @@ struct ClusterClock: Sendable {
         basis = .majority(offset: abs(ownOffset - median) <= Self.precision.milliseconds ? ownOffset : median)
     }
 
-    private mutating func followAlone(_ ownOffset: Int64) {
+    private mutating func followAlone(_ ownOffset: Int64, at now: Moment) {
         switch basis {
         case .none:
+            let isCredible = ownOffset - floorOffset <= Self.credibleDowntime.milliseconds
+            guard isCredible || now.uptime >= doubtsUntil else { return }
             basis = .ownClock(offset: ownOffset)
         case .ownClock(let offset), .majority(let offset):
             basis = .ownClock(offset: Self.agree(offset, ownOffset) ? ownOffset : offset)
