@@ -86,6 +86,22 @@ struct StorageTests {
         try await node.users.delete("ann", by: node.domain.operator, copies: CopyCount())
     }
 
+    @Test(arguments: ["quota_exceeded", "storage_low"])
+    func withoutRoomANoteIsRefusedForGoodAndAnAnswerIsTaken(code: String) async throws {
+        let team = try await Team()
+        let id = try await team.fire("db")
+        if code == "storage_low" {
+            team.node.disk.gauge.room = DiskRoom(bytes: 4 << 20, marginBytes: 32 << 20)
+        } else {
+            try await team.node.quotas.setQuota(1, of: "ann", by: team.node.domain.operator, copies: CopyCount())
+        }
+        await team.advance(2)
+        let refusal = await #expect(throws: Problem.self) { _ = try await team.answer(id, .note("Looking.")) }
+        #expect(refusal?.status == 403 && refusal?.code == code)
+        #expect(try await team.answer(id, .acknowledge).state == .acknowledged)
+        #expect(try await team.timeline(id).allSatisfy { !$0.hasPrefix("noted") })
+    }
+
     @Test func aDeletionMakesItsOwnRoomOnADiskThatTakesNoWrites() async throws {
         let node = try await LoneNode()
         let ann = try await node.user("ann", hasDevice: false)

@@ -22,6 +22,8 @@ extension Problem {
 
     package static let unavailableCode = "replicas_unreachable"
 
+    package static let storageLowCode = "storage_low"
+
     package init(_ error: ClusterError) {
         switch error {
         case .unavailable:
@@ -33,7 +35,7 @@ extension Problem {
         case .overQuota(let detail):
             self.init(status: 403, code: "quota_exceeded", detail: detail)
         case .shortOfRoom(let detail):
-            self.init(status: 503, code: "storage_low", detail: detail)
+            self.init(status: 503, code: Self.storageLowCode, detail: detail)
         case .storeFailing(let reason):
             self.init(
                 status: 503, code: "storage_failing",

@@ -122,6 +122,19 @@ struct AnswerTests {
         #expect(try await team.timeline(id).count { $0.hasPrefix("noted") } == 1)
     }
 
+    @Test func anIncidentWithAllItsNotesTakesNoMoreAndCanBeAnswered() async throws {
+        let team = try await Team()
+        let id = try await team.fire("db")
+        func note(_ number: Int) async throws {
+            _ = try await team.node.incidents.answer(
+                id, with: .note("Looking."), repeatKey: "\(number)", by: team.ann, copies: CopyCount())
+        }
+        for number in 1...200 { try await note(number) }
+        #expect(try await refusalStatus { try await note(201) } == 403)
+        try await note(200)
+        #expect(try await team.answer(id, .acknowledge).state == .acknowledged)
+    }
+
     @Test func badAnswersAndStrangersAreRefused() async throws {
         let team = try await Team()
         let stranger = try await team.node.user("stranger")

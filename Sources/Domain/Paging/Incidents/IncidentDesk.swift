@@ -10,6 +10,8 @@ import TocsinTopics
 package final class IncidentDesk {
     /// The most events that a timeline is made from. Those before are left out.
     static let timelineLimit = 2000
+    /// The most notes in a timeline, so that they cannot crowd its other events out.
+    static let noteLimit = 200
 
     private let records: Records
     private let users: Users
@@ -81,6 +83,7 @@ package final class IncidentDesk {
 
     private func answer(_ request: AnswerRequest, copies: CopyCount) async throws(Problem) -> Incident? {
         guard let topic = held[request.key.topic] else { return nil }
+        if request.verb == .note { try await checkRoom(forNote: request) }
         let entry = try await log.entry(for: request.key)
         guard let generation = request.generation ?? entry.history.state.openIncident?.generation else { return nil }
         let id = IncidentID(request.key, generation: generation)
@@ -139,9 +142,25 @@ package final class IncidentDesk {
 
     private func commit(_ staged: IncidentLog.Staged, writes: [RecordWrite], copies: CopyCount) async throws(Problem) {
         let author = staged.event.by.flatMap { UserID($0.id) }.map(Author.user) ?? .system
-        try await log.commit([staged]) { () throws(Problem) in
-            try await records.write(writes, by: author, copies: copies)
+        do throws(Problem) {
+            try await log.commit([staged]) { () throws(Problem) in
+                try await records.write(writes, by: author, copies: copies)
+            }
+        } catch {
+            guard staged.event.isNote, error.code == Problem.storageLowCode else { throw error }
+            // Clients send in order and repeat a 503, so the note would hold up the answers behind it.
+            throw Problem(status: 403, code: error.code, detail: error.detail)
         }
+    }
+
+    private func checkRoom(forNote request: AnswerRequest) async throws(Problem) {
+        guard let generation = request.generation else { return }
+        let rows = try await log.rows(of: IncidentID(request.key, generation: generation), limit: Self.timelineLimit)
+        let notes = rows.map(\.value).filter(\.isNote)
+        guard notes.count >= Self.noteLimit, !notes.contains(where: { $0.id == request.id }) else { return }
+        throw Problem(
+            status: 403, code: "quota_exceeded",
+            detail: "An incident may have \(Self.noteLimit) notes. Publish a message to its topic instead.")
     }
 
     /// A second acknowledgement, or taking back none, would only clutter the timeline.

@@ -50,7 +50,7 @@ struct StorageRules {
         case .metrics:
             return refusal("Metrics")
         case .ordinaryMessage:
-            return limit != nil || roomBytes < Self.alertsOnlyBytes ? refusal("Ordinary messages") : nil
+            return limit != nil || roomBytes < Self.alertsOnlyBytes ? refusal("Ordinary messages and notes") : nil
         case .alert:
             guard roomBytes >= Self.upkeepOnlyBytes else { return refusal("All messages") }
             guard let limit, growth(of: owner, outlook: outlook, uptime: uptime) > limit.allowanceBytes else {

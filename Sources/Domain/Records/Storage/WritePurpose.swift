@@ -3,6 +3,7 @@ import TocsinReplication
 /// What a write is for, which decides how soon it is refused when room runs out. The first go first.
 enum WritePurpose: Equatable, Sendable {
     case metrics
+    /// Also a note on an incident, which must not spend the allowance for alerts.
     case ordinaryMessage
     /// A message of an incident, a check or a rule, one of high priority, or a delayed one, which may be a dead man's
     /// switch.
@@ -26,10 +27,16 @@ enum WritePurpose: Equatable, Sendable {
             self = hasIncident || priority >= Self.leastAlertPriority ? .alert : .ordinaryMessage
         } else if drafts.contains(where: { $0.key.kind == Kinds.delayedMessage.code && !$0.value.isEmpty }) {
             self = .alert
+        } else if drafts.contains(where: Self.isNote) {
+            self = .ordinaryMessage
         } else if kinds.contains(where: Self.metricsKinds.contains) {
             self = .metrics
         } else {
             self = kinds.contains(where: Self.setupKinds.contains) ? .setup : .upkeep
         }
+    }
+
+    private static func isNote(_ draft: Draft) -> Bool {
+        draft.key.kind == Kinds.incidentEvent.code && (try? IncidentEvent(wireBytes: draft.value))?.isNote == true
     }
 }

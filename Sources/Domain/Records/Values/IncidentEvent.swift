@@ -39,6 +39,8 @@ package struct IncidentEvent: FieldCodable {
     /// Rises with each later word on an incident.
     package var version: UInt128 { UInt128(clamping: depth) << 64 | UInt128(tieBreaker) }
 
+    package var isNote: Bool { if case .noted = action { true } else { false } }
+
     var tieBreaker: UInt64 { UInt64(bitPattern: dot.origin.rawValue) &+ UInt64(bitPattern: dot.sequence) }
 }
 
