@@ -1,6 +1,5 @@
 import Glibc
 import TocsinEventLoop
-import TocsinMonitoring
 
 /// A command that runs with this process's input and environment, and whose output passes through this process.
 @CoreActor
@@ -86,7 +85,7 @@ final class Job {
         // One read empties a pipe of the greatest size that a job may ask for.
         var buffer = [UInt8](repeating: 0, count: 1 << 20)
         var pipes = given
-        var tail: [UInt8] = []
+        var tail = OutputTail(streamCount: pipes.count)
         var writeError: Int32?
         var isOver = false
         func waits(milliseconds: Int32) -> [pollfd] {
@@ -99,7 +98,7 @@ final class Job {
             for (index, wait) in waits(milliseconds: isOver ? 0 : 50).enumerated() where wait.revents != 0 {
                 let count = read(wait.fd, &buffer, buffer.count)
                 let bytes = buffer[..<max(count, 0)]
-                tail = Array((tail + bytes.suffix(Ping.outputByteLimit)).suffix(Ping.outputByteLimit))
+                tail.add(bytes, toStream: index)
                 let isWritten = pipes[index].terminal.write(bytes)
                 if !isWritten, errno != EPIPE { writeError = errno }
                 // Closing the pipe tells the job that its output goes nowhere.
@@ -113,7 +112,7 @@ final class Job {
             _ = Spawn.start(
                 [Array("cat".utf8CString)], descriptors: [0: output.readEnd, 1: output.terminal.rawValue], id: &helper)
         }
-        return (tail, writeError)
+        return (tail.bytes, writeError)
     }
 
     /// It leaves the status to be collected.
