@@ -148,4 +148,13 @@ struct SplitIncidentTests {
         #expect(await trio.pushCount(within: 10) == 0)
         try await trio.expectStates([.acknowledged])
     }
+
+    @Test(arguments: 0..<3) func aResolutionThatAPeerStoresForABrokenDiskEndsThePage(broken: Int) async throws {
+        let trio = try await Trio()
+        try await trio.publish(MessageDraft(body: "down", priority: 5, key: "db", state: .firing), at: 0)
+        trio.cluster.machines[broken].disk.failure = "The disk is broken."
+        try await trio.publish(MessageDraft(body: "up", priority: 5, key: "db", state: .resolved), at: broken)
+        await trio.cluster.advance(seconds: 12)
+        #expect(trio.cluster.alerts(to: "ann").count(where: \.isRepeat) == 0)
+    }
 }

@@ -70,9 +70,12 @@ final class IncidentLog {
         }
         startReading = records.follow(Kinds.keyIsLive, markerCame)
         records.observe(Kinds.incidentEvent) { commit in
-            if !commit.isOwn || self.known(commit.name.key(in: commit.owner)) == nil, let row = commit.row {
-                self.came(row)
+            // That this node wrote the record says nothing, since it also writes for a peer whose disk has failed.
+            let key = commit.name.key(in: commit.owner)
+            let isStagedHere = self.known(key)?.unwritten.contains {
+                EventName($0, of: key).recordName == commit.name.recordName
             }
+            if isStagedHere != true, let row = commit.row { self.came(row) }
         }
         records.observe(Kinds.deletion) { commit in self.forget { commit.owner.extent.contains($0.scope) } }
         records.observeHoldings { [records] partitions in
