@@ -33,6 +33,11 @@ import TocsinSimulation
         #expect(status == 0, "\(output)")
     }
 
+    @Test(arguments: [8, 28, 70, 73]) func pagingKeepsItsPromisesInSeedsThatOnceFailed(seed: Int) throws {
+        let (status, output) = try runSimulator("--paging", "--seed", "\(seed)")
+        #expect(status == 0, "\(output)")
+    }
+
     @Test func aPagingSeedReplaysExactlyWhetherOrNotItIsTraced() throws {
         let plain = try runSimulator("--paging", "--seed", "7").output
         #expect(plain.contains("\ntrace "))
