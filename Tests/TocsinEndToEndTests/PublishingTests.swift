@@ -66,11 +66,12 @@ struct PublishingTests {
                 url: "https://example.com/runbook", key: "disk", state: .firing)
             let message = try await alice.publish(draft, to: "alerts")
             #expect(message.id.count == 12 && message.id.allSatisfy { $0.isASCII && ($0.isLetter || $0.isNumber) })
-            let expected = Message(
+            var expected = Message(
                 id: message.id, topicId: topic.id, type: 7, title: draft.title, body: draft.body,
                 createdAt: message.createdAt,
                 expiresAt: Timestamp(milliseconds: message.createdAt.milliseconds + 90 * 86_400_000), priority: 5,
-                tags: draft.tags, url: draft.url, key: "disk", state: .firing)
+                tags: draft.tags, url: draft.url, key: "disk", state: .firing, repeatSeconds: 300)
+            expected.incidentId = try #require(message.incidentId)
             #expect(message == expected)
 
             for method in ["PUT", "PATCH", "DELETE"] {
