@@ -38,6 +38,16 @@ struct SilenceTests {
         #expect(try await team.node.silences.all(in: "ops", for: team.ann) == [])
     }
 
+    @Test func aRetriedSilenceIsOneSilenceAndEndsWithOneRequest() async throws {
+        let team = try await Team()
+        let first = try await silence(team, to: 600)
+        await team.advance(2)
+        #expect(try await silence(team, to: 598) == first)
+        let longer = try await silence(team, to: 900)
+        try await team.node.silences.end(first.id, in: "ops", by: team.ann, copies: CopyCount())
+        #expect(try await team.node.silences.all(in: "ops", for: team.ann) == [longer])
+    }
+
     @Test func aSilenceCoversOnlyItsKeyAndAllOfItsTags() async throws {
         let team = try await Team(paging: nil)
         try await silence(team, to: 600, match: Silence.Match(key: "db"))

@@ -57,7 +57,10 @@ package final class Silences {
         let topic = try await topics.find(reference, for: caller, toDo: .publish).id
         let start = draft.start ?? Timestamp(milliseconds: records.time)
         try check(draft, from: start)
-        guard try await current(in: topic).count < Self.perTopicLimit else {
+        let existing = try await current(in: topic)
+        // A retry must not leave a second silence behind, which would go on when the first is ended.
+        if let twin = existing.first(where: { isMade($0, from: draft, by: caller.user) }) { return twin }
+        guard existing.count < Self.perTopicLimit else {
             throw Problem(
                 status: 403, code: "quota_exceeded",
                 detail: "A topic may have \(Self.perTopicLimit) silences. End some first.")
@@ -109,6 +112,12 @@ package final class Silences {
         try await records.read(Kinds.silence, of: topic).compactMap(\.value).filter {
             $0.end.milliseconds > records.time
         }
+    }
+
+    private func isMade(_ silence: Silence, from draft: SilenceDraft, by user: UserID) -> Bool {
+        let startsAlike = draft.start.map { $0 == silence.start } ?? (silence.start.milliseconds <= records.time)
+        return startsAlike && silence.end == draft.end && silence.match == draft.match
+            && silence.reason == draft.reason && silence.createdBy?.id == users[user]?.id
     }
 
     private func check(_ draft: SilenceDraft, from start: Timestamp) throws(Problem) {
