@@ -47,7 +47,7 @@ def test_markup_and_scripts_stay_text_in_every_field(stage, new_device):
     device.fill({"User name": MARKUP, "Password": PASSWORD})
     device.click("Sign in")
     for route, count in (
-        ("", 6),
+        ("", 5),
         (f"topics/{topic}", 12),
         (f"topics/{topic}?message={message['id']}", 15),
         (f"topics/{topic}/settings", 8),

@@ -43,16 +43,14 @@ function bodyOf({ action, messageId, acknowledgedAt }) {
 /**
  * Makes a reply stand in for the change that the feed will bring. Its version comes just after the one that the device
  * had before it asked, so that any later change replaces it.
- * @param {Incident & Partial<IncidentHistory>} reply
+ * @param {Incident} incident
  * @param {ChangeOf<"incident"> | undefined} before
  * @returns {Change[]}
  */
-function standIns({ timeline, next, ...incident }, before) {
-  /** @type {Change[]} */
-  const changes = timeline ? [{ kind: "history", id: incident.id, version: "", data: { timeline, next } }] : [];
+function standIns(incident, before) {
   // A node that lags may not know of the end, and no later change would correct its reply.
-  if (before?.data?.state === "resolved") return changes;
-  return [...changes, { kind: "incident", id: incident.id, version: `${before?.version ?? ""} `, data: incident }];
+  if (before?.data?.state === "resolved") return [];
+  return [{ kind: "incident", id: incident.id, version: `${before?.version ?? ""} `, data: incident }];
 }
 
 /**
