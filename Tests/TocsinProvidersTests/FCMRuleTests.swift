@@ -99,4 +99,3 @@ extension Alert {
         return Alert(
             topicID: "t", topicName: "alerts", hidesContent: false, message: message, json: [], isRepeat: isRepeat)
     }
-}

@@ -93,4 +93,3 @@ struct WebPushRuleTests {
         let headers = Dictionary(uniqueKeysWithValues: WebPushMessage.headers(of: alert, now: 0))
         #expect(headers["Urgency"] == urgency && headers["TTL"] == "60")
     }
-}

@@ -9,8 +9,8 @@ import TocsinTopics
 enum WebPushMessage {
     /// A tap leads to the message's link, or else to the message in the web app under `homeURL`.
     static func plaintext(of alert: Alert, homeURL: String) -> [UInt8] {
-        let place = alert.topicID.isEmpty ? "" : "topics/\(alert.topicID)?message=\(alert.message.id)"
-        let target = alert.shortLink.flatMap { ParsedURL($0) == nil ? nil : $0 } ?? "\(homeURL)app/#/\(place)"
+        let target =
+            alert.shortLink.flatMap { ParsedURL($0) == nil ? nil : $0 } ?? "\(homeURL)app/#/\(route(to: alert))"
         return PushText.fit(
             title: alert.shownTitle, body: alert.message.body, limit: WebPushEncryption.plaintextByteLimit
         ) { title, body in
@@ -38,6 +38,12 @@ enum WebPushMessage {
             // Google holds back anything below `high` from a phone that dozes.
             ("Urgency", alert.isAudible ? "high" : alert.message.priority == 2 ? "normal" : "low"),
         ]
+    }
+
+    /// A storm's summary is no message that the app could show, so it leads to the incidents.
+    private static func route(to alert: Alert) -> String {
+        if alert.stormCount != nil { return "incidents" }
+        return alert.topicID.isEmpty ? "" : "topics/\(alert.topicID)?message=\(alert.message.id)"
     }
 
     private static func writeOptions(of alert: Alert, to writer: inout JSONWriter) {
