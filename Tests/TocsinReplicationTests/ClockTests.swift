@@ -57,7 +57,7 @@ import Testing
         #expect(clock.time(at: .at(60)) == Moment.at(60).wallTime)
     }
 
-    @Test(arguments: [(Int64(3600), Int64(1)), (30 * 86400, 900)])
+    @Test(arguments: [(3600, 1), (2_592_000, 900)] as [(Int64, Int64)])
     mutating func aLoneNodeBelievesAShortDowntimeAtOnceAndALongOneLater(downtime: Int64, wait: Int64) {
         clock = ClusterClock(lastAgreedTime: Moment.epoch, at: .at(0, offBy: downtime))
         let now = Moment.at(wait, offBy: downtime)
