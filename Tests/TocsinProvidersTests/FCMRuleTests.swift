@@ -99,3 +99,4 @@ extension Alert {
         return Alert(
             topicID: "t", topicName: "alerts", hidesContent: false, message: message, json: [], isRepeat: isRepeat)
     }
+}

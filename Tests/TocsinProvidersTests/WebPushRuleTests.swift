@@ -93,3 +93,12 @@ struct WebPushRuleTests {
         let headers = Dictionary(uniqueKeysWithValues: WebPushMessage.headers(of: alert, now: 0))
         #expect(headers["Urgency"] == urgency && headers["TTL"] == "60")
     }
+
+    @Test func aStormsSummaryLeadsToTheIncidents() {
+        let message = Message(id: "storm", topicId: "t", createdAt: Timestamp(milliseconds: 0))
+        var alert = Alert(topicID: "t", topicName: "n", hidesContent: false, message: message, json: [])
+        alert.stormCount = 6
+        let text = String(decoding: WebPushMessage.plaintext(of: alert, homeURL: "/"), as: UTF8.self)
+        #expect(text.contains(##""navigate":"/app/#/incidents""##))
+    }
+}
