@@ -219,7 +219,7 @@ final class MessageIntake {
         return facts
     }
 
-    static func title(_ title: String, body: String) -> String {
+    nonisolated static func title(_ title: String, body: String) -> String {
         title.isEmpty
             ? String(body.cut(toByteCount: titleByteLimit).withoutOuterSpaces.prefix { !$0.isNewline }) : title
     }
