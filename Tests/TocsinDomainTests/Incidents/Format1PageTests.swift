@@ -121,6 +121,41 @@ struct Format1PageTests {
         #expect(await team.pushes(within: 20).count == 2)
     }
 
+    @Test func aPageThatAnUpgradedNodeAcknowledgedBeforeItWasAnIncidentStaysQuiet() async throws {
+        let team = try await Team()
+        var old = OldKey(team: team, key: "db")
+        let id = try await old.fire("db down", ago: 100, repeatsFor: 3600)
+        try await team.node.records.write([old.writes.removeFirst()], by: .system)
+        _ = try await team.node.acknowledgements.acknowledge(id, in: "ops", by: team.ann, copies: CopyCount())
+        try await old.upgrade()
+        await team.advance(15)
+        #expect(team.pushes() == [])
+        #expect(try await team.incidents().map(\.acknowledgedBy?.name) == ["ann"])
+    }
+
+    @Test(arguments: [Incident.State.acknowledged, .resolved])
+    func anOldNodeCanEndThePagesOfANewMessage(state: Incident.State) async throws {
+        let team = try await Team()
+        let message = try await team.fire("db")
+        await team.advance(3)
+        var old = OldKey(
+            team: team, key: "k" + Base62.digits(from: derivedHash("incident", Array("db".utf8)), count: 15))
+        try await old.end(ago: 1, acknowledging: state == .acknowledged ? message.id : nil)
+        try await old.upgrade()
+        #expect(await team.pushes(within: 30) == [])
+        #expect(try await team.incidents().map(\.state) == [state])
+    }
+
+    @Test func anOldNodesEndSparesALaterFiring() async throws {
+        let team = try await Team()
+        try await team.fire("db")
+        var old = OldKey(
+            team: team, key: "k" + Base62.digits(from: derivedHash("incident", Array("db".utf8)), count: 15))
+        try await old.end(ago: 5)
+        try await old.upgrade()
+        #expect(try await team.incidents().map(\.state) == [.open])
+    }
+
     @Test func aResolvedPageStaysOver() async throws {
         let team = try await Team()
         var old = OldKey(team: team, key: "db")

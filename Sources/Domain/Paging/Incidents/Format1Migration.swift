@@ -91,7 +91,10 @@ final class Format1Migration {
             return nil
         }
         do {
-            if let topic = held[job.topic] { try await adopt(old, in: topic) }
+            if let topic = held[job.topic] {
+                try await adopt(old, in: topic)
+                try await adoptEnd(of: old, named: job.name, in: topic)
+            }
             return old.expiry
         } catch {
             return records.time + Self.retryDelay
@@ -102,19 +105,19 @@ final class Format1Migration {
         guard let (id, stamp) = old.messages.max(by: { $0.value < $1.value }),
             let message = try await records.message(id, in: topic.id)?.message
         else { return }
-        let end = old.ends.filter { $0 >= stamp }.max()
-        // An end that no acknowledgement made is a resolution.
-        var acknowledgement: Acknowledgement?
-        for row in try await records.read(old.messages.keys.map { Kinds.acknowledgement.key(topic.id, $0).address })
-            .rows(Kinds.acknowledgement) where row.stamp >= end ?? Stamp(rawValue: .max)
-        {
-            acknowledgement = row.value
-        }
         let key = IncidentKey(key: message.key, messageID: id, in: topic.id)
+        let marks = try await acknowledgements(of: Array(old.messages.keys), in: topic.id)
+        let state = try await log.entry(for: key).history.state
+        var end = old.ends.filter { $0 >= stamp }.max()
+        if end == nil, state.lastMessageAt < stamp.time {
+            // An upgraded node that had no incident to acknowledge yet has written the mark alone.
+            end = marks.filter { $0.name == id || $0.stamp >= stamp && $0.value.upToMessage != true }.map(\.stamp).max()
+        }
+        // An end that no acknowledgement made is a resolution.
+        let acknowledgement = end.flatMap { end in marks.last { $0.stamp >= end } }?.value
         let endID = "\(id).\(end?.rawValue ?? 0)"
         var old = old
         var isEndAdopted = false
-        let state = try await log.entry(for: key).history.state
         if state.lastMessageAt < stamp.time {
             if try await isReplaced(old, key: message.key, in: topic.id) { old.policy.repeatPriority = nil }
         } else if end != nil, let open = state.openIncident {
@@ -134,17 +137,55 @@ final class Format1Migration {
             staged.append(stage(message, id: id, at: stamp, old, in: entry, of: topic))
         }
         if let end, !isEndAdopted, let open = entry.history.state.openIncident, open.messageID == id {
-            let person = acknowledgement.map { Person(id: $0.userId, name: $0.userName) }
-            let answer = open.answer(by: person, at: end.time)
-            staged.append(
-                log.stage(
-                    person == nil ? .resolved(answer) : .answered(answer), in: entry, of: topic,
-                    generation: open.generation,
-                    id: endID, by: person, at: end))
+            staged.append(stageEnd(of: open, by: acknowledgement, id: endID, at: end, in: entry, of: topic))
         }
         try await log.commit(staged) { () throws(Problem) in
             try await records.write(staged.flatMap(\.writes), by: .system)
         }
+    }
+
+    /// Takes over the answer or the resolution that a node of format 1 gave to a message from an upgraded node.
+    private func adoptEnd(of old: OldIncident, named name: String, in topic: TopicState) async throws(Problem) {
+        guard let end = old.ends.max() else { return }
+        try await log.readLiveKeys { $0.topic == topic.id }
+        let entry = log.liveEntries.first {
+            $0.key.topic == topic.id && $0.history.state.openIncident.map(Self.oldName) == name
+        }
+        guard let entry, let open = entry.history.state.openIncident, old.messages[open.messageID] == nil,
+            entry.history.state.lastMessageAt <= end.time
+        else { return }
+        let endID = "\(open.messageID).\(end.rawValue)"
+        let id = IncidentID(entry.key, generation: open.generation)
+        let events = try await log.rows(of: id, limit: Self.eventLimit).map(\.value)
+        guard !events.contains(where: { $0.id == endID }) else { return }
+        let messageIDs = events.compactMap { if case .message = $0.action { $0.id } else { nil } }
+        let mark = try await acknowledgements(of: messageIDs, in: topic.id).last { $0.stamp >= end }
+        let staged = stageEnd(of: open, by: mark?.value, id: endID, at: end, in: entry, of: topic)
+        try await log.commit([staged]) { () throws(Problem) in try await records.write(staged.writes, by: .system) }
+    }
+
+    private static func oldName(of incident: IncidentRecord) -> String {
+        guard let key = incident.key else { return incident.messageID }
+        return "k" + Base62.digits(from: derivedHash("incident", Array(key.utf8)), count: 15)
+    }
+
+    private func acknowledgements(of messageIDs: [String], in topic: TopicID) async throws(Problem)
+        -> [Row<TopicID, String, Acknowledgement>]
+    {
+        try await records.read(messageIDs.map { Kinds.acknowledgement.key(topic, $0).address })
+            .rows(Kinds.acknowledgement)
+    }
+
+    /// Without an acknowledgement, it is a resolution.
+    private func stageEnd(
+        of open: IncidentRecord, by acknowledgement: Acknowledgement?, id: String, at end: Stamp,
+        in entry: IncidentLog.Entry, of topic: TopicState
+    ) -> IncidentLog.Staged {
+        let person = acknowledgement.map { Person(id: $0.userId, name: $0.userName) }
+        let answer = open.answer(by: person, at: end.time)
+        return log.stage(
+            person == nil ? .resolved(answer) : .answered(answer), in: entry, of: topic, generation: open.generation,
+            id: id, by: person, at: end)
     }
 
     /// Whether a later message with the key has repeated in the page's stead. Its own record may have expired since.
