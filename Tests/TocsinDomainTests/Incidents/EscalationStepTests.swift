@@ -95,12 +95,12 @@ struct EscalationStepTests {
         let id = try await team.fire("db", priority: 4)
         await team.advance(10)
         #expect(team.pushes() == ["db down", "Nobody can be paged: db down"])
-        #expect(team.node.paging.runner.failedPages.map(\.unreachable) == [true])
+        #expect(team.node.paging.runner.failedPages.map(\.hasReachedNobody) == [true])
 
         try await team.addDevice("bob", of: "bob")
         #expect(await team.pushes(to: "bob", within: 5) == ["db down"])
         #expect(try await team.incident(id).unreachable == nil)
-        #expect(team.node.paging.runner.failedPages == [])
+        #expect(team.node.paging.runner.failedPages.isEmpty)
     }
 
     @Test func managersAreToldWhenTheLastStepDoesNotAnswer() async throws {

@@ -105,7 +105,7 @@ struct PagingRuleTests {
         let incident = try await team.incident(id)
         #expect(incident.state == .open && incident.unanswered == true && incident.nextPageAt == nil)
         #expect(incident.timeline?.last?.event == "expired")
-        #expect(team.node.paging.runner.failedPages.map(\.id) == [id])
+        #expect(team.node.paging.runner.failedPages.map(\.id.description) == [id])
     }
 
     @Test func managersAreToldOfAPageThatReachesNobodyUntilSomebodySubscribes() async throws {
