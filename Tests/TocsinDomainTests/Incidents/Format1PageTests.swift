@@ -136,7 +136,7 @@ struct Format1PageTests {
     @Test(arguments: [Incident.State.acknowledged, .resolved])
     func anOldNodeCanEndThePagesOfANewMessage(state: Incident.State) async throws {
         let team = try await Team()
-        let message = try await team.fire("db")
+        let message = try await team.publish(.firing("db"))
         await team.advance(3)
         var old = OldKey(
             team: team, key: "k" + Base62.digits(from: derivedHash("incident", Array("db".utf8)), count: 15))
