@@ -36,13 +36,15 @@ struct TypedTime {
         guard !call.has(length) || !call.has(until) else {
             throw CommandError.usage("give \(length.spelling) or \(until.spelling), and not both.")
         }
-        let start = max(start ?? now, now)
         if let seconds = try call.seconds(length) {
             guard (1...Self.secondsLimit).contains(seconds) else {
                 throw CommandError.usage("\(length.spelling) must be from a second to a hundred years.")
             }
-            return Timestamp(milliseconds: start.milliseconds + Int64(seconds) * 1000)
+            let end = Timestamp(milliseconds: (start ?? now).milliseconds + Int64(seconds) * 1000)
+            guard end > now else { throw CommandError.usage("that time was over at \(end.localText).") }
+            return end
         }
+        let start = max(start ?? now, now)
         guard let end = try call[until].map({ try parse($0, for: until, after: start) }) else { return nil }
         guard end > start else {
             throw CommandError.usage("\(until.spelling) is \(end.localText), and must be after \(start.localText).")

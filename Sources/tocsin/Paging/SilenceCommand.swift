@@ -68,7 +68,9 @@ enum SilenceCommand {
         guard let end = try clock.end(in: call, length: .length, until: .until, after: start) else {
             throw CommandError.usage("say how long with --for, as in --for 2h, or give --until.")
         }
-        let tags = call.all(.tags).flatMap { $0.split(separator: ",") }.map { String($0).withoutOuterSpaces }
+        let tags = call.all(.tags).flatMap { $0.split(separator: ",") }.map {
+            String(String($0).withoutOuterSpaces.trimmingPrefix("#"))
+        }
         // Without its tags it would silence the whole topic.
         guard !call.has(.tags) || !tags.isEmpty, !tags.contains("") else {
             throw CommandError.usage("--tags needs tags, such as db,eu.")

@@ -153,6 +153,24 @@ struct PagingRuleTests {
         #expect(try await team.incident(open.incidentId).state == .resolved)
     }
 
+    @Test func aRemarkUnderTheKeyOfAFiringDoesNotEndItsPages() async throws {
+        let team = try await Team()
+        let id = try await team.fire("db")
+        try await team.publish(MessageDraft(title: "looking at it", key: "db"))
+        await team.advance(15)
+        #expect(team.pushes() == ["db down", "looking at it", "db down"])
+        #expect(try await team.incident(id).priority == 5)
+    }
+
+    @Test func anAnswerThatSawAnEarlierOutageIsRefused() async throws {
+        let team = try await Team()
+        let earlier = try await team.publish(.firing("db"))
+        try await team.publish(.resolved("db"))
+        let id = try await team.fire("db")
+        await #expect(throws: Problem.self) { try await team.answer(id, .acknowledge, seeing: earlier.id) }
+        #expect(try await team.incident(id).state == .open)
+    }
+
     @Test func aSenderWithdrawsAPageByItsKeyOrItsID() async throws {
         let team = try await Team()
         try await team.fire("db")

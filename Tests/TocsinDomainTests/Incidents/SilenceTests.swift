@@ -48,6 +48,25 @@ struct SilenceTests {
         #expect(try await team.node.silences.all(in: "ops", for: team.ann) == [longer])
     }
 
+    @Test func aSilenceForWarningsDoesNotCoverAGroupThatAlsoHasACriticalAlert() async throws {
+        let team = try await Team()
+        try await silence(team, to: 600, match: Silence.Match(tags: ["warning"]))
+        var group = AlertGroup()
+        group.firing = [GroupAlert(named: "slow", startedAt: nil, priority: 4)]
+        try await team.publish(.firing("db", priority: 4, tags: ["warning"]), group: group)
+        #expect(await team.pushes(within: 15) == [])
+        group.firing.append(GroupAlert(named: "down", startedAt: nil, priority: 5))
+        try await team.publish(.firing("db", tags: ["critical", "warning"]), group: group)
+        await team.advance(15)
+        #expect(team.pushes() == ["db down", "db down"])
+    }
+
+    @Test func aMatchThatNamesNothingIsRefused() async throws {
+        let team = try await Team()
+        await #expect(throws: Problem.self) { try await silence(team, to: 600, match: Silence.Match()) }
+        #expect(try await team.node.silences.all(in: "ops", for: team.ann) == [])
+    }
+
     @Test func aSilenceCoversOnlyItsKeyAndAllOfItsTags() async throws {
         let team = try await Team(paging: nil)
         try await silence(team, to: 600, match: Silence.Match(key: "db"))

@@ -140,6 +140,9 @@ extension IncidentRecord {
             take(group, priority: facts.priority)
             saysWhatIsWrong = !group.firing.isEmpty || group.unlistedCount > 0
             pageMessageID = alerts.last?.messageID ?? pageMessageID
+        } else if facts.state == nil, hasFired, facts.priority < priority {
+            // Only the sender's word that it fires less urgently lowers a firing. This is a remark about it.
+            saysWhatIsWrong = false
         } else if saysWhatIsWrong {
             priority = facts.priority
         }

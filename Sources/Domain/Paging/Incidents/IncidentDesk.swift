@@ -90,6 +90,7 @@ package final class IncidentDesk {
         var seen: IncidentEvent?
         if let messageID = request.seenMessageID, messageID != entry.history.state.incident?.messageID {
             seen = try await log.rows(of: id, limit: Self.timelineLimit).first { $0.value.id == messageID }?.value
+            if seen == nil { try await check(messageID, isOf: id, in: entry) }
             // This replica lags behind the person, who must not be told that their answer had no effect.
             if seen == nil, entry.history.state.openIncident?.hasGeneration(generation) == true,
                 await !records.isSurelyAbsent(Kinds.message.key(topic.id, messageID).address),
@@ -151,6 +152,15 @@ package final class IncidentDesk {
             // Clients send in order and repeat a 503, so the note would hold up the answers behind it.
             throw Problem(status: 403, code: error.code, detail: error.detail)
         }
+    }
+
+    /// Whoever saw a message of another incident has not seen this one.
+    private func check(_ messageID: String, isOf id: IncidentID, in entry: IncidentLog.Entry) async throws(Problem) {
+        guard let other = try await records.message(messageID, in: id.key.topic)?.order.incident,
+            let open = entry.history.state.openIncident, open.hasGeneration(id.generation),
+            other.key != id.key || !open.hasGeneration(other.generation)
+        else { return }
+        throw .invalid("field", "The message \(messageID) belongs to another incident, \(other).")
     }
 
     private func checkRoom(forNote request: AnswerRequest) async throws(Problem) {

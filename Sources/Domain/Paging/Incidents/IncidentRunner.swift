@@ -150,7 +150,8 @@ package final class IncidentRunner {
     private func tasks(of incident: IncidentRecord, in topic: TopicState, at now: UnixMilliseconds)
         -> [(time: UnixMilliseconds, work: Work)]
     {
-        let silence = silences.cover(key: incident.key, tags: incident.tags, in: topic.id, at: now)
+        let silence = silences.cover(
+            key: incident.key, tags: incident.tags, alerts: incident.alerts, in: topic.id, at: now)
         guard silence.end == incident.silencedUntil else {
             return [
                 (

@@ -94,10 +94,16 @@ package final class Silences {
     func waitUntilRead() async { await reading?.value }
 
     /// When the silences that cover a message or an incident now will end, and when the next that would begins.
-    func cover(key: String?, tags: [String], in topic: TopicID, at time: UnixMilliseconds) -> (
-        end: UnixMilliseconds?, nextStart: UnixMilliseconds?
-    ) {
+    ///
+    /// - Parameter alerts: Those that fire, if it is about a group.
+    func cover(key: String?, tags: [String], alerts: [GroupAlert] = [], in topic: TopicID, at time: UnixMilliseconds)
+        -> (
+            end: UnixMilliseconds?, nextStart: UnixMilliseconds?
+        )
+    {
         guard let silences = byTopic[topic] else { return (nil, nil) }
+        // A group is tagged with the severities of all its alerts, and a silence for its warnings must not hide the rest.
+        let tags = Set(alerts.map(\.priority)).count > 1 ? [] : tags
         let matching = silences.values.filter { silence in
             silence.end.milliseconds > time && (silence.match?.key == nil || silence.match?.key == key)
                 && (silence.match?.tags ?? []).allSatisfy(tags.contains)
@@ -128,6 +134,10 @@ package final class Silences {
             throw .invalid("field", "A silence must end within \(Self.longestSeconds / 86400) days.")
         }
         let tags = draft.match?.tags ?? []
+        // A mistyped field must not silence the whole topic.
+        guard draft.match == nil || draft.match?.key != nil || !tags.isEmpty else {
+            throw .invalid("field", "\"match\" needs a \"key\" or some \"tags\". Leave it out to silence everything.")
+        }
         guard draft.reason?.utf8.count ?? 0 <= Self.reasonByteLimit, tags.count <= MessageLimits.tagCount,
             (tags + [draft.match?.key ?? "-"]).allSatisfy({ (1...MessageLimits.keyBytes).contains($0.utf8.count) })
         else {

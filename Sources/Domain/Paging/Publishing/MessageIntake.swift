@@ -204,9 +204,11 @@ final class MessageIntake {
         facts.group = submission.group
         facts.policy = topic.policy(for: draft, hasFired: draft.state == .firing || open?.hasFired == true)
         facts.digest = submission.digest
-        // Good news often lacks the tags of the firing that was silenced.
-        let tags = draft.state == .resolved ? draft.tags + (open?.tags ?? []) : draft.tags
-        facts.silencedUntil = silences.cover(key: draft.key, tags: tags, in: topic.id, at: time).end
+        // Good news and remarks often lack the tags of the firing that was silenced.
+        let followsFiring = draft.state == .resolved || (draft.state == nil && open?.hasFired == true)
+        let tags = followsFiring ? draft.tags + (open?.tags ?? []) : draft.tags
+        let alerts = submission.group?.firing ?? open?.alerts ?? []
+        facts.silencedUntil = silences.cover(key: draft.key, tags: tags, alerts: alerts, in: topic.id, at: time).end
 
         // Whom the push calls on depends on what the message makes of the incident.
         var trial = IncidentEvent()
