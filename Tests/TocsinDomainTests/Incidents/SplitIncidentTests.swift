@@ -157,4 +157,20 @@ struct SplitIncidentTests {
         await trio.cluster.advance(seconds: 12)
         #expect(trio.cluster.alerts(to: "ann").count(where: \.isRepeat) == 0)
     }
+
+    @Test func aLateAnswerDoesNotEndTheFiringThatTookItsIncidentsNumber() async throws {
+        let trio = try await Trio()
+        let first = try await trio.publish(MessageDraft(body: "down", priority: 5, key: "db", state: .firing), at: 0)
+        trio.cluster.isolate(2)
+        try await trio.publish(MessageDraft(body: "up", priority: 5, key: "db", state: .resolved), at: 0)
+        await trio.cluster.advance(seconds: 2)
+        try await trio.publish(MessageDraft(body: "down again", priority: 5, key: "db", state: .firing), at: 2)
+        await trio.heal()
+        let id = try #require(first.incidentId)
+        let incident = try await trio.cluster.run {
+            try await trio.cluster[0].incidents.answer(
+                id, with: .resolve, seenMessageID: first.id, by: trio.ann, copies: CopyCount())
+        }
+        #expect(incident.state == .open)
+    }
 }

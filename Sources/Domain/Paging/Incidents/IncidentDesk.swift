@@ -99,7 +99,9 @@ package final class IncidentDesk {
                 return nil
             }
         }
-        guard let open = entry.history.state.openIncident, open.hasGeneration(generation) else {
+        guard let open = entry.history.state.openIncident, open.hasGeneration(generation),
+            seen.map(open.began(by:)) ?? true
+        else {
             return try await answer(request, toEnded: id, in: entry, of: topic, copies: copies)
         }
         let stamp = records.nextStamp()
@@ -205,5 +207,11 @@ package final class IncidentDesk {
 }
 
 extension IncidentRecord {
+    /// A replica that missed a resolution gives the next firing the ended incident's number. So a number can also name
+    /// messages from before this incident, and an answer to those is none to this one.
+    fileprivate func began(by event: IncidentEvent) -> Bool {
+        (reopenedBy == nil && event.generation == generation) || openedAt <= event.at
+    }
+
     func hasGeneration(_ number: Int64) -> Bool { generation == number || otherGenerations.contains(number) }
 }
