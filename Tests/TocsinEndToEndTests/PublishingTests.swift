@@ -71,7 +71,8 @@ struct PublishingTests {
                 createdAt: message.createdAt,
                 expiresAt: Timestamp(milliseconds: message.createdAt.milliseconds + 90 * 86_400_000), priority: 5,
                 tags: draft.tags, url: draft.url, key: "disk", state: .firing, repeatSeconds: 300)
-            expected.incidentId = try #require(message.incidentId)
+            expected.incidentId = message.incidentId
+            #expect(message.incidentId != nil)
             #expect(message == expected)
 
             for method in ["PUT", "PATCH", "DELETE"] {
