@@ -23,6 +23,7 @@ struct CutOffTests {
     init() async throws {
         let cluster = try await MemoryCluster()
         let ann = try await cluster.user("ann")
+        cluster.step = .milliseconds(250)
         self.cluster = cluster
         self.ann = ann
         topic = try await cluster.run {

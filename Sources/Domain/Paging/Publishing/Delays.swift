@@ -67,7 +67,7 @@ package final class Delays {
         let found = try await records.read(keys.map(\.address))
         for key in keys {
             guard let waiting = found[key], let delayed = waiting.value else { continue }
-            let stamp = records.nextStamp(above: waiting.stamp)
+            let stamp = nextStamp(replacing: waiting.stamp)
             let expiry = delayed.draft.key == nil ? waiting.expiry : Self.expiry(ofKeyedAt: stamp)
             let write = key.write(nil, at: stamp, expiry: expiry)
             try await records.write([write], by: caller.author, copies: copies)
@@ -88,7 +88,7 @@ package final class Delays {
         if let waiting = earlier?.value, waiting.id == id { delayed = waiting }
         let released = found.message(id, in: topic.id)?.message
         if released == nil, earlier?.value == nil { try await countAgainstQuota(of: topic.id.owner) }
-        let stamp = records.nextStamp(above: found.stamp(of: key))
+        let stamp = nextStamp(replacing: found.stamp(of: key))
         let expiry =
             draft.key == nil
             ? earlier?.expiry ?? dueAt + Self.releaseWindow.milliseconds : Self.expiry(ofKeyedAt: stamp)
@@ -107,6 +107,9 @@ package final class Delays {
     }
 
     static func expiry(ofKeyedAt stamp: Stamp) -> UnixMilliseconds { stamp.time + keyedLifetime.milliseconds }
+
+    /// A release empties a register with its stamp's successor. A client's change must beat that, and never tie with it.
+    private func nextStamp(replacing stamp: Stamp?) -> Stamp { records.nextStamp(above: stamp?.successor) }
 
     private static func registerName(key: String?, messageID: String) -> String {
         key.map { "k" + Base62.digits(from: derivedHash("incident", Array($0.utf8)), count: 15) } ?? messageID
