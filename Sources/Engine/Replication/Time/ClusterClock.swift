@@ -18,23 +18,23 @@ struct ClusterClock: Sendable {
     static let doubtPeriod = Duration.seconds(15 * 60)
 
     private enum Basis: Equatable {
-        case none
+        /// Until this uptime in milliseconds, a lone node believes only a clock that is near its own past.
+        case none(doubtsUntil: Int64)
         case ownClock(offset: Int64)
         case majority(offset: Int64)
     }
 
-    private var basis = Basis.none
+    private var basis: Basis
     /// The latest time that an earlier process, a peer or this node alone has gone by, as an offset from uptime. The
     /// true time is no earlier.
     private var floorOffset: Int64
     /// Each peer's wall time less our uptime when it arrived.
     private var peerOffsets: [NodeName: Int64] = [:]
-    /// The uptime from which a lone node believes any clock. A new node has no past to compare its clock with.
-    private let doubtsUntil: Duration
 
     init(lastAgreedTime: UnixMilliseconds, at now: Moment) {
         floorOffset = lastAgreedTime - now.uptime.milliseconds
-        doubtsUntil = lastAgreedTime > 0 ? now.uptime + Self.doubtPeriod : now.uptime
+        // A new node has no past to compare its clock with.
+        basis = .none(doubtsUntil: lastAgreedTime > 0 ? (now.uptime + Self.doubtPeriod).milliseconds : 0)
     }
 
     /// For stamps and for setting expiries. In doubt it errs late, which keeps a message longer.
@@ -56,7 +56,7 @@ struct ClusterClock: Sendable {
 
     /// For peers that have no agreed time, so that a clock that is behind does not make them set expiries in the past.
     func earliestTime(at now: Moment) -> UnixMilliseconds {
-        basis == .none ? floorOffset + now.uptime.milliseconds : expiryTime(at: now)
+        if case .none = basis { floorOffset + now.uptime.milliseconds } else { expiryTime(at: now) }
     }
 
     mutating func peerReported(
@@ -79,7 +79,7 @@ struct ClusterClock: Sendable {
         let ownOffset = now.wallTime - now.uptime.milliseconds
         guard members != [own] else { return followAlone(ownOffset, at: now) }
         if case .ownClock(let offset) = basis {
-            basis = .none
+            basis = .none(doubtsUntil: 0)
             floorOffset = max(floorOffset, offset)
         }
         let offsets = members.compactMap { $0 == own ? ownOffset : peerOffsets[$0] }.sorted()
@@ -92,9 +92,9 @@ struct ClusterClock: Sendable {
 
     private mutating func followAlone(_ ownOffset: Int64, at now: Moment) {
         switch basis {
-        case .none:
+        case .none(let doubtsUntil):
             let isCredible = ownOffset - floorOffset <= Self.credibleDowntime.milliseconds
-            guard isCredible || now.uptime >= doubtsUntil else { return }
+            guard isCredible || now.uptime.milliseconds >= doubtsUntil else { return }
             basis = .ownClock(offset: ownOffset)
         case .ownClock(let offset), .majority(let offset):
             basis = .ownClock(offset: Self.agree(offset, ownOffset) ? ownOffset : offset)
