@@ -5,20 +5,20 @@ import TocsinEventLoop
 
 @CoreActor
 struct BroadcastDrillTests {
-    @Test func aFanOutOutlivesItsOwner() async throws {
+    @Test func aFanOutOutlivesItsOwnerAndRepeatsOneWindowAtMost() async throws {
         let steps = "broadcast\nawait-devices 600\nkill owner\nawait-devices 2000\n"
         // The window of 256 sends is 12.8% of these devices.
         try await DrillRun.run(scenario: "devices 2000\ndemand twice-under 13%\n" + steps) { run in
-            let result = try await run.resultApartFromTiming()
-            #expect(result.neverPushed == 0)
-            #expect(try #require(result.broadcast?.reachedBeforeFault) >= 600)
+            let result = try await run.result()
+            #expect(result.kept && result.neverPushed == 0)
+            #expect((600..<2_000).contains(try #require(result.broadcast?.reachedBeforeFault)))
         }
     }
 
-    @Test func pagingOutlivesItsOwner() async throws {
+    @Test func pagingOutlivesItsOwnerAndEndsAtAnAcknowledgement() async throws {
         try await DrillRun.run(["paging"]) { run in
-            let result = try await run.resultApartFromTiming()
-            #expect(result.neverPushed == 0)
+            let result = try await run.result()
+            #expect(result.kept && result.broadcast?.pagedAfterAcknowledgement == 0)
         }
     }
 }

@@ -13,10 +13,10 @@ struct DrillCommandTests {
     @Test(arguments: ["kill-owner", "rolling-restart", "two-hung", "grow-shrink"])
     func aScenarioKeepsEveryPromiseAndLeavesNothing(name: String) async throws {
         try await DrillRun.run([name]) { run in
-            let result = try await run.resultApartFromTiming()
-            #expect(result.accepted > 0 && result.neverPushed == 0)
-            // A drill that finds a repeat which it forbids keeps its logs.
-            #expect(try run.leftovers.count == (result.kept ? 0 : 1))
+            let result = try await run.result()
+            #expect(result.kept && result.accepted > 0 && result.neverPushed == 0)
+            if name == "rolling-restart" { #expect(result.pushedTwice == 0) }
+            #expect(try run.leftovers == [])
         }
     }
 

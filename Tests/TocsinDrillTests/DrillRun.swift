@@ -13,10 +13,7 @@ final class DrillRun {
     struct Result: Decodable {
         struct Broadcast: Decodable {
             var reachedBeforeFault: Int?
-        }
-
-        struct Incidents: Decodable {
-            var answers: Int
+            var pagedAfterAcknowledgement: Int?
         }
 
         struct Heartbeat: Decodable {
@@ -26,11 +23,10 @@ final class DrillRun {
         var kept: Bool
         var accepted: Int
         var neverPushed: Int?
-        var incidents: Incidents?
+        var pushedTwice: Int?
         var broadcast: Broadcast?
         var heartbeat: Heartbeat?
         var broken: [String]
-        var brokenByTiming: [String]
         var notes: [String]
         var logs: String?
     }
@@ -72,24 +68,9 @@ final class DrillRun {
     }
 
     func result(status: Int32 = 0) async throws -> Result {
-        let (exit, result) = try await end()
-        #expect(exit == status, "\(process.output)")
-        return result
-    }
-
-    /// Expects every promise to be kept that a stall cannot break. Tests share an overloaded machine, so they leave
-    /// lateness and repeats to the tests under a hand-turned clock, and to drills that have a machine to themselves.
-    func resultApartFromTiming() async throws -> Result {
-        let (exit, result) = try await end()
-        #expect(result.broken.filter { !result.brokenByTiming.contains($0) } == [], "\(process.output)")
-        #expect(exit == (result.kept ? 0 : 1), "\(process.output)")
-        return result
-    }
-
-    private func end() async throws -> (status: Int32?, result: Result) {
         let exit = try await process.waitForExit(within: .seconds(240))
-        let status: Int32? = if case .code(let code) = exit { code } else { nil }
+        #expect(exit == .code(status), "\(process.output)")
         let line = try #require(process.output.split(separator: "\n").last)
-        return (status, try JSON.decode(Result.self, from: Array(line.utf8)))
+        return try JSON.decode(Result.self, from: Array(line.utf8))
     }
 }

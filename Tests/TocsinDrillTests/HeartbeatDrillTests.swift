@@ -7,9 +7,8 @@ struct HeartbeatDrillTests {
     @CoreActor @Test(arguments: [("check-alive", 0), ("check-silent", 1)])
     func aFailoverNeitherMissesASilenceNorInventsOne(drill: String, alarms: Int) async throws {
         try await DrillRun.run([drill]) { run in
-            let result = try await run.resultApartFromTiming()
-            // A stall is a real silence, and may raise a further alarm.
-            #expect(try #require(result.heartbeat).alarms >= alarms)
+            let result = try await run.result()
+            #expect(result.kept && result.heartbeat?.alarms == alarms)
         }
     }
 
@@ -25,9 +24,7 @@ struct HeartbeatDrillTests {
             timing: .init(period: 1_000, grace: 2_000),
             pings: [0, 1_000, 20_000].map { .init(start: $0, end: $0 + 5) },
             notices: alarms.map { .init(message: "m\($0)", isFiring: true, at: $0) })
-        let breaches = HeartbeatVerdict(heartbeat, in: history).breaches
-        let broken = breaches.all
-        #expect(breaches.timed == (alarms.contains(3_000) ? [] : broken))
+        let broken = HeartbeatVerdict(heartbeat, in: history).broken
         #expect(broken.count == (complaint == nil ? 0 : 1) && broken.allSatisfy { $0.contains(complaint ?? "") })
     }
 }

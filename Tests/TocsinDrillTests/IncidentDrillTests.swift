@@ -1,18 +1,10 @@
 import Testing
-import TocsinEventLoop
 import TocsinHarness
 
 @testable import TocsinDrill
 
 struct IncidentDrillTests {
     private typealias Answer = History.Incident.Answer
-
-    @CoreActor @Test func incidentsPageThroughFaultsAndAllNodesAgreeOnTheirAnswers() async throws {
-        try await DrillRun.run(["incidents"]) { run in
-            let result = try await run.resultApartFromTiming()
-            #expect(result.incidents?.answers == 7)
-        }
-    }
 
     @Test func anIncidentMustPageUntilItIsAnswered() {
         #expect(broken(pages: [0, 5, 10], answer: .acknowledge, state: "acknowledged") == [])

@@ -24,7 +24,7 @@ struct VerdictTests {
 
     @Test func aMessageThatOneNodeLacksIsLost() {
         let verdict = verdict { $0.holdings[2].messages = ["m1", "m3"] }
-        #expect(verdict.lost == 1 && verdict.brokenByTiming == [])
+        #expect(verdict.lost == 1)
         #expect(verdict.broken.contains("Accepted messages lost: 1, such as m2 (not on node2)."))
     }
 
@@ -51,7 +51,6 @@ struct VerdictTests {
             $0.forbidsRepeats = isForbidden
         }
         #expect(verdict.pushedTwice == 1 && verdict.isKept == !isForbidden)
-        #expect(verdict.brokenByTiming == verdict.broken)
     }
 
     @Test func aDeletedTopicMustStayDeleted() {

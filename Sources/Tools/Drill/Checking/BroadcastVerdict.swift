@@ -19,12 +19,12 @@ struct BroadcastVerdict: Encodable, Equatable, Sendable {
     /// The longest time between two pushes of a page to one device.
     private(set) var longestSilenceMilliseconds: Int?
     private(set) var pagedAfterAcknowledgement: Int?
-    private(set) var breaches = Breaches()
+    private(set) var broken: [String] = []
 
     init(_ broadcast: History.Broadcast, in history: History) {
         devices = broadcast.arrivals.count
         neverPushed = broadcast.arrivals.count(where: \.isEmpty)
-        report("Devices that never got the broadcast", neverPushed, restsOnTiming: false)
+        report("Devices that never got the broadcast", neverPushed)
         let faultStarts = history.faults.filter(\.kind.needsTakeover).map(\.start)
         if let seconds = broadcast.repeatSeconds {
             checkPaging(broadcast, interval: seconds * 1_000, faultStarts: faultStarts, end: history.duration)
@@ -47,16 +47,13 @@ struct BroadcastVerdict: Encodable, Equatable, Sendable {
     private mutating func checkFanOut(_ broadcast: History.Broadcast, firstFault: Int?, forbidsRepeats: Bool) {
         pushedTwice = broadcast.arrivals.count { $0.count > 1 }
         reachedBeforeFault = firstFault.map { start in broadcast.arrivals.count { $0.first ?? .max <= start } }
-        if forbidsRepeats {
-            report("Devices pushed twice, which this scenario forbids", pushedTwice, restsOnTiming: true)
-        }
+        if forbidsRepeats { report("Devices pushed twice, which this scenario forbids", pushedTwice) }
         guard let percent = broadcast.twicePercentLimit else { return }
         if pushedTwice * 100 >= devices * percent {
-            report("Devices pushed twice, which must be under \(percent)%", pushedTwice, restsOnTiming: true)
+            report("Devices pushed twice, which must be under \(percent)%", pushedTwice)
         }
         if reachedBeforeFault == devices {
-            breaches.add(
-                "Every device had the broadcast before the first fault, so nothing was shown.", restsOnTiming: true)
+            broken.append("Every device had the broadcast before the first fault, so nothing was shown.")
         }
     }
 
@@ -69,17 +66,17 @@ struct BroadcastVerdict: Encodable, Equatable, Sendable {
             guard let last = times.last(where: { $0 <= pagingEnd }) else { return false }
             return last <= lastFault ?? .min || pagingEnd - last > Self.silentIntervals * interval
         }
-        report("Devices whose paging stopped before an acknowledgement", stopped, restsOnTiming: true)
+        report("Devices whose paging stopped before an acknowledgement", stopped)
         guard let acknowledgedAt = broadcast.acknowledgedAt else { return }
         let late = broadcast.arrivals.count { $0.last ?? .min > acknowledgedAt + Self.acknowledgementGraceMilliseconds }
         pagedAfterAcknowledgement = late
-        report("Devices paged after the acknowledgement", late, restsOnTiming: true)
+        report("Devices paged after the acknowledgement", late)
         if end - acknowledgedAt < Self.silentIntervals * interval {
-            breaches.add("The drill ended too soon after the acknowledgement to show that the paging had stopped.")
+            broken.append("The drill ended too soon after the acknowledgement to show that the paging had stopped.")
         }
     }
 
-    private mutating func report(_ breach: String, _ count: Int, restsOnTiming: Bool) {
-        if count > 0 { breaches.add("\(breach): \(count) of \(devices).", restsOnTiming: restsOnTiming) }
+    private mutating func report(_ breach: String, _ count: Int) {
+        if count > 0 { broken.append("\(breach): \(count) of \(devices).") }
     }
 }

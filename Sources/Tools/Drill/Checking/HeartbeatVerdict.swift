@@ -15,13 +15,13 @@ struct HeartbeatVerdict: Encodable, Equatable, Sendable {
     private(set) var missedSilences = 0
     /// The longest time from a deadline to the push of its alarm.
     private(set) var latestAlarmMilliseconds: Int?
-    private(set) var breaches = Breaches()
+    private(set) var broken: [String] = []
 
     init(_ heartbeat: History.Heartbeat, in history: History) {
         let times = heartbeat.notices.filter(\.isFiring).map(\.at)
         pings = heartbeat.pings.count - 1
         alarms = times.count
-        var unanswered = Self.silences(of: heartbeat, outages: Self.outages(in: history), end: history.duration)
+        var unanswered = Self.silences(of: heartbeat, in: history)
         for time in times {
             guard let index = unanswered.lastIndex(where: { $0.start - Self.earlinessLimitMilliseconds <= time }) else {
                 falseAlarms += 1
@@ -30,17 +30,12 @@ struct HeartbeatVerdict: Encodable, Equatable, Sendable {
             latestAlarmMilliseconds = max(latestAlarmMilliseconds ?? 0, time - unanswered.remove(at: index).start)
         }
         missedSilences = unanswered.count { $0.length > Self.latenessLimitMilliseconds }
-        if pings == 0 { breaches.add("No ping was accepted, so nothing was shown.") }
-        if falseAlarms > 0 {
-            // No stall explains an alarm that came while the pings had never yet been late.
-            let firstGap = Self.silences(of: heartbeat, outages: [], end: history.duration).first?.start ?? .max
-            let isBaseless = times.contains { $0 < firstGap - Self.earlinessLimitMilliseconds }
-            breaches.add("Alarms without a silence of their own: \(falseAlarms).", restsOnTiming: !isBaseless)
-        }
-        if missedSilences > 0 { breaches.add("Silences without an alarm: \(missedSilences).", restsOnTiming: true) }
-        if heartbeat.notices.count > 2 * alarms { breaches.add("There were more resolutions than alarms.") }
+        if pings == 0 { broken.append("No ping was accepted, so nothing was shown.") }
+        if falseAlarms > 0 { broken.append("Alarms without a silence of their own: \(falseAlarms).") }
+        if missedSilences > 0 { broken.append("Silences without an alarm: \(missedSilences).") }
+        if heartbeat.notices.count > 2 * alarms { broken.append("There were more resolutions than alarms.") }
         if let lateness = latestAlarmMilliseconds, lateness > Self.latenessLimitMilliseconds {
-            breaches.add("An alarm came \(Figure.time(lateness)) after its deadline.", restsOnTiming: true)
+            broken.append("An alarm came \(Figure.time(lateness)) after its deadline.")
         }
     }
 
@@ -50,12 +45,11 @@ struct HeartbeatVerdict: Encodable, Equatable, Sendable {
     }
 
     /// Returns the silences. Each runs from a deadline to the answer to the next ping.
-    private static func silences(of heartbeat: History.Heartbeat, outages: [History.Span], end drillEnd: Int)
-        -> [History.Span]
-    {
+    private static func silences(of heartbeat: History.Heartbeat, in history: History) -> [History.Span] {
         let pings = heartbeat.pings.sorted { $0.start < $1.start }
+        let outages = outages(in: history)
         return pings.indices.compactMap { index in
-            let end = pings[(index + 1)...].map(\.end).min() ?? drillEnd
+            let end = pings[(index + 1)...].map(\.end).min() ?? history.duration
             let outageEnd = outages.filter { pings[index].start < $0.end && $0.start < end }.map(\.end).max()
             let deadline = max(
                 pings[index].start + heartbeat.timing.limit, outageEnd.map { $0 + heartbeat.timing.grace } ?? 0)

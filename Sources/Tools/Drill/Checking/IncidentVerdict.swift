@@ -17,7 +17,7 @@ struct IncidentVerdict: Encodable, Equatable, Sendable {
     /// The longest time for which an unanswered incident did not page.
     private(set) var longestSilenceMilliseconds = 0
     private(set) var pagesAfterAnswers = 0
-    private(set) var breaches = Breaches()
+    private(set) var broken: [String] = []
 
     init(_ history: History) {
         incidents = history.incidents.count
@@ -37,7 +37,7 @@ struct IncidentVerdict: Encodable, Equatable, Sendable {
 
     /// Promise 7: a page ends only by an answer to that page.
     private mutating func checkPaging(of incident: History.Incident, named name: String, end: Int) {
-        if incident.pages.isEmpty { breaches.add("\(name) never paged.") }
+        if incident.pages.isEmpty { broken.append("\(name) never paged.") }
         var unanswered: [History.Span] = []
         var start = incident.firedAt
         for answer in incident.answers {
@@ -52,7 +52,7 @@ struct IncidentVerdict: Encodable, Equatable, Sendable {
         let longest = silences.max() ?? 0
         longestSilenceMilliseconds = max(longestSilenceMilliseconds, longest)
         if longest > Self.silenceLimitMilliseconds {
-            breaches.add("\(name) did not page for \(Figure.time(longest)) while unanswered.", restsOnTiming: true)
+            broken.append("\(name) did not page for \(Figure.time(longest)) while unanswered.")
         }
     }
 
@@ -69,11 +69,11 @@ struct IncidentVerdict: Encodable, Equatable, Sendable {
         }
         let lateCount = incident.pages.count { time in quiet.contains { $0.start < time && time < $0.end } }
         pagesAfterAnswers += lateCount
-        if lateCount > 0 { breaches.add("\(name) paged after its answer: \(lateCount).", restsOnTiming: true) }
+        if lateCount > 0 { broken.append("\(name) paged after its answer: \(lateCount).") }
         if let first = quiet.first(where: { $0.end > history.duration }),
             history.duration - first.start < Self.silenceLimitMilliseconds
         {
-            breaches.add("The drill ended too soon to show that \(name) stays quiet.", restsOnTiming: true)
+            broken.append("The drill ended too soon to show that \(name) stays quiet.")
         }
     }
 
@@ -81,9 +81,9 @@ struct IncidentVerdict: Encodable, Equatable, Sendable {
         let states = Set(incident.states.values)
         let account = incident.states.sorted { $0.key < $1.key }.map { "\($1) on \($0)" }.joined(separator: ", ")
         if states.count != 1 {
-            breaches.add("\(name) is not the same on all nodes: \(account).")
+            broken.append("\(name) is not the same on all nodes: \(account).")
         } else if !states.isSubset(of: Self.rightStates(of: incident, at: history.duration)) {
-            breaches.add("\(name) is not in the state that its answers ask for: \(account).")
+            broken.append("\(name) is not in the state that its answers ask for: \(account).")
         }
     }
 

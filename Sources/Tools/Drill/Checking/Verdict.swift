@@ -20,8 +20,6 @@ package struct Verdict: Encodable, Equatable, Sendable {
     let incidents: IncidentVerdict?
     /// One sentence for each broken promise.
     package private(set) var broken: [String]
-    /// Those of `broken` that a machine which stalls for some seconds can cause by itself.
-    private(set) var brokenByTiming: [String] = []
 
     package init(_ history: History) {
         broken = history.failures
@@ -31,8 +29,8 @@ package struct Verdict: Encodable, Equatable, Sendable {
         broadcast = history.broadcast.map { BroadcastVerdict($0, in: history) }
         heartbeat = history.heartbeat.map { HeartbeatVerdict($0, in: history) }
         incidents = history.incidents.isEmpty ? nil : IncidentVerdict(history)
-        add(heartbeat?.breaches)
-        add(incidents?.breaches)
+        broken += heartbeat?.broken ?? []
+        broken += incidents?.broken ?? []
         var byTopic: [String: Set<String>] = [:]
         for publish in history.publishes {
             if let message = publish.acceptance?.message { byTopic[publish.topic, default: []].insert(message) }
@@ -44,15 +42,10 @@ package struct Verdict: Encodable, Equatable, Sendable {
         guard let broadcast else { return }
         neverPushed = (neverPushed ?? 0) + broadcast.neverPushed
         pushedTwice = (pushedTwice ?? 0) + broadcast.pushedTwice
-        add(broadcast.breaches)
+        broken += broadcast.broken
     }
 
     package var isKept: Bool { broken.isEmpty }
-
-    private mutating func add(_ breaches: Breaches?) {
-        broken += breaches?.all ?? []
-        brokenByTiming += breaches?.timed ?? []
-    }
 
     private mutating func checkReplies(_ history: History) {
         let acceptances = history.publishes.compactMap(\.acceptance)
@@ -108,20 +101,15 @@ package struct Verdict: Encodable, Equatable, Sendable {
         neverPushed = report("Messages never pushed", accepted.subtracting(counts.keys))
         let repeated = counts.filter { $0.value > 1 }.keys
         pushedTwice = repeated.count
-        if history.forbidsRepeats {
-            report("Messages pushed twice, which this scenario forbids", repeated, restsOnTiming: true)
-        }
+        if history.forbidsRepeats { report("Messages pushed twice, which this scenario forbids", repeated) }
     }
 
     /// Returns the number of cases.
     @discardableResult
-    private mutating func report(_ breach: String, _ cases: some Collection<String>, restsOnTiming: Bool = false) -> Int
-    {
+    private mutating func report(_ breach: String, _ cases: some Collection<String>) -> Int {
         guard !cases.isEmpty else { return 0 }
         let examples = Set(cases).sorted().prefix(Self.exampleLimit).joined(separator: ", ")
-        let sentence = "\(breach): \(cases.count), such as \(examples)."
-        broken.append(sentence)
-        if restsOnTiming { brokenByTiming.append(sentence) }
+        broken.append("\(breach): \(cases.count), such as \(examples).")
         return cases.count
     }
 }
