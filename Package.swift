@@ -30,7 +30,8 @@ func tests(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
 
 /// The scenarios that the binary carries.
 let drills = [
-    "check-alive", "check-silent", "fan-out", "freeze", "full-disk", "greedy-user", "grow-shrink", "incidents", "kill-owner", "kill-two", "one-way",
+    "check-alive", "check-silent", "fan-out", "freeze", "full-disk", "greedy-user", "grow-shrink", "incidents",
+    "kill-owner", "kill-two", "one-way",
     "paging", "random", "restore", "rolling-restart", "skew", "split", "two-hung", "wipe",
 ]
 
@@ -74,7 +75,7 @@ let package = Package(
 
         // A module imports only modules that stand before it.
         module("Platform/Collections"),
-module("Platform/Crypto", ["COpenSSL", "CSodium"]),
+        module("Platform/Crypto", ["COpenSSL", "CSodium"]),
         module("Platform/EventLoop", ["CLibuv"]),
         module("Platform/Model"),
         module("Platform/Log", ["TocsinModel"]),
@@ -97,13 +98,13 @@ module("Platform/Crypto", ["COpenSSL", "CSodium"]),
         module("Engine/Cluster", ["TocsinCrypto", "TocsinDispatch", "TocsinEventLoop", "TocsinLog", "TocsinStore"]),
 
         module("Domain/Records", ["TocsinCluster", "TocsinCollections", "TocsinModel", "TocsinUnicode"]),
-module("Domain/Accounts", ["TocsinRecords", "TocsinTimeZones"]),
-module("Domain/Topics", ["TocsinAccounts"]),
-module("Domain/Paging", ["TocsinTopics"]),
-module("Domain/Feed", ["TocsinPaging"]),
-module("Domain/Monitoring", ["TocsinHTTP", "TocsinPaging", "TocsinText", "TocsinZlib"]),
-module("Domain/Delivery", ["TocsinFeed"]),
-module("Domain/Providers", ["TocsinDelivery", "TocsinHTTP", "TocsinHTTP2", "TocsinSettings"]),
+        module("Domain/Accounts", ["TocsinRecords", "TocsinTimeZones"]),
+        module("Domain/Topics", ["TocsinAccounts"]),
+        module("Domain/Paging", ["TocsinTopics"]),
+        module("Domain/Feed", ["TocsinPaging"]),
+        module("Domain/Monitoring", ["TocsinHTTP", "TocsinPaging", "TocsinText", "TocsinZlib"]),
+        module("Domain/Delivery", ["TocsinFeed"]),
+        module("Domain/Providers", ["TocsinDelivery", "TocsinHTTP", "TocsinHTTP2", "TocsinSettings"]),
 
         module("Clients/Kit", ["TocsinModel", "TocsinSQLite", "TocsinZlib"]),
         module("Clients/App", ["TocsinKit"]),
@@ -137,8 +138,12 @@ module("Domain/Providers", ["TocsinDelivery", "TocsinHTTP", "TocsinHTTP2", "Tocs
             name: "TocsinSimulation",
             dependencies: ["TocsinDispatch", "TocsinReplication", "TocsinSQLite", "TocsinStore"],
             path: "Tests/TocsinSimulation", swiftSettings: swiftSettings),
-        .target(name: "TocsinInMemory", dependencies: ["TocsinDelivery", "TocsinModel", "TocsinMonitoring"], path: "Tests/TocsinInMemory", swiftSettings: swiftSettings),
-.executableTarget(name: "tocsin-simulator", dependencies: ["CJemalloc", "TocsinInMemory", "TocsinSimulation"], path: "Tests/Simulator",
+        .target(
+            name: "TocsinInMemory", dependencies: ["TocsinDelivery", "TocsinModel", "TocsinMonitoring"],
+            path: "Tests/TocsinInMemory", swiftSettings: swiftSettings),
+        .executableTarget(
+            name: "tocsin-simulator", dependencies: ["CJemalloc", "TocsinInMemory", "TocsinSimulation"],
+            path: "Tests/Simulator",
             exclude: ["run.sh", "sabotage.sh"], swiftSettings: swiftSettings),
         .executableTarget(
             name: "tocsin-test-phone", dependencies: ["TocsinKit"], path: "Tests/Phone", swiftSettings: swiftSettings),
