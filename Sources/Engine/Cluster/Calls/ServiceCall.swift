@@ -45,13 +45,20 @@ package struct ServiceCall: PartitionCall {
 }
 
 extension ClusterNode {
+    private static let removalGrace = Duration.seconds(300)
+
     /// The service returns nil for a request that it cannot read.
     package func register(_ service: @escaping ServiceCall.Service, as code: UInt8) { services[code] = service }
 
     /// The answers of a partition's other replicas, but for those whose processes are known not to run. Nil stands for
     /// one that gave none, and so may have writes that nobody else has.
+    ///
+    /// A node that was removed while it was cut off goes on taking writes, so for a few minutes it counts as a replica.
     package func callOtherReplicas<Request: PartitionCall>(_ request: Request) async -> [Request.Reply?] {
-        let others = roster.replicas(of: request.partition).filter { $0 != name && !replica.isRefusing($0) }
+        let leaving = replica.nodes(removedAfter: time - Self.removalGrace.milliseconds).filter {
+            !isUp($0) || replica.servers(of: request.partition).contains($0)
+        }
+        let others = (roster.replicas(of: request.partition) + leaving).filter { $0 != name && !replica.isRefusing($0) }
         let replies = await call(request, atEach: others.filter(isUp))
         return others.map { replies[$0] }
     }

@@ -46,6 +46,11 @@ extension Replica {
     /// Whether a node is known not to run, and is not merely out of reach.
     package func isRefusing(_ node: NodeName) -> Bool { liveness.isRefusing(node) }
 
+    /// The nodes that have been removed from the cluster after a time.
+    package func nodes(removedAfter time: UnixMilliseconds) -> [NodeName] {
+        roster.removed.filter { registers[.directory, Roster.removalKey($0)]?.stamp.time ?? 0 > time }.sorted()
+    }
+
     /// The peers that are up, and to which this node has a link.
     package var linkedPeers: [NodeName] { links.indices.map { links[$0].peer }.filter(liveness.isUp) }
 
