@@ -89,12 +89,14 @@ package final class IncidentDesk {
         let id = IncidentID(request.key, generation: generation)
         var seen: IncidentEvent?
         if let messageID = request.seenMessageID, messageID != entry.history.state.incident?.messageID {
+            // The message is looked for first, since it may arrive with its event between the two reads.
+            let address = Kinds.message.key(topic.id, messageID).address
+            let lacksMessage = try await records.read([address]).isEmpty
             seen = try await log.rows(of: id, limit: Self.timelineLimit).first { $0.value.id == messageID }?.value
             if seen == nil { try await check(messageID, isOf: id, in: entry) }
             // This replica lags behind the person, who must not be told that their answer had no effect.
-            if seen == nil, entry.history.state.openIncident?.hasGeneration(generation) == true,
-                await !records.isSurelyAbsent(Kinds.message.key(topic.id, messageID).address),
-                try await records.read([Kinds.message.key(topic.id, messageID).address]).isEmpty
+            if seen == nil, lacksMessage, entry.history.state.openIncident?.hasGeneration(generation) == true,
+                await !records.isSurelyAbsent(address)
             {
                 return nil
             }
