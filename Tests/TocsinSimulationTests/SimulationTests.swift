@@ -33,7 +33,9 @@ import TocsinSimulation
         #expect(status == 0, "\(output)")
     }
 
-    @Test(arguments: [8, 28, 70, 73, 323]) func pagingKeepsItsPromisesInSeedsThatOnceFailed(seed: Int) throws {
+    @Test(arguments: [8, 28, 70, 73, 92, 323, 396, 512, 568, 617]) func pagingKeepsItsPromisesInSeedsThatOnceFailed(
+        seed: Int
+    ) throws {
         let (status, output) = try runSimulator("--paging", "--seed", "\(seed)")
         #expect(status == 0, "\(output)")
     }

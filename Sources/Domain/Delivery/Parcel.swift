@@ -26,7 +26,9 @@ struct Parcel {
     var isFoldable: Bool { (order.incident != nil || order.isReport) && (entry.isPage || !isForProgram) }
 
     var stormKey: StormFolder.Key {
-        StormFolder.Key(device: device.fingerprint, priority: entry.priority, isGoodNews: order.isGoodNews)
+        StormFolder.Key(
+            device: device.fingerprint, priority: entry.priority, isGoodNews: order.isGoodNews, isReport: order.isReport
+        )
     }
 
     var kind: DeliveryTrail.Attempt.Kind {

@@ -12,11 +12,13 @@ final class StormFolder {
     /// A carrier that has not come back this long after its time has been taken away.
     static let carrierPatience: Int64 = 10_000
 
-    /// A more urgent incident is never folded into a storm of lesser ones, nor bad news into good.
+    /// A more urgent incident is never folded into a storm of lesser ones, nor bad news into good, nor a report of a
+    /// failed page into pages.
     struct Key: Hashable {
         let device: UInt64
         let priority: Int
         let isGoodNews: Bool
+        let isReport: Bool
     }
 
     enum Verdict {
@@ -59,6 +61,8 @@ final class StormFolder {
         var verdict: Verdict?
         if state.carrier != entry.id {
             state.hidesContent = state.hidesContent || hidesContent
+            // The carrier would come back too late for this entry, which takes its place.
+            if state.storm.hasten(forIntervalSeconds: order.intervalSeconds) { state.carrier = nil }
             if state.storm.admits(order.incident?.description ?? entry.id, title: title, at: now) {
                 verdict = .push
             } else if state.carrier != nil, now < state.storm.nextSummaryAt + Self.carrierPatience {

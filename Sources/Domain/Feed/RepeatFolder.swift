@@ -31,6 +31,7 @@ package struct RepeatFolder {
                 kept.append(again)
             } else {
                 lastFolded[priority] = again.page
+                storms[priority]?.hasten(forIntervalSeconds: order.intervalSeconds)
             }
         }
         for (priority, folded) in lastFolded.sorted(by: { $0.key < $1.key }) {

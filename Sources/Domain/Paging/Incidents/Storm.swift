@@ -13,6 +13,7 @@ package struct Storm {
     /// The incidents that have called lately, and when they last did.
     private var calls: [String: (at: UnixMilliseconds, title: String)] = [:]
     private var prunedAt: UnixMilliseconds = 0
+    private var lastSummaryAt: UnixMilliseconds = 0
     /// No summary goes out before then.
     package private(set) var nextSummaryAt: UnixMilliseconds = 0
 
@@ -25,7 +26,6 @@ package struct Storm {
 
     /// Returns whether the push goes out by itself.
     package mutating func admits(_ id: String, title: String, at now: UnixMilliseconds) -> Bool {
-
         if abs(now - prunedAt) >= 1000 {
             calls = calls.filter { abs(now - $0.value.at) <= Self.period }
             prunedAt = now
@@ -39,11 +39,20 @@ package struct Storm {
         now >= nextSummaryAt || nextSummaryAt - now > Self.period
     }
 
+    /// Brings the next summary forward for an incident that repeats sooner, and returns whether that was needed.
+    @discardableResult
+    package mutating func hasten(forIntervalSeconds interval: Int64?) -> Bool {
+        guard let interval, lastSummaryAt + interval * 1000 < nextSummaryAt else { return false }
+        nextSummaryAt = lastSummaryAt + interval * 1000
+        return true
+    }
+
     /// Takes out an incident that no longer calls.
     package mutating func forget(_ id: String) { calls[id] = nil }
 
     /// - Parameter intervalSeconds: That of the incident whose push the summary takes the place of.
     package mutating func summarized(at now: UnixMilliseconds, intervalSeconds: Int64?) {
+        lastSummaryAt = now
         nextSummaryAt = now + min(Self.period, (intervalSeconds ?? Self.period) * 1000)
     }
 

@@ -26,6 +26,7 @@ struct WakeStorms {
         var storm = storms.remove(key) ?? Storm()
         defer { storms[key] = storm }
         if storm.admits(order.incident?.description ?? order.messageID, title: "", at: now) { return true }
+        storm.hasten(forIntervalSeconds: order.intervalSeconds)
         guard storm.isSummaryDue(at: now) else { return false }
         storm.summarized(at: now, intervalSeconds: order.intervalSeconds)
         return true
