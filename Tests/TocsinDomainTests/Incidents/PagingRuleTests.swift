@@ -162,6 +162,15 @@ struct PagingRuleTests {
         #expect(try await team.incident(id).priority == 5)
     }
 
+    @Test func snoozesHaveALimitThatSparesTheAcknowledgement() async throws {
+        let team = try await Team()
+        let id = try await team.fire("db")
+        for _ in 0..<200 { try await team.answer(id, .snooze(seconds: 60)) }
+        let refusal = await #expect(throws: Problem.self) { try await team.answer(id, .snooze(seconds: 60)) }
+        #expect(refusal?.code == "quota_exceeded")
+        #expect(try await team.answer(id, .acknowledge).state == .acknowledged)
+    }
+
     @Test func anAnswerThatSawAnEarlierOutageIsRefused() async throws {
         let team = try await Team()
         let earlier = try await team.publish(.firing("db"))

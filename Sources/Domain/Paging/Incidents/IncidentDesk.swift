@@ -12,6 +12,8 @@ package final class IncidentDesk {
     static let timelineLimit = 2000
     /// The most notes in a timeline, so that they cannot crowd its other events out.
     static let noteLimit = 200
+    /// The most snoozes, assignments and take-backs in a timeline. No quota refuses them, so they could fill a disk.
+    static let changeLimit = 200
 
     private let records: Records
     private let users: Users
@@ -83,7 +85,7 @@ package final class IncidentDesk {
 
     private func answer(_ request: AnswerRequest, copies: CopyCount) async throws(Problem) -> Incident? {
         guard let topic = held[request.key.topic] else { return nil }
-        if request.verb == .note { try await checkRoom(forNote: request) }
+        try await checkRoom(for: request)
         let entry = try await log.entry(for: request.key)
         guard let generation = request.generation ?? entry.history.state.openIncident?.generation else { return nil }
         let id = IncidentID(request.key, generation: generation)
@@ -167,14 +169,22 @@ package final class IncidentDesk {
         throw .invalid("field", "The message \(messageID) belongs to another incident, \(other).")
     }
 
-    private func checkRoom(forNote request: AnswerRequest) async throws(Problem) {
-        guard let generation = request.generation else { return }
+    private func checkRoom(for request: AnswerRequest) async throws(Problem) {
+        guard let generation = request.generation, request.verb != .acknowledge, request.verb != .resolve else {
+            return
+        }
         let rows = try await log.rows(of: IncidentID(request.key, generation: generation), limit: Self.timelineLimit)
-        let notes = rows.map(\.value).filter(\.isNote)
-        guard notes.count >= Self.noteLimit, !notes.contains(where: { $0.id == request.id }) else { return }
+        let isNote = request.verb == .note
+        let alike = rows.map(\.value).filter { isNote ? $0.isNote : $0.isChangeOfPlan }
+        guard alike.count >= (isNote ? Self.noteLimit : Self.changeLimit),
+            !alike.contains(where: { $0.id == request.id })
+        else { return }
         throw Problem(
             status: 403, code: "quota_exceeded",
-            detail: "An incident may have \(Self.noteLimit) notes. Publish a message to its topic instead.")
+            detail: isNote
+                ? "An incident may have \(Self.noteLimit) notes. Publish a message to its topic instead."
+                : "An incident may be snoozed, assigned or taken back \(Self.changeLimit) times. Acknowledge or resolve it."
+        )
     }
 
     /// A second acknowledgement, or taking back none, would only clutter the timeline.
@@ -206,6 +216,16 @@ package final class IncidentDesk {
     }
 
     private func person(_ id: UserID) -> Person { Person(id: id.description, name: users[id]?.name ?? id.description) }
+}
+
+extension IncidentEvent {
+    fileprivate var isChangeOfPlan: Bool {
+        switch action {
+        case .answered(let answer): answer.isSnooze
+        case .takenBack, .assigned: true
+        default: false
+        }
+    }
 }
 
 extension IncidentRecord {
