@@ -45,7 +45,6 @@ package struct ServiceCall: PartitionCall {
 }
 
 extension ClusterNode {
-    private static let removalGrace = Duration.seconds(300)
 
     /// The service returns nil for a request that it cannot read.
     package func register(_ service: @escaping ServiceCall.Service, as code: UInt8) { services[code] = service }
@@ -55,7 +54,7 @@ extension ClusterNode {
     ///
     /// A node that was removed while it was cut off goes on taking writes, so for a few minutes it counts as a replica.
     package func callOtherReplicas<Request: PartitionCall>(_ request: Request) async -> [Request.Reply?] {
-        let leaving = replica.nodes(removedAfter: time - Self.removalGrace.milliseconds).filter {
+        let leaving = replica.nodes(removedAfter: time - ReplicaLimits.leavingTime.milliseconds).filter {
             !isUp($0) || replica.servers(of: request.partition).contains($0)
         }
         let others = (roster.replicas(of: request.partition) + leaving).filter { $0 != name && !replica.isRefusing($0) }

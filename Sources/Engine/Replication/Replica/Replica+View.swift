@@ -48,7 +48,11 @@ extension Replica {
 
     /// The nodes that have been removed from the cluster after a time.
     package func nodes(removedAfter time: UnixMilliseconds) -> [NodeName] {
-        roster.removed.filter { registers[.directory, Roster.removalKey($0)]?.stamp.time ?? 0 > time }.sorted()
+        roster.removed.filter { removalStamp(of: $0).time > time }.sorted()
+    }
+
+    private func removalStamp(of node: NodeName) -> Stamp {
+        registers[.directory, Roster.removalKey(node)]?.stamp ?? .zero
     }
 
     /// The peers that are up, and to which this node has a link.
@@ -67,8 +71,13 @@ extension Replica {
     /// The removed nodes that may be doing this node's work and be about to dial it: it has just started, nobody dials
     /// them, and it has no member in reach that would know.
     package func unheardLeavers(at now: Moment) -> [NodeName] {
-        guard now.uptime - startedAt < ReplicaLimits.introductionWait, linkedMembers.isEmpty else { return [] }
-        return roster.removed.filter { !hasMet($0) }.sorted()
+        guard now.uptime - startedAt < ReplicaLimits.introductionWait else { return [] }
+        let members = linkedMembers
+        guard !members.isEmpty else { return roster.removed.filter { !hasMet($0) }.sorted() }
+        // A member that joined after a node was removed may never have heard from it.
+        let firstJoin = members.compactMap { roster.enrolments[$0.peer]?.joinedAt }.min() ?? .zero
+        let recent = nodes(removedAfter: time(at: now) - ReplicaLimits.leavingTime.milliseconds)
+        return recent.filter { !hasMet($0) && removalStamp(of: $0) < firstJoin }
     }
 
     /// The node at which to try a call next: this one if it has caught up, and otherwise the best that is left.

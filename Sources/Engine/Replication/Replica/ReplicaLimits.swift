@@ -13,6 +13,8 @@ package enum ReplicaLimits {
     static let offerTimeout = Duration.seconds(5)
     /// How long a starting node waits for members that neither answer nor refuse.
     package static let introductionWait = Duration.seconds(3)
+    /// For this long after its removal, a node that is out of reach is thought to be still at work.
+    package static let leavingTime = Duration.seconds(300)
 
     /// With this much waiting for the disk, clients' writes are refused as overload.
     package static let writeBacklogBytes = 16 << 20
