@@ -8,7 +8,9 @@ import TocsinSimulation
         #expect(violation == nil, "swift run -c release tocsin-simulator --seed \(seed) --max-nodes 5 --trace")
     }
 
-    @Test(arguments: [UInt64(284), 677, 910, 1067, 1086, 2786]) func promisesHoldInSeedsThatOnceFailed(seed: UInt64) {
+    @Test(arguments: [UInt64(284), 677, 910, 1067, 1086, 2728, 2786]) func promisesHoldInSeedsThatOnceFailed(
+        seed: UInt64
+    ) {
         #expect(Simulation.run(seed: seed, nodeLimit: Simulation.nodeLimit).violation == nil)
     }
 
@@ -33,7 +35,8 @@ import TocsinSimulation
         #expect(status == 0, "\(output)")
     }
 
-    @Test(arguments: [8, 28, 70, 73, 92, 323, 396, 512, 568, 617]) func pagingKeepsItsPromisesInSeedsThatOnceFailed(
+    @Test(arguments: [8, 28, 70, 73, 92, 323, 396, 512, 568, 617, 1436, 1764])
+    func pagingKeepsItsPromisesInSeedsThatOnceFailed(
         seed: Int
     ) throws {
         let (status, output) = try runSimulator("--paging", "--seed", "\(seed)")

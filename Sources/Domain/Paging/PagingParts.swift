@@ -39,7 +39,8 @@ package struct PagingParts {
         incidents = Incidents(records: records, users: users, topics: topics, sharing: sharing)
         acknowledgements = Acknowledgements(
             records: records, users: users, topics: topics, incidents: incidents, keys: keys)
-        desk = IncidentDesk(records: records, users: users, held: held, log: log, responders: responders)
+        desk = IncidentDesk(
+            records: records, users: users, held: held, log: log, silences: silences, responders: responders)
         runner = IncidentRunner(
             records: records, log: log, held: held, silences: silences, responders: responders, logger: logger)
         delayRunner = DelayRunner(records: records, held: held, publisher: publisher)

@@ -19,13 +19,16 @@ package final class IncidentDesk {
     private let users: Users
     private let held: HeldTopics
     private let log: IncidentLog
+    private let silences: Silences
     private let responders: Responders
 
-    init(records: Records, users: Users, held: HeldTopics, log: IncidentLog, responders: Responders) {
+    init(records: Records, users: Users, held: HeldTopics, log: IncidentLog, silences: Silences, responders: Responders)
+    {
         self.records = records
         self.users = users
         self.held = held
         self.log = log
+        self.silences = silences
         self.responders = responders
     }
 
@@ -42,7 +45,11 @@ package final class IncidentDesk {
     /// Why a page that waits to be pushed is no longer wanted, if it is not.
     package func hush(of id: IncidentID) async throws(Problem) -> Hush? {
         guard let incident = try await log.entry(for: id.key).history.state.incident else { return nil }
-        return incident.hasGeneration(id.generation) ? incident.hush : .resolved
+        let hush = incident.hasGeneration(id.generation) ? incident.hush : .resolved
+        guard hush == .resolved else { return hush }
+        // An incident that has ended takes no note of a silence, and its late messages must not ring in one.
+        let silence = silences.cover(key: incident.key, tags: incident.tags, in: id.key.topic, at: records.time)
+        return silence.end == nil ? .resolved : .silenced
     }
 
     private func list(_ request: LiveIncidentsRequest) async throws(Problem) -> [Incident] {
@@ -110,7 +117,7 @@ package final class IncidentDesk {
         }
         let stamp = records.nextStamp()
         let action = Self.action(for: request, seeing: seen?.incident ?? open, at: records.time)
-        guard !entry.history.recent.contains(where: { $0.id == request.id }), changes(open, action) else {
+        guard !entry.history.recent.contains(where: { $0.id == request.id }), changes(open, action, in: entry) else {
             return open.shown(in: id.key, expiry: nil)
         }
         let staged = log.stage(
@@ -188,9 +195,14 @@ package final class IncidentDesk {
     }
 
     /// A second acknowledgement, or taking back none, would only clutter the timeline.
-    private func changes(_ incident: IncidentRecord, _ action: IncidentAction) -> Bool {
-        switch action {
-        case .answered(let answer): answer.isSnooze || incident.state != .acknowledged
+    ///
+    /// One that follows a message counts, since a resolution from elsewhere may yet make that message a new incident.
+    private func changes(_ incident: IncidentRecord, _ action: IncidentAction, in entry: IncidentLog.Entry) -> Bool {
+        let events = entry.history.recent
+        let sinceMessage = events.lastIndex { $0.id == incident.messageID }.map { events[$0...] }
+        let isMessageUnanswered = sinceMessage?.allSatisfy { if case .answered = $0.action { false } else { true } }
+        return switch action {
+        case .answered(let answer): answer.isSnooze || incident.state != .acknowledged || isMessageUnanswered == true
         case .takenBack: incident.answer != nil
         default: true
         }
