@@ -46,10 +46,11 @@ package final class IncidentDesk {
     package func hush(of id: IncidentID) async throws(Problem) -> Hush? {
         guard let incident = try await log.entry(for: id.key).history.state.incident else { return nil }
         let hush = incident.hasGeneration(id.generation) ? incident.hush : .resolved
-        guard hush == .resolved else { return hush }
-        // An incident that has ended takes no note of a silence, and its late messages must not ring in one.
-        let silence = silences.cover(key: incident.key, tags: incident.tags, in: id.key.topic, at: records.time)
-        return silence.end == nil ? .resolved : .silenced
+        guard hush == nil || hush == .resolved else { return hush }
+        // An incident notes a silence only while it is open, and a new owner may push before it has done so.
+        let silence = silences.cover(
+            key: incident.key, tags: incident.tags, alerts: incident.alerts, in: id.key.topic, at: records.time)
+        return silence.end == nil ? hush : .silenced
     }
 
     private func list(_ request: LiveIncidentsRequest) async throws(Problem) -> [Incident] {
