@@ -35,7 +35,7 @@ import TocsinSimulation
         #expect(status == 0, "\(output)")
     }
 
-    @Test(arguments: [8, 28, 70, 73, 92, 323, 396, 512, 568, 617, 1436, 1764, 2954, 3203])
+    @Test(arguments: [8, 28, 70, 73, 92, 323, 396, 512, 568, 617, 1436, 1764, 2954, 3203, 9240])
     func pagingKeepsItsPromisesInSeedsThatOnceFailed(
         seed: Int
     ) throws {

@@ -105,7 +105,7 @@ package final class IncidentDesk {
             seen = try await log.rows(of: id, limit: Self.timelineLimit).first { $0.value.id == messageID }?.value
             if seen == nil { try await check(messageID, isOf: id, in: entry) }
             // This replica lags behind the person, who must not be told that their answer had no effect.
-            if seen == nil, lacksMessage, entry.history.state.openIncident?.hasGeneration(generation) == true,
+            if seen == nil, lacksMessage, entry.history.state.incident?.hasGeneration(generation) == true,
                 await !records.isSurelyAbsent(address)
             {
                 return nil
