@@ -129,7 +129,8 @@ let package = Package(
             dependencies: [
                 "CJemalloc", "TocsinAPI", "TocsinBench", "TocsinDrill", "TocsinKit", "TocsinModel", "TocsinProviders",
             ],
-            swiftSettings: swiftSettings),
+            // Subcommands and wiring run once. Optimizing them takes four times as long, at the very end of a build.
+            swiftSettings: swiftSettings + [.unsafeFlags(["-Onone"], .when(configuration: .release))]),
 
         .target(
             name: "TocsinProcessSupport", dependencies: ["TocsinHarness"], path: "Tests/TocsinProcessSupport",
