@@ -83,7 +83,8 @@ struct OpenIDConnectTests {
             let secret = provider.folder + "/secret"
             try Data("s3cret\n".utf8).write(to: URL(filePath: secret))
             let arguments = [
-                "--oidc-issuer", provider["issuer"], "--oidc-client-id", "tocsin", "--oidc-client-secret-file", secret,
+                "--oidc-issuer", provider["issuer"], "--oidc-client-id", "tocsin", "--oidc-email", "unmarked",
+                "--oidc-client-secret-file", secret,
             ]
             try await Rig.run(nodes: nodes, arguments: arguments, sourceLocation: sourceLocation) { rig in
                 try await body(rig, APIClient(url: provider["issuer"]))

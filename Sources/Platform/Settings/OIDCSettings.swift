@@ -8,6 +8,11 @@ package struct OIDCSettings: Sendable {
     /// The scopes are separated by spaces.
     package var scopes = "openid email profile"
 
+    /// Whether an e-mail address that comes without the claim `email_verified` counts as its user's.
+    package var trustsUnmarkedEmail = false
+
+    package init() {}
+
     static var rows: [Setting] {
         [
             Setting("oidc-issuer", "URL", "An OpenID Connect provider or Cognito pool", \.oidc.issuer, Parse.issuer),
@@ -15,6 +20,9 @@ package struct OIDCSettings: Sendable {
                 list: "oidc-client-id", "ID", "Whose tokens are accepted; browsers use the first", \.oidc.clientIDs,
                 Parse.clientID),
             Setting("oidc-scopes", "SCOPES", "What browsers ask the provider for", \.oidc.scopes, Parse.scopes),
+            Setting("oidc-email", "WHICH", "Addresses that count: verified (if unset), or also unmarked") {
+                $0.oidc.trustsUnmarkedEmail = try Parse.trustsUnmarkedEmail($1)
+            },
             Setting(secret: "oidc-client-secret", "The first client's secret, if it has one", \.oidc.clientSecret),
         ]
     }
@@ -44,6 +52,11 @@ extension Parse {
             throw SettingsError("expected a client ID in printable ASCII, as the provider shows it")
         }
         return text
+    }
+
+    fileprivate static func trustsUnmarkedEmail(_ text: String) throws -> Bool {
+        guard text == "verified" || text == "unmarked" else { throw SettingsError("expected verified or unmarked") }
+        return text == "unmarked"
     }
 
     fileprivate static func scopes(_ text: String) throws -> String {

@@ -80,7 +80,7 @@ extension FuzzTarget {
         try require(["RS256", "ES256"].contains(token.algorithm), "only signatures by public keys count")
         guard (try? token.claims.check(against: settings, at: now)) != nil else { return false }
         try require(token.claims.issuer == "i", "another issuer's token is refused")
-        _ = token.identity
+        _ = token.identity(given: settings)
         return true
     }
 }

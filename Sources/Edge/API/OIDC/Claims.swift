@@ -42,14 +42,17 @@ struct Claims: Decodable {
     let originID: String?
     let username: String?
     let email: String?
-    private let isEmailUnverified: Bool
+    /// Nil if the provider does not say.
+    private let isEmailVerified: Bool?
     private let notBefore: Time?
     private let audiences: [String]
     private let authorizedParty: String?
     private let clientID: String?
 
-    /// An address that the provider calls unverified could be anybody's.
-    var usableEmail: String? { isEmailUnverified ? nil : email }
+    /// An address that nobody has verified could be anybody's.
+    func usableEmail(given settings: OIDCSettings) -> String? {
+        isEmailVerified ?? settings.trustsUnmarkedEmail ? email : nil
+    }
 
     init(from decoder: any Decoder) throws {
         let fields = try decoder.container(keyedBy: CodingKeys.self)
@@ -70,7 +73,7 @@ struct Claims: Decodable {
         username = text(.cognitoUsername) ?? text(.preferredUsername) ?? text(.username)
         let isVerified = (try? fields.decode(Bool.self, forKey: .emailVerified)) ?? (text(.emailVerified) == "true")
         // Cognito leaves the claim out for an address that nobody has verified. Others never send it.
-        isEmailUnverified = !isVerified && (tokenUse != nil || fields.contains(.emailVerified))
+        isEmailVerified = tokenUse != nil || fields.contains(.emailVerified) ? isVerified : nil
     }
 
     /// Everything but the expiry, which is checked at each use.

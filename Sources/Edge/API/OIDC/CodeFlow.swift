@@ -60,7 +60,7 @@ final class CodeFlow {
         guard let code = query["code"], !code.isEmpty else { throw .signInFailed("the provider sent no \"code\"") }
         let token = try await provider.verify(try await idToken(for: code, attempt))
         guard token.claims.nonce == attempt.nonce else { throw .signInFailed("the ID token has the wrong \"nonce\"") }
-        return token.identity
+        return token.identity(given: settings)
     }
 
     private func idToken(for code: String, _ attempt: SignInAttempt) async throws(Problem) -> String {

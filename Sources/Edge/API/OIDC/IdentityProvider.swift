@@ -34,7 +34,7 @@ package final class IdentityProvider {
     func identity(inBearerToken text: String) async throws(Problem) -> Identity {
         let hash = SHA256.hash(Array(text.utf8))
         if verifiedKeysVersion == discovery.keysVersion, let identity = verified[hash] { return identity }
-        let identity = try await verify(text).identity
+        let identity = try await verify(text).identity(given: settings)
         if verified.count >= Self.cacheLimit || verifiedKeysVersion != discovery.keysVersion {
             verified = [:]
             verifiedKeysVersion = discovery.keysVersion

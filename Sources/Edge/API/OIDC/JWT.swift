@@ -1,6 +1,7 @@
 import TocsinAccounts
 import TocsinCrypto
 import TocsinModel
+import TocsinSettings
 
 /// A signed token as it was received. Nothing in it is true until its signature has been checked.
 struct JWT {
@@ -47,9 +48,10 @@ struct JWT {
     }
 
     /// To be asked only once the claims and the signature have been checked.
-    var identity: Identity {
+    func identity(given settings: OIDCSettings) -> Identity {
         Identity(
-            issuer: claims.issuer, subject: claims.subject, username: claims.username, email: claims.usableEmail,
+            issuer: claims.issuer, subject: claims.subject, username: claims.username,
+            email: claims.usableEmail(given: settings),
             hasWholeProfile: claims.tokenUse != "access" && (claims.username != nil || claims.email != nil),
             // Not the whole token: anybody can turn one ECDSA signature into another.
             session: claims.originID.map { Array($0.utf8) } ?? signedBytes,
