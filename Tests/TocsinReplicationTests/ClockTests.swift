@@ -65,6 +65,32 @@ import Testing
         #expect(clock.expiryTime(at: now) == now.wallTime)
     }
 
+    @Test mutating func aLoneNodeThatStartsBehindItsOwnPastGoesByThatUntilItsClockIsSet() {
+        clock = ClusterClock(lastAgreedTime: Moment.epoch, at: .at(0, offBy: -year))
+        review(["a"], peers: [:], at: .at(1, offBy: -year))
+        #expect(clock.time(at: .at(1, offBy: -year)) == Moment.at(1).wallTime)
+        review(["a"], peers: [:], at: .at(60, offBy: 600))
+        #expect(clock.expiryTime(at: .at(60, offBy: 600)) == Moment.at(660).wallTime)
+    }
+
+    @Test(arguments: [(3600, true), (-3600, true), (-172_800, false), (172_800, false)] as [(Int64, Bool)])
+    mutating func aLoneNodeFollowsAJumpOfUnderADayOnceItHasLasted(jump: Int64, isFollowed: Bool) {
+        clock = ClusterClock(lastAgreedTime: Moment.epoch, at: .at(0))
+        review(["a"], peers: [:], at: .at(0))
+        for second: Int64 in [1, 900] { review(["a"], peers: [:], at: .at(second, offBy: jump)) }
+        #expect(clock.expiryTime(at: .at(900, offBy: jump)) == Moment.at(900).wallTime)
+        let now = Moment.at(901, offBy: jump)
+        review(["a"], peers: [:], at: now)
+        #expect(clock.expiryTime(at: now) == (isFollowed ? now : .at(901)).wallTime)
+    }
+
+    @Test mutating func aLoneNodeThatHasBelievedAFastClockFollowsItsCorrection() {
+        clock = ClusterClock(lastAgreedTime: Moment.epoch, at: .at(0, offBy: year))
+        review(["a"], peers: [:], at: .at(900, offBy: year))
+        for second: Int64 in [1000, 1900] { review(["a"], peers: [:], at: .at(second)) }
+        #expect(clock.time(at: .at(1900)) == Moment.at(1900).wallTime)
+    }
+
     @Test mutating func aSlowClockWithoutAMajorityGoesByWhatAPeerKnows() {
         let now = Moment.at(1, offBy: -year)
         clock.peerReported("b", wallTime: Moment.at(1).wallTime, earliestTime: Moment.at(1).wallTime, at: now)

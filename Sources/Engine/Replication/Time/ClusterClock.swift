@@ -12,7 +12,7 @@ struct ClusterClock: Sendable {
     /// How far each reading may pull a peer's clock back otherwise.
     static let driftAllowance = Duration.milliseconds(10)
 
-    /// A lone node doubts a clock that starts further than this ahead of the last time that it went by.
+    /// A lone node doubts a clock that starts further than this ahead of the last time that it went by, or behind it.
     static let credibleDowntime = Duration.seconds(86400)
     /// How long it doubts it, which gives time synchronization the chance to set it right.
     static let doubtPeriod = Duration.seconds(15 * 60)
@@ -25,6 +25,8 @@ struct ClusterClock: Sendable {
     }
 
     private var basis: Basis
+    /// Where a lone node's clock has jumped to, and the uptime since which it has stayed there.
+    private var jump: (offset: Int64, since: Duration)?
     /// The latest time that an earlier process, a peer or this node alone has gone by, as an offset from uptime. The
     /// true time is no earlier.
     private var floorOffset: Int64
@@ -78,6 +80,7 @@ struct ClusterClock: Sendable {
     mutating func review(members: [NodeName], own: NodeName, at now: Moment) {
         let ownOffset = now.wallTime - now.uptime.milliseconds
         guard members != [own] else { return followAlone(ownOffset, at: now) }
+        jump = nil
         if case .ownClock(let offset) = basis {
             basis = .none(doubtsUntil: 0)
             floorOffset = max(floorOffset, offset)
@@ -93,12 +96,27 @@ struct ClusterClock: Sendable {
     private mutating func followAlone(_ ownOffset: Int64, at now: Moment) {
         switch basis {
         case .none(let doubtsUntil):
-            let isCredible = ownOffset - floorOffset <= Self.credibleDowntime.milliseconds
+            let downtime = ownOffset - floorOffset
+            let isCredible = (-Self.tolerance.milliseconds...Self.credibleDowntime.milliseconds).contains(downtime)
             guard isCredible || now.uptime.milliseconds >= doubtsUntil else { return }
             basis = .ownClock(offset: ownOffset)
         case .ownClock(let offset), .majority(let offset):
-            basis = .ownClock(offset: Self.agree(offset, ownOffset) ? ownOffset : offset)
+            let isFollowed = Self.agree(offset, ownOffset) || isCorrection(from: offset, to: ownOffset, at: now)
+            if isFollowed { jump = nil }
+            basis = .ownClock(offset: isFollowed ? ownOffset : offset)
         }
+    }
+
+    /// A jump counts as a correction once it has lasted, if it is small or only shortens the node's last downtime. A
+    /// long one forward never does, since following it by mistake would expire everything.
+    private mutating func isCorrection(from offset: Int64, to ownOffset: Int64, at now: Moment) -> Bool {
+        guard let jump, Self.agree(jump.offset, ownOffset) else {
+            self.jump = (ownOffset, now.uptime)
+            return false
+        }
+        let isSmall = abs(ownOffset - offset) <= Self.credibleDowntime.milliseconds
+        let isBackWithinDowntime = ownOffset < offset && ownOffset >= floorOffset
+        return now.uptime - jump.since >= Self.doubtPeriod && (isSmall || isBackWithinDowntime)
     }
 
     private static func agree(_ first: Int64, _ second: Int64) -> Bool { abs(first - second) <= tolerance.milliseconds }
