@@ -201,7 +201,7 @@ struct CutOffTests {
 
 /// Judges rules one round at a time. Metrics are read on a thread of their own, so the clock must stand still meanwhile.
 @CoreActor
-private struct RuleJudge {
+struct RuleJudge {
     let rules: Rules
     let intake: Intake
     private let records: Records

@@ -110,6 +110,8 @@ package enum Kinds {
     package static let checkPause = Kind<TopicID, String, CheckPause>(0x38, .shard, .wire)
     package static let rule = Kind<TopicID, String, Watcher<RuleSettings>>(0x33, .shard, .wire)
     package static let ruleBoard = Kind<TopicID, RuleBoardName, Board>(0x34, .shard, .wire)
+    /// It is named after its check or its rule.
+    package static let outageRun = Kind<TopicID, String, OutageRun>(0x3C, .shard, .wire)
     /// It is named by a hash of one trouble of the cluster.
     package static let clusterBoard = Kind<TopicID, String, Board>(0x35, .shard, .wire)
 

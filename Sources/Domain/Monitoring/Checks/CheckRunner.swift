@@ -44,15 +44,19 @@ package final class CheckRunner {
     }
 
     private func run(_ id: WatcherID) async -> UnixMilliseconds? {
-        guard let own = ownState(of: id)?.nextStep(servedSince: records.servedSince(for: id.topic)) else { return nil }
+        let outages = Outages(records: records)
+        guard let state = ownState(of: id), let deadline = state.nextStep()?.time,
+            let own = state.nextStep(servedSince: outages.servedSince(for: id, deadline: deadline))
+        else { return nil }
         guard own.time <= records.time else {
+            if deadline <= records.time { await outages.count(against: id, deadline: deadline) }
             // A peer may yet tell of having served the shard all along, which would bring the time forward.
             let served = records.time - records.servedSince(for: id.topic)
             return min(own.time, records.time + max(served, Self.retryMilliseconds))
         }
         // A ping may be on other replicas alone, and another owner may have acted already.
         let (found, isConclusive) = await records.quorumRead(CheckState.addresses(of: id), of: id.topic)
-        let step = CheckState(id, from: found)?.nextStep(servedSince: records.servedSince(for: id.topic))
+        let step = CheckState(id, from: found)?.nextStep(servedSince: outages.servedSince(for: id, deadline: deadline))
         if let step {
             let isUnconfirmed = step.isForSilence && !isConclusive
             if step.time + (isUnconfirmed ? Unconfirmed.patienceMilliseconds : 0) <= records.time {

@@ -21,6 +21,7 @@ package final class RuleRunner {
     private let reader: SeriesReader
     private let announcer: Announcer
     private let stallGuard: StallGuard
+    private let outages: Outages
     private let scheduler: Scheduler<WatcherID>
     /// The rules that have changes which rest on silence while this node may be cut off, and since what uptime.
     private var doubtedSince: [WatcherID: Duration] = [:]
@@ -33,6 +34,7 @@ package final class RuleRunner {
         self.rules = rules
         self.reader = reader
         self.stallGuard = stallGuard
+        outages = Outages(records: records)
         announcer = Announcer(held: held, publisher: publisher, source: "rule")
         scheduler = Scheduler(records: records, concurrencyLimit: Self.concurrencyLimit)
     }
@@ -64,6 +66,7 @@ package final class RuleRunner {
     }
 
     private func judge(_ own: RuleState, doubtedSince doubtStart: Duration?) async throws(Problem) {
+        await reviewOutages(of: own)
         let isPaused = rules.isPaused(own)
         let findings = isPaused ? [:] : try await findings(of: own, heedsSilence: true)
         let otherwise =
@@ -102,6 +105,16 @@ package final class RuleRunner {
         }
     }
 
+    private func reviewOutages(of state: RuleState) async {
+        guard let condition = state.condition, condition.holdsForSilence else { return }
+        let wait = condition.spanMilliseconds + MetricLimits.minute + Self.settlingMilliseconds
+        if records.servedSince(for: state.id.topic) + wait <= records.time {
+            await outages.endRun(of: state.id)
+        } else {
+            await outages.count(against: state.id)
+        }
+    }
+
     /// By the groups' labels. Without `heedsSilence`, the absence of points decides nothing.
     private func findings(of state: RuleState, heedsSilence: Bool) async throws(Problem) -> [String: Condition.Finding]
     {
@@ -118,7 +131,7 @@ package final class RuleRunner {
         let isCount = condition.settings.statistic == .count
         let trustsSilence =
             heedsSilence
-            && records.servedSince(for: state.id.topic) + condition.spanMilliseconds <= (isCount ? end : records.time)
+            && outages.servedSince(for: state.id) + condition.spanMilliseconds <= (isCount ? end : records.time)
             && (!condition.holdsForSilence || state.watcher.since + condition.spanMilliseconds <= records.time)
         do {
             var findings = try await reader.read(query, of: user) { [subjects] table in

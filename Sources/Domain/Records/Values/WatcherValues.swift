@@ -66,6 +66,23 @@ package struct CheckPause: Equatable, Sendable, WireCodable {
     package func lasts(past time: UnixMilliseconds) -> Bool { time < end ?? .max }
 }
 
+/// The outages in a row that have put off one alarm about silence.
+package struct OutageRun: FieldCodable {
+    /// For a check, when the alarm would have been due without them.
+    package var deadline: UnixMilliseconds = 0
+    package var count = 0
+    /// When the last of them was counted, which was after its end.
+    package var countedAt: UnixMilliseconds = 0
+
+    package init() {}
+
+    package mutating func code(with coder: inout FieldCoder) throws(WireError) {
+        try coder(&deadline)
+        try coder(&count)
+        try coder(&countedAt)
+    }
+}
+
 /// What a job last told its check.
 package struct StoredPing: Equatable, Sendable, WireCodable {
     /// The generation of the check that was pinged. A ping from before its name was used again does not count.
