@@ -102,6 +102,22 @@ struct StorageTests {
         #expect(try await team.timeline(id).allSatisfy { !$0.hasPrefix("noted") })
     }
 
+    @Test func aSpentAllowanceOutlastsARestartAndEndsUnderTheQuota() async throws {
+        let node = try await LoneNode()
+        let ann = try await node.user("ann", hasDevice: false)
+        try await node.quotas.setQuota(1, of: "ann", by: node.domain.operator, copies: CopyCount())
+        #expect(try await flood(node, with: largePage, as: ann).count == 10)
+        await node.advance(seconds: 1)
+        try await node.restart()
+        #expect(try await flood(node, with: largePage, as: ann).count == 0)
+
+        try await node.quotas.setQuota(2 << 20, of: "ann", by: node.domain.operator, copies: CopyCount())
+        _ = try await flood(node, with: large, as: ann)
+        await node.advance(seconds: 1)
+        try await node.restart()
+        #expect(try await flood(node, with: largePage, as: ann).count == 10)
+    }
+
     @Test func aDeletionMakesItsOwnRoomOnADiskThatTakesNoWrites() async throws {
         let node = try await LoneNode()
         let ann = try await node.user("ann", hasDevice: false)
@@ -143,6 +159,6 @@ struct StorageTests {
         let outlook = StorageOutlook(
             usedBytes: usedBytes, writeBytes: 1000, replicaCount: 3,
             shortDisks: rooms.map { DiskRoom(bytes: $0 << 20, marginBytes: 256 << 20) })
-        return rules.refusal(of: purpose, by: .cluster, quotaBytes: 0, outlook: outlook, uptime: .zero) == nil
+        return rules.refusal(of: purpose, by: .cluster, quotaBytes: 0, outlook: outlook, time: 0) == nil
     }
 }

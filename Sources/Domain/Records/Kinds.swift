@@ -30,6 +30,8 @@ package enum Kinds {
     package static let clusterKey = Kind<WholeCluster, ClusterKeyName, [UInt8]>(0x1C, .directory, .bytes)
     /// The bytes that the operator lets a user keep, where zero is no limit. Nil stands for the default.
     package static let storageQuota = Kind<UserID, NoName, UInt64?>(0x1E, .directory, .orEmpty(.word))
+    /// Where one node counts the user's allowance for alerts from. It is emptied when they are back under all limits.
+    static let overrun = Kind<UserID, NodeName, Overrun?>(0x3D, .directory, .orEmpty(.wire))
     package static let profile = Kind<UserID, NoName, Profile>(0x1D, .directory, .wire)
     package static let sweep = Kind<UserID, NoName, Sweep>(0x3E, .directory, .wire)
 

@@ -38,6 +38,34 @@ struct SilenceTests {
         #expect(try await team.node.silences.all(in: "ops", for: team.ann) == [])
     }
 
+    @Test func silencesThatWereEndedEarlyCountUntilTheirOwnEnd() async throws {
+        let team = try await Team()
+        let topic = try await team.topicID
+        let records = team.node.records
+        let ended = (0..<4999).map {
+            Kinds.silence.key(topic, "si_\($0)").write(nil, at: records.nextStamp(), expiry: team.now + 60_000)
+        }
+        try await records.write(ended, by: .system)
+        let last = try await silence(team, to: 60)
+        try await team.node.silences.end(last.id, in: "ops", by: team.ann, copies: CopyCount())
+        #expect(try await refusalStatus { try await silence(team, to: 61) } == 403)
+        await team.jump(62)
+        try await silence(team, to: 60)
+    }
+
+    @Test func farOverAQuotaASilenceIsEndedAndNotMade() async throws {
+        let team = try await Team()
+        let first = try await silence(team, to: 60)
+        try await team.node.quotas.setQuota(1, of: "ann", by: team.node.domain.operator, copies: CopyCount())
+        try await silence(team, to: 61)
+        let ballast = [UInt8](repeating: 1, count: 3 << 20)
+        let records = team.node.records
+        let key = Kinds.cursorKey.key(team.ann.user, "ballast")
+        try await records.write([key.write(ballast, at: records.nextStamp())], by: .system)
+        #expect(try await refusalStatus { try await silence(team, to: 62) } == 403)
+        try await team.node.silences.end(first.id, in: "ops", by: team.ann, copies: CopyCount())
+    }
+
     @Test func aRetriedSilenceIsOneSilenceAndEndsWithOneRequest() async throws {
         let team = try await Team()
         let first = try await silence(team, to: 600)

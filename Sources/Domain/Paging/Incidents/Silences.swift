@@ -10,6 +10,8 @@ import TocsinTopics
 package final class Silences {
     /// Of one topic, that have not ended.
     static let perTopicLimit = 200
+    /// The same, with those that were ended early. Each of them keeps a record until the end that it was given.
+    static let recordLimit = 5000
     static let longestSeconds: Int64 = 366 * 86400
     static let reasonByteLimit = 1024
 
@@ -48,7 +50,8 @@ package final class Silences {
 
     /// Those that have not ended.
     package func all(in reference: String, for caller: Caller) async throws(Problem) -> [Silence] {
-        try await current(in: try await topics.find(reference, for: caller, toDo: .read).id)
+        let topic = try await topics.find(reference, for: caller, toDo: .read).id
+        return current(among: try await records.read(Kinds.silence, of: topic))
     }
 
     package func create(_ draft: SilenceDraft, in reference: String, by caller: Caller, copies: CopyCount)
@@ -57,13 +60,20 @@ package final class Silences {
         let topic = try await topics.find(reference, for: caller, toDo: .publish).id
         let start = draft.start ?? Timestamp(milliseconds: records.time)
         try check(draft, from: start)
-        let existing = try await current(in: topic)
+        let rows = try await records.read(Kinds.silence, of: topic)
+        let existing = current(among: rows)
         // A retry must not leave a second silence behind, which would go on when the first is ended.
         if let twin = existing.first(where: { isMade($0, from: draft, by: caller.user) }) { return twin }
         guard existing.count < Self.perTopicLimit else {
             throw Problem(
                 status: 403, code: "quota_exceeded",
                 detail: "A topic may have \(Self.perTopicLimit) silences. End some first.")
+        }
+        guard rows.count < Self.recordLimit else {
+            throw Problem(
+                status: 403, code: "quota_exceeded",
+                detail: "A topic may have \(Self.recordLimit) silences, counting those that were ended early until the "
+                    + "end that they were given. Wait for some to pass, and give silences nearer ends.")
         }
         let stamp = records.nextStamp()
         let id =
@@ -114,10 +124,8 @@ package final class Silences {
         )
     }
 
-    private func current(in topic: TopicID) async throws(Problem) -> [Silence] {
-        try await records.read(Kinds.silence, of: topic).compactMap(\.value).filter {
-            $0.end.milliseconds > records.time
-        }
+    private func current(among rows: [Row<TopicID, String, Silence?>]) -> [Silence] {
+        rows.compactMap(\.value).filter { $0.end.milliseconds > records.time }
     }
 
     private func isMade(_ silence: Silence, from draft: SilenceDraft, by user: UserID) -> Bool {

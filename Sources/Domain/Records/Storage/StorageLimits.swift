@@ -1,4 +1,5 @@
 import TocsinCluster
+import TocsinCollections
 import TocsinEventLoop
 import TocsinModel
 import TocsinReplication
@@ -14,14 +15,25 @@ package final class StorageLimits: WriteJudge {
     package init(records: Records, defaultQuotaBytes: Int) {
         self.records = records
         self.defaultQuotaBytes = defaultQuotaBytes
+        for row in records.rows(Kinds.overrun) where row.name == records.nodeName {
+            rules.overruns[row.owner.scope] = row.value
+        }
         records.node.judgeWrites(with: self)
     }
 
     package func admit(_ drafts: [Draft], of owner: Scope, given outlook: StorageOutlook) throws(ClusterError) {
         let refusal = rules.refusal(
             of: WritePurpose(of: drafts), by: owner, quotaBytes: quota(of: UserID(owner)).bytes, outlook: outlook,
-            uptime: records.uptime)
+            time: records.time)
+        if rules.hasOverrunChanged, owner != .cluster { saveOverrun(of: UserID(owner)) }
         if let refusal { throw refusal }
+    }
+
+    /// Without the record, each restart would give the user a new allowance.
+    private func saveOverrun(of user: UserID) {
+        let key = Kinds.overrun.key(user, records.nodeName)
+        let write = key.write(rules.overruns[user.scope], at: records.nextStamp(above: records.stamp(of: key)))
+        CoreActor.spawn { [records] in _ = try? await records.write([write], by: .system) }
     }
 
     package func quota(of user: UserID) -> (bytes: Int, isDefault: Bool) {

@@ -18,28 +18,27 @@ struct StorageRules {
     /// An owner who has not drawn on their allowance for this long gets a new one.
     static let allowanceMemory = Duration.seconds(86400)
     private static let overrunLimit = 100_000
+    /// An overrun is renewed only when it has changed by this much, since each new one is stored.
+    private static let overrunSlack = (bytes: 64 << 10, time: Duration.seconds(3600))
 
     private struct Limit {
         let allowanceBytes: Int
         let isQuota: Bool
     }
 
-    private struct Overrun {
-        /// The least that the owner has kept since they went over a limit.
-        let baseBytes: Int
-        let seenAt: Duration
-    }
-
-    private var overruns = BoundedCache<Scope, Overrun>(limit: overrunLimit)
+    var overruns = BoundedCache<Scope, Overrun>(limit: overrunLimit)
+    /// The last call of `refusal` has changed its owner's overrun.
+    private(set) var hasOverrunChanged = false
 
     /// Returns nil if the write is to be taken. `quotaBytes` is zero for an owner who has no quota.
     mutating func refusal(
         of purpose: @autoclosure () -> WritePurpose, by owner: Scope, quotaBytes: Int, outlook: StorageOutlook,
-        uptime: Duration
+        time: UnixMilliseconds
     ) -> ClusterError? {
+        hasOverrunChanged = false
         let limit = Self.passedLimit(quotaBytes: quotaBytes, outlook: outlook)
         if limit == nil {
-            overruns.remove(owner)
+            if outlook.isCounted { hasOverrunChanged = overruns.remove(owner) != nil }
             if outlook.shortDisks.isEmpty { return nil }
         }
         let roomBytes = outlook.secondCopyRoomBytes ?? .max
@@ -53,15 +52,15 @@ struct StorageRules {
             return limit != nil || roomBytes < Self.alertsOnlyBytes ? refusal("Ordinary messages and notes") : nil
         case .alert:
             guard roomBytes >= Self.upkeepOnlyBytes else { return refusal("All messages") }
-            guard let limit, growth(of: owner, outlook: outlook, uptime: uptime) > limit.allowanceBytes else {
+            guard let limit, growth(of: owner, outlook: outlook, time: time) > limit.allowanceBytes else {
                 return nil
             }
             return refusal("The allowance for alerts is spent, so all messages")
         case .setup:
-            guard let limit, growth(of: owner, outlook: outlook, uptime: uptime) > 2 * limit.allowanceBytes else {
+            guard let limit, growth(of: owner, outlook: outlook, time: time) > 2 * limit.allowanceBytes else {
                 return nil
             }
-            return refusal("New topics, tokens and devices")
+            return refusal("New topics, tokens, devices and silences")
         case .upkeep:
             return nil
         }
@@ -86,13 +85,18 @@ struct StorageRules {
     }
 
     /// What the write would bring the owner to, above what they kept when they went over a limit.
-    private mutating func growth(of owner: Scope, outlook: StorageOutlook, uptime: Duration) -> Int {
+    private mutating func growth(of owner: Scope, outlook: StorageOutlook, time: UnixMilliseconds) -> Int {
         guard outlook.isCounted else { return outlook.writeBytes }
-        var baseBytes = outlook.usedBytes
-        if let earlier = overruns[owner], uptime - earlier.seenAt < Self.allowanceMemory {
-            baseBytes = min(baseBytes, earlier.baseBytes)
+        let earlier = overruns[owner].flatMap { time - $0.seenAt < Self.allowanceMemory.milliseconds ? $0 : nil }
+        let baseBytes = min(outlook.usedBytes, earlier?.baseBytes ?? .max)
+        let isCurrent = earlier.map {
+            $0.baseBytes - baseBytes < Self.overrunSlack.bytes
+                && abs(time - $0.seenAt) < Self.overrunSlack.time.milliseconds
         }
-        overruns[owner] = Overrun(baseBytes: baseBytes, seenAt: uptime)
+        if isCurrent != true {
+            overruns[owner] = Overrun(baseBytes: baseBytes, seenAt: time)
+            hasOverrunChanged = true
+        }
         return outlook.usedBytes + outlook.writeBytes - baseBytes
     }
 

@@ -8,7 +8,7 @@ enum WritePurpose: Equatable, Sendable {
     /// A message of an incident, a check or a rule, one of high priority, or a delayed one, which may be a dead man's
     /// switch.
     case alert
-    /// A new topic, token or device. Somebody who is to make room must be able to sign in.
+    /// A new topic, token, device or silence. Somebody who is to make room must be able to sign in.
     case setup
     /// Answers, deletions, settings and the server's own records. They are small or replace others.
     case upkeep
@@ -16,7 +16,7 @@ enum WritePurpose: Equatable, Sendable {
     private static let leastAlertPriority: UInt8 = 4
     private static let metricsKinds = [Kinds.summaries.code, Kinds.series.code]
     private static let boardKinds = [Kinds.checkBoard.code, Kinds.ruleBoard.code, Kinds.clusterBoard.code]
-    private static let setupKinds = [Kinds.topic.code, Kinds.token.code, Kinds.device.code]
+    private static let setupKinds = [Kinds.topic.code, Kinds.token.code, Kinds.device.code, Kinds.silencedUntil.code]
 
     init(of drafts: [Draft]) {
         let kinds = drafts.map(\.key.kind)
