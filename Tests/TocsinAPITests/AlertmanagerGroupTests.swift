@@ -21,6 +21,12 @@ struct AlertmanagerGroupTests {
         return try JSON.decode(AlertmanagerGroup.self, from: Array(text.utf8))
     }
 
+    @Test func aMixedGroupIsNamedAfterWhatStillFires() throws {
+        let recovered = #"{"status": "resolved", "labels": {"alertname": "Load"}}"#
+        #expect(try group(recovered, alert("b", "firing")).draft().title == "[FIRING] Disk db")
+        #expect(try group(recovered, alert("b", "resolved")).draft().title == "[RESOLVED] Disk, Load db")
+    }
+
     @Test func aMixedGroupFiresWithTheSeverityOfWhatStillFires() throws {
         let draft = try group(alert("a", "resolved", severity: "critical"), alert("b", "firing")).draft()
         #expect(draft.title == "[FIRING] Disk db")

@@ -11,6 +11,17 @@ import TocsinTopics
 /// Whom an escalation calls on, and when.
 @CoreActor
 struct EscalationStepTests {
+    @Test func thoseWhoHandedAnIncidentOnHearOfItsEndAndOfNothingElse() async throws {
+        let team = try await Team("bob", "carol", "dan", steps: [0: ["bob"], 600: ["dan"]])
+        let id = try await team.fire("db")
+        try await team.answer(id, .acknowledge, as: "bob")
+        try await team.answer(id, .assign(user: "carol"), as: "bob")
+        #expect(await team.pushes(to: "bob", within: 25) == [])
+        try await team.publish(.resolved("db"))
+        await team.advance(3)
+        #expect(team.pushes(to: "bob") == ["db down", "db up"] && team.pushes(to: "dan") == [])
+    }
+
     @Test func stepsArePagedInTurnThroughARestartUntilSomebodyAnswers() async throws {
         let team = try await Team("bob", "carol", "dan", paging: nil, steps: [10: ["bob"], 20: ["carol"], 30: ["dan"]])
         try await team.unsubscribe("carol")

@@ -80,6 +80,32 @@ struct SplitIncidentTests {
         try await trio.expectStates([.open])
     }
 
+    /// Priority 5 repeats in this topic, and 4 does not.
+    @Test(arguments: [4, 5]) func aSecondFiringThatACutOffNodeHeldBackIsPushedAtTheHeal(priority: Int) async throws {
+        let trio = try await Trio()
+        try await trio.acknowledge(try await trio.publish(.firing("db", priority: priority), at: 0), at: 0)
+        trio.cluster.isolate(0)
+        try await trio.publish(.resolved("db"), at: 1)
+        await trio.cluster.advance(seconds: 1)
+        try await trio.publish(MessageDraft(title: "again", priority: priority, key: "db", state: .firing), at: 0)
+        #expect(!trio.cluster.alerts(to: "ann").contains { $0.message.title == "again" })
+        await trio.heal()
+        let pushes = trio.cluster.alerts(to: "ann").filter { $0.message.title == "again" }
+        #expect(pushes.first?.message.priority == priority)
+    }
+
+    @Test func aNewOwnerSumsUpWhatTheLastOneHadFolded() async throws {
+        let trio = try await Trio()
+        let owner = try #require(trio.cluster.owner(of: trio.topic))
+        for number in 0..<10 { try await trio.publish(.firing("host \(number)", priority: 4), at: owner.index) }
+        await trio.cluster.advance(seconds: 2)
+        #expect(trio.cluster.alerts(to: "ann").compactMap(\.stormCount) == [6])
+        await owner.crash()
+        await trio.cluster.advance(seconds: 65)
+        #expect(trio.cluster.alerts(to: "ann").compactMap(\.stormCount) == [6, 10])
+        #expect(trio.cluster.alerts(to: "ann").count == 7)
+    }
+
     @Test func aRetriedResolutionBehindASplitLeavesTheNextIncident() async throws {
         let trio = try await Trio()
         try await trio.publish(.firing("db"), at: 0)

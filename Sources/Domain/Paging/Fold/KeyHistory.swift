@@ -39,6 +39,7 @@ struct KeyHistory: Sendable {
         }
         event.result = state
         let outcome = event.result.apply(event, at: event.at)
+        event.wasHushed = outcome?.hush != nil
         if outcome?.isInIncident == false {
             event.isOutside = true
             event.generation = state.lastGeneration

@@ -138,6 +138,7 @@ extension IncidentRecord {
         if answer != nil || paging.isHandedOn {
             answer = nil
             paging.isHandedOn = true
+            paging.relieved += paging.called.filter { !paging.relieved.contains($0) }
             paging.called = []
             paging.escalationStart = nil
             paging.owedAt = nil

@@ -20,6 +20,7 @@ extension KeyState {
     /// Further alerts of an incident are only counted.
     static let alertLimit = 1000
     static let endedAlertLimit = 200
+    static let earlierHeadlineLimit = 32
     /// For this long, a notice that an alert fires is taken for a late copy if that very firing has been resolved.
     static let lateNoticePeriod: Int64 = 3_600_000
 
@@ -54,7 +55,7 @@ extension KeyState {
         var outcome = MessageOutcome(isInIncident: true, hush: silence, wasAnswered: record.answer != nil)
         if isOver || (!record.hasFired && !record.pages) {
             record.resolvedAt = time
-            record.paging.owedAt = nil
+            record.paging.owedAt = event.wasHushed && silence == nil ? time : nil
             guard silence == nil, record.isFlapping else { return outcome }
             // People are told once it has stayed resolved.
             record.paging.owedAt = time + Self.flapPause
@@ -62,7 +63,8 @@ extension KeyState {
             return outcome
         }
         if isNew { continueFlapping(in: &record) }
-        outcome.hush = record.page(for: facts, isNew: isNew, isLate: facts.state == .firing && !fires, at: time)
+        outcome.hush = record.page(
+            for: facts, isNew: isNew, isLate: facts.state == .firing && !fires, wasHushed: event.wasHushed, at: time)
         return outcome
     }
 
@@ -139,7 +141,7 @@ extension IncidentRecord {
         if let group {
             take(group, priority: facts.priority)
             saysWhatIsWrong = !group.firing.isEmpty || group.unlistedCount > 0
-            pageMessageID = alerts.last?.messageID ?? pageMessageID
+            reviewHeadlines(isReplaced: saysWhatIsWrong)
         } else if facts.state == nil, hasFired, facts.priority < priority {
             // Only the sender's word that it fires less urgently lowers a firing. This is a remark about it.
             saysWhatIsWrong = false
@@ -150,6 +152,26 @@ extension IncidentRecord {
         pageMessageID = id
         title = facts.title
         tags = facts.tags
+    }
+
+    /// Goes back to the latest message that lists an alert which still fires, unless a new one is about to replace it.
+    private mutating func reviewHeadlines(isReplaced: Bool) {
+        var current = Headline()
+        current.messageID = pageMessageID
+        current.title = title
+        current.tags = tags
+        var headlines = (earlierHeadlines + [current]).filter { headline in
+            alerts.contains { $0.messageID == headline.messageID }
+        }
+        if !isReplaced, let latest = alerts.last?.messageID {
+            pageMessageID = latest
+            if let index = headlines.firstIndex(where: { $0.messageID == latest }) {
+                let headline = headlines.remove(at: index)
+                title = headline.title
+                tags = headline.tags
+            }
+        }
+        earlierHeadlines = headlines.suffix(KeyState.earlierHeadlineLimit)
     }
 
     private mutating func take(_ group: AlertGroup, priority noticePriority: Int) {
@@ -195,9 +217,9 @@ extension IncidentRecord {
     }
 
     /// Decides whether a message of the open incident is pushed, and counts that push as a page.
-    fileprivate mutating func page(for facts: MessageFacts, isNew: Bool, isLate: Bool, at time: UnixMilliseconds)
-        -> Hush?
-    {
+    fileprivate mutating func page(
+        for facts: MessageFacts, isNew: Bool, isLate: Bool, wasHushed: Bool, at time: UnixMilliseconds
+    ) -> Hush? {
         if let given = answer, !isCovered(by: given) {
             answer = nil
             restartPaging(at: time)
@@ -213,6 +235,11 @@ extension IncidentRecord {
         if isNew, isFlapping, time < pauseEnd {
             paging.owedAt = pauseEnd
             return .flapping
+        }
+        guard !wasHushed else {
+            // Its replica had not seen everything, and held back a push that was due.
+            paging.owedAt = time
+            return nil
         }
         var call = facts.call
         call.isForAll = true

@@ -49,6 +49,7 @@ extension PushOrder {
         escalates = !incident.paging.stepSeconds.isEmpty
         called = incident.paging.called
         isGoodNews = incident.resolvedAt != nil
+        if isGoodNews { called += incident.paging.relieved.filter { !incident.paging.called.contains($0) } }
         intervalSeconds = incident.paging.intervalSeconds
     }
 }

@@ -20,6 +20,8 @@ package struct IncidentEvent: FieldCodable {
     package var result = KeyState()
     /// It is a message that no incident took.
     package var isOutside = false
+    /// It is a message that its replica pushed to nobody.
+    package var wasHushed = false
 
     package init() {}
 
@@ -34,6 +36,7 @@ package struct IncidentEvent: FieldCodable {
         try coder(&action)
         try coder(&result)
         try coder(&isOutside)
+        try coder(&wasHushed)
     }
 
     /// Rises with each later word on an incident.

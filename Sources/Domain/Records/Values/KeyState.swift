@@ -57,6 +57,8 @@ package struct IncidentRecord: FieldCodable {
     package var silencedUntil: UnixMilliseconds?
     package var isFlapping = false
     package var paging = PagingProgress()
+    /// The earlier messages that were the last to list some alert which still fires.
+    package var earlierHeadlines: [Headline] = []
 
     package init() {}
 
@@ -81,6 +83,22 @@ package struct IncidentRecord: FieldCodable {
         try coder(&silencedUntil)
         try coder(&isFlapping)
         try coder(&paging)
+        try coder(&earlierHeadlines)
+    }
+}
+
+/// What an incident is called while one of its messages is the latest that says what is wrong.
+package struct Headline: FieldCodable {
+    package var messageID = ""
+    package var title = ""
+    package var tags: [String] = []
+
+    package init() {}
+
+    package mutating func code(with coder: inout FieldCoder) throws(WireError) {
+        try coder(&messageID)
+        try coder(&title)
+        try coder(&tags)
     }
 }
 
@@ -115,6 +133,8 @@ package struct PagingProgress: FieldCodable {
 
     package var hasRunOut = false
     package var hasReachedNobody = false
+    /// Those who had been called when it was handed on. They hear only of its end.
+    package var relieved: [UserID] = []
 
     package init() {}
 
@@ -136,5 +156,6 @@ package struct PagingProgress: FieldCodable {
         try coder(&asleep)
         try coder(&hasRunOut)
         try coder(&hasReachedNobody)
+        try coder(&relieved)
     }
 }

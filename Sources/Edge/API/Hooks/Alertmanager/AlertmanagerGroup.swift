@@ -107,7 +107,9 @@ struct AlertmanagerGroup: Decodable, HookPayload {
     }
 
     private func title(firingCount: Int) -> String {
-        let names = Set((alerts.map(\.labels) + [groupLabels]).compactMap { $0["alertname"] }).sorted()
+        let firing = alerts.filter { !isResolved($0.status) }
+        let named = firing.isEmpty ? alerts : firing
+        let names = Set((named.map(\.labels) + [groupLabels]).compactMap { $0["alertname"] }).sorted()
         let place = groupLabels.filter { $0.key != "alertname" }.sorted { $0.key < $1.key }.map(\.value)
         let state = firingCount == 0 ? "[RESOLVED]" : firingCount == 1 ? "[FIRING]" : "[FIRING:\(firingCount)]"
         return ([state, names.isEmpty ? "Alert" : names.joined(separator: ", ")] + place).joined(separator: " ")
