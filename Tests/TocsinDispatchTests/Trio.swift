@@ -78,13 +78,15 @@ final class Trio {
         try drain()
     }
 
-    @discardableResult func publish(_ name: String, orderingKey: UInt8? = nil, isUrgent: Bool = false) throws -> Stamp {
-        let stamp = nodes[2].replica.nextStamp(at: now)
+    @discardableResult func publish(
+        _ name: String, orderingKey: UInt8? = nil, isUrgent: Bool = false, at index: Int = 2
+    ) throws -> Stamp {
+        let stamp = nodes[index].replica.nextStamp(at: now)
         write(
             Draft(
                 key: RecordKey(Self.kind, Self.topic, name), stamp: stamp,
                 value: orderingKey.map { isUrgent ? [$0, 1] : [$0] } ?? []),
-            id: 1, on: 2)
+            id: 1, on: index)
         try drain()
         return stamp
     }

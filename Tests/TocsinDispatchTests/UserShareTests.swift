@@ -15,6 +15,30 @@ import Testing
         #expect(trio.sends.count { $0.recipient < 9000 } == 120 + 8 * (Int(userCount) - 1))
     }
 
+    @Test func devicesThatHangLeaveRoomForTheirUsersOthers() throws {
+        let trio = try Trio(recipients: [])
+        try trio.subscribe(1...41, user: 1_000_000)
+        trio.provider = { $0.recipient <= 40 ? (.unreachable, 30) : (.delivered, 0) }
+        for number in 1...12 { try trio.publish("m\(number)") }
+        try trio.run(seconds: 2)
+        #expect(trio.sends.count { $0.recipient == 41 } == 12)
+    }
+
+    @Test func anyNumberOfDevicesThatAreKnownToHangLeaveRoomAndEachIsStillTried() throws {
+        let trio = try Trio(recipients: [])
+        try trio.subscribe(1...201, user: 1_000_000)
+        trio.kill(1)
+        trio.kill(2)
+        trio.provider = { $0.recipient <= 200 ? (.unreachable, 5) : (.delivered, 0) }
+        try trio.publish("first", at: 0)
+        try trio.run(seconds: 12)
+        try trio.publish("second", at: 0)
+        try trio.run(seconds: 1)
+        #expect(trio.sends.count { $0.recipient == 201 } == 2)
+        try trio.run(seconds: 30)
+        #expect(Set(trio.sends.filter { $0.second >= 13 }.map(\.recipient)) == Set(1...200))
+    }
+
     @Test func everyDeviceOfOneUserHasItsTurn() throws {
         let trio = try Trio(recipients: [])
         try trio.subscribe(1...500, user: 1_000_000)

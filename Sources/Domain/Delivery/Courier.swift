@@ -63,13 +63,16 @@ package final class Courier {
     ///   - topic: As the device's user sees it.
     ///   - attempt: Counts this node's tries, from 1.
     ///   - mayWait: False when an urgent entry waits behind this one.
-    func deliver(_ entry: StoredMessage, to device: Registration, in topic: TopicState, attempt: Int, mayWait: Bool)
-        async -> SendOutcome
-    {
+    ///   - isInherited: Another process had begun on it.
+    func deliver(
+        _ entry: StoredMessage, to device: Registration, in topic: TopicState, attempt: Int, mayWait: Bool,
+        isInherited: Bool = false
+    ) async -> SendOutcome {
         let order = entry.order
         var parcel = Parcel(
             entry: entry, order: order, device: device, topic: topic, attempt: attempt, mayWait: mayWait)
         if !entry.isPage { parcel.message = entry }
+        if isInherited, attempt == 1, parcel.isFoldable { await storms.inherit(parcel) }
         if parcel.isFoldable, storms.isCarrier(entry, under: parcel.stormKey) { return await alert(parcel) }
 
         let isSubscribed = topic.subscription.wasOn(at: entry.stamp, now: records.time)

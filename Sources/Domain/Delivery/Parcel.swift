@@ -1,5 +1,6 @@
 import TocsinAccounts
 import TocsinModel
+import TocsinPaging
 import TocsinRecords
 import TocsinTopics
 
@@ -29,6 +30,14 @@ struct Parcel {
         StormFolder.Key(
             device: device.fingerprint, priority: entry.priority, isGoodNews: order.isGoodNews, isReport: order.isReport
         )
+    }
+
+    /// Whether a call of its topic is for its device too, and would be folded into the same storm.
+    func mayStand(for call: StormCarriers.Call) -> Bool {
+        let decision = call.order.decision(
+            for: device.user, isSubscribed: topic.subscription.isOn, in: topic, isProgram: isForProgram)
+        return !decision.isHushed && (call.isPage || !isForProgram) && call.priority == entry.priority
+            && call.order.isGoodNews == order.isGoodNews && call.order.isReport == order.isReport
     }
 
     var kind: DeliveryTrail.Attempt.Kind {

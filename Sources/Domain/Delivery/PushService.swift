@@ -24,6 +24,7 @@ package final class PushService {
     private let audiences: Audiences
     private let courier: Courier
     private let runner: IncidentRunner
+    private let failingPushes: FailingPushes
     /// One for each platform that has a provider. Devices of the others are left out.
     private let channels: [Platform: Int]
     private var recipients: [RecipientID: (user: UserID, device: String)] = [:]
@@ -33,8 +34,9 @@ package final class PushService {
 
     package init(
         records: Records, devices: Devices, held: HeldTopics, audiences: Audiences, courier: Courier,
-        runner: IncidentRunner
+        runner: IncidentRunner, failingPushes: FailingPushes
     ) {
+        self.failingPushes = failingPushes
         self.runner = runner
         self.records = records
         self.devices = devices
@@ -100,9 +102,15 @@ package final class PushService {
         guard let (user, id) = recipients[delivery.recipient], let device = devices.enabled(id, of: user),
             let topic = audiences.heldTopic(TopicID(delivery.topic), for: user)
         else { return .deferred(retryAfter: nil) }
-        return await courier.deliver(
-            StoredMessage(delivery.message), to: device, in: topic, attempt: delivery.attempt, mayWait: delivery.mayWait
-        )
+        let entry = StoredMessage(delivery.message)
+        let outcome = await courier.deliver(
+            entry, to: device, in: topic, attempt: delivery.attempt, mayWait: delivery.mayWait,
+            isInherited: delivery.isInherited)
+        switch outcome {
+        case .deferred, .unreachable: failingPushes.note(entry, failedTimes: delivery.attempt)
+        case .delivered, .abandoned, .postponed: break
+        }
+        return outcome
     }
 
     /// Pushes a page that is not in the log. Each device gets one try, and the next repeat makes up for a failure.

@@ -16,6 +16,7 @@ package struct PagingParts {
     package let silences: Silences
     package let desk: IncidentDesk
     package let runner: IncidentRunner
+    package let failingPushes: FailingPushes
 
     let log: IncidentLog
     private let delayRunner: DelayRunner
@@ -43,6 +44,8 @@ package struct PagingParts {
             records: records, users: users, held: held, log: log, silences: silences, responders: responders)
         runner = IncidentRunner(
             records: records, log: log, held: held, silences: silences, responders: responders, logger: logger)
+        failingPushes = FailingPushes(
+            records: records, held: held, silences: silences, responders: responders, logger: logger)
         delayRunner = DelayRunner(records: records, held: held, publisher: publisher)
         releaseReviewer = ReleaseReviewer(records: records, held: held, log: log, publisher: publisher)
         migration = Format1Migration(records: records, held: held, log: log, responders: responders)

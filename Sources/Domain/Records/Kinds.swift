@@ -88,6 +88,8 @@ package enum Kinds {
     package static let keyIsLive = Kind<TopicID, String, Bool>(0x74, .shard, .flag)
     /// A call for attention to an incident. Only dispatch and ntfy's streams read it.
     package static let page = Kind<TopicID, String, MessageValue>(0x82, .shard, .wire)
+    /// Says that an entry's delivery to one device stands for folded ones. It is named after the two.
+    package static let stormCarrier = Kind<TopicID, String, Void>(0x5B, .shard, .nothing)
     package static let lastNotice = Kind<TopicID, NoName, LastNotice>(0x4B, .shard, .wire)
     /// It is emptied when the silence is ended early.
     package static let silence = Kind<TopicID, String, Silence?>(0x75, .shard, .orEmpty(.json))

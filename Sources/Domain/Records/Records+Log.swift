@@ -73,6 +73,15 @@ extension Records {
         return MessagePage(try await call(HistoryCall(query)))
     }
 
+    /// A topic's first messages or pages after a bound, by time.
+    package func entries(
+        of kind: Kind<TopicID, String, MessageValue>, in topic: TopicID, after: HistoryQuery.Bound, limit: Int
+    ) async throws(Problem) -> MessagePage {
+        var query = HistoryQuery(scope: topic.scope, kind: kind.code, isDescending: false, limit: limit)
+        query.after = after
+        return MessagePage(try await call(HistoryCall(query)))
+    }
+
     /// The query's scopes must all be in the shard.
     package func search(_ query: SearchQuery, in shard: Partition) async throws(Problem) -> MessagePage {
         MessagePage(try await call(SearchCall(query, in: shard)))

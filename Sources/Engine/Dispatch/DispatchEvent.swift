@@ -39,6 +39,8 @@ package struct Delivery: Equatable, Sendable {
     package let attempt: Int
     /// False when an urgent message waits behind this one, which must then not be postponed.
     package let mayWait: Bool
+    /// Another node, or an earlier process, had begun on it.
+    package let isInherited: Bool
 
     package var topic: Scope { message.key.scope }
 }

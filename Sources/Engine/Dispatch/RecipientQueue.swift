@@ -18,6 +18,7 @@ struct RecipientQueue: Sendable {
         let message: Record
         let traits: MessageTraits
         var state: State
+        let isInherited: Bool
         var failureCount = 0
 
         var isInFlight: Bool { if case .inFlight = state { true } else { false } }
@@ -112,8 +113,10 @@ struct RecipientQueue: Sendable {
         let isOwed = message.stamp >= earliestOwed(at: now) && !stored.rivals.contains { coverage.contains($0.dot) }
         if isOwed, !isKnown {
             if attempts.isEmpty { claimedUntil = now.uptime }
-            let start = coverage.holes.contains(dot) ? max(now.uptime, retryAt) : now.uptime
-            let attempt = Attempt(message: message, traits: traits, state: .waiting(until: start))
+            let isInherited = coverage.holes.contains(dot)
+            let start = isInherited ? max(now.uptime, retryAt) : now.uptime
+            let attempt = Attempt(
+                message: message, traits: traits, state: .waiting(until: start), isInherited: isInherited)
             if traits.isUrgent { resumePostponed(at: now.uptime) { $0.mustPrecede(attempt) } }
             let predecessor = attempts.lastIndex { $0.message.stamp <= message.stamp }
             attempts.insert(attempt, at: predecessor.map { $0 + 1 } ?? 0)
@@ -177,7 +180,7 @@ struct RecipientQueue: Sendable {
         return Delivery(
             message: attempts[index].message, recipient: id, channel: channel, user: user,
             attempt: attempts[index].failureCount + 1,
-            mayWait: mayWait(index))
+            mayWait: mayWait(index), isInherited: attempts[index].isInherited)
     }
 
     private func mayWait(_ index: Int) -> Bool {

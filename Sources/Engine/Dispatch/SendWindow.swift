@@ -48,6 +48,8 @@ struct SendWindow: Sendable {
         inFlightCount(on: channel) < DispatchLimits.unrecordedSends / 2 - DispatchLimits.sendsPerUser
     }
 
+    func hasAmpleRoom(on channel: Int) -> Bool { inFlightCount(on: channel) < DispatchLimits.unrecordedSends / 4 }
+
     private func inFlightCount(on channel: Int) -> Int { channels[channel]?.inFlightCount ?? 0 }
 
     mutating func sendStarted(on channel: Int) {

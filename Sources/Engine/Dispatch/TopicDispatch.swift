@@ -220,8 +220,13 @@ struct TopicDispatch: Sendable {
                 continue
             }
             let user = queues[index].user
-            guard shares.isWithinShare(user) || (shares.hasSpareRoom && window.hasSpareRoom(on: channel)) else {
-                shares.hold(UserShares.Turn(topic: topic, recipient: recipient), of: user)
+            guard shares.isWithinShare(user) || hasSpareRoom(for: index, on: channel, shares: shares) else {
+                if queues[index].isSending {
+                    queues[index].isQueued = false
+                } else {
+                    let turn = UserShares.Turn(topic: topic, recipient: recipient)
+                    shares.hold(turn, of: user, isUnreachable: queues[index].isUnreachable)
+                }
                 continue
             }
             shares.sendStarted(for: user)
@@ -232,6 +237,15 @@ struct TopicDispatch: Sendable {
         window.channels[channel]?.isQueued = false
         if window.channels[channel]?.waiting.isEmpty == true { window.channels[channel]?.waiting = [] }
         return nil
+    }
+
+    /// Recipients that have yet to answer a send, or left their last unanswered, get only half of the spare room. So
+    /// those that hang leave room for their user's others.
+    private func hasSpareRoom(for index: Int, on channel: Int, shares: UserShares) -> Bool {
+        guard queues[index].isSending || queues[index].isUnreachable else {
+            return shares.hasSpareRoom && window.hasSpareRoom(on: channel)
+        }
+        return shares.hasAmpleRoom && window.hasAmpleRoom(on: channel)
     }
 
     mutating func sendFinished(_ delivery: Delivery, _ outcome: SendOutcome, at now: Duration) {

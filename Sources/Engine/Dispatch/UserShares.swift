@@ -8,16 +8,30 @@ struct UserShares: Sendable {
         let recipient: RecipientID
     }
 
+    /// Unreachable recipients wait apart, since they wait for more room than the others.
+    private struct Line: Hashable, Comparable {
+        let user: UInt64
+        let isUnreachable: Bool
+
+        static func < (left: Self, right: Self) -> Bool {
+            left.user == right.user ? !left.isUnreachable && right.isUnreachable : left.user < right.user
+        }
+    }
+
     private var inFlightCounts: [UInt64: Int] = [:]
-    private var heldTurns: [UInt64: ArraySlice<Turn>] = [:]
+    private var heldTurns: [Line: ArraySlice<Turn>] = [:]
     private(set) var inFlightCount = 0
 
     /// Whether the node has room for sends beyond a user's share.
     var hasSpareRoom: Bool { inFlightCount < DispatchLimits.sendsInFlight / 2 }
 
+    var hasAmpleRoom: Bool { inFlightCount < DispatchLimits.sendsInFlight / 4 }
+
     func isWithinShare(_ user: UInt64) -> Bool { inFlightCounts[user, default: 0] < DispatchLimits.sendsPerUser }
 
-    mutating func hold(_ turn: Turn, of user: UInt64) { heldTurns[user, default: []].append(turn) }
+    mutating func hold(_ turn: Turn, of user: UInt64, isUnreachable: Bool) {
+        heldTurns[Line(user: user, isUnreachable: isUnreachable), default: []].append(turn)
+    }
 
     mutating func sendStarted(for user: UInt64) {
         inFlightCount += 1
@@ -30,14 +44,20 @@ struct UserShares: Sendable {
         inFlightCount -= 1
         let count = inFlightCounts[user, default: 1] - 1
         inFlightCounts[user] = count == 0 ? nil : count
-        let released = (0..<2).compactMap { _ in heldTurns[user]?.popFirst() }
-        if heldTurns[user]?.isEmpty == true { heldTurns[user] = nil }
-        return released
+        guard !heldTurns.isEmpty else { return [] }
+        return releaseTwo(from: Line(user: user, isUnreachable: false))
+            + releaseTwo(from: Line(user: user, isUnreachable: true))
     }
 
     /// Returns all the turns of users who are within their share. A turn that was tried again may have had nothing left
     /// to send, and then no finished send would release the rest.
     mutating func releaseTurnsWithinShare() -> [Turn] {
-        heldTurns.keys.filter(isWithinShare).sorted().flatMap { heldTurns.removeValue(forKey: $0) ?? [] }
+        heldTurns.keys.filter { isWithinShare($0.user) }.sorted().flatMap { heldTurns.removeValue(forKey: $0) ?? [] }
+    }
+
+    private mutating func releaseTwo(from line: Line) -> [Turn] {
+        let released = (0..<2).compactMap { _ in heldTurns[line]?.popFirst() }
+        if heldTurns[line]?.isEmpty == true { heldTurns[line] = nil }
+        return released
     }
 }

@@ -22,6 +22,29 @@ struct NoticeTests {
         #expect(await team.pushes(within: 25) == [])
     }
 
+    @Test func afterAPartialRecoveryAnIncidentIsCalledAfterWhatStillFires() async throws {
+        let team = try await Team()
+        let id = try await team.notify(firing: ["a"]).incidentId
+        for name in ["b", "c", "d"] { try await team.notify(firing: [name]) }
+        for (recovered, title) in [("c", "d down"), ("d", "b down"), ("b", "a down")] {
+            try await team.notify(resolved: [recovered])
+            #expect(try await team.incident(id).title == title)
+        }
+    }
+
+    @Test(arguments: [false, true]) func aStormOverManyTopicsIsSummedUpWhole(isRestarted: Bool) async throws {
+        let team = try await Team()
+        for number in 0..<12 {
+            try await team.node.publish(.firing("host \(number)", priority: 4), to: "t\(number % 3)", as: team.ann)
+            await team.advance(1)
+        }
+        if isRestarted { try await team.node.restart() }
+        await team.advance(125)
+        let counts = team.node.alerts(to: "ann").compactMap(\.stormCount)
+        #expect(counts.first == 6 && counts.last == 12)
+        #expect(counts.count <= (isRestarted ? 3 : 2) && team.pushes().count == 5 + counts.count)
+    }
+
     @Test func twoPeersThatSendOneNoticeAtOnceMakeOneMessage() async throws {
         let team = try await Team()
         let peers = (0..<2).map { _ in Task { try await team.notify(firing: ["eu-1"]).id } }

@@ -1,0 +1,27 @@
+import Testing
+import TocsinAccounts
+import TocsinDelivery
+import TocsinEventLoop
+import TocsinInMemory
+import TocsinModel
+import TocsinRecords
+
+@CoreActor
+struct FailingPushTests {
+    @Test func managersHearOfAFailingPushAfterAnHourAndNeverOfTheReportsOwnFailure() async throws {
+        let team = try await Team("ben", "cy")
+        try await team.addDevice("dead", of: "ann")
+        team.node.provider.verdict = { $0.device.token == "dead" ? .unreachable : .accepted }
+        let message = try await team.publish(MessageDraft(title: "deployed"))
+        await team.node.advance(seconds: 3000, step: .seconds(100))
+        #expect(team.pushes() == ["deployed"])
+
+        await team.node.advance(seconds: 1200, step: .seconds(100))
+        #expect(team.pushes() == ["deployed", "Pushes are failing"] && team.pushes(to: "ben") == ["deployed"])
+        #expect(team.node.alerts(to: "ann").last?.message.body.contains(message.id) == true)
+
+        // The message is still tried on the next day, and after that only the reports are.
+        await team.node.advance(seconds: 3 * 86400, step: .seconds(3600))
+        #expect(team.pushes() == ["deployed", "Pushes are failing", "Pushes are failing"])
+    }
+}
