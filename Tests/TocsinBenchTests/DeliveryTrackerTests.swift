@@ -11,8 +11,11 @@ struct DeliveryTrackerTests {
         return marker
     }
 
-    private func deliver(_ markers: Marker..., to reader: Int) {
-        for marker in markers { tracker.arrived(marker, at: reader, time: 5) }
+    private func deliver(_ markers: Marker..., to reader: Int, time: Nanoseconds = 5) {
+        var bytes = [UInt8](repeating: 0, count: markers.count * Marker.byteCount)
+        for (index, marker) in markers.enumerated() { marker.write(into: &bytes, at: index * Marker.byteCount) }
+        var scanner = MarkerScanner()
+        tracker.read(bytes.span, with: &scanner, at: reader, time: time)
     }
 
     @Test func aLossARepeatAndASwapAreEachCounted() {
@@ -40,8 +43,17 @@ struct DeliveryTrackerTests {
     }
 
     @Test func latencyRunsFromTheIntendedTime() {
-        tracker.arrived(tracker.sending(intendedAt: 1_000), at: 0, time: 1_100)
-        #expect(tracker.latencies.greatest == 100)
+        deliver(tracker.sending(intendedAt: 1_000), to: 0, time: 1_100)
+        #expect(tracker.latencies.total.greatest == 100)
+    }
+
+    @Test func aLongRunKeepsFewStretchesAndItsStallsShow() {
+        var log = LatencyLog()
+        log.record(1, at: 1)
+        log.record(7, at: 30 * .second)
+        #expect(log.stretchLength == 200 * .millisecond)
+        #expect(log.stretches.map(\.p99) == [1] + repeatElement(0, count: 149) + [7])
+        #expect(log.total.count == 2)
     }
 
     @Test(arguments: [0.5, 0.99, 0.999]) func quantilesAreWithinAHundredth(fraction: Double) throws {

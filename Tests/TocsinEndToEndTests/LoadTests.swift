@@ -16,10 +16,10 @@ struct LoadTests {
     @Test(arguments: [
         ("publish --messages 300 --topics 7 --users 2", [300]),
         ("publish --messages 30 --topics 3 --rate 200", [30]),
-        ("fanout --messages 40 --streams 30 --stalled 2", [1_200]),
-        ("fanout --messages 40 --streams 9 --members", [360]),
+        ("fanout --messages 40 --streams 30 --stalled 2 --one-user", [1_200]),
+        ("fanout --messages 40 --streams 9 --members --api ntfy", [360]),
         ("metrics --seconds 1 --rate 3 --batch 100 --series 20", [300]),
-        ("idle --streams 50 --seconds 1", [50]),
+        ("idle --streams 10 --seconds 1", [10]),
         ("catchup --messages 1,100 --topics 2", [1_100, 1_100, 12]),
     ])
     func eachTestCountsWhatItDidAndLeavesNothingBehind(command: String, counts: [Int]) async throws {
@@ -46,6 +46,16 @@ struct LoadTests {
             let (exit, output) = try await rig.execute(Rig.binary, ["bench", "push", "--devices", "20"])
             #expect(exit == .code(0) && output.contains("100 deliveries in"), "\(output)")
             #expect(output.contains("0 lost, 0 repeated") && output.contains("tocsin-core"), "\(output)")
+        }
+    }
+
+    @Test func alertsFireResolveAndArePushedAndTheReportIsAPage() async throws {
+        try await Rig.run(nodes: 0) { rig in
+            let path = rig.cluster.folder + "/report.html"
+            let command = "bench alerts --messages 21 --topics 3 --users 2 --devices 2 --connections 4 --json --html"
+            let (exit, output) = try await rig.execute(Rig.binary, command.components(separatedBy: " ") + [path])
+            #expect(try exit == .code(0) && figures(in: output).map(\.count) == [21], "\(output)")
+            #expect(try String(contentsOfFile: path, encoding: .utf8).contains("Throughput, in notices a second"))
         }
     }
 

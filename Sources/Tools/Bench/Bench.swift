@@ -16,7 +16,7 @@ package final class Bench {
     /// Requests that undo the set-up.
     var removals: [Request] = []
 
-    /// Only the push test needs a `receiver`.
+    /// Only a test whose devices are pushed needs a `receiver`.
     package init(_ plan: Plan, against target: Target, receiver: PushReceiver?) {
         self.plan = plan
         self.target = target
@@ -29,6 +29,7 @@ package final class Bench {
     package func measure() async throws -> [Figures] {
         switch plan.workload {
         case .publish: [try await measurePublishing(to: try await makeAccounts(), tracker: nil)]
+        case .alerts: [try await measureAlerts()]
         case .fanout: [try await measureFanOut()]
         case .idle: [try await measureIdleStreams()]
         case .catchup: try await measureCatchUp()

@@ -1,11 +1,11 @@
 /// What a load test does.
 package struct Plan: Sendable {
     package enum Workload: String, CaseIterable, Sendable {
-        case publish, fanout, idle, catchup, push, fill, metrics
+        case publish, alerts, fanout, idle, catchup, push, fill, metrics
     }
 
     package enum API: String, CaseIterable, Sendable {
-        case native, ntfy, nats
+        case native, ntfy, nats, nchan
     }
 
     package static let smallestBodyByteCount = Marker.byteCount
@@ -25,6 +25,9 @@ package struct Plan: Sendable {
     package var stalledStreams = 0
     /// Whether each stream belongs to a member of its own, and not to the topic's owner.
     package var hasMembers = false
+    /// Whether the streams are at nodes that are no replicas of the topic.
+    package var isRelayed = false
+    /// In the alerts test, each user has this many.
     package var devices = 0
     /// Points in one write of metrics, and the series that they are spread over.
     package var batchSize = 5_000
@@ -42,6 +45,11 @@ package struct Plan: Sendable {
         case .publish:
             seconds = 10
             topics = 1_000
+        case .alerts:
+            seconds = 10
+            topics = 100
+            users = 100
+            window = 1_024
         case .fanout:
             seconds = 10
             streams = 1_000

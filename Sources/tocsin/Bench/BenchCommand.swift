@@ -18,6 +18,7 @@ enum BenchCommand {
 
             The defaults:
               publish  --topics 1000 --users 1 --seconds 10
+              alerts   --topics 100 --users 100 --devices 0 --window 1024 --seconds 10
               fanout   --streams 1000 --stalled 0 --window 64 --seconds 10
               idle     --streams 10000 --seconds 3
               catchup  --messages 100000 --topics 10 --users 1
@@ -28,6 +29,8 @@ enum BenchCommand {
             With --url it acts as the user of TOCSIN_TOKEN. Without that it makes users of its own, with the operator's
             token from TOCSIN_ADMIN_TOKEN or TOCSIN_ADMIN_TOKEN_FILE. --receiver is this machine's address as the nodes
             reach it, and must be in their --push-allow.
+
+            Each stream has a user of its own, unless the test acts as one user or the server is another product.
             """)
 
     private static func run(_ workload: Plan.Workload, _ call: Invocation) async throws {
@@ -43,9 +46,8 @@ enum BenchCommand {
         let result = await console.show(progress: { bench?.progress ?? "Starting the cluster" }) {
             try await cluster?.start()
             var endpoints: [Endpoint] = []
-            for address in cluster?.nodes.map(\.address) ?? options.addresses {
-                endpoints.append(try await Endpoint(address))
-            }
+            for node in cluster?.nodes ?? [] { endpoints.append(try await Endpoint(node.address, node: node.name)) }
+            for address in options.addresses { endpoints.append(try await Endpoint(address, node: nil)) }
             let target = Target(
                 endpoints: endpoints, credential: cluster.map { .operator($0.adminToken) } ?? options.credential,
                 processes: cluster?.nodes.compactMap(\.processID) ?? options.processes)
@@ -54,8 +56,8 @@ enum BenchCommand {
             return try await started.measure()
         }
         if case .success(let figures) = result {
-            let lines = figures.map { String(decoding: JSON.encode($0), as: UTF8.self) + "\n" }
-            Terminal.output.write(options.printsJSON ? lines.joined() : FiguresTable(figures).description)
+            Terminal.output.write(
+                options.printsJSON ? figures.map(jsonLine).joined() : FiguresTable(figures).description)
         }
         for node in cluster?.nodes ?? [] where node.shouldRun && !node.isRunning && console.interruption == nil {
             Terminal.errors.write("\(node.name) ended by itself.\n\(node.logTail)\n")
@@ -67,7 +69,22 @@ enum BenchCommand {
             Terminal.errors.write("tocsin: \(error)".printable + "\n")
         }
         if let signal = console.interruption { throw SilentExit(status: 128 + signal) }
-        guard try result.get().allSatisfy(\.faults.isEmpty) else { throw SilentExit(.failure) }
+        let phases = try result.get()
+        if let path = options.htmlPath {
+            let page = FiguresPage(phases, of: options.plan, nodeCount: cluster?.nodes.count ?? options.addresses.count)
+            do {
+                try Data(page.html.utf8).write(to: URL(filePath: path))
+            } catch {
+                throw CommandError("cannot write \(path): \(error)")
+            }
+        }
+        guard phases.allSatisfy(\.faults.isEmpty) else { throw SilentExit(.failure) }
+    }
+
+    private static func jsonLine(_ phase: Figures) -> String {
+        var phase = phase
+        phase.course = nil
+        return String(decoding: JSON.encode(phase), as: UTF8.self) + "\n"
     }
 
     private static func makeCluster(size: Int, receiver: PushReceiver?) throws -> LocalCluster {

@@ -16,19 +16,23 @@ extension Option {
     fileprivate static let topics = Option("topics", "N", "Topics to publish to")
     fileprivate static let users = Option("users", "N", "Users who own the topics")
     fileprivate static let streams = Option("streams", "N", "Open streams")
-    fileprivate static let members = Option(flag: "members", "Give each stream a user of its own")
+    fileprivate static let members = Option(
+        flag: "members", "Insist on a user for each stream, also with --api ntfy and --url")
+    fileprivate static let oneUser = Option(flag: "one-user", "Let all streams be one user's")
+    fileprivate static let relayed = Option(flag: "relayed", "Open the streams at nodes that do not store the topic")
     fileprivate static let stalled = Option("stalled", "N", "Further streams that never read")
     fileprivate static let window = Option("window", "N", "How many messages publishing may be ahead of delivery")
-    fileprivate static let devices = Option("devices", "N", "Devices to register")
+    fileprivate static let devices = Option("devices", "N", "Devices to register; in alerts, for each user")
     fileprivate static let receiver = Option("receiver", "HOST:PORT", "Where the pushes are received")
     fileprivate static let batch = Option("batch", "N", "Points in one write")
     fileprivate static let series = Option("series", "N", "Distinct series")
     fileprivate static let api = Option(
-        "api", "native|ntfy|nats", "ntfy is for publish, fanout and idle, and nats for publish",
+        "api", "native|ntfy|nchan|nats", "ntfy and nchan are for publish, fanout and idle, and nats for publish",
         suggestions: .cases(of: Plan.API.self))
     fileprivate static let nodes = Option("nodes", "N", "Start a throwaway cluster of this size (1)")
     fileprivate static let servers = Option("url", "URLS", "Use running servers instead (comma-separated, without TLS)")
     fileprivate static let pid = Option("pid", "IDS", "Their processes on this machine, for CPU and memory")
+    fileprivate static let html = Option("html", "FILE", "Also write the report as a web page")
     fileprivate static let keep = Option(flag: "keep", "Leave the test's users and topics on them, as fill always does")
 }
 
@@ -36,7 +40,9 @@ extension Option {
 @CoreActor
 struct BenchOptions {
     /// The options that every test has.
-    static let common: [Option] = [.seconds, .timeout, .api, .nodes, .servers, .pid, .keep, .json]
+    static let common: [Option] = [.seconds, .timeout, .api, .nodes, .servers, .pid, .keep, .json, .html]
+    /// One more than the replicas that a topic has by default.
+    private static let relayedNodeCount = 4
 
     let plan: Plan
     let nodeCount: Int
@@ -46,11 +52,13 @@ struct BenchOptions {
     let credential: Target.Credential
     let receiver: HostPort?
     let printsJSON: Bool
+    let htmlPath: String?
 
     init(_ workload: Plan.Workload, _ call: Invocation) throws {
-        plan = try Self.plan(workload, call)
+        var plan = try Self.plan(workload, call)
         printsJSON = call.has(.json)
-        nodeCount = try call.number(.nodes, in: 1...25) ?? 1
+        htmlPath = call[.html]
+        nodeCount = try call.number(.nodes, in: 1...25) ?? (plan.isRelayed ? Self.relayedNodeCount : 1)
         addresses = try call.all(.servers).flatMap { try Self.addresses(in: $0) }
         processes = try call.all(.pid).flatMap { $0.split(separator: ",") }.map { text in
             guard let id = Int32(String(text).withoutOuterSpaces), access("/proc/\(id)/task", F_OK) == 0 else {
@@ -60,17 +68,22 @@ struct BenchOptions {
             return id
         }
         if addresses.isEmpty {
-            guard plan.api != .nats, workload != .fill, processes.isEmpty else {
-                throw CommandError("fill, --pid and --api nats go with --url.")
+            guard plan.api != .nats, plan.api != .nchan, workload != .fill, processes.isEmpty else {
+                throw CommandError("fill, --pid, --api nats and --api nchan go with --url.")
             }
             credential = .user(nil)
         } else {
             guard call[.nodes] == nil else { throw CommandError.usage("give --nodes or --url, not both.") }
+            guard !plan.isRelayed else { throw CommandError.usage("--relayed goes with --nodes, not with --url.") }
             credential = try Self.credential(for: plan.api, call)
+            // Only the operator can make a user for each stream.
+            if case .user = credential, !call.has(.members) { plan.hasMembers = false }
         }
+        self.plan = plan
+        let isPushed = [.push, .alerts].contains(workload) && plan.devices > 0
         let loopback = addresses.allSatisfy(\.isLoopback) ? HostPort(host: "127.0.0.1", port: 0) : nil
-        receiver = workload == .push ? try call[.receiver].map { try HostPort(parsing: $0) } ?? loopback : nil
-        guard workload != .push || receiver?.isWildcard == false else {
+        receiver = isPushed ? try call[.receiver].map { try HostPort(parsing: $0) } ?? loopback : nil
+        guard !isPushed || receiver?.isWildcard == false else {
             throw CommandError.usage("--receiver needs the host and port by which the nodes reach this machine.")
         }
     }
@@ -86,8 +99,9 @@ struct BenchOptions {
         let load: [Option] = [.messages, .rate, .connections, .size]
         return switch workload {
         case .publish, .catchup: [.topics, .users] + load
-        case .fanout: [.streams, .members, .stalled, .window] + load
-        case .idle: [.streams, .members, .size]
+        case .alerts: [.topics, .users, .devices, .window, .receiver, .messages, .rate, .connections]
+        case .fanout: [.streams, .members, .oneUser, .relayed, .stalled, .window] + load
+        case .idle: [.streams, .members, .oneUser, .size]
         case .push: [.devices, .window, .receiver] + load
         case .fill: [.topics, .users, .devices] + load
         case .metrics: [.batch, .series, .rate, .connections]
@@ -119,14 +133,18 @@ struct BenchOptions {
         }
         if !call.has(.topics) { plan.topics = workload == .fill ? plan.users : max(plan.topics, plan.users) }
         guard workload != .push || plan.devices > 0 else { throw CommandError("the push test needs a device.") }
-        plan.hasMembers = call.has(.members)
+        guard !(call.has(.members) && call.has(.oneUser)) else {
+            throw CommandError.usage("give --members or --one-user, not both.")
+        }
+        plan.hasMembers = !call.has(.oneUser)
+        plan.isRelayed = call.has(.relayed)
         plan.keepsData = plan.keepsData || call.has(.keep)
 
         let apis: [Plan.API] =
             switch workload {
             case .publish: Plan.API.allCases
-            case .fanout, .idle: [.native, .ntfy]
-            case .catchup, .push, .fill, .metrics: [.native]
+            case .fanout, .idle: [.native, .ntfy, .nchan]
+            case .alerts, .catchup, .push, .fill, .metrics: [.native]
             }
         guard let api = Plan.API(rawValue: call[.api]?.lowercased() ?? "native"), apis.contains(api) else {
             throw CommandError.usage(
@@ -149,9 +167,10 @@ struct BenchOptions {
         }
     }
 
-    /// The operator's token is never sent to what may be another product.
+    /// The operator's token is never sent to what may be another product. Only Tocsin has members.
     private static func credential(for api: Plan.API, _ call: Invocation) throws -> Target.Credential {
-        let isUser = call.userToken != nil || api != .native
+        let isTocsin = api == .native || (api == .ntfy && call.has(.members))
+        let isUser = call.userToken != nil || !isTocsin
         guard let token = isUser ? call.userToken : try call.operatorToken() else { return .user(nil) }
         guard token.utf8.allSatisfy({ $0 >= 0x20 }) else { throw CommandError("the token holds a control character.") }
         return isUser ? .user(token) : .operator(token)

@@ -78,7 +78,7 @@ final class HTTPSender: Sender {
         var index = 0
         do {
             let isComplete = try reader.read(bytes, at: &index) { status, piece in
-                if keepsBodies || status != 200, body.count < Self.keptByteLimit { body.append(copying: piece) }
+                if keepsBodies || status >= 300, body.count < Self.keptByteLimit { body.append(copying: piece) }
             }
             guard isComplete else { return }
         } catch {
@@ -86,7 +86,7 @@ final class HTTPSender: Sender {
         }
         let reply: Reply =
             switch reader.number {
-            case 200, 204: .accepted(body: body)
+            case 200..<300: .accepted(body: body)
             case 429, 503: .refused
             case let status: .failed("\(status) \(String(decoding: body.prefix(300), as: UTF8.self))")
             }

@@ -30,7 +30,7 @@ final class Load {
     private(set) var errors = 0
     private(set) var firstError: String?
     /// How long each accepted request took, counted from when it should have been sent.
-    private(set) var latencies = Histogram()
+    private(set) var latencies = LatencyLog()
     /// The longest that one sender tried without success.
     private(set) var longestStall: Nanoseconds = 0
     private(set) var startedAt: Nanoseconds = 0
@@ -125,7 +125,7 @@ final class Load {
         switch reply {
         case .accepted:
             accepted += 1
-            latencies.record(lastReplyAt - request.intendedAt)
+            latencies.record(lastReplyAt - request.intendedAt, at: lastReplyAt)
             longestStall = max(longestStall, lastReplyAt - (tryingSince[sender].take() ?? lastReplyAt))
             idle.append(sender)
         case .refused:
@@ -138,6 +138,15 @@ final class Load {
         }
         onReply(request.number, reply)
         dispatch()
+    }
+}
+
+extension Load.Limits {
+    /// The plan's limits, and no more messages than the tracker holds.
+    init(_ plan: Plan, tracker: DeliveryTracker?) {
+        self.init(
+            count: min(plan.messages ?? .max, tracker?.capacity ?? Int(UInt32.max)), seconds: plan.seconds,
+            rate: plan.rate, timeoutMilliseconds: plan.timeoutMilliseconds)
     }
 }
 

@@ -1,6 +1,6 @@
 import TocsinEventLoop
 
-/// Answers webhooks. A push to `/7` is a delivery to the tracker's reader 7.
+/// Answers webhooks. A push to a path that begins with `/7/` is a delivery to the tracker's reader 7.
 @CoreActor
 package final class PushReceiver {
     private static let answer = Array("HTTP/1.1 200 OK\r\nContent-Length: 0\r\n\r\n".utf8)
@@ -41,7 +41,7 @@ package final class PushReceiver {
                 while index < bytes.count {
                     let isComplete = try? http.read(bytes, at: &index) { device, piece in
                         guard let tracker = self.tracker, device < tracker.readerCount else { return }
-                        scanner.scan(piece) { tracker.arrived($0, at: device, time: now) }
+                        tracker.read(piece, with: &scanner, at: device, time: now)
                     }
                     guard let isComplete, connection.queuedByteCount < 64 * 1_024 else { return end() }
                     if isComplete { connection.write(Self.answer) }

@@ -5,6 +5,8 @@ enum Reply {
     /// The server asked for less load, with a 503 or a 429.
     case refused
     case failed(String)
+
+    var isAccepted: Bool { if case .accepted = self { true } else { false } }
 }
 
 /// Carries one request at a time.

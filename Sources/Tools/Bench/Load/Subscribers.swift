@@ -62,6 +62,7 @@ final class Subscribers {
         var isOpen = false
         var refusal = [UInt8]()
         let tracker = tracker
+        let isReading = reader < tracker.readerCount
         func end(_ cause: String) {
             connection.close()
             endings.append(cause)
@@ -69,14 +70,19 @@ final class Subscribers {
         connection.startReading(
             onData: { bytes in
                 var index = 0
+                var hasBody = false
                 let now = Nanoseconds.now
                 do {
                     let hasEnded = try http.read(bytes, at: &index) { status, piece in
                         guard status == 200 else { return refusal.append(copying: piece.extracting(first: 300)) }
-                        if !isOpen { self.openCount += 1 }
+                        hasBody = true
+                        if isReading { tracker.read(piece, with: &scanner, at: reader, time: now) }
+                    }
+                    // Nchan sends nothing after its head until there is a message.
+                    if !isOpen, hasBody || http.isBodyEndless {
                         isOpen = true
-                        guard reader < tracker.readerCount else { return connection.pauseReading() }
-                        scanner.scan(piece) { tracker.arrived($0, at: reader, time: now) }
+                        self.openCount += 1
+                        if !isReading { connection.pauseReading() }
                     }
                     guard hasEnded || refusal.count >= 300 else { return }
                     end(isOpen ? "the server ended it" : "\(http.number) \(String(decoding: refusal, as: UTF8.self))")

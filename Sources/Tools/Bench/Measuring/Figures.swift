@@ -53,6 +53,30 @@ package struct Figures: Codable, Sendable {
         package var cpuMicrosecondsEach: Double
     }
 
+    /// How a phase went, in stretches of equal length from its start.
+    package struct Course: Codable, Sendable {
+        package struct Stretch: Codable, Sendable {
+            package var perSecond: Double
+            package var p50Milliseconds: Double
+            package var p99Milliseconds: Double
+        }
+
+        package var stretchMilliseconds: Int
+        package var stretches: [Stretch]
+
+        /// `count` is the phase's own. One latency may stand for many of those, as a batch's does for its points.
+        init?(_ log: LatencyLog, count: Int) {
+            guard log.count > 0 else { return nil }
+            let scale = Double(count) / Double(log.count) / log.stretchLength.inSeconds
+            stretchMilliseconds = log.stretchLength / .millisecond
+            stretches = log.stretches.map {
+                Stretch(
+                    perSecond: Double($0.count) * scale, p50Milliseconds: $0.p50.inMilliseconds,
+                    p99Milliseconds: $0.p99.inMilliseconds)
+            }
+        }
+    }
+
     package var name: String
     /// What `count` counts, in the plural.
     package var unit: String
@@ -62,6 +86,8 @@ package struct Figures: Codable, Sendable {
     package var client: Client
     package var server: Server?
     package var latencyMilliseconds: Latency?
+    /// For the HTML report. `--json` leaves it out.
+    package var course: Course?
     package var publishes: Publishes?
     package var deliveries: Deliveries?
     package var warnings: [String] = []

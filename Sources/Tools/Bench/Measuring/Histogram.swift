@@ -14,6 +14,12 @@ struct Histogram {
         greatest = max(greatest, value)
     }
 
+    mutating func add(_ other: Histogram) {
+        for index in buckets.indices { buckets[index] += other.buckets[index] }
+        count += other.count
+        greatest = max(greatest, other.greatest)
+    }
+
     /// The duration that `fraction` of them do not exceed, rounded up to the end of its bucket.
     func quantile(_ fraction: Double) -> Nanoseconds? {
         var remaining = max(1, Int((Double(count) * fraction).rounded(.up)))

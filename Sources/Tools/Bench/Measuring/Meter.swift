@@ -17,7 +17,7 @@ struct Meter {
         startedAt = .now
     }
 
-    func figures(_ name: String, counting unit: String, count: Int, endedAt: Nanoseconds, latencies: Histogram)
+    func figures(_ name: String, counting unit: String, count: Int, endedAt: Nanoseconds, latencies: LatencyLog)
         -> Figures
     {
         let watched = Double(max(.now - startedAt, 1))
@@ -29,7 +29,8 @@ struct Meter {
         var figures = Figures(
             name: name, unit: unit, count: count, seconds: seconds, perSecond: Double(count) / seconds,
             client: .init(cores: Double(clientTime) / watched, cpuMicrosecondsEach: each(clientTime)))
-        figures.latencyMilliseconds = Figures.Latency(latencies)
+        figures.latencyMilliseconds = Figures.Latency(latencies.total)
+        figures.course = Figures.Course(latencies, count: count)
         if !processes.isEmpty {
             let times = now.cpuTimes(since: server)
             let total = times.values.reduce(0, +)

@@ -3,7 +3,7 @@ struct Request {
     private static let filler = "disk usage on db-01 is above the limit, and the nightly backup has not finished; "
 
     private(set) var head: [UInt8]
-    private(set) var body: [UInt8]
+    var body: [UInt8]
     private var markerOffset = 0
 
     init(_ method: String, _ path: String, token: String?, body: String = "") {
@@ -28,6 +28,25 @@ struct Request {
             request.markerOffset = opening.utf8.count
             return request
         }
+    }
+
+    /// A notice with Alertmanager's headers. The marker goes where the body has a tilde.
+    static func alertmanager(_ body: String, to topic: BenchAccounts.Topic) -> Request {
+        var request = Request("POST", "/hooks/alertmanager/\(topic.name)", token: topic.token, body: body)
+        request.head += "User-Agent: Alertmanager/0.25.0\r\nContent-Type: application/json\r\n".utf8
+        request.markerOffset = request.body.firstIndex(of: Marker.mark) ?? 0
+        return request
+    }
+
+    /// A stream of one topic, which the native API leaves to the token.
+    static func stream(of topic: String, api: Plan.API, token: String?) -> Request {
+        let path =
+            switch api {
+            case .ntfy: "/\(topic)/json"
+            case .nchan: "/\(topic)/raw"
+            case .native, .nats: "/api/v1/stream"
+            }
+        return Request("GET", path, token: token)
     }
 
     /// A write of line protocol in milliseconds, after a comment for the marker.

@@ -26,14 +26,14 @@ extension Bench {
         return [
             try await measurePublishing(to: accounts, tracker: tracker),
             try await measureSync(of: accounts, tracker: tracker),
-            try await measureHistory(of: accounts, tracker: tracker.unread(orderedTopicCount: nil)),
+            try await measureHistory(of: accounts, tracker: tracker.unread()),
         ]
     }
 
     private func measureSync(of accounts: BenchAccounts, tracker: DeliveryTracker) async throws -> Figures {
         describeProgress = { "Syncing: \(tracker.delivered) messages" }
         var cursors = accounts.tokens.map { _ in "" }
-        var latencies = Histogram()
+        var latencies = LatencyLog()
         let meter = Meter(serverProcesses: target.processes)
         while true {
             for (user, token) in accounts.tokens.enumerated() {
@@ -56,24 +56,32 @@ extension Bench {
     }
 
     private func measureHistory(of accounts: BenchAccounts, tracker: DeliveryTracker) async throws -> Figures {
-        describeProgress = { "Reading history: \(tracker.delivered) messages" }
-        var latencies = Histogram()
         let meter = Meter(serverProcesses: target.processes)
-        for topic in accounts.topics {
-            var page: String? = ""
-            while let query = page {
-                let path = "/api/v1/topics/\(topic.name)/messages?limit=\(Self.historyPageSize)" + query
-                let end = try await readPage(path, token: topic.token, into: tracker, latencies: &latencies)
-                page = end.next.map { "&page=" + $0.percentEncoded() }
-            }
-        }
+        let latencies = try await readHistory(of: accounts, pageSize: Self.historyPageSize, into: tracker)
         var figures = meter.figures(
             "history", counting: "pages", count: latencies.count, endedAt: .now, latencies: latencies)
         figures.record(tracker)
         return figures
     }
 
-    private func readPage(_ path: String, token: String?, into tracker: DeliveryTracker, latencies: inout Histogram)
+    /// Reads every topic to its end at the first node, and returns how long the pages took.
+    func readHistory(of accounts: BenchAccounts, pageSize: Int, into tracker: DeliveryTracker) async throws
+        -> LatencyLog
+    {
+        describeProgress = { "Reading history: \(tracker.delivered) messages" }
+        var latencies = LatencyLog()
+        for topic in accounts.topics {
+            var page: String? = ""
+            while let query = page {
+                let path = "/api/v1/topics/\(topic.name)/messages?limit=\(pageSize)" + query
+                let end = try await readPage(path, token: topic.token, into: tracker, latencies: &latencies)
+                page = end.next.map { "&page=" + $0.percentEncoded() }
+            }
+        }
+        return latencies
+    }
+
+    private func readPage(_ path: String, token: String?, into tracker: DeliveryTracker, latencies: inout LatencyLog)
         async throws
         -> PageEnd
     {
@@ -82,10 +90,10 @@ extension Bench {
         let reply = try await APIClient(url: "http://\(target.endpoints[0].name)", token: token).send("GET", path)
         let now = Nanoseconds.now
         let body = reply.body
-        latencies.record(now - sentAt)
+        latencies.record(now - sentAt, at: now)
         try reply.requireSuccess()
         var scanner = MarkerScanner()
-        scanner.scan(body.span) { tracker.arrived($0, at: 0, time: now) }
+        tracker.read(body.span, with: &scanner, at: 0, time: now)
         return try JSON.decode(PageEnd.self, from: body)
     }
 }

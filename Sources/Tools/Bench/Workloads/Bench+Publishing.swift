@@ -35,18 +35,12 @@ extension Bench {
             } else {
                 try await HTTPSender.open(plan.connections, to: endpoints)
             }
-        let limits = Load.Limits(
-            count: min(plan.messages ?? .max, tracker?.capacity ?? Int(UInt32.max)), seconds: plan.seconds,
-            rate: plan.rate, timeoutMilliseconds: plan.timeoutMilliseconds)
-        let load = Load(senders: senders, limits: limits) { [run] number, intendedAt in
+        let load = Load(senders: senders, limits: Load.Limits(plan, tracker: tracker)) { [run] number, intendedAt in
             let marker = tracker?.sending(intendedAt: intendedAt) ?? Marker(run: run, number: number)
             return (requests[number % requests.count], marker)
         }
         guard let tracker else { return load }
-        load.onReply = { number, reply in
-            let isAccepted = if case .accepted = reply { true } else { false }
-            tracker.answered(number, isAccepted: isAccepted)
-        }
+        load.onReply = { number, reply in tracker.answered(number, isAccepted: reply.isAccepted) }
         return load
     }
 }

@@ -34,7 +34,7 @@ extension Bench {
             BenchAccounts.Topic(name: name("topic", $0), token: tokens[$0 % tokens.count])
         }
         if case .user(let token) = target.credential {
-            // ntfy's topics and NATS's subjects need no making.
+            // ntfy's topics, Nchan's channels and NATS's subjects need no making.
             guard plan.api == .native else { return BenchAccounts(tokens: tokens, topics: topics) }
             guard try await target.clients(token: token)[0].devices().isEmpty else {
                 throw ToolError("this user has devices, which would be pushed every message. Use a user without any.")
