@@ -44,9 +44,12 @@ package final class Bench {
         try await call("Removing the test's data", count: removals.count) { self.removals[$0] }
     }
 
-    /// Makes requests side by side at the first node, and returns the bodies of the replies. Any failure throws.
+    /// Makes requests side by side at the first node, and returns the bodies of the replies. Any failure throws,
+    /// but with `mayExist` a conflict is none.
     @discardableResult
-    func call(_ activity: String, count: Int, _ request: @escaping (Int) -> Request) async throws -> [[UInt8]] {
+    func call(_ activity: String, count: Int, mayExist: Bool = false, _ request: @escaping (Int) -> Request)
+        async throws -> [[UInt8]]
+    {
         var bodies = [[UInt8]](repeating: [], count: count)
         var pending = Array(0..<count)
         while !pending.isEmpty {
@@ -54,6 +57,7 @@ package final class Bench {
             let done = count - pending.count
             let senders = try await HTTPSender.open(
                 min(batch.count, Self.setUpConnections), to: [target.endpoints[0]], keepsBodies: true)
+            for sender in senders { sender.acceptsConflicts = mayExist }
             let limits = Load.Limits(count: batch.count, timeoutMilliseconds: plan.timeoutMilliseconds)
             let load = Load(senders: senders, limits: limits) { number, _ in (request(batch[number]), nil) }
             pending = []

@@ -38,6 +38,8 @@ package struct Plan: Sendable {
     package var timeoutMilliseconds = 30_000
     /// Whether what the test made on the server stays there.
     package var keepsData = false
+    /// What the names of users and topics begin with. A later test of the same name goes on with those that are there.
+    package var name: String?
 
     package init(_ workload: Workload) {
         self.workload = workload

@@ -32,6 +32,8 @@ extension Option {
     fileprivate static let nodes = Option("nodes", "N", "Start a throwaway cluster of this size (1)")
     fileprivate static let servers = Option("url", "URLS", "Use running servers instead (comma-separated, without TLS)")
     fileprivate static let pid = Option("pid", "IDS", "Their processes on this machine, for CPU and memory")
+    fileprivate static let dataName = Option(
+        "name", "WORD", "Keep the users and topics under this name, and use those that an earlier test left")
     fileprivate static let html = Option("html", "FILE", "Also write the report as a web page")
     fileprivate static let keep = Option(flag: "keep", "Leave the test's users and topics on them, as fill always does")
 }
@@ -98,8 +100,9 @@ struct BenchOptions {
     static func options(of workload: Plan.Workload) -> [Option] {
         let load: [Option] = [.messages, .rate, .connections, .size]
         return switch workload {
-        case .publish, .catchup: [.topics, .users] + load
-        case .alerts: [.topics, .users, .devices, .window, .receiver, .messages, .rate, .connections]
+        case .publish: [.topics, .users, .dataName] + load
+        case .catchup: [.topics, .users] + load
+        case .alerts: [.topics, .users, .dataName, .devices, .window, .receiver, .messages, .rate, .connections]
         case .fanout: [.streams, .members, .oneUser, .relayed, .stalled, .window] + load
         case .idle: [.streams, .members, .oneUser, .size]
         case .push: [.devices, .window, .receiver] + load
@@ -138,7 +141,8 @@ struct BenchOptions {
         }
         plan.hasMembers = !call.has(.oneUser)
         plan.isRelayed = call.has(.relayed)
-        plan.keepsData = plan.keepsData || call.has(.keep)
+        plan.name = try dataName(call)
+        plan.keepsData = plan.keepsData || call.has(.keep) || plan.name != nil
 
         let apis: [Plan.API] =
             switch workload {
@@ -152,6 +156,17 @@ struct BenchOptions {
         }
         plan.api = api
         return plan
+    }
+
+    private static func dataName(_ call: Invocation) throws -> String? {
+        guard let name = call[.dataName] else { return nil }
+        guard (1...20).contains(name.count), name.allSatisfy({ $0.isASCII && ($0.isLowercase || $0.isNumber) }) else {
+            throw CommandError.usage("--name takes up to 20 lower-case letters and digits.")
+        }
+        guard !call.has(.devices) else {
+            throw CommandError.usage("give --name or --devices, not both: later tests would push to these devices.")
+        }
+        return name
     }
 
     private static func addresses(in list: String) throws -> [HostPort] {

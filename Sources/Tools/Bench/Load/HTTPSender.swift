@@ -7,6 +7,8 @@ final class HTTPSender: Sender {
     private static let keptByteLimit = 4_096
 
     var onReply: ((Reply) -> Void)?
+    /// Whether a 409 counts as a success.
+    var acceptsConflicts = false
 
     private let endpoint: Endpoint
     private let keepsBodies: Bool
@@ -87,6 +89,7 @@ final class HTTPSender: Sender {
         let reply: Reply =
             switch reader.number {
             case 200..<300: .accepted(body: body)
+            case 409 where acceptsConflicts: .accepted(body: body)
             case 429, 503: .refused
             case let status: .failed("\(status) \(String(decoding: body.prefix(300), as: UTF8.self))")
             }

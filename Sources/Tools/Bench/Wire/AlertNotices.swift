@@ -20,10 +20,11 @@ struct AlertNotices {
     private let firing: [Template]
     private let resolved: [Template]
 
-    /// Group `g` belongs to topic `g % topics.count`. The alerts began and ended shortly before `now`.
-    init(to topics: [BenchAccounts.Topic], now: Timestamp) {
+    /// Group `g` belongs to topic `g % topics.count`, and to this `run` alone. Its alerts end shortly before `now`.
+    init(to topics: [BenchAccounts.Topic], run: UInt32, now: Timestamp) {
+        let startsAt = Timestamp(milliseconds: now.milliseconds - 60_000)
         func templates(endsAt: Timestamp?) -> [Template] {
-            let body = Self.body(startsAt: Timestamp(milliseconds: now.milliseconds - 60_000), endsAt: endsAt)
+            let body = Self.body(service: "\(String(run, radix: 16))-\(Self.place)", startsAt: startsAt, endsAt: endsAt)
             let places = body.utf8.ranges(of: Self.place.utf8).map {
                 body.utf8.distance(from: body.startIndex, to: $0.lowerBound)
             }
@@ -45,10 +46,10 @@ struct AlertNotices {
         return request
     }
 
-    private static func body(startsAt: Timestamp, endsAt: Timestamp?) -> String {
+    private static func body(service: String, startsAt: Timestamp, endsAt: Timestamp?) -> String {
         let status = endsAt == nil ? "firing" : "resolved"
         let name = #""alertname":"HighErrorRate""#
-        let shared = #""job":"api","service":"orders-\#(place)","severity":"critical""#
+        let shared = #""job":"api","service":"\#(service)","severity":"critical""#
         let description = #""description":"5xx \u003e 5% for 10m.\nSee the runbook \u0026 the last deploy.""#
         let marker = "~" + String(repeating: " ", count: Marker.digitCount)
         func alert(host: Int, summary: String) -> String {
@@ -64,9 +65,9 @@ struct AlertNotices {
             {"receiver":"tocsin","status":"\#(status)","alerts":[\#
             \#(alert(host: 1, summary: "\(marker) Zürich ⚠ errors on api1")),\#
             \#(alert(host: 2, summary: "Zürich ⚠ errors on api2"))],\#
-            "groupLabels":{\#(name),"service":"orders-\#(place)"},"commonLabels":{\#(name),\#(shared)},\#
+            "groupLabels":{\#(name),"service":"\#(service)"},"commonLabels":{\#(name),\#(shared)},\#
             "commonAnnotations":{\#(description)},"externalURL":"http://alertmanager.example.com","version":"4",\#
-            "groupKey":"{}:{alertname=\"HighErrorRate\", service=\"orders-\#(place)\"}","truncatedAlerts":0}
+            "groupKey":"{}:{alertname=\"HighErrorRate\", service=\"\#(service)\"}","truncatedAlerts":0}
 
             """#
     }

@@ -13,6 +13,7 @@ extension Bench {
         let accounts = try await makeAccounts()
         let tracker = DeliveryTracker(run: run, readerCount: plan.devices, orderedTopicCount: nil)
         if plan.devices > 0 { try await registerWebhooks(for: accounts, reportingTo: tracker) }
+        let openBefore = try await countOpenIncidents(of: accounts)
         let schedule = AlertSchedule(plan)
         let load = try await makeAlertLoad(schedule, to: accounts, tracker: tracker)
 
@@ -30,7 +31,11 @@ extension Bench {
         if stored.repeated > 0 { figures.faults.append("\(stored.repeated) notices are in the history twice.") }
         guard load.accepted == load.sent else { return figures }
         let firing = schedule.firingCount(afterNotices: load.sent)
-        let open = try await countOpenIncidents(of: accounts, expecting: firing)
+        var open = 0
+        try await retry {
+            open = try await countOpenIncidents(of: accounts) - openBefore
+            return open == firing
+        }
         if open != firing { figures.faults.append("\(firing) groups still fire, and \(open) incidents are open.") }
         return figures
     }
@@ -38,7 +43,8 @@ extension Bench {
     private func makeAlertLoad(_ schedule: AlertSchedule, to accounts: BenchAccounts, tracker: DeliveryTracker)
         async throws -> Load
     {
-        let notices = AlertNotices(to: accounts.topics, now: Timestamp(milliseconds: SystemClock.wallMilliseconds))
+        let notices = AlertNotices(
+            to: accounts.topics, run: run, now: Timestamp(milliseconds: SystemClock.wallMilliseconds))
         var unansweredGroups = Set<Int>()
         let senders = try await HTTPSender.open(plan.connections, to: target.endpoints)
         let load = Load(senders: senders, limits: Load.Limits(plan, tracker: tracker)) { number, intendedAt in
@@ -60,23 +66,19 @@ extension Bench {
         var stored = sent
         try await retry {
             stored = sent.unread()
-            _ = try await readHistory(of: accounts, pageSize: APIClient.largestPage, into: stored)
+            _ = try await readHistory(of: accounts, pageSize: 250, into: stored)
             return stored.owed == 0
         }
         return stored
     }
 
-    private func countOpenIncidents(of accounts: BenchAccounts, expecting expected: Int) async throws -> Int {
+    private func countOpenIncidents(of accounts: BenchAccounts) async throws -> Int {
         describeProgress = { "Counting open incidents" }
         var count = 0
-        try await retry {
-            count = 0
-            for token in accounts.tokens {
-                let incidents: [Incident] = try await target.clients(token: token)[0].allItems(
-                    at: "/api/v1/incidents", filter: ["state": "open"])
-                count += incidents.count
-            }
-            return count == expected
+        for token in accounts.tokens {
+            let client = target.clients(token: token)[0]
+            let incidents: [Incident] = try await client.allItems(at: "/api/v1/incidents", filter: ["state": "open"])
+            count += incidents.count
         }
         return count
     }

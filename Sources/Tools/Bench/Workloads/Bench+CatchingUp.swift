@@ -64,7 +64,7 @@ extension Bench {
         return figures
     }
 
-    /// Reads every topic to its end at the first node, and returns how long the pages took.
+    /// Reads every topic at the first node, back to where this test began, and returns how long the pages took.
     func readHistory(of accounts: BenchAccounts, pageSize: Int, into tracker: DeliveryTracker) async throws
         -> LatencyLog
     {
@@ -74,7 +74,9 @@ extension Bench {
             var page: String? = ""
             while let query = page {
                 let path = "/api/v1/topics/\(topic.name)/messages?limit=\(pageSize)" + query
+                let before = tracker.delivered
                 let end = try await readPage(path, token: topic.token, into: tracker, latencies: &latencies)
+                if plan.name != nil, tracker.delivered == before { break }
                 page = end.next.map { "&page=" + $0.percentEncoded() }
             }
         }

@@ -20,7 +20,7 @@ extension Bench {
     }
 
     func name(_ kind: String, _ number: Int) -> String {
-        "bench-\(String(run, radix: 16))-\(kind)\(number)"
+        "bench-\(plan.name ?? String(run, radix: 16))-\(kind)\(number)"
     }
 
     func makeAccounts() async throws -> BenchAccounts {
@@ -40,7 +40,7 @@ extension Bench {
                 throw ToolError("this user has devices, which would be pushed every message. Use a user without any.")
             }
         }
-        try await call("Making topics", count: topics.count) {
+        try await call("Making topics", count: topics.count, mayExist: plan.name != nil) {
             Request("POST", "/api/v1/topics", token: topics[$0].token, body: #"{"name":"\#(topics[$0].name)"}"#)
         }
         if case .user = target.credential {
@@ -58,7 +58,7 @@ extension Bench {
             throw ToolError("this test makes users, so it needs the operator's token and no TOCSIN_TOKEN.")
         }
         let names = (0..<count).map { name(kind, $0) }
-        try await call("Making users", count: count) {
+        try await call("Making users", count: count, mayExist: plan.name != nil) {
             Request("POST", "/api/v1/users", token: token, body: #"{"name":"\#(names[$0])"}"#)
         }
         if !plan.keepsData { removals += names.map { Request("DELETE", "/api/v1/users/\($0)", token: token) } }
