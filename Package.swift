@@ -92,8 +92,8 @@ let package = Package(
             name: "TocsinEmbedding", capability: .buildTool(), path: "Sources/Platform/Embedding",
             exclude: ["embed.sh"]),
 
-        module("Engine/Replication"),
-        module("Engine/Store", ["TocsinReplication", "TocsinSQLite"]),
+        module("Engine/Replication", ["TocsinCollections"]),
+        module("Engine/Store", ["TocsinCollections", "TocsinReplication", "TocsinSQLite"]),
         module("Engine/Dispatch", ["TocsinReplication"]),
         module("Engine/Cluster", ["TocsinCrypto", "TocsinDispatch", "TocsinEventLoop", "TocsinLog", "TocsinStore"]),
 

@@ -69,7 +69,7 @@ struct SweepTests {
         let token = try await makeToken(for: ann, on: node)
         let device = try await register("sold", for: ann, on: node)
         let old = [Kinds.token.code, Kinds.device.code, Kinds.tokenHolder.code].flatMap {
-            node.node.registers.records($0, of: .directory)
+            node.node.registers.records($0, of: [.directory])
         }
         try await node.tokens.revoke(token.id, of: account, copies: CopyCount())
         try await node.devices.signOut(device, of: account, copies: CopyCount())

@@ -18,13 +18,16 @@ package final class LoneNode {
     package let disk: MemoryDisk
     package let provider: RecordingProvider
     package private(set) var domain: DomainNode
+    private let cacheBytes: Int
     private var startCount: UInt64 = 1
 
     /// Returns once the node is ready.
-    package init() async throws {
+    package init(cacheBytes: Int = Registers.defaultCacheBytes) async throws {
+        self.cacheBytes = cacheBytes
         disk = try MemoryDisk()
         provider = RecordingProvider(clock: clock)
-        domain = try Self.makeDomain(clock: clock, disk: disk, provider: provider, seed: startCount)
+        domain = try Self.makeDomain(
+            clock: clock, disk: disk, provider: provider, cacheBytes: cacheBytes, seed: startCount)
         try await start()
     }
 
@@ -36,7 +39,8 @@ package final class LoneNode {
         clock.stopAll()
         await clock.advance(by: downtime, step: downtime)
         startCount += 1
-        domain = try Self.makeDomain(clock: clock, disk: disk, provider: provider, seed: startCount)
+        domain = try Self.makeDomain(
+            clock: clock, disk: disk, provider: provider, cacheBytes: cacheBytes, seed: startCount)
         try await start()
     }
 
@@ -76,14 +80,17 @@ package final class LoneNode {
         guard domain.node.isReady else { throw Problem(.unavailable) }
     }
 
-    private static func makeDomain(clock: ManualClock, disk: MemoryDisk, provider: RecordingProvider, seed: UInt64)
+    private static func makeDomain(
+        clock: ManualClock, disk: MemoryDisk, provider: RecordingProvider, cacheBytes: Int, seed: UInt64
+    )
         throws -> DomainNode
     {
         guard let name = NodeName("n1") else { throw Problem(.unavailable) }
         let logger = Logger(level: .error, format: .text) { _ in }
         let node = ClusterNode(
             name: name, profile: MemberProfile(address: "", zone: "", replicaCount: 3), release: Release.version,
-            seed: seed, disk: disk, contents: try disk.store.contents(), entryText: SearchText.text, clock: clock,
+            seed: seed, disk: disk, contents: try disk.store.contents(lookups: Lookups.terms, cacheBytes: cacheBytes),
+            entryText: SearchText.text, clock: clock,
             logger: logger
         ) { _ in nil }
         return DomainNode(node: node, providers: [.apns: provider, .webhook: provider], logger: logger)

@@ -93,7 +93,7 @@ private final class SmallVolume: Volume {
 
         let kept = drafts.filter { $0.expiry == nil } + [.message("during"), .message("after")]
         #expect(file.store.gauge.usedBytes(of: .owner) == kept.map(StorageGauge.cost).reduce(0, +))
-        #expect(file.store.gauge.largestOwners(limit: 5).map(\.owner) == [.owner, Self.otherOwner])
+        #expect(try file.store.largestOwners(limit: 5).map(\.owner) == [.owner, Self.otherOwner])
     }
 
     @Test func aFailedCommitCountsForNothing() throws {

@@ -3,8 +3,8 @@ import TocsinModel
 import TocsinRecords
 import TocsinReplication
 
-/// Gives an expiry to the records of tokens and devices that have ended, which every node would otherwise keep in memory
-/// for ever. The user's `Sweep` is written first, and keeps them ended once they are gone.
+/// Gives an expiry to the records of tokens and devices that have ended, which every node would otherwise keep for ever.
+/// The user's `Sweep` is written first, and keeps them ended once they are gone.
 @CoreActor
 package final class AccountSweeper {
     static let firstDelay = Duration.seconds(3600)
@@ -14,6 +14,9 @@ package final class AccountSweeper {
     /// How long an ended token or device stays. A device that its provider has rejected is listed for so long.
     static let lifetime = Duration.seconds(30 * 86400)
     static let writeRecordLimit = 500
+    /// A sweep takes this many users or tokens at a time, and pauses between. So it takes about a twentieth of a core.
+    static let stepLimit = 100
+    static let stepPause = Duration.milliseconds(200)
 
     /// What the user's shard has about each device.
     private static let presenceKinds: [any AnyKind] = [Kinds.receipt, Kinds.liveStream, Kinds.wakes, Kinds.missedWake]
@@ -38,25 +41,38 @@ package final class AccountSweeper {
         }
     }
 
-    /// Every node empties its own memory, and one writes. What fails is tried again the next time.
+    /// Every node empties its own cache, and one writes. What fails is tried again the next time.
     func sweepAll() async {
-        for user in records.userIDs {
-            await CoreActor.spawn {}.value
-            tokens.removeExpired(of: user)
-            for kind in [Kinds.device, Kinds.deviceSignOut, Kinds.deviceRejection] + Self.presenceKinds {
-                records.removeExpired(kind, of: user)
+        records.removeExpired()
+        var lastUser: UserID?
+        while mayWrite {
+            let users = records.userIDs(after: lastUser, limit: Self.stepLimit)
+            for user in users {
+                await CoreActor.spawn {}.value
+                if mayWrite { try? await sweep(user) }
             }
-            if mayWrite { try? await sweep(user) }
+            guard users.count == Self.stepLimit else { break }
+            lastUser = users.last
+            await records.sleep(for: Self.stepPause)
         }
-        devices.removeExpiredHolders()
-        guard mayWrite else { return }
+
+        var lastToken = ""
+        while mayWrite {
+            let ids = records.names(of: Kinds.tokenHolder, after: lastToken, limit: Self.stepLimit)
+            try? await sweepHolders(ofTokens: ids)
+            guard ids.count == Self.stepLimit, let last = ids.last else { break }
+            lastToken = last
+            await records.sleep(for: Self.stepPause)
+        }
+    }
+
+    private func sweepHolders(ofTokens ids: [String]) async throws(Problem) {
         let expiry = records.time + Self.lifetime.milliseconds
-        let writes = await devices.heldTokenIDs.compactMapYielding { id -> RecordWrite? in
-            guard let row = records[Kinds.tokenHolder.key(id)], isDue(row), !devices.isInUse(row.value, ofToken: id)
-            else { return nil }
-            return Kinds.tokenHolder.expiring(row, at: expiry)
+        let unused = try records.requireSoundReads {
+            ids.compactMap { records[Kinds.tokenHolder.key($0)] }
+                .filter { isDue($0) && !devices.isInUse($0.value, ofToken: $0.name) }
         }
-        try? await write(writes)
+        try await write(unused.map { Kinds.tokenHolder.expiring($0, at: expiry) })
     }
 
     /// A member that is down may have records which say that a token or a device is in use.
@@ -67,6 +83,7 @@ package final class AccountSweeper {
     private func sweep(_ user: UserID) async throws(Problem) {
         // The heads come first, so that the rows include all that they cover.
         let heads = try await records.heads(of: .directory)
+        let failureCount = records.readFailureCount
         let tokenRows = records.rows(Kinds.token, of: user)
         let deviceRows = records.rows(Kinds.device, of: user)
         let endedDevices = await deviceRows.compactMapYielding { isDue($0) && devices.hasEnded($0) ? $0 : nil }
@@ -94,6 +111,8 @@ package final class AccountSweeper {
             .union(keptDevices.filter { !tokens.sweeps.isGone($0) }.map(\.name))
             .union(tokenRows.filter { $0.expiry == nil && !tokens.sweeps.isGone($0) }.map(\.name))
             .subtracting(endedTokens.map(\.name))
+        // A row that the disk failed to give would make its token or device look ended.
+        guard records.readFailureCount == failureCount else { return }
         let sweep = Sweep(heads: heads.union(earlier?.heads ?? Heads()), kept: kept)
         try await records.write([Kinds.sweep.key(user).write(sweep, at: records.nextStamp())], by: .system)
 

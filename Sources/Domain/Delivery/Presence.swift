@@ -10,7 +10,7 @@ import TocsinTopics
 
 /// What is known of devices from moment to moment: their receipts, live streams and background pushes.
 ///
-/// The records are in the user's shard, which its replicas keep in memory. Those that several nodes write at once are
+/// The records are in the user's shard, which its replicas read without waiting. Those that several nodes write at once are
 /// kept for each node.
 @CoreActor
 package final class Presence {

@@ -1,5 +1,6 @@
 import TocsinAccounts
 import TocsinCluster
+import TocsinCollections
 import TocsinDispatch
 import TocsinEventLoop
 import TocsinModel
@@ -9,6 +10,9 @@ import TocsinReplication
 import TocsinTopics
 
 /// Tells the dispatcher who is to be pushed each topic, and hands its deliveries to the courier.
+///
+/// The dispatcher has only the active topics. Another is given to it when an entry is committed there, or when its
+/// audience changes while it has entries that are young enough to be pushed.
 @CoreActor
 package final class PushService {
     /// Working out audiences pauses after this long, and for as long, so that it cannot stall the loop.
@@ -17,6 +21,12 @@ package final class PushService {
     /// so that a run of registrations is taken in together.
     static let overrunPenalty = 8
     static let longestRefreshPause = Duration.seconds(2)
+    /// How many idle topics the store is asked about at a time.
+    static let inquiryLimit = 256
+    static let reviewInterval = Duration.seconds(1)
+    static let checkpointInterval = Duration.seconds(5)
+    /// With more users and topics than this unfinished, the last checkpoint stays, and its replay waits.
+    static let unfinishedLimit = 10_000
 
     private let records: Records
     private let devices: Devices
@@ -27,7 +37,11 @@ package final class PushService {
     private let failingPushes: FailingPushes
     /// One for each platform that has a provider. Devices of the others are left out.
     private let channels: [Platform: Int]
-    private var recipients: [RecipientID: (user: UserID, device: String)] = [:]
+    private let active: ActiveTopics
+    /// Idle topics that have just had an entry.
+    private var woken = UniqueQueue<TopicID>()
+    /// Idle topics whose audiences have changed, until the store has said whether they have anything to push.
+    private var doubtful: [TopicID] = []
     private let unwrittenSends = AsyncSemaphore(capacity: DispatchLimits.sendsInFlight, waitingLimit: 100_000)
     private var driver: DispatchDriver?
     private var isRefreshing = false
@@ -43,6 +57,7 @@ package final class PushService {
         self.held = held
         self.audiences = audiences
         self.courier = courier
+        active = ActiveTopics(byteLimit: records.cacheBytes)
         channels = Dictionary(uniqueKeysWithValues: zip(Platform.allCases.filter(courier.platforms.contains), 0...))
     }
 
@@ -61,6 +76,7 @@ package final class PushService {
             let device = Registration.fingerprint(of: commit.name, user: commit.owner)
             driver.handle(.receiptArrived(from: RecipientID(rawValue: device)))
         }
+        records.observe([Kinds.message, Kinds.page]) { self.entryCommitted(in: TopicID($0)) }
         runner.unwrittenPages.add(pushAtOnce)
         // Once a tick is enough, since a device is owed its messages however late the dispatcher hears of it.
         _ = records.every(ReplicaLimits.tickInterval) { [self] in
@@ -68,15 +84,82 @@ package final class PushService {
             isRefreshing = true
             CoreActor.spawn { await self.refreshAudiences() }
         }
+        _ = records.every(Self.reviewInterval) { [active] in
+            for topic in active.review(isSettled: { driver.isSettled($0.scope) }) {
+                driver.handle(.audienceChanged(topic: topic.scope, []))
+            }
+        }
+        CoreActor.spawn { [self] in
+            await resumeUnfinishedWork()
+            await keepSavingCheckpoints()
+        }
     }
 
     /// Finishes the sends in flight and records them at the other replicas, so that the next owner repeats none.
     package func stop(grace: Duration) async { await driver?.stop(grace: grace) }
 
+    /// The stamp of the oldest entry that is still worth a push.
+    private var oldestStamp: Stamp { Stamp(time: records.expiryTime - DispatchLimits.messageAge.milliseconds) }
+
+    private func resumeUnfinishedWork() async {
+        func take(_ scopes: [Scope]) async {
+            for scope in scopes { audiences.noteChange(in: scope) }
+            while audiences.changeCount > Self.unfinishedLimit { await records.sleep(for: ReplicaLimits.tickInterval) }
+        }
+        while (try? await records.replayCheckpoint(entriesFrom: oldestStamp, take)) == nil {
+            await records.sleep(for: Self.reviewInterval)
+        }
+    }
+
+    private func keepSavingCheckpoints() async {
+        var saved: (position: Int64, scopes: [Scope])?
+        while true {
+            // The position is taken first, so that all its rows have long been announced when the scopes are.
+            let position = try? await records.lastPosition()
+            await records.sleep(for: Self.checkpointInterval)
+            guard let position, audiences.changeCount + active.busy.count <= Self.unfinishedLimit else { continue }
+
+            let scopes = audiences.changedScopes + (active.busy + doubtful).map(\.scope)
+            guard position != saved?.position || scopes != saved?.scopes else { continue }
+            if (try? await records.saveCheckpoint(at: position, unfinished: scopes)) != nil {
+                saved = (position, scopes)
+            }
+        }
+    }
+
+    private func entryCommitted(in topic: TopicID) {
+        if active.markBusy(topic) { return }
+        // A node that is catching up gets many old entries, and pushes nothing yet.
+        guard records.isCurrent(for: topic) else { return audiences.noteChange(in: topic.scope) }
+        if woken.isEmpty {
+            CoreActor.spawn { [self] in
+                while let topic = woken.take() { refreshAudience(of: topic) }
+            }
+        }
+        woken.add(topic)
+    }
+
+    /// If the store cannot say which of the doubtful topics have anything to push, all are taken to.
+    private func settleDoubts() async {
+        let wanted = (try? await records.topics(among: doubtful, withEntriesFrom: oldestStamp)) ?? doubtful
+        _ = await wanted.compactMapYielding { refreshAudience(of: $0) }
+        doubtful = []
+    }
+
     private func refreshAudiences() async {
         var deadline = records.uptime + Self.refreshBudget
         while audiences.hasChanges {
-            if let topic = audiences.takeChangedTopic() { refreshAudience(of: topic) }
+            if let topic = audiences.takeChangedTopic() {
+                if active.contains(topic) || active.hasAmpleRoom {
+                    refreshAudience(of: topic)
+                } else {
+                    doubtful.append(topic)
+                }
+            }
+            if doubtful.count >= Self.inquiryLimit || (!doubtful.isEmpty && !audiences.hasChanges) {
+                await settleDoubts()
+                deadline = records.uptime
+            }
             let overrun = records.uptime - deadline
             guard overrun >= .zero else { continue }
             await records.sleep(for: min(Self.refreshBudget + overrun * Self.overrunPenalty, Self.longestRefreshPause))
@@ -86,6 +169,7 @@ package final class PushService {
     }
 
     private func refreshAudience(of topic: TopicID) {
+        var recipients = ActiveTopics.Recipients()
         let audience = (held[topic].map(audiences.audience) ?? []).compactMap { device -> Recipient? in
             guard let channel = channels[device.platform] else { return nil }
             let id = RecipientID(rawValue: device.fingerprint)
@@ -93,15 +177,20 @@ package final class PushService {
             let user = Registration.fingerprint(of: "", user: device.user)
             return Recipient(id: id, since: device.since, channel: channel, user: user)
         }
+        active.setRecipients(recipients, of: topic)
         driver?.handle(.audienceChanged(topic: topic.scope, audience))
     }
 
     private func send(_ delivery: Delivery) async -> SendOutcome {
         // Looked up afresh, so that a sign-out or a revocation stops pushes at once. The next audience takes the
         // delivery away.
-        guard let (user, id) = recipients[delivery.recipient], let device = devices.enabled(id, of: user),
+        guard let (user, id) = active.recipient(delivery.recipient, of: TopicID(delivery.topic)),
+            let device = devices.enabled(id, of: user),
             let topic = audiences.heldTopic(TopicID(delivery.topic), for: user)
-        else { return .deferred(retryAfter: nil) }
+        else {
+            audiences.noteChange(in: delivery.topic)
+            return .deferred(retryAfter: nil)
+        }
         let entry = StoredMessage(delivery.message)
         let outcome = await courier.deliver(
             entry, to: device, in: topic, attempt: delivery.attempt, mayWait: delivery.mayWait,

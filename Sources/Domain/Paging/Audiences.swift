@@ -9,7 +9,7 @@ import TocsinTopics
 /// Who is to be pushed each topic that this node holds.
 @CoreActor
 package final class Audiences {
-    /// Topics whose members' devices have been counted.
+    /// Topics whose members' devices have been counted, and users whose digests are remembered.
     static let cacheLimit = 50_000
 
     private let records: Records
@@ -19,7 +19,7 @@ package final class Audiences {
     private var changedUsers = UniqueQueue<UserID>()
     private var changedTopics = UniqueQueue<TopicID>()
     /// Of each user's devices, as their topics' audiences last had them.
-    private var deviceDigests: [UserID: UInt64] = [:]
+    private var deviceDigests = BoundedCache<UserID, UInt64>(limit: cacheLimit)
     /// For topics with members: how many devices their subscribed members have.
     private var memberDeviceCounts = BoundedCache<TopicID, Int>(limit: cacheLimit)
 
@@ -28,9 +28,9 @@ package final class Audiences {
         self.devices = devices
         self.sharing = sharing
         self.held = held
-        changedUsers.add(contentsOf: devices.owners)
         devices.changes.add { user in
             self.changedUsers.add(user)
+            guard !self.memberDeviceCounts.isEmpty else { return }
             for topic in sharing.topics(of: user).memberships.keys { self.memberDeviceCounts.remove(topic) }
         }
         sharing.topicChanges.add { topic in
@@ -42,9 +42,17 @@ package final class Audiences {
     }
 
     package var hasChanges: Bool { !changedUsers.isEmpty || !changedTopics.isEmpty }
+    package var changeCount: Int { changedUsers.elements.count + changedTopics.elements.count }
+    /// The users and topics whose changes have yet to be taken.
+    package var changedScopes: [Scope] { changedUsers.elements.map(\.scope) + changedTopics.elements.map(\.scope) }
+
+    /// Has the audience of a topic, or those of all a user's topics, worked out again.
+    package func noteChange(in scope: Scope) {
+        if TopicID(scope).isWellFormed { changedTopics.add(TopicID(scope)) } else { changedUsers.add(UserID(scope)) }
+    }
 
     /// Takes one small step through the changes, which may yield a held topic whose audience has to be worked out
-    /// again. At first that is each that has one. Users come first, so that a topic that many share is taken once.
+    /// again. Users come first, so that a topic that many share is taken once.
     package func takeChangedTopic() -> TopicID? {
         guard let user = changedUsers.take() else {
             return changedTopics.take().flatMap { records.holds($0) ? $0 : nil }
@@ -58,8 +66,8 @@ package final class Audiences {
             return sum &+ digest.value
         }
         // Most writes to a user's directory, such as a sign-in or an app's start, change no audience.
-        guard digest != deviceDigests[user] ?? 0 else { return nil }
-        deviceDigests[user] = digest == 0 ? nil : digest
+        guard digest != deviceDigests[user] else { return nil }
+        deviceDigests[user] = digest
         changedTopics.add(contentsOf: held.ids(ownedBy: user) + sharing.topics(of: user).memberships.keys.sorted())
         return nil
     }

@@ -13,10 +13,13 @@ package struct Commit<Owner: RecordOwner, Name: RecordName, Value: Sendable> {
     /// This node wrote it, just now.
     package let isOwn: Bool
     fileprivate let record: Record
+    fileprivate let formerBytes: [UInt8]?
     fileprivate let kind: Kind<Owner, Name, Value>
     fileprivate let decoder: RowDecoder
 
     package var row: Row<Owner, Name, Value>? { decoder.row(kind, from: record) }
+    /// For a record of the directory, the value that won until now.
+    package var formerValue: Value? { formerBytes.flatMap { try? kind.coding.decode($0) } }
 }
 
 extension Commit where Owner == TopicID {
@@ -37,7 +40,8 @@ extension Records {
             observer(
                 Commit(
                     owner: Owner(record.key.scope), name: name, isFirst: stored.rivals.isEmpty,
-                    isWinner: stored.isWinner, isOwn: isOwn, record: record, kind: kind, decoder: decoder))
+                    isWinner: stored.isWinner, isOwn: isOwn, record: record, formerBytes: stored.formerValue,
+                    kind: kind, decoder: decoder))
         }
     }
 

@@ -1,10 +1,34 @@
 import TocsinCluster
 import TocsinEventLoop
+import TocsinModel
 import TocsinReplication
 
-// Reads of this node's own copy, which never wait. They serve the directory, which every node holds, and the resident
-// kinds of the shards that this node holds.
+// Reads of this node's own copy, which never suspend. They serve the directory, which every node holds, and the resident
+// kinds of the shards that this node holds. An owner who has been idle costs one indexed read of the disk.
 extension Records {
+    /// The memory that the node gives to the records of active users. What is derived from them is bounded in proportion.
+    package var cacheBytes: Int { node.registers.cacheBytes }
+
+    /// How many of these reads the disk has failed. Each of them gave no rows.
+    package var readFailureCount: Int { node.registers.failureCount }
+
+    /// Throws if the disk fails one of the body's reads, for callers to whom no rows would be a wrong answer.
+    package func requireSoundReads<Value>(_ body: () throws(Problem) -> Value) throws(Problem) -> Value {
+        let failureCount = readFailureCount
+        let result = Result { () throws(Problem) in try body() }
+        guard readFailureCount == failureCount else {
+            throw Problem(status: 503, code: "storage_failing", detail: "This node cannot read its disk. Try another.")
+        }
+        return try result.get()
+    }
+
+    /// The rows of the directory that have one of the terms of `Lookups`. Some may be those of a deleted owner.
+    package func rows<Owner, Name, Value>(_ kind: Kind<Owner, Name, Value>, withTerm term: String)
+        -> [Row<Owner, Name, Value>]
+    {
+        node.registers.records(kind.code, withTerm: term).compactMap { decoder.row(kind, from: $0) }
+    }
+
     package subscript<Owner, Name, Value>(key: Key<Owner, Name, Value>) -> Row<Owner, Name, Value>? {
         ownRecord(at: key.address).flatMap { decoder.row(key.kind, from: $0) }
     }
@@ -26,28 +50,29 @@ extension Records {
             .compactMap { decoder.row(kind, from: $0) }
     }
 
-    /// The rows of all owners, sorted by owner and name.
+    /// The rows of all owners, sorted by owner and name. It loads each of them, so it is not for kinds that all have.
     package func rows<Owner, Name, Value>(_ kind: Kind<Owner, Name, Value>) -> [Row<Owner, Name, Value>] {
-        let partitions = kind.home == .directory ? [.directory] : Partition.shards
-        return partitions.flatMap { node.registers.records(kind.code, of: $0) }.compactMap {
-            decoder.row(kind, from: $0)
-        }
+        node.registers.records(kind.code, of: kind.home == .directory ? [.directory] : Partition.shards)
+            .compactMap { decoder.row(kind, from: $0) }
     }
 
-    /// Every user, in no particular order.
-    package var userIDs: [UserID] { node.registers.owners(of: Kinds.user.code, in: .directory).map(UserID.init) }
+    /// The first users whose ids follow one, in order.
+    package func userIDs(after user: UserID?, limit: Int) -> [UserID] {
+        node.registers.owners(of: Kinds.user.code, after: user?.scope ?? .cluster, limit: limit).map(UserID.init)
+    }
+
+    /// The first names that follow one, in order.
+    package func names(of kind: Kind<WholeCluster, String, some Any>, after name: String, limit: Int) -> [String] {
+        node.registers.clusterNames(of: kind.code, after: name, limit: limit)
+    }
 
     /// Whether a write comes just after the version that this node has, and so overwrites nothing else.
     package func isSuccessor(_ write: RecordWrite) -> Bool {
         ownRecord(at: write.address)?.stamp.successor == write.stamp
     }
 
-    /// Takes an owner's expired rows of a resident kind out of this node's memory, and returns their names.
-    @discardableResult
-    package func removeExpired(_ kind: some AnyKind, of owner: some RecordOwner) -> [String] {
-        node.removeExpiredRegisters(kind.code, ownedBy: owner.scope, in: kind.partition(of: owner.scope))
-            .map(\.key.name)
-    }
+    /// Takes the rows that have expired out of this node's cache.
+    package func removeExpired() { node.registers.removeExpired(by: expiryTime) }
 
     package func count(_ kind: some AnyKind, of user: UserID) -> Int {
         node.registers.count(of: kind.code, ownedBy: user.scope, in: kind.partition(of: user.scope))

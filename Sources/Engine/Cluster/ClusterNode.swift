@@ -108,11 +108,6 @@ package final class ClusterNode {
     /// The record that removes a member, or nil if there has never been one of that name.
     package func removal(of member: NodeName) -> Draft? { replica.removal(of: member, at: now) }
 
-    /// See `Registers.removeExpired`.
-    package func removeExpiredRegisters(_ kind: RecordKind, ownedBy owner: Scope, in partition: Partition) -> [Record] {
-        replica.removeExpiredRegisters(kind, ownedBy: owner, in: partition, at: now)
-    }
-
     /// Visits the records of a listed kind that this node holds.
     package func forEachListedRecord(of kind: RecordKind, _ visit: (Record) -> Void) async throws(ClusterError) {
         var next: Int64? = 0
@@ -167,6 +162,9 @@ package final class ClusterNode {
         searches.tick(isStoreFailing: replica.storeFailure != nil)
         tickCount += 1
         guard tickCount.isMultiple(of: 5) else { return }
+        reviewRegisters { batch in
+            for observer in observers { observer(.recordsCommitted(batch)) }
+        }
         remoteCalls.abandonOverdue()
         watchers.resumeOverdue(replica: replica)
     }

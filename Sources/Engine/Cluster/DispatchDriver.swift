@@ -22,6 +22,9 @@ package final class DispatchDriver {
 
     package var backlog: Int { dispatcher.backlog }
 
+    /// See `Dispatcher.isSettled`.
+    package func isSettled(_ topic: Scope) -> Bool { dispatcher.isSettled(topic) }
+
     package func start() {
         node.observe { self.handle(.noticed($0)) }
         ticker = node.clock.every(ReplicaLimits.tickInterval) { self.handle(.ticked) }

@@ -17,6 +17,7 @@ package final class StoreQueue: Disk {
 
     package let gauge: StorageGauge
     private let confined: Confined
+    private let registerReader: RegisterReader?
     private let worker = WorkerThread(name: "tocsin-store")
     private let logger: Logger
     private var readCount = 0
@@ -30,6 +31,7 @@ package final class StoreQueue: Disk {
         self.folder = folder
         self.logger = logger
         gauge = store.gauge
+        registerReader = store.registerReader
         store.onFailure = { @Sendable error in Self.onCore { self.failed(error) } }
     }
 
@@ -61,6 +63,8 @@ package final class StoreQueue: Disk {
     }
 
     package func close() async {
+        // It is this thread's, and the store would otherwise close it on the other.
+        registerReader?.close()
         let confined = confined
         try? await worker.run { confined.store.close() }
         worker.stop()

@@ -23,6 +23,8 @@ package struct Dispatcher: Sendable {
     private var outbox = HandoverOutbox()
 
     private var channels: [Int: Channel] = [:]
+    /// When each shard's workers last changed, or a peer last showed that it sees other ones.
+    private var rolesChangedAt: [Partition: Duration] = [:]
     private var isStopping = false
 
     /// `kinds` are the entries that are pushed.
@@ -43,6 +45,14 @@ package struct Dispatcher: Sendable {
             guard let topic = topics[scope] else { return sum }
             return sum + topic.queues.count { $0.isActive && $0.isPending(latest: topic.latest) }
         }
+    }
+
+    /// Whether every recipient has had all of a topic's entries, and that is on record. The topic may then be forgotten
+    /// until its next entry, or until its audience changes.
+    package func isSettled(_ scope: Scope) -> Bool {
+        guard let topic = topics[scope] else { return true }
+        return topic.knowsLatest && topic.loading == .idle && topic.claimants.isEmpty && topic.isQuiet
+            && !topic.queues.contains { $0.isPending(latest: topic.latest) }
     }
 
     package mutating func handle(_ event: DispatchEvent, replica: borrowing Replica, at moment: Moment) {
@@ -174,8 +184,10 @@ package struct Dispatcher: Sendable {
                 update(topic) { $0.claimants.insert(peer) }
                 continue
             }
-            let nothing = Progress(savedAt: now.time, groups: [])
-            outbox.send(.init(topic: topic, workers: replica.workers(for: topic), progress: nothing), to: peer)
+            let workers = replica.workers(for: topic)
+            if workers.first == replica.name { rolesChangedAt[topic.shard] = now.uptime }
+            let progress = Progress(savedAt: now.time, groups: Self.recordedGroups(of: topic, replica: replica))
+            outbox.send(.init(topic: topic, workers: workers, progress: progress), to: peer)
         }
     }
 
@@ -191,6 +203,13 @@ package struct Dispatcher: Sendable {
             outbox.send(.init(topic: topic, workers: replica.workers(for: topic), progress: progress), to: peer)
         }
         topics.values[position].claimants = []
+    }
+
+    /// What this node's copy of the progress records says has been pushed.
+    private static func recordedGroups(of topic: Scope, replica: borrowing Replica) -> [Progress.Group] {
+        replica.registers.records(.pushProgress, in: topic, of: topic.shard)
+            .flatMap { (try? Progress(wireBytes: $0.value))?.groups ?? [] }
+            .map { Progress.Group(coverage: $0.coverage, busyUntil: 0, recipients: $0.recipients) }
     }
 
     private mutating func merge(_ record: Record, own: NodeName, at now: DispatchTime) {
@@ -210,14 +229,25 @@ package struct Dispatcher: Sendable {
             watched.remove(topic)
             return
         }
-        if topics[topic] == nil { topics[topic] = TopicDispatch(topic: topic) }
+        let isNew = topics[topic] == nil
+        if isNew { topics[topic] = TopicDispatch(topic: topic) }
         update(topic) { $0.setAudience(recipients) }
         reviewWorkers(of: topic, replica: replica, at: now)
+
+        // A takeover that had begun with the last change of roles would be over by now. Beginning one would make an idle
+        // topic's next page wait for every peer, even one that hangs.
+        if isNew, let changedAt = rolesChangedAt[topic.shard], now.uptime - changedAt >= DispatchLimits.standbyPatience
+        {
+            topics[topic]?.takeover = nil
+        }
     }
 
     private mutating func reviewWorkers(of partitions: [Partition], replica: borrowing Replica, at now: DispatchTime) {
         var isChanged = [Bool](repeating: false, count: Partition.all.count)
-        for partition in partitions { isChanged[partition.index] = true }
+        for partition in partitions {
+            isChanged[partition.index] = true
+            rolesChangedAt[partition] = now.uptime
+        }
         for topic in topics.keys where isChanged[topic.shard.index] {
             reviewWorkers(of: topic, replica: replica, at: now)
         }

@@ -173,6 +173,7 @@ package enum Backup {
             try store.noteRestore(at: time, origin: Origin(rawValue: .random(in: .min ... .max)))
             // Its copies of the messages' texts have no checksums, so it is made again from the verified rows.
             try store.emptySearchIndex()
+            try DerivedTables.reset(database)
         }
         let contents = try store.contents()
         let summary = Summary(

@@ -18,7 +18,10 @@ extension RecordStore {
                 }
             }
             let writeOffs = try commit.writeOffs.compactMap(writeOff)
-            return try writeOffs + commit.batches.map(append) + commit.repairs.compactMap(repair)
+            let start = memory.lastPosition
+            let stored = try writeOffs + commit.batches.map(append) + commit.repairs.compactMap(repair)
+            try addLookups(of: stored, after: start)
+            return stored
         }
         roomKeeper?.wasFull = false
         return committed
@@ -82,7 +85,9 @@ extension RecordStore {
         if record.key.kind == .deletion, memory.deletions.insert(partitionKey).inserted {
             try database.run("INSERT OR IGNORE INTO unswept VALUES (?, ?)", .of(partition), .of(record.key.scope))
         }
-        return StoredRecord(record, rivals: rivals.map(\.version))
+        var stored = StoredRecord(record, rivals: rivals.map(\.version))
+        stored.formerValue = try formerValue(of: partitionKey, heldBy: rivals)
+        return stored
     }
 
     /// Marks a new entry's twins, and returns the new entry's state. All of them stay until they expire, so that a

@@ -10,7 +10,7 @@ extension RecordStore {
     static let unknown: Int64 = -1
 
     /// Lists a record with the next result of tidying.
-    func noteDamage(at position: LanePosition) {
+    package func noteDamage(at position: LanePosition) {
         guard damage.count < Self.listedDamageLimit, damage.insert(position).inserted else { return }
         onFailure(StoreError.inconsistent("a record is damaged, and the other replicas are being asked for it"))
     }

@@ -132,6 +132,7 @@ extension RecordStore {
             try unindexKey(PartitionKey(partition: row.partition, key: key), position: position)
         }
         countRemoved(row)
+        try removeLookups(of: row)
         try eraseFromSearch(position: position)
         if key.kind.rawValue == 0x80, row.state != .laterTwin {
             try database.run("UPDATE progress SET entry_count = entry_count - 1")

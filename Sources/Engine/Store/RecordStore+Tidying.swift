@@ -7,6 +7,7 @@ extension RecordStore {
 
     func tidy(_ order: TidyOrder) throws -> TidyResult {
         try indexTail()
+        saveUsageIfDue()
         roomKeeper?.prepare(toWrite: RoomKeeper.floorBytes / 2)
         return try transaction(flushed: false) {
             var dropped: [Partition] = []

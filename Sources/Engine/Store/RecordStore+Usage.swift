@@ -1,9 +1,13 @@
 import TocsinReplication
 import TocsinSQLite
 
-// What each owner keeps is derived: it is counted after each start, and follows the rows from then on. So it needs no
-// place in the file, and is right for any database, whichever release or backup it came from.
+// What each owner keeps is derived. The table `usage` has the sums for the rows up to a position, and a trigger lowers
+// them as those rows are removed. The later rows are counted after each start, and added to the table now and then.
 extension RecordStore {
+    /// Usage is saved when this many rows are not in the table, which bounds what a start has to count.
+    static let unsavedRowLimit: Int64 = 50_000
+    /// It is also saved when this many owners' rows are not, which bounds the time that saving takes.
+    static let unsavedOwnerLimit = 2000
     /// The most rows that one step counts. Their values are not read.
     static let countingRowLimit = 1000
 
@@ -29,6 +33,52 @@ extension RecordStore {
         return true
     }
 
+    /// The owners who keep the most, largest first.
+    package func largestOwners(limit: Int) throws -> [(owner: Scope, usedBytes: Int)] {
+        var all = gauge.unsavedBytes
+        if gauge.savedThrough > 0 {
+            for owner in all.keys {
+                let saved = try database.first("SELECT bytes FROM usage WHERE owner = ?", .of(owner: owner)) {
+                    Int($0.integer(0))
+                }
+                all[owner, default: 0] += saved ?? 0
+            }
+            let largest = try database.query("SELECT owner, bytes FROM usage ORDER BY bytes DESC LIMIT ?", .of(limit)) {
+                (Scope(bytes: $0.blob(0)), Int($0.integer(1)))
+            }
+            all.merge(largest, uniquingKeysWith: max)
+        }
+        return all.sorted { ($1.value, $0.key) < ($0.value, $1.key) }.prefix(limit).map { ($0.key, $0.value) }
+    }
+
+    /// Without the table, every row is counted.
+    func loadUsageProgress() {
+        countedThrough = (try? database.first("SELECT counted_through FROM usage_progress") { $0.integer(0) }) ?? 0
+        gauge.noteSaved(through: countedThrough)
+    }
+
+    /// A failure leaves the figures in memory, where they are just as right.
+    func saveUsageIfDue() {
+        let unsavedRowCount = min(countedThrough, memory.lastPosition) - gauge.savedThrough
+        guard unsavedRowCount >= Self.unsavedRowLimit || gauge.unsavedBytes.count >= Self.unsavedOwnerLimit,
+            roomKeeper?.isTight != true
+        else { return }
+        try? saveUsage()
+    }
+
+    func saveUsage() throws {
+        let through = min(countedThrough, memory.lastPosition)
+        try transaction(flushed: false) {
+            for (owner, byteCount) in gauge.unsavedBytes.sorted(by: { $0.key < $1.key }) {
+                try database.run(
+                    "INSERT INTO usage VALUES (?1, ?2) ON CONFLICT DO UPDATE SET bytes = bytes + ?2", .of(owner: owner),
+                    .of(byteCount))
+            }
+            try database.run("UPDATE usage_progress SET counted_through = ?", .integer(through))
+        }
+        gauge.noteSaved(through: through)
+    }
+
     func countAdded(_ record: Record, at position: Int64) {
         guard position <= countedThrough else { return }
         uncommittedUsage[record.key.scope.owner, default: 0] += StorageGauge.cost(of: record.draft)
@@ -36,6 +86,10 @@ extension RecordStore {
 
     func countRemoved(_ row: RecordRow) {
         guard row.position <= countedThrough else { return }
+        guard row.position > gauge.savedThrough else {
+            ownersWithRemovals.insert(row.record.key.scope.owner)
+            return
+        }
         uncommittedUsage[row.record.key.scope.owner, default: 0] -= StorageGauge.cost(of: row.record.draft)
     }
 
@@ -65,6 +119,8 @@ extension RecordStore {
         roomKeeper?.prepare()
         defer {
             uncommittedUsage.removeAll(keepingCapacity: true)
+            if !ownersWithRemovals.isEmpty { gauge.forgetSavedBytes(of: ownersWithRemovals) }
+            ownersWithRemovals = []
             if let roomKeeper { gauge.room = roomKeeper.review(unindexedCount: Int(unindexedCount)) }
         }
         do {

@@ -19,6 +19,11 @@ package final class RecordStore {
     }
 
     let database: Database
+    /// Nil for a store whose connection is to stay its only one.
+    private(set) var filePath: String?
+    /// Serves the registers that `contents` has last returned.
+    package internal(set) var registerReader: RegisterReader?
+    var lookups = LookupTerms()
     var memory = Memory()
     /// The damaged records that reads have come across, up to `listedDamageLimit`.
     var damage: Set<LanePosition> = []
@@ -27,6 +32,8 @@ package final class RecordStore {
     package let gauge = StorageGauge()
     /// The gauge includes the rows up to this position.
     var countedThrough: Int64 = 0
+    /// The owners whose saved usage the open transaction lowers.
+    var ownersWithRemovals: Set<Scope> = []
     /// What the open transaction adds to each owner's use.
     var uncommittedUsage: [Scope: Int] = [:]
     var roomKeeper: RoomKeeper?
@@ -41,6 +48,7 @@ package final class RecordStore {
         // Even closing a writable connection can change a file, so a newer one is turned away by a reader.
         if let reader = try? Database(path: path, mode: .readOnly) { _ = try Schema.check(reader, path: path) }
         try self.init(Database(path: path, mode: .readWriteCreate), path: path)
+        if path != ":memory:" { filePath = path }
     }
 
     /// Uses an open database, such as one that `copy(to:)` has filled. `path` names it in errors.
@@ -48,16 +56,23 @@ package final class RecordStore {
         self.database = database
         try Schema.prepare(database, path: path)
         try prepareExpiredEntries()
+        DerivedTables.prepare(database)
+        loadUsageProgress()
         try refreshMemory()
     }
 
     /// Replaces everything in `destination` with this store's present state.
     package func copy(to destination: Database) throws { try database.copy(to: destination) }
 
-    package func close() { database.close() }
+    package func close() {
+        registerReader?.close()
+        database.close()
+    }
 
-    /// Reads everything that a replica needs at its start.
-    package func contents() throws -> StoreContents {
+    /// Reads what a replica needs at its start. From then on, the store keeps up the terms of `lookups`.
+    package func contents(lookups: LookupTerms = [:], cacheBytes: Int = Registers.defaultCacheBytes) throws
+        -> StoreContents
+    {
         try loadMemory()
         var contents = StoreContents()
         contents.heads = memory.heads
@@ -67,13 +82,7 @@ package final class RecordStore {
             if row.integer(1) == 0 { contents.whole.insert(partition) } else { contents.dropping.insert(partition) }
             return true
         }
-        try database.forEach("SELECT * FROM records INDEXED BY resident WHERE kind < 64") { columns in
-            let row = RecordRow(columns)
-            if row.isIntact, !contents.dropping.contains(row.partition) {
-                contents.registers.merge(row.record, into: row.partition)
-            }
-            return true
-        }
+        contents.registers = try openRegisters(lookups: lookups, cacheBytes: cacheBytes, dropping: contents.dropping)
         return contents
     }
 
@@ -172,7 +181,7 @@ package final class RecordStore {
         loaded.heads.merge(memory.heads) { $0.union($1) }
         loaded.lastPosition = max(loaded.lastPosition, memory.lastPosition)
         loaded.tailLanes.formUnion(memory.tailLanes)
-        try database.forEach("SELECT * FROM records INDEXED BY resident WHERE kind < 64 AND kind = 0") { columns in
+        try database.forEach("SELECT * FROM records WHERE kind < 64 AND kind = 0") { columns in
             let row = RecordRow(columns)
             if row.isIntact { loaded.deletions.insert(PartitionKey(partition: row.partition, key: row.record.key)) }
             return true

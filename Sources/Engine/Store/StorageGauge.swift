@@ -1,4 +1,5 @@
 import Synchronization
+import TocsinCollections
 import TocsinReplication
 
 /// How near to full one node's disk is.
@@ -17,13 +18,20 @@ package struct DiskRoom: Equatable, Sendable {
 }
 
 /// What each owner keeps in one store, and the room on its disk. The store keeps it up to date after each transaction,
-/// and any thread may read it.
+/// and the thread that runs the replica reads it.
 package final class StorageGauge: Sendable {
     /// About what a row and its indexes take besides its name and value.
     static let rowOverheadBytes = 200
 
+    /// Owners whose saved usage is remembered.
+    private static let cacheLimit = 100_000
+
     private struct State {
-        var usedBytes: [Scope: Int] = [:]
+        /// What the rows after `savedThrough` take.
+        var unsavedBytes: [Scope: Int] = [:]
+        var savedBytes = BoundedCache<Scope, Int>(limit: cacheLimit)
+        var savedThrough: Int64 = 0
+        var reader: RegisterReader?
         var isCounted = false
         var room: DiskRoom?
     }
@@ -41,23 +49,49 @@ package final class StorageGauge: Sendable {
         set { state.withLock { $0.room = newValue } }
     }
 
-    /// False while the rows that were there at the start are being counted. The figures are too low until then.
+    /// False while the rows that were not in the table at the start are being counted. The figures are too low until then.
     package var isCounted: Bool { state.withLock { $0.isCounted } }
 
-    package func usedBytes(of owner: Scope) -> Int { state.withLock { $0.usedBytes[owner] ?? 0 } }
+    package func usedBytes(of owner: Scope) -> Int {
+        state.withLock { state in
+            let unsaved = state.unsavedBytes[owner] ?? 0
+            guard state.savedThrough > 0 else { return unsaved }
+            if let saved = state.savedBytes[owner] { return saved + unsaved }
 
-    /// The owners who keep the most, largest first.
-    package func largestOwners(limit: Int) -> [(owner: Scope, usedBytes: Int)] {
-        let all = state.withLock { $0.usedBytes }
-        return all.sorted { ($1.value, $0.key) < ($0.value, $1.key) }.prefix(limit).map { ($0.key, $0.value) }
+            guard let saved = try? state.reader?.savedUsage(of: owner) else { return unsaved }
+            // The store may have saved just now, and be about to say so.
+            guard saved.through == state.savedThrough else { return saved.byteCount }
+            state.savedBytes[owner] = saved.byteCount
+            return saved.byteCount + unsaved
+        }
     }
+
+    var unsavedBytes: [Scope: Int] { state.withLock { $0.unsavedBytes } }
+    var savedThrough: Int64 { state.withLock { $0.savedThrough } }
+
+    func readSavedUsage(with reader: RegisterReader) { state.withLock { $0.reader = reader } }
 
     func add(_ changes: [Scope: Int]) {
         state.withLock { state in
             for (owner, change) in changes {
-                let sum = state.usedBytes[owner, default: 0] + change
-                state.usedBytes[owner] = sum > 0 ? sum : nil
+                let sum = state.unsavedBytes[owner, default: 0] + change
+                state.unsavedBytes[owner] = sum > 0 ? sum : nil
             }
+        }
+    }
+
+    /// The table now has all that was unsaved.
+    func noteSaved(through position: Int64) {
+        state.withLock { state in
+            for (owner, byteCount) in state.unsavedBytes { state.savedBytes.update(owner) { $0 += byteCount } }
+            state.unsavedBytes = [:]
+            state.savedThrough = position
+        }
+    }
+
+    func forgetSavedBytes(of owners: Set<Scope>) {
+        state.withLock { state in
+            for owner in owners { state.savedBytes.remove(owner) }
         }
     }
 

@@ -55,6 +55,11 @@ package struct BoundedCache<Key: Hashable, Value> {
         for key in newer.keys.filter(isRemoved) + older.keys.filter(isRemoved) { remove(key) }
     }
 
+    /// The keys of the values that match, in no particular order. It looks at every value, and counts as no use.
+    @inlinable package func keys(where matches: (Value) -> Bool) -> [Key] {
+        [newer, older].flatMap { generation in generation.compactMap { matches($0.value) ? $0.key : nil } }
+    }
+
     @inlinable mutating func insert(_ value: Value, for key: Key) {
         if newerCost >= generationLimit {
             older = newer

@@ -7,6 +7,8 @@ package struct UniqueQueue<Element: Hashable> {
     package init() {}
 
     package var isEmpty: Bool { line.isEmpty }
+    /// The piece that has waited longest is first.
+    package var elements: ArraySlice<Element> { line }
 
     package mutating func add(_ element: Element) {
         if waiting.insert(element).inserted { line.append(element) }

@@ -89,6 +89,19 @@ package final class Database {
         try visitRows(sql, values, row: row)
     }
 
+    /// The steps by which SQLite would run a statement. See <https://www.sqlite.org/eqp.html>.
+    package func plan(of sql: StaticString) throws(SQLiteError) -> [String] {
+        let connection = try usableConnection(for: sql.description)
+        var prepared: OpaquePointer?
+        guard sqlite3_prepare_v2(connection, "EXPLAIN QUERY PLAN \(sql)", -1, &prepared, nil) == SQLITE_OK, let prepared
+        else { throw SQLiteError(latestOn: connection, sql: sql.description) }
+        defer { sqlite3_finalize(prepared) }
+
+        var steps: [String] = []
+        while sqlite3_step(prepared) == SQLITE_ROW { steps.append(Row(statement: prepared).text(3)) }
+        return steps
+    }
+
     /// Takes the write lock, runs `body` and commits. When this throws, the transaction has been rolled back.
     /// Transactions do not nest.
     package func transaction<T>(_ body: () throws -> T) throws -> T {

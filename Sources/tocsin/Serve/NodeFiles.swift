@@ -2,6 +2,7 @@ import TocsinCluster
 import TocsinCrypto
 import TocsinEventLoop
 import TocsinLog
+import TocsinRecords
 import TocsinReplication
 import TocsinSQLite
 import TocsinSettings
@@ -108,7 +109,7 @@ struct NodeFiles {
         }
         do {
             let store = try RecordStore(path: folder.databasePath)
-            return (store, try store.contents())
+            return (store, try store.contents(lookups: Lookups.terms))
         } catch {
             throw DatabaseDamage(error) ?? error
         }

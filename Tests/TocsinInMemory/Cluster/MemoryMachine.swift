@@ -68,9 +68,13 @@ package final class MemoryMachine {
         let seeds = network.names.indices.filter { $0 != index }
         let transport = MemoryTransport(index: index, seeds: seeds, mayFound: !hasRun, network: network)
         let profile = MemberProfile(address: "\(name):1", zone: "", replicaCount: replicaCount)
+        // Half of all processes have room for hardly one user, so that their records and topics come and go.
+        let seed = random.next()
+        let cacheBytes = seed.isMultiple(of: 2) ? 4096 : Registers.defaultCacheBytes
         let node = ClusterNode(
-            name: name, profile: profile, release: Release.version, seed: random.next(), disk: disk,
-            contents: try disk.store.contents(), entryText: SearchText.text, clock: clock, logger: logger
+            name: name, profile: profile, release: Release.version, seed: seed, disk: disk,
+            contents: try disk.store.contents(lookups: Lookups.terms, cacheBytes: cacheBytes),
+            entryText: SearchText.text, clock: clock, logger: logger
         ) { _ in transport }
         node.observe { [weak self] notice in
             if notice == .handoverCompleted { self?.hasDeparted = true }

@@ -52,10 +52,13 @@ final class Node {
         uptimeOffset = uptimeAtStart - timeline.now
         dialing = Dialing(seeds: seeds)
         store = try machine.disk.openStore()
+        // Half of all processes have room for hardly one owner, so that their registers come and go.
+        let seed = timeline.random.next()
+        let cacheBytes = seed.isMultiple(of: 2) ? 1024 : Registers.defaultCacheBytes
         replica = Replica(
             name: machine.name,
             profile: MemberProfile(address: "\(machine.name):1", zone: machine.zone, replicaCount: 3),
-            contents: try store.contents(), seed: timeline.random.next(),
+            contents: try store.contents(cacheBytes: cacheBytes), seed: seed,
             at: Moment(uptime: uptimeAtStart, wallTime: machine.wallTime))
     }
 

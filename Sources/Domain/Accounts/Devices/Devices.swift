@@ -24,8 +24,6 @@ package final class Devices {
     private let users: Users
     private let tokens: Tokens
     private let admit: Admission
-    /// By token id. Kept here so that a move can be made known to the user who lost the token.
-    private var holders: [String: TokenHolder] = [:]
     /// Each user's enabled devices, by id.
     private var enabledByUser = BoundedCache<UserID, [String: Registration]>(limit: cacheLimit) { $0.count + 1 }
 
@@ -34,8 +32,12 @@ package final class Devices {
         self.users = users
         self.tokens = tokens
         self.admit = admit
-        for row in records.rows(Kinds.tokenHolder) { holders[row.name] = row.value }
-        records.observe(Kinds.tokenHolder) { self.holderChanged(ofToken: $0.name) }
+        records.observe(Kinds.tokenHolder) { commit in
+            // The user who has lost the token must hear of it too.
+            for case let holder? in [commit.formerValue, commit.row?.value] {
+                self.deviceChanged(holder.device, of: holder.user)
+            }
+        }
         records.observe(Kinds.device) { self.deviceChanged($0.name, of: $0.owner) }
         records.observe(Kinds.deviceSignOut) { self.deviceChanged($0.name, of: $0.owner) }
         records.observe(Kinds.deviceRejection) { self.deviceChanged($0.name, of: $0.owner) }
@@ -44,9 +46,6 @@ package final class Devices {
             self.changes.tell(UserID(scope))
         }
     }
-
-    /// Everybody who has ever registered a device.
-    package var owners: [UserID] { records.rows(Kinds.device).map(\.owner) }
 
     /// The devices on which a user is signed in, sorted by id.
     package func all(of account: AccountAccess) -> [Device] {
@@ -120,7 +119,7 @@ package final class Devices {
     package func signOut(token: String, of account: AccountAccess, copies: CopyCount) async throws(Problem) {
         let user = account.user
         let tokenIDs = Platform.allCases.map { Registration.tokenID($0, token: Registration.canonical(token, for: $0)) }
-        let held = tokenIDs.compactMap { holders[$0] }.filter { $0.user == user }.map(\.device)
+        let held = tokenIDs.compactMap(holder).filter { $0.user == user }.map(\.device)
         // This node may not have heard of the registration yet, and a sign-out must not be lost for that.
         let ids = (held.isEmpty ? tokenIDs : held).filter { id in
             guard let device = signedIn(id, of: user) else { return true }
@@ -147,24 +146,13 @@ package final class Devices {
         return tokens.sweeps.isGone(row) || isSignedOut(device) || rejection(of: device) != nil
     }
 
-    var heldTokenIDs: [String] { Array(holders.keys) }
-
     /// Whether the device that is named as a token's holder still exists, and has that token.
     func isInUse(_ holder: TokenHolder, ofToken id: String) -> Bool {
         guard let device = records[Kinds.device.key(holder.user, holder.device)]?.value else { return false }
         return Registration.tokenID(device.platform, token: device.token) == id
     }
 
-    func removeExpiredHolders() {
-        for id in records.removeExpired(Kinds.tokenHolder, of: WholeCluster()) { holders[id] = nil }
-    }
-
-    private func holderChanged(ofToken id: String) {
-        let holder = records[Kinds.tokenHolder.key(id)]?.value
-        let affected = [holders[id], holder].compactMap(\.self)
-        holders[id] = holder
-        for holder in affected { deviceChanged(holder.device, of: holder.user) }
-    }
+    private func holder(ofToken id: String) -> TokenHolder? { records[Kinds.tokenHolder.key(id)]?.value }
 
     private func deviceChanged(_ id: String, of user: UserID) {
         if enabledByUser[user] != nil {
@@ -196,7 +184,7 @@ package final class Devices {
 
     private func isSignedOut(_ device: Registration) -> Bool {
         let signedOutAt = records.stamp(of: Kinds.deviceSignOut.key(device.user, device.id))
-        return holders[device.tokenID] != TokenHolder(user: device.user, device: device.id)
+        return holder(ofToken: device.tokenID) != TokenHolder(user: device.user, device: device.id)
             || signedOutAt ?? .zero >= device.stamp || tokens.hasEnded(device.credential, of: device.user)
     }
 
@@ -213,7 +201,7 @@ package final class Devices {
     /// A new device is named after its first token, so that two nodes which register it at once make the same one.
     private func deviceID(forToken tokenID: String, knownID: String?, of user: UserID) -> String {
         if let knownID, signedIn(knownID, of: user) != nil { return knownID }
-        if let holder = holders[tokenID], holder.user == user { return holder.device }
+        if let holder = holder(ofToken: tokenID), holder.user == user { return holder.device }
         // An id that this node does not know may be one that has yet to reach it.
         guard let knownID, knownID.utf8.count == tokenID.utf8.count, knownID.isRecordName,
             knownID.allSatisfy({ $0.isLetter || $0.isNumber })

@@ -54,8 +54,15 @@ package final class Authenticator {
     package func principal(forToken token: String) throws(Problem) -> Principal? {
         let hash = SHA256.hash(Array(token.utf8))
         var known = cached(hash)
-        if known == nil, let caller = tokens.caller(forTokenHash: hash) { known = try admit(caller, under: hash) }
-        guard let known else { return operatorTokens.contains(hash: hash) ? .operator(Operator()) : nil }
+        if known == nil {
+            if operatorTokens.contains(hash: hash) { return .operator(Operator()) }
+            // A client that is told that its token is unknown signs out, so a failing disk must not say that.
+            known = try records.requireSoundReads { () throws(Problem) in
+                guard let caller = tokens.caller(forTokenHash: hash) else { return nil }
+                return try admit(caller, under: hash)
+            }
+        }
+        guard let known else { return nil }
         if let expiry = known.expiresAt, expiry <= records.time { throw .tokenExpired(at: expiry) }
         return .user(known.caller)
     }
@@ -64,7 +71,7 @@ package final class Authenticator {
     package func caller(for identity: Identity) async throws(Problem) -> Caller {
         if identity.expiresAt <= records.time { throw .tokenExpired(at: identity.expiresAt) }
         let user = try await users.providerUsers.user(for: identity)
-        guard users.isEnabled(user) else { throw Self.disabled }
+        guard try records.requireSoundReads({ users.isEnabled(user) }) else { throw Self.disabled }
         guard tokens.isUnrevoked(identity.credential, of: user) else {
             throw Problem(status: 401, code: "invalid_token", detail: "This token has been signed out. Sign in again.")
         }
@@ -81,7 +88,7 @@ package final class Authenticator {
         guard let name = try? Name(typed, of: "user") else { throw Self.wrongPassword }
         let user = users.currentID(for: name)
         let guesser = Guesser(user: user, host: host)
-        let stored = records[Kinds.password.key(user)]
+        let stored = try records.requireSoundReads { records[Kinds.password.key(user)] }
         // With the stored hash in the key, a check that began before a reset cannot answer for the new password.
         let key = HMAC.sha256(
             derivedHash("password", user.scope.bytes, Array((stored?.value ?? "").utf8), Array(password.utf8)),

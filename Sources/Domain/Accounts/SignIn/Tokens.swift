@@ -25,16 +25,12 @@ package final class Tokens {
     private let users: Users
     private let expiries: Expiries
     let sweeps: Sweeps
-    /// By token id. A record's key begins with its user, whom a token does not name.
-    private var owners: [String: UserID] = [:]
 
     package init(records: Records, users: Users) {
         self.records = records
         self.users = users
         sweeps = Sweeps(records: records)
         expiries = Expiries(records: records, telling: accessChanges)
-        for row in records.rows(Kinds.token) { owners[row.name] = row.owner }
-        records.observe(Kinds.token) { self.owners[$0.name] = $0.owner }
         records.observe(Self.revokingKinds) { self.accessChanges.tell(UserID($0)) }
     }
 
@@ -113,12 +109,6 @@ package final class Tokens {
         }
     }
 
-    /// Frees the memory of the user's tokens whose records have expired.
-    func removeExpired(of user: UserID) {
-        for id in records.removeExpired(Kinds.token, of: user) { owners[id] = nil }
-        records.removeExpired(Kinds.tokenRevocation, of: user)
-    }
-
     func createSignIn(for user: UserID, password: Stamp, copies: CopyCount) async throws(Problem) -> Token {
         let stored = StoredToken(label: "Sign-in", scope: .full, passwordStamp: password)
         return try await issue(stored, to: user, by: .user(user), copies: copies)
@@ -133,7 +123,10 @@ package final class Tokens {
     /// Whom a token stands for, whether or not they are enabled or it has expired.
     func caller(forTokenHash hash: [UInt8]) -> Caller? {
         let id = Self.id(forHash: hash)
-        guard let user = owners[id], let stored = unrevokedToken(id, of: user), constantTimeEqual(stored.hash, hash)
+        // A record's key begins with its user, whom a token does not name.
+        let rows = records.rows(Kinds.token, withTerm: id)
+        guard let user = rows.first(where: { constantTimeEqual($0.value.hash, hash) })?.owner,
+            let stored = unrevokedToken(id, of: user)
         else { return nil }
         return Caller(user: user, credential: .token(id: id), scope: stored.scope, topics: stored.topics.map(Set.init))
     }

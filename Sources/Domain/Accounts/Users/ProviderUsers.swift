@@ -8,19 +8,16 @@ import TocsinUnicode
 @CoreActor
 final class ProviderUsers {
     private let records: Records
-    private var handles: [UserID: [String]] = [:]
-    private var usersByHandle: [String: Set<UserID>] = [:]
     /// A user's first requests often come together, and share one write.
     private let writes = SharedTasks<UserID, Void>()
 
     init(records: Records) {
         self.records = records
-        for row in records.rows(Kinds.profile) { indexHandles(of: row.owner) }
-        records.observe([Kinds.profile, Kinds.directoryDeletion]) { self.indexHandles(of: UserID($0)) }
     }
 
     func user(called name: Name) throws(Problem) -> UserID? {
-        let users = usersByHandle[name.folded] ?? []
+        let users = records.rows(Kinds.profile, withTerm: name.folded).map(\.owner)
+            .filter { records.has(Kinds.profile.key($0)) }
         guard users.count <= 1 else {
             throw Problem(
                 status: 409, code: "user_ambiguous",
@@ -42,15 +39,6 @@ final class ProviderUsers {
             if isNew { throw error }
         }
         return id
-    }
-
-    private func indexHandles(of user: UserID) {
-        for handle in handles[user] ?? [] {
-            usersByHandle[handle]?.remove(user)
-            if usersByHandle[handle]?.isEmpty == true { usersByHandle[handle] = nil }
-        }
-        handles[user] = records[Kinds.profile.key(user)]?.value.handles
-        for handle in handles[user] ?? [] { usersByHandle[handle, default: []].insert(user) }
     }
 
     /// A deleted user starts afresh, but only with a token that was issued after the deletion.

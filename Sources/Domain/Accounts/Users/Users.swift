@@ -16,10 +16,12 @@ package final class Users {
         providerUsers = ProviderUsers(records: records)
     }
 
-    package var exist: Bool { !records.rows(Kinds.user).isEmpty }
+    package var exist: Bool { !records.userIDs(after: nil, limit: 1).isEmpty }
 
-    /// Sorted by id.
-    package func all(for _: Operator) -> [User] { records.rows(Kinds.user).compactMap { self[$0.owner] } }
+    /// The first users whose ids follow one, sorted by id.
+    package func all(after user: UserID?, limit: Int, for _: Operator) throws(Problem) -> [User] {
+        try records.requireSoundReads { records.userIDs(after: user, limit: limit).compactMap { self[$0] } }
+    }
 
     package subscript(id: UserID) -> User? {
         guard let name = records[Kinds.user.key(id)]?.value else { return nil }
@@ -51,7 +53,7 @@ package final class Users {
         async throws(Problem) -> User
     {
         let name = try Name(typed, of: "user")
-        let id = currentID(for: name)
+        let id = try records.requireSoundReads { currentID(for: name) }
         var writes: [RecordWrite] = []
         if let password, self[id] != nil {
             guard try await hasher.verify(password, against: records[Kinds.password.key(id)]?.value) else {

@@ -12,8 +12,8 @@ package final class Sharing {
     static let topicsPerMemberLimit = 1000
     /// A cursor has a part for each owner whose topics its user can see.
     static let ownersPerMemberLimit = 100
-    /// Users whose topics are remembered.
-    static let cacheLimit = 200_000
+    /// Users whose topics are remembered, and members who are remembered for their topics.
+    nonisolated static let cacheLimit = 200_000
 
     /// Told of each user whose `UserTopics` may have changed.
     package let userChanges = Observers<UserID>()
@@ -22,16 +22,16 @@ package final class Sharing {
 
     private let records: Records
     private let users: Users
-    /// Everybody who has had a membership of each topic.
-    private var candidates: [TopicID: Set<UserID>] = [:]
+    private var knownCandidates = BoundedCache<TopicID, Set<UserID>>(limit: cacheLimit) {
+        1 + min($0.count, cacheLimit / 8)
+    }
     private var cache = BoundedCache<UserID, UserTopics>(limit: cacheLimit)
 
     package init(records: Records, users: Users) {
         self.records = records
         self.users = users
-        for row in records.rows(Kinds.membership) { candidates[row.name, default: []].insert(row.owner) }
         records.observe(Kinds.membership) { commit in
-            self.candidates[commit.name, default: []].insert(commit.owner)
+            self.knownCandidates.update(commit.name) { $0.insert(commit.owner) }
             self.changed(users: [commit.owner], topics: [commit.name])
         }
         records.observe(Kinds.memberSubscription) { self.changed(users: [$0.owner], topics: [$0.name]) }
@@ -53,10 +53,10 @@ package final class Sharing {
 
     /// Without the owner, and in no particular order.
     package func memberships(of topic: TopicID) -> [(user: UserID, membership: Membership)] {
-        candidates[topic, default: []].compactMap { user in topics(of: user).memberships[topic].map { (user, $0) } }
+        candidates(of: topic).compactMap { user in topics(of: user).memberships[topic].map { (user, $0) } }
     }
 
-    package func hasEverBeenShared(_ topic: TopicID) -> Bool { candidates[topic] != nil }
+    package func hasEverBeenShared(_ topic: TopicID) -> Bool { !candidates(of: topic).isEmpty }
 
     /// With the owner.
     func members(of topic: TopicID) -> [Member] {
@@ -110,12 +110,23 @@ package final class Sharing {
             topics.map { aliasWrite(nil, of: $0, for: account.user) }, by: account.author, copies: copies)
     }
 
+    /// Everybody who has had a membership of a topic.
+    private func candidates(of topic: TopicID) -> Set<UserID> {
+        if let known = knownCandidates[topic] { return known }
+        let found = Set(records.rows(Kinds.membership, withTerm: topic.description).map(\.owner))
+        knownCandidates[topic] = found
+        return found
+    }
+
+    /// A deleted user's own memberships can no longer be read, so only the topics that were asked about are told of.
     private func deleted(_ scope: Scope) {
         let user = UserID(scope)
-        let ended = candidates.keys.filter { scope.extent.contains($0.scope) }
-        let members = ended.flatMap { candidates.removeValue(forKey: $0) ?? [] }
-        let left = scope == user.scope ? candidates.filter { $0.value.contains(user) }.map(\.key) : []
-        for topic in left { candidates[topic]?.remove(user) }
+        let isUser = scope == user.scope
+        let term = isUser ? user.description : TopicID(scope).description
+        let members = records.rows(Kinds.membership, withTerm: term).map(\.owner)
+
+        let left = isUser ? knownCandidates.keys { $0.contains(user) }.sorted() : []
+        for topic in left { knownCandidates.update(topic) { $0.remove(user) } }
         changed(users: Set(members + [user]).sorted(), topics: left)
     }
 

@@ -2,6 +2,7 @@ import TocsinAccounts
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel
+import TocsinRecords
 
 /// The operator's routes for users.
 @CoreActor
@@ -14,7 +15,7 @@ package struct UserRoutes {
 
     package var routes: [Route] {
         [
-            Route("GET", "/api/v1/users", .operator { try $0.page(of: users.all(for: $1), id: \.id) }),
+            Route("GET", "/api/v1/users", .operator(list)),
             Route("POST", "/api/v1/users", .operator(create)),
             Route(
                 "GET", "/api/v1/users/{user}",
@@ -22,6 +23,12 @@ package struct UserRoutes {
             Route("PATCH", "/api/v1/users/{user}", .operator(update)),
             Route("DELETE", "/api/v1/users/{user}", .operator(delete)),
         ]
+    }
+
+    private func list(_ request: Request, _ proof: Operator) async throws -> HTTPResponse {
+        let after = try request.query("page", expecting: "the \"next\" of an earlier reply") { UserID($0) }
+        let some = try users.all(after: after, limit: try request.pageSize() + 1, for: proof)
+        return try request.page(of: some, id: \.id)
     }
 
     private func create(_ request: Request, _ proof: Operator) async throws -> HTTPResponse {

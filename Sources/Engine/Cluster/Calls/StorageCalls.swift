@@ -55,7 +55,7 @@ struct DeletionsCall: PartitionCall {
     }
 
     func run(on node: ClusterNode) -> [Scope] {
-        let missed = node.registers.records(.deletion, of: partition).filter { !heads.covers($0.dot) }
+        let missed = node.registers.records(.deletion, of: [partition]).filter { !heads.covers($0.dot) }
         return missed.prefix(Self.scopeLimit).map(\.key.scope)
     }
 
@@ -113,7 +113,7 @@ struct LargestOwnersCall: Call {
     func run(on node: ClusterNode) async throws(ClusterError) -> [OwnerUsage] {
         // Sorting all owners is kept off the core thread.
         try await node.store.read { store in
-            store.gauge.largestOwners(limit: Self.ownerLimit).map {
+            try store.largestOwners(limit: Self.ownerLimit).map {
                 OwnerUsage(owner: $0.owner, usedBytes: $0.usedBytes)
             }
         }

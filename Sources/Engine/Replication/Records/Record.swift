@@ -4,9 +4,9 @@ package typealias UnixMilliseconds = Int64
 /// What a record is about. The code's range tells how to keep it, so unknown kinds are stored and relayed like others.
 package struct RecordKind: Hashable, Comparable, Sendable {
     package enum Keeping: Sendable {
-        /// A register that its replicas also keep in memory. Codes below 0x40.
+        /// A register that its replicas read without waiting, through `Registers`. Codes below 0x40.
         case resident
-        /// A register that is read from disk. Codes below 0x80.
+        /// A register that is read on the store's thread. Codes below 0x80.
         case stored
         /// An immutable item of a log. Two records with one key are the same item, written twice.
         case entry
@@ -21,6 +21,8 @@ package struct RecordKind: Hashable, Comparable, Sendable {
     /// A `SpareCopy` in the directory, or no bytes once that is no longer needed.
     package static let spareCopy = RecordKind(rawValue: 0x6F)
     package static let restore = RecordKind(rawValue: 0x0F)
+    /// The codes below this one are the engine's own.
+    static let firstDomainCode: UInt8 = 0x10
 
     package let rawValue: UInt8
 
@@ -117,6 +119,8 @@ package struct Record: Equatable, Sendable {
 package struct StoredRecord: Equatable, Sendable {
     package let record: Record
     package let rivals: [Version]
+    /// For a register of the directory that has just been committed, the value of the winner until then.
+    package var formerValue: [UInt8]?
 
     package init(_ record: Record, rivals: [Version]) {
         self.record = record

@@ -27,13 +27,6 @@ extension Replica {
 
     // MARK: Expiry, compaction and dropping
 
-    /// See `Registers.removeExpired`.
-    package mutating func removeExpiredRegisters(
-        _ kind: RecordKind, ownedBy owner: Scope, in partition: Partition, at now: Moment
-    ) -> [Record] {
-        registers.removeExpired(kind, ownedBy: owner, in: partition, by: clock.expiryTime(at: now))
-    }
-
     private mutating func startTidying(at now: Moment) {
         var order = TidyOrder(expiryTime: clock.expiryTime(at: now))
         order.dropping = Partition.shards.filter { self[$0].holding.phase == .dropping }

@@ -1,15 +1,15 @@
 /// One node's part in replication: events in, actions out.
 ///
-/// It does no I/O, and reads no clock or random source of its own, so the server and the simulator run the same
-/// code. The driver calls `handle` for each event and `takeActions` after a run of them; everything that came in one
-/// run shares a commit and a frame.
+/// It reads no clock or random source of its own, and does no I/O but through its `Registers`, so the server and the
+/// simulator run the same code. The driver calls `handle` for each event and `takeActions` after a run of them;
+/// everything that came in one run shares a commit and a frame.
 ///
 /// It is noncopyable because it is large, and the compiler would otherwise copy it for each call from another module.
-package struct Replica: ~Copyable, Sendable {
+package struct Replica: ~Copyable {
     package let name: NodeName
     /// Tells this process from earlier ones under the same name.
     package let incarnation: UInt64
-    package internal(set) var registers: Registers
+    package let registers: Registers
     package internal(set) var roster: Roster
     /// True from the moment the node knows the directory and has met its peers, or has given up on them.
     package internal(set) var isReady = false

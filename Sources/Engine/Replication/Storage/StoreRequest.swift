@@ -106,7 +106,7 @@ package struct TidyResult: Equatable, Sendable {
 }
 
 /// What a store holds when a node starts.
-package struct StoreContents: Sendable {
+package struct StoreContents {
     package var heads: [Partition: Heads] = [:]
     package var whole: Set<Partition> = []
     package var dropping: Set<Partition> = []
