@@ -27,7 +27,7 @@ struct CharsetTests {
     }
 
     private func ntfy(_ request: HTTPRequest) throws -> NtfyDraft {
-        try NtfyDraft(request, now: Timestamp(milliseconds: 0))
+        try NtfyDraft(request, body: request.text, now: Timestamp(milliseconds: 0))
     }
 
     @Test func eachDialectHonoursACharsetAndAByteOrderMark() throws {

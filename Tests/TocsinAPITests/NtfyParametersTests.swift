@@ -8,11 +8,10 @@ struct NtfyParametersTests {
     private func draft(_ headers: [(String, String)] = [], query: String = "", body: [UInt8] = []) throws
         -> MessageDraft
     {
-        try NtfyDraft(
-            HTTPRequest(
-                method: "POST", path: ["alerts"], query: QueryItems(query), headers: HTTPHeaders(headers), body: body,
-                remoteHost: "127.0.0.1"), now: Timestamp(milliseconds: 0)
-        ).draft
+        let request = HTTPRequest(
+            method: "POST", path: ["alerts"], query: QueryItems(query), headers: HTTPHeaders(headers), body: body,
+            remoteHost: "127.0.0.1")
+        return try NtfyDraft(request, body: request.text, now: Timestamp(milliseconds: 0)).draft
     }
 
     @Test(arguments: [

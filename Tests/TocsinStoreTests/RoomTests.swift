@@ -57,6 +57,17 @@ private final class SmallVolume: Volume {
         #expect(file.store.perform(.commit(Commit(isProbe: true))) == .committed([]))
     }
 
+    @Test func anAmpleDiskIsMeasuredByEachTidyingAndNotByEachCommit() throws {
+        let volume = SmallVolume(totalBytes: 8 << 30, path: file.path)
+        file.store.keepRoom(on: volume, minFreeBytes: 0)
+        volume.totalBytes = 20 << 20
+        try file.append(.message("first"))
+        #expect(file.store.gauge.room?.isShort == false)
+
+        try file.tidy(TidyOrder(expiryTime: 0))
+        #expect(file.store.gauge.room?.isShort == true)
+    }
+
     @Test func aTopicIsDeletedAfterAnotherProgramHasTakenTheRestOfTheDisk() throws {
         let volume = SmallVolume(totalBytes: 1 << 30, path: file.path)
         file.store.keepRoom(on: volume, minFreeBytes: 0)

@@ -69,6 +69,7 @@ extension Records {
     }
 
     /// Returns the first record.
+    @inline(__always)
     private func store(_ writes: [RecordWrite], assurance: Assurance, keepsExisting: Bool, copies: CopyCount)
         async throws(Problem) -> Record?
     {

@@ -80,6 +80,7 @@ package final class Records {
         return driver
     }
 
+    @inline(__always)
     func call<Request: PartitionCall>(_ request: Request) async throws(Problem) -> Request.Reply {
         do {
             return try await node.call(request)

@@ -151,6 +151,7 @@ package final class Topics {
         if let failure { throw failure }
     }
 
+    @inline(__always)
     private func findIfAny(_ reference: String, for caller: Caller, toDo use: TopicUse) async throws(Problem)
         -> TopicState?
     {
@@ -178,7 +179,7 @@ package final class Topics {
         guard try await records.readCount(Kinds.topic, in: caller.user.scope) < Self.perUserLimit else {
             throw .quota("topics", limit: Self.perUserLimit)
         }
-        let id = try await finder.latestGeneration(named: typed, of: caller.user).id
+        let id = try await finder.latestID(named: typed, of: caller.user)
         return try await save(settings, to: TopicState(id, name: name.text), by: caller, copies: copies)
     }
 

@@ -88,6 +88,7 @@ package final class API {
         return response
     }
 
+    @inline(__always)
     private func dispatch(_ http: HTTPRequest) async -> HTTPResponse {
         let method = http.method == "HEAD" ? "GET" : http.method
         guard let route = router.route(for: method, http.path) else {
@@ -123,9 +124,12 @@ package final class API {
         return Problem(status: 500, code: "internal", detail: "The node's log has the cause.")
     }
 
+    /// Each `await` has a cost even if nothing waits, so this one asks first whether it needs to.
+    @inline(__always)
     private func run(_ route: Route, _ request: Request) async throws -> HTTPResponse {
         if case .probe(let handler) = route.access { return try await handler(request) }
-        try await requireDirectory()
+        if !operatorTokens.isShared { try await waitUntilReady() }
+        try requireFreshDirectory()
         switch route.access {
         case .anyone where request.http.body.count > Self.anonymousBodyByteLimit:
             throw Self.anonymousBodyTooLarge
@@ -134,15 +138,21 @@ package final class API {
         case .operator(let handler):
             return try await handler(request, try await proofOfOperator(in: request.http, to: route))
         case .user(let permission, let handler):
-            let caller = try await caller(of: request.http, to: route, needing: permission)
-            return try await turns.take(for: caller.user, method: route.method, needing: permission) {
-                try await handler(request, caller)
+            let principal =
+                if let known = try gate.knownPrincipal(of: request.http, in: route.dialect) { known } else {
+                    try await gate.principal(of: request.http, in: route.dialect)
+                }
+            let caller = try Self.caller(principal, needing: permission)
+            guard let queue = turns.queue(for: route.method, needing: permission) else {
+                return try await handler(request, caller)
             }
+            return try await turns.take(in: queue, for: caller.user) { try await handler(request, caller) }
         }
     }
 
     private func sender(of http: HTTPRequest, to route: Route) async throws -> Author {
-        try await requireDirectory()
+        try await waitUntilReady()
+        try requireFreshDirectory()
         switch route.access {
         case .probe, .anyone:
             throw Self.anonymousBodyTooLarge
@@ -152,7 +162,7 @@ package final class API {
             _ = try await proofOfOperator(in: http, to: route)
             return .operator
         case .user(let permission, _):
-            return try await caller(of: http, to: route, needing: permission).author
+            return try Self.caller(try await gate.principal(of: http, in: route.dialect), needing: permission).author
         }
     }
 
@@ -163,11 +173,7 @@ package final class API {
         return proof
     }
 
-    private func caller(of http: HTTPRequest, to route: Route, needing permission: Permission) async throws(Problem)
-        -> Caller
-    {
-        var principal = try gate.knownPrincipal(of: http, in: route.dialect)
-        if principal == nil { principal = try await gate.principal(of: http, in: route.dialect) }
+    private static func caller(_ principal: Principal, needing permission: Permission) throws(Problem) -> Caller {
         guard case .user(let caller) = principal else {
             throw Problem.forbidden(
                 "The operator's token manages users and the cluster, and has no topics. Make a user with "
@@ -177,9 +183,7 @@ package final class API {
         return caller
     }
 
-    /// Returns once the node can tell who is signed in.
-    private func requireDirectory() async throws(Problem) {
-        if !operatorTokens.isShared { try await waitUntilReady() }
+    private func requireFreshDirectory() throws(Problem) {
         guard !node.isDirectoryStale else {
             throw Problem(
                 status: 503, code: "storage_failing",
@@ -187,6 +191,7 @@ package final class API {
         }
     }
 
+    /// Returns once the node can tell who is signed in.
     private func waitUntilReady() async throws(Problem) {
         let start = SystemClock.monotonic
         while !operatorTokens.isShared {

@@ -129,6 +129,7 @@ package final class ClusterNode {
         return value
     }
 
+    @inline(__always)
     func submit(_ event: (WriteID) -> ReplicaEvent) async throws(ClusterError) -> WriteReceipt {
         guard !isStopped else { throw .unavailable }
         lastWriteID += 1

@@ -40,10 +40,36 @@ extension RecordStore {
         try database.run(Self.laneIndexingStatement, .integer(memory.indexedThrough))
         if database.changeCount < unindexedCount { try keepPlacesOfVanishedRows() }
         for statement in Self.indexingStatements { try database.run(statement, .integer(memory.indexedThrough)) }
+        try addTailToEntrySpans()
+        for lane in memory.tailLanes.sorted() { try saveHead(of: lane) }
         try database.run("UPDATE progress SET indexed_through = ?", .integer(memory.lastPosition))
         memory.indexedThrough = memory.lastPosition
         memory.tail.removeAll(keepingCapacity: true)
         memory.tailLanes.removeAll(keepingCapacity: true)
+    }
+
+    private func addTailToEntrySpans() throws {
+        struct Source: Hashable {
+            let lane: Lane
+            let scope: Scope
+        }
+        var spans: [Source: ClosedRange<Int64>] = [:]
+        for (key, rows) in memory.tail where key.key.kind.keeping == .entry {
+            for row in rows {
+                let dot = row.version.dot
+                let source = Source(lane: Lane(key.partition, dot.origin), scope: key.key.scope)
+                let span = spans[source] ?? dot.sequence...dot.sequence
+                spans[source] = min(span.lowerBound, dot.sequence)...max(span.upperBound, dot.sequence)
+            }
+        }
+        for (source, span) in spans.sorted(by: { ($0.key.scope, $0.key.lane) < ($1.key.scope, $1.key.lane) }) {
+            try database.run(
+                """
+                INSERT INTO entry_spans VALUES (?, ?, ?, ?, ?)
+                ON CONFLICT DO UPDATE SET first = min(first, excluded.first), last = max(last, excluded.last)
+                """, .of(source.lane.partition), .of(source.scope), .of(source.lane.origin), .integer(span.lowerBound),
+                .integer(span.upperBound))
+        }
     }
 
     private static let laneIndexingStatement: StaticString = """
@@ -58,16 +84,7 @@ extension RecordStore {
         """,
         "INSERT OR IGNORE INTO by_scope SELECT part, scope, kind, stamp, name, position FROM records WHERE position > ?",
         "INSERT OR IGNORE INTO by_expiry SELECT expiry, position FROM records WHERE position > ? AND expiry NOTNULL",
-        """
-        INSERT INTO entry_spans
-        SELECT part, scope, origin, min(sequence), max(sequence) FROM records WHERE position > ? AND kind >= 128
-        GROUP BY part, scope, origin
-        ON CONFLICT DO UPDATE SET first = min(first, excluded.first), last = max(last, excluded.last)
-        """,
-        """
-        INSERT INTO heads SELECT origin, part, max(sequence), 0 FROM records WHERE position > ? GROUP BY origin, part
-        ON CONFLICT DO UPDATE SET sequence = max(sequence, excluded.sequence)
-        """,
+
         """
         UPDATE progress SET entry_count =
         entry_count + (SELECT count(*) FROM records WHERE position > ? AND kind = 128 AND standing != 2)

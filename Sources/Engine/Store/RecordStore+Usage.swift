@@ -115,13 +115,16 @@ extension RecordStore {
     }
 
     /// Runs a transaction with the room that it needs, and brings the gauge up to date.
-    func measuring<Result>(_ transaction: () throws -> Result) throws -> Result {
-        roomKeeper?.prepare()
+    func measuring<Result>(isCommit: Bool, _ transaction: () throws -> Result) throws -> Result {
+        let skipsMeasuring = isCommit && roomKeeper?.mayGoUnmeasured() == true
+        if !skipsMeasuring { roomKeeper?.prepare() }
         defer {
             uncommittedUsage.removeAll(keepingCapacity: true)
             if !ownersWithRemovals.isEmpty { gauge.forgetSavedBytes(of: ownersWithRemovals) }
             ownersWithRemovals = []
-            if let roomKeeper { gauge.room = roomKeeper.review(unindexedCount: Int(unindexedCount)) }
+            if let roomKeeper, !skipsMeasuring || roomKeeper.wasFull {
+                gauge.room = roomKeeper.review(unindexedCount: Int(unindexedCount))
+            }
         }
         do {
             let result = try transaction()

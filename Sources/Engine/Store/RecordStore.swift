@@ -121,7 +121,7 @@ package final class RecordStore {
         let lastPosition = memory.lastPosition
         let tailLanes = memory.tailLanes
         do {
-            let result = try measuring { try database.transaction(body) }
+            let result = try measuring(isCommit: flushed) { try database.transaction(body) }
             isMemoryStale = false
             return result
         } catch {

@@ -29,6 +29,11 @@ final class RoomKeeper {
     /// What any transaction may need besides the bytes of its records.
     private static let workingBytes = 512 << 10
 
+    /// With this much room beyond the margin, the disk is measured only at every `measuringInterval`th commit. The commits
+    /// between cannot use it up, since each is limited in size, and tidying measures every second.
+    private static let ampleBytes = 2 << 30
+    private static let measuringInterval = 32
+
     /// SQLite has found the disk full since the last commit, whatever the file system reports.
     var wasFull = false
     private(set) var isTight = false
@@ -43,6 +48,7 @@ final class RoomKeeper {
     private var owedBytes = 0
     /// What the last commit that was refused would have taken.
     private var refusedBytes = 0
+    private var unmeasuredCommitCount = 0
 
     init(database: Database, volume: any Volume, minFreeBytes: Int) {
         self.database = database
@@ -64,6 +70,13 @@ final class RoomKeeper {
         if isTight { prepare(toWrite: neededBytes) }
     }
 
+    /// Counts a commit, and returns whether it can do without `prepare` and `review`, which cost a dozen system calls.
+    func mayGoUnmeasured() -> Bool {
+        unmeasuredCommitCount += 1
+        return !isTight && !wasFull && roomBytes - marginBytes > Self.ampleBytes
+            && unmeasuredCommitCount < Self.measuringInterval
+    }
+
     /// Call it before each transaction.
     func prepare(toWrite byteCount: Int = 0) {
         guard let freeBytes = volume.space?.freeBytes else { return }
@@ -78,6 +91,7 @@ final class RoomKeeper {
 
     /// Call it after each transaction, whether or not that succeeded. Returns nil if the room cannot be measured.
     func review(unindexedCount: Int) -> DiskRoom? {
+        unmeasuredCommitCount = 0
         if isTight { emptyLog() }
         guard let freeBytes = volume.space?.freeBytes, let pages = try? pages() else { return nil }
         let availableBytes = freeBytes + reserveBytes

@@ -2,6 +2,7 @@
 ///
 /// Entries are kept in two generations. When the newer is full, the older is dropped, and reading an entry moves it to
 /// the newer. So every operation takes constant time, and what is in use is never forgotten.
+@usableFromInline
 package struct BoundedCache<Key: Hashable, Value> {
     @usableFromInline let generationLimit: Int
     @usableFromInline let cost: (Value) -> Int

@@ -5,7 +5,7 @@ import Glibc
 package enum SystemClock {
     /// Time since an arbitrary moment. It never goes back and ignores changes to the date.
     package static var monotonic: Duration {
-        .nanoseconds(Int64(clamping: uv_hrtime()))
+        Duration(attoseconds: Int128(uv_hrtime()) &* 1_000_000_000)
     }
 
     /// Milliseconds since 1970. It can jump either way.

@@ -7,16 +7,18 @@ import TocsinTopics
 
 /// A message that has been accepted. For a delayed one, `createdAt` is when it is due.
 package struct Publication: Sendable {
-    package let id: String
-    package let createdAt: Timestamp
-    package let expiresAt: Timestamp?
-    /// A `Message`.
-    package let json: [UInt8]
+    fileprivate let stored: StoredMessage
     package let topic: TopicState
     /// The topic was made for this message, perhaps because its name was mistyped.
     package let isTopicNew: Bool
     /// How many devices are pushed it now.
     package let deviceCount: Int
+
+    package var id: String { stored.id }
+    package var createdAt: Timestamp { stored.createdAt }
+    package var expiresAt: Timestamp? { stored.expiresAt }
+    /// A `Message`.
+    package var json: [UInt8] { stored.json }
 }
 
 /// The one way into a topic's log, for every route, check, rule and delay.
@@ -89,7 +91,7 @@ package final class Publisher {
         }
         publishedCount += 1
         return Publication(
-            id: stored.id, createdAt: stored.createdAt, expiresAt: stored.expiresAt, json: stored.json, topic: topic,
+            stored: stored, topic: topic,
             isTopicNew: isNew, deviceCount: audiences.deviceCount(for: stored.order, in: topic))
     }
 

@@ -84,8 +84,10 @@ package enum Base62 {
         String(unsafeUninitializedCapacity: count) { digits in
             var rest = number
             for index in (0..<count).reversed() {
-                digits[index] = alphabet[Int(rest % 62)]
-                rest /= 62
+                // Most numbers fit in one word, and dividing two takes several times as long.
+                let quotient = UInt64(exactly: rest).map { UInt128($0 / 62) } ?? rest / 62
+                digits[index] = alphabet[Int(truncatingIfNeeded: rest &- quotient &* 62)]
+                rest = quotient
             }
             return count
         }

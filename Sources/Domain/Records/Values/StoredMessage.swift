@@ -42,6 +42,7 @@ package struct MessageValue: Sendable, WireCodable {
     }
 
     package func write(to writer: inout ByteWriter) {
+        writer.reserve(json.count + 64)
         writer.write(header)
         writer.write(blob: json)
         order?.write(to: &writer)

@@ -15,23 +15,13 @@ struct EncodedMessage {
 
     /// Takes what `Message.json` wrote. Nil for a record that holds no message.
     init?(_ json: [UInt8]) {
-        guard let fields = try? JSON.parse(json),
+        guard let fields = try? JSON.parse(json), let id = fields["id"]?.string,
             let createdAt = fields["createdAt"]?.string.flatMap(Timestamp.init(parsing:))
         else { return nil }
-        self.init(
-            fields, createdAt: createdAt, expiresAt: fields["expiresAt"]?.string.flatMap(Timestamp.init(parsing:)))
-    }
 
-    init?(_ publication: Publication) {
-        guard let fields = try? JSON.parse(publication.json) else { return nil }
-        self.init(fields, createdAt: publication.createdAt, expiresAt: publication.expiresAt)
-    }
-
-    private init?(_ fields: JSONValue, createdAt: Timestamp, expiresAt: Timestamp?) {
-        guard let id = fields["id"]?.string else { return nil }
         self.id = id
         self.createdAt = createdAt
-        self.expiresAt = expiresAt
+        expiresAt = fields["expiresAt"]?.string.flatMap(Timestamp.init(parsing:))
         self.fields = fields
         title = fields["title"]?.unlessEmpty?.raw
         body = fields["body"]?.unlessEmpty?.raw

@@ -18,7 +18,10 @@ struct NtfyDraft {
     private(set) var upload: (name: String, byteCount: Int)?
 
     /// Throws only for a delay that cannot be read: sent at once, a dead man's switch would be a false alarm.
-    init(_ request: HTTPRequest, document: NtfyDocument? = nil, sequenceID: String? = nil, now: Timestamp)
+    init(
+        _ request: HTTPRequest, body: DecodedText, document: NtfyDocument? = nil, sequenceID: String? = nil,
+        now: Timestamp
+    )
         throws(Problem)
     {
         let parameters = NtfyParameters(request, document: document?.fields ?? [:])
@@ -26,7 +29,7 @@ struct NtfyDraft {
             warnings.append("\"\(key)\" has the wrong type, and was left out.")
         }
         readLinks(parameters)
-        let body = request.text
+
         if let document {
             readText(document.fields["message"] ?? "", fault: body.fault, parameters)
         } else if let name = fileName(of: request, fault: body.fault, parameters) {

@@ -1,5 +1,6 @@
 import TocsinCrypto
 import TocsinModel
+import TocsinPaging
 import TocsinRecords
 import TocsinTopics
 
@@ -68,7 +69,34 @@ struct NtfyEvent {
         add("icon", message.icon)
         add("attachment", message.attachment)
         if message.isMarkdown { writer.field("content_type", "text/markdown") }
-        if message.actions != nil || acknowledgeURL != nil { addActions(of: message, acknowledgeURL: acknowledgeURL) }
+        if message.actions != nil || acknowledgeURL != nil {
+            addActions(message.actions, of: message.id, acknowledgeURL: acknowledgeURL)
+        }
+    }
+
+    /// The reply to a publish. It says what streams say of the message, without reading that back from its JSON.
+    init(_ draft: MessageDraft, publishedAs publication: Publication, topic: String) {
+        self.init(
+            "message", id: publication.id, at: publication.createdAt, topic: topic,
+            capacity: 384 + draft.body.utf8.count)
+        if let expiresAt = publication.expiresAt { writer.field("expires", expiresAt.milliseconds / 1000) }
+        if let key = draft.key { writer.field("sequence_id", key) }
+        if !draft.title.isEmpty, !draft.body.isEmpty { writer.field("title", draft.title) }
+        writer.field("message", draft.body.isEmpty ? draft.title : draft.body)
+        writer.field("priority", draft.priority)
+        if !draft.tags.isEmpty {
+            writer.key("tags")
+            writer.beginArray()
+            for tag in draft.tags { writer.string(tag) }
+            writer.endArray()
+        }
+        if let url = draft.url { writer.field("click", url) }
+        if let icon = draft.icon { writer.field("icon", icon) }
+        if let attachment = draft.attachment { add("attachment", JSON.encode(attachment)[...]) }
+        if draft.markdown == true { writer.field("content_type", "text/markdown") }
+        if let actions = draft.actions {
+            addActions(try? JSON.parse(JSON.encode(actions)), of: publication.id, acknowledgeURL: nil)
+        }
     }
 
     mutating func addSequenceID(of message: EncodedMessage) {
@@ -87,8 +115,8 @@ struct NtfyEvent {
     }
 
     /// The apps show three buttons, and tell them apart by id. Acknowledging comes first.
-    private mutating func addActions(of message: EncodedMessage, acknowledgeURL: String?) {
-        let stem = message.id.suffix(9)
+    private mutating func addActions(_ given: JSONValue?, of messageID: String, acknowledgeURL: String?) {
+        let stem = messageID.suffix(9)
         writer.key("actions")
         writer.beginArray()
         if let acknowledgeURL {
@@ -102,7 +130,7 @@ struct NtfyEvent {
             writer.endObject()
         }
         let room = MessageLimits.actionCount - (acknowledgeURL == nil ? 0 : 1)
-        let actions = message.actions.map { Array($0.elements.prefix(room)) } ?? []
+        let actions = given.map { Array($0.elements.prefix(room)) } ?? []
         for (index, action) in actions.enumerated() {
             writer.beginObject()
             writer.field("id", "\(stem)\(index)")

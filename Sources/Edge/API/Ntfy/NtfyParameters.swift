@@ -1,3 +1,4 @@
+import TocsinCluster
 import TocsinHTTP
 import TocsinTopics
 import TocsinUnicode
@@ -53,9 +54,15 @@ struct NtfyParameters {
     }
 
     /// A JSON body comes before headers, and headers before the query. An empty value counts as absent.
+    @inline(__always)
     subscript(field: Field) -> String? {
+        let isAbsent = document.isEmpty && request.query.isEmpty && request.headers.signature & field.signature == 0
+        return isAbsent ? nil : value(of: field)
+    }
+
+    private func value(of field: Field) -> String? {
         if !document.isEmpty, let value = document[field.key] { return value }
-        for name in request.headers.signature & field.signature == 0 ? [] : field.names {
+        for name in field.names {
             guard let value = request.headers[name], !value.isEmpty else { continue }
             // Browsers and proxies send a Priority header of their own, such as "u=3, i" (RFC 9218).
             if name == "priority", value.hasPrefix("u=") || value == "i" { continue }

@@ -5,6 +5,7 @@ import TocsinHTTP
 import TocsinModel
 import TocsinPaging
 import TocsinRecords
+import TocsinText
 import TocsinTopics
 
 /// ntfy's API: `curl -d "disk full" HOST/alerts`.
@@ -63,15 +64,19 @@ package struct NtfyRoutes {
     private func publishBody(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let topic = request.parameters[0]
         let sequenceID = request.parameters.dropFirst().first
-        if sequenceID == nil, let response = try await hooks.recognised(request, topic: topic, caller) {
+        if sequenceID == nil, request.text.utf8.opensJSONObject,
+            let response = try await hooks.recognised(request, topic: topic, caller)
+        {
             return response
         }
-        return try await publish(NtfyDraft(request.http, sequenceID: sequenceID, now: now), to: topic, request, caller)
+        return try await publish(
+            NtfyDraft(request.http, body: request.text, sequenceID: sequenceID, now: now), to: topic, request, caller)
     }
 
     private func publishQuery(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         try refuseHead(request)
-        return try await publish(NtfyDraft(request.http, now: now), to: request.parameters[0], request, caller)
+        return try await publish(
+            NtfyDraft(request.http, body: request.text, now: now), to: request.parameters[0], request, caller)
     }
 
     private func publishDocument(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
@@ -79,18 +84,18 @@ package struct NtfyRoutes {
         guard let topic = document.fields["topic"] else {
             throw Problem.invalid("name", "Give \"topic\" in the JSON, or send the text to /TOPIC.")
         }
-        return try await publish(NtfyDraft(request.http, document: document, now: now), to: topic, request, caller)
+        return try await publish(
+            NtfyDraft(request.http, body: request.text, document: document, now: now), to: topic, request, caller)
     }
 
+    @inline(__always)
     private func publish(_ asked: NtfyDraft, to name: String, _ request: Request, _ caller: Caller) async throws
         -> HTTPResponse
     {
         let publication = try await publisher.publish(
             asked.draft, to: name, createsTopic: true, from: caller, repeatKey: try request.repeatKey(),
             copies: request.copies)
-        var event =
-            EncodedMessage(publication).map { NtfyEvent($0, topic: name) }
-            ?? NtfyEvent("message", id: publication.id, at: publication.createdAt, topic: name)
+        var event = NtfyEvent(asked.draft, publishedAs: publication, topic: name)
         if let upload = asked.upload {
             event.writer.object("attachment") {
                 $0.field("name", upload.name)

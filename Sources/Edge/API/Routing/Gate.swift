@@ -19,8 +19,7 @@ package struct Gate {
     /// Answers the commonest case, a bearer token of Tocsin's own, without suspending.
     func knownPrincipal(of request: HTTPRequest, in dialect: Dialect) throws(Problem) -> Principal? {
         guard let header = dialect.authorization(request), header.hasPrefix("Bearer ") else { return nil }
-        return try authenticator.principal(
-            forToken: String(header[header.utf8.index(header.startIndex, offsetBy: 7)...]))
+        return try authenticator.principal(forToken: String(Substring(header.utf8.dropFirst("Bearer ".utf8.count))))
     }
 
     /// Reads `Bearer TOKEN`, `Token TOKEN`, or Basic with a token or a real password. A token may be a JWT.

@@ -29,6 +29,7 @@ package final class Route: Sendable {
     let method: String
     /// Nil stands for a parameter.
     let segments: [String?]
+    private let parameterPositions: [Int]
     let access: Access
     let dialect: Dialect
     @CoreActor var meter: Telemetry.RouteMeter?
@@ -41,10 +42,12 @@ package final class Route: Sendable {
         self.dialect = dialect
         self.method = method
         segments = path.split(separator: "/").map { $0.hasPrefix("{") ? nil : String($0) }
+        parameterPositions = segments.enumerated().filter { $0.element == nil }.map(\.offset)
         self.access = access
     }
 
-    func parameters(in path: [String]) -> [String] { zip(segments, path).compactMap { $0 == nil ? $1 : nil } }
+    /// The path must have as many segments.
+    func parameters(in path: [String]) -> [String] { parameterPositions.map { path[$0] } }
 
     /// The path must have as many segments.
     fileprivate func matches(_ path: [String]) -> Bool {

@@ -17,14 +17,17 @@ final class UserTurns {
     private let reads = UserSemaphores(capacity: readLimit, waitingLimit: waitingReadLimit)
     private let posts = UserSemaphores(capacity: postLimit, waitingLimit: 0)
 
-    /// Runs a request of a method that needs a permission, once it is its turn.
-    func take(
-        for user: UserID, method: String, needing permission: Permission,
-        _ work: @CoreActor () async throws -> HTTPResponse
-    ) async throws -> HTTPResponse {
-        let isRead = method == "GET" && permission == .read
-        guard isRead || (method == "POST" && permission != .publish) else { return try await work() }
-        return try await (isRead ? reads : posts).run(for: user) { () -> Result<HTTPResponse, any Error> in
+    /// Where a request of a method that needs a permission waits for its turn. Nil if it need not.
+    func queue(for method: String, needing permission: Permission) -> UserSemaphores? {
+        if permission == .read, method == "GET" { return reads }
+        return permission != .publish && method == "POST" ? posts : nil
+    }
+
+    /// Runs a request once it is its turn.
+    func take(in queue: UserSemaphores, for user: UserID, _ work: @CoreActor () async throws -> HTTPResponse)
+        async throws -> HTTPResponse
+    {
+        try await queue.run(for: user) { () -> Result<HTTPResponse, any Error> in
             do { return .success(try await work()) } catch { return .failure(error) }
         }.get()
     }

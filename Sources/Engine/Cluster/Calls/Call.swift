@@ -40,6 +40,7 @@ extension ClusterNode {
     ]
 
     /// Runs a call here if this node is a replica that has caught up, and otherwise at the best replica that answers.
+    @_specialize(where Request == WriteCall)
     package func call<Request: PartitionCall>(_ request: Request) async throws(ClusterError) -> Request.Reply {
         var tried: [NodeName] = []
         var failure = ClusterError.unavailable

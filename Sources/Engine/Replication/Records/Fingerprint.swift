@@ -16,12 +16,18 @@ package struct Fingerprint: Sendable {
     package mutating func add(_ number: Int64) { add(UInt64(bitPattern: number)) }
 
     /// Adds the length, then the bytes in big-endian words of eight, the last one short or empty.
-    package mutating func add(bytes: [UInt8]) {
-        add(UInt64(bytes.count))
-        for index in 0..<bytes.count / 8 { add(bytes.word(at: index * 8)) }
+    package mutating func add(bytes: [UInt8]) { add(bytes.span) }
+
+    mutating func add(_ bytes: Span<UInt8>) {
+        var fingerprint = self
+        fingerprint.add(UInt64(bytes.count))
+        for index in 0..<bytes.count / 8 {
+            fingerprint.add(bytes.bytes.unsafeLoadUnaligned(fromByteOffset: index * 8, as: UInt64.self).bigEndian)
+        }
         var rest: UInt64 = 0
         for index in (bytes.count & ~7)..<bytes.count { rest = rest << 8 | UInt64(bytes[index]) }
-        add(rest)
+        fingerprint.add(rest)
+        self = fingerprint
     }
 }
 
@@ -36,7 +42,7 @@ extension Record {
         fingerprint.add(key.scope.low)
         fingerprint.add(stamp.rawValue)
         fingerprint.add(expiry ?? -1)
-        fingerprint.add(bytes: Array(key.name.utf8))
+        fingerprint.add(draft.key.name.utf8.span)
         fingerprint.add(bytes: value)
         return Int64(bitPattern: fingerprint.value)
     }

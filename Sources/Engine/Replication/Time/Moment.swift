@@ -13,7 +13,6 @@ package struct Moment: Equatable, Sendable {
 
 extension Duration {
     package var milliseconds: Int64 {
-        let (seconds, attoseconds) = components
-        return seconds * 1000 + attoseconds / 1_000_000_000_000_000
+        Int64(clamping: attoseconds / 1_000_000_000_000_000)
     }
 }

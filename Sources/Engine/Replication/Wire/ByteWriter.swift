@@ -24,6 +24,9 @@ package struct ByteWriter {
 
     package init(capacity: Int = 64) { bytes.reserveCapacity(capacity) }
 
+    /// Makes room for this many more bytes at once.
+    package mutating func reserve(_ byteCount: Int) { bytes.reserveCapacity(bytes.count + byteCount) }
+
     package mutating func write(byte: UInt8) { bytes.append(byte) }
     package mutating func write(_ flag: Bool) { bytes.append(flag ? 1 : 0) }
 
@@ -39,8 +42,13 @@ package struct ByteWriter {
     }
 
     /// LEB128, clamped to the range from zero to `ByteReader.numberLimit`.
-    package mutating func write(number: some BinaryInteger) {
-        var rest = min(max(Int64(clamping: number), 0), ByteReader.numberLimit)
+    package mutating func write(number: some BinaryInteger) { write(number: Int64(clamping: number)) }
+
+    // These two spare callers in other modules the cost of an unspecialized generic.
+    package mutating func write(number: Int) { write(number: Int64(number)) }
+
+    package mutating func write(number: Int64) {
+        var rest = min(max(number, 0), ByteReader.numberLimit)
         while rest >= 0x80 {
             bytes.append(UInt8(truncatingIfNeeded: rest) | 0x80)
             rest >>= 7

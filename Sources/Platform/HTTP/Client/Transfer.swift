@@ -164,12 +164,12 @@ final class Transfer {
         guard headerByteCount <= Self.headerBytes else { return false }
         // Lines after the head are trailers.
         guard response.status == 0 else { return true }
-        let line = headerLine.prefix { $0 != .carriageReturn && $0 != .lineFeed }
+        let line = Array(headerLine.prefix { $0 != .carriageReturn && $0 != .lineFeed })
         if line.isEmpty {
             let status = tocsin_curl_get_long(easy, CURLINFO_RESPONSE_CODE)
             if status >= 200 { response.status = status } else { response.headers = HTTPHeaders() }
             onProgress?(self)
-        } else if let field = try? RequestHead.field(in: line) {
+        } else if let field = try? RequestHead.field(in: line.span) {
             response.headers.append(name: line[field.name], value: line[field.value])
         }
         return true

@@ -23,7 +23,8 @@ package struct HTTPHeaders: Sendable, Equatable {
 
     /// One bit, which is the same for any case of the name.
     package static func signature(of name: String) -> UInt64 {
-        signature(count: name.utf8.count, last: name.utf8.last ?? 0)
+        let bytes = name.utf8.span
+        return signature(count: bytes.count, last: bytes.isEmpty ? 0 : bytes[bytes.count - 1])
     }
 
     private static func signature(count: Int, last: UInt8) -> UInt64 {
@@ -40,7 +41,7 @@ package struct HTTPHeaders: Sendable, Equatable {
     package subscript(name: String) -> String? {
         guard signature & Self.signature(of: name) != 0 else { return nil }
         var joined: String?
-        for field in fields where field.name.count == name.utf8.count && bytes[field.name].matches(name) {
+        for field in fields where isNamed(field, name) {
             let value = Self.decode(bytes[field.value])
             if joined == nil { joined = value } else { joined?.append(", " + value) }
         }
@@ -54,14 +55,14 @@ package struct HTTPHeaders: Sendable, Equatable {
     }
 
     func count(of name: String) -> Int {
-        fields.count { $0.name.count == name.utf8.count && bytes[$0.name].matches(name) }
+        fields.count { isNamed($0, name) }
     }
 
     /// The comma-separated elements of every header of this name, empty ones included.
     func elements(of name: String) -> [ArraySlice<UInt8>] {
         guard signature & Self.signature(of: name) != 0 else { return [] }
         var elements: [ArraySlice<UInt8>] = []
-        for field in fields where field.name.count == name.utf8.count && bytes[field.name].matches(name) {
+        for field in fields where isNamed(field, name) {
             var rest = bytes[field.value]
             while let comma = rest.firstIndex(of: UInt8(ascii: ",")) {
                 elements.append(rest[..<comma].trimmingBlanks)
@@ -82,11 +83,16 @@ package struct HTTPHeaders: Sendable, Equatable {
     }
 
     mutating func remove(_ name: String) {
-        fields = fields.filter { !bytes[$0.name].matches(name) }
+        fields = fields.filter { !isNamed($0, name) }
+    }
+
+    @inline(__always)
+    private func isNamed(_ field: Field, _ name: String) -> Bool {
+        field.name.count == name.utf8.count && bytes.span.extracting(field.name).matches(name)
     }
 
     private static func decode(_ value: ArraySlice<UInt8>) -> String {
-        if value.allSatisfy({ $0 < 0x80 }) { return String(decoding: value, as: UTF8.self) }
+        if let text = try? UTF8Span(validating: value.span), text.isKnownASCII { return String(copying: text) }
         // A header cannot declare its charset. Most clients send UTF-8, and Python's and browsers send Latin-1.
         let text = DecodedText(Array(value))
         return (text.fault == nil ? text : DecodedText(Array(value), charset: "ISO-8859-1")).string

@@ -6,9 +6,11 @@ extension UInt8 {
     static let tab: UInt8 = 0x09
 
     /// Whether the byte may appear in a method or a header name.
+    @inline(__always)
     var isToken: Bool {
-        switch Unicode.Scalar(self) {
-        case "a"..."z", "A"..."Z", "0"..."9": true
+        if (self | 0x20) &- UInt8(ascii: "a") < 26 { return true }
+        return switch Unicode.Scalar(self) {
+        case "0"..."9": true
         case "!", "#", "$", "%", "&", "'", "*", "+", "-", ".", "^", "_", "`", "|", "~": true
         default: false
         }
@@ -49,8 +51,25 @@ extension ArraySlice<UInt8> {
         return self[start..<end]
     }
 
+    func matches(_ text: String) -> Bool { span.matches(text) }
+}
+
+// Every request passes through these. A span is read without the reference counting that a slice needs.
+extension Span<UInt8> {
+    /// The index of the first byte from `start` on that is not in a class, or the count if all are.
+    @inline(__always)
+    func end(from start: Int = 0, while isInClass: (UInt8) -> Bool) -> Int {
+        var index = start
+        while index < count, isInClass(self[index]) { index += 1 }
+        return index
+    }
+
+    /// Compares without regard to the case of ASCII letters.
     func matches(_ text: String) -> Bool {
-        count == text.utf8.count && elementsEqual(text.utf8) { $0.lowercased == $1.lowercased }
+        let other = text.utf8.span
+        guard count == other.count else { return false }
+        for index in indices where self[index].lowercased != other[index].lowercased { return false }
+        return true
     }
 
     var isBodyFramingName: Bool { matches("content-length") || matches("transfer-encoding") }
@@ -58,17 +77,17 @@ extension ArraySlice<UInt8> {
 
 extension String {
     var isToken: Bool {
-        !isEmpty && utf8.allSatisfy { $0.isToken }
+        !isEmpty && utf8.span.end(while: { $0.isToken }) == utf8.count
     }
 
     /// Compares without regard to the case of ASCII letters.
     func matches(_ text: String) -> Bool {
-        utf8.count == text.utf8.count && utf8.elementsEqual(text.utf8) { $0.lowercased == $1.lowercased }
+        utf8.count == text.utf8.count && utf8.span.matches(text)
     }
 
     /// The text with each control character turned into a space, so that it cannot end a header line.
     var asFieldValue: String {
-        guard !utf8.allSatisfy({ $0.isFieldValue }) else { return self }
+        guard utf8.span.end(while: { $0.isFieldValue }) < utf8.count else { return self }
         return String(decoding: utf8.map { $0.isFieldValue ? $0 : .space }, as: UTF8.self)
     }
 

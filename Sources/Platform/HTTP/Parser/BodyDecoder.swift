@@ -57,7 +57,8 @@ struct BodyDecoder {
                 return nil
             }
             if line.isEmpty { return .finished }
-            guard !line[try RequestHead.field(in: line).name].isBodyFramingName else {
+            let name = try RequestHead.field(in: line.span).name
+            guard !line.span.extracting(name).isBodyFramingName else {
                 throw .ambiguousFraming("A trailer cannot be Content-Length or Transfer-Encoding. Drop it.")
             }
             return .trailers(byteCount: byteCount + line.count + 2)

@@ -49,9 +49,13 @@ struct InputBuffer {
     private mutating func scanToLineEnd(limit: Int) throws(LineError) -> Bool {
         let end = start + min(count, max(0, limit))
         var index = start + scannedCount
+        let storage = storage
+        let bytes = storage.span.extracting(first: end)
         var followsReturn = index > start && storage[index - 1] == .carriageReturn
         while index < end {
-            let byte = storage[index]
+            if !followsReturn { index = bytes.end(from: index) { $0 > .carriageReturn } }
+            guard index < end else { break }
+            let byte = bytes[index]
             index += 1
             guard followsReturn == (byte == .lineFeed) else { throw .bareLineBreak }
             if followsReturn {

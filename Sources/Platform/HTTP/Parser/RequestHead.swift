@@ -18,7 +18,7 @@ struct RequestHead {
     /// `block` is a series of lines that all end in CRLF, the last of them empty.
     init(parsing block: [UInt8], limits: HTTPLimits) throws(HTTPRefusal) {
         byteCount = block.count
-        let line = block.prefix { $0 != .carriageReturn }
+        let line = block[..<block.span.end { $0 != .carriageReturn }]
         let method = line.prefix { $0.isToken }
         guard let lastSpace = line.lastIndex(of: .space), lastSpace > method.endIndex + 1,
             !method.isEmpty, line[method.endIndex] == .space
@@ -60,22 +60,26 @@ struct RequestHead {
     }
 
     /// Checks a header or trailer line, and finds its parts.
-    static func field(in line: ArraySlice<UInt8>) throws(HTTPRefusal) -> HTTPHeaders.Field {
-        guard line.first?.isBlank != true else {
+    /// The line begins at `start`, and runs to the end of `bytes`.
+    static func field(in bytes: Span<UInt8>, from start: Int = 0) throws(HTTPRefusal) -> HTTPHeaders.Field {
+        guard !bytes[start].isBlank else {
             throw .malformed("A header line starts with white space. Put each header on one line.")
         }
-        let name = line.prefix { $0.isToken }
-        guard !name.isEmpty, name.endIndex < line.endIndex, line[name.endIndex] == UInt8(ascii: ":") else {
+        let colon = bytes.end(from: start, while: { $0.isToken })
+        guard colon > start, colon < bytes.count, bytes[colon] == UInt8(ascii: ":") else {
             throw .malformed("A header must have the form 'Name: value', with no space before the colon.")
         }
-        let value = line[(name.endIndex + 1)...].trimmingBlanks
-        guard value.allSatisfy({ $0.isFieldValue }) else {
+        let valueStart = bytes.end(from: colon + 1, while: { $0.isBlank })
+        guard bytes.end(from: valueStart, while: { $0.isFieldValue }) == bytes.count else {
             throw .malformed("A header value holds a control character. Remove it, or send the value in the body.")
         }
-        guard !line[value.endIndex...].contains(.tab) || !name.isBodyFramingName else {
+        var valueEnd = bytes.count
+        while valueEnd > valueStart, bytes[valueEnd - 1].isBlank { valueEnd -= 1 }
+        let endsInTab = bytes.end(from: valueEnd) { $0 != .tab } < bytes.count
+        guard !endsInTab || !bytes.extracting(start..<colon).isBodyFramingName else {
             throw .ambiguousFraming("A tab follows the value of Content-Length or Transfer-Encoding. Remove it.")
         }
-        return HTTPHeaders.Field(name: name.indices, value: value.indices)
+        return HTTPHeaders.Field(name: start..<colon, value: valueStart..<valueEnd)
     }
 
     private static func isHTTP10(version: ArraySlice<UInt8>) throws(HTTPRefusal) -> Bool {
@@ -89,11 +93,12 @@ struct RequestHead {
         var fields: [HTTPHeaders.Field] = []
         fields.reserveCapacity(12)
         var start = start
-        while let end = block[start...].firstIndex(of: .carriageReturn), end > start {
+        let bytes = block.span
+        while case let end = bytes.end(from: start, while: { $0 != .carriageReturn }), end > start {
             guard fields.count < limit else {
                 throw .headersTooLarge("The request has more than \(limit) headers. Send fewer.")
             }
-            fields.append(try field(in: block[start..<end]))
+            fields.append(try field(in: bytes.extracting(first: end), from: start))
             start = end + 2
         }
         return HTTPHeaders(bytes: block, fields: fields)
@@ -120,9 +125,8 @@ struct RequestHead {
         guard lengths.count == 1, (1...Self.digitLimit).contains(digits.count), digits.allSatisfy({ $0.isDigit }) else {
             throw .ambiguousFraming("Content-Length must be one number, in decimal digits.")
         }
-        guard let length = Int(String(decoding: digits, as: UTF8.self)), length <= limitBytes else {
-            throw .bodyTooLarge(limitBytes: limitBytes)
-        }
+        let length = digits.reduce(0) { min($0 * 10 + Int($1 - UInt8(ascii: "0")), Int.max / 16) }
+        guard length <= limitBytes else { throw .bodyTooLarge(limitBytes: limitBytes) }
         return .length(length)
     }
 }

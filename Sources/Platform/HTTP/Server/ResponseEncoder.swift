@@ -19,8 +19,8 @@ struct ResponseEncoder {
     private static let weekdays = ["Sun", "Mon", "Tue", "Wed", "Thu", "Fri", "Sat"]
     private static let months = ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"]
 
-    private var dateLine: [UInt8] = []
-    private var dateLineSeconds: Int64?
+    /// The status line and the date of the last reply, which the next most often shares.
+    private var opening = (status: 0, unixSeconds: Int64(0), bytes: [UInt8]())
 
     /// The head of the reply, and the body to send after it.
     mutating func encode(
@@ -28,19 +28,14 @@ struct ResponseEncoder {
         style: ReplyStyle,
         unixSeconds: Int64
     ) -> (head: [UInt8], body: [UInt8]) {
-        if dateLineSeconds != unixSeconds {
-            dateLine = Self.dateLine(unixSeconds: unixSeconds)
-            dateLineSeconds = unixSeconds
-        }
         let status = (200...599).contains(response.status) || response.opensWebSocket ? response.status : 500
+        if opening.status != status || opening.unixSeconds != unixSeconds {
+            let statusLine = "HTTP/1.1 \(status) \(Self.reasons[status] ?? "")\r\n"
+            opening = (status, unixSeconds, statusLine.utf8 + Self.dateLine(unixSeconds: unixSeconds))
+        }
         var head: [UInt8] = []
-        head.reserveCapacity(256)
-        head.append(text: "HTTP/1.1 ")
-        head.append(text: String(status))
-        head.append(.space)
-        head.append(text: Self.reasons[status] ?? "")
-        head.append(text: "\r\n")
-        head.append(contentsOf: dateLine)
+        head.reserveCapacity(192)
+        head.append(contentsOf: opening.bytes)
         for (name, value) in response.headers where name.isToken && !name.isFramingHeaderName && !name.matches("date") {
             head.append(header: name, value.asFieldValue)
         }
@@ -81,8 +76,10 @@ extension [UInt8] {
 
     fileprivate mutating func append(header name: String, _ value: String) {
         append(text: name)
-        append(text: ": ")
+        append(UInt8(ascii: ":"))
+        append(.space)
         append(text: value)
-        append(text: "\r\n")
+        append(.carriageReturn)
+        append(.lineFeed)
     }
 }

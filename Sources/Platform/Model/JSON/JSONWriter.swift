@@ -3,6 +3,9 @@
 ///
 /// The writer places the commas. The caller balances the brackets and puts a key before each value of an object.
 package struct JSONWriter: Sendable {
+    /// The bytes of a string that are looked at together.
+    private typealias Block = SIMD16<UInt8>
+
     package private(set) var bytes: [UInt8] = []
     private var needsComma = false
     private let escaping: Escaping
@@ -113,7 +116,16 @@ package struct JSONWriter: Sendable {
     private mutating func appendEscaped(_ utf8: UnsafeBufferPointer<UInt8>) {
         var copied = 0
         var index = 0
+        var nextBlock = 0
         while index < utf8.count {
+            if index >= nextBlock, utf8.count - index >= Block.scalarCount {
+                nextBlock = index + Block.scalarCount
+                let block = UnsafeRawBufferPointer(utf8).loadUnaligned(fromByteOffset: index, as: Block.self)
+                if Self.isPlain(block) {
+                    index = nextBlock
+                    continue
+                }
+            }
             let byte = utf8[index]
             guard byte < 0x20 || byte >= 0x7F || byte == UInt8(ascii: "\"") || byte == UInt8(ascii: "\\"),
                 let scalar = escaping.escapedScalar(in: utf8, at: index)
@@ -127,6 +139,12 @@ package struct JSONWriter: Sendable {
             copied = index
         }
         bytes += UnsafeBufferPointer(rebasing: utf8[copied...])
+    }
+
+    /// Whether the bytes are all printable ASCII that needs no escape.
+    private static func isPlain(_ block: Block) -> Bool {
+        let isUnprintable = block &- 0x20 .>= 0x7F - 0x20
+        return !any(isUnprintable .| (block .== UInt8(ascii: "\"")) .| (block .== UInt8(ascii: "\\")))
     }
 
     private mutating func literal(_ word: StaticString) {
