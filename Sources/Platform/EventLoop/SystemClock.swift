@@ -1,5 +1,4 @@
 import CLibuv
-import Glibc
 
 /// The machine's two clocks.
 package enum SystemClock {
@@ -10,9 +9,9 @@ package enum SystemClock {
 
     /// Milliseconds since 1970. It can jump either way.
     package static var wallMilliseconds: Int64 {
-        var time = timespec()
-        clock_gettime(CLOCK_REALTIME, &time)
-        return Int64(time.tv_sec) * 1_000 + Int64(time.tv_nsec) / 1_000_000
+        var time = uv_timeval64_t()
+        uv_gettimeofday(&time)
+        return time.tv_sec * 1_000 + Int64(time.tv_usec) / 1_000
     }
 }
 
