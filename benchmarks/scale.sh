@@ -63,7 +63,6 @@ cursor() {
 
 cpu_ticks() { awk '{ print $14 + $15 }' "/proc/${pids[$1]}/stat"; } # NODE
 
-# A node that has started goes on to work out every topic's audience.
 is_idle() { # NODE
     local before
     before=$(cpu_ticks "$1")
@@ -71,29 +70,65 @@ is_idle() { # NODE
     (($(cpu_ticks "$1") - before < 5))
 }
 
-restart_and_weigh() { # LABEL
+# Starts node 1 again, and sets `ready_ms`.
+restart() {
     stop_node 1
-    local start=${EPOCHREALTIME/./} disk
-    disk=$(stat -c %s "$folder/1/tocsin.db")
+    local start=${EPOCHREALTIME/./}
     start_node 1
-    wait_until curl -sf "$(url 1)/readyz"
-    local ready=$(((${EPOCHREALTIME/./} - start) / 1000))
-    wait_until is_idle 1
-    echo "$1: ready in $ready ms, idle after $(((${EPOCHREALTIME/./} - start) / 1000000)) s," \
-        "$(memory_kib 1 VmRSS) KiB of memory, $((disk / 1024)) KiB of disk"
+    until curl -sf "$(url 1)/readyz" >/dev/null; do kill -0 "${pids[1]}"; done
+    ready_ms=$(((${EPOCHREALTIME/./} - start) / 1000))
 }
 
-# One node whose users each have a token, a topic, three devices and ten messages.
-size() { # USERS
+# Publishes one message, and prints the reply's status and its seconds.
+timed_publish() { # TOKEN TOPIC
+    curl -s -o /dev/null -w '%{http_code} %{time_total}\n' "$(url 1)/api/v1/topics/$2/messages" \
+        -H "Authorization: Bearer $1" -d '{"body": "hello"}'
+}
+
+spread() { sort -n | awk '{ ms[NR] = $1 * 1000 } END { printf "median %.1f ms, slowest %.1f ms\n", ms[int((NR + 1) / 2)], ms[NR] }'; }
+
+# How node 1 starts, and how it then serves 50 users whom it has not seen since.
+weigh() {
+    local user id token topic
+    for user in $(call "$TOCSIN_ADMIN_TOKEN" '/api/v1/users?limit=50' | jq -r '.items[].id'); do
+        read -r id token < <(call "$TOCSIN_ADMIN_TOKEN" "/api/v1/users/$user/tokens" '{}' | jq -r '"\(.id) \(.token)"')
+        echo "$user $id $token $(call "$token" /api/v1/topics | jq -r '.items[0].name')"
+    done >"$folder/idle"
+
+    restart
+    sleep 2
+    echo "Ready in $ready_ms ms. After 2 s: $(($(cpu_ticks 1) * 10)) ms of CPU, $(($(memory_kib 1 VmRSS) / 1024)) MiB of" \
+        "memory, $(($(stat -c %s "$folder/1/tocsin.db") / 1048576)) MiB of disk"
+    for id in first second; do
+        while read -r _ _ token topic; do timed_publish "$token" "$topic"; done <"$folder/idle" >"$folder/replies"
+        echo "An idle user's $id publish: $(awk '{ print $2 }' "$folder/replies" | spread)," \
+            "$(grep -vc '^20' "$folder/replies") failed"
+    done
+    while read -r user id token topic; do
+        curl -sSf -o /dev/null -w '%{time_total} ' -X DELETE "$(url 1)/api/v1/users/$user/tokens/$id" \
+            -H "Authorization: Bearer $TOCSIN_ADMIN_TOKEN"
+        timed_publish "$token" "$topic"
+    done <"$folder/idle" >"$folder/replies"
+    echo "A revocation: $(spread <"$folder/replies"), $(grep -vc ' 401 ' "$folder/replies") tokens worked after it"
+
+    restart
+    bench publish --users 100 --seconds 3 | summarize | sed 's/^/Straight after a start, /'
+    bench publish --users 100 --seconds 3 | summarize | sed 's/^/After that, /'
+}
+
+# One node whose users each have a token, a topic and three devices.
+size() { # USERS MESSAGES
     start_cluster 1
-    restart_and_weigh Empty
-    bench fill --users "$1" --devices $((3 * $1)) --messages 1 >/dev/null
-    restart_and_weigh "$1 users"
-    stop_node 1
-    rm -r "$folder/1"
+    bench fill --users "$1" --devices $((3 * $1)) --messages "$2" >/dev/null
+    echo "Filled in $SECONDS s, with a peak of $(($(memory_kib 1 VmHWM) / 1024)) MiB"
+    weigh
+}
+
+# The same for a data folder that "tocsin bench fill" has filled under the node name n1. It is written to.
+filled() { # FOLDER
+    ln -s "$(realpath "$1")" "$folder/1"
     start_cluster 1
-    bench fill --users "$1" --devices $((3 * $1)) --messages $((10 * $1)) | summarize
-    restart_and_weigh "With $((10 * $1)) messages"
+    weigh
 }
 
 # A node with 100,000 users and 1,000,000 messages and one with a tenth of both, measured in turn.
@@ -168,7 +203,8 @@ soak() { # SECONDS
 
 case ${1:-} in
     balance | takeover | cursor | growth | overload | stalled | loops) "$1" ;;
-    size) size "${2:-100000}" ;;
+    size) size "${2:-100000}" "${3:-1}" ;;
+    filled) filled "${2:?Give a data folder}" ;;
     soak) soak "${2:-600}" ;;
-    *) echo "Usage: $0 balance | takeover | cursor | size [USERS] | growth | overload | stalled | loops | soak [SECONDS]" >&2; exit 2 ;;
+    *) echo "Usage: $0 balance | takeover | cursor | size [USERS [MESSAGES]] | filled FOLDER | growth | overload | stalled | loops | soak [SECONDS]" >&2; exit 2 ;;
 esac

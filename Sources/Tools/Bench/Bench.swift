@@ -4,9 +4,6 @@ import TocsinHarness
 /// One load test: it sets up, measures, and removes what it made.
 @CoreActor
 package final class Bench {
-    /// The set-up has this many requests in flight, so any of its last so many may be the last to be written.
-    static let setUpConnections = 64
-
     let plan: Plan
     let target: Target
     let receiver: PushReceiver?
@@ -25,6 +22,9 @@ package final class Bench {
 
     /// One line on what is happening now.
     package var progress: String { describeProgress() }
+
+    /// The set-up has this many requests in flight, so any of its last so many may be the last to be written.
+    var setUpConnections: Int { plan.workload == .fill ? plan.connections : 64 }
 
     package func measure() async throws -> [Figures] {
         switch plan.workload {
@@ -56,7 +56,7 @@ package final class Bench {
             let batch = pending
             let done = count - pending.count
             let senders = try await HTTPSender.open(
-                min(batch.count, Self.setUpConnections), to: [target.endpoints[0]], keepsBodies: true)
+                min(batch.count, setUpConnections), to: [target.endpoints[0]], keepsBodies: true)
             for sender in senders { sender.acceptsConflicts = mayExist }
             let limits = Load.Limits(count: batch.count, timeoutMilliseconds: plan.timeoutMilliseconds)
             let load = Load(senders: senders, limits: limits) { number, _ in (request(batch[number]), nil) }

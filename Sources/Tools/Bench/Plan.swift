@@ -70,6 +70,7 @@ package struct Plan: Sendable {
             users = 10_000
             topics = 10_000
             devices = 30_000
+            connections = 256
             keepsData = true
         case .metrics:
             seconds = 10

@@ -136,7 +136,7 @@ extension Bench {
             Request(
                 "PUT", "\(path)/members/\(self.name("member", $0))", token: topic.token, body: #"{"role":"reader"}"#)
         }
-        for token in tokens.suffix(Self.setUpConnections) { try await waitUntilEveryNodeShows(id, to: token) }
+        for token in tokens.suffix(setUpConnections) { try await waitUntilEveryNodeShows(id, to: token) }
         return tokens.map { .stream(of: id, api: plan.api, token: $0) }
     }
 

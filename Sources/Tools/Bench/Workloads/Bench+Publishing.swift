@@ -12,14 +12,15 @@ extension Bench {
         return figures
     }
 
-    /// The devices come last, so that they are owed no push.
+    /// The devices come last, so that they are owed no push. One user's come together, and share pages of the indexes.
     func fill() async throws -> Figures {
         let accounts = try await makeAccounts()
         let figures = try await measurePublishing(to: accounts, tracker: nil)
         let padding = String(repeating: "0", count: 130)
         try await call("Registering devices", count: plan.devices) {
             let body = #"{"platform":"fcm","token":"\#(self.name("device", $0))-\#(padding)"}"#
-            return Request("POST", "/api/v1/devices", token: accounts.tokens[$0 % accounts.tokens.count], body: body)
+            let token = accounts.tokens[$0 * accounts.tokens.count / self.plan.devices]
+            return Request("POST", "/api/v1/devices", token: token, body: body)
         }
         return figures
     }

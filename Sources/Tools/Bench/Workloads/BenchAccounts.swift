@@ -46,7 +46,7 @@ extension Bench {
         if case .user = target.credential {
             removals += topics.map { Request("DELETE", "/api/v1/topics/\($0.name)", token: $0.token) }
         }
-        for topic in topics.suffix(Self.setUpConnections) {
+        for topic in topics.suffix(setUpConnections) {
             try await waitUntilEveryNodeShows(topic.name, to: topic.token)
         }
         return BenchAccounts(tokens: tokens, topics: topics)
