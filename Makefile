@@ -53,13 +53,13 @@ lint: test-packages
 docs: build-packages
 	REWRITE_DOCS=1 swift test --filter theReferenceIsWhatTheTableYields
 
-# Measures Tocsin beside ntfy and NATS, for about ten minutes, and rewrites benchmarks/results.md.
+# Measures Tocsin beside its peers, for about twelve minutes, and rewrites benchmarks/results.md and the READMEs' figures.
 bench: build
 	@cluster/install-packages.sh bench
 	@Tests/StandIns/prepare.sh
 	@Tests/StandIns/install-ntfy.sh
 	benchmarks/compare.sh >.build/bench.jsonl
-	@benchmarks/report.sh <.build/bench.jsonl
+	@benchmarks/report.sh .build/bench.jsonl
 
 build-packages:
 	@cluster/install-packages.sh build

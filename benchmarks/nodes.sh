@@ -1,9 +1,11 @@
 # shellcheck shell=bash
 # Sourced by the benchmarks: starts numbered nodes on loopback in a temporary folder, and ends them on exit.
-# BINARY names another binary than the release build.
+# BINARY names another binary than the release build, and BASE_PORT another range of 200 ports.
 
 binary=${BINARY:-$(dirname "${BASH_SOURCE[0]}")/../.build/release/tocsin}
-base_port=17700
+base_port=${BASE_PORT:-17700}
+# How many seconds wait_until waits.
+patience=600
 folder=$(mktemp -d)
 declare -A pids=()
 trap 'stop_all; rm -rf "$folder"' EXIT
@@ -44,7 +46,7 @@ stop_all() {
 }
 
 wait_until() { # COMMAND...
-    local deadline=$((SECONDS + 600))
+    local deadline=$((SECONDS + patience))
     until "$@" >/dev/null 2>&1; do
         ((SECONDS < deadline)) || { echo "Gave up waiting for: $*" >&2; exit 1; }
         sleep 0.05
@@ -67,5 +69,7 @@ bench() { # TEST [FLAG...]
     for node in "${!pids[@]}"; do urls+=("$(url "$node")"); done
     "$binary" bench "$@" --url "$(commas "${urls[@]}")" --pid "$(commas "${pids[@]}")" --keep --json 2>>"$folder/progress"
 }
+
+cpu_nanoseconds() { cat /proc/"$1"/task/*/schedstat | awk '{ sum += $1 } END { printf "%.0f", sum }'; } # PID
 
 memory_kib() { awk "/^$2:/ { print \$2 }" "/proc/${pids[$1]}/status"; } # NODE FIELD

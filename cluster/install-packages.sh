@@ -10,9 +10,12 @@ readonly test_packages=(
     chromium git haproxy influxdb jq nginx node-typescript prometheus prometheus-alertmanager python3-venv shellcheck
     sqlite3
 )
-readonly bench_packages=(jq nats-server nghttp2-client nghttp2-server openssl python3-venv sqlite3 time)
+readonly bench_packages=(
+    iproute2 jq libnginx-mod-nchan nats-server nghttp2-client nghttp2-server nginx openssl procps python3-venv
+    redis-server sqlite3 time
+)
 readonly package_packages=(binutils dpkg-dev xz-utils)
-readonly services=(haproxy influxdb nats-server nginx prometheus prometheus-alertmanager)
+readonly services=(haproxy influxdb nats-server nginx prometheus prometheus-alertmanager redis-server)
 readonly policy=/usr/sbin/policy-rc.d
 
 fail() {
