@@ -68,16 +68,22 @@ is_resting() {
     (($(cpu_nanoseconds "${pids[1]}") - before < 25000000))
 }
 
+store_million() {
+    local missing=1000000 count
+    echo "Storing a million messages" >&2
+    while ((missing > 0)); do
+        count=$(bench publish --name million --users 100 --topics 100 --connections 256 --messages "$missing" | jq .count) ||
+            { tail -n 3 "$folder/progress" >&2; return 1; }
+        missing=$((missing - count))
+    done
+}
+
 # A node goes on indexing for search after a burst of messages, which is no part of the next measurement.
 start_with_million() {
     mkdir -p "$million"
     ln -s "$(realpath "$million")" "$folder/1"
     start_cluster 1
-    if [[ ! -e $million/filled ]]; then
-        echo "Storing a million messages" >&2
-        bench publish --name million --users 100 --topics 100 --connections 512 --messages 1000000 |
-            jq -e '.count >= 1000000' >/dev/null || return 1
-    fi
+    [[ -e $million/filled ]] || store_million || return 1
     patience=300 wait_until is_resting
     touch "$million/filled"
 }
