@@ -91,7 +91,7 @@ import TocsinSQLite
             """
             DROP INDEX resident_by_owner; DROP INDEX resident_by_kind; DROP TRIGGER usage_of_removed; DROP TABLE usage;
             DROP TABLE usage_progress; DROP TABLE lookups; DROP TABLE lookup_progress; DROP TABLE checkpoint;
-            PRAGMA query_only = ON;
+            VACUUM; PRAGMA max_page_count = 1;
             """)
         let store = try RecordStore(database, path: ":memory:")
         let registers = try store.contents(lookups: Self.lookups).registers
