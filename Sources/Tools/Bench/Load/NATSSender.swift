@@ -133,7 +133,7 @@ private final class NATSSession {
 
     /// A reply has headers only to say that nothing listens on the subject, as while a stream has no leader.
     private func finish(_ request: Int, hasHeaders: Bool) {
-        let isError = payload.span.matches(Self.errorReply)
+        let isError = payload.starts(with: Self.errorReply)
         incoming = nil
         payload.removeAll(keepingCapacity: true)
         waiting.removeValue(forKey: request)?(hasHeaders || isError ? .refused : .accepted(body: []))
