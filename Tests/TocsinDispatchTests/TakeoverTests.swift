@@ -82,6 +82,19 @@ import TocsinDispatch
         #expect(trio.sends.map(\.message) == ["a", "c", "b"])
     }
 
+    @Test func aRepairedMessageGoesBeforeThoseWithItsKeyThatStillWait() throws {
+        trio.hang(0)
+        try trio.publish("damaged", orderingKey: 1)
+        for number in 1...DispatchLimits.openMessagesPerRecipient { try trio.publish("\(number)", orderingKey: 1) }
+        try trio.garble("damaged", on: 1)
+        trio.provider = { _ in (.delivered, 20) }
+        for node in [0, 2] { trio.kill(node) }
+        try trio.run(seconds: 10)
+        try trio.restart(2)
+        try trio.run(seconds: 40)
+        #expect(trio.sends.map(\.message).prefix(3) == ["1", "damaged", "2"])
+    }
+
     @Test func aPlannedRestartAndItsHandbackRepeatNothing() throws {
         trio.provider = { _ in (.delivered, 4) }
         try trio.publish("before")

@@ -30,6 +30,15 @@ import TocsinStore
         return try #require(receipt)
     }
 
+    /// Its value is its stamp, as the workload's devices and subscriptions have it.
+    private func write(_ key: RecordKey, to partition: Partition, at node: Node) throws {
+        try node.run { node in
+            let stamp = node.replica.nextStamp(at: node.moment)
+            let draft = Draft(key: key, stamp: stamp, value: stamp.wireBytes)
+            try node.submit(Write(partition: partition, drafts: [draft], assurance: .everywhere))
+        }
+    }
+
     private func hasMessage(_ machine: Machine) -> Bool {
         (try? machine.node?.store.record(for: RecordKey(.message, topic, "m"), in: topic.shard, at: 0)) != nil
     }
@@ -47,6 +56,48 @@ import TocsinStore
             for machine in replicas.dropFirst() { try machine.start() }
             try simulation.timeline.run(for: .seconds(15))
             #expect(replicas.dropFirst().map(hasMessage) == [true, true])
+        }
+    }
+
+    @Test func aDamagedRowIsNotWrittenOffWhileARemovedNodeMayBringItsCopy() throws {
+        try withCluster(of: 2) { simulation in
+            let leaver = simulation.machines[0]
+            let member = simulation.machines[1]
+            let record = try #require(try publish(at: leaver, in: simulation).records.first)
+            try #require(try simulation.faults.remove(leaver))
+            leaver.halt(losingPower: true)
+            try member.disk.damage(RecordID(topic.shard, record.dot), removingRow: false)
+            let store = try #require(member.node?.store)
+            let query = ChangeQuery(scope: topic, kinds: [.message], after: Heads(), limit: 10)
+            #expect(try store.changes(query, at: 0).damaged == [record.dot])
+            try simulation.timeline.run(for: .seconds(30))
+            #expect(try store.changes(query, at: 0).damaged == [record.dot])
+
+            try leaver.start()
+            try simulation.timeline.run(for: .seconds(10))
+            let page = try store.changes(query, at: 0)
+            #expect(page.records.map(\.record) == [record] && !page.hasGap)
+        }
+    }
+
+    /// The removed node is giving up its copy, and takes no more progress records, when its successor stops.
+    @Test(arguments: Array(stride(from: 0, to: 100, by: 10)))
+    func aRemovedNodeRepeatsNoPushWhenTheLastMemberStops(afterMilliseconds delay: Int) throws {
+        try withCluster(of: 2) { simulation in
+            let topic = simulation.workload.topics[0]
+            let owner = try #require(simulation.nodes.first { $0.replica.workers(for: topic).first == $0.name })
+            let leaver = try #require(simulation.nodes.first { $0 !== owner })
+            try write(Workload.deviceKey(0), to: .directory, at: owner)
+            try write(Workload.subscriptionKey(0, topic), to: topic.shard, at: owner)
+            try simulation.timeline.run(for: .seconds(1))
+
+            try write(RecordKey(.message, topic, "m"), to: topic.shard, at: owner)
+            try #require(try simulation.faults.remove(leaver.machine))
+            try simulation.timeline.run(for: .milliseconds(delay))
+            try owner.stop {}
+            try simulation.timeline.run(for: .seconds(15))
+            #expect(!owner.isRunning)
+            #expect(simulation.totals.duplicatePushes == 0)
         }
     }
 

@@ -108,6 +108,8 @@ package enum DispatchLimits {
     static let oldPeerPatience = Duration.milliseconds(500)
     /// How often a claim is sent while it has no answer, since a link that closes takes both with it.
     static let claimRetryDelay = Duration.seconds(1)
+    /// How long a stopping node waits for its peers to confirm its closing records.
+    static let farewellPatience = Duration.seconds(2)
     /// The most workers that are taken from one closing record.
     static let namedWorkers = 64
     /// How long the messages behind a damaged one wait for its repair, so that they keep their order.

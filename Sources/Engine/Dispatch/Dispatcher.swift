@@ -26,6 +26,8 @@ package struct Dispatcher: Sendable {
     /// When each shard's workers last changed, or a peer last showed that it sees other ones.
     private var rolesChangedAt: [Partition: Duration] = [:]
     private var isStopping = false
+    /// Set once a stopping node has finished and saved its sends.
+    private var farewell: Farewell?
 
     /// `kinds` are the entries that are pushed.
     package init(kinds: [RecordKind], traits: @escaping @Sendable (Record) -> MessageTraits) {
@@ -33,8 +35,10 @@ package struct Dispatcher: Sendable {
         self.traits = traits
     }
 
-    /// No send is in flight, and every finished one is on record at the live replicas.
-    package var isQuiet: Bool {
+    /// No send is in flight, and every finished one is known to the nodes in reach that could take over.
+    package var isQuiet: Bool { isDrained && (!isStopping || farewell?.isOver == true) }
+
+    private var isDrained: Bool {
         channels.values.allSatisfy { $0.shares.inFlightCount == 0 }
             && watched.union(touched).allSatisfy { topics[$0]?.isQuiet ?? true }
     }
@@ -63,6 +67,7 @@ package struct Dispatcher: Sendable {
             for channel in channels.keys.sorted() {
                 queue(channels[channel]?.shares.releaseTurnsWithinShare() ?? [], on: channel)
             }
+            if isStopping { reviewFarewell(replica: replica, at: now) }
         case .noticed(let notice):
             noticed(notice, replica: replica, at: now)
         case .audienceChanged(let topic, let recipients):
@@ -93,6 +98,7 @@ package struct Dispatcher: Sendable {
         case .stopRequested:
             isStopping = true
             reviewWorkers(of: Partition.shards, replica: replica, at: now)
+            reviewFarewell(replica: replica, at: now)
         }
     }
 
@@ -166,13 +172,16 @@ package struct Dispatcher: Sendable {
                 record.label.map { $0.scope == topic && kinds.contains($0.kind) } ?? true
             }
             if !damaged.isEmpty { update(topic) { $0.damagedMessagesArrived(damaged.map(\.dot)) } }
-            if batch.isRepair, topics[topic]?.damage != nil { update(topic) { $0.reviewDamage(at: now.uptime) } }
+            guard batch.isRepair, topics[topic]?.damage != nil else { continue }
+            update(topic) { $0.reviewDamage(repaired: batch.records.map(\.record.dot), at: now.uptime) }
         }
     }
 
     private mutating func receive(
         _ message: HandoverMessage, from peer: NodeName, replica: borrowing Replica, at now: DispatchTime
     ) {
+        if message.isFarewell { outbox.confirmFarewell(of: peer) }
+        if message.confirmsFarewell { farewell?.confirmed(by: peer) }
         for record in message.closingRecords {
             update(record.topic) { dispatch in
                 dispatch.merge(record.progress, from: peer, at: now)
@@ -189,6 +198,24 @@ package struct Dispatcher: Sendable {
             let progress = Progress(savedAt: now.time, groups: Self.recordedGroups(of: topic, replica: replica))
             outbox.send(.init(topic: topic, workers: workers, progress: progress), to: peer)
         }
+    }
+
+    /// Once the last send is saved, sends a topic's closing record to each peer that lacks some of its progress.
+    private mutating func reviewFarewell(replica: borrowing Replica, at now: DispatchTime) {
+        farewell?.review(replica: replica, at: now.uptime)
+        guard farewell == nil, isDrained else { return }
+        var told: Set<NodeName> = []
+        for topic in topics.keys.sorted() {
+            let saved = replica.registers.records(.pushProgress, in: topic, of: topic.shard).map(\.dot)
+            let peers = replica.holders(of: topic.shard, lacking: Heads(saved)).filter { replica.answersHandovers($0) }
+            guard !peers.isEmpty, let progress = topics[topic]?.progress(at: now) else { continue }
+            for peer in peers {
+                outbox.send(.init(topic: topic, workers: replica.workers(for: topic), progress: progress), to: peer)
+            }
+            told.formUnion(peers)
+        }
+        for peer in told.sorted() { outbox.sayFarewell(to: peer) }
+        farewell = Farewell(to: told, at: now.uptime)
     }
 
     /// Asks for the closing records that a new owner lacks, or answers the claims to a topic that is not this node's.

@@ -20,16 +20,23 @@ struct HandoverMessage: Equatable, Sendable, WireCodable {
     /// The topics that the sender has come to own.
     var claims: [Scope] = []
     var closingRecords: [ClosingRecord] = []
+    /// The sender is about to stop, and waits to hear that this message and those before it have arrived.
+    var isFarewell = false
+    var confirmsFarewell = false
 
     func write(to writer: inout ByteWriter) {
         writer.write(claims)
         writer.write(closingRecords)
+        writer.write(isFarewell)
+        writer.write(confirmsFarewell)
     }
 }
 
 extension HandoverMessage {
     init(from reader: inout ByteReader) throws(WireError) {
-        self.init(claims: try reader.read(), closingRecords: try reader.read())
+        self.init(
+            claims: try reader.read(), closingRecords: try reader.read(), isFarewell: try reader.flag(),
+            confirmsFarewell: try reader.flag())
     }
 }
 
@@ -56,6 +63,10 @@ struct HandoverOutbox: Sendable {
     mutating func send(_ record: HandoverMessage.ClosingRecord, to peer: NodeName) {
         add(record.wireBytes.count, for: peer) { $0.closingRecords.append(record) }
     }
+
+    mutating func sayFarewell(to peer: NodeName) { add(0, for: peer) { $0.isFarewell = true } }
+
+    mutating func confirmFarewell(of peer: NodeName) { add(0, for: peer) { $0.confirmsFarewell = true } }
 
     mutating func takeActions() -> [DispatchAction] {
         for peer in open.keys.sorted() { close(peer) }

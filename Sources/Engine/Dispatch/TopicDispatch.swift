@@ -277,9 +277,11 @@ struct TopicDispatch: Sendable {
     }
 
     /// Takes the recipients that have passed damaged messages back to them, since they may be readable by now.
-    mutating func reviewDamage(at now: Duration) {
+    mutating func reviewDamage(repaired: [Dot] = [], at now: Duration) {
         var isAnyOwed = false
         for index in queues.indices where !queues[index].unreadable.isEmpty {
+            // The messages that wait are read again after the repaired one, so that none of them overtakes it.
+            if !queues[index].unreadable.isDisjoint(with: repaired) { queues[index].deactivate() }
             queues[index].activate(latest: latest)
             isAnyOwed = true
         }

@@ -38,13 +38,16 @@ extension RecordStore {
             let isStored = record.dot.sequence <= head
             kept.append(isStored ? try withRivals(record, in: partition) : try insert(record, into: partition))
         }
+        // In the tail, a lane has a row for each number. Any that is missing there has therefore vanished.
+        let hasHoles = kept.count != batch.through - batch.after
+        if hasHoles, !isFullyIndexed { try addTailToIndexes() }
         memory.heads[partition, default: Heads()].advance(to: Dot(origin, batch.through))
         let skipsExpired = batch.expiredThrough > head
         if skipsExpired { try noteExpired(in: batch, after: head) }
         let damaged = batch.damaged.filter { $0.dot.sequence > head }
         for record in damaged { try keepPlace(of: record, in: partition) }
         if !kept.isEmpty { memory.tailLanes.insert(batch.lane) }
-        if skipsExpired || kept.last?.record.dot.sequence != batch.through { try saveHead(of: batch.lane) }
+        if skipsExpired || hasHoles { try saveHead(of: batch.lane) }
         var committed = CommittedBatch(partition: partition, records: kept, skipsExpired: skipsExpired, isRepair: false)
         committed.damaged = damaged
         return committed
@@ -61,8 +64,10 @@ extension RecordStore {
             guard !versions.contains(where: { isEntry ? $0 == record.version : $0 >= record.version }) else { continue }
             kept.append(try insert(record, into: partition))
         }
-        return kept.isEmpty
-            ? nil : CommittedBatch(partition: partition, records: kept, skipsExpired: false, isRepair: true)
+        guard !kept.isEmpty else { return nil }
+        // These rows are under their lane's saved head, where only the index can tell that one has vanished.
+        try addTailToIndexes()
+        return CommittedBatch(partition: partition, records: kept, skipsExpired: false, isRepair: true)
     }
 
     private func insert(_ record: Record, into partition: Partition) throws -> StoredRecord {
@@ -81,6 +86,7 @@ extension RecordStore {
             record.expiry.map(SQLValue.integer) ?? .null, .integer(state.rawValue),
             .integer(record.checksum(in: partition)), .blob(record.value))
         countAdded(record, at: newcomer.position)
+        tailLabels.append(TailLabel(of: record, in: partition))
         if state != .overwritten { memory.tail[partitionKey, default: []].append(newcomer) }
         if record.key.kind == .deletion, memory.deletions.insert(partitionKey).inserted {
             try database.run("INSERT OR IGNORE INTO unswept VALUES (?, ?)", .of(partition), .of(record.key.scope))

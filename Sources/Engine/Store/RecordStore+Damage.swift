@@ -1,6 +1,18 @@
 import TocsinReplication
 import TocsinSQLite
 
+/// What would be left of a row of the tail if it vanished.
+struct TailLabel {
+    let partition: Partition
+    let remains: DamagedRecord
+
+    init(of record: Record, in partition: Partition) {
+        let label = DamagedRecord.Label(scope: record.key.scope, kind: record.key.kind, stamp: record.stamp)
+        self.partition = partition
+        remains = DamagedRecord(dot: record.dot, label: label)
+    }
+}
+
 // A damaged record is a row of `by_lane` that leads to no intact row of `records`. It stays there, so that reads stop at
 // it also after a restart, until a peer's copy replaces it or it is written off.
 extension RecordStore {
@@ -42,16 +54,16 @@ extension RecordStore {
             """, .of(partition), scope, origin, sequence)
     }
 
-    /// A row has vanished from the tail, and nothing says which. So every sequence number that the tail's lanes have
-    /// passed without a row counts as damaged, until peers have said what became of it.
+    /// Keeps the places of the rows that have vanished from the tail, once the others are in `by_lane`. One that
+    /// vanished before this process read it has no label, and is known only as a hole above its lane's saved head.
     func keepPlacesOfVanishedRows() throws {
+        for label in tailLabels { try keepPlace(of: label.remains, in: label.partition) }
         for lane in memory.tailLanes.sorted() {
             let head = memory.heads[lane.partition]?[lane.origin] ?? 0
-            let indexed = try database.first(
-                "SELECT max(sequence) FROM by_lane WHERE part = ? AND origin = ? AND position BETWEEN 1 AND ?",
-                .of(lane.partition), .of(lane.origin), .integer(memory.indexedThrough)
+            let saved = try database.first(
+                "SELECT sequence FROM heads WHERE origin = ? AND part = ?", .of(lane.origin), .of(lane.partition)
             ) { $0.integer(0) }
-            let start = max(indexed ?? 0, head - Self.tailLimit)
+            let start = max(saved ?? 0, head - unindexedCount)
             guard start < head else { continue }
             for sequence in (start + 1)...head {
                 try keepPlace(of: DamagedRecord(dot: Dot(lane.origin, sequence), label: nil), in: lane.partition)
@@ -80,10 +92,11 @@ extension RecordStore {
         return DamagedRecord(dot: place.dot, label: entry.label)
     }
 
-    func writeOff(_ place: LanePosition) throws -> CommittedBatch? {
+    func writeOff(_ loss: WriteOff) throws -> CommittedBatch? {
+        let place = loss.place
         guard let record = try removeDamagedRecord(at: place) else { return nil }
         if record.mayBeEntry {
-            try noteExpired(place, of: record.label?.scope ?? .cluster)
+            for scope in record.label.map({ [$0.scope] }) ?? loss.suspects { try noteExpired(place, of: scope) }
             try saveHead(of: place.lane)
         }
         return CommittedBatch(partition: place.lane.partition, records: [], skipsExpired: true, isRepair: true)

@@ -36,7 +36,7 @@ extension RecordStore {
         return try read()
     }
 
-    private func addTailToIndexes() throws {
+    func addTailToIndexes() throws {
         try database.run(Self.laneIndexingStatement, .integer(memory.indexedThrough))
         if database.changeCount < unindexedCount { try keepPlacesOfVanishedRows() }
         for statement in Self.indexingStatements { try database.run(statement, .integer(memory.indexedThrough)) }

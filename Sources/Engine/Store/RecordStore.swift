@@ -25,6 +25,8 @@ package final class RecordStore {
     package internal(set) var registerReader: RegisterReader?
     var lookups = LookupTerms()
     var memory = Memory()
+    /// What each row that is not indexed yet holds, in case it vanishes. Unlike `memory`, this outlasts a failure.
+    var tailLabels: [TailLabel] = []
     /// The damaged records that reads have come across, up to `listedDamageLimit`.
     var damage: Set<LanePosition> = []
     /// The uptime before which the search index is not merged again.
@@ -120,14 +122,17 @@ package final class RecordStore {
         let heads = memory.heads
         let lastPosition = memory.lastPosition
         let tailLanes = memory.tailLanes
+        let labelCount = tailLabels.count
         do {
             let result = try measuring(isCommit: flushed) { try database.transaction(body) }
             isMemoryStale = false
+            if isFullyIndexed { tailLabels.removeAll(keepingCapacity: true) }
             return result
         } catch {
             memory.heads = heads
             memory.lastPosition = lastPosition
             memory.tailLanes = tailLanes
+            tailLabels.removeLast(tailLabels.count - labelCount)
             throw error
         }
     }
@@ -166,10 +171,12 @@ package final class RecordStore {
             loaded.expired[partition, default: Heads()][origin] = row.integer(3)
             return true
         }
+        let lacksLabels = tailLabels.isEmpty
         // The heads of the tail are in its rows, so a commit need not write them a second time.
         try database.forEach("SELECT * FROM records WHERE position > ?", .integer(loaded.indexedThrough)) { columns in
             let row = RecordRow(columns)
             loaded.lastPosition = row.position
+            if lacksLabels { tailLabels.append(TailLabel(of: row.record, in: row.partition)) }
             loaded.tailLanes.insert(Lane(row.partition, row.record.dot.origin))
             loaded.heads[row.partition, default: Heads()].advance(to: row.record.dot)
             guard row.state != .overwritten else { return true }

@@ -39,17 +39,7 @@ final class FeedChecker {
     /// Once the cluster has settled, reads what remains and checks that nothing is left.
     func readToEnd() throws {
         let ledger = simulation.ledger
-        let deadline = simulation.timeline.now + .seconds(10)
-        while true {
-            guard let node = simulation.timeline.pick(servers) else { throw violation("has no server") }
-            let page = try node.store.changes(query(limit: 50), at: node.replica.expiryTime(at: node.moment))
-            try take(page, from: node)
-            if page.hasMore { continue }
-            if page.damaged.isEmpty { break }
-            // A client asks again after `incomplete`. With every member up, damage must be settled in seconds.
-            guard simulation.timeline.now < deadline else { throw violation("still waits at \(page.damaged)") }
-            try simulation.timeline.run(for: .milliseconds(500))
-        }
+        try readRest()
         for id in ledger.ids where id.partition == owner.shard && !ledger.destroyed.contains(id) {
             guard let record = ledger.records[id], record.key.scope.owner == owner else { continue }
             if record.key.kind == .message, !cursor.covers(id.dot), !simulation.mayHaveExpired(record.key),
@@ -64,6 +54,43 @@ final class FeedChecker {
                 throw violation("never learned of \(id), a version of \(record.key.label)")
             }
         }
+    }
+
+    /// A replica that stops at a damaged row is passed over at once, as the server does. The reader waits only where
+    /// all of them stop.
+    private func readRest() throws {
+        var stopped: [NodeName: [Dot]] = [:]
+        var movedAt = simulation.timeline.now
+        while true {
+            guard let node = simulation.timeline.pick(servers.filter { stopped[$0.name] == nil }) else {
+                guard !stopped.isEmpty else { throw violation("has no server") }
+                try waitForWriteOff(of: Set(stopped.values.joined()), since: movedAt)
+                stopped = [:]
+                continue
+            }
+            let page = try node.store.changes(query(limit: 50), at: node.replica.expiryTime(at: node.moment))
+            if page.through != cursor {
+                stopped = [:]
+                movedAt = simulation.timeline.now
+            }
+            try take(page, from: node)
+            if page.hasMore { continue }
+            if page.damaged.isEmpty { return }
+            stopped[node.name] = page.damaged
+        }
+    }
+
+    /// Nodes have to ask each other before they know that no good copy is left. One that was removed while it was out
+    /// of reach may have taken its disk with it, or may be about to return.
+    private func waitForWriteOff(of dots: Set<Dot>, since start: Duration) throws {
+        let ids = dots.sorted().map { RecordID(owner.shard, $0) }
+        guard try simulation.faults.existingCopies().isDisjoint(with: ids) else {
+            throw violation("has to wait at \(ids), though a good copy exists")
+        }
+        let hasLostMachine = simulation.machines.contains { $0.membership == .gone }
+        let limit = .seconds(5) + (hasLostMachine ? ReplicaLimits.leavingTime : .zero)
+        guard simulation.timeline.now - start < limit else { throw violation("still waits at \(ids)") }
+        try simulation.timeline.run(for: .milliseconds(500))
     }
 
     private var servers: [Node] {
@@ -138,7 +165,10 @@ final class FeedChecker {
                 || (ledger.damaged.contains(id) && ledger.isDeleted(key, in: id.partition))
             return key.scope.owner == owner && (simulation.mayHaveExpired(key) || isGone)
         }
-        guard hasCause || ledger.hasTracelessLoss else {
+        let mayHaveCause = ledger.traceless.contains { id in
+            id.partition == owner.shard && !cursor.covers(id.dot) && ledger.irreparable.contains(id)
+        }
+        guard hasCause || mayHaveCause else {
             throw violation("was told of a gap by \(node.name), though none of its messages was gone")
         }
     }

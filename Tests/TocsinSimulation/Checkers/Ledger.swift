@@ -16,10 +16,11 @@ final class Ledger {
     private(set) var destroyed: Set<RecordID> = []
     /// Records whose row was garbled or removed on some disk.
     var damaged: Set<RecordID> = []
-    /// Those of them of which, at some time, no member had a good copy.
+    /// Those of them of which, at some time, no machine had a good copy.
     var irreparable: Set<RecordID> = []
-    /// A row has vanished before it was indexed, so that no node can tell whose it was.
-    var hasTracelessLoss = false
+    /// Those whose row vanished before it was indexed, from a node that stopped before it noticed. Nothing on that node
+    /// tells whose they were.
+    var traceless: Set<RecordID> = []
     private(set) var messageIDsByTopic: [Scope: [RecordID]] = [:]
     /// The spare copies in the directory that hold each record.
     private(set) var spareCopies: [RecordID: [Dot]] = [:]
@@ -84,14 +85,17 @@ final class Ledger {
         destroyed.formUnion(lost)
         // What a lost record had overwritten or deleted was rightly dropped, and is lost with it.
         for id in ids where !after.contains(id) && !destroyed.contains(id) {
-            guard let record = records[id] else { continue }
-            let successors = versions(of: record.key, in: id.partition).filter { other in
-                record.key.kind != .message && records[other].map { Self.isNewer($0, than: record) } == true
-            }
-            if (successors + deletions(of: record.key, in: id.partition)).contains(where: lost.contains) {
-                destroyed.insert(id)
-            }
+            if replacements(of: id).contains(where: lost.contains) { destroyed.insert(id) }
         }
+    }
+
+    /// The records that overwrite or delete one.
+    func replacements(of id: RecordID) -> [RecordID] {
+        guard let record = records[id] else { return [] }
+        let newer = versions(of: record.key, in: id.partition).filter { other in
+            record.key.kind != .message && records[other].map { Self.isNewer($0, than: record) } == true
+        }
+        return newer + deletions(of: record.key, in: id.partition)
     }
 }
 

@@ -128,7 +128,7 @@ final class PushChecker {
         let arrival = node.arrivals[RecordID(delivery.topic.shard, message.dot)]
         for (id, push) in undelivered(of: delivery.topic, to: [Recipient(id: delivery.recipient, since: since)]) {
             guard let earlier = ledger.records[id], earlier.stamp < message.stamp,
-                Workload.orderingKey(of: earlier) == key, !hasWaitedForRepair(of: id, on: node)
+                Workload.orderingKey(of: earlier) == key, try !isBeyondRepair(id, on: node)
             else { continue }
             let isEarlierInLane = id.dot.origin == message.dot.origin && id.dot.sequence < message.dot.sequence
             let hasArrivedEarlier = (node.arrivals[id] ?? .max) < (arrival ?? 0)
@@ -140,9 +140,12 @@ final class PushChecker {
         }
     }
 
-    /// A damaged message holds up those behind it only briefly, since they may be urgent.
-    private func hasWaitedForRepair(of id: RecordID, on node: Node) -> Bool {
-        node.foundDamagedAt[id].map { simulation.timeline.now - $0 >= DispatchLimits.repairPatience } ?? false
+    /// Those behind a damaged message may be urgent. They go ahead once they have waited for a while in which no good
+    /// copy stayed in reach.
+    private func isBeyondRepair(_ id: RecordID, on node: Node) throws -> Bool {
+        let since = simulation.timeline.now - DispatchLimits.repairPatience
+        guard let foundAt = node.foundDamagedAt[id], foundAt <= since else { return false }
+        return try !node.machine.isHealthy(since: since) || !hasGoodCopyInReach(of: id, node, since: since)
     }
 
     /// A backlog is read in each lane's order. Between lanes there is no order for messages that were taken together,
@@ -163,7 +166,8 @@ final class PushChecker {
                 let audience = node.audiences[topic] ?? []
                 if audience != cache.audience { cache = (audience, undelivered(of: topic, to: audience)) }
                 for (id, push) in cache.undelivered where node.replica.heads(of: id.partition).covers(id.dot) {
-                    guard try !simulation.ledger.damaged.contains(id) || hasGoodCopyInReach(of: id, node) else {
+                    let isDamaged = simulation.ledger.damaged.contains(id)
+                    guard try !isDamaged || hasGoodCopyInReach(of: id, node, since: now - .seconds(1)) else {
                         continue
                     }
                     let wait = Wait(push: push, machine: node.machine.index)
@@ -178,12 +182,11 @@ final class PushChecker {
         waits = current
     }
 
-    private func hasGoodCopyInReach(of id: RecordID, _ node: Node) throws -> Bool {
-        let since = simulation.timeline.now - .seconds(1)
-        return try simulation.nodes.contains { peer in
+    private func hasGoodCopyInReach(of id: RecordID, _ node: Node, since: Duration) throws -> Bool {
+        try simulation.nodes.contains { peer in
             let isLinked = simulation.network.isSound(between: node.machine, and: peer.machine, since: since)
             guard peer === node || isLinked, peer.machine.isHealthy(since: since) else { return false }
-            return try peer.machine.disk.recordIDs().contains(id)
+            return try peer.storedAt[id] ?? .zero <= since && peer.machine.disk.recordIDs().contains(id)
         }
     }
 

@@ -28,6 +28,8 @@ final class Node {
     /// The order in which this process learned of records. Those that were on its disk at the start are not listed.
     private(set) var arrivals: [RecordID: Int] = [:]
     private var arrivalCount = 0
+    /// When this process last stored or repaired each record.
+    private(set) var storedAt: [RecordID: Duration] = [:]
     private var droppingShards: Set<Partition> = []
 
     unowned let simulation: Simulation
@@ -245,6 +247,7 @@ final class Node {
     }
 
     func noteArrival(of id: RecordID) {
+        storedAt[id] = timeline.now
         arrivalCount += 1
         arrivals[id] = arrivals[id] ?? arrivalCount
     }

@@ -49,8 +49,7 @@ extension FaultInjector {
     func replaceDisk(of machine: Machine, with database: Database) throws -> Bool {
         guard machine.membership == .member else { return false }
         simulation.note("\(machine.name)'s disk is replaced")
-        machine.diskLostAt = timeline.now
-        try destroyingRecords {
+        try destroyingRecords(on: machine) {
             machine.halt(losingPower: timeline.chance(50))
             machine.disk.replace(with: database)
             _ = try machine.disk.openStore()
@@ -66,9 +65,7 @@ extension FaultInjector {
         guard let id = timeline.pick(ids.sorted()) else { return false }
         simulation.note("\(machine.name) \(removingIt ? "loses" : "garbles") \(id)")
         ledger.damaged.insert(id)
-        damagedAt[id] = timeline.now
-        if removingIt, try !machine.disk.isIndexed(id) { ledger.hasTracelessLoss = true }
-        try destroyingRecords { try machine.disk.damage(id, removingRow: removingIt) }
+        try destroyingRecords(on: machine) { try machine.disk.damage(id, removingRow: removingIt) }
         return true
     }
 
@@ -86,7 +83,6 @@ extension FaultInjector {
         guard machine.membership == .member, keepers.contains(where: { $0.node?.replica.roster[machine.name] != nil })
         else { return false }
         machine.membership = .leaving
-        try noteIrreparable()
         writeRemoval(of: machine)
         return true
     }
@@ -98,8 +94,7 @@ extension FaultInjector {
         if timeline.chance(40) {
             try later { try machine.start() }
         } else {
-            machine.diskLostAt = timeline.now
-            try destroyingRecords { machine.membership = .gone }
+            try destroyingRecords(on: machine) { machine.membership = .gone }
         }
         return true
     }
@@ -115,14 +110,17 @@ extension FaultInjector {
         try node.stop {}
     }
 
-    /// A node has deleted these copies. A record that is lost by that counts as destroyed only if a fault struck a
-    /// successor's copy after the node had asked for it to be confirmed, which no answer can rule out.
+    /// A node has deleted these copies. A record that is lost by that counts as destroyed only if every successor had a
+    /// good copy after the node had asked about it, and a fault then destroyed each. No answer can rule that out.
     func copiesGivenUp(_ copies: Set<RecordID>, by node: Node) throws {
         let struck = copies.filter { id in
             guard let offer = node.offers.last(where: { $0.covers(id) }) else { return false }
-            let blows =
-                offer.successors.compactMap { simulation.machine(named: $0)?.diskLostAt } + [damagedAt[id] ?? .zero]
-            return blows.contains { $0 >= offer.madeAt }
+            return offer.successors.allSatisfy { successor in
+                guard let times = simulation.machine(named: successor)?.copyDestroyedAt, !times.isEmpty else {
+                    return false
+                }
+                return ([id] + simulation.ledger.replacements(of: id)).contains { times[$0] ?? .zero >= offer.madeAt }
+            }
         }
         guard !struck.isEmpty else { return }
         simulation.ledger.copiesDestroyed(before: struck, after: try existingCopies())
@@ -164,29 +162,29 @@ extension FaultInjector {
         }
     }
 
-    /// Nodes wait for a member that may have a good copy, and not for one that the operator has removed.
     private func noteIrreparable() throws {
         let ledger = simulation.ledger
         guard !ledger.damaged.isEmpty else { return }
-        ledger.irreparable.formUnion(ledger.damaged.subtracting(try existingCopies(on: simulation.members)))
+        ledger.irreparable.formUnion(ledger.damaged.subtracting(try existingCopies()))
     }
 
     /// Tells the ledger which records lose their last copy to a fault.
-    private func destroyingRecords(_ fault: () throws -> Void) throws {
-        let before = try existingCopies()
+    private func destroyingRecords(on machine: Machine, _ fault: () throws -> Void) throws {
+        let before = try goodCopies(on: machine)
         try fault()
+        for id in before.subtracting(try goodCopies(on: machine)) { machine.copyDestroyedAt[id] = timeline.now }
         simulation.ledger.copiesDestroyed(before: before, after: try existingCopies())
         try noteIrreparable()
     }
 
-    private func existingCopies() throws -> Set<RecordID> {
-        try existingCopies(on: simulation.machines.filter { $0.membership != .gone })
+    /// The records of which any machine has a good copy, whether it is a member or has been removed.
+    func existingCopies() throws -> Set<RecordID> {
+        try simulation.machines.reduce(into: []) { $0.formUnion(try goodCopies(on: $1)) }
     }
 
-    private func existingCopies(on machines: [Machine]) throws -> Set<RecordID> {
-        try machines.reduce(into: []) { copies, machine in
-            let ids = try machine.disk.recordIDs(withOverwritten: false)
-            copies.formUnion(ids.filter { machine.node?.replica.holding(of: $0.partition).phase != .dropping })
-        }
+    private func goodCopies(on machine: Machine) throws -> Set<RecordID> {
+        guard machine.membership != .gone else { return [] }
+        let ids = try machine.disk.recordIDs(withOverwritten: false)
+        return ids.filter { machine.node?.replica.holding(of: $0.partition).phase != .dropping }
     }
 }

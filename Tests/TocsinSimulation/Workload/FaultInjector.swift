@@ -8,9 +8,6 @@ final class FaultInjector {
     private(set) var lastChangeAt = Duration.zero
     /// A planned restart waits for the one before it.
     var restarting: Machine?
-    /// When a row of each record was last damaged.
-    var damagedAt: [RecordID: Duration] = [:]
-
     private var recoveries: [Int: () throws -> Void] = [:]
     private var lastRecoveryID = 0
     /// The promises hold against one wrong clock, so every jump strikes the same machine.

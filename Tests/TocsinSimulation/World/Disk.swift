@@ -28,6 +28,8 @@ final class Disk {
     /// What would survive a power cut. It is kept only while one is near, since it costs a copy for each flush.
     private var flushed: Database?
     private var isReadOnly = false
+    /// Where the rows were that have been made to vanish.
+    private var vanished: [(id: RecordID, position: Int64)] = []
 
     init() throws { database = try Self.blank() }
 
@@ -79,22 +81,29 @@ final class Disk {
         return Set(rows.compactMap(\.self))
     }
 
-    /// Whether any index knows of a record, and so could tell which one has vanished.
-    func isIndexed(_ id: RecordID) throws -> Bool {
-        try database.first(
-            "SELECT 1 FROM by_lane WHERE part = ? AND origin = ? AND sequence = ?", .integer(Int64(id.partition.index)),
-            .integer(id.dot.origin.rawValue), .integer(id.dot.sequence)
-        ) { _ in true } ?? false
+    /// The records that have vanished from among the rows that are not indexed yet.
+    func unnoticedLosses() throws -> [RecordID] {
+        let sql: StaticString = """
+            SELECT 1 FROM progress WHERE indexed_through < ?1 AND (SELECT min(position) FROM records WHERE position >= ?1) > ?1
+            """
+        return try vanished.filter { try database.first(sql, .integer($0.position)) { _ in true } ?? false }.map(\.id)
     }
 
     /// Garbles a record's value, or removes its row and leaves the indexes as they are.
     func damage(_ id: RecordID, removingRow: Bool) throws {
         try setReadOnly(false)
-        try database.run(
-            removingRow
-                ? "DELETE FROM records WHERE part = ? AND origin = ? AND sequence = ?"
-                : "UPDATE records SET value = x'DEAD' WHERE part = ? AND origin = ? AND sequence = ?",
-            .integer(Int64(id.partition.index)), .integer(id.dot.origin.rawValue), .integer(id.dot.sequence))
+        let positions = try database.query(
+            "SELECT position FROM records WHERE part = ? AND origin = ? AND sequence = ?",
+            .integer(Int64(id.partition.index)), .integer(id.dot.origin.rawValue), .integer(id.dot.sequence)
+        ) { $0.integer(0) }
+        for position in positions {
+            if removingRow {
+                try database.run("DELETE FROM records WHERE position = ?", .integer(position))
+                vanished.append((id, position))
+            } else {
+                try database.run("UPDATE records SET value = x'DEAD' WHERE position = ?", .integer(position))
+            }
+        }
         if flushed != nil { flushed = try snapshot() }
     }
 

@@ -35,8 +35,8 @@ final class Machine {
     private(set) var hasPower = true
 
     var clockJumpMilliseconds: Int64 = 0
-    /// When its disk was last replaced, or lost for good.
-    var diskLostAt: Duration?
+    /// When a fault last destroyed its good copy of each record.
+    var copyDestroyedAt: [RecordID: Duration] = [:]
     var pause = FaultState()
     var providerOutage = FaultState()
 
@@ -67,6 +67,7 @@ final class Machine {
         simulation.note("\(name) starts")
         hasPower = true
         let seeds = simulation.members.filter { $0 !== self }.prefix(3).map(\.name)
+        simulation.ledger.traceless.formUnion(try disk.unnoticedLosses())
         let node = try Node(on: self, seeds: seeds, in: simulation)
         self.node = node
         try node.start()

@@ -15,7 +15,8 @@ package struct DamagedRecord: Equatable, Sendable {
     }
 
     package let dot: Dot
-    /// Nil if a row vanished before it was indexed. The record may then be anybody's.
+    /// Nil if a row vanished before it was indexed, and its node stopped before it noticed. The record may then be
+    /// anybody's in its shard.
     package let label: Label?
 
     package init(dot: Dot, label: Label?) {

@@ -23,7 +23,7 @@ struct CommitQueue: Sendable {
     func touches(_ partition: Partition) -> Bool {
         [next, running?.commit ?? Commit()].contains { commit in
             commit.nowWhole.contains(partition) || commit.repairs.contains { $0.lane.partition == partition }
-                || commit.writeOffs.contains { $0.lane.partition == partition }
+                || commit.writeOffs.contains { $0.place.lane.partition == partition }
         }
     }
 }
@@ -111,7 +111,7 @@ extension Replica {
             !commits.next.batches.isEmpty || commit.batches.allSatisfy { self[$0.lane.partition].isFlushed },
             "every accepted record is flushed or in a commit")
         for partition in commit.nowWhole + commit.repairs.map(\.lane.partition) { reviewIfUnsettled(partition) }
-        for position in commit.writeOffs { reviewIfUnsettled(position.lane.partition) }
+        for writeOff in commit.writeOffs { reviewIfUnsettled(writeOff.place.lane.partition) }
         for (serial, link) in sources.offers { answerOffer(serial: serial, isHeld: true, on: link) }
         replicate(commit.batches, from: sources)
         apply(committed, at: now)

@@ -1,33 +1,53 @@
 /// What peers have said of one damaged record since it was last reviewed.
 struct DamageInquiry: Sendable {
+    /// When the store first listed it.
+    let listedAt: Duration
     /// Peers that cannot supply it.
     var answered: Set<NodeName> = []
     /// A peer has passed it and holds neither it nor its place, so it has expired, been replaced or been written off.
     var isGone = false
+    /// The scopes whose entry it may have been, once a peer has narrowed that down.
+    var suspects: [Scope]?
+}
+
+extension DamageInquiry {
+    /// Takes in a batch that covers the record's place and does not have the record.
+    fileprivate mutating func peerLacks(_ dot: Dot, answering batch: Batch, from peer: NodeName) {
+        answered.insert(peer)
+        if let damaged = batch.damaged.first(where: { $0.dot == dot }) {
+            if let label = damaged.label { suspects = label.kind.keeping == .entry ? [label.scope] : [] }
+            return
+        }
+        isGone = true
+        // A peer that runs 1.0.0 does not say whose entries have expired.
+        guard batch.expiredThrough <= batch.lastAbsence else { return }
+        let expired = batch.expiredByScope.filter { $0.value >= dot.sequence }.keys.sorted()
+        if suspects == nil || !expired.contains(.cluster) { suspects = expired }
+    }
 }
 
 // The store lists the records that it cannot read. Each peer that holds the partition is asked for them with a fetch.
-// One is written off, and readers are let past it, only when no member can have a good copy that is still wanted.
+// One is written off, and readers are let past it, only when no node can bring a good copy that is still wanted.
 extension Replica {
     /// Takes the store's latest list, and settles the records about which all peers in reach have answered.
-    mutating func reviewDamage(_ listed: [LanePosition]) {
+    mutating func reviewDamage(_ listed: [LanePosition], at now: Moment) {
         guard !listed.isEmpty || !damage.isEmpty else { return }
         let earlier = damage
         damage = [:]
         for position in listed where self[position.lane.partition].holding.phase == .active {
             let partition = position.lane.partition
-            let inquiry = earlier[position] ?? DamageInquiry()
+            let inquiry = earlier[position] ?? DamageInquiry(listedAt: now.uptime)
             let isAnswered = links.allSatisfy { !isAsked($0, about: partition) || inquiry.answered.contains($0.peer) }
             guard isAnswered, canTakeRecords, self[.directory].holding.isCaughtUp else {
                 damage[position] = inquiry
                 continue
             }
-            if inquiry.isGone || hasHeardEveryone {
-                commits.next.writeOffs.append(position)
+            if inquiry.isGone || (hasHeardEveryone && !awaitsLeaver(since: inquiry.listedAt, at: now)) {
+                commits.next.writeOffs.append(WriteOff(position, suspects: inquiry.suspects ?? [.cluster]))
                 continue
             }
-            damage[position] = DamageInquiry()
-            // Feeds wait at the record until the absent member returns. New writes must not queue up behind it.
+            damage[position] = DamageInquiry(listedAt: inquiry.listedAt, suspects: inquiry.suspects)
+            // Feeds wait at the record until the absent node returns. New writes must not queue up behind it.
             if position.lane.origin == self[partition].ownOrigin, self[partition].isFlushed {
                 self[partition].ownOrigin = Origin(using: &random)
             }
@@ -64,8 +84,7 @@ extension Replica {
             if supplied.contains(position.dot) {
                 damage[position] = nil
             } else {
-                damage[position]?.answered.insert(peer)
-                if !batch.damaged.contains(where: { $0.dot == position.dot }) { damage[position]?.isGone = true }
+                damage[position]?.peerLacks(position.dot, answering: batch, from: peer)
             }
         }
         guard !batch.records.isEmpty, canTakeRecords, self[asked.lane.partition].holding.phase == .active else {
@@ -89,6 +108,16 @@ extension Replica {
 
     private func isAsked(_ link: Link, about partition: Partition) -> Bool {
         link.holdings[partition.index].hasRecords && liveness.isUp(link.peer)
+    }
+
+    /// Whether a node that was removed a short while ago is out of reach, and may yet come to hand over its shards.
+    private func awaitsLeaver(since start: Duration, at now: Moment) -> Bool {
+        // A removal's stamp may come from a wrong clock, so this node's own timer bounds the wait too.
+        guard now.uptime - start < ReplicaLimits.leavingTime else { return false }
+        return nodes(removedAfter: expiryTime(at: now) - ReplicaLimits.leavingTime.milliseconds).contains { leaver in
+            let hasHandedOver = lastHoldings[leaver] != nil && partitionCount(at: leaver) == 0
+            return !(hasReported(leaver) && isUp(leaver)) && !hasHandedOver
+        }
     }
 
     /// Every member, and every other node that is up, has said which partitions it holds.

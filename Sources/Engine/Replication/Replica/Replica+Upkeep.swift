@@ -41,7 +41,7 @@ extension Replica {
         upkeep.isTidying = false
         guard let result else { return }
         upkeep.partitionsWithOverwritten = result.partitionsWithOverwritten
-        reviewDamage(result.damaged)
+        reviewDamage(result.damaged, at: now)
         if result.hasMore { upkeep.hurryTidying() }
         for partition in result.dropped where self[partition].holding.phase == .dropping {
             setHolding(Holding(), of: partition)

@@ -135,6 +135,14 @@ extension Replica {
         return (servers(of: partition) + roster.replicas(of: partition) + linked).filter { listed.insert($0).inserted }
     }
 
+    /// The linked peers that are up and have records of a partition, but are not known to have reached these heads.
+    package func holders(of partition: Partition, lacking heads: Heads) -> [NodeName] {
+        links.filter { link in
+            link.holdings[partition.index].hasRecords && liveness.isUp(link.peer)
+                && !(link.heads[partition] ?? Heads()).covers(heads)
+        }.map(\.peer)
+    }
+
     /// The nodes that are up and caught up with a scope's shard, in the order in which they take on its work.
     package func workers(for scope: Scope) -> [NodeName] {
         let partition = scope.shard

@@ -42,8 +42,7 @@ package struct Commit: Equatable, Sendable {
     package var batches: [Batch] = []
     /// Records at or below the heads that a peer has and this node may lack.
     package var repairs: [Batch] = []
-    /// Damaged records that no peer can supply. Readers are let past them, and told of a gap if they were entries.
-    package var writeOffs: [LanePosition] = []
+    package var writeOffs: [WriteOff] = []
     package var nowWhole: [Partition] = []
     /// After a failure, asks the store to prove that it has room, even if there is nothing to write.
     package var isProbe = false
@@ -56,6 +55,18 @@ package struct Commit: Equatable, Sendable {
     }
 
     var isEmpty: Bool { batches.isEmpty && repairs.isEmpty && writeOffs.isEmpty && nowWhole.isEmpty && !isProbe }
+}
+
+/// A damaged record that no peer can supply. Readers are let past it, and told of a gap if it was an entry of theirs.
+package struct WriteOff: Equatable, Sendable {
+    package let place: LanePosition
+    /// The scopes that are told if the store has no label for the record. `Scope.cluster` stands for the whole shard.
+    package let suspects: [Scope]
+
+    package init(_ place: LanePosition, suspects: [Scope]) {
+        self.place = place
+        self.suspects = suspects
+    }
 }
 
 /// What the store kept of a batch: records under a deletion are left out.
