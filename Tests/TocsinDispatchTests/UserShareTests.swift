@@ -39,6 +39,17 @@ import Testing
         #expect(Set(trio.sends.filter { $0.second >= 13 }.map(\.recipient)) == Set(1...200))
     }
 
+    @Test func whenRoomIsShortADeviceThatIsKnownToHangGetsOneSendAtATime() throws {
+        let trio = try Trio(recipients: [])
+        try trio.subscribe(1...80)
+        trio.provider = { (.unreachable, $0.message == "first" && $0.second == 0 ? 0 : 30) }
+        try trio.publish("first")
+        try trio.run(seconds: 2)
+        for number in 1...3 { try trio.publish("m\(number)") }
+        try trio.run(seconds: 1)
+        #expect(trio.sends.map(\.message) == Array(repeating: "first", count: 160))
+    }
+
     @Test func everyDeviceOfOneUserHasItsTurn() throws {
         let trio = try Trio(recipients: [])
         try trio.subscribe(1...500, user: 1_000_000)

@@ -220,7 +220,7 @@ struct TopicDispatch: Sendable {
                 continue
             }
             let user = queues[index].user
-            guard shares.isWithinShare(user) || hasSpareRoom(for: index, on: channel, shares: shares) else {
+            guard maySend(to: index, on: channel, shares: shares) else {
                 if queues[index].isSending {
                     queues[index].isQueued = false
                 } else {
@@ -239,13 +239,15 @@ struct TopicDispatch: Sendable {
         return nil
     }
 
-    /// Recipients that have yet to answer a send, or left their last unanswered, get only half of the spare room. So
-    /// those that hang leave room for their user's others.
-    private func hasSpareRoom(for index: Int, on channel: Int, shares: UserShares) -> Bool {
-        guard queues[index].isSending || queues[index].isUnreachable else {
-            return shares.hasSpareRoom && window.hasSpareRoom(on: channel)
+    /// The less a recipient has answered, the more room must be free. So those that hang leave room for the others.
+    private func maySend(to index: Int, on channel: Int, shares: UserShares) -> Bool {
+        if shares.hasAmpleRoom, window.hasAmpleRoom(on: channel) { return true }
+        let isWithinShare = shares.isWithinShare(queues[index].user)
+        return switch (queues[index].isSending, queues[index].isUnreachable) {
+        case (false, false): isWithinShare || (shares.hasSpareRoom && window.hasSpareRoom(on: channel))
+        case (false, true), (true, false): isWithinShare
+        case (true, true): false
         }
-        return shares.hasAmpleRoom && window.hasAmpleRoom(on: channel)
     }
 
     mutating func sendFinished(_ delivery: Delivery, _ outcome: SendOutcome, at now: Duration) {
