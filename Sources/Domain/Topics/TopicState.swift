@@ -13,6 +13,8 @@ package struct TopicState: Sendable {
     ]
 
     package let id: TopicID
+    /// The id as clients see it, which every message of the topic carries.
+    package let idText: String
     package internal(set) var name: String
     /// Zero keeps messages for ever.
     package internal(set) var retentionSeconds = defaultRetentionSeconds
@@ -35,6 +37,7 @@ package struct TopicState: Sendable {
 
     init(_ id: TopicID, name: String) {
         self.id = id
+        idText = id.description
         self.name = name
     }
 
@@ -84,7 +87,7 @@ package struct TopicState: Sendable {
 
     package var topic: Topic {
         var topic = Topic(
-            id: id.description, name: name, arn: "arn:tocsin:topic:::\(id)", owner: id.owner.description, role: role,
+            id: idText, name: name, arn: "arn:tocsin:topic:::\(id)", owner: id.owner.description, role: role,
             subscribed: isSubscribed, retentionSeconds: retentionSeconds)
         topic.alias = alias
         topic.paging = paging

@@ -30,6 +30,8 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
     private let thread = Atomic<pthread_t>(0)
     private let inbox = Mutex(Inbox())
     private let inboxHasWork = Atomic(false)
+    /// Held while `wakeUp` is used. It is apart from the inbox, which the loop needs as soon as it has been woken.
+    private let isWakeUpOpen = Mutex(true)
 
     private let wakeUp = UnsafeMutablePointer<uv_async_t>.allocate(capacity: 1)
     private let beforePolling = UnsafeMutablePointer<uv_prepare_t>.allocate(capacity: 1)
@@ -128,13 +130,14 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
             ready.append(work)
             return
         }
-        inbox.withLock { inbox in
-            guard inbox.isOpen else { return }
+        let isFirst = inbox.withLock { inbox in
+            guard inbox.isOpen else { return false }
             inbox.work.append(work)
-            guard inbox.work.count == 1 else { return }
             inboxHasWork.store(true, ordering: .sequentiallyConsistent)
-            uv_async_send(wakeUp)
+            return inbox.work.count == 1
         }
+        guard isFirst else { return }
+        isWakeUpOpen.withLock { if $0 { uv_async_send(wakeUp) } }
     }
 
     private func collectInbox() {
@@ -194,6 +197,7 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
         thread.store(pthread_self(), ordering: .relaxed)
         uv_run(raw, UV_RUN_DEFAULT)
         inbox.withLock { $0 = Inbox(isOpen: false) }
+        isWakeUpOpen.withLock { $0 = false }
         uv_walk(raw, { handle, _ in closeAbandoned(handle) }, nil)
         uv_run(raw, UV_RUN_DEFAULT)
         uv_loop_close(raw)

@@ -52,12 +52,14 @@ package final class WorkerThread: Sendable {
     }
 
     private func offer(_ work: @escaping @Sendable () -> Void) -> Bool {
-        queue.withLock { queue in
-            guard !queue.isStopped else { return false }
-            if queue.work.isEmpty { sem_post(wakeUp) }
+        let count: Int? = queue.withLock { queue in
+            guard !queue.isStopped else { return nil }
             queue.work.append(work)
-            return true
+            return queue.work.count
         }
+        // Woken while the lock is held, the thread may take this one's core and spin on that lock.
+        if count == 1 { sem_post(wakeUp) }
+        return count != nil
     }
 
     private func serve() {

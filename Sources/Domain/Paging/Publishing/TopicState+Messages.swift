@@ -40,7 +40,7 @@ extension TopicState {
         // A message is kept for as long as it pages.
         let seconds = max(Int64(retentionSeconds), repeats ? policy.spanSeconds + Self.lastPageSeconds : 0)
         var message = Message(
-            id: id, topicId: self.id.description, type: draft.type, title: draft.title, body: draft.body,
+            id: id, topicId: idText, type: draft.type, title: draft.title, body: draft.body,
             createdAt: Timestamp(milliseconds: time),
             expiresAt: retentionSeconds == 0 ? nil : Timestamp(milliseconds: time + seconds * 1000),
             priority: draft.priority, tags: draft.tags, url: draft.url, key: draft.key, state: draft.state,

@@ -107,7 +107,7 @@ package struct NtfyRoutes {
         // A mistyped name makes a new topic. These two let the sender notice.
         event.writer.field("topicCreated", publication.isTopicNew)
         event.writer.field("devices", publication.deviceCount)
-        event.writer.field("topicId", publication.topic.id.description)
+        event.writer.field("topicId", publication.topic.idText)
         return .json(bytes: event.json())
     }
 

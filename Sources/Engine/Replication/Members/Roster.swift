@@ -42,6 +42,8 @@ package struct Roster: Sendable {
     /// Sorted. Removed nodes are not members.
     package private(set) var names: [NodeName] = []
     package private(set) var removed: Set<NodeName> = []
+    /// The greatest that any member asks for, so that nodes with different settings still agree.
+    package private(set) var replicaCount = 1
     private(set) var enrolments: [NodeName: Enrolment] = [:]
     private(set) var digest: UInt64 = 0
     private var placement = [[NodeName]](repeating: [], count: Partition.shards.count)
@@ -68,14 +70,12 @@ package struct Roster: Sendable {
             names = [survivor]
         }
         let members = names.map { Placement.Member(name: $0, zone: self[$0]?.zone ?? "") }
-        let copies = replicaCount
+        let copies = max(1, names.compactMap { self[$0]?.replicaCount }.max() ?? 1)
+        replicaCount = copies
         placement = Partition.shards.map { Placement.replicas(of: $0, among: members, count: copies) }
     }
 
     package subscript(name: NodeName) -> MemberProfile? { removed.contains(name) ? nil : enrolments[name]?.profile }
-
-    /// The greatest that any member asks for, so that nodes with different settings still agree.
-    package var replicaCount: Int { max(1, names.compactMap { self[$0]?.replicaCount }.max() ?? 1) }
 
     package func replicas(of partition: Partition) -> [NodeName] {
         partition == .directory ? names : placement[partition.index]

@@ -9,7 +9,7 @@ struct Link: Sendable {
     var condition = NodeCondition()
     var holdings = [Holding](repeating: Holding(), count: Partition.all.count)
     /// The peer's flushed heads, for the partitions that both sides hold.
-    var heads: [Partition: Heads] = [:]
+    var heads = PartitionMap<Heads>()
     /// The heads that this node must reach to have caught up with the peer.
     var targets: [Partition: Heads] = [:]
 

@@ -3,8 +3,6 @@
 ///
 /// The writer places the commas. The caller balances the brackets and puts a key before each value of an object.
 package struct JSONWriter: Sendable {
-    /// The bytes of a string that are looked at together.
-    private typealias Block = SIMD16<UInt8>
 
     package private(set) var bytes: [UInt8] = []
     private var needsComma = false
@@ -116,15 +114,12 @@ package struct JSONWriter: Sendable {
     private mutating func appendEscaped(_ utf8: UnsafeBufferPointer<UInt8>) {
         var copied = 0
         var index = 0
-        var nextBlock = 0
         while index < utf8.count {
-            if index >= nextBlock, utf8.count - index >= Block.scalarCount {
-                nextBlock = index + Block.scalarCount
-                let block = UnsafeRawBufferPointer(utf8).loadUnaligned(fromByteOffset: index, as: Block.self)
-                if Self.isPlain(block) {
-                    index = nextBlock
-                    continue
-                }
+            if index.isMultiple(of: 8), utf8.count - index >= 8,
+                Self.isPlain(UnsafeRawBufferPointer(utf8).loadUnaligned(fromByteOffset: index, as: UInt64.self))
+            {
+                index += 8
+                continue
             }
             let byte = utf8[index]
             guard byte < 0x20 || byte >= 0x7F || byte == UInt8(ascii: "\"") || byte == UInt8(ascii: "\\"),
@@ -141,10 +136,16 @@ package struct JSONWriter: Sendable {
         bytes += UnsafeBufferPointer(rebasing: utf8[copied...])
     }
 
-    /// Whether the bytes are all printable ASCII that needs no escape.
-    private static func isPlain(_ block: Block) -> Bool {
-        let isUnprintable = block &- 0x20 .>= 0x7F - 0x20
-        return !any(isUnprintable .| (block .== UInt8(ascii: "\"")) .| (block .== UInt8(ascii: "\\")))
+    /// Whether eight bytes are all printable ASCII that needs no escape.
+    @inline(__always)
+    private static func isPlain(_ word: UInt64) -> Bool {
+        func each(_ byte: UInt8) -> UInt64 { 0x0101_0101_0101_0101 &* UInt64(byte) }
+        // Among ASCII bytes, each of these sets a top bit only if some byte is of its kind.
+        let control = word &- each(0x20)
+        let delete = word &+ each(1)
+        let quote = (word ^ each(UInt8(ascii: "\""))) &- each(1)
+        let backslash = (word ^ each(UInt8(ascii: "\\"))) &- each(1)
+        return (word | control | delete | quote | backslash) & each(0x80) == 0
     }
 
     private mutating func literal(_ word: StaticString) {
