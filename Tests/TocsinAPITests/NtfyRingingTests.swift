@@ -55,7 +55,7 @@ struct NtfyRingingTests {
             var page = try await node.feed.page(for: caller, from: position, limit: 500, withRepeats: true)
             position = page.position
             folder.fold(&page, at: node.records.time)
-            return try Self.events(in: format.bytes(of: page, cursor: ""))
+            return try Self.events(in: format.body(of: page, for: caller.user))
         }
 
         func replay() async throws -> [Event] {

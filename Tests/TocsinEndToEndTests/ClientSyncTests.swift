@@ -50,7 +50,7 @@ struct ClientSyncTests {
         }
     }
 
-    @Test func sharingAndRevokingRebuildTheStoreWithoutPresentingHistory() async throws {
+    @Test func sharingAndRevokingAddAndDropTheTopicWithoutPresentingHistory() async throws {
         try await Rig.run { rig in
             let (alice, bob, tray) = (try await rig.user(), try await rig.user("bob"), Tray())
             try await alice.createTopic("alerts")

@@ -23,9 +23,10 @@ struct SharingTests {
             try await alice.share(with: name)
             let new = try await alice.publish("after")
             try await rig.webhooks.waitForDelivery(of: [new.id], to: "bob")
-            for message in [old, new, own] { try await stream.waitForMessage(message.id) }
-            #expect(stream.notices == ["open", "reset"])
-            #expect(try await bob.syncPage(cursor: alone.cursor).reset)
+            for message in [old, new] { try await stream.waitForMessage(message.id) }
+            let joined = try await bob.sync(cursor: alone.cursor)
+            #expect(!joined.reset && joined.changes.latestTopics.map(\.id) == [topic.id])
+            #expect(Set(joined.changes.messages.map(\.id)) == [old.id, new.id])
             let shared = try await bob.on(replicas[0]).sync()
             #expect(Set(shared.changes.messages.map(\.id)) == [old.id, new.id, own.id])
             #expect(shared.changes.latestTopics.first { $0.id == topic.id }?.role == .reader)
@@ -50,14 +51,15 @@ struct SharingTests {
             let last = try await bob.publish("last", to: "own")
             try await stream.waitForMessage(last.id)
             try await rig.webhooks.waitForDelivery(of: [last.id], to: "bob")
-            #expect(stream.notices == ["open", "reset", "reset"])
+            #expect(stream.notices == ["open"] && !stream.changes.messages.contains(own))
+            #expect(stream.changes.filter(\.deleted).map(\.id) == [topic.id])
             #expect(!stream.changes.messages.contains(secret))
             #expect(!stream.changes.messages.map(\.body).contains("not for members"))
             #expect(rig.webhooks.bodies(at: "bob") == ["after", "last"])
             for node in rig.nodes {
                 let page = try await bob.on(node).syncPage(cursor: shared.cursor)
-                #expect(page.reset && page.changes.latestTopics.map(\.name) == ["own"])
-                #expect(page.changes.allSatisfy { $0.kind == .topic || [own.id, last.id].contains($0.id) })
+                #expect(!page.reset && page.changes.map(\.id) == [topic.id, last.id])
+                #expect(page.changes.first?.deleted == true)
                 try await bob.on(node).expectRefusal(404, requests(touching: topic.id, message: old.id))
             }
         }
@@ -174,7 +176,7 @@ struct SharingTests {
             let cursor = try await bob.sync().cursor
             try await rig.admin.perform("DELETE /api/v1/users/alice")
             let page = try await bob.syncPage(cursor: cursor)
-            #expect(page.reset && page.changes.isEmpty)
+            #expect(!page.reset && page.changes.map(\.id) == [topic.id] && page.changes.allSatisfy(\.deleted))
         }
     }
 

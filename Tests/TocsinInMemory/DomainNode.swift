@@ -31,6 +31,8 @@ package final class DomainNode {
     package let marks: Marks
     package let paging: PagingParts
     package let feed: Feed
+    package let live: LiveFeed
+    package let presence: Presence
     package let cursors: Cursors
     package let trails: Trails
     package let checks: Checks
@@ -63,10 +65,11 @@ package final class DomainNode {
             platforms: Set(providers.keys), logger: logger)
         self.paging = paging
         let audiences = paging.audiences
-        let views = FeedViews(sharing: sharing)
-        feed = Feed(records: records, views: views, sharing: sharing)
+        let views = FeedViews(records: records, sharing: sharing)
+        feed = Feed(records: records, views: views)
+        live = LiveFeed(records: records, views: views, sharing: sharing)
         cursors = Cursors(records: records, views: views)
-        let presence = Presence(records: records, views: views)
+        presence = Presence(records: records, views: views)
         trails = Trails(
             records: records, history: history, audiences: audiences, presence: presence, platforms: Set(providers.keys)
         )

@@ -65,6 +65,23 @@ struct ClientStoreTests {
         #expect(try store.dueMessages().map(\.id) == ["new"])
     }
 
+    @Test func aTopicThatIsLeftIsDroppedAndWhatCameBeforeJoiningIsNoNews() throws {
+        func joined(at time: Int64, version: String) -> Change {
+            var topic = Topic(id: "t", name: "t")
+            topic.joinedAt = Timestamp(milliseconds: time)
+            return Change(kind: .topic, id: "t", version: version, data: .topic(topic))
+        }
+        let store = try ClientStore.sample()
+        try store.take([joined(at: 1200, version: "1"), .message("old", at: 1100), .message("new", at: 1300)])
+        #expect(try store.ids() == ["old", "new"] && store.dueMessages().map(\.id) == ["new"])
+
+        try store.take([Change(kind: .topic, id: "t", version: "2", deleted: true), .message("late", at: 1400)])
+        #expect(try store.ids() == [] && store.topic(id: "t") == nil)
+
+        try store.take([joined(at: 1500, version: "3"), .message("new", at: 1300), .message("newer", at: 1600)])
+        #expect(try store.ids() == ["new", "newer"] && store.dueMessages().map(\.id) == ["newer"])
+    }
+
     @Test func anExpiredMessageIsHiddenAtOnceAndDeletedWhenBothClocksAgree() throws {
         let store = try ClientStore.sample([
             .topic("t"), .message("a", expires: 9000), .read("a"), .message("b", expires: 9000),

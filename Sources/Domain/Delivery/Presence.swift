@@ -33,7 +33,7 @@ package final class Presence {
     {
         let key = Kinds.receipt.key(device.user, device.id)
         let earlier = try await records.read(key)
-        let receipt = Receipt(viewDigest: position.view ?? 0, heads: position.heads, after: earlier?.value)
+        let receipt = Receipt(viewDigest: position.viewDigest, heads: position.heads, after: earlier?.value)
         try await records.write(
             [key.write(receipt, at: records.nextStamp(above: earlier?.stamp))], by: .user(device.user), copies: copies)
     }

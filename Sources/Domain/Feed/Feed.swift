@@ -1,35 +1,33 @@
 import TocsinAccounts
 import TocsinEventLoop
 import TocsinModel
-import TocsinPaging
 import TocsinRecords
 import TocsinReplication
 import TocsinTopics
 
-/// Everything that changes in the topics that a user can see, from any position on.
+/// Everything that changes in the topics that a user can see, from any position on. `LiveFeed` takes over from it once
+/// a reader has caught up.
 @CoreActor
 package final class Feed {
     /// With more topics to describe than this, one listing of all the user's topics is cheaper.
     static let separateTopicLimit = 4
-
     private static let kinds =
         (TopicState.kinds + [
             Kinds.message, Kinds.readMark, Kinds.readRange, Kinds.acknowledgement, Kinds.incidentEvent,
         ]).map(\.code)
     private static let kindsWithRepeats = kinds + [Kinds.page.code]
 
-    private let records: Records
+    let records: Records
     private let views: FeedViews
-    private let polls: Polls
     private var random: SeededGenerator
 
-    package init(records: Records, views: FeedViews, sharing: Sharing) {
+    package init(records: Records, views: FeedViews) {
         self.records = records
         self.views = views
-        polls = Polls(records: records)
         random = SeededGenerator(seed: records.incarnation)
-        sharing.userChanges.add(polls.interrupt)
     }
+
+    static func kinds(withRepeats: Bool) -> [RecordKind] { withRepeats ? kindsWithRepeats : kinds }
 
     /// The position after everything so far.
     package func end(for caller: Caller) async throws(Problem) -> FeedPosition {
@@ -47,122 +45,90 @@ package final class Feed {
         return position
     }
 
-    /// With `waits`, it returns when there is something new, or empty within `ChangesCall.longestWait`.
-    package func page(
-        for caller: Caller, from position: FeedPosition, limit: Int, waits: Bool = false, withRepeats: Bool = false
-    ) async throws(Problem) -> FeedPage {
+    /// The position must be `start`, or one that this caller has been given.
+    package func page(for caller: Caller, from position: FeedPosition, limit: Int, withRepeats: Bool = false)
+        async throws(Problem) -> FeedPage
+    {
         try caller.require(.read)
         let view = views.view(of: caller)
         var page = FeedPage(position: position.view == nil ? FeedPosition(startOf: view) : position)
-        guard page.position.view == view.digest else { return reset(for: caller) }
-        if page.position.membershipDigest != view.topics.digest {
-            page.position.membershipDigest = view.topics.digest
-            for source in view.sources { page.position[source.owner].owesTopics = true }
-        }
-        let kinds = withRepeats ? Self.kindsWithRepeats : Self.kinds
-        try await RangeMarks(records: records, view: view).add(to: &page, limit: max(1, limit / 2))
-        if waits, page.position.membershipDigest == position.membershipDigest, page.changes.isEmpty, !page.hasMore,
-            !page.isIncomplete
-        {
-            let queries = view.sources.map { Self.query(of: $0, kinds: kinds, after: position, limit: limit) }
-            let answers = await polls.first(of: queries, for: caller.user)
-            for (source, query) in zip(view.sources, queries) {
-                guard let answer = answers[query] else { continue }
-                try await add(source, in: view, to: &page) { () throws(Problem) in try answer.get() }
-            }
-        } else {
-            // In no fixed order, so that one busy owner cannot keep the others' topics off every page.
-            for source in view.sources.shuffled(using: &random) {
-                let query = Self.query(of: source, kinds: kinds, after: position, limit: limit - page.changes.count)
-                guard query.limit > 0 else {
-                    page.hasMore = true
-                    break
-                }
-                try await add(source, in: view, to: &page) { () throws(Problem) in
-                    SourcePage(try await records.changes(query))
-                }
-            }
-        }
-        if withRepeats, page.changes.contains(where: { $0.order?.ringsForEveryReader == false }) {
-            var ringing = Ringing(records: records, view: view)
-            page.quietMessageIDs = await ringing.quietMessageIDs(among: page.changes)
-        }
-        // Access may have been revoked during the wait.
-        return views.view(of: caller).digest == view.digest ? page : reset(for: caller)
+        try await followDirectory(to: view, in: &page)
+        try await readSources(into: &page, limit: limit, withRepeats: withRepeats)
+        try await addJoinedTopics(of: view, to: &page, limit: limit)
+        // Access may have been revoked meanwhile.
+        return views.view(of: caller).digest == view.digest ? page : FeedPage(position: position, hasMore: true)
     }
 
-    private func reset(for caller: Caller) -> FeedPage {
-        FeedPage(position: FeedPosition(startOf: views.view(of: caller)), hasMore: true, isReset: true)
-    }
-
-    private static func query(of source: FeedView.Source, kinds: [RecordKind], after position: FeedPosition, limit: Int)
-        -> ChangeQuery
+    /// Reads on in each source of the page's position, and no further than `end`. A source that is out of reach stays
+    /// where it is.
+    func readSources(into page: inout FeedPage, limit: Int, withRepeats: Bool = false, end: FeedPosition? = nil)
+        async throws(Problem)
     {
-        let start = position[source.owner]
-        var query = ChangeQuery(scope: source.owner.scope, kinds: kinds, after: start.heads, limit: limit)
-        query.items = source.items
-        query.excused = start.excused
-        return query
+        guard let view = page.position.view else { return }
+        try await RangeMarks(records: records, view: view).add(to: &page, limit: max(1, limit / 2))
+        // In no fixed order, so that one busy owner cannot keep the others' topics off every page.
+        for source in view.sources.shuffled(using: &random) where end?[source.owner].isAtStart != true {
+            let start = page.position[source.owner]
+            var query = ChangeQuery(
+                scope: source.owner.scope, kinds: Self.kinds(withRepeats: withRepeats), after: start.heads,
+                limit: limit - page.changes.count)
+            query.items = source.items.map(Set.init)
+            query.excused = start.excused
+            guard query.limit > 0 else {
+                page.hasMore = true
+                return
+            }
+            try await page.addIfInReach { page throws(Problem) in
+                let log = try await records.changes(query)
+                let read = SourcePage(end.map { log.ending(at: $0[source.owner].heads) } ?? log)
+                try await add(read, of: source, in: view, to: &page)
+                guard withRepeats, Ringing.isNeeded(for: read.log.entries) else { return }
+                await Ringing(of: read.log.entries, in: records).add(read, to: &page, in: view)
+            }
+        }
     }
 
-    /// A source that is out of reach stays where it is, and makes the page incomplete.
-    private func add(
-        _ source: FeedView.Source, in view: FeedView, to page: inout FeedPage,
-        reading: () async throws(Problem) -> SourcePage
-    ) async throws(Problem) {
-        do {
-            let read = try await reading()
-            let start = page.position[source.owner]
-            var end = SourcePosition(heads: read.log.through, excused: read.log.excused, owesTopics: start.owesTopics)
-            if !read.topicChanges.isEmpty || end.owesTopics {
-                page.changes += try await describeTopics(read.topicChanges, of: source, in: view, at: &end)
-            }
-            page.changes += read.messages
-
-            page.changes += read.marks.compactMap { row in
-                view.topic(of: row.owner).map { FeedChange(.read, of: row, in: $0) }
-            }
-            page.changes += read.acknowledgements
-            page.changes += read.incidents
-            page.position[source.owner] = end
-            if read.log.hasMore { page.hasMore = true }
-            if source.owner == view.user, read.hasReadRange {
-                page.position.owedMarks = page.position.owedMarks ?? OwedMarks(rangesAfter: start.heads)
-                page.hasMore = true
-            }
-            if read.log.hasGap, !start.isAtStart { page.hasGap = true }
-            if read.log.entries.count > read.messages.count {
-                var ringing = Ringing(records: records, view: view)
-                page.repeats += await ringing.repeats(among: read.log.entries)
-            }
-        } catch {
-            guard error.code == Problem.unavailableCode else { throw error }
-            page.isIncomplete = true
+    private func add(_ read: SourcePage, of source: FeedView.Source, in view: FeedView, to page: inout FeedPage)
+        async throws(Problem)
+    {
+        let start = page.position[source.owner]
+        var end = SourcePosition(heads: read.log.through, excused: read.log.excused, owesTopics: start.owesTopics)
+        if !read.topicChanges.isEmpty || end.owesTopics {
+            // A joined topic comes before its messages, even from a replica that lags.
+            let joined = start.isAtStart && start.owesTopics ? source.items?.map(TopicID.init) ?? [] : []
+            page.changes += try await describeTopics(
+                Set(read.topicChanges.keys).union(joined), changedBy: read.topicChanges, of: source, in: view, at: &end)
         }
+        page.changes += read.changes + read.marks(in: view)
+        page.position[source.owner] = end
+        if read.log.hasMore { page.hasMore = true }
+        if source.owner == view.user, read.hasReadRange {
+            page.position.owedMarks = page.position.owedMarks ?? OwedMarks(rangesAfter: start.heads)
+            page.hasMore = true
+        }
+        if read.log.hasGap, !start.isAtStart { page.hasGap = true }
     }
 
     /// A topic's change shows its whole state, so the records that did not change are read too.
-    private func describeTopics(
-        _ changed: [TopicID: RecordSet], of source: FeedView.Source, in view: FeedView,
-        at position: inout SourcePosition
+    func describeTopics(
+        _ topics: Set<TopicID>, changedBy changed: [TopicID: RecordSet] = [:], of source: FeedView.Source,
+        in view: FeedView, at position: inout SourcePosition
     ) async throws(Problem) -> [FeedChange] {
         let owner = source.owner.scope
-        let listsAll = position.owesTopics || changed.count > Self.separateTopicLimit
-        let scopes = listsAll ? Array(source.items ?? [owner]) : changed.keys.map(\.scope)
+        let listsAll = position.owesTopics || topics.count > Self.separateTopicLimit
+        let scopes = listsAll ? source.items ?? [owner] : topics.map(\.scope)
         let listed = try await records.listByTopic(TopicState.kinds, in: scopes, of: owner.shard)
         let isCurrent = listed.heads.covers(position.heads)
-        let ids = Set(changed.keys).union(isCurrent && position.owesTopics ? listed.found.ids : [])
+        let ids = topics.union(isCurrent && position.owesTopics ? listed.found.ids : [])
         position.owesTopics = !isCurrent
         return await ids.sorted().compactMapYielding { id in
             let facts = changed[id].map(listed.found[id].union) ?? listed.found[id]
-            if TopicState.isDeleted(id, in: facts) {
-                return FeedChange(kind: .topic, id: id.description, topic: id, version: .max, data: nil)
-            }
+            if TopicState.isDeleted(id, in: facts) { return FeedChange(dropping: id) }
             return TopicState(id, from: facts)?.seen(by: view.user, with: view.topics).map {
                 FeedChange(
-                    kind: .topic, id: id.description, topic: id, version: $0.version, data: JSON.encode($0.topic))
+                    kind: .topic, id: id.description, topic: id, version: $0.version,
+                    membership: view.topics.memberships[id]?.version, data: JSON.encode($0.topic))
             }
         }
     }
-
 }

@@ -1,31 +1,60 @@
-import TocsinAccounts
 import TocsinRecords
 import TocsinReplication
 import TocsinTopics
 
 /// How far a client has read its feed. It means the same on every replica.
-package struct FeedPosition: Hashable, Sendable {
-    /// By the owner whose records they are in.
-    private(set) var places: [UserID: SourcePosition] = [:]
-    /// The `FeedView.digest` that it is good for. Nil is any.
-    package private(set) var view: UInt64?
-    /// The `UserTopics.digest` that the client's topics reflect.
-    var membershipDigest: UInt64 = 0
+package struct FeedPosition: Sendable {
+    /// The topics that the places are good for. Nil is any, before anything has been read.
+    private(set) var view: FeedView?
+    /// One for each source of the view.
+    private(set) var places: [SourcePosition] = []
+    var directory = DirectoryPosition()
     var owedMarks: OwedMarks?
-
-    /// How far the client has come in each owner's records.
-    package var heads: [UserID: Heads] { places.mapValues(\.heads) }
+    var joining: JoiningTopic?
 
     package static let start = FeedPosition()
 
-    subscript(owner: UserID) -> SourcePosition {
-        get { places[owner] ?? SourcePosition(isAtStart: true) }
-        set { places[owner] = newValue }
+    /// See `FeedView.digest`.
+    package var viewDigest: UInt64 { view?.digest ?? 0 }
+
+    /// How far the client has come in each owner's records.
+    package var heads: [UserID: Heads] {
+        Dictionary(uniqueKeysWithValues: zip(view?.sources ?? [], places).map { ($0.owner, $1.heads) })
     }
+
+    /// Whether the client is owed something that a lagging replica could not give.
+    package var isOwed: Bool { owedMarks != nil || places.contains { $0.owesTopics } }
+
+    /// An owner who is not in view has no place.
+    subscript(owner: UserID) -> SourcePosition {
+        get { index(of: owner).map { places[$0] } ?? SourcePosition(isAtStart: true) }
+        set { if let index = index(of: owner) { places[index] = newValue } }
+    }
+
+    /// Keeps the places of the owners who stay in view. Those of others are at the start.
+    mutating func change(to other: FeedView) {
+        if other.digest != view?.digest { places = other.sources.map { self[$0.owner] } }
+        view = other
+    }
+
+    /// Moves on in the records of the view's source at an index.
+    mutating func advance(to heads: Heads, inSource index: Int) {
+        guard places[index].heads != heads else { return }
+        let reached = heads.union(places[index].heads)
+        places[index].heads = reached
+        if !places[index].excused.isEmpty {
+            places[index].excused = Heads(places[index].excused.dots.filter { !reached.covers($0) })
+        }
+    }
+
+    private func index(of owner: UserID) -> Int? { view?.sources.firstIndex { $0.owner == owner } }
 }
 
 extension FeedPosition {
-    init(startOf view: FeedView) { self.init(view: view.digest, membershipDigest: view.topics.digest) }
+    init(startOf view: FeedView) {
+        self.init(directory: DirectoryPosition(view.topics))
+        change(to: view)
+    }
 }
 
 /// How far a client has read one owner's records.
@@ -34,119 +63,41 @@ struct SourcePosition: Hashable, Sendable {
     var excused = Heads()
     /// Nothing has been read, so nothing can have been missed.
     var isAtStart = false
-    /// The client's topics may be out of date: the directory has changed, or they were described by a replica that
+    /// The client's topics may be out of date: they could not be described, or were described by a replica that
     /// lacked some of what the client had seen.
     var owesTopics = false
 }
 
-/// A snapshot of a shard's heads. A cursor lists only how it differs from one, and so stays short.
-struct Baseline: Sendable {
-    let name: String
-    let heads: Heads
-    let dots: [Dot]
+/// Which of the user's memberships, subscriptions and aliases the client's topics reflect.
+struct DirectoryPosition: Sendable {
+    /// With more origins than this, a cursor names only the latest. Topics are then described that need not be.
+    static let originLimit = 12
 
-    init(_ heads: Heads) {
-        name = Base62.digits(from: derivedHash("baseline", heads.wireBytes), count: 12)
-        self.heads = heads
-        dots = heads.dots
-    }
-
-    /// The origins in which some heads have gone past this snapshot.
-    func excess(of other: Heads) -> Int { other.dots.count { !heads.covers($0) } }
+    /// See `UserTopics.digest`.
+    var digest: UInt64 = 0
+    /// The client has heard of the records under these heads.
+    var heads = Heads()
+    /// A membership that began later is new to the client. Nil for a cursor that does not say.
+    var stamp: Stamp?
 }
 
-/// Heads written against another vector: the origins of that one by their index, and only where they differ.
-struct RelativeHeads: WireCodable {
-    private struct Difference: WireCodable {
-        /// From the index of the difference before.
-        let step: Int64
-        let sequence: Int64
-
-        init(step: Int64, sequence: Int64) { (self.step, self.sequence) = (step, sequence) }
-        init(from reader: inout ByteReader) throws(WireError) {
-            self.init(step: try reader.number(), sequence: try reader.number())
-        }
-
-        func write(to writer: inout ByteWriter) {
-            writer.write(number: step)
-            writer.write(number: sequence)
-        }
-    }
-
-    private var differences: [Difference] = []
-    /// The origins that the other vector lacks.
-    private var rest: Heads
-
-    init(_ heads: Heads, against dots: [Dot]) {
-        rest = heads
-        var previous = 0
-        for (index, dot) in dots.enumerated() {
-            rest[dot.origin] = 0
-            guard heads[dot.origin] != dot.sequence else { continue }
-            differences.append(Difference(step: Int64(index - previous), sequence: heads[dot.origin]))
-            previous = index
-        }
-    }
-
-    /// Nil if the differences do not fit the vector.
-    func heads(against dots: [Dot]) -> Heads? {
-        var heads = rest.union(Heads(dots))
-        var index: Int64 = 0
-        for difference in differences {
-            index += difference.step
-            guard index < dots.count else { return nil }
-            heads[dots[Int(index)].origin] = difference.sequence
-        }
-        return heads
-    }
-
-    init(from reader: inout ByteReader) throws(WireError) {
-        rest = try reader.read()
-        differences = try reader.read()
-    }
-
-    func write(to writer: inout ByteWriter) {
-        writer.write(rest)
-        writer.write(differences)
+extension DirectoryPosition {
+    init(_ topics: UserTopics) {
+        let fits = topics.heads.count <= Self.originLimit
+        self.init(
+            digest: topics.digest, heads: fits ? topics.heads : Heads([topics.latest?.dot].compactMap(\.self)),
+            stamp: topics.latest?.stamp ?? .zero)
     }
 }
 
-/// What a cursor says of one place, written against a baseline.
-struct CursorPart: WireCodable {
-    /// Empty for none.
-    let baselineName: String
-    private let flags: UInt8
-    private let heads: RelativeHeads
-    private let excused: RelativeHeads
+/// A topic that the user has joined, and of which the client is being sent what its position has passed over.
+final class JoiningTopic: Sendable {
+    let topic: TopicID
+    /// In a view of that topic alone.
+    let position: FeedPosition
 
-    init(_ place: SourcePosition, against baseline: Baseline?) {
-        baselineName = baseline?.name ?? ""
-        flags = (place.isAtStart ? 1 : 0) | (place.owesTopics ? 2 : 0)
-        heads = RelativeHeads(place.heads, against: baseline?.dots ?? [])
-        excused = RelativeHeads(place.excused, against: Self.origins(of: baseline))
-    }
-
-    /// Nil if it does not fit the baseline.
-    func place(against baseline: Baseline?) -> SourcePosition? {
-        guard let heads = heads.heads(against: baseline?.dots ?? []),
-            let excused = excused.heads(against: Self.origins(of: baseline))
-        else { return nil }
-        return SourcePosition(heads: heads, excused: excused, isAtStart: flags & 1 != 0, owesTopics: flags & 2 != 0)
-    }
-
-    private static func origins(of baseline: Baseline?) -> [Dot] { baseline?.dots.map { Dot($0.origin, 0) } ?? [] }
-
-    init(from reader: inout ByteReader) throws(WireError) {
-        baselineName = try reader.text()
-        flags = try reader.byte()
-        heads = try reader.read()
-        excused = try reader.read()
-    }
-
-    func write(to writer: inout ByteWriter) {
-        writer.write(baselineName)
-        writer.write(byte: flags)
-        writer.write(heads)
-        writer.write(excused)
+    init(_ topic: TopicID, at position: FeedPosition) {
+        self.topic = topic
+        self.position = position
     }
 }

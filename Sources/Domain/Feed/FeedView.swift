@@ -1,72 +1,68 @@
-import TocsinAccounts
-import TocsinCollections
-import TocsinEventLoop
 import TocsinRecords
 import TocsinReplication
 import TocsinTopics
 
 /// Where a caller's feed comes from: the user's own records, and those of each owner who has shared topics with them.
-struct FeedView: Sendable {
+final class FeedView: Sendable {
     struct Source: Sendable {
         let owner: UserID
-        /// The scopes to read, or nil for all of the owner's.
-        let items: Set<Scope>?
+        /// The scopes to read in ascending order, or nil for all of the owner's.
+        let items: [Scope]?
+
+        func includes(_ scope: Scope) -> Bool {
+            guard var rest = items?[...] else { return scope.owner == owner.scope }
+            while !rest.isEmpty {
+                let middle = rest.startIndex + rest.count / 2
+                if rest[middle] == scope { return true }
+                rest = rest[middle] < scope ? rest[(middle + 1)...] : rest[..<middle]
+            }
+            return false
+        }
     }
 
     let user: UserID
+    /// The only topics that the caller's token admits, or nil for no such limit.
+    let limit: Set<TopicID>?
     let topics: UserTopics
     /// The user's own first, and then by owner.
     let sources: [Source]
-    /// A position has passed over the topics that its reader could not see, so it serves only views with this digest.
+    /// A position has passed over the topics that its reader could not see, so it is good only for views with this digest.
     let digest: UInt64
-    private let sharedTopicsByMarks: [MarkScope: TopicID]
+    private let markScopes: [(marks: MarkScope, topic: TopicID)]
 
-    init(of user: UserID, limit: Set<TopicID>?, topics: UserTopics) {
+    /// - Parameter shared: The other owners' topics that are in view. By default they are all that the user may see.
+    init(of user: UserID, limit: Set<TopicID>?, topics: UserTopics, shared: Set<TopicID>? = nil) {
         self.user = user
+        self.limit = limit
         self.topics = topics
-        let shared = topics.memberships.filter { limit?.contains($0.key) ?? true }
-        sharedTopicsByMarks = Dictionary(shared.map { ($1.marks, $0) }) { first, _ in first }
-        let own = limit.map { Set($0.filter { $0.owner == user }.map(\.scope)).union(shared.values.map(\.marks.scope)) }
+        let shared = (shared.map(Array.init) ?? topics.memberships.keys.filter { limit?.contains($0) ?? true }).sorted()
+        markScopes = shared.map { (topics.memberships[$0]?.marks ?? MarkScope(of: user, in: $0), $0) }
+        let marks = markScopes.map(\.marks.scope)
+        let own = limit.map { Set($0.filter { $0.owner == user }.map(\.scope)).union(marks).sorted() }
         sources =
             [Source(owner: user, items: own)]
-            + Dictionary(grouping: shared.keys, by: \.owner).sorted { $0.key < $1.key }
-            .map { Source(owner: $0, items: Set($1.map(\.scope))) }
+            + Dictionary(grouping: shared, by: \.owner).sorted { $0.key < $1.key }
+            .map { Source(owner: $0, items: $1.map(\.scope)) }
         let scopes = sources.flatMap { $0.items ?? [$0.owner.scope] }.sorted()
         digest = derivedHash("view", scopes.wireBytes).prefix(8).reduce(0) { $0 << 8 | UInt64($1) }
     }
 
+    /// The topics in view that belong to other owners.
+    var shared: Set<TopicID> { Set(markScopes.map(\.topic)) }
+
+    /// The caller's view at a time when other topics were shared with them.
+    func sharing(_ shared: Set<TopicID>) -> FeedView {
+        shared == self.shared ? self : FeedView(of: user, limit: limit, topics: topics, shared: shared)
+    }
+
+    func admits(_ topic: TopicID) -> Bool { limit?.contains(topic) ?? true }
+
+    func source(of owner: UserID) -> Source? { sources.first { $0.owner == owner } }
+
     /// The topic that some read marks are about, if they are this user's and it is in view.
     func topic(of marks: MarkScope) -> TopicID? {
         let topic = TopicID(marks.scope)
-        return topic.isWellFormed && topic.owner == user ? topic : sharedTopicsByMarks[marks]
-    }
-}
-
-/// Callers' views, which are remembered until their memberships change.
-@CoreActor
-package final class FeedViews {
-    static let cacheLimit = 200_000
-
-    private let sharing: Sharing
-    /// By the limit of the caller's token.
-    private var views = BoundedCache<UserID, [Set<TopicID>?: FeedView]>(limit: cacheLimit) { $0.count }
-
-    package init(sharing: Sharing) {
-        self.sharing = sharing
-        sharing.userChanges.add { self.views.remove($0) }
-    }
-
-    /// See `FeedView.digest`.
-    package func digest(of user: UserID) -> UInt64 { view(of: user, limit: nil).digest }
-
-    func view(of caller: Caller) -> FeedView { view(of: caller.user, limit: caller.topics) }
-
-    private func view(of user: UserID, limit: Set<TopicID>?) -> FeedView {
-        if let known = views[user]?[limit] { return known }
-        let view = FeedView(of: user, limit: limit, topics: sharing.topics(of: user))
-        var known = views.remove(user) ?? [:]
-        known[limit] = view
-        views[user] = known
-        return view
+        guard topic.isWellFormed else { return markScopes.first { $0.marks == marks }?.topic }
+        return topic.owner == user ? topic : nil
     }
 }

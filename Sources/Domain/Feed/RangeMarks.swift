@@ -17,18 +17,13 @@ struct RangeMarks {
     /// Adds up to `limit` of the marks that the page's position is owed. A replica out of reach makes it incomplete.
     func add(to page: inout FeedPage, limit: Int) async throws(Problem) {
         guard let owed = page.position.owedMarks else { return }
-        do {
-            try await add(owed, to: &page, limit: limit)
-        } catch {
-            guard error.code == Problem.unavailableCode else { throw error }
-            page.isIncomplete = true
-        }
+        try await page.addIfInReach { page throws(Problem) in try await add(owed, to: &page, limit: limit) }
     }
 
     private func add(_ owed: OwedMarks, to page: inout FeedPage, limit: Int) async throws(Problem) {
         var query = ChangeQuery(
             scope: view.user.scope, kinds: [Kinds.readRange.code], after: owed.rangesAfter, limit: 1)
-        query.items = view.sources.first?.items
+        query.items = view.sources.first?.items.map(Set.init)
         let log = try await records.changes(query)
         if let range = log.others.rows(Kinds.readRange).first, let topic = view.topic(of: range.owner) {
             let progress = owed.progress.flatMap { $0.range == range.version.dot ? $0.heads : nil }

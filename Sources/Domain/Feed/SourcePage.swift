@@ -1,24 +1,29 @@
 import TocsinModel
 import TocsinPaging
 import TocsinRecords
+import TocsinReplication
 import TocsinTopics
 
 /// One source's answer to a query, with the work that is the same for every reader done once.
-struct SourcePage {
+final class SourcePage {
     let log: LogPage
-    let messages: [FeedChange]
-    let incidents: [FeedChange]
-    let acknowledgements: [FeedChange]
-    let marks: [Row<MarkScope, String, ReadMark>]
+    /// Messages, acknowledgements and incidents.
+    let changes: [FeedChange]
+    private let marks: [Row<MarkScope, String, ReadMark>]
     let hasReadRange: Bool
     /// The records that have changed topics' settings.
     let topicChanges: [TopicID: RecordSet]
 
-    init(_ log: LogPage) {
+    /// - Parameter encoded: Messages that other pages have encoded. It gains those of this one.
+    init(_ log: LogPage, reusing encoded: inout [Dot: FeedChange]) {
         self.log = log
-        messages = log.entries.filter { !$0.isPage }.map {
-            FeedChange(
-                kind: .message, id: $0.id, topic: $0.topic, version: $0.version.ordinal, data: $0.json, order: $0.order)
+        let messages = log.entries.filter { !$0.isPage }.map { entry in
+            if let known = encoded[entry.dot] { return known }
+            let change = FeedChange(
+                kind: .message, id: entry.id, topic: entry.topic, version: entry.version.ordinal, data: entry.json,
+                order: entry.order)
+            encoded[entry.dot] = change
+            return change
         }
         // Of several words on one incident, the latest is enough.
         var latest: [String: FeedChange] = [:]
@@ -30,10 +35,20 @@ struct SourcePage {
                 data: JSON.encode(incident))
             if latest.updateValue(change, forKey: incident.id) == nil { ids.append(incident.id) }
         }
-        incidents = ids.compactMap { latest[$0] }
-        acknowledgements = log.others.rows(Kinds.acknowledgement).map { FeedChange(.ack, of: $0, in: $0.owner) }
+        let acknowledgements = log.others.rows(Kinds.acknowledgement).map { FeedChange(.ack, of: $0, in: $0.owner) }
+        changes = messages + acknowledgements + ids.compactMap { latest[$0] }
         marks = log.others.rows(Kinds.readMark)
         hasReadRange = !log.others.rows(Kinds.readRange).isEmpty
         topicChanges = log.others.isEmpty ? [:] : log.others.byTopic(TopicState.kinds)
+    }
+
+    convenience init(_ log: LogPage) {
+        var encoded: [Dot: FeedChange] = [:]
+        self.init(log, reusing: &encoded)
+    }
+
+    /// The read marks that are the user's own.
+    func marks(in view: FeedView) -> [FeedChange] {
+        marks.compactMap { row in view.topic(of: row.owner).map { FeedChange(.read, of: row, in: $0) } }
     }
 }

@@ -1,21 +1,8 @@
 import TocsinCluster
+import TocsinEventLoop
 import TocsinModel
 import TocsinReplication
 import TocsinStore
-
-/// What a reader of the log has not seen yet, and how far that brings it.
-package struct LogPage: Sendable {
-    /// Messages and repeats, in the order of the log.
-    package let entries: [StoredMessage]
-    /// The registers that have changed.
-    package let others: RecordSet
-    package let through: Heads
-    /// See `ChangePage.excused`.
-    package let excused: Heads
-    package let hasMore: Bool
-    /// Messages that the reader has not seen may have expired.
-    package let hasGap: Bool
-}
 
 /// Some of the messages that a search or a listing asked for.
 package struct MessagePage: Sendable {
@@ -32,14 +19,16 @@ package struct MessagePage: Sendable {
 
 // Reads of topics' logs. Messages stay encoded, since most readers only pass their bytes on.
 extension Records {
-    /// With `waits`, it returns when there is something new, or empty within `ChangesCall.longestWait`.
-    package func changes(_ query: ChangeQuery, waits: Bool = false) async throws(Problem) -> LogPage {
-        let page = try await call(ChangesCall(query, waits: waits))
-        let news = page.news(since: query.after)
-        return LogPage(
-            entries: news.filter { $0.key.kind.keeping == .entry }.map(StoredMessage.init),
-            others: RecordSet(news.lazy.filter { $0.key.kind.keeping != .entry }, decoder: decoder),
-            through: page.through, excused: page.excused, hasMore: page.hasMore, hasGap: page.hasGap)
+    package func changes(_ query: ChangeQuery) async throws(Problem) -> LogPage {
+        LogPage(try await call(ChangesCall(query)), after: query.after, decoder: decoder)
+    }
+
+    /// Calls `handler` once: when there is something new, or with an empty page within `ChangesCall.longestWait`.
+    /// It is given nil if no replica answers.
+    package func whenChanged(_ query: ChangeQuery, handler: @escaping @CoreActor (LogPage?) -> Void) {
+        node.whenChanged(query) { [decoder, after = query.after] answer in
+            handler((try? answer.get()).map { LogPage($0, after: after, decoder: decoder) })
+        }
     }
 
     /// From any replica that has it.

@@ -30,10 +30,12 @@ package struct TopicState: Sendable {
     /// The sum of its records' versions. It rises whenever one of them does, in whatever order they arrive.
     package private(set) var version: UInt128 = 0
 
-    // These three belong to the user whose view it is.
+    // These four belong to the user whose view it is.
     package private(set) var role = Role.manager
     package internal(set) var subscription = Switch.alwaysOn
     var alias: String?
+    /// Nil for the owner.
+    private var joinedAt: Timestamp?
 
     init(_ id: TopicID, name: String) {
         self.id = id
@@ -70,6 +72,7 @@ package struct TopicState: Sendable {
         if user != id.owner {
             guard let membership = topics.memberships[id] else { return nil }
             topic.role = membership.role
+            topic.joinedAt = Timestamp(milliseconds: membership.since.time)
             topic.subscription = membership.subscription
         }
         topic.alias = topics.aliases[id]
@@ -90,6 +93,7 @@ package struct TopicState: Sendable {
             id: idText, name: name, arn: "arn:tocsin:topic:::\(id)", owner: id.owner.description, role: role,
             subscribed: isSubscribed, retentionSeconds: retentionSeconds)
         topic.alias = alias
+        topic.joinedAt = joinedAt
         topic.paging = paging
         if hasDefaultPaging { topic.defaultPaging = true }
         topic.escalation = escalation?.rule

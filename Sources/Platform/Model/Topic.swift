@@ -19,6 +19,8 @@ public struct Topic: Codable, Equatable, Sendable {
     public var escalation: EscalationRule?
     /// Apple and Google are given ids alone, and the app fetches the text. Nil is false.
     public var hideContent: Bool?
+    /// When this user became a member. Earlier messages are history to them. Nil for the owner.
+    public var joinedAt: Timestamp?
 
     public init(
         id: String, name: String, arn: String = "", owner: String = "", role: Role = .manager, subscribed: Bool = true,

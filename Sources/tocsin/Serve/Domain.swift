@@ -35,6 +35,7 @@ struct Domain {
     let paging: PagingParts
 
     let feed: Feed
+    let live: LiveFeed
     let cursors: Cursors
     let presence: Presence
     let trails: Trails
@@ -69,8 +70,9 @@ struct Domain {
             records: records, keys: keys, users: users, devices: devices, quietTimes: quietTimes, topics: topics,
             held: held, sharing: sharing, rates: rates, platforms: Set(providers.keys), logger: logger)
 
-        let views = FeedViews(sharing: sharing)
-        feed = Feed(records: records, views: views, sharing: sharing)
+        let views = FeedViews(records: records, sharing: sharing)
+        feed = Feed(records: records, views: views)
+        live = LiveFeed(records: records, views: views, sharing: sharing)
         cursors = Cursors(records: records, views: views)
         presence = Presence(records: records, views: views)
         trails = Trails(

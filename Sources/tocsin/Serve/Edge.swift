@@ -103,7 +103,7 @@ struct Edge {
             hooks.routes,
             GotifyRoutes(publisher: domain.paging.publisher).routes,
             NtfySubscriptions(
-                records: domain.records, topics: domain.topics, tokens: domain.tokens, history: domain.history,
+                records: domain.records, topics: domain.topics, history: domain.history,
                 delays: domain.paging.delays, feed: domain.feed, acknowledgements: domain.paging.acknowledgements,
                 streams: streams,
                 typedNames: typedNames, baseURL: baseURL

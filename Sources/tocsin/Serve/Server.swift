@@ -82,8 +82,8 @@ final class Server {
             typedNames: TypedNames(records: domain.records, topics: domain.topics), client: client, logger: logger)
         let limits = HTTPLimits(fileLimit: fileLimit)
         let streams = StreamHub(
-            node: node, feed: domain.feed, cursors: domain.cursors, tokens: domain.tokens, presence: domain.presence,
-            connectionLimit: limits.maxConnections)
+            node: node, feed: domain.feed, live: domain.live, cursors: domain.cursors, tokens: domain.tokens,
+            presence: domain.presence, connectionLimit: limits.maxConnections)
         let api = Edge(
             node: node, domain: domain, monitoring: monitoring, courier: courier, push: push, streams: streams,
             client: client, settings: settings, logger: logger

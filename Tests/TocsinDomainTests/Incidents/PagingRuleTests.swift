@@ -57,7 +57,7 @@ struct PagingRuleTests {
         let acknowledgements = team.node.acknowledgements
         if byTicket {
             let tickets = try await acknowledgements.tickets(for: team.ann)
-            let ticket = tickets.ticket(for: first.id, in: try await team.topicID)
+            let ticket = tickets.ticket(for: first.id, in: try await team.topicID, user: team.ann.user)
             _ = try await acknowledgements.acknowledge(ticket: ticket, copies: CopyCount())
         } else {
             _ = try await acknowledgements.acknowledge(first.id, in: "ops", by: team.ann, copies: CopyCount())

@@ -49,16 +49,66 @@ final class FeedReader {
     private func readPage(at domain: DomainNode, limit: Int, waits: Bool, as request: Request) async throws -> Bool {
         var position: FeedPosition?
         if let cursor { position = try await domain.cursors.position(for: cursor, of: caller) }
-        let page = try await domain.feed.page(
-            for: caller, from: position ?? .start, limit: limit, waits: waits, withRepeats: true)
+        var page = try await domain.feed.page(for: caller, from: position ?? .start, limit: limit, withRepeats: true)
+        if waits, page.changes.isEmpty, page.repeats.isEmpty, !page.hasMore, !page.isIncomplete {
+            page = await NextLivePage(after: page).wait(for: caller, at: domain)
+        }
         cursor = await domain.cursors.cursor(for: page.position, of: caller)
-        if position == nil || page.isReset { changes = [] }
-        changes += page.changes
-        for topic in Set(page.changes.map(\.topic) + page.repeats.map(\.message.topic)).sorted() {
+        if position == nil { changes = [] }
+        for change in page.changes {
+            if change.kind == .topic, change.data == nil { changes.removeAll { $0.topic == change.topic } }
+            changes.append(change)
+        }
+        // To be told that a topic is lost is no sight of it.
+        let shown = page.changes.filter { $0.data != nil }
+        for topic in Set(shown.map(\.topic) + page.repeats.map(\.message.topic)).sorted() {
             world.ledger.sightings.append(
                 Sighting(request: request, user: user, topicID: topic.description, what: "a page of the feed"))
         }
         world.note("\(user) syncs \(page.changes.count) changes at n\(request.machine)")
         return page.hasMore
+    }
+}
+
+/// Follows the live feed until it has been given one page.
+@CoreActor
+private final class NextLivePage: LiveReader {
+    private static let patience = Duration.seconds(20)
+
+    private var page: FeedPage
+    private var isOver = false
+    private var waiter: CheckedContinuation<Void, Never>?
+
+    init(after page: FeedPage) { self.page = page }
+
+    /// Returns the empty page that it began with if nothing comes.
+    func wait(for caller: Caller, at domain: DomainNode) async -> FeedPage {
+        let follower = domain.live.follow(
+            from: page.position, for: caller, isCaughtUp: true, withRepeats: true, reader: self)
+        guard let follower else { return page }
+        CoreActor.spawn {
+            await domain.records.sleep(for: Self.patience)
+            domain.live.letGo(follower, mustPull: false)
+        }
+        if !isOver { await withCheckedContinuation { waiter = $0 } }
+        domain.live.remove(follower)
+        return page
+    }
+
+    func take(_ next: FeedPage) -> Bool {
+        guard !isOver else { return false }
+        page = next
+        end()
+        return true
+    }
+
+    func wasLetGo(at position: FeedPosition, mustPull: Bool) {
+        page.position = position
+        end()
+    }
+
+    private func end() {
+        isOver = true
+        waiter.take()?.resume()
     }
 }

@@ -53,7 +53,7 @@ public struct Account: Equatable, Sendable {
 public struct SyncStatus: Equatable, Sendable {
     /// When the copy last took in all that there was. Nil before the first sync has ended.
     public let caughtUpAt: Timestamp?
-    /// The feed is being read from its start, as after signing in or when a topic is shared.
+    /// The feed is being read from its start, as after signing in or a `reset`.
     public let isRebuilding: Bool
     /// When a node said that messages may have expired unseen. ``TocsinClient/dismissGap()`` clears it.
     public let gapAt: Timestamp?

@@ -145,12 +145,15 @@ extension ClientStore {
 
     private func store(_ message: Message, _ change: Change, in state: FeedState, isStreamed: Bool) throws {
         let topic = try database.first(
-            "SELECT json IS NULL AND epoch = ?, settled FROM topics WHERE id = ?", .integer(state.epoch),
-            .text(message.topicId)
-        ) { (isDeleted: $0.integer(0) == 1, isSettled: $0.integer(1) == 1) }
+            """
+            SELECT json IS NULL AND epoch = ?, settled, coalesce(json_extract(CAST(json AS TEXT), '$.joinedAt'), '')
+            FROM topics WHERE id = ?
+            """, .integer(state.epoch), .text(message.topicId)
+        ) { (isDeleted: $0.integer(0) == 1, isSettled: $0.integer(1) == 1, joinedAt: Timestamp(parsing: $0.text(2))) }
         guard topic?.isDeleted != true else { return }
         let isRecent = state.horizon.map { message.createdAt.milliseconds >= $0 + clockOffset } ?? false
-        let isNews = !state.isRebuilding || topic?.isSettled == true || isRecent
+        let isFromBeforeJoining = topic?.joinedAt.map { message.createdAt < $0 } ?? false
+        let isNews = state.isRebuilding ? topic?.isSettled == true || isRecent : !isFromBeforeJoining
         var due = Due.no
         if isNews { due = isStreamed ? .streamed : .synced }
         try database.run(

@@ -11,11 +11,10 @@ import TocsinTopics
 package struct AcknowledgementTickets: Hashable, Sendable {
     fileprivate static let purpose = "acknowledge"
 
-    fileprivate let user: UserID
     fileprivate let key: [UInt8]
 
     /// It is safe as a segment of a path.
-    package func ticket(for messageID: String, in topic: TopicID) -> String {
+    package func ticket(for messageID: String, in topic: TopicID, user: UserID) -> String {
         let claim = "\(user).\(topic).\(messageID)"
         return claim + "." + Base64.encodeURL(Array(HMAC.sha256(Array(claim.utf8), key: key).prefix(18)))
     }
@@ -40,8 +39,7 @@ package struct Acknowledgements {
 
     package func tickets(for caller: Caller) async throws(Problem) -> AcknowledgementTickets {
         try caller.require(.read)
-        return AcknowledgementTickets(
-            user: caller.user, key: try await keys.current(for: AcknowledgementTickets.purpose))
+        return AcknowledgementTickets(key: try await keys.current(for: AcknowledgementTickets.purpose))
     }
 
     /// A ticket works on any node, for as long as its user is enabled and may read the topic.
@@ -49,7 +47,7 @@ package struct Acknowledgements {
         let parts = ticket.split(separator: ".").map(String.init)
         guard parts.count == 4, let user = UserID(parts[0]), let topic = TopicID(parts[1]), users.isEnabled(user),
             keys.all(for: AcknowledgementTickets.purpose).contains(where: { key in
-                let genuine = AcknowledgementTickets(user: user, key: key).ticket(for: parts[2], in: topic)
+                let genuine = AcknowledgementTickets(key: key).ticket(for: parts[2], in: topic, user: user)
                 return constantTimeEqual(Array(genuine.utf8), Array(ticket.utf8))
             })
         else { throw .forbidden("This link is not valid, or its user has been disabled. Acknowledge in another way.") }

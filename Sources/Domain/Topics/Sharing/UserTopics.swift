@@ -12,6 +12,8 @@ package struct Membership: Sendable {
     package let since: Stamp
     package let subscription: Switch
     package let marks: MarkScope
+    /// The version of the record that grants it.
+    package let version: Version
 }
 
 /// What the directory says of one user and topics: memberships, and the names that the user has chosen.
@@ -30,6 +32,8 @@ package struct UserTopics: Sendable {
     package private(set) var digest: UInt64 = 0
     /// The version of the record that was written last.
     package private(set) var latest: Version?
+    /// The least heads of the directory that cover all of the records.
+    package private(set) var heads = Heads()
 
     @CoreActor init(of user: UserID, in records: Records) {
         var choices: [TopicID: (subscription: Switch, stamp: Stamp)] = [:]
@@ -50,7 +54,7 @@ package struct UserTopics: Sendable {
             if let choice = choices[topic], choice.stamp > stored.since { subscription = choice.subscription }
             memberships[topic] = Membership(
                 role: stored.role, since: stored.since, subscription: subscription,
-                marks: MarkScope(of: user, in: topic))
+                marks: MarkScope(of: user, in: topic), version: row.version)
         }
         // Of two topics that were given one name at once, the later has it.
         for row in records.rows(Kinds.alias, of: user).sorted(by: { $0.version < $1.version }) {
@@ -64,6 +68,7 @@ package struct UserTopics: Sendable {
     private mutating func count(_ version: Version, of topic: TopicID) {
         versions[topic, default: 0] &+= version.ordinal
         latest = max(latest ?? version, version)
+        heads.advance(to: version.dot)
         var fingerprint = Fingerprint()
         fingerprint.add(version.stamp.rawValue)
         fingerprint.add(version.dot.origin.rawValue)

@@ -47,8 +47,9 @@ package struct FeedRoutes {
         try streams.checkQuota(of: caller.user)
         // A browser that reconnects sends its first URL again, so the header has the later cursor.
         let lastEventID = request.http.headers["Last-Event-ID"].flatMap { $0.isEmpty ? nil : $0 }
+        let given = lastEventID ?? request.query("cursor")
         let position =
-            if let cursor = lastEventID ?? request.query("cursor") {
+            if let cursor = given {
                 try await cursors.position(for: cursor, of: caller)
             } else {
                 try await feed.end(for: caller) as FeedPosition?
@@ -59,10 +60,11 @@ package struct FeedRoutes {
             caller.topics == nil ? devices.enabled($0, of: caller.user) : nil
         }
         if let device { await streams.streamOpened(by: device) }
+        let from: StreamStart = given == nil ? .end(position ?? .start) : .cursor(position ?? .start)
         func start(_ format: some StreamFormat, opening: [UInt8]) -> @Sendable (ResponseStream) -> Void {
             { [streams] stream in
                 stream.write(opening)
-                CoreActor.run { streams.add(stream, in: format, for: caller, device: device, at: position ?? .start) }
+                CoreActor.run { streams.add(stream, in: format, for: caller, device: device, at: from) }
             }
         }
         guard request.http.wantsWebSocket else {

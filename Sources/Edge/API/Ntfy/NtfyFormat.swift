@@ -35,24 +35,28 @@ struct NtfyFormat: StreamFormat {
     var hasCursors: Bool { false }
     var hasRepeats: Bool { true }
 
-    /// The hub hashes a format for every page, so only what usually tells formats apart is hashed.
-    func hash(into hasher: inout Hasher) {
-        hasher.combine(framing)
-        hasher.combine(topicList)
-        hasher.combine(filter)
-    }
-
     func opening() -> [UInt8] { notice("open") }
     func keepAlive() -> [UInt8] { framing == .ws ? WebSocketFrame.ping : notice("keepalive") }
     func incomplete(cursor: String) -> [UInt8] { [] }
 
-    func bytes(of page: FeedPage, cursor: String) -> [UInt8] {
+    /// An Acknowledge button is its user's own.
+    func isPersonal(_ page: FeedPage) -> Bool {
+        framing != .raw
+            && page.changes.contains { change in
+                guard let order = change.order, let message = change.data.flatMap({ EncodedMessage($0) }) else {
+                    return false
+                }
+                return Self.hasButton(message, order: order)
+            }
+    }
+
+    func body(of page: FeedPage, for user: UserID) -> [UInt8] {
         var bytes: [UInt8] = []
         for change in page.changes {
             guard let data = change.data else { continue }
             if change.kind == .message {
                 let rings = !page.quietMessageIDs.contains(change.id)
-                write(data, in: change.topic, order: change.order ?? PushOrder(), rings: rings, to: &bytes)
+                write(data, in: change.topic, for: user, order: change.order ?? PushOrder(), rings: rings, to: &bytes)
             } else if change.kind == .read, let mark = try? JSON.decode(ReadMark.self, from: data) {
                 for name in names[change.topic] ?? [] {
                     var event = NtfyEvent(NtfyEvent.clear, id: NtfyEventID.clearing(change.id), at: now, topic: name)
@@ -62,7 +66,7 @@ struct NtfyFormat: StreamFormat {
             }
         }
         for again in page.repeats {
-            write(again, rings: !again.page.order.isSoftNews, clearsFirst: true, to: &bytes)
+            write(again, for: user, rings: !again.page.order.isSoftNews, clearsFirst: true, to: &bytes)
         }
         return bytes
     }
@@ -75,45 +79,53 @@ struct NtfyFormat: StreamFormat {
     /// Writes a message from the log, as one user is to hear it.
     func write(_ message: StoredMessage, for user: UserID, in topic: TopicState, to bytes: inout [UInt8]) {
         let order = message.order
-        write(message.json, in: topic.id, order: order, rings: order.rings(for: user, in: topic), to: &bytes)
+        write(message.json, in: topic.id, for: user, order: order, rings: order.rings(for: user, in: topic), to: &bytes)
     }
 
     /// Writes nothing for a message that the filter does not admit. The filter sees the priority that it was sent with.
-    func write(_ json: [UInt8], in topic: TopicID, order: PushOrder, rings: Bool, to bytes: inout [UInt8]) {
+    func write(
+        _ json: [UInt8], in topic: TopicID, for user: UserID, order: PushOrder, rings: Bool, to bytes: inout [UInt8]
+    ) {
         guard let message = EncodedMessage(json) else { return }
         let priority = message.priority
         guard filter.admits(message, as: message.id, priority: priority) else { return }
-        // A message that 1.0.0 stored names no incident.
-        let isOpen = order.incident == nil ? message.isPaging : !order.isGoodNews
         write(
-            message, in: topic, priority: rings ? priority : min(priority, Self.quietPriority),
-            acknowledging: isOpen ? message.id : nil, to: &bytes)
+            message, in: topic, for: user, priority: rings ? priority : min(priority, Self.quietPriority),
+            acknowledging: Self.hasButton(message, order: order) ? message.id : nil, to: &bytes)
+    }
+
+    /// A message that 1.0.0 stored names no incident.
+    private static func hasButton(_ message: EncodedMessage, order: PushOrder) -> Bool {
+        order.incident == nil ? message.isPaging : !order.isGoodNews
     }
 
     /// The Android app silently updates a notification that is still showing, so one that is to ring is cleared first.
-    func write(_ again: PageRepeat, rings: Bool, clearsFirst: Bool, to bytes: inout [UInt8]) {
+    func write(_ again: PageRepeat, for user: UserID, rings: Bool, clearsFirst: Bool, to bytes: inout [UInt8]) {
         guard let message = EncodedMessage(again.message.json) else { return }
         write(
-            message, in: again.page.topic, priority: rings ? again.priority : min(again.priority, Self.quietPriority),
+            message, in: again.page.topic, for: user,
+            priority: rings ? again.priority : min(again.priority, Self.quietPriority),
             acknowledging: again.acknowledgedID, repeat: (NtfyEventID.repeating(again.page), again.page.createdAt),
             clearsFirst: clearsFirst, to: &bytes)
     }
 
     /// Writes a repeat whose page cannot be found. It rings, since a needless sound is better than a lost one.
-    func write(_ stored: StoredMessage, asRepeat id: String, to bytes: inout [UInt8]) {
+    func write(_ stored: StoredMessage, asRepeat id: String, for user: UserID, to bytes: inout [UInt8]) {
         guard let message = EncodedMessage(stored.json), filter.admits(message, as: id, priority: message.priority)
         else { return }
         write(
-            message, in: stored.topic, priority: message.priority, acknowledging: message.id, repeat: (id, now),
+            message, in: stored.topic, for: user, priority: message.priority, acknowledging: message.id,
+            repeat: (id, now),
             to: &bytes)
     }
 
     private func write(
-        _ message: EncodedMessage, in topic: TopicID, priority: Int, acknowledging acknowledgedID: String?,
+        _ message: EncodedMessage, in topic: TopicID, for user: UserID, priority: Int,
+        acknowledging acknowledgedID: String?,
         repeat again: (id: String, at: Timestamp)? = nil, clearsFirst: Bool = false, to bytes: inout [UInt8]
     ) {
         guard framing != .raw else { return bytes += Self.line(of: message) }
-        let ticket = acknowledgedID.flatMap { tickets?.ticket(for: $0, in: topic) }
+        let ticket = acknowledgedID.flatMap { tickets?.ticket(for: $0, in: topic, user: user) }
         let url = ticket.map { baseURL + NtfyRoutes.acknowledgePath + $0 }
         for name in names[topic] ?? [] {
             if clearsFirst {

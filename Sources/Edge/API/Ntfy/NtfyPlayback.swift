@@ -12,7 +12,7 @@ import TocsinTopics
 /// The log is read to its end, the feed's position is taken, and the log is read on. So nothing falls between the two
 /// parts. What the second reading gave is then passed over in the feed, so nothing comes twice either.
 @CoreActor
-final class NtfyPlayback {
+final class NtfyPlayback: StreamPrelude {
     /// How much is read before it is sent.
     static let batchByteCount = 256 << 10
     /// Messages beyond this many in the second reading may come twice.
@@ -21,7 +21,6 @@ final class NtfyPlayback {
     /// What a subscription reads from.
     struct Sources {
         let topics: Topics
-        let tokens: Tokens
         let history: History
         let delays: Delays
         let feed: Feed
@@ -46,8 +45,7 @@ final class NtfyPlayback {
     /// Messages that were sent, though they may come after the feed's position.
     private var overlap: Set<String> = []
     private var folder = RepeatFolder()
-    private var waiter: CheckedContinuation<Void, Never>?
-    private var isClosed = false
+    private var hasSentBatch = false
 
     /// Without a start there is only the live part.
     init(
@@ -70,41 +68,17 @@ final class NtfyPlayback {
 
     var isDone: Bool { if case .done = stage { true } else { false } }
 
+    var livePosition: FeedPosition? { if case .done(let position) = stage { position } else { nil } }
+
+    /// Fails if the caller has lost one of the topics meanwhile.
     func nextBatch() async throws(Problem) -> [UInt8] {
         var bytes: [UInt8] = []
         while !isDone, bytes.count < Self.batchByteCount { try await advance(writingTo: &bytes) }
-        return bytes
-    }
-
-    /// Sends what remains as fast as the client takes it, and then hands the stream to the hub or ends it.
-    func play(on stream: ResponseStream, thenJoin hub: StreamHub) async {
-        if !isDone { stream.onClose { CoreActor.run { self.wake(isClosed: true) } } }
-        do throws(Problem) {
-            while !isDone {
-                await withCheckedContinuation { continuation in
-                    waiter = continuation
-                    if isClosed { return wake(isClosed: true) }
-                    stream.onDrain { CoreActor.run { self.wake(isClosed: false) } }
-                }
-                guard !isClosed, sources.tokens.isValid(caller.credential, of: caller.user) else { break }
-                let bytes = try await nextBatch()
-                for topic in topics {
-                    _ = try await sources.topics.find(topic.id.description, for: caller, toDo: .read)
-                }
-                stream.write(bytes)
-            }
-        } catch {
-            // The status has been sent. The client comes back with the last id that it got.
-            return stream.finish()
+        for topic in topics where hasSentBatch {
+            _ = try await sources.topics.find(topic.id.description, for: caller, toDo: .read)
         }
-        guard case .done(let position?) = stage else { return stream.finish() }
-        overlap = []
-        hub.add(stream, in: format, for: caller, at: position)
-    }
-
-    private func wake(isClosed: Bool) {
-        if isClosed { self.isClosed = true }
-        waiter.take()?.resume()
+        hasSentBatch = true
+        return bytes
     }
 
     private func write(_ messages: [StoredMessage], to bytes: inout [UInt8]) {
@@ -137,19 +111,20 @@ final class NtfyPlayback {
             for message in try await sources.delays.all(in: topics[index].id.description, for: caller).sorted(by: {
                 $0.createdAt < $1.createdAt
             }) {
-                format.write(message.json, in: topics[index].id, order: PushOrder(), rings: true, to: &bytes)
+                format.write(
+                    message.json, in: topics[index].id, for: caller.user, order: PushOrder(), rings: true, to: &bytes)
             }
             stage = .scheduled(position, topicIndex: index + 1)
         case .overlap(let position):
             guard !overlap.isEmpty else { return stage = .done(position) }
             var page = try await sources.feed.page(
-                for: caller, from: position, limit: StreamHub.pageSize, withRepeats: true)
-            // The hub meets the same reset, and ends the stream.
-            guard !page.isReset else { return stage = .done(position) }
+                for: caller, from: position, limit: FeedStream.pageSize, withRepeats: true)
+            // The stream meets the same change, and ends.
+            guard !page.hasNewView else { return stage = .done(position) }
             page.changes.removeAll { $0.kind == .message && overlap.contains($0.id) }
             page.repeats.removeAll { !format.admits($0) }
             folder.fold(&page, at: SystemClock.wallMilliseconds)
-            bytes += format.bytes(of: page, cursor: "")
+            bytes += format.body(of: page, for: caller.user)
             stage = page.hasMore ? .overlap(page.position) : .done(page.position)
         case .done: break
         }

@@ -23,7 +23,6 @@ package struct NtfySubscriptions {
 
     private let records: Records
     private let topics: Topics
-    private let tokens: Tokens
     private let history: History
     private let delays: Delays
     private let feed: Feed
@@ -34,12 +33,11 @@ package struct NtfySubscriptions {
     private let baseURL: BaseURL
 
     package init(
-        records: Records, topics: Topics, tokens: Tokens, history: History, delays: Delays, feed: Feed,
+        records: Records, topics: Topics, history: History, delays: Delays, feed: Feed,
         acknowledgements: Acknowledgements, streams: StreamHub, typedNames: TypedNames?, baseURL: BaseURL
     ) {
         self.records = records
         self.topics = topics
-        self.tokens = tokens
         self.history = history
         self.delays = delays
         self.feed = feed
@@ -96,17 +94,21 @@ package struct NtfySubscriptions {
         if case .after(let id) = since.start, let message = try await message(id, in: subject) {
             since.start = .after(messageID: message.id)
         }
+        let reader = caller.limited(to: subject.topics.map(\.id))
         let playback = try await NtfyPlayback(
-            reading: NtfyPlayback.Sources(topics: topics, tokens: tokens, history: history, delays: delays, feed: feed),
-            for: caller.limited(to: subject.topics.map(\.id)), topics: subject.topics, format: format,
+            reading: NtfyPlayback.Sources(topics: topics, history: history, delays: delays, feed: feed),
+            for: reader, topics: subject.topics, format: format,
             from: since.start, isPoll: isPoll, includesScheduled: parameters.flag(.scheduled) ?? false)
-        bytes += try await playback.nextBatch()
+        if !playback.isDone {
+            bytes += try await streams.memory.withRoomForPage(of: caller.user) { try await playback.nextBatch() }
+        }
         if isPoll, playback.isDone, framing != .ws {
             return HTTPResponse(status: 200, headers: framing.headers, body: bytes)
         }
+        let from = playback.livePosition.map(StreamStart.end) ?? .after(playback)
         let start: @Sendable (ResponseStream) -> Void = { [bytes, streams] stream in
             stream.write(bytes)
-            Task { @CoreActor in await playback.play(on: stream, thenJoin: streams) }
+            CoreActor.run { streams.add(stream, in: format, for: reader, at: from) }
         }
         return framing == .ws
             ? .webSocket(for: request.http, start: start) : .stream(headers: framing.headers, onOpen: start)
@@ -147,14 +149,14 @@ package struct NtfySubscriptions {
                 let again = PageRepeat(page, of: message)
                 let isHushed = page.order.decision(for: user, isSubscribed: topic.isSubscribed, in: topic).isHushed
                 let rings = !isHushed && !page.order.isSoftNews
-                if format.admits(again) { format.write(again, rings: rings, clearsFirst: false, to: &bytes) }
+                if format.admits(again) { format.write(again, for: user, rings: rings, clearsFirst: false, to: &bytes) }
                 return bytes
             }
             guard let message else { continue }
             if message.id == id {
                 format.write(message, for: user, in: topic, to: &bytes)
             } else {
-                format.write(message, asRepeat: id, to: &bytes)
+                format.write(message, asRepeat: id, for: user, to: &bytes)
             }
             return bytes
         }

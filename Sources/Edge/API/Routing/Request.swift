@@ -99,7 +99,8 @@ final class Request {
     /// The position of the `cursor` in the body.
     func position(in cursors: Cursors, for caller: Caller) async throws(Problem) -> FeedPosition {
         struct Body: Decodable { let cursor: String }
-        guard let position = try await cursors.position(for: try json(as: Body.self).cursor, of: caller) else {
+        let cursor = try json(as: Body.self).cursor
+        guard let position = try await cursors.positionInCurrentView(for: cursor, of: caller) else {
             throw .invalid("cursor", "The cursor can no longer be followed. Sync, and send the new one.")
         }
         return position

@@ -1,4 +1,5 @@
 import TocsinFeed
+import TocsinRecords
 import TocsinTopics
 
 /// The feed as server-sent events. Cursors and encoded changes never hold a line break, so they need no escaping.
@@ -23,17 +24,25 @@ struct EventText: StreamFormat {
             (isReset ? "event: open\n\(data)\nevent: reset\n\(data)\(id)\n" : "event: open\n\(data)\(id)\n").utf8)
     }
 
-    /// Only the last event has the cursor, since it stands for the whole page.
-    func bytes(of page: FeedPage, cursor: String) -> [UInt8] {
-        var bytes = (page.isReset ? Self.named("reset") : []) + (page.hasGap ? Self.named("gap") : [])
-        bytes.reserveCapacity(page.changes.reduce(64 + cursor.utf8.count) { $0 + $1.json.count + 8 })
+    /// The last event is left open for the cursor, which stands for the whole page.
+    func body(of page: FeedPage, for user: UserID) -> [UInt8] {
+        var bytes: [UInt8] = []
+        bytes.reserveCapacity(page.changes.reduce(0) { $0 + $1.json.count + 8 })
         for change in page.changes {
-            bytes += "data: ".utf8
+            bytes += (bytes.isEmpty ? "data: " : "\ndata: ").utf8
             bytes += change.json
-            bytes += "\n\n".utf8
+            bytes.append(UInt8(ascii: "\n"))
         }
-        bytes.insert(contentsOf: "id: \(cursor)\n".utf8, at: max(0, bytes.count - 1))
         return bytes
+    }
+
+    func envelope(of page: FeedPage, bodyByteCount: Int, cursor: String) -> (head: [UInt8], tail: [UInt8]) {
+        var tail: [UInt8] = []
+        tail.reserveCapacity(cursor.utf8.count + 6)
+        tail += "id: ".utf8
+        tail += cursor.utf8
+        tail += "\n\n".utf8
+        return (page.hasGap ? Self.named("gap") : [], tail)
     }
 
     private static func named(_ name: String) -> [UInt8] { Array("event: \(name)\ndata: {}\n\n".utf8) }

@@ -5,7 +5,7 @@ extension FeedPage {
     /// The page as a `SyncPage`. `startsOver` says that the client's cursor could not be followed.
     func json(cursor: String, startsOver: Bool = false) -> [UInt8] {
         Self.json(
-            changes: changes, cursor: cursor, hasMore: hasMore, isReset: isReset || startsOver, hasGap: hasGap,
+            changes: changes, cursor: cursor, hasMore: hasMore, isReset: startsOver, hasGap: hasGap,
             isIncomplete: isIncomplete)
     }
 

@@ -1,6 +1,7 @@
 import TocsinFeed
 import TocsinHTTP
 import TocsinModel
+import TocsinRecords
 import TocsinTopics
 
 /// The feed over WebSocket: each text frame is a sync page.
@@ -18,5 +19,16 @@ struct PageFrames: StreamFormat {
         WebSocketFrame.text(FeedPage.json(cursor: cursor, isIncomplete: true))
     }
 
-    func bytes(of page: FeedPage, cursor: String) -> [UInt8] { WebSocketFrame.text(page.json(cursor: cursor)) }
+    func body(of page: FeedPage, for user: UserID) -> [UInt8] {
+        Array(page.changes.lazy.map(\.json).joined(separator: [UInt8(ascii: ",")]))
+    }
+
+    /// The body goes into the empty list with which a page without changes begins.
+    func envelope(of page: FeedPage, bodyByteCount: Int, cursor: String) -> (head: [UInt8], tail: [UInt8]) {
+        let json = FeedPage.json(
+            cursor: cursor, hasMore: page.hasMore, hasGap: page.hasGap, isIncomplete: page.isIncomplete)
+        let split = #"{"changes":["#.utf8.count
+        let header = WebSocketFrame.textHeader(payloadByteCount: json.count + bodyByteCount)
+        return (header + json[..<split], Array(json[split...]))
+    }
 }

@@ -27,6 +27,7 @@ interface Topic {
   defaultPaging?: boolean;
   escalation?: { priority?: number; steps: EscalationStep[] };
   hideContent?: boolean;
+  joinedAt?: string;
 }
 
 interface Member {

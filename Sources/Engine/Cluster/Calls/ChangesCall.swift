@@ -28,7 +28,7 @@ package struct ChangesCall: PartitionCall {
             guard node.replica.holding(of: partition).canServe else { throw .unavailable }
             if !query.endsAtLastEntry, query.after.covers(node.replica.heads(of: partition)) {
                 guard waits else { return ChangePage(records: [], through: query.after, hasMore: false, hasGap: false) }
-                return await node.watchers.nextPage(for: query)
+                return try await node.watchers.nextPage(for: query)
             }
             let time = node.expiryTime
             let asked = query

@@ -4,7 +4,7 @@ import TocsinReplication
 /// The calls that peers have yet to answer.
 @CoreActor
 final class RemoteCalls {
-    /// The most calls that a node has open at peers, and the most that it runs for them. Live streams hold one a user.
+    /// The most calls that a node has open at peers, and the most that it runs for them. Streams hold one an owner.
     static let callLimit = 200_000
     /// With this much unsent on a link, calls over it are refused as overload.
     static let backlogByteLimit = 32 << 20

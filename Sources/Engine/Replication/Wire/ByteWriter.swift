@@ -56,6 +56,9 @@ package struct ByteWriter {
         bytes.append(UInt8(rest))
     }
 
+    /// Bytes that are already in their wire form.
+    package mutating func write(bytes more: [UInt8]) { bytes += more }
+
     package mutating func write(blob: [UInt8]) {
         write(number: blob.count)
         bytes += blob

@@ -59,6 +59,11 @@ package final class ResponseStream: Sendable {
         change { $0.isLast = true }
     }
 
+    /// Closes the connection soon, and discards whatever the kernel has yet to take.
+    package func abort() {
+        loop.execute { self.connection?.close() }
+    }
+
     /// Calls `callback` once, as soon as the backlog is empty; never if the stream closes first.
     package func onDrain(_ callback: @escaping @Sendable () -> Void) {
         state.withLock { if !$0.isClosed { $0.onDrain.append(callback) } }

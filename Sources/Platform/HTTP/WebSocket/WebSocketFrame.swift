@@ -16,6 +16,9 @@ package enum WebSocketFrame {
     /// A whole message. `payload` must be UTF-8.
     package static func text(_ payload: [UInt8]) -> [UInt8] { frame(.text, payload) }
 
+    /// What goes before the payload of a whole message, for one that is written in pieces.
+    package static func textHeader(payloadByteCount: Int) -> [UInt8] { header(.text, count: payloadByteCount) }
+
     static func pong(_ payload: [UInt8]) -> [UInt8] { frame(.pong, payload) }
 
     static func close(_ closure: WebSocketClosure) -> [UInt8] {
@@ -32,7 +35,10 @@ package enum WebSocketFrame {
     }
 
     private static func frame(_ opcode: Opcode, _ payload: [UInt8]) -> [UInt8] {
-        let count = payload.count
+        header(opcode, count: payload.count) + payload
+    }
+
+    private static func header(_ opcode: Opcode, count: Int) -> [UInt8] {
         // A short length is its own marker. The markers 126 and 127 announce a length of two or eight bytes.
         let marker: UInt8 =
             switch count {
@@ -42,11 +48,10 @@ package enum WebSocketFrame {
             }
         let width = lengthByteCount(after: marker)
         var bytes: [UInt8] = []
-        bytes.reserveCapacity(2 + width + count)
+        bytes.reserveCapacity(2 + width)
         bytes.append(0x80 | opcode.rawValue)
         bytes.append(marker)
         for index in (0..<width).reversed() { bytes.append(UInt8(truncatingIfNeeded: count >> (8 * index))) }
-        bytes.append(contentsOf: payload)
         return bytes
     }
 }

@@ -83,7 +83,8 @@ export class Account extends EventTarget {
     if (!isCurrent) return await this.load().then(() => false);
     const added = this.inbox.apply(step.changes);
     if (step.endsRebuild) this.inbox.drop(({ epoch }) => epoch !== step.after.epoch);
-    if (added.length > 0 && !step.before.isRebuilding && !page.reset) this.onArrival(added);
+    const news = added.filter(({ topicId, createdAt }) => createdAt >= (this.inbox.topic(topicId)?.joinedAt ?? ""));
+    if (news.length > 0 && !step.before.isRebuilding && !page.reset) this.onArrival(news);
     [this.position, this.hasGap] = [step.after, this.hasGap || step.hasGap];
     const isOverfull = this.inbox.messageCount > MESSAGE_LIMIT;
     const hasDeletion = page.changes.some(({ kind, data }) => kind === "topic" && !data);

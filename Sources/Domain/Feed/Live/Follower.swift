@@ -1,0 +1,99 @@
+import TocsinEventLoop
+import TocsinRecords
+import TocsinReplication
+
+/// One who is handed the feed as it happens. Neither method may call `LiveFeed.follow`.
+@CoreActor
+package protocol LiveReader: AnyObject {
+    /// Returns false if the reader cannot take the page now. It is then let go at the position before the page.
+    func take(_ page: FeedPage) -> Bool
+    /// The reader gets nothing more. Unless it `mustPull`, it may try to follow again from the position.
+    func wasLetGo(at position: FeedPosition, mustPull: Bool)
+}
+
+/// A reader's place at the tails of its sources. It lasts until the reader leaves or is let go.
+@CoreActor
+package final class Follower {
+    let view: FeedView
+    let withRepeats: Bool
+    /// Nil once it has ended.
+    var reader: (any LiveReader)?
+    /// In the order of the view's sources, as far as it has joined them. A source with no scopes has none.
+    var tails: [Tail?] = []
+    private var reached: FeedPosition
+
+    init(of view: FeedView, at position: FeedPosition, withRepeats: Bool, reader: any LiveReader) {
+        self.view = view
+        self.withRepeats = withRepeats
+        self.reader = reader
+        reached = position
+        tails.reserveCapacity(view.sources.count)
+    }
+
+    package var isActive: Bool { reader != nil }
+    /// See `FeedPosition.isOwed`. Only a pull can settle that.
+    package var isOwed: Bool { reached.isOwed }
+
+    /// A tail moves on without telling the followers for whom it had nothing, so this catches up with each.
+    func currentPosition() -> FeedPosition {
+        for index in tails.indices {
+            if let tail = tails[index] { reached.advance(to: tail.heads, inSource: index) }
+        }
+        return reached
+    }
+
+    enum Outcome {
+        case done
+        case refused
+        /// What the page means for this reader cannot be told without further reads.
+        case needsPull
+    }
+
+    /// Hands the reader what it has not seen of a page.
+    func offer(_ tailPage: TailPage) -> Outcome {
+        guard let reader, let index = view.sources.firstIndex(where: { $0.owner == tailPage.owner }),
+            let part = tailPage.part(for: view.sources[index], at: reached.places[index].heads)
+        else { return .done }
+        let read = part.read
+        guard read.topicChanges.isEmpty, !(read.hasReadRange && tailPage.owner == view.user), !isOwed else {
+            return .needsPull
+        }
+        var page = FeedPage(changes: read.changes, position: currentPosition(), encodings: part.encodings)
+        page.position.advance(to: tailPage.log.through, inSource: index)
+        let marks = read.marks(in: view)
+        if !marks.isEmpty { page.changes += marks }
+        if withRepeats { tailPage.ringing?.add(read, to: &page, in: view) }
+        if !marks.isEmpty || !page.repeats.isEmpty || !page.quietMessageIDs.isEmpty { page.encodings = nil }
+        guard (page.changes.isEmpty && page.repeats.isEmpty) || reader.take(page) else { return .refused }
+        reached = page.position
+        return .done
+    }
+}
+
+/// Followers in the order of their coming. Those that have ended are swept out when they are half of the list, so
+/// that leaving takes constant time.
+@CoreActor
+struct Followers {
+    private(set) var all: [Follower] = []
+    private var endedCount = 0
+
+    var isEmpty: Bool { all.isEmpty }
+
+    mutating func add(_ follower: Follower) { all.append(follower) }
+
+    mutating func noteEnd() {
+        endedCount += 1
+        guard endedCount * 2 >= all.count else { return }
+        all.removeAll { !$0.isActive }
+        endedCount = 0
+    }
+}
+
+extension Dictionary where Value == Followers {
+    /// Notes that one of a key's followers has ended. A key that has none left is removed.
+    @CoreActor
+    mutating func noteEnd(under key: Key) {
+        self[key]?.noteEnd()
+        if self[key]?.isEmpty == true { self[key] = nil }
+    }
+}
