@@ -1,5 +1,6 @@
 import Testing
 import TocsinDispatch
+import TocsinReplication
 
 @Suite struct FanOutTests {
     private let window = DispatchLimits.unrecordedSends
@@ -28,6 +29,32 @@ import TocsinDispatch
         #expect(Set(trio.sends.map(\.recipient)).count == count)
         #expect(trio.sends.count == count + window)
         #expect(trio.isQuiet(1))
+    }
+
+    @Test func aLargeAudienceIsNotNamedWholeForEachWindowButIsAtTheEnd() throws {
+        let count = 12 * window
+        let trio = try trio(recipients: UInt64(count))
+        let earlierCount = trio.savedRecords.count
+        try trio.publish("m")
+        try trio.run(seconds: 3)
+        let saved = trio.savedRecords.dropFirst(earlierCount)
+        #expect(trio.sends.count == count && saved.count >= 12)
+        #expect(saved.reduce(0) { $0 + $1.namedCount } < 8 * count)
+        #expect(saved.last?.kind == .pushProgress && trio.isQuiet(0))
+    }
+
+    @Test(arguments: [false, true])
+    func whatShortRecordsHoldIsNotRepeatedAfterACrash(restarts: Bool) throws {
+        let count = 8 * window
+        let trio = try trio(recipients: UInt64(count))
+        try trio.publish("m")
+        try trio.run(ticks: 3)
+        #expect(trio.savedRecords.suffix(2).map(\.kind) == [.recentPushProgress, .recentPushProgress])
+        trio.kill(0)
+        if restarts { try trio.restart(0) }
+        try trio.run(seconds: 3)
+        #expect(Set(trio.sends.map(\.recipient)).count == count)
+        #expect(trio.sends.count == count + window)
     }
 
     @Test(arguments: [(Trio.Saves.fail, Int64(0)), (.hang, 5)])

@@ -41,6 +41,8 @@ final class Trio {
     private static let progressWrite: WriteID = 0
 
     private(set) var sends: [Send] = []
+    /// Each progress record that was written, and how many recipients it named.
+    private(set) var savedRecords: [(kind: RecordKind, namedCount: Int)] = []
     /// What becomes of progress records.
     var saves = Saves.succeed
     var provider: (Send) -> (outcome: SendOutcome, seconds: Int) = { _ in (.delivered, 0) }
@@ -118,8 +120,10 @@ final class Trio {
         link(index, to: nodes.indices.filter { $0 != index })
     }
 
-    func run(seconds: Int) throws {
-        for _ in 0..<(seconds * 10) {
+    func run(seconds: Int) throws { try run(ticks: seconds * 10) }
+
+    func run(ticks: Int) throws {
+        for _ in 0..<ticks {
             uptime += ReplicaLimits.tickInterval
             for answer in answers where answer.due <= uptime { dispatch(answer.event, on: answer.node) }
             answers.removeAll { $0.due <= uptime }
@@ -205,6 +209,8 @@ final class Trio {
         case .saveProgress where saves != .succeed:
             if saves == .fail { dispatch(.progressSaved(topic: Self.topic, succeeded: false), on: index) }
         case .saveProgress(let key, let value):
+            let groups = try Progress(wireBytes: value).groups
+            savedRecords.append((key.kind, groups.reduce(0) { $0 + $1.recipients.count }))
             let stamp = nodes[index].replica.nextStamp(at: now)
             write(Draft(key: key, stamp: stamp, value: value), id: Self.progressWrite, on: index)
         }

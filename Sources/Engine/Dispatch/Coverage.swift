@@ -57,6 +57,13 @@ package struct Progress: Equatable, Sendable, WireCodable {
     }
 }
 
+extension Replica {
+    /// Every node's whole and short progress records of a topic.
+    package func progressRecords(of topic: Scope) -> [Record] {
+        [RecordKind.pushProgress, .recentPushProgress].flatMap { registers.records($0, in: topic, of: topic.shard) }
+    }
+}
+
 extension Progress {
     package init(from reader: inout ByteReader) throws(WireError) {
         savedAt = try reader.number()

@@ -14,6 +14,7 @@ package struct Recipient: Equatable, Sendable {
     package let since: Stamp
 
     /// Recipients of one channel share a provider, and a limit on sends in flight that no other channel can use up.
+    /// Channels are numbered from zero.
     package let channel: Int
 
     /// The same for all of one user's recipients, which have one share of the sends in flight between them.
@@ -141,6 +142,8 @@ package enum DispatchLimits {
     static let longestRequestedDelay = Duration.seconds(3600)
     /// The least time between two progress records of a topic, unless sends would have to wait for the second.
     static let progressInterval = Duration.milliseconds(50)
+    /// How long after a whole progress record short ones may stand in for the next.
+    static let wholeProgressInterval = Duration.seconds(1)
     /// How long work may go on before the standbys are told that it does.
     static let claimRenewalInterval = Duration.seconds(3)
     /// The pause after a failed read or write.

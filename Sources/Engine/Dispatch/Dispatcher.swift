@@ -114,9 +114,9 @@ package struct Dispatcher: Sendable {
         var actions = outbox.takeActions() + due.compactMap { review($0, replica: replica, at: now) }
         for channel in channels.keys.sorted() { actions += startSends(on: channel, at: now) }
         for topic in due {
-            if replica.isReady, let progress = topics[topic]?.startSaving(at: now) {
-                let key = RecordKey(.pushProgress, topic, replica.name.description)
-                actions.append(.saveProgress(key, value: progress.wireBytes))
+            if replica.isReady, let save = topics[topic]?.startSaving(replica: replica, at: now) {
+                let key = RecordKey(save.kind, topic, replica.name.description)
+                actions.append(.saveProgress(key, value: save.progress.wireBytes))
             }
             if let dispatch = topics[topic], !dispatch.isFullyReviewed || dispatch.needsWatching { continue }
             watched.remove(topic)
@@ -134,7 +134,7 @@ package struct Dispatcher: Sendable {
 
     private mutating func queue(_ turns: [UserShares.Turn], on channel: Int) {
         for turn in turns {
-            update(turn.topic) { $0.window.channels[channel, default: .init()].waiting.append(turn.recipient) }
+            update(turn.topic) { $0.window.addTurn(of: turn.recipient, on: channel) }
         }
     }
 
@@ -150,7 +150,7 @@ package struct Dispatcher: Sendable {
                 if kinds.contains(key.kind) {
                     let traits = traits(stored.record)
                     update(key.scope) { $0.messageCommitted(stored, traits: traits, at: now) }
-                } else if key.kind == .pushProgress, stored.isWinner,
+                } else if key.kind.isProgress, stored.isWinner,
                     stored.record.dot.origin != replica.ownOrigin(in: batch.partition)
                         || key.name != replica.name.description
                 {
@@ -243,7 +243,8 @@ package struct Dispatcher: Sendable {
         guard let node = NodeName(record.key.name), let progress = try? Progress(wireBytes: record.value) else {
             return
         }
-        update(record.key.scope) { $0.merge(progress, from: node == own ? nil : node, at: now) }
+        let tellsOfPeer = node != own && record.key.kind == .pushProgress
+        update(record.key.scope) { $0.merge(progress, from: tellsOfPeer ? node : nil, at: now) }
     }
 
     private mutating func setAudience(
@@ -286,9 +287,7 @@ package struct Dispatcher: Sendable {
         let workers = replica.workers(for: topic).filter { $0 != own || isWorker }
         update(topic) { $0.setWorkers(workers, own: own, at: now.uptime) }
         // Records that came before the audience, and this node's own from an earlier process, count from here.
-        for record in replica.registers.records(.pushProgress, in: topic, of: topic.shard) {
-            merge(record, own: own, at: now)
-        }
+        for record in replica.progressRecords(of: topic) { merge(record, own: own, at: now) }
     }
 
     private mutating func finishLoading<Result>(
@@ -309,7 +308,7 @@ package struct Dispatcher: Sendable {
     private mutating func review(_ topic: Scope, replica: borrowing Replica, at now: DispatchTime) -> DispatchAction? {
         guard let position = topics.index(forKey: topic) else { return nil }
         topics.values[position].reviewRecipients(isUp: { replica.isUp($0) }, at: now)
-        for channel in topics.values[position].queueOnChannels(at: now.uptime) {
+        for channel in topics.values[position].window.queueOnChannels(at: now.uptime) {
             channels[channel, default: Channel()].waiting.append(topic)
         }
         return topics.values[position].startLoading(kinds: kinds, at: now)

@@ -66,6 +66,7 @@ struct RecipientQueue: Sendable {
 
     var isActive: Bool { position != nil }
     var isSending: Bool { !attempts.isEmpty && attempts.contains(where: \.isInFlight) }
+    var hasUnsent: Bool { attempts.contains { !$0.isInFlight } }
     var hasRoom: Bool { hasRoom(for: 1) }
 
     /// Loading waits for half of the room, so that a page is not read for the sake of one message.

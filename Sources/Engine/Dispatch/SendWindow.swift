@@ -3,39 +3,71 @@ import TocsinReplication
 /// One topic's recipients that wait for a turn, and its sends that a crash would repeat: those in flight, and those
 /// delivered but not yet in a saved progress record. No send starts while there are too many.
 struct SendWindow: Sendable {
-    /// The part that belongs to one channel.
-    struct ChannelState: Sendable {
+    /// The recipients of one channel that wait for a turn.
+    private struct Line {
         var waiting: ArraySlice<RecipientID> = []
         /// The topic is in the dispatcher's queue for this channel.
         var isQueued = false
-        fileprivate var inFlightCount = 0
-        /// Delivered since the last save began.
-        fileprivate var unsavedCount = 0
-        /// Delivered, and in the save that is under way.
-        fileprivate var savingCount = 0
     }
 
-    var channels: [Int: ChannelState] = [:]
+    /// The sends of one channel.
+    private struct Counts {
+        var inFlight = 0
+        /// Delivered since the last save began.
+        var unsaved = 0
+        /// Delivered, and in the save that is under way.
+        var saving = 0
+    }
+
+    // Both are indexed by channel, and reach as far as the highest that has had a recipient waiting.
+    private var lines: [Line] = []
+    private var counts: [Counts] = []
+
     private var saveStartedAt: Duration?
-    private var hasSaveFailed = false
+    private(set) var hasSaveFailed = false
 
     var isSaving: Bool { saveStartedAt != nil }
-    var isSending: Bool { channels.values.contains { $0.inFlightCount > 0 } }
+    var isSending: Bool { counts.contains { $0.inFlight > 0 } }
 
     /// So much has been delivered that waiting for the interval would hold up further sends.
     var needsSaving: Bool {
-        !hasSaveFailed && channels.values.reduce(0) { $0 + $1.unsavedCount } >= DispatchLimits.unrecordedSendsPerChannel
+        !hasSaveFailed && counts.reduce(0) { $0 + $1.unsaved } >= DispatchLimits.unrecordedSendsPerChannel
     }
 
-    func hasRoom(on channel: Int, at now: Duration) -> Bool {
+    mutating func addTurn(of recipient: RecipientID, on channel: Int) {
+        while lines.count <= channel {
+            lines.append(Line())
+            counts.append(Counts())
+        }
+        lines[channel].waiting.append(recipient)
+    }
+
+    /// Marks the topic as queued on each channel that has recipients waiting and room for them, and returns those.
+    mutating func queueOnChannels(at now: Duration) -> [Int] {
+        let due = lines.indices.filter { !lines[$0].isQueued && !lines[$0].waiting.isEmpty && hasRoom(on: $0, at: now) }
+        for channel in due { lines[channel].isQueued = true }
+        return due
+    }
+
+    /// The next recipient, if there is room for its send. With nil, the topic leaves the channel's queue.
+    mutating func takeTurn(on channel: Int, at now: Duration) -> RecipientID? {
+        // The topic may have been queued before it lost its audience and got a new one.
+        guard channel < lines.count else { return nil }
+        if hasRoom(on: channel, at: now), let recipient = lines[channel].waiting.popFirst() { return recipient }
+        lines[channel].isQueued = false
+        if lines[channel].waiting.isEmpty { lines[channel].waiting = [] }
+        return nil
+    }
+
+    private func hasRoom(on channel: Int, at now: Duration) -> Bool {
         // A repeat is better than silence, so pushes do not wait for a store that fails or hangs.
         let awaitsSaves = !hasSaveFailed && now < (saveStartedAt ?? now) + DispatchLimits.savePatience
-        func unrecordedCount(of state: ChannelState) -> Int {
-            state.inFlightCount + (awaitsSaves ? state.unsavedCount + state.savingCount : 0)
+        func unrecordedCount(of counts: Counts) -> Int {
+            counts.inFlight + (awaitsSaves ? counts.unsaved + counts.saving : 0)
         }
-        let total = channels.values.reduce(0) { $0 + unrecordedCount(of: $1) }
+        let total = counts.reduce(0) { $0 + unrecordedCount(of: $1) }
         if total < DispatchLimits.unrecordedSends { return true }
-        return unrecordedCount(of: channels[channel] ?? ChannelState()) < DispatchLimits.unrecordedSendsPerChannel
+        return unrecordedCount(of: counts[channel]) < DispatchLimits.unrecordedSendsPerChannel
     }
 
     /// Half of the window is kept for recipients with nothing in flight, so that a few slow ones cannot fill it.
@@ -50,26 +82,26 @@ struct SendWindow: Sendable {
 
     func hasAmpleRoom(on channel: Int) -> Bool { inFlightCount(on: channel) < DispatchLimits.unrecordedSends / 4 }
 
-    private func inFlightCount(on channel: Int) -> Int { channels[channel]?.inFlightCount ?? 0 }
+    private func inFlightCount(on channel: Int) -> Int { channel < counts.count ? counts[channel].inFlight : 0 }
 
     mutating func sendStarted(on channel: Int) {
-        invariant(channels[channel] != nil, "every send is counted in the window")
-        channels[channel]?.inFlightCount += 1
+        invariant(channel < counts.count, "every send is counted in the window")
+        counts[channel].inFlight += 1
     }
 
     mutating func sendFinished(on channel: Int, wasDelivered: Bool) {
         // The send may be from before the topic lost its audience and got a new one.
         guard inFlightCount(on: channel) > 0 else { return }
-        channels[channel]?.inFlightCount -= 1
-        if wasDelivered { channels[channel]?.unsavedCount += 1 }
+        counts[channel].inFlight -= 1
+        if wasDelivered { counts[channel].unsaved += 1 }
     }
 
     mutating func saveStarted(at now: Duration) {
         invariant(!isSaving, "a topic saves one progress record at a time")
         saveStartedAt = now
-        for index in channels.values.indices {
-            channels.values[index].savingCount += channels.values[index].unsavedCount
-            channels.values[index].unsavedCount = 0
+        for channel in counts.indices {
+            counts[channel].saving += counts[channel].unsaved
+            counts[channel].unsaved = 0
         }
     }
 
@@ -77,6 +109,6 @@ struct SendWindow: Sendable {
         saveStartedAt = nil
         hasSaveFailed = !succeeded
         guard succeeded else { return }
-        for index in channels.values.indices { channels.values[index].savingCount = 0 }
+        for channel in counts.indices { counts[channel].saving = 0 }
     }
 }

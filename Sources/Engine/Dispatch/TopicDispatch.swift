@@ -47,12 +47,14 @@ struct TopicDispatch: Sendable {
     var hasUnsavedProgress = false
     var savesAt = Duration.zero
     var lastSavedAt: UnixMilliseconds = 0
+    var recent = RecentProgress()
 
     var isOwner: Bool { earlierWorkers?.isEmpty ?? false }
 
     /// Nothing is in flight, and all that this node has done is on record.
     var isQuiet: Bool {
-        !hasUnsavedProgress && !window.isSaving && !window.isSending && !queues.contains(where: \.isSending)
+        !hasUnsavedProgress && !recent.owesWholeRecord && !window.isSaving && !window.isSending
+            && !queues.contains(where: \.isSending)
     }
 
     var needsWatching: Bool {
@@ -109,7 +111,8 @@ struct TopicDispatch: Sendable {
         return []
     }
 
-    /// Takes in what a node has recorded. `node` is nil for this node's own record.
+    /// Takes in what a node has recorded. `node` is nil for a record that does not tell what a peer is working on: this
+    /// node's own, or a short one.
     mutating func merge(_ progress: Progress, from node: NodeName?, at now: DispatchTime) {
         let isNewest = node.map { noteReport(from: $0, savedAt: progress.savedAt, at: now.uptime) } ?? false
         for group in progress.groups {
@@ -165,7 +168,7 @@ struct TopicDispatch: Sendable {
             if queues[index].wantsPage { mayWantPage = true }
             guard !queues[index].isQueued, queues[index].nextToSend(at: now.uptime) != nil else { continue }
             queues[index].isQueued = true
-            window.channels[queues[index].channel, default: .init()].waiting.append(queues[index].id)
+            window.addTurn(of: queues[index].id, on: queues[index].channel)
         }
     }
 
@@ -198,19 +201,9 @@ struct TopicDispatch: Sendable {
         }
     }
 
-    /// Marks the topic as queued on each channel that has recipients waiting and room for them, and returns those.
-    mutating func queueOnChannels(at now: Duration) -> [Int] {
-        let channels = window.channels.keys.filter { channel in
-            guard let state = window.channels[channel], !state.isQueued, !state.waiting.isEmpty else { return false }
-            return window.hasRoom(on: channel, at: now)
-        }
-        for channel in channels { window.channels[channel]?.isQueued = true }
-        return channels
-    }
-
     /// Takes the topic's turn on a channel. Nil means that it has nothing to send now, and leaves the channel's queue.
     mutating func startSending(on channel: Int, shares: inout UserShares, at now: Duration) -> Delivery? {
-        while window.hasRoom(on: channel, at: now), let recipient = window.channels[channel]?.waiting.popFirst() {
+        while let recipient = window.takeTurn(on: channel, at: now) {
             guard let index = indices[recipient] else { continue }
             // A device that has changed its platform goes on in the other channel's queue.
             guard queues[index].channel == channel, !queues[index].isSending || window.allowsParallelSends(on: channel),
@@ -230,12 +223,12 @@ struct TopicDispatch: Sendable {
                 continue
             }
             shares.sendStarted(for: user)
-            window.channels[channel]?.waiting.append(recipient)
             window.sendStarted(on: channel)
-            return queues[index].startSending(next, at: now)
+            let delivery = queues[index].startSending(next, at: now)
+            queues[index].isQueued = queues[index].hasUnsent
+            if queues[index].isQueued { window.addTurn(of: recipient, on: channel) }
+            return delivery
         }
-        window.channels[channel]?.isQueued = false
-        if window.channels[channel]?.waiting.isEmpty == true { window.channels[channel]?.waiting = [] }
         return nil
     }
 
@@ -255,6 +248,7 @@ struct TopicDispatch: Sendable {
         hasUnsavedProgress = true
         guard let index = indices[delivery.recipient] else { return }
         queues[index].sendFinished(delivery.message, outcome, at: now)
+        recent.sendFinished(for: delivery.recipient)
         pendingReviews.add(index)
     }
 
@@ -354,65 +348,6 @@ struct TopicDispatch: Sendable {
             }
             queues[index].isAtLatest = queues[index].position?.covers(latest) ?? false
             hasUnsavedProgress = true
-        }
-    }
-
-    /// What to record now, if anything.
-    mutating func startSaving(at now: DispatchTime) -> Progress? {
-        guard hasUnsavedProgress, !window.isSaving, now.uptime >= savesAt || window.needsSaving else { return nil }
-        hasUnsavedProgress = false
-        savesAt = now.uptime + DispatchLimits.progressInterval
-        window.saveStarted(at: now.uptime)
-        return progress(at: now)
-    }
-
-    /// What this node knows of the topic's pushes, for a saved record or a closing one.
-    mutating func progress(at now: DispatchTime) -> Progress {
-        // Peers order a node's reports by this time, so it rises unless the clock has been set back by a second.
-        lastSavedAt = (0..<1000).contains(lastSavedAt - now.time) ? lastSavedAt + 1 : now.time
-        struct State: Hashable {
-            let coverage: Coverage
-            let busyUntil: UnixMilliseconds
-            let retryAt: UnixMilliseconds
-        }
-        var groups: [Progress.Group] = []
-        var positions: [State: Int] = [:]
-        // Times are rounded up to whole seconds from now, so that recipients in much the same state share a group.
-        let time = { (end: Duration) in now.time + ((end - now.uptime).milliseconds + 999) / 1000 * 1000 }
-        // Neighbours are served together, so they are taken in runs that are in the same state.
-        var index = 0
-        while index < queues.count {
-            let busyUntil = queues[index].renewClaim(at: now.uptime)
-            let retryAt = queues[index].retryAt
-            let state = State(
-                coverage: queues[index].coverage, busyUntil: busyUntil.map(time) ?? 0,
-                retryAt: retryAt > now.uptime ? time(retryAt) : 0)
-            let position = positions[state] ?? groups.count
-            if position == groups.count {
-                positions[state] = position
-                groups.append(
-                    Progress.Group(
-                        coverage: state.coverage, busyUntil: state.busyUntil, retryAt: state.retryAt, recipients: []))
-            }
-            let coverage = groups[position].coverage
-            var run = [queues[index].id]
-            index += 1
-            while index < queues.count,
-                queues[index].joinsRun(coverage, busyUntil: busyUntil, retryAt: retryAt, at: now.uptime)
-            {
-                run.append(queues[index].id)
-                index += 1
-            }
-            groups[position].recipients += run
-        }
-        return Progress(savedAt: lastSavedAt, groups: groups)
-    }
-
-    mutating func saveFinished(succeeded: Bool, at now: Duration) {
-        window.saveFinished(succeeded: succeeded)
-        if !succeeded {
-            hasUnsavedProgress = true
-            savesAt = now + DispatchLimits.storeRetryDelay
         }
     }
 }

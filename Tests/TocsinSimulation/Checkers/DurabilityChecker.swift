@@ -75,7 +75,7 @@ final class DurabilityChecker {
         // A disk that has failed is tried again once a second.
         let since = local.startedAt - .seconds(2)
         guard node.machine.isHealthy(since: since) else { return nil }
-        let needsReplica = local.write.drafts.allSatisfy { $0.key.kind == .pushProgress }
+        let needsReplica = local.write.drafts.allSatisfy { $0.key.kind.isProgress }
         return simulation.nodes.first { peer in
             let holding = peer.replica.holding(of: needsReplica ? local.write.partition : .directory)
             return peer !== node && peer.machine.isHealthy(since: since) && peer.rosterChangedAt <= since

@@ -18,6 +18,8 @@ package struct RecordKind: Hashable, Comparable, Sendable {
     package static let memberRemoval = RecordKind(rawValue: 0x02)
     /// One for each topic and node, named after the node.
     package static let pushProgress = RecordKind(rawValue: 0x03)
+    /// A short record beside `pushProgress`, which names only the recipients that have been pushed since.
+    package static let recentPushProgress = RecordKind(rawValue: 0x04)
     /// A `SpareCopy` in the directory, or no bytes once that is no longer needed.
     package static let spareCopy = RecordKind(rawValue: 0x6F)
     package static let restore = RecordKind(rawValue: 0x0F)
@@ -29,6 +31,8 @@ package struct RecordKind: Hashable, Comparable, Sendable {
     package init(rawValue: UInt8) { self.rawValue = rawValue }
 
     package var keeping: Keeping { rawValue < 0x40 ? .resident : rawValue < 0x80 ? .stored : .entry }
+    package var isProgress: Bool { self == .pushProgress || self == .recentPushProgress }
+
     /// Registers on disk that a node lists when it starts, such as timers. Codes from 0x70 to 0x7F.
     package var isListed: Bool { rawValue >> 4 == 7 }
     package static func < (left: Self, right: Self) -> Bool { left.rawValue < right.rawValue }

@@ -40,7 +40,7 @@ extension Replica {
     mutating func makeSpareCopy(of records: [Record], in partition: Partition, at now: Moment) -> Dot? {
         guard partition != .directory, roster.replicaCount > 1, canWriteSpareCopies else { return nil }
         // Push progress is of use only to replicas.
-        guard records.contains(where: { $0.key.kind != .pushProgress }) else { return nil }
+        guard records.contains(where: { !$0.key.kind.isProgress }) else { return nil }
         let hasTaker = links.contains { link in
             link.hasReported && link.condition.isWritable && liveness.isUp(link.peer)
                 && link.holdings[Partition.directory.index].phase == .active

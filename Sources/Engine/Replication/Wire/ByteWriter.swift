@@ -38,7 +38,8 @@ package struct ByteWriter {
     /// Their count, and then each.
     package mutating func write(words: [UInt64]) {
         write(number: words.count)
-        words.map(\.bigEndian).withUnsafeBytes { bytes.append(contentsOf: $0) }
+        // A key path to `bigEndian` would be looked up at run time, for each word.
+        words.map { $0.bigEndian }.withUnsafeBytes { bytes.append(contentsOf: $0) }
     }
 
     /// LEB128, clamped to the range from zero to `ByteReader.numberLimit`.
