@@ -13,6 +13,7 @@ struct EncodingTests {
             #expect(Base64.decodeURL(Base64.encodeURL(bytes)) == bytes)
             #expect(Hex.decode(Hex.encode(bytes)) == bytes)
             #expect(Hex.decode(Hex.encode(bytes).uppercased()) == bytes)
+            #expect(Hex.isValid(Hex.encode(bytes)) && Hex.isValid(Hex.encode(bytes).uppercased()))
         }
     }
 
@@ -36,6 +37,6 @@ struct EncodingTests {
 
     @Test(arguments: ["0", "0g", "+1", "0x00", "é"])
     func malformedHexIsRefused(text: String) {
-        #expect(Hex.decode(text) == nil)
+        #expect(Hex.decode(text) == nil && !Hex.isValid(text))
     }
 }

@@ -8,12 +8,15 @@ import TocsinNghttp2
 
 struct APNsNotificationTests {
     private func alert(
-        priority: Int = 3, body: String = "disk full", hidesContent: Bool = false, expiresAt: Timestamp? = nil
+        priority: Int = 3, body: String = "disk full", hidesContent: Bool = false, expiresAt: Timestamp? = nil,
+        isRepeat: Bool = false
     ) -> Alert {
         let message = Message(
             id: "m1", topicId: "t1", title: "Server", body: body, createdAt: Timestamp(milliseconds: 0),
             expiresAt: expiresAt, priority: priority, tags: ["disk"], url: "https://example.com", key: "db")
-        return Alert(topicID: "t1", topicName: "alerts", hidesContent: hidesContent, message: message, json: [])
+        return Alert(
+            topicID: "t1", topicName: "alerts", hidesContent: hidesContent, message: message, json: [],
+            isRepeat: isRepeat)
     }
 
     private func text(_ alert: Alert) -> String {
@@ -21,7 +24,7 @@ struct APNsNotificationTests {
     }
 
     private func header(_ name: String, of alert: Alert) -> String? {
-        APNsNotification(alert).headers(atMilliseconds: 1_000).first { $0.name == name }?.value
+        APNsNotification(alert).headers(atMilliseconds: 1_000).fields.first { $0.name == name }?.value
     }
 
     @Test(arguments: [
@@ -29,12 +32,12 @@ struct APNsNotificationTests {
         (4, "10", "time-sensitive", true), (5, "10", "time-sensitive", true),
     ])
     func priorityDecidesUrgencyLevelAndSound(priority: Int, urgency: String, level: String, sounds: Bool) {
-        var alert = alert(priority: priority)
+        let again = alert(priority: priority, isRepeat: true)
+        let alert = alert(priority: priority)
         #expect(header("apns-priority", of: alert) == urgency)
         #expect(text(alert).contains(#""interruption-level":"\#(level)""#))
         #expect(text(alert).contains(#""sound":"default""#) == sounds)
-        alert.isRepeat = true
-        #expect(text(alert).contains(#""sound":"default""#) && header("apns-priority", of: alert) == "10")
+        #expect(text(again).contains(#""sound":"default""#) && header("apns-priority", of: again) == "10")
     }
 
     @Test func hiddenContentLeavesIdsAlone() {
@@ -44,11 +47,16 @@ struct APNsNotificationTests {
             "messageId":"m1","topicId":"t1"}
             """
         #expect(text(alert(hidesContent: true)) == expected)
-        #expect(!APNsNotification(alert()).stands(for: alert(hidesContent: true)))
     }
 
     @Test func aCutPayloadHasRoomForAnyBadge() {
         #expect(APNsNotification(alert(body: String(repeating: "x", count: 5000))).payload(badge: .max).count == 4096)
+    }
+
+    @Test func aLaterPushOfOneAlertExpiresLater() {
+        let notification = APNsNotification(alert())
+        let values = [1_000, 1_500, 9_000].map { notification.headers(atMilliseconds: $0).fields.last?.value }
+        #expect(values == ["86401", "86401", "86409"])
     }
 
     @Test func aPushExpiresAfterADayOrWithItsMessage() {

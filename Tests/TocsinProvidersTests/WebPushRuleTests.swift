@@ -96,8 +96,7 @@ struct WebPushRuleTests {
 
     @Test func aStormsSummaryLeadsToTheIncidents() {
         let message = Message(id: "storm", topicId: "t", createdAt: Timestamp(milliseconds: 0))
-        var alert = Alert(topicID: "t", topicName: "n", hidesContent: false, message: message, json: [])
-        alert.stormCount = 6
+        let alert = Alert(topicID: "t", topicName: "n", hidesContent: false, message: message, json: [], stormCount: 6)
         let text = String(decoding: WebPushMessage.plaintext(of: alert, homeURL: "/"), as: UTF8.self)
         #expect(text.contains(##""navigate":"/app/#/incidents""##))
     }

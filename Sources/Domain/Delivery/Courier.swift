@@ -35,9 +35,6 @@ package final class Courier {
     private let onAttempt: AttemptObserver
     private let logger: Logger
     private var failureLog = RepeatFilter()
-    /// The last message that was decoded, which a fan-out needs for each of its devices.
-    private var decoded: (version: Version, topic: TopicID, message: Message, json: [UInt8])?
-
     package init(
         records: Records, devices: Devices, desk: IncidentDesk, presence: Presence, quietTimes: QuietTimes,
         unreadCounts: UnreadCounts, trails: Trails, providers: [Platform: any PushProvider], logger: Logger,
@@ -59,44 +56,51 @@ package final class Courier {
     /// The platforms that this node is set up for.
     var platforms: some Collection<Platform> { providers.keys }
 
-    /// - Parameters:
-    ///   - topic: As the device's user sees it.
-    ///   - attempt: Counts this node's tries, from 1.
-    ///   - mayWait: False when an urgent entry waits behind this one.
-    ///   - isInherited: Another process had begun on it.
-    func deliver(
-        _ entry: StoredMessage, to device: Registration, in topic: TopicState, attempt: Int, mayWait: Bool,
-        isInherited: Bool = false
-    ) async -> SendOutcome {
-        let order = entry.order
-        var parcel = Parcel(
-            entry: entry, order: order, device: device, topic: topic, attempt: attempt, mayWait: mayWait)
-        if !entry.isPage { parcel.message = entry }
-        if isInherited, attempt == 1, parcel.isFoldable { await storms.inherit(parcel) }
-        if parcel.isFoldable, storms.isCarrier(entry, under: parcel.stormKey) { return await alert(parcel) }
-
-        let isSubscribed = topic.subscription.wasOn(at: entry.stamp, now: records.time)
-        let decision = order.decision(
-            for: device.user, isSubscribed: isSubscribed, in: topic, isProgram: parcel.isForProgram)
+    func deliver(_ parcel: Parcel) async -> SendOutcome {
+        if parcel.isFoldable {
+            if parcel.isInherited, parcel.attempt == 1 { await storms.inherit(parcel) }
+            if storms.isCarrier(parcel.entry, under: parcel.stormKey) { return await alert(parcel) }
+        }
+        let isSubscribed = parcel.topic.subscription.wasOn(at: parcel.entry.stamp, now: records.time)
+        let decision = parcel.order.decision(
+            for: parcel.device.user, isSubscribed: isSubscribed, in: parcel.topic, isProgram: parcel.isForProgram)
         if case .hushed(let reason) = decision {
             if reason != .unsubscribed { note(.notPaged, of: parcel) }
             return .abandoned
         }
+        parcel.isSoft = parcel.order.isSoftNews
+        if parcel.decoded.isPage || parcel.order.incident != nil {
+            guard await reviewIncident(of: parcel) else { return .abandoned }
+        }
+        var state = Ladder.Device()
+        if parcel.decoded.priority < Ladder.urgentPriority, !presence.knowsNothing(of: parcel.device) {
+            state = await presence.state(of: parcel.device, for: parcel.entry)
+        }
+        let step = step(for: parcel, given: state, isDuty: decision == .duty)
+        if step != .alert, let outcome = await take(step, with: parcel) { return outcome }
+        return await alert(parcel)
+    }
+
+    /// Softens a parcel whose incident has been answered, and reads a page's message. Returns whether to go on.
+    private func reviewIncident(of parcel: Parcel) async -> Bool {
+        let entry = parcel.decoded
         do {
-            let hush = try await hush(of: order)
-            guard !entry.isPage || isStillWanted(entry, order: order, hush: hush) else { return .abandoned }
-            parcel.isSoft = order.isGoodNews ? order.wasAnswered : [.acknowledged, .snoozed, .silenced].contains(hush)
-            if entry.isPage { parcel.message = try await records.message(order.messageID, in: entry.topic) }
+            var hush: Hush?
+            if let incident = entry.order.incident, !entry.order.isGoodNews {
+                hush = try await desk.hush(of: incident)
+                parcel.isSoft = [.acknowledged, .snoozed, .silenced].contains(hush)
+            }
+            guard entry.isPage else { return true }
+            guard isStillWanted(entry.stored, order: entry.order, hush: hush) else { return false }
+            guard entry.message == nil else { return true }
+            let message = try await records.message(entry.order.messageID, in: entry.stored.topic)
+            // Another device's read may have ended first.
+            if entry.message == nil { entry.message = message }
         } catch {
             // A page must not wait for a read that may never work. It has a title of its own.
             parcel.isSoft = false
         }
-        return await climbLadder(with: parcel, isDuty: decision == .duty)
-    }
-
-    private func hush(of order: PushOrder) async throws(Problem) -> Hush? {
-        guard let incident = order.incident, !order.isGoodNews else { return nil }
-        return try await desk.hush(of: incident)
+        return true
     }
 
     /// A page is dropped once its incident is answered, and a mere repeat also once the next has overtaken it.
@@ -106,14 +110,20 @@ package final class Courier {
         return records.time - page.stamp.time <= max(interval * 1000, Self.repeatPatience.milliseconds)
     }
 
-    private func climbLadder(with parcel: Parcel, isDuty: Bool) async -> SendOutcome {
-        let entry = parcel.entry
-        let device = parcel.device
-        var state = entry.priority < Ladder.urgentPriority ? await presence.state(of: device, for: entry) : .init()
-        state.isInQuietHours = !isDuty && quietTimes.isQuiet(for: device.user, at: records.time)
+    private func step(for parcel: Parcel, given state: Ladder.Device, isDuty: Bool) -> Ladder.Step {
+        let now = records.time
+        var state = state
+        state.isInQuietHours = !isDuty && quietTimes.isQuiet(for: parcel.device.user, at: now)
         let facts = Ladder.Message(
-            priority: entry.priority, time: entry.stamp.time, isRepeat: entry.isPage || isDuty, mayWait: parcel.mayWait)
-        switch Ladder.step(for: facts, to: state, at: records.time) {
+            priority: parcel.decoded.priority, time: parcel.entry.stamp.time, isRepeat: parcel.decoded.isPage || isDuty,
+            mayWait: parcel.mayWait)
+        return Ladder.step(for: facts, to: state, at: now)
+    }
+
+    /// Nil if an alert is to follow.
+    private func take(_ step: Ladder.Step, with parcel: Parcel) async -> SendOutcome? {
+        let device = parcel.device
+        switch step {
         case .skipForQuietHours:
             note(.quietHours, of: parcel)
             return .abandoned
@@ -124,14 +134,14 @@ package final class Courier {
             return .postponed(duration)
         case .wake:
             let answer = await wake(device)
-            record(answer, of: .background, number: 1, to: device, about: entry)
+            record(answer, of: .background, number: 1, to: device, about: parcel.entry)
             if answer.verdict == .accepted { return .postponed(.zero) }
         case .alertAfterMissedWake:
             await presence.noteMissedWake(of: device)
         case .alert:
             break
         }
-        return await alert(parcel)
+        return nil
     }
 
     /// Sends a background push, and counts it against the device's budget.
@@ -163,8 +173,8 @@ package final class Courier {
     }
 
     private func alert(_ parcel: Parcel) async -> SendOutcome {
-        var alert = parcel.alert(of: parcel.message.flatMap(decode))
-        let device = parcel.device
+        var alert = parcel.alert
+        let message = parcel.decoded.message
         if parcel.isFoldable {
             let verdict = await storms.judge(
                 parcel.entry, order: parcel.order,
@@ -173,17 +183,19 @@ package final class Courier {
             switch verdict {
             case .push: break
             case .wait(let duration): return .postponed(duration)
-            case .summarize(let summary): alert = parcel.alert(of: summary)
+            case .summarize(let summary): alert = parcel.decoded.alert(of: summary, topicName: parcel.topic.name)
             case .fold:
                 note(.notPaged, of: parcel)
                 return .abandoned
             }
         }
-        if !parcel.isForProgram { alert.badge = await unreadCounts.count(for: device.user) }
-        let answer = await send(Push(device: device, content: .alert(alert)))
-        if let message = parcel.message {
-            record(answer, of: parcel.kind, number: parcel.attempt, to: device, about: message)
+        var push = Push(device: parcel.device, content: .alert(alert))
+        if !parcel.isForProgram {
+            push.badge = unreadCounts.freshCount(for: push.device.user)
+            if push.badge == nil { push.badge = await unreadCounts.count(for: push.device.user) }
         }
+        let answer = await send(push)
+        if let message { record(answer, of: parcel.kind, number: parcel.attempt, to: push.device, about: message) }
         if alert.stormCount != nil, !answer.verdict.isFinal {
             storms.summaryFailed(carriedBy: parcel.entry, under: parcel.stormKey)
         }
@@ -194,8 +206,8 @@ package final class Courier {
         case .refused: return .abandoned
         case .deviceGone:
             // A device that has a new token by now is still owed the message.
-            let current = devices.enabled(device.id, of: device.user)
-            guard let current, current.token != device.token else { return .abandoned }
+            let current = devices.enabled(push.device.id, of: push.device.user)
+            guard let current, current.token != push.device.token else { return .abandoned }
             return .deferred(retryAfter: nil)
         }
     }
@@ -223,12 +235,5 @@ package final class Courier {
     /// A page that is not sent leaves its message's trail as it is.
     private func note(_ status: DeliveryTrail.Status, of parcel: Parcel) {
         if !parcel.entry.isPage { trails.note(status, of: parcel.entry, to: parcel.device) }
-    }
-
-    private func decode(_ stored: StoredMessage) -> (message: Message, json: [UInt8])? {
-        if decoded?.version != stored.version || decoded?.topic != stored.topic {
-            decoded = stored.message.map { (stored.version, stored.topic, $0, stored.json) }
-        }
-        return decoded.map { ($0.message, $0.json) }
     }
 }

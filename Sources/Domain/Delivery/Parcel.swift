@@ -5,30 +5,45 @@ import TocsinRecords
 import TocsinTopics
 
 /// One entry of a topic's log on its way to one device.
-struct Parcel {
-    /// The highest priority that no platform makes a sound for.
-    static let softPriority = 2
-
-    let entry: StoredMessage
-    let order: PushOrder
+final class Parcel {
+    let decoded: DecodedEntry
     let device: Registration
+    /// As the device's user sees it.
     let topic: TopicState
+    /// Counts this node's tries, from 1.
     let attempt: Int
+    /// False when an urgent entry waits behind this one.
     let mayWait: Bool
-    /// The message that it shows. Nil for a page whose message has expired.
-    var message: StoredMessage?
+    /// Another process had begun on it.
+    let isInherited: Bool
     /// Somebody has answered its incident, so it must wake nobody.
     var isSoft = false
+
+    init(
+        _ decoded: DecodedEntry, to device: Registration, in topic: TopicState, attempt: Int = 1, mayWait: Bool = true,
+        isInherited: Bool = false
+    ) {
+        self.decoded = decoded
+        self.device = device
+        self.topic = topic
+        self.attempt = attempt
+        self.mayWait = mayWait
+        self.isInherited = isInherited
+    }
+
+    var entry: StoredMessage { decoded.stored }
+    var order: PushOrder { decoded.order }
 
     /// A webhook is a program's feed.
     var isForProgram: Bool { device.platform == .webhook }
 
     /// A program gets every message, so only its pages are folded.
-    var isFoldable: Bool { (order.incident != nil || order.isReport) && (entry.isPage || !isForProgram) }
+    var isFoldable: Bool { (order.incident != nil || order.isReport) && (decoded.isPage || !isForProgram) }
 
     var stormKey: StormFolder.Key {
         StormFolder.Key(
-            device: device.fingerprint, priority: entry.priority, isGoodNews: order.isGoodNews, isReport: order.isReport
+            device: device.fingerprint, priority: decoded.priority, isGoodNews: order.isGoodNews,
+            isReport: order.isReport
         )
     }
 
@@ -36,47 +51,14 @@ struct Parcel {
     func mayStand(for call: StormCarriers.Call) -> Bool {
         let decision = call.order.decision(
             for: device.user, isSubscribed: topic.subscription.isOn, in: topic, isProgram: isForProgram)
-        return !decision.isHushed && (call.isPage || !isForProgram) && call.priority == entry.priority
+        return !decision.isHushed && (call.isPage || !isForProgram) && call.priority == decoded.priority
             && call.order.isGoodNews == order.isGoodNews && call.order.isReport == order.isReport
     }
 
     var kind: DeliveryTrail.Attempt.Kind {
-        guard entry.isPage else { return .alert }
+        guard decoded.isPage else { return .alert }
         return order.callsAnew ? .escalation : .repeat
     }
 
-    func alert(of decoded: (message: Message, json: [UInt8])?) -> Alert {
-        var message = decoded?.message ?? substitute(id: order.messageID, title: order.title)
-        let json = decoded?.json ?? message.json
-        if entry.isPage, !order.isGoodNews { message.priority = max(message.priority, entry.priority) }
-        if isSoft { message.priority = min(message.priority, Self.softPriority) }
-        var alert = Alert(
-            topicID: message.topicId, topicName: topic.name, hidesContent: topic.hidesContent, message: message,
-            json: json)
-        alert.isRepeat = entry.isPage && !order.isGoodNews
-        return alert
-    }
-
-    func alert(of summary: StormFolder.Summary) -> Alert {
-        var message = substitute(id: "storm" + entry.id, title: summary.title)
-        message.body = summary.body
-        message.incidentId = nil
-        // Each summary replaces the last on the device.
-        message.key = order.isGoodNews ? "tocsin-storm-resolved" : "tocsin-storm"
-        if order.isGoodNews { message.priority = min(message.priority, Self.softPriority) }
-        var alert = Alert(
-            topicID: message.topicId, topicName: topic.name, hidesContent: summary.hidesContent, message: message,
-            json: message.json)
-        alert.stormCount = summary.count
-        return alert
-    }
-
-    private func substitute(id: String, title: String) -> Message {
-        var message = Message(
-            id: id, topicId: entry.topic.description, title: title, createdAt: entry.createdAt,
-            priority: entry.priority,
-            key: entry.key)
-        message.incidentId = order.incident?.description
-        return message
-    }
+    var alert: Alert { decoded.alert(topicName: topic.name, hidesContent: topic.hidesContent, isSoft: isSoft) }
 }

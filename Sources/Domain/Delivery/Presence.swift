@@ -57,14 +57,17 @@ package final class Presence {
         await note(Kinds.missedWake.key(device.user, device.id).write((), at: records.nextStamp()))
     }
 
+    /// Whether `state` would be empty, as this node can tell without a read.
+    func knowsNothing(of device: Registration) -> Bool {
+        let user = device.user
+        return records.isCurrent(for: user) && !device.options.isSilentFirst && ownWakes.isEmpty
+            && Self.kinds.allSatisfy { records.count($0, of: user) == 0 }
+    }
+
     /// From a replica of the user's shard, wherever that is. When none answers, nothing is known that could spare a push.
     func state(of device: Registration, for message: StoredMessage?) async -> Ladder.Device {
+        if knowsNothing(of: device) { return Ladder.Device() }
         let user = device.user
-        if records.isCurrent(for: user), !device.options.isSilentFirst, ownWakes.isEmpty,
-            Self.kinds.allSatisfy({ records.count($0, of: user) == 0 })
-        {
-            return Ladder.Device()
-        }
         let receiptKey = Kinds.receipt.key(user, device.id)
         let missedWakeKey = Kinds.missedWake.key(user, device.id)
         let places = records.members.map { DeviceAtNode(device.id, at: $0) }

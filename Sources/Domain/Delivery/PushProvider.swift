@@ -16,10 +16,12 @@ package struct Push: Sendable {
 
     package let device: Registration
     package let content: Content
+    /// With an alert: how many messages the user has not read, where that is known.
+    package var badge: Int?
 }
 
-/// A push that the user sees.
-package struct Alert: Sendable {
+/// A push that the user sees. One object serves all the devices of a fan-out.
+package final class Alert: Sendable {
     package let topicID: String
     package let topicName: String
     /// Providers that could read the push must be given ids alone: no topic name, title, body, tags or URL.
@@ -28,16 +30,25 @@ package struct Alert: Sendable {
     /// The message as it was encoded when it was published.
     package let json: [UInt8]
     /// It repeats a page that nobody has acknowledged, and should sound again.
-    package var isRepeat = false
+    package let isRepeat: Bool
     /// For a push that sums up a storm, and is no message of the log: how many incidents it stands for.
-    package var stormCount: Int?
-    /// How many messages the user has not read, where that is known.
-    package var badge: Int?
-
+    package let stormCount: Int?
     /// The same for pushes that should replace each other on the device: 32 characters of base64url.
-    package var collapseID: String {
+    package let collapseID: String
+
+    init(
+        topicID: String, topicName: String, hidesContent: Bool, message: Message, json: [UInt8], isRepeat: Bool = false,
+        stormCount: Int? = nil
+    ) {
+        self.topicID = topicID
+        self.topicName = topicName
+        self.hidesContent = hidesContent
+        self.message = message
+        self.json = json
+        self.isRepeat = isRepeat
+        self.stormCount = stormCount
         let subject = message.key.map { "key \(topicID) \($0)" } ?? "id \(topicID) \(message.id)"
-        return Base64.encodeURL(Array(SHA256.hash(Array(subject.utf8)).prefix(24)))
+        collapseID = Base64.encodeURL(Array(SHA256.hash(Array(subject.utf8)).prefix(24)))
     }
 }
 

@@ -42,6 +42,7 @@ package final class PushService {
     private var woken = UniqueQueue<TopicID>()
     /// Idle topics whose audiences have changed, until the store has said whether they have anything to push.
     private var doubtful: [TopicID] = []
+    private var entries = DecodedEntries()
     private let unwrittenSends = AsyncSemaphore(capacity: DispatchLimits.sendsInFlight, waitingLimit: 100_000)
     private var driver: DispatchDriver?
     private var isRefreshing = false
@@ -182,34 +183,39 @@ package final class PushService {
     }
 
     private func send(_ delivery: Delivery) async -> SendOutcome {
-        // Looked up afresh, so that a sign-out or a revocation stops pushes at once. The next audience takes the
-        // delivery away.
-        guard let (user, id) = active.recipient(delivery.recipient, of: TopicID(delivery.topic)),
-            let device = devices.enabled(id, of: user),
-            let topic = audiences.heldTopic(TopicID(delivery.topic), for: user)
-        else {
+        // The next audience takes away a delivery that has no parcel.
+        guard let parcel = parcel(for: delivery) else {
             audiences.noteChange(in: delivery.topic)
             return .deferred(retryAfter: nil)
         }
-        let entry = StoredMessage(delivery.message)
-        let outcome = await courier.deliver(
-            entry, to: device, in: topic, attempt: delivery.attempt, mayWait: delivery.mayWait,
-            isInherited: delivery.isInherited)
+        let outcome = await courier.deliver(parcel)
         switch outcome {
-        case .deferred, .unreachable: failingPushes.note(entry, failedTimes: delivery.attempt)
+        case .deferred, .unreachable: failingPushes.note(parcel.entry, failedTimes: delivery.attempt)
         case .delivered, .abandoned, .postponed: break
         }
         return outcome
     }
 
+    /// The device and the topic are looked up afresh, so that a sign-out or a revocation stops pushes at once.
+    private func parcel(for delivery: Delivery) -> Parcel? {
+        guard let (user, id) = active.recipient(delivery.recipient, of: TopicID(delivery.topic)),
+            let device = devices.enabled(id, of: user),
+            let topic = audiences.heldTopic(TopicID(delivery.topic), for: user)
+        else { return nil }
+        return Parcel(
+            entries.entry(for: StoredMessage(delivery.message)), to: device, in: topic, attempt: delivery.attempt,
+            mayWait: delivery.mayWait, isInherited: delivery.isInherited)
+    }
+
     /// Pushes a page that is not in the log. Each device gets one try, and the next repeat makes up for a failure.
     private func pushAtOnce(_ page: StoredMessage) {
         let audience = held[page.topic].map(audiences.audience) ?? []
+        let entry = DecodedEntry(page)
         for device in audience where channels[device.platform] != nil {
             guard let topic = audiences.heldTopic(page.topic, for: device.user) else { continue }
             CoreActor.spawn { [courier, unwrittenSends] in
                 try? await unwrittenSends.run {
-                    _ = await courier.deliver(page, to: device, in: topic, attempt: 1, mayWait: true)
+                    _ = await courier.deliver(Parcel(entry, to: device, in: topic))
                 }
             }
         }

@@ -234,7 +234,7 @@ package struct Dispatcher: Sendable {
 
     /// What this node's copy of the progress records says has been pushed.
     private static func recordedGroups(of topic: Scope, replica: borrowing Replica) -> [Progress.Group] {
-        replica.registers.records(.pushProgress, in: topic, of: topic.shard)
+        replica.progressRecords(of: topic)
             .flatMap { (try? Progress(wireBytes: $0.value))?.groups ?? [] }
             .map { Progress.Group(coverage: $0.coverage, busyUntil: 0, recipients: $0.recipients) }
     }

@@ -49,8 +49,8 @@ extension RecordStore {
         guard includesResident else { return (entryScopes, []) }
 
         let resident = try database.query(
-            "SELECT kind, scope, name FROM records WHERE position BETWEEN ? AND ? AND +kind < 64 AND +kind != ?", first,
-            last, .of(RecordKind.pushProgress)
+            "SELECT kind, scope, name FROM records WHERE position BETWEEN ? AND ? AND +kind < 64 AND +kind NOT IN (?, ?)",
+            first, last, .of(RecordKind.pushProgress), .of(RecordKind.recentPushProgress)
         ) { RecordKey(RecordKind(rawValue: UInt8(clamping: $0.integer(0))), Scope(bytes: $0.blob(1)), $0.text(2)) }
         return (entryScopes, resident)
     }

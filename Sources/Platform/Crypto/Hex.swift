@@ -24,5 +24,13 @@ package enum Hex {
     }
 
     /// Whether `decode` accepts it.
-    package static func isValid(_ text: String) -> Bool { decode(text) != nil }
+    package static func isValid(_ text: String) -> Bool {
+        text.utf8.count.isMultiple(of: 2)
+            && text.utf8.allSatisfy { byte in
+                switch Unicode.Scalar(byte) {
+                case "0"..."9", "a"..."f", "A"..."F": true
+                default: false
+                }
+            }
+    }
 }

@@ -3,10 +3,10 @@ import TocsinNghttp2
 /// A POST to the client's server.
 package struct HTTP2Request: Sendable {
     let path: String
-    let headers: [HeaderField]
+    let headers: HeaderBlock
     let body: [UInt8]
 
-    package init(path: String, headers: [HeaderField], body: [UInt8]) {
+    package init(path: String, headers: HeaderBlock, body: [UInt8]) {
         self.path = path
         self.headers = headers
         self.body = body
@@ -38,12 +38,20 @@ package enum HTTP2Error: Error, Equatable, CustomStringConvertible {
 }
 
 /// A request, and the caller who waits for its answer. It is in the client's queue or on one connection.
-struct Exchange {
+final class Exchange {
+    typealias Caller = CheckedContinuation<Result<HTTP2Client.Answer, HTTP2Error>, Never>
+
     let request: HTTP2Request
     /// When the caller stops waiting, by `SystemClock.monotonic`.
     let deadline: Duration
-    let caller: CheckedContinuation<Result<HTTP2Client.Answer, HTTP2Error>, Never>
+    let caller: Caller
     var refusalCount = 0
+
+    init(request: HTTP2Request, deadline: Duration, caller: Caller) {
+        self.request = request
+        self.deadline = deadline
+        self.caller = caller
+    }
 
     func fail(_ error: HTTP2Error) {
         caller.resume(returning: .failure(error))

@@ -15,7 +15,7 @@ package final class HTTP2Client {
     private let server: HostPort
     private let context: ClientTLSContext
     private let authorization: (ConnectionNumber) throws -> String
-    private let leadingFields: [HeaderField]
+    private let commonFields: [HeaderField]
     private let dialTimer = LoopTimer(loop: CoreActor.loop)
     private let ticker = LoopTimer(loop: CoreActor.loop)
 
@@ -29,17 +29,19 @@ package final class HTTP2Client {
 
     /// - Parameters:
     ///   - context: Must offer the protocol `h2`.
+    ///   - headers: Go with every request.
     ///   - authorization: Gives that header for the requests that are about to leave on a connection.
     package init(
-        server: HostPort, context: ClientTLSContext, authorization: @escaping (ConnectionNumber) throws -> String
+        server: HostPort, context: ClientTLSContext, headers: [HeaderField],
+        authorization: @escaping (ConnectionNumber) throws -> String
     ) {
         self.server = server
         self.context = context
         self.authorization = authorization
         let authority = server.port == 443 ? String(server.description.dropLast(":443".count)) : server.description
-        leadingFields = [
-            HeaderField(":method", "POST"), HeaderField(":scheme", "https"), HeaderField(":authority", authority),
-        ]
+        commonFields =
+            [HeaderField(":method", "POST"), HeaderField(":scheme", "https"), HeaderField(":authority", authority)]
+            + headers
         ticker.start(after: HTTP2Limits.tickInterval, repeating: HTTP2Limits.tickInterval) { self.failOverdue() }
     }
 
@@ -79,11 +81,10 @@ package final class HTTP2Client {
         guard let connection else { return try dial() }
         guard connection.hasRoom else { return }
         let credential = HeaderField("authorization", try authorization(connection.number), isIndexed: false)
+        let common = HeaderBlock(commonFields + [credential])
         var count = 0
         while count < waiting.count, connection.hasRoom {
-            let request = waiting[count].request
-            let path = HeaderField(":path", request.path, isIndexed: false)
-            connection.begin(waiting[count], fields: leadingFields + [path, credential] + request.headers)
+            connection.begin(waiting[count], commonHeaders: common)
             count += 1
         }
         waiting.removeFirst(count)
@@ -107,7 +108,7 @@ package final class HTTP2Client {
         switch event {
         case .progressed:
             break
-        case .refused(var exchange):
+        case .refused(let exchange):
             exchange.refusalCount += 1
             guard exchange.refusalCount <= HTTP2Limits.resends else {
                 return exchange.fail(.failed("the server refused the request \(exchange.refusalCount) times"))

@@ -46,9 +46,12 @@ final class HTTP2Connection {
     var hasRoom: Bool { !isRetired && session.freeStreamCount > 0 }
 
     /// The request leaves at the next `flush()`.
-    func begin(_ exchange: Exchange, fields: [HeaderField]) {
+    func begin(_ exchange: Exchange, commonHeaders: HeaderBlock) {
+        let request = exchange.request
         do {
-            exchanges[try session.submit(fields, body: exchange.request.body)] = exchange
+            let stream = try session.submit(
+                path: request.path, headers: commonHeaders, request.headers, body: request.body)
+            exchanges[stream] = exchange
         } catch {
             exchange.fail(.failed(error.description))
         }

@@ -4,13 +4,13 @@ import CNghttp2
 extension HTTP2Session {
     static var bodySource: nghttp2_data_provider {
         nghttp2_data_provider(source: nghttp2_data_source()) { _, id, buffer, capacity, flags, _, owner in
-            guard let session = HTTP2Session.at(owner), let body = session.streams[id]?.unsentBody else {
+            guard let stream = HTTP2Session.at(owner)?.streams[id] else {
                 return Int(NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE.rawValue)
             }
-            let part = body.prefix(capacity)
+            let part = stream.body[stream.sentByteCount...].prefix(capacity)
             part.withUnsafeBytes { UnsafeMutableRawBufferPointer(start: buffer, count: capacity).copyMemory(from: $0) }
-            session.streams[id]?.unsentBody = body.dropFirst(part.count)
-            if part.count == body.count { flags?.pointee |= NGHTTP2_DATA_FLAG_EOF.rawValue }
+            stream.sentByteCount += part.count
+            if stream.sentByteCount == stream.body.count { flags?.pointee |= NGHTTP2_DATA_FLAG_EOF.rawValue }
             return part.count
         }
     }
@@ -18,10 +18,13 @@ extension HTTP2Session {
     static func install(_ callbacks: OpaquePointer?) {
         nghttp2_session_callbacks_set_on_header_callback(callbacks) {
             _, frame, name, nameCount, value, valueCount, _, owner in
-            let field = HeaderField(
-                String(decoding: UnsafeBufferPointer(start: name, count: nameCount), as: UTF8.self),
-                String(decoding: UnsafeBufferPointer(start: value, count: valueCount), as: UTF8.self))
-            if let frame { HTTP2Session.at(owner)?.streams[frame.pointee.hd.stream_id]?.response?.add(field) }
+            let name = UnsafeBufferPointer(start: name, count: nameCount)
+            let isStatus = name.elementsEqual(":status".utf8)
+            guard isStatus || name.elementsEqual("retry-after".utf8), let frame,
+                let stream = HTTP2Session.at(owner)?.streams[frame.pointee.hd.stream_id]
+            else { return 0 }
+            let text = String(decoding: UnsafeBufferPointer(start: value, count: valueCount), as: UTF8.self)
+            if isStatus { stream.response?.status = Int(text) ?? 0 } else { stream.response?.retryAfter = text }
             return 0
         }
         nghttp2_session_callbacks_set_on_data_chunk_recv_callback(callbacks) { _, _, id, start, count, owner in
@@ -71,14 +74,6 @@ extension HTTP2Session {
 }
 
 extension HTTP2Session.Response {
-    fileprivate mutating func add(_ field: HeaderField) {
-        if field.name == ":status" {
-            status = Int(field.value) ?? 0
-        } else if headers.count < HTTP2Session.headerLimit {
-            headers.append(field)
-        }
-    }
-
     fileprivate mutating func add(_ bytes: UnsafeBufferPointer<UInt8>) {
         body += bytes.prefix(HTTP2Session.bodyByteLimit - body.count)
     }

@@ -11,7 +11,8 @@ package final class HTTP2Session {
 
     package struct Response: Equatable, Sendable {
         package internal(set) var status = 0
-        package internal(set) var headers: [HeaderField] = []
+        /// The one header that is kept, as the server gave it.
+        package internal(set) var retryAfter: String?
         package internal(set) var body: [UInt8] = []
     }
 
@@ -35,14 +36,16 @@ package final class HTTP2Session {
         }
     }
 
-    struct Stream {
-        var unsentBody: ArraySlice<UInt8>
+    final class Stream {
+        let body: [UInt8]
+        var sentByteCount = 0
         /// Nil once the stream has had its event.
         var response: Response? = Response()
+
+        init(body: [UInt8]) { self.body = body }
     }
 
-    /// A response's headers beyond this many are dropped, and so is its body beyond this many bytes.
-    static let headerLimit = 32
+    /// A response's body beyond this many bytes is dropped.
     static let bodyByteLimit = 16_384
 
     var streams: [Int32: Stream] = [:]
@@ -78,12 +81,14 @@ package final class HTTP2Session {
         return max(0, Int(limit) - streams.count)
     }
 
-    /// `fields` begins with the pseudo-headers.
-    package func submit(_ fields: [HeaderField], body: [UInt8]) throws(Failure) -> StreamID {
+    /// The headers begin with the pseudo-headers besides `:path`, which is kept out of the HPACK table.
+    package func submit(path: String, headers: HeaderBlock..., body: [UInt8]) throws(Failure) -> StreamID {
         var source = Self.bodySource
-        let id = fields.withPairs { nghttp2_submit_request(handle, nil, $0, fields.count, &source, nil) }
+        let id = HeaderBlock.withPairs(path: path, followedBy: headers) { pairs in
+            nghttp2_submit_request(handle, nil, pairs, pairs.count, &source, nil)
+        }
         try check(id)
-        streams[id] = Stream(unsentBody: body[...])
+        streams[id] = Stream(body: body)
         return StreamID(rawValue: id)
     }
 

@@ -21,7 +21,9 @@ final class APNsEnvironment {
     /// The answer for the pushes that were withdrawn when the last pause began.
     private var lastRefusal: ProviderAnswer?
 
-    private lazy var client = HTTP2Client(server: server, context: context) { [self] connection in
+    private lazy var client = HTTP2Client(
+        server: server, context: context, headers: [HeaderField("apns-topic", credentials.topic)]
+    ) { [self] connection in
         try tokens.token(for: connection, at: SystemClock.monotonic) { try credentials.sign(atMilliseconds: time()) }
     }
 
@@ -36,8 +38,11 @@ final class APNsEnvironment {
         let now = SystemClock.monotonic
         if let standing = pause.standingAnswer(at: now) { return standing }
         do {
-            var reaction = try await post(request, deadline: now + Self.timeout)
-            if reaction.steps.contains(.resendOnce) { reaction = try await post(request, deadline: now + Self.timeout) }
+            let deadline = now + Self.timeout
+            var reaction = react(to: try await client.send(request, deadline: deadline))
+            if reaction.steps.contains(.resendOnce) {
+                reaction = react(to: try await client.send(request, deadline: deadline))
+            }
             return settle(reaction, forDevice: device)
         } catch {
             if error == .withdrawn, let lastRefusal { return lastRefusal }
@@ -51,7 +56,7 @@ final class APNsEnvironment {
     /// Apple's answer as it is: it starts no pause, and counts for no device.
     func probe(_ request: HTTP2Request) async -> ProviderAnswer {
         do {
-            return try await post(request, deadline: SystemClock.monotonic + Self.timeout).answer
+            return react(to: try await client.send(request, deadline: SystemClock.monotonic + Self.timeout)).answer
         } catch {
             if case .turnedAway(let data) = error, let reaction = APNsReaction.to(goAwayData: data) {
                 return reaction.answer
@@ -60,13 +65,11 @@ final class APNsEnvironment {
         }
     }
 
-    private func post(_ request: HTTP2Request, deadline: Duration) async throws(HTTP2Error) -> APNsReaction {
-        let answer = try await client.send(request, deadline: deadline)
+    private func react(to answer: HTTP2Client.Answer) -> APNsReaction {
         let response = answer.response
-        let retryAfter = response.headers.first { $0.name == "retry-after" }
         let reaction = APNsReaction.to(
             status: response.status, body: response.body,
-            retryAfter: retryAfter.flatMap { RetryAfter.parse($0.value, now: time()) })
+            retryAfter: response.retryAfter.flatMap { RetryAfter.parse($0, now: time()) })
         if reaction.steps.contains(.reconnect) { client.replace(answer.connection) }
         if reaction.steps.contains(.signAnew) { tokens.discard(heldBy: answer.connection) }
         return reaction

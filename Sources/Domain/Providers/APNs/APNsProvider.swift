@@ -19,9 +19,9 @@ package final class APNsProvider: PushProvider {
 
     private let production: APNsEnvironment
     private let sandbox: APNsEnvironment
-    private let topicField: HeaderField
     private let time: () -> Int64
-    private var notifications: [String: APNsNotification] = [:]
+    /// Each holds on to its alert, so no other can come to have the same identifier.
+    private var notifications: [ObjectIdentifier: APNsNotification] = [:]
 
     /// - Parameters:
     ///   - server: Stands in for both of Apple's.
@@ -32,7 +32,6 @@ package final class APNsProvider: PushProvider {
             server: server ?? Self.productionServer, context: context, credentials: credentials, time: time)
         sandbox = APNsEnvironment(
             server: server ?? Self.sandboxServer, context: context, credentials: credentials, time: time)
-        topicField = HeaderField("apns-topic", credentials.topic)
         self.time = time
     }
 
@@ -45,28 +44,19 @@ package final class APNsProvider: PushProvider {
     }
 
     package func send(_ push: Push) async -> ProviderAnswer {
-        let device = push.device
         // A node that was not set up for APNs may have taken the registration unchecked.
-        guard Self.isWellFormed(device.token) else {
+        guard Self.isWellFormed(push.device.token) else {
             return ProviderAnswer(.deviceGone(since: nil), "The token is not hexadecimal. The app must register again.")
         }
-        var headers = APNsNotification.backgroundHeaders
-        var body = APNsNotification.backgroundPayload
-        if case .alert(let alert) = push.content {
-            let notification = notification(for: alert)
-            headers = notification.headers(atMilliseconds: time())
-            body = notification.payload(badge: alert.badge)
-        }
-        headers.append(topicField)
-        let request = HTTP2Request(path: "/3/device/" + device.token, headers: headers, body: body)
-        return await (device.options.isSandbox ? sandbox : production).send(request, toDevice: device.id)
+        let environment = push.device.options.isSandbox ? sandbox : production
+        return await environment.send(request(for: push), toDevice: push.device.id)
     }
 
     /// Apple judges the key before the device token, so a complaint about a made-up one clears the key.
     package func checkSettings() async -> ProviderAnswer {
         let request = HTTP2Request(
             path: "/3/device/" + String(repeating: "0", count: 64),
-            headers: APNsNotification.backgroundHeaders + [topicField],
+            headers: APNsNotification.backgroundHeaders,
             body: APNsNotification.backgroundPayload)
         let probes = [("production", production), ("the sandbox", sandbox)].map { name, environment in
             Task { (name: name, answer: await environment.probe(request)) }
@@ -81,11 +71,23 @@ package final class APNsProvider: PushProvider {
         (1...tokenDigitLimit).contains(token.utf8.count) && Hex.isValid(token)
     }
 
+    private func request(for push: Push) -> HTTP2Request {
+        let path = "/3/device/" + push.device.token
+        guard case .alert(let alert) = push.content else {
+            return HTTP2Request(
+                path: path, headers: APNsNotification.backgroundHeaders, body: APNsNotification.backgroundPayload)
+        }
+        let notification = notification(for: alert)
+        return HTTP2Request(
+            path: path, headers: notification.headers(atMilliseconds: time()),
+            body: notification.payload(badge: push.badge))
+    }
+
     private func notification(for alert: Alert) -> APNsNotification {
-        if let known = notifications[alert.message.id], known.stands(for: alert) { return known }
+        if let known = notifications[ObjectIdentifier(alert)] { return known }
         if notifications.count >= Self.notificationLimit { notifications = [:] }
         let notification = APNsNotification(alert)
-        notifications[alert.message.id] = notification
+        notifications[ObjectIdentifier(alert)] = notification
         return notification
     }
 }

@@ -19,14 +19,16 @@ enum FCMMessage {
         """.utf8)
 
     /// `now` is in milliseconds since 1970.
-    static func body(of content: Push.Content, to address: String, isInstallationID: Bool, now: Int64) -> [UInt8] {
+    static func body(
+        of content: Push.Content, badge: Int? = nil, to address: String, isInstallationID: Bool, now: Int64
+    ) -> [UInt8] {
         let message =
             switch content {
             case .background: background
             case .alert(let alert):
                 PushText.fit(
                     title: alert.disclosedText.title, body: alert.disclosedText.body, limit: byteLimit
-                ) { encode(alert, title: $0, body: $1, now: now) }
+                ) { encode(alert, title: $0, body: $1, badge: badge, now: now) }
             }
         var writer = JSONWriter()
         writer.beginObject()
@@ -39,7 +41,7 @@ enum FCMMessage {
         return writer.bytes
     }
 
-    private static func encode(_ alert: Alert, title: String, body: String, now: Int64) -> [UInt8] {
+    private static func encode(_ alert: Alert, title: String, body: String, badge: Int?, now: Int64) -> [UInt8] {
         var writer = JSONWriter()
         writer.beginObject()
         writer.object("notification") {
@@ -52,14 +54,14 @@ enum FCMMessage {
             if !alert.hidesContent, let link = alert.shortLink { $0.field("url", link) }
         }
         let life = alert.secondsToLive(at: now)
-        writer.object("android") { writeAndroid(alert, secondsToLive: life, to: &$0) }
-        writer.object("apns") { writeApple(alert, expiry: now / 1000 + life, to: &$0) }
+        writer.object("android") { writeAndroid(alert, badge: badge, secondsToLive: life, to: &$0) }
+        writer.object("apns") { writeApple(alert, badge: badge, expiry: now / 1000 + life, to: &$0) }
         writer.endObject()
         return writer.bytes
     }
 
     /// It has no `collapse_key`, because FCM throttles messages that have one.
-    private static func writeAndroid(_ alert: Alert, secondsToLive: Int64, to writer: inout JSONWriter) {
+    private static func writeAndroid(_ alert: Alert, badge: Int?, secondsToLive: Int64, to writer: inout JSONWriter) {
         let priority = min(max(alert.message.priority, alert.isAudible ? 3 : 1), 5)
         writer.field("priority", alert.isAudible ? "high" : "normal")
         writer.field("ttl", "\(secondsToLive)s")
@@ -69,11 +71,11 @@ enum FCMMessage {
             $0.field("channel_id", "priority-\(priority)")
             $0.field("notification_priority", "PRIORITY_" + androidPriorities[priority - 1])
             if alert.isAudible { $0.field("sound", "default") }
-            if let badge = alert.badge { $0.field("notification_count", badge) }
+            if let badge { $0.field("notification_count", badge) }
         }
     }
 
-    private static func writeApple(_ alert: Alert, expiry: Int64, to writer: inout JSONWriter) {
+    private static func writeApple(_ alert: Alert, badge: Int?, expiry: Int64, to writer: inout JSONWriter) {
         writer.object("headers") {
             $0.field("apns-push-type", "alert")
             $0.field("apns-priority", alert.isAudible ? "10" : "5")
@@ -83,7 +85,7 @@ enum FCMMessage {
         writer.object("payload") {
             $0.object("aps") {
                 alert.writeAppleFields(to: &$0)
-                if let badge = alert.badge { $0.field("badge", badge) }
+                if let badge { $0.field("badge", badge) }
             }
         }
     }

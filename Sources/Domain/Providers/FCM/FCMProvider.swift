@@ -37,7 +37,8 @@ package final class FCMProvider: PushProvider {
         if let answer = pause.standingAnswer(at: SystemClock.monotonic) { return answer }
         let deadline = SystemClock.monotonic + DispatchLimits.sendTimeout
         let body = FCMMessage.body(
-            of: push.content, to: push.device.token, isInstallationID: push.device.options.isInstallationID, now: time()
+            of: push.content, badge: push.badge, to: push.device.token,
+            isInstallationID: push.device.options.isInstallationID, now: time()
         )
         var reaction = await post(body, until: deadline, discardsRefusedToken: true)
         if reaction == .renewAccessToken {

@@ -8,7 +8,7 @@ import TocsinTopics
 /// Only the browser can decrypt it, so a topic that hides its content from providers keeps its text here.
 enum WebPushMessage {
     /// A tap leads to the message's link, or else to the message in the web app under `homeURL`.
-    static func plaintext(of alert: Alert, homeURL: String) -> [UInt8] {
+    static func plaintext(of alert: Alert, badge: Int? = nil, homeURL: String) -> [UInt8] {
         let target =
             alert.shortLink.flatMap { ParsedURL($0) == nil ? nil : $0 } ?? "\(homeURL)app/#/\(route(to: alert))"
         return PushText.fit(
@@ -21,10 +21,10 @@ enum WebPushMessage {
                 $0.field("title", title)
                 $0.field("body", body)
                 $0.field("navigate", target)
-                writeOptions(of: alert, to: &$0)
+                writeOptions(of: alert, badge: badge, to: &$0)
             }
             // Versions of Safari differ on where they look for the badge.
-            if let badge = alert.badge { writer.field("app_badge", badge) }
+            if let badge { writer.field("app_badge", badge) }
             writer.endObject()
             return writer.bytes
         }
@@ -46,13 +46,13 @@ enum WebPushMessage {
         return alert.topicID.isEmpty ? "" : "topics/\(alert.topicID)?message=\(alert.message.id)"
     }
 
-    private static func writeOptions(of alert: Alert, to writer: inout JSONWriter) {
+    private static func writeOptions(of alert: Alert, badge: Int?, to writer: inout JSONWriter) {
         writer.field("tag", alert.collapseID)
         writer.field("silent", !alert.isAudible)
         // Without it, a notification that replaces another makes no sound.
         writer.field("renotify", alert.isRepeat || alert.isAudible && alert.message.key != nil)
         writer.field("requireInteraction", alert.message.priority == 5)
-        if let badge = alert.badge { writer.field("app_badge", badge) }
+        if let badge { writer.field("app_badge", badge) }
         writer.object("data") {
             $0.field("messageId", alert.message.id)
             $0.field("topicId", alert.topicID)

@@ -66,7 +66,7 @@ package final class WebPushProvider: PushProvider {
         }
         if let answer = pauses[endpoint.service]?.standingAnswer(at: SystemClock.monotonic) { return answer }
         do {
-            let request = try request(for: alert, to: push.device, at: endpoint, signedBy: key)
+            let request = try request(for: alert, badge: push.badge, to: push.device, at: endpoint, signedBy: key)
             let reaction = WebPushReaction(to: try await client(for: endpoint).send(request), now: time())
             if reaction.pausesService {
                 pauses[endpoint.service, default: RefusalPause()].refused(reaction.answer, at: SystemClock.monotonic)
@@ -93,13 +93,15 @@ package final class WebPushProvider: PushProvider {
     }
 
     private func request(
-        for alert: Alert, to device: Registration, at endpoint: WebPushEndpoint, signedBy key: P256PrivateKey
+        for alert: Alert, badge: Int?, to device: Registration, at endpoint: WebPushEndpoint,
+        signedBy key: P256PrivateKey
     ) throws -> OutgoingRequest {
         let options = device.options
         let now = time()
         let authorization = try signer.header(for: endpoint.origin, key: key, publicKey: options.serverKey, now: now)
         let body = try WebPushEncryption.encrypt(
-            WebPushMessage.plaintext(of: alert, homeURL: homeURL), for: try P256PublicKey(options.publicKey),
+            WebPushMessage.plaintext(of: alert, badge: badge, homeURL: homeURL),
+            for: try P256PublicKey(options.publicKey),
             authSecret: options.authSecret)
         return OutgoingRequest(
             method: "POST", url: device.token,

@@ -36,7 +36,9 @@ package struct TrailEvent: Sendable, WireCodable {
 
     package func write(to writer: inout ByteWriter) {
         writer.write(user)
-        for text in [device, platform.rawValue, status.rawValue] { writer.write(text) }
+        writer.write(device)
+        writer.write(platform.rawValue)
+        writer.write(status.rawValue)
         writer.write(attempt != nil)
         guard let attempt else { return }
         writer.write(number: attempt.at.milliseconds)

@@ -53,32 +53,43 @@ package final class UnreadCounts {
 
     /// Nil when it is not known.
     package func count(for user: UserID) async -> Int? {
+        await refresh(.marks(user.scope))
+        // All the tallies are asked for, also after one that is not known, so that they are there the next time.
+        for term in terms(for: user, rangeEnds: tallies[.marks(user.scope)]?.rangeEnds ?? [:]) {
+            await refresh(term.tally)
+        }
+        // A peer's tally is one refresh behind, which after a long silence may be anything.
+        return count(for: user, fromTalliesValidAt: records.uptime - Self.lifetime)
+    }
+
+    /// The count, unless a tally has to be read for it.
+    package func freshCount(for user: UserID) -> Int? { count(for: user, fromTalliesValidAt: records.uptime) }
+
+    private func count(for user: UserID, fromTalliesValidAt time: Duration) -> Int? {
+        guard let marks = tallies[.marks(user.scope)], time < marks.expiry else { return nil }
+        var sum = -marks.value
+        for term in terms(for: user, rangeEnds: marks.rangeEnds) {
+            guard let counted = tallies[term.tally], time < counted.expiry else { return nil }
+            sum += term.isAdded ? counted.value : -counted.value
+        }
+        return max(0, sum)
+    }
+
+    /// The tallies that make up a user's count, besides that of all their marks.
+    private func terms(for user: UserID, rangeEnds: [MarkScope: Stamp]) -> [(tally: Tally, isAdded: Bool)] {
         let topics = sharing.topics(of: user)
-        let marks = await counted(.marks(user.scope))
+        var terms = [(tally: Tally.messages(user.scope), isAdded: true)]
+        for topic in topics.memberships.keys { terms.append((.messages(topic.scope), true)) }
         // The user's marks include those in former topics, whose messages no longer count.
-        var added =
-            ([user.scope] + topics.memberships.keys.map(\.scope)).map { Tally.messages($0) }
-            + topics.formerMarks.suffix(Self.formerTopicLimit).map { Tally.marks($0.scope) }
-        var subtracted: [Tally] = []
-        for (scope, end) in marks?.rangeEnds ?? [:] {
+        for marks in topics.formerMarks.suffix(Self.formerTopicLimit) { terms.append((.marks(marks.scope), true)) }
+        for (scope, end) in rangeEnds {
             let own = TopicID(scope.scope)
             guard let topic = own.isWellFormed ? own : topics.memberships.first(where: { $1.marks == scope })?.key
             else { continue }
-            subtracted.append(.messages(topic.scope, through: end))
-            added.append(.marks(scope.scope, through: end))
+            terms.append((.messages(topic.scope, through: end), false))
+            terms.append((.marks(scope.scope, through: end), true))
         }
-        let addedSum = await sum(of: added)
-        guard let subtractedSum = await sum(of: subtracted), let addedSum, let marks else { return nil }
-        return max(0, addedSum - subtractedSum - marks.value)
-    }
-
-    /// All the tallies are asked for, also after one that is not known, so that they are there the next time.
-    private func sum(of tallies: [Tally]) async -> Int? {
-        var values: [Int] = []
-        for tally in tallies {
-            if let known = await counted(tally) { values.append(known.value) }
-        }
-        return values.count == tallies.count ? values.reduce(0, +) : nil
+        return terms
     }
 
     private func addOne(in scope: Scope, to tally: (Scope) -> Tally) {
@@ -87,28 +98,25 @@ package final class UnreadCounts {
         tallies.update(tally(scope.owner)) { $0.value += 1 }
     }
 
-    private func counted(_ tally: Tally) async -> Counted? {
+    /// Reads a tally that is missing or has expired. It waits for this node's store, and not for a peer.
+    private func refresh(_ tally: Tally) async {
+        guard tallies[tally]?.expiry ?? .zero <= records.uptime else { return }
         let (kind, scope, end): (any AnyKind, Scope, Stamp?) =
             switch tally {
             case .messages(let scope, let end): (Kinds.message, scope, end)
             case .marks(let scope, let end): (Kinds.readMark, scope, end)
             }
-        if tallies[tally]?.expiry ?? .zero <= records.uptime {
-            let isHeld = records.isCurrent(for: scope)
-            let read = reads.start(tally) { [self] in
-                let ends = tally == .marks(scope.owner) ? try? await rangeEnds(of: scope) : [:]
-                guard let ends, let count = try? await records.readCount(kind, in: scope, through: end) else {
-                    tallies[tally] = nil
-                    return
-                }
-                let lifetime = isHeld ? Self.lifetime : Self.remoteLifetime
-                tallies[tally] = Counted(value: count, expiry: records.uptime + lifetime, rangeEnds: ends)
+        let isHeld = records.isCurrent(for: scope)
+        let read = reads.start(tally) { [self] in
+            let ends = tally == .marks(scope.owner) ? try? await rangeEnds(of: scope) : [:]
+            guard let ends, let count = try? await records.readCount(kind, in: scope, through: end) else {
+                tallies[tally] = nil
+                return
             }
-            if isHeld { _ = await read.value }
+            let lifetime = isHeld ? Self.lifetime : Self.remoteLifetime
+            tallies[tally] = Counted(value: count, expiry: records.uptime + lifetime, rangeEnds: ends)
         }
-        // A peer's tally is one refresh behind, which after a long silence may be anything.
-        guard let known = tallies[tally], records.uptime < known.expiry + Self.lifetime else { return nil }
-        return known
+        if isHeld { _ = await read.value }
     }
 
     private func rangeEnds(of user: Scope) async throws(Problem) -> [MarkScope: Stamp] {
