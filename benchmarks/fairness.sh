@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Measures what one user's heavy work costs a node and another user's alerts. See benchmarks/README.md.
 # Needs curl 7.84 or later, jq, prlimit and python3. MEMORY_MIB caps the node's memory (512).
+# With FILLED=FOLDER, "fill" keeps a filled node there, and "history" starts from a copy of it.
 set -euo pipefail
 # shellcheck source=benchmarks/nodes.sh
 source "$(dirname "$0")/nodes.sh"
@@ -10,7 +11,8 @@ factor=${2:-1}
 scaled() { awk "BEGIN { printf \"%d\", ($1 * $factor < 1 ? 1 : $1 * $factor + 0.5) }"; } # COUNT
 
 make_user() { # NAME; prints a token
-    call "$TOCSIN_ADMIN_TOKEN" /api/v1/users "{\"name\": \"$1\"}" >/dev/null
+    call "$TOCSIN_ADMIN_TOKEN" "/api/v1/users/$1" >/dev/null 2>&1 ||
+        call "$TOCSIN_ADMIN_TOKEN" /api/v1/users "{\"name\": \"$1\"}" >/dev/null
     call "$TOCSIN_ADMIN_TOKEN" "/api/v1/users/$1/tokens" '{}' | jq -r .token
 }
 
@@ -106,14 +108,26 @@ delete_topic() {
     wait_for_zero 'SELECT count(*) FROM unswept'
 }
 
-# One topic of 500,000 messages, which is searched at 300 further messages a second, marked read and deleted.
-history() {
+publish_history() {
+    TOCSIN_TOKEN=$owner bench publish --topics 1 --connections 256 --messages "$(scaled 500000)" --seconds 86400 |
+        jq -r '"Published \(.count) messages at \(.perSecond | round)/s"'
+}
+
+fill() {
+    mkdir "${FILLED:?Name a new folder in FILLED.}"
     start_capped_node
     owner=$(make_user owner)
-    local count
-    count=$(scaled 500000)
-    TOCSIN_TOKEN=$owner bench publish --topics 1 --connections 256 --messages "$count" --seconds 86400 |
-        jq -r '"Published \(.count) messages at \(.perSecond | round)/s"'
+    publish_history
+    stop_node 1
+    mv "$folder"/1/* "$FILLED"
+}
+
+# One topic of 500,000 messages, which is searched at 300 further messages a second, marked read and deleted.
+history() {
+    if [[ -n ${FILLED:-} ]]; then cp -r "$FILLED" "$folder/1" && sync "$folder"/1/*; fi
+    start_capped_node
+    owner=$(make_user owner)
+    [[ -n ${FILLED:-} ]] || publish_history
     topic=$(call "$owner" /api/v1/topics | jq -r '.items[0].id')
     beside_alerts "Indexing the rest" wait_for_zero "SELECT ($unindexed) > 100"
     beside_alerts "300 messages a second" publish_steadily
@@ -160,6 +174,6 @@ topics() {
 }
 
 case ${1:-} in
-    metrics | history | topics) "$1" ;;
-    *) echo "Usage: $0 metrics | history | topics [FACTOR]" >&2; exit 2 ;;
+    metrics | fill | history | topics) "$1" ;;
+    *) echo "Usage: $0 metrics | fill | history | topics [FACTOR]" >&2; exit 2 ;;
 esac
