@@ -85,7 +85,7 @@ extension Records {
         found: TopicListing, heads: Heads
     ) {
         let reply = try await call(ListCall(kinds.map(\.code), in: scopes, of: shard))
-        return (TopicListing(reply.records, decoder: decoder), reply.heads)
+        return (await TopicListing(reply.records, decoder: decoder), reply.heads)
     }
 
     package func heads(of shard: Partition) async throws(Problem) -> Heads {

@@ -14,7 +14,8 @@ final class SearchQueue {
     static let quietLimit = 200
     /// How many times as long as a step took, with its wait for the store, the rest after it lasts.
     static let restFactor = 3
-    /// A store that commits more entries than this in one interval is flooded: it indexes nothing, and erases one step.
+    /// A store that commits more entries than this in one interval is flooded: it indexes nothing, erases one step,
+    /// and lets its log grow long.
     static let floodLimit = 2000
 
     private let store: any Disk
@@ -24,6 +25,7 @@ final class SearchQueue {
     private var waiting: [CheckedContinuation<Void, Never>] = []
     private var searchCount = 0
     private var isKeepingUp = false
+    private var logLength = LogLength.long
     private var intervalEnd = Duration.zero
     private var workCounts = (previous: 0, current: 0)
     private var entryCounts = (previous: 0, current: 0)
@@ -63,6 +65,7 @@ final class SearchQueue {
     }
 
     func tick(isStoreFailing: Bool) {
+        reviewLogLength()
         let now = clock.uptime
         guard now >= intervalEnd else { return }
         intervalEnd = now + Self.upkeepInterval
@@ -76,6 +79,13 @@ final class SearchQueue {
             }
             isKeepingUp = false
         }
+    }
+
+    private func reviewLogLength() {
+        let wanted: LogLength = isFlooded ? .long : .short
+        guard wanted != logLength else { return }
+        logLength = wanted
+        CoreActor.spawn { [store] in _ = try? await store.read { try $0.setLogLength(wanted) } }
     }
 
     private var isQuiet: Bool { max(workCounts.previous, workCounts.current) <= Self.quietLimit }

@@ -50,8 +50,8 @@ enum Schema {
         try database.execute(
             """
             PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 33554432;
-            PRAGMA wal_autocheckpoint = 4000; PRAGMA cache_size = -32768; PRAGMA temp_store = MEMORY;
-            PRAGMA secure_delete = ON;
+            PRAGMA wal_autocheckpoint = \(LogLength.long.rawValue); PRAGMA cache_size = -32768;
+            PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;
             """)
         guard !exists else { return }
         try database.transaction {

@@ -6,7 +6,7 @@ extension Sequence {
         let elementsPerTurn = 100
         var values: [Value] = []
         for (index, element) in enumerated() {
-            if index > 0, index.isMultiple(of: elementsPerTurn) { await CoreActor.spawn {}.value }
+            if index > 0, index.isMultiple(of: elementsPerTurn) { await CoreActor.giveWay() }
             if let value = transform(element) { values.append(value) }
         }
         return values

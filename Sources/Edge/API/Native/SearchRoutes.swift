@@ -22,10 +22,10 @@ package struct SearchRoutes {
     }
 
     private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        response(
-            try await history.page(
-                of: request.parameters.first, for: caller, filter: try filter(of: request), page: request.query("page"),
-                limit: try request.pageSize()))
+        let page = try await history.page(
+            of: request.parameters.first, for: caller, filter: try filter(of: request), page: request.query("page"),
+            limit: try request.pageSize())
+        return .page(ofEncoded: page.items.lazy.map(\.json), next: page.next)
     }
 
     private func filter(of request: Request) throws -> HistoryFilter {
@@ -41,13 +41,4 @@ package struct SearchRoutes {
         return filter
     }
 
-    private func response(_ page: Page<StoredMessage>) -> HTTPResponse {
-        var writer = JSONWriter()
-        writer.beginObject()
-        writer.field("items", encoded: page.items.lazy.map(\.json))
-        writer.key("next")
-        if let next = page.next { writer.string(next) } else { writer.null() }
-        writer.endObject()
-        return .json(bytes: writer.bytes)
-    }
 }

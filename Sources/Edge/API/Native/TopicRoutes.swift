@@ -57,8 +57,10 @@ package struct TopicRoutes {
 
     private func list(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let after = try request.query("page", expecting: "the \"next\" of an earlier reply") { TopicID($0) }
-        let some = try await topics.all(for: caller, after: after, limit: try request.pageSize() + 1)
-        return try request.page(of: some.map(\.topic), id: \.id)
+        let size = try request.pageSize()
+        let some = try await topics.all(for: caller, after: after, limit: size + 1)
+        let items = await some.prefix(size).compactMapYielding { JSON.encode($0.topic) }
+        return .page(ofEncoded: items, next: some.count > size ? some[size - 1].id.description : nil)
     }
 
     private func update(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {

@@ -43,6 +43,17 @@ extension HTTPResponse {
         default: break
         }
     }
+
+    /// A `Page` whose items are JSON already.
+    static func page(ofEncoded items: some Sequence<[UInt8]>, next: String?) -> HTTPResponse {
+        var writer = JSONWriter()
+        writer.beginObject()
+        writer.field("items", encoded: items)
+        writer.key("next")
+        if let next { writer.string(next) } else { writer.null() }
+        writer.endObject()
+        return .json(bytes: writer.bytes)
+    }
 }
 
 extension JSONWriter {

@@ -81,6 +81,10 @@ package struct ListCall: PartitionCall {
     }
 
     package static let code: UInt8 = 3
+    /// Listing more records than this is long work.
+    private static let shortListLimit = 1000
+
+    package var timeout = Duration.seconds(5)
 
     private let kinds: [RecordKind]
     private let scopes: [Scope]
@@ -95,8 +99,15 @@ package struct ListCall: PartitionCall {
     /// Reads the heads alone.
     package init(headsOf partition: Partition) { self.init([], in: [], of: partition) }
 
-    package func run(on node: ClusterNode) -> Reply {
+    package func run(on node: ClusterNode) async throws(ClusterError) -> Reply {
         let wanted = Set(scopes)
+        let counts = Set(scopes.map(\.owner)).flatMap { owner in
+            kinds.map { node.replica.registers.count(of: $0, ownedBy: owner, in: partition) }
+        }
+        if counts.reduce(0, +) > Self.shortListLimit {
+            await CoreActor.giveWay()
+            guard node.replica.holding(of: partition).canServe else { throw .unavailable }
+        }
         let records = kinds.flatMap { node.replica.registers.records($0, inAnyOf: wanted, of: partition) }
         return Reply(records: records, heads: node.replica.heads(of: partition))
     }
