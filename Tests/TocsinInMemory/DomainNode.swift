@@ -80,7 +80,7 @@ package final class DomainNode {
         ) { _, _, _ in }
         let push = PushService(
             records: records, devices: devices, held: held, audiences: audiences, courier: courier,
-            runner: paging.runner, failingPushes: paging.failingPushes)
+            trails: trails, runner: paging.runner, failingPushes: paging.failingPushes)
         checks = Checks(records: records, topics: topics, sharing: sharing, keys: keys)
 
         let checkRunner = CheckRunner(

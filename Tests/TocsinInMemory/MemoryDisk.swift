@@ -10,6 +10,8 @@ package final class MemoryDisk: Disk {
     package private(set) var store: RecordStore
     /// While it is set, every commit fails for this reason.
     package var failure: String?
+    /// A commit that comes while it is set is neither stored nor ever answered, as on a disk that hangs.
+    package var holdsCommits = false
     /// What would survive a power cut. It is kept only while one is near, since it costs a copy for each commit.
     private var flushed: RecordStore?
 
@@ -39,6 +41,7 @@ package final class MemoryDisk: Disk {
     package func close() {}
 
     package func perform(_ request: StoreRequest, then answer: @escaping @CoreActor (StoreOutcome) -> Void) {
+        if case .commit = request, holdsCommits { return }
         let outcome: StoreOutcome =
             if case .commit = request, let failure { .commitFailed(reason: failure) } else { store.perform(request) }
         if case .committed = outcome, flushed != nil { expectPowerCut() }

@@ -33,6 +33,7 @@ package final class PushService {
     private let held: HeldTopics
     private let audiences: Audiences
     private let courier: Courier
+    private let trails: Trails
     private let runner: IncidentRunner
     private let failingPushes: FailingPushes
     /// One for each platform that has a provider. Devices of the others are left out.
@@ -49,9 +50,10 @@ package final class PushService {
 
     package init(
         records: Records, devices: Devices, held: HeldTopics, audiences: Audiences, courier: Courier,
-        runner: IncidentRunner, failingPushes: FailingPushes
+        trails: Trails, runner: IncidentRunner, failingPushes: FailingPushes
     ) {
         self.failingPushes = failingPushes
+        self.trails = trails
         self.runner = runner
         self.records = records
         self.devices = devices
@@ -71,7 +73,7 @@ package final class PushService {
             return MessageTraits(
                 orderingKey: entry.key, isUrgent: entry.isPage || entry.priority >= Ladder.urgentPriority)
         }
-        let driver = records.startDispatching(with: dispatcher, send: send)
+        let driver = records.startDispatching(with: dispatcher, send: send, takeNotes: trails.takeWrites)
         self.driver = driver
         records.observe(Kinds.receipt) { commit in
             let device = Registration.fingerprint(of: commit.name, user: commit.owner)

@@ -9,6 +9,7 @@ import TocsinReplication
 import TocsinTopics
 
 /// Messages' delivery trails. Events are written in batches, a record for each message, and expire with it.
+/// Those that wait when a topic's progress is saved go into the same write.
 @CoreActor
 package final class Trails {
     /// Events that wait to be written. Further ones are dropped: a trail must never hold up a push.
@@ -16,7 +17,6 @@ package final class Trails {
     static let recordEventLimit = 2000
 
     private struct Subject: Hashable {
-        let topic: TopicID
         let messageID: String
         let expiry: UnixMilliseconds?
     }
@@ -27,7 +27,7 @@ package final class Trails {
     private let presence: Presence
     /// The platforms that this node is set up for.
     private let platforms: Set<Platform>
-    private var unwritten: [Subject: [TrailEvent]] = [:]
+    private var unwritten: [TopicID: [Subject: [TrailEvent]]] = [:]
     private var backlog = 0
     private var ticker: Ticker?
 
@@ -99,24 +99,35 @@ package final class Trails {
     ) {
         guard backlog < Self.backlogLimit else { return }
         backlog += 1
-        unwritten[Subject(topic: message.topic, messageID: message.id, expiry: message.expiry), default: []].append(
+        let subject = Subject(messageID: message.id, expiry: message.expiry)
+        unwritten[message.topic, default: [:]][subject, default: []].append(
             TrailEvent(
                 user: device.user, device: device.id, platform: device.platform, status: status, attempt: attempt))
     }
 
-    private func flush() async {
-        var writes: [Partition: [RecordWrite]] = [:]
-        let count = unwritten.values.reduce(0) { $0 + $1.count }
-        for (subject, events) in unwritten {
+    /// The caller is to write them. The dispatcher's window bounds how many it has under way.
+    func takeWrites(of topic: TopicID) -> [RecordWrite] {
+        var writes: [RecordWrite] = []
+        for (subject, events) in unwritten.removeValue(forKey: topic) ?? [:] {
+            backlog -= events.count
             for start in stride(from: 0, to: events.count, by: Self.recordEventLimit) {
                 let stamp = records.nextStamp()
                 let name = TrailName(messageID: subject.messageID, stamp: stamp, node: records.nodeName)
-                writes[subject.topic.scope.shard, default: []].append(
-                    Kinds.trail.key(subject.topic, name).write(
+                writes.append(
+                    Kinds.trail.key(topic, name).write(
                         Array(events[start...].prefix(Self.recordEventLimit)), at: stamp, expiry: subject.expiry))
             }
         }
-        unwritten = [:]
+        return writes
+    }
+
+    private func flush() async {
+        var writes: [Partition: [RecordWrite]] = [:]
+        let before = backlog
+        for topic in Array(unwritten.keys) { writes[topic.scope.shard, default: []] += takeWrites(of: topic) }
+        // They count as waiting until they have been written.
+        let count = before - backlog
+        backlog = before
         let tasks = writes.values.map { writes in
             CoreActor.spawn { [records] in _ = try? await records.write(writes, by: .system) }
         }

@@ -51,7 +51,7 @@ extension Records {
             .map(StoredMessage.init)
     }
 
-    /// A topic's messages between two bounds, by time.
+    /// A topic's messages between two bounds, by time. All that had been acknowledged are among them.
     package func messages(
         of topic: TopicID, after: HistoryQuery.Bound = .first, before: HistoryQuery.Bound = .last, isDescending: Bool,
         limit: Int
@@ -59,7 +59,7 @@ extension Records {
         var query = HistoryQuery(scope: topic.scope, kind: Kinds.message.code, isDescending: isDescending, limit: limit)
         query.after = after
         query.before = before
-        return MessagePage(try await call(HistoryCall(query)))
+        return try await acknowledgedPage(HistoryCall(query), isDescending: isDescending, limit: limit)
     }
 
     /// A topic's first messages or pages after a bound, by time.
@@ -73,7 +73,18 @@ extension Records {
 
     /// The query's scopes must all be in the shard.
     package func search(_ query: SearchQuery, in shard: Partition) async throws(Problem) -> MessagePage {
-        MessagePage(try await call(SearchCall(query, in: shard)))
+        try await acknowledgedPage(SearchCall(query, in: shard), isDescending: query.isDescending, limit: query.limit)
+    }
+
+    private func acknowledgedPage<Request: PartitionCall>(_ request: Request, isDescending: Bool, limit: Int)
+        async throws(Problem) -> MessagePage where Request.Reply == HistoryPage
+    {
+        do {
+            let pages = try await node.callEnoughReplicas(request)
+            return MessagePage(HistoryPage(merging: pages, isDescending: isDescending, limit: limit))
+        } catch {
+            throw Problem(error)
+        }
     }
 
     /// For each of a topic's replicas, how far its messages had come there when `anchor` arrived.

@@ -73,9 +73,13 @@ package final class Records {
     package func servedSince(for owner: some RecordOwner) -> UnixMilliseconds { node.servedSince(owner.scope.shard) }
 
     /// Runs the rules of pushing on this node's copy of the log. `send` makes one attempt at one delivery.
-    package func startDispatching(with dispatcher: Dispatcher, send: @escaping DispatchDriver.Sender) -> DispatchDriver
-    {
-        let driver = DispatchDriver(node: node, dispatcher: dispatcher, send: send)
+    package func startDispatching(
+        with dispatcher: Dispatcher, send: @escaping DispatchDriver.Sender,
+        takeNotes: @escaping @CoreActor (TopicID) -> [RecordWrite]
+    ) -> DispatchDriver {
+        let driver = DispatchDriver(node: node, dispatcher: dispatcher, send: send) {
+            takeNotes(TopicID($0)).map(\.draft)
+        }
         driver.start()
         return driver
     }

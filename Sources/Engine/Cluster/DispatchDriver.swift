@@ -7,14 +7,19 @@ import TocsinStore
 @CoreActor
 package final class DispatchDriver {
     package typealias Sender = @CoreActor (Delivery) async -> SendOutcome
+    /// Hands over the records that tell of a topic's latest sends. They are stored together with its progress, so a
+    /// crash that loses them also repeats the sends.
+    package typealias Notes = @CoreActor (Scope) -> [Draft]
 
     private let node: ClusterNode
     private let send: Sender
+    private let takeNotes: Notes
     private var dispatcher: Dispatcher
     private var ticker: Ticker?
     private var isTurnScheduled = false
 
-    package init(node: ClusterNode, dispatcher: Dispatcher, send: @escaping Sender) {
+    package init(node: ClusterNode, dispatcher: Dispatcher, send: @escaping Sender, takeNotes: @escaping Notes) {
+        self.takeNotes = takeNotes
         self.node = node
         self.dispatcher = dispatcher
         self.send = send
@@ -75,8 +80,8 @@ package final class DispatchDriver {
         var save = ProgressSave(of: key.scope)
         while true {
             let assurance = save.startAttempt(replica: node.replica, at: node.clock.uptime)
-            let draft = Draft(key: key, stamp: node.nextStamp(), value: progress)
-            guard let receipt = try? await node.call(WriteCall([draft], to: key.scope.shard, assurance: assurance))
+            let drafts = takeNotes(key.scope) + [Draft(key: key, stamp: node.nextStamp(), value: progress)]
+            guard let receipt = try? await node.call(WriteCall(drafts, to: key.scope.shard, assurance: assurance))
             else { return false }
             guard save.needsAnotherAttempt(after: receipt, replica: node.replica, at: node.clock.uptime) else {
                 return true

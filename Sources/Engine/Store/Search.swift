@@ -75,5 +75,5 @@ package struct Search: Sendable {
 extension HistoryQuery.Bound {
     package init(of record: Record) { self.init(stamp: record.stamp, name: record.key.name) }
 
-    fileprivate func precedes(_ other: Self) -> Bool { (stamp, name) < (other.stamp, other.name) }
+    func precedes(_ other: Self) -> Bool { (stamp, name) < (other.stamp, other.name) }
 }

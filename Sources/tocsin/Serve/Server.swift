@@ -72,7 +72,8 @@ final class Server {
         }
         push = PushService(
             records: domain.records, devices: domain.devices, held: domain.held, audiences: domain.paging.audiences,
-            courier: courier, runner: domain.paging.runner, failingPushes: domain.paging.failingPushes)
+            courier: courier, trails: domain.trails, runner: domain.paging.runner,
+            failingPushes: domain.paging.failingPushes)
         readMarkWaker = ReadMarkWaker(
             records: domain.records, marks: domain.marks, devices: domain.devices, presence: domain.presence,
             courier: courier)
