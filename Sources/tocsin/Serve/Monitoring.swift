@@ -33,7 +33,9 @@ struct Monitoring {
         symptoms = Symptoms(node: node, folder: folder, minFreeMegabytes: own.minFreeMegabytes)
         telemetry = Telemetry(
             symptoms: symptoms, publisher: domain.paging.publisher, incidentRunner: domain.paging.runner)
-        forwarder = own.influxURL.map { Forwarder(url: $0, token: own.influxToken, client: client, logger: logger) }
+        forwarder = own.influxURL.map {
+            Forwarder(url: $0, token: own.influxToken, folder: folder.path, client: client, logger: logger)
+        }
         intake = Intake(
             records: records, registry: registry, forwarder: forwarder, rates: domain.rates)
         series = SeriesReader(records: records, registry: registry)
@@ -57,6 +59,7 @@ struct Monitoring {
 
     func start() {
         symptoms.start()
+        forwarder?.start()
         checkRunner.start()
         ruleRunner.start()
         selfWatch?.start()

@@ -122,7 +122,7 @@ final class Server {
         monitoring.stopWatching()
         let pushes = Task { await push.stop(grace: Self.stopGrace) }
         await http.shutDown(grace: Self.stopGrace)
-        await monitoring.forwarder?.drain(within: Self.forwardingGrace)
+        await monitoring.forwarder?.stop(grace: Self.forwardingGrace)
         await pushes.value
         await domain.trails.stop()
         await node.stop()

@@ -7,9 +7,11 @@ import TocsinModel
 import TocsinRecords
 import TocsinUnicode
 
-/// Passes points on to an InfluxDB server, in order. What it has not sent is in memory alone.
+/// Passes points on to an InfluxDB server, in order. What it has not sent is on the disk, and outlives a crash.
 @CoreActor
 package final class Forwarder {
+    /// In the node's data folder.
+    package nonisolated static let spoolFileName = "forward.db"
     /// Beyond it the oldest batches are dropped.
     static let backlogByteLimit = 64 << 20
     /// One user's small batches are joined up to this size. A server may refuse a whole request for one line.
@@ -26,12 +28,17 @@ package final class Forwarder {
     private let headers: [(String, String)]
     private let client: HTTPClient
     private let logger: Logger
-    private var backlog: [[UInt8]] = []
-    private var lastUser: UserID?
+    private let spool: Spool
+    private let worker = WorkerThread(name: "tocsin-forward")
+    /// Batches for the next flush. `Intake` bounds them, since each keeps its share of memory until it is saved.
+    private var unsaved: [(batch: Spool.Batch, saved: CheckedContinuation<Void, Never>)] = []
+    private var isSaving = false
     private var isSending = false
+    private var isStopped = false
     private var failureLog = RepeatFilter()
 
-    package init(url: String, token: String?, client: HTTPClient, logger: Logger) {
+    package init(url: String, token: String?, folder: String, client: HTTPClient, logger: Logger) {
+        spool = Spool(path: "\(folder)/\(Self.spoolFileName)", byteLimit: Self.backlogByteLimit)
         self.url = url
         self.client = client
         self.logger = logger
@@ -39,40 +46,82 @@ package final class Forwarder {
         headers = [("Content-Type", "text/plain; charset=utf-8")] + (credential.map { [("Authorization", $0)] } ?? [])
     }
 
-    func add(_ lines: [UInt8], from user: UserID) {
-        guard !lines.isEmpty else { return }
-        defer { lastUser = user }
-        if user == lastUser, let last = backlog.indices.last, backlog[last].count + lines.count <= Self.requestByteLimit
-        {
-            backlog[last] += lines
-        } else {
-            backlog.append(lines)
-        }
-        backlogByteCount += lines.count
-        while backlogByteCount > Self.backlogByteLimit, let oldest = takeOldest() {
-            backlogByteCount -= oldest.count
-            droppedByteCount += oldest.count
-            warn("its backlog is full, so points are being dropped")
-        }
+    /// Sends what waits, which at first is what the last process left.
+    package func start() {
         guard !isSending else { return }
         isSending = true
-        Task {
-            while let body = takeOldest() { await send(body) }
+        CoreActor.spawn { [self] in
+            while !isStopped, await sendOldest() {}
             isSending = false
         }
     }
 
-    /// Returns when all has been sent, or the time is up.
-    package func drain(within grace: Duration) async {
+    /// Returns when all has been sent, or the time is up. The next process sends the rest.
+    package func stop(grace: Duration) async {
         let deadline = SystemClock.monotonic + grace
         while isSending, SystemClock.monotonic < deadline { await CoreActor.loop.sleep(for: .milliseconds(10)) }
+        isStopped = true
+        try? await withSpool { $0.close() }
+        worker.stop()
     }
 
-    private func takeOldest() -> [UInt8]? { backlog.isEmpty ? nil : backlog.removeFirst() }
+    /// Returns once the lines are on the disk. If it refuses them, they are logged and counted as dropped.
+    func add(_ lines: [UInt8], from user: UserID) async {
+        guard !lines.isEmpty else { return }
+        await withCheckedContinuation { saved in
+            unsaved.append((Spool.Batch(user: user.description, lines: lines), saved))
+            guard !isSaving else { return }
+            isSaving = true
+            CoreActor.spawn { [self] in
+                while !unsaved.isEmpty { await save() }
+                isSaving = false
+            }
+        }
+    }
+
+    /// All that has arrived during the last flush shares the next.
+    private func save() async {
+        let group = unsaved
+        unsaved = []
+        let batches = group.map(\.batch)
+        do {
+            let droppedCount = try await withSpool { try $0.append(batches) }
+            droppedByteCount += droppedCount
+            if droppedCount > 0 { warn("its backlog is full, so points are being dropped") }
+        } catch {
+            droppedByteCount += batches.reduce(0) { $0 + $1.lines.count }
+            warn("its backlog cannot be written, so points are being dropped", detail: "\(error)")
+        }
+        for (_, saved) in group { saved.resume() }
+        start()
+    }
+
+    /// Returns whether more may wait.
+    private func sendOldest() async -> Bool {
+        do {
+            let limit = Self.requestByteLimit
+            guard let request = try await withSpool({ try $0.oldest(joinedUpTo: limit) }) else {
+                return backlogByteCount > 0
+            }
+            await send(request.lines)
+            try await withSpool { try $0.remove(through: request.lastID) }
+        } catch {
+            guard !isStopped else { return false }
+            warn("its backlog cannot be read or changed", detail: "\(error)")
+            await CoreActor.loop.sleep(for: Self.longestPause)
+        }
+        return true
+    }
+
+    private func withSpool<Value: Sendable>(_ work: @escaping @Sendable (Spool) throws -> Value) async throws -> Value {
+        let spool = spool
+        let outcome = try await worker.run { (result: Result { try work(spool) }, byteCount: spool.byteCount) }
+        backlogByteCount = outcome.byteCount
+        return try outcome.result.get()
+    }
 
     /// Tries until the server has judged the points themselves.
     private func send(_ body: [UInt8]) async {
-        defer { backlogByteCount -= body.count }
         var pause = Duration.milliseconds(250)
         while true {
             do {

@@ -103,7 +103,7 @@ package final class Intake {
         }
         try await write(admission.writes + writes, by: user, copies: copies)
         registry.recorded(admission, of: user)
-        forwarder?.add(lines, from: user)
+        await forwarder?.add(lines, from: user)
         var refusals = batch.refusals
         for (series, isAdmitted) in zip(batch.series, admitted) {
             if isAdmitted {
