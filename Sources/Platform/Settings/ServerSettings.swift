@@ -4,6 +4,11 @@ import TocsinLog
 
 /// How one node is configured. `Setting.all` says what each property means.
 package struct ServerSettings: Sendable {
+    /// Whether a node without data may begin a cluster, once all the nodes that it joins have proved to be empty.
+    package enum NewCluster: String, CaseIterable, Sendable {
+        case allow, never
+    }
+
     static let defaultPeerPort: UInt16 = 7701
 
     package var dataDirectory = "tocsin-data"
@@ -11,6 +16,7 @@ package struct ServerSettings: Sendable {
     package var peerListen = HostPort(host: "127.0.0.1", port: defaultPeerPort)
     package var node: String?
     package var join: [HostPort] = []
+    package var newCluster = NewCluster.allow
     package var advertise: HostPort?
     package var zone = ""
     package var replicas = 3
@@ -61,6 +67,9 @@ package struct ServerSettings: Sendable {
             throw SettingsError(
                 "--min-copies is \(minCopies) but --replicas is \(replicas), so no write could succeed. "
                     + "Lower the first or raise the second.")
+        }
+        guard newCluster == .allow || clusterSecret != nil else {
+            throw SettingsError("--new-cluster never is for a member of a cluster, and needs TOCSIN_CLUSTER_SECRET.")
         }
         guard join.isEmpty || clusterSecret != nil else {
             throw SettingsError(

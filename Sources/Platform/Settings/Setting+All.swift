@@ -26,6 +26,8 @@ extension Setting {
             Setting(list: "join", "HOST[:PORT]", "Any nodes of the cluster; may include this one", \.join) {
                 try Parse.peerAddress($0, defaultPort: ServerSettings.defaultPeerPort)
             },
+            Setting(
+                "new-cluster", "WHEN", "allow, or never to have empty nodes wait for data", \.newCluster, Parse.choice),
             Setting("node", "NAME", "This node's lasting name", \.node, Parse.name),
             Setting("zone", "NAME", "The failure zone; copies are spread over zones", \.zone) {
                 $0.isEmpty ? "" : try Parse.name($0)

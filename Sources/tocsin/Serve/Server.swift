@@ -141,7 +141,7 @@ final class Server {
         var peers = settings.clusterSecret.map {
             PeerSettings(secret: $0, listen: settings.peerListen, seeds: seeds, fileLimit: fileLimit)
         }
-        peers?.hasHadPeers = files.canRefill
+        peers?.hasHadPeers = files.canRefill || settings.newCluster == .never
         let address = peers == nil ? "" : try advertisedAddress(settings).description
         if peers != nil { logger.info("Listening for peers", ["address": settings.peerListen, "advertised": address]) }
         let clock = WallClock(offsetFile: settings.clockOffsetFile)

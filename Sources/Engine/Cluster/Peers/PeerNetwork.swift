@@ -50,7 +50,7 @@ package final class PeerNetwork: PeerTransport {
         }
         dialer.onRefusal = { onEvent(.refused($0)) }
         dialer.onSeedsTried = { [hasHadPeers] isAlone, answered in
-            onEvent(.seedsTried(isAlone: isAlone, founders: hasHadPeers ? nil : answered))
+            onEvent(.seedsTried(isAlone: isAlone && !hasHadPeers, founders: hasHadPeers ? nil : answered))
         }
     }
 
