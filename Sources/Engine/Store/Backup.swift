@@ -76,8 +76,8 @@ package enum Backup {
         package let summary: Summary
         /// The new name of the database that was replaced.
         package let formerDatabase: String?
-        /// What a salvage has left behind.
-        package let losses: DatabaseDamage?
+        /// What a salvage has left behind. Nil for a file that was restored whole.
+        package let losses: SalvageLosses?
     }
 
     /// Copies one consistent state of a node's database. The node may be running, and is not held up.
@@ -117,7 +117,7 @@ package enum Backup {
         guard rename(staged, folder.databasePath) == 0 else { throw DataFolderError(attempting: "rename \(staged)") }
         return Restoration(
             summary: summary, formerDatabase: hadDatabase ? aside : nil,
-            losses: salvage.damage.count > 0 ? salvage.damage : nil)
+            losses: salvages ? salvage.losses : nil)
     }
 
     /// A partition may be written faster than it is read. Copying then stops this many reads after it has reached the
@@ -144,14 +144,15 @@ package enum Backup {
 
     private static func openForReading(_ path: String, mayBeCutShort: Bool = false) throws -> Database {
         guard access(path, R_OK) == 0 else { throw DataFolderError(attempting: "read \(path)") }
+        try DatabaseCheck.requireBytes(inFileAt: path)
         let database = try Database(path: path, mode: .readOnly)
         do {
             try database.execute("PRAGMA busy_timeout = 5000")
             // Otherwise SQLite reads nothing from a file that is shorter than its header says.
             if mayBeCutShort { try database.execute("PRAGMA writable_schema = ON") }
-            guard try Schema.check(database, path: path) else { throw StoreError.foreignFile(path: path) }
-        } catch let error as SQLiteError where error.isCorruption {
-            throw DatabaseDamage(error.message)
+            guard try Schema.check(database, path: path) else { throw DatabaseDamage.noTables }
+        } catch {
+            throw DatabaseDamage(error) ?? error
         }
         return database
     }

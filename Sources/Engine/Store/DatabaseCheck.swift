@@ -9,6 +9,16 @@ package struct DatabaseDamage: Error, CustomStringConvertible {
     /// The first few.
     package private(set) var findings: [String] = []
     package private(set) var count = 0
+    /// False for a file in which no row can even be looked for.
+    package private(set) var isSalvageable = true
+
+    static let noBytes = DatabaseDamage(hopeless: "it is empty")
+    static let noTables = DatabaseDamage(hopeless: "it has no tables")
+
+    private init(hopeless finding: String) {
+        isSalvageable = false
+        add(finding)
+    }
 
     init(_ findings: String...) {
         for finding in findings { add(finding) }
@@ -21,7 +31,7 @@ package struct DatabaseDamage: Error, CustomStringConvertible {
         } else if let error = error as? SQLiteError, error.isCorruption {
             self.init(error.message)
         } else if case StoreError.foreignFile = error {
-            self.init("it is not a Tocsin database, or its first page is lost")
+            self.init(hopeless: "it is not a Tocsin database, or its first page is lost")
         } else if case StoreError.inconsistent(let detail) = error {
             self.init(detail)
         } else {
@@ -44,16 +54,20 @@ package struct DatabaseDamage: Error, CustomStringConvertible {
 package enum DatabaseCheck {
     /// Checks that a node's file has been set up, and with `checksRows` all that `verify` does.
     package static func check(fileAt path: String, checksRows: Bool) throws {
-        var status = stat()
-        // SQLite would take such a file for a new database, and delete its log.
-        if stat(path, &status) == 0, status.st_size == 0 { throw DatabaseDamage("it has no bytes") }
         do {
+            try requireBytes(inFileAt: path)
             let database = try Database(path: path, mode: .readOnly)
-            guard try Schema.check(database, path: path) else { throw DatabaseDamage("it has no tables") }
+            guard try Schema.check(database, path: path) else { throw DatabaseDamage.noTables }
             if checksRows { try verify(database) }
         } catch {
             throw DatabaseDamage(error) ?? error
         }
+    }
+
+    /// SQLite would take an empty file for a new database, and delete its log.
+    static func requireBytes(inFileAt path: String) throws(DatabaseDamage) {
+        var status = stat()
+        if stat(path, &status) == 0, status.st_size == 0 { throw .noBytes }
     }
 
     /// Checks the pages, every row's checksum, and that the rows and their indexes agree.
@@ -73,7 +87,10 @@ package enum DatabaseCheck {
                 if !row.isIntact { damage.add("\(row.label) fails its checksum") }
                 return true
             }
-            if damage.count == 0 { try compareIndexes(in: database, noting: &damage) }
+            if damage.count == 0 {
+                try forEachMissingRow(in: database) { damage.add($0) }
+                try compareIndexes(in: database, after: .min, through: .max, noting: &damage)
+            }
         } catch {
             guard let found = DatabaseDamage(error) else { throw error }
             for finding in found.findings { damage.add(finding) }
@@ -94,11 +111,14 @@ package enum DatabaseCheck {
         }
     }
 
-    private static func compareIndexes(in database: Database, noting damage: inout DatabaseDamage) throws {
-        try forEachMissingRow(in: database) { damage.add($0) }
+    /// Notes each row between two positions that an index lacks or has wrong.
+    static func compareIndexes(
+        in database: Database, after position: Int64, through last: Int64, noting damage: inout DatabaseDamage
+    ) throws {
         try database.forEach(
             """
-            SELECT * FROM records r WHERE position <= (SELECT indexed_through FROM progress) AND NOT (
+            SELECT * FROM records r
+            WHERE position > ? AND position <= min(?, (SELECT indexed_through FROM progress)) AND NOT (
                 EXISTS (SELECT 1 FROM by_lane i WHERE (i.part, i.origin, i.sequence, i.scope, i.kind, i.stamp)
                     = (r.part, r.origin, r.sequence, r.scope, r.kind, r.stamp))
                 AND EXISTS (SELECT 1 FROM by_scope i WHERE (i.part, i.scope, i.kind, i.stamp, i.name, i.position)
@@ -109,7 +129,7 @@ package enum DatabaseCheck {
                     OR EXISTS (SELECT 1 FROM by_expiry i WHERE (i.expiry, i.position) = (r.expiry, r.position)))
                 AND (EXISTS (SELECT 1 FROM heads h WHERE (h.origin, h.part) = (r.origin, r.part) AND h.sequence >= r.sequence)
                     OR EXISTS (SELECT 1 FROM holdings h WHERE h.part = r.part AND h.is_dropping)))
-            """
+            """, .integer(position), .integer(last)
         ) { columns in
             damage.add("\(RecordRow(columns).label) does not match the indexes")
             return true

@@ -9,8 +9,8 @@ struct Salvage {
     private static let unindexedRowLimit: Int64 = 100_000
 
     private let source: Database
-    /// What was left behind.
-    private(set) var damage = DatabaseDamage()
+    /// Nil before the copy has been made.
+    private(set) var losses: SalvageLosses?
     private var heads: [Lane: Int64] = [:]
     /// The last entry of each lane that readers may miss.
     private var gone: [Lane: Int64] = [:]
@@ -50,6 +50,8 @@ struct Salvage {
         var heads: [Lane: Int64] = [:]
         var gone: [Lane: Int64] = [:]
         var damage = DatabaseDamage()
+        var kept = RangeSet<Int64>()
+        var damagedKinds: [Int64: Int64] = [:]
         try? source.forEach("SELECT part, origin, sequence, expired_through FROM heads") { row in
             guard let partition = Partition(index: row.integer(0)),
                 (1...ByteReader.numberLimit).contains(row.integer(2))
@@ -63,7 +65,9 @@ struct Salvage {
             let lane = Lane(row.partition, row.record.dot.origin)
             if row.isIntact {
                 heads[lane] = max(heads[lane] ?? 0, row.record.dot.sequence)
+                if row.position < .max { kept.insert(contentsOf: row.position..<row.position + 1) }
             } else {
+                damagedKinds[row.position] = Int64(row.record.key.kind.rawValue)
                 gone[lane] = max(gone[lane] ?? 0, row.record.dot.sequence)
                 damage.add("\(row.label) fails its checksum")
             }
@@ -73,7 +77,7 @@ struct Salvage {
         // Nothing tells which lanes the unreadable rows were in.
         self.gone = unreadable.isEmpty ? gone : heads
         self.heads = heads
-        self.damage = damage
+        losses = SalvageLosses(of: source, kept: kept, damagedKinds: damagedKinds, damage: damage)
     }
 
     /// Visits every row that can be read, and returns the positions after which it had to step over damaged pages.

@@ -32,9 +32,10 @@ enum BackupCommand {
             do {
                 summary = try await Backup.save(nodeIn: folder, to: path)
             } catch let damage as DatabaseDamage {
+                let cure = damage.isSalvageable ? ", or give the database to \"tocsin restore --salvage\"" : ""
                 throw CommandError(
                     "the database in \(folder) is damaged, so no backup was made:\n\(damage)\n"
-                        + "Back up the cluster or another node, or give the database to \"tocsin restore --salvage\".")
+                        + "Back up the cluster or another node\(cure).")
             }
         } else {
             let client = try NodeClient(call, as: .operator)

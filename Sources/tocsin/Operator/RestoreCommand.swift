@@ -30,7 +30,8 @@ enum RestoreCommand {
             restoration = try await Backup.restore(
                 path, into: folder, salvages: call.has(.salvage), at: SystemClock.wallMilliseconds)
         } catch let damage as DatabaseDamage {
-            let cure = call.has(.salvage) ? "" : ", or add --salvage to restore what is intact"
+            let mayRetry = damage.isSalvageable && !call.has(.salvage)
+            let cure = mayRetry ? ", or add --salvage to restore what is intact" : ""
             throw CommandError("\(path) is damaged, so nothing was restored:\n\(damage)\nUse another backup\(cure).")
         }
         let summary = restoration.summary
@@ -42,7 +43,7 @@ enum RestoreCommand {
         var lines = [
             "Restored \(summary.entryCount) messages in \(summary.shardCount) of 256 partitions to \(folder.path)."
         ]
-        if let losses = restoration.losses { lines.append("What was damaged has been left out:\n\(losses)") }
+        if let losses = restoration.losses { lines += account(of: losses) }
         if let former = restoration.formerDatabase { lines.append("The database that was there is now \(former).") }
         if summary.members.count > 1 {
             let members = summary.members.map(\.description).joined(separator: ", ")
@@ -50,5 +51,21 @@ enum RestoreCommand {
                 "Its members are \(members). Start this node as one of them, and remove any that will not return.")
         }
         Terminal.output.write(lines.map { $0 + "\n" }.joined())
+    }
+
+    private static func account(of losses: SalvageLosses) -> [String] {
+        guard losses.lostCount > 0 || losses.damage.count > 0 || !losses.isExact else {
+            return ["All \(losses.keptCount) rows were intact, so nothing was lost."]
+        }
+        var lines = [
+            "Rows kept: \(losses.keptCount). Rows lost: \(losses.isExact ? "" : "at least ")\(losses.lostCount) "
+                + "(messages: \(losses.messageCount), other records: \(losses.otherCount), "
+                + "of unknown kind: \(losses.unknownCount))."
+        ]
+        if losses.damage.count > 0 { lines.append("The damage:\n\(losses.damage)") }
+        if losses.lostCount > losses.messageCount || !losses.isExact {
+            lines.append("Check the users, tokens and topics: a revocation or a deletion may be among the losses.")
+        }
+        return lines
     }
 }

@@ -10,13 +10,20 @@ import TocsinStore
 
 /// What a node keeps in its data folder, read or made at its start.
 struct NodeFiles {
+    struct OpenedStore {
+        let store: RecordStore
+        let contents: StoreContents
+        /// Every row has just been checked.
+        let isChecked: Bool
+    }
+
     static let nameFile = "node"
     static let operatorTokenFile = "admin-token"
     /// A process that finds the database damaged leaves this file for the next process.
     static let corruptionFile = "corrupt"
 
     /// A node without peers checks every row of a file up to this size before it serves. A larger file would keep it
-    /// down for too long, so it is checked only once damage has been met.
+    /// down for too long, so it is checked while the node serves, unless damage has been met.
     static let checkedByteLimit = 256 << 20
 
     let folder: DataFolder
@@ -63,7 +70,7 @@ struct NodeFiles {
     var canRefill: Bool { settings.clusterSecret != nil && !lastKnownPeers.isEmpty }
 
     /// Opens the database. A damaged one is set aside if peers can refill it, and otherwise stops the start.
-    func openStore(logger: Logger) throws -> (store: RecordStore, contents: StoreContents) {
+    func openStore(logger: Logger) throws -> OpenedStore {
         let isKnownDamaged = try !folder.lines(of: Self.corruptionFile).isEmpty
         guard canRefill else { return try openOnlyCopy(isKnownDamaged: isKnownDamaged) }
         if !isKnownDamaged {
@@ -77,7 +84,7 @@ struct NodeFiles {
         return try open(checksRows: false)
     }
 
-    private func openOnlyCopy(isKnownDamaged: Bool) throws -> (store: RecordStore, contents: StoreContents) {
+    private func openOnlyCopy(isKnownDamaged: Bool) throws -> OpenedStore {
         // The name is saved after the database has been made.
         if !folder.hasDatabase, settings.join.isEmpty, try !folder.lines(of: Self.nameFile).isEmpty {
             throw CommandError(
@@ -89,9 +96,10 @@ struct NodeFiles {
             folder.remove(Self.corruptionFile)
             return opened
         } catch let damage as DatabaseDamage {
+            let cure = damage.isSalvageable ? ", or give this file to \"tocsin restore --salvage\"" : ""
             throw CommandError(
                 "\(folder.databasePath) is damaged, and this node has no peers to refill it:\n\(damage)\n"
-                    + "It was left as it is: restore a backup, or give this file to \"tocsin restore --salvage\".")
+                    + "It was left as it is: restore a backup\(cure).")
         }
     }
 
@@ -99,7 +107,7 @@ struct NodeFiles {
         ((try? folder.lines(of: StoreQueue.peersFileName)) ?? []).compactMap { try? HostPort(parsing: $0) }
     }
 
-    private func open(checksRows: Bool) throws -> (store: RecordStore, contents: StoreContents) {
+    private func open(checksRows: Bool) throws -> OpenedStore {
         // SQLite needs a little room to open a database, and on a full disk the reserve is all that there is.
         folder.resizeReserve(to: 0)
         if folder.hasDatabase {
@@ -109,7 +117,8 @@ struct NodeFiles {
         }
         do {
             let store = try RecordStore(path: folder.databasePath)
-            return (store, try store.contents(lookups: Lookups.terms))
+            let contents = try store.contents(lookups: Lookups.terms)
+            return OpenedStore(store: store, contents: contents, isChecked: checksRows)
         } catch {
             throw DatabaseDamage(error) ?? error
         }

@@ -44,6 +44,8 @@ final class Server {
     private let ntfyRelay: NtfyRelay?
     private let http: HTTPServer
     private let certificate: CertificateWatcher?
+    /// The only copy of the data was too large to be checked before the start.
+    private let needsDatabaseCheck: Bool
     private let (endings, ending) = AsyncStream<Ending>.makeStream(bufferingPolicy: .bufferingOldest(1))
     private var isEnding = false
 
@@ -56,7 +58,10 @@ final class Server {
         if fileLimit < Self.ampleFileLimit {
             logger.warning("The limit on open files leaves room for few clients. Raise it", ["limit": fileLimit])
         }
-        let node = try Self.makeNode(settings: settings, files: files, fileLimit: fileLimit, logger: logger)
+        let database = try files.openStore(logger: logger)
+        needsDatabaseCheck = !database.isChecked && !files.canRefill
+        let node = try Self.makeNode(
+            on: database, settings: settings, files: files, fileLimit: fileLimit, logger: logger)
         self.node = node
         let domain = try Domain(
             node: node, settings: settings, operatorToken: try files.operatorToken(), logger: logger)
@@ -118,6 +123,7 @@ final class Server {
         readMarkWaker.start()
         ntfyRelay?.start()
         node.start(selfReport: monitoring.telemetry, onDeparture: depart)
+        if needsDatabaseCheck { node.startCheckingDatabase { self.depart(because: .databaseCorrupt(cause: $0)) } }
         let ending = await endings.first { @Sendable _ in true } ?? .stop(status: 0)
         monitoring.stopWatching()
         let pushes = Task { await push.stop(grace: Self.stopGrace) }
@@ -131,10 +137,11 @@ final class Server {
         return ending
     }
 
-    private static func makeNode(settings: ServerSettings, files: NodeFiles, fileLimit: Int, logger: Logger) throws
-        -> ClusterNode
-    {
-        let (store, contents) = try files.openStore(logger: logger)
+    private static func makeNode(
+        on database: NodeFiles.OpenedStore, settings: ServerSettings, files: NodeFiles, fileLimit: Int, logger: Logger
+    ) throws -> ClusterNode {
+        let store = database.store
+        let contents = database.contents
         let minFreeBytes = files.folder.minFreeBytes(givenMegabytes: settings.monitoring.minFreeMegabytes)
         store.keepRoom(on: files.folder, minFreeBytes: minFreeBytes)
         let seeds = files.seeds(hasDirectory: contents.whole.contains(.directory))
