@@ -72,8 +72,8 @@ store_million() {
     local missing=1000000 count
     echo "Storing a million messages" >&2
     while ((missing > 0)); do
-        count=$(bench publish --name million --users 100 --topics 100 --connections 256 --messages "$missing" | jq .count) ||
-            { tail -n 3 "$folder/progress" >&2; return 1; }
+        count=$(bench publish --name million --users 100 --topics 100 --connections 256 --messages "$missing" | jq .count) || true
+        ((${count:-0} > 0)) || { tail -n 3 "$folder/progress" >&2; return 1; }
         missing=$((missing - count))
     done
 }
