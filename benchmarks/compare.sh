@@ -22,6 +22,14 @@ declare -rA runs_of=(
     [metrics]="metrics-points"
 )
 
+# Load must never reach a server that somebody else started.
+require_free_ports() { # PORT...
+    local port
+    for port in "$@"; do
+        [[ -z $(ss -Hltn "sport = :$port") ]] || { echo "Port $port is in use." >&2; exit 1; }
+    done
+}
+
 # The load test starts its own nodes. Where it speaks ntfy's API, Tocsin gets the same requests as ntfy.
 at_tocsin() { "$binary" bench "$@" --json 2>>"$folder/progress"; }
 at_ntfy() { start_ntfy "$1" && TOCSIN_TOKEN=$ntfy_token bench "${@:2}" --api ntfy; }
@@ -56,6 +64,7 @@ metrics-points() { at_tocsin metrics --seconds "$seconds"; }
 
 # push.sh measures both sides, and prints a line for each.
 push-apns() {
+    require_free_ports 17700 17790
     BINARY=$binary "$(dirname "$0")/push.sh" 2>>"$folder/progress" | jq -Rc '
         capture("^(?<side>Tocsin|h2load): (?<rate>[0-9]+)")
         | {run: (if .side == "Tocsin" then "push-apns" else "push-h2load" end), perSecond: (.rate | tonumber)}'
@@ -114,11 +123,8 @@ for name in "$@"; do
     done
 done
 
-# Load must never reach a server that somebody else started.
-if [[ -n $(ss -Hltn "sport > :$base_port and sport <= :$((base_port + 103))") ]]; then
-    echo "A port from $((base_port + 1)) to $((base_port + 103)) is in use. Set BASE_PORT." >&2
-    exit 1
-fi
+require_free_ports $((base_port + 1)) $((base_port + 2)) $((base_port + 3)) $((base_port + 101)) $((base_port + 102)) \
+    $((base_port + 103))
 ulimit -n "$(ulimit -Hn)"
 started=$(date -u +%FT%TZ)
 status=0
