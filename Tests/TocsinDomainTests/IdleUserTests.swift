@@ -90,6 +90,27 @@ struct IdleUserTests {
         #expect(node.devices.allEnabled(of: ann.user).isEmpty && node.devices.allEnabled(of: bob.user).count == 1)
     }
 
+    @Test func anIdleTopicWithManyMembersIsLoadedAndPushedToAll() async throws {
+        let node = try await LoneNode()
+        let ann = try await node.user("ann", hasDevice: false)
+        let topic = try await node.publish(MessageDraft(body: "alone"), to: "ops", as: ann).topic.id
+        var members = [try await node.user("bob").user]
+        members += try (0..<Audiences.smallMemberLimit).map {
+            UserID(name: try Name("u\($0)", of: "user"), generation: 0)
+        }
+        let stamp = node.records.nextStamp()
+        let membership = StoredMembership(role: .reader, since: stamp)
+        try await node.records.write(
+            members.map { Kinds.membership.key($0, topic).write(membership, at: stamp) }, by: .system)
+        await node.advance(seconds: Self.settlingSeconds)
+        try await node.restart()
+
+        #expect(node.paging.audiences.needsLoading(topic))
+        #expect(try await node.publish(MessageDraft(body: "all"), to: "ops", as: ann).deviceCount == 1)
+        await node.advance(seconds: 1)
+        #expect(!node.paging.audiences.needsLoading(topic) && node.alerts(to: "bob").count == 1)
+    }
+
     @Test func usersAreListedInPagesWithoutTheDeleted() async throws {
         let node = try await LoneNode(cacheBytes: 0)
         var ids: [UserID] = []

@@ -15,8 +15,8 @@ package final class AccountSweeper {
     static let lifetime = Duration.seconds(30 * 86400)
     static let writeRecordLimit = 500
     /// A sweep takes this many users or tokens at a time, and pauses between. So it takes about a twentieth of a core.
-    static let stepLimit = 100
-    static let stepPause = Duration.milliseconds(200)
+    static let stepLimit = 25
+    static let stepPause = Duration.milliseconds(50)
 
     /// What the user's shard has about each device.
     private static let presenceKinds: [any AnyKind] = [Kinds.receipt, Kinds.liveStream, Kinds.wakes, Kinds.missedWake]
@@ -45,7 +45,7 @@ package final class AccountSweeper {
     func sweepAll() async {
         records.removeExpired()
         var lastUser: UserID?
-        while mayWrite {
+        while isWriter {
             let users = records.userIDs(after: lastUser, limit: Self.stepLimit)
             for user in users {
                 await CoreActor.spawn {}.value
@@ -57,9 +57,9 @@ package final class AccountSweeper {
         }
 
         var lastToken = ""
-        while mayWrite {
+        while isWriter {
             let ids = records.names(of: Kinds.tokenHolder, after: lastToken, limit: Self.stepLimit)
-            try? await sweepHolders(ofTokens: ids)
+            if mayWrite { try? await sweepHolders(ofTokens: ids) }
             guard ids.count == Self.stepLimit, let last = ids.last else { break }
             lastToken = last
             await records.sleep(for: Self.stepPause)
@@ -75,10 +75,10 @@ package final class AccountSweeper {
         try await write(unused.map { Kinds.tokenHolder.expiring($0, at: expiry) })
     }
 
+    private var isWriter: Bool { records.members.min() == records.nodeName }
+
     /// A member that is down may have records which say that a token or a device is in use.
-    private var mayWrite: Bool {
-        records.isReady && records.members.min() == records.nodeName && records.areAllMembersUp
-    }
+    private var mayWrite: Bool { records.isReady && isWriter && records.areAllMembersUp }
 
     private func sweep(_ user: UserID) async throws(Problem) {
         // The heads come first, so that the rows include all that they cover.

@@ -43,6 +43,8 @@ package final class PushService {
     private var woken = UniqueQueue<TopicID>()
     /// Idle topics whose audiences have changed, until the store has said whether they have anything to push.
     private var doubtful: [TopicID] = []
+    /// Idle topics whose many members are being read from the disk.
+    private var loading: Set<TopicID> = []
     private var entries = DecodedEntries()
     private let unwrittenSends = AsyncSemaphore(capacity: DispatchLimits.sendsInFlight, waitingLimit: 100_000)
     private var driver: DispatchDriver?
@@ -122,7 +124,7 @@ package final class PushService {
             await records.sleep(for: Self.checkpointInterval)
             guard let position, audiences.changeCount + active.busy.count <= Self.unfinishedLimit else { continue }
 
-            let scopes = audiences.changedScopes + (active.busy + doubtful).map(\.scope)
+            let scopes = audiences.changedScopes + (active.busy + doubtful + loading).map(\.scope)
             guard position != saved?.position || scopes != saved?.scopes else { continue }
             if (try? await records.saveCheckpoint(at: position, unfinished: scopes)) != nil {
                 saved = (position, scopes)
@@ -172,6 +174,16 @@ package final class PushService {
     }
 
     private func refreshAudience(of topic: TopicID) {
+        guard !active.contains(topic), audiences.needsLoading(topic) else { return tellAudience(of: topic) }
+        guard loading.insert(topic).inserted else { return }
+        CoreActor.spawn { [self] in
+            await audiences.load(topic)
+            loading.remove(topic)
+            tellAudience(of: topic)
+        }
+    }
+
+    private func tellAudience(of topic: TopicID) {
         var recipients = ActiveTopics.Recipients()
         let audience = (held[topic].map(audiences.audience) ?? []).compactMap { device -> Recipient? in
             guard let channel = channels[device.platform] else { return nil }

@@ -12,6 +12,11 @@ package final class Audiences {
     /// Topics whose members' devices have been counted, and users whose digests are remembered.
     static let cacheLimit = 50_000
 
+    /// A topic with more members than this is loaded in steps, and counts as loaded for `loadLifetime`.
+    static let smallMemberLimit = 200
+    static let loadLifetime = Duration.seconds(60)
+    static let loadStep = Duration.milliseconds(5)
+
     private let records: Records
     private let devices: Devices
     private let sharing: Sharing
@@ -22,6 +27,9 @@ package final class Audiences {
     private var deviceDigests = BoundedCache<UserID, UInt64>(limit: cacheLimit)
     /// For topics with members: how many devices their subscribed members have.
     private var memberDeviceCounts = BoundedCache<TopicID, Int>(limit: cacheLimit)
+
+    private var loadedAt = BoundedCache<TopicID, Duration>(limit: cacheLimit)
+    private let loads = SharedTasks<TopicID, Void>()
 
     package init(records: Records, devices: Devices, sharing: Sharing, held: HeldTopics) {
         self.records = records
@@ -70,6 +78,26 @@ package final class Audiences {
         deviceDigests[user] = digest
         changedTopics.add(contentsOf: held.ids(ownedBy: user) + sharing.topics(of: user).memberships.keys.sorted())
         return nil
+    }
+
+    /// Whether a topic has so many members who may be idle that reading them all at once would stall the node.
+    package func needsLoading(_ topic: TopicID) -> Bool {
+        guard sharing.candidates(of: topic).count > Self.smallMemberLimit else { return false }
+        return loadedAt[topic].map { records.uptime - $0 > Self.loadLifetime } ?? true
+    }
+
+    /// Reads a topic's members and their devices into the caches, and lets other work in between its steps.
+    package func load(_ topic: TopicID) async {
+        try? await loads.run(topic) { [self] in
+            var deadline = records.uptime + Self.loadStep
+            for user in sharing.candidates(of: topic) {
+                if sharing.role(of: user, in: topic) != nil { _ = devices.allEnabled(of: user) }
+                guard records.uptime >= deadline else { continue }
+                await CoreActor.spawn {}.value
+                deadline = records.uptime + Self.loadStep
+            }
+            loadedAt[topic] = records.uptime
+        }
     }
 
     /// A user's view of a held topic, or nil if they have none.

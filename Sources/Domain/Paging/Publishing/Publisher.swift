@@ -66,6 +66,7 @@ package final class Publisher {
             createsTopic
             ? try await topics.findOrCreate(reference, for: caller, toDo: .publish)
             : (try await topics.find(reference, for: caller, toDo: .publish), false)
+        if audiences.needsLoading(topic.id) { await audiences.load(topic.id) }
         var submission = Submission(topic: topic.id, draft: AsJSON(draft), group: group)
         switch repeatKey {
         case .recent(let key) where dueAt == nil:

@@ -111,7 +111,7 @@ package final class Sharing {
     }
 
     /// Everybody who has had a membership of a topic.
-    private func candidates(of topic: TopicID) -> Set<UserID> {
+    package func candidates(of topic: TopicID) -> Set<UserID> {
         if let known = knownCandidates[topic] { return known }
         let found = Set(records.rows(Kinds.membership, withTerm: topic.description).map(\.owner))
         knownCandidates[topic] = found
