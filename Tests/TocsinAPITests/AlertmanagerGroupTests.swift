@@ -18,7 +18,7 @@ struct AlertmanagerGroupTests {
     private func group(_ alerts: String..., rest: String = "") throws -> AlertmanagerGroup {
         let text =
             #"{"groupKey": "g", "groupLabels": {"job": "db"}, \#(rest) "alerts": [\#(alerts.joined(separator: ","))]}"#
-        return try JSON.decode(AlertmanagerGroup.self, from: Array(text.utf8))
+        return AlertmanagerGroup(try JSON.parse(Array(text.utf8)))
     }
 
     @Test func aMixedGroupIsNamedAfterWhatStillFires() throws {
@@ -53,6 +53,19 @@ struct AlertmanagerGroupTests {
             #"{"status": "resolved", "labels": {"host": "a"}}"#)
         let alerts = try #require(listed.alertGroup)
         #expect(alerts.firing.map { $0.fingerprint == alerts.resolved.first?.fingerprint } == [true, false])
+    }
+
+    @Test func labelsComeInTheOrderOfTheirPairsAndTheFirstOfANameCounts() throws {
+        let draft = try group(#"{"labels": {"z": "1", "a": " ", "a": "2", "a1": 3, "z": "4"}}"#).draft()
+        #expect(draft.body == "Alert\na1=3 a=2 z=1")
+    }
+
+    @Test func aLoneAlertIsAListOfOneAndAnyOtherValueIsRefused() throws {
+        func draft(_ json: String) throws -> MessageDraft {
+            try AlertmanagerGroup(JSON.parse(Array(json.utf8))).draft()
+        }
+        #expect(try draft(#"{"ALERTS": {"Status": "RESOLVED"}}"#).state == .resolved)
+        for json in ["[]", "7", "null", #"{"alerts": [7]}"#] { #expect(throws: Problem.self) { try draft(json) } }
     }
 
     @Test func oddFieldsAndLongTextDoNotStopAnAlert() throws {

@@ -127,11 +127,11 @@ struct HookIncidentTests {
     private func notice(_ alerts: String..., key: String = "g", status: String = "", truncated: Int = 0) throws
         -> AlertmanagerGroup
     {
-        try decode(
-            """
+        let json = """
             {"groupKey": "\(key)", "status": "\(status)", "truncatedAlerts": \(truncated),
              "alerts": [\(alerts.joined(separator: ","))]}
-            """)
+            """
+        return AlertmanagerGroup(try JSON.parse(Array(json.utf8)))
     }
 
     private func alarm(_ state: String, minute: Int) throws -> SNSEnvelope {

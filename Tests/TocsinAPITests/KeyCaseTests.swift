@@ -12,7 +12,7 @@ struct KeyCaseTests {
     }
 
     @Test func aHookTakesKeysInAnyCase() throws {
-        let draft = try JSON.decodeLeniently(GrafanaNotice.self, from: Array(#"{"Title":"t","MESSAGE":"m"}"#.utf8))
+        let draft = try GrafanaNotice(JSON.parse(Array(#"{"Title":"t","MESSAGE":"m"}"#.utf8)))
             .draft()
         #expect(draft.title == "t" && draft.body == "m")
     }

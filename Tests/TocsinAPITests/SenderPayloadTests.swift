@@ -11,6 +11,10 @@ struct SenderPayloadTests {
         try JSON.decode(type, from: Array(json.utf8)).draft()
     }
 
+    private func draft(_ type: (some JSONHookPayload).Type, _ json: String) throws -> MessageDraft {
+        try type.init(JSON.parse(Array(json.utf8))).draft()
+    }
+
     private func request(_ body: String, type: String = "") -> HTTPRequest {
         HTTPRequest(method: "POST", path: [], headers: HTTPHeaders([("Content-Type", type)]), body: Array(body.utf8))
     }

@@ -14,6 +14,7 @@ package enum MessageLimits {
 
     /// Whether a URL may be an icon's or an attachment's, which devices fetch unasked.
     package static func isFetchable(_ url: String) -> Bool {
+        if url.hasPrefix("http://") || url.hasPrefix("https://") { return url.utf8.count <= urlBytes }
         let start = url.prefix(8).lowercased()
         return url.utf8.count <= urlBytes && (start.hasPrefix("http://") || start == "https://")
     }

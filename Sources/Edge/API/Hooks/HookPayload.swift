@@ -12,6 +12,11 @@ protocol HookPayload {
     var alertGroup: AlertGroup? { get }
 }
 
+/// A payload that is read straight from the index of its JSON, whose keys may have any letter case.
+protocol JSONHookPayload: HookPayload {
+    init(_ document: JSONValue)
+}
+
 extension HookPayload {
     /// With no id from the sender, the content alone decides.
     var repeatKey: RepeatKey { .recent("") }

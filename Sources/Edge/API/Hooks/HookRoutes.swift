@@ -27,7 +27,9 @@ package struct HookRoutes {
             route("alertmanager", handler: publishing(AlertmanagerGroup.self)),
             route("grafana", handler: publishing(GrafanaNotice.self)),
             route("grafana", method: "PUT", handler: publishing(GrafanaNotice.self)),
-            route("apprise", handler: publishing(AppriseNotice.self)),
+            route("apprise") { request, caller in
+                try await publish(JSON.decodeLeniently(AppriseNotice.self, from: request.text.utf8), request, caller)
+            },
             route("sns", dialect: .sns, handler: amazon),
             route("slack", dialect: .slack) { request, caller in
                 request.checkText(ofJSONOrFormFields: ["payload"])
@@ -50,10 +52,9 @@ package struct HookRoutes {
     /// This sees every plain publish, so it decodes only JSON that has a telling key.
     nonisolated static func payload(in body: [UInt8]) -> (any HookPayload)? {
         guard body.opensJSONObject, let document = try? JSON.parse(body) else { return nil }
-        if document["groupKey"] != nil, let notice = try? document.decodeLeniently(GrafanaNotice.self),
-            notice.group.isUnmistakable
-        {
-            return notice.hasGrafanaFields ? notice : notice.group
+        if document["groupKey"] != nil {
+            let notice = GrafanaNotice(document)
+            if notice.group.isUnmistakable { return notice.hasGrafanaFields ? notice : notice.group }
         }
         if document["version"] != nil, let notice = try? document.decodeLeniently(AppriseNotice.self),
             notice.isUnmistakable
@@ -75,8 +76,8 @@ package struct HookRoutes {
         return Route(method, "/hooks/\(sender)/{topic}", .user(.publish, guarded), dialect: dialect)
     }
 
-    private func publishing(_ type: (some Decodable & HookPayload & SendableMetatype).Type) -> Route.UserHandler {
-        { request, caller in try await publish(JSON.decodeLeniently(type, from: request.text.utf8), request, caller) }
+    private func publishing(_ type: (some JSONHookPayload & SendableMetatype).Type) -> Route.UserHandler {
+        { request, caller in try await publish(type.init(JSON.parse(request.text.utf8)), request, caller) }
     }
 
     private func amazon(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {

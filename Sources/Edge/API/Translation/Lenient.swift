@@ -34,22 +34,6 @@ struct LenientText: LenientField {
     }
 }
 
-/// An object of texts, such as an alert's labels.
-@propertyWrapper
-struct LenientLabels: LenientField {
-    var wrappedValue: [String: String] = [:]
-
-    init() {}
-
-    init(from decoder: any Decoder) {
-        guard let object = decoder.jsonValue else { return }
-        for field in object.fields {
-            guard let name = field.key.string, wrappedValue[name] == nil else { continue }
-            wrappedValue[name] = field.value.scalarText?.unlessBlank
-        }
-    }
-}
-
 /// The items that can be read, while `ItemAllowance` lasts. A lone item counts as a list of one.
 @propertyWrapper
 struct LenientList<Item: Decodable>: LenientField {
@@ -66,6 +50,11 @@ struct LenientList<Item: Decodable>: LenientField {
             if let item = try items.decode(Lenient<Item>.self).wrappedValue { wrappedValue.append(item) }
         }
     }
+}
+
+extension JSONValue {
+    /// A field, as `LenientText` would read it.
+    func text(of name: String, keys: KeyMatching = .anyCase) -> String? { self[name, keys]?.scalarText?.unlessBlank }
 }
 
 extension String {

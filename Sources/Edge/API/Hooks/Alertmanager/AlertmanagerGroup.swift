@@ -4,66 +4,76 @@ import TocsinRecords
 import TocsinReplication
 
 /// The webhook payload of Prometheus Alertmanager. Each one restates a whole group of alerts.
-struct AlertmanagerGroup: Decodable, HookPayload {
-    private struct Alert: Decodable {
-        @LenientText var status: String?
-        @LenientLabels var labels: [String: String]
-        @LenientLabels var annotations: [String: String]
-        @LenientText var startsAt: String?
-        @LenientText var endsAt: String?
-        @LenientText var generatorURL: String?
-        @LenientText var fingerprint: String?
-        // Grafana adds these.
-        @LenientText var panelURL: String?
-        @LenientText var dashboardURL: String?
-        @LenientLabels var values: [String: String]
+///
+/// A field that is missing or of an unexpected type is empty, and never an error: an odd alert is better than none.
+struct AlertmanagerGroup: JSONHookPayload {
+    /// Room for the paragraph of a usual alert.
+    private static let paragraphByteCount = 256
 
-        /// What tells it from the group's other alerts.
-        var name: String { fingerprint ?? pairs(in: labels) }
+    private let document: JSONValue
+    private let alerts: [ListedAlert]
+    private let groupKey: String?
+    private let groupLabels: Labels
+    private let commonSeverity: String?
+    /// Alerts that were left out for `max_alerts`.
+    private let omittedCount: Int
+    private let isFiring: Bool
 
-        var paragraph: String {
-            let texts = ["summary", "description", "message"].compactMap { annotations[$0] }
-            let facts = [values, labels.filter { $0.key != "alertname" }].filter { !$0.isEmpty }.map(pairs(in:))
-            return ((texts.isEmpty ? [labels["alertname"] ?? "Alert"] : texts) + facts).joined(separator: "\n")
+    init(_ document: JSONValue) {
+        let state = document.text(of: "status").flatMap(IncidentState.init(inAnyCase:))
+        let severity = document["commonLabels", .anyCase]?.text(of: "severity", keys: .exact)
+        var alerts: [ListedAlert] = []
+        if let list = document["alerts", .anyCase] {
+            // A lone alert counts as a list of one.
+            let items = list.isObject ? [list] : Array(list.elements.prefix(ItemAllowance.limit))
+            alerts = items.filter(\.isObject).map { ListedAlert($0, groupState: state, groupSeverity: severity) }
         }
+        self.document = document
+        self.alerts = alerts
+        groupKey = document.text(of: "groupKey")
+        groupLabels = Labels(document["groupLabels", .anyCase])
+        commonSeverity = severity
+        omittedCount = Int(document["truncatedAlerts", .anyCase]?.integer(UInt32.self) ?? 0)
+        // The group's status is that of the listed alerts, so those that were left out may still fire.
+        isFiring =
+            omittedCount > 0 || state == .firing
+            || (alerts.isEmpty ? state != .resolved : alerts.contains { !$0.isResolved })
     }
-
-    @LenientList private var alerts: [Alert]
-    @LenientText private var groupKey: String?
-    @LenientLabels private var groupLabels: [String: String]
-    @LenientLabels private var commonLabels: [String: String]
-    @LenientText private var externalURL: String?
-    @Lenient private var truncatedAlerts: UInt32?
-    @LenientText private var status: String?
 
     /// Whether other JSON could hardly look like this by chance.
     var isUnmistakable: Bool { groupKey != nil && !alerts.isEmpty }
-
     var isEmpty: Bool { alerts.isEmpty && groupKey == nil }
 
     /// What names the group from its first notice to its last.
-    var name: String? { groupKey ?? (groupLabels.isEmpty ? nil : pairs(in: groupLabels)) }
+    var name: String? { groupKey ?? (groupLabels.isEmpty ? nil : groupLabels.pairs) }
 
     /// The same for a retry, and for the same notice from another Alertmanager.
     var identity: String {
-        let states = alerts.map { [$0.name, $0.status, $0.startsAt].map { $0 ?? "" }.joined(separator: " ") }
-        return ([name ?? ""] + states.sorted()).joined(separator: "\n")
+        var text = ""
+        text.reserveCapacity(128 + 64 * alerts.count)
+        text += name ?? ""
+        let sorted = alerts.sorted {
+            ($0.name, $0.status ?? "", $0.startsAt ?? "") < ($1.name, $1.status ?? "", $1.startsAt ?? "")
+        }
+        for alert in sorted {
+            text += "\n"
+            text += alert.name
+            text += " " + (alert.status ?? "") + " "
+            text += alert.startsAt ?? ""
+        }
+        return text
     }
 
     var repeatKey: RepeatKey { .recent(identity) }
 
     var alertGroup: AlertGroup? {
         guard !alerts.isEmpty else { return nil }
-        func time(_ text: String?) -> UnixMilliseconds? { text.flatMap(Timestamp.init(parsing:))?.milliseconds }
         var group = AlertGroup()
         for alert in alerts {
-            let priority = Self.priority(ofSeverity: alert.labels["severity"] ?? commonLabels["severity"])
-            var listed = GroupAlert(named: alert.name, startedAt: time(alert.startsAt), priority: priority)
-            if isResolved(alert.status) {
-                listed.endedAt = max(0, time(alert.endsAt) ?? 0)
-                group.resolved.append(listed)
+            if alert.isResolved {
+                group.resolved.append(alert.groupAlert)
             } else {
-                group.firing.append(listed)
+                group.firing.append(alert.groupAlert)
             }
         }
         group.unlistedCount = max(omittedCount, isFiring && group.firing.isEmpty ? 1 : 0)
@@ -71,51 +81,60 @@ struct AlertmanagerGroup: Decodable, HookPayload {
     }
 
     func draft() throws(Problem) -> MessageDraft {
+        try draft(key: name.map { MessageDraft.incidentKey("alertmanager", $0) })
+    }
+
+    func draft(key: String?) throws(Problem) -> MessageDraft {
         guard !isEmpty else { throw .invalid("payload", "An Alertmanager payload needs some \"alerts\".") }
-        let firing = alerts.filter { !isResolved($0.status) }
-        let resolved = alerts.filter { isResolved($0.status) }
-        let shared = commonLabels["severity"]
-        let severities = firing.isEmpty && isFiring ? [shared] : firing.map { $0.labels["severity"] ?? shared }
-        let paragraphs =
-            firing.map(\.paragraph) + resolved.map { (isFiring ? "Resolved: " : "") + $0.paragraph }
-            + (omittedCount > 0 ? ["…and \(omittedCount) more."] : [])
+        let firing = alerts.filter { !$0.isResolved }
+        let ordered = firing.isEmpty || firing.count == alerts.count ? alerts : firing + alerts.filter(\.isResolved)
+        let firesUnlisted = firing.isEmpty && isFiring
+        var link: String?
+        for alert in ordered where link == nil { link = alert.link }
         var draft = MessageDraft(
-            clippingTitle: title(firingCount: isFiring ? max(1, firing.count + omittedCount) : 0),
-            body: paragraphs.joined(separator: "\n\n"), tags: Set(severities.compactMap(\.self)).sorted(),
-            links: (firing + resolved).flatMap { [$0.panelURL, $0.dashboardURL, $0.generatorURL] } + [externalURL])
-        draft.priority = severities.map(Self.priority(ofSeverity:)).max() ?? draft.priority
-        draft.key = name.map { MessageDraft.incidentKey("alertmanager", $0) }
+            clippingTitle: title(
+                naming: firing.isEmpty ? alerts : firing,
+                firingCount: isFiring ? max(1, firing.count + omittedCount) : 0),
+            body: body(listing: ordered),
+            tags: Self.distinct(firesUnlisted ? [commonSeverity] : firing.map(\.severity)),
+            links: link == nil ? [document.text(of: "externalURL")] : [])
+        draft.url = link ?? draft.url
+        draft.priority =
+            firesUnlisted
+            ? ListedAlert.priority(ofSeverity: commonSeverity) : firing.lazy.map(\.priority).max() ?? draft.priority
+        draft.key = key
         draft.state = isFiring ? .firing : .resolved
         return draft
     }
 
-    private static func priority(ofSeverity severity: String?) -> Int {
-        severity?.lowercased() == "page" ? 5 : severity.flatMap(Priority.parse) ?? 3
+    private func title(naming named: [ListedAlert], firingCount: Int) -> String {
+        var title = firingCount == 0 ? "[RESOLVED] " : firingCount == 1 ? "[FIRING] " : "[FIRING:\(firingCount)] "
+        title.reserveCapacity(64)
+        let names = Self.distinct(named.map { $0.labels["alertname"] } + [groupLabels["alertname"]])
+        title += names.count > 1 ? names.joined(separator: ", ") : names.first ?? "Alert"
+        for (name, value) in groupLabels.items where name != "alertname" {
+            title += " "
+            title += value
+        }
+        return title
     }
 
-    /// The group's status is that of the listed alerts, so those left out for `max_alerts` may still fire.
-    private var isFiring: Bool {
-        guard omittedCount == 0, status?.lowercased() != "firing" else { return true }
-        return alerts.isEmpty ? !isResolved(nil) : alerts.contains { !isResolved($0.status) }
+    private func body(listing ordered: [ListedAlert]) -> String {
+        var body = ""
+        body.reserveCapacity(ordered.count * Self.paragraphByteCount)
+        for alert in ordered {
+            if !body.isEmpty { body += "\n\n" }
+            if isFiring, alert.isResolved { body += "Resolved: " }
+            alert.writeParagraph(to: &body)
+        }
+        if omittedCount > 0 { body += (body.isEmpty ? "" : "\n\n") + "…and \(omittedCount) more." }
+        return body
     }
 
-    private var omittedCount: Int { Int(truncatedAlerts ?? 0) }
-
-    /// An alert whose own status is unreadable has the group's.
-    private func isResolved(_ own: String?) -> Bool {
-        [own, status].compactMap { IncidentState(rawValue: $0?.lowercased() ?? "") }.first == .resolved
+    /// Each text once, in sorted order.
+    private static func distinct(_ texts: [String?]) -> [String] {
+        var changing: [String] = []
+        for case let text? in texts where text != changing.last { changing.append(text) }
+        return changing.count > 1 ? Set(changing).sorted() : changing
     }
-
-    private func title(firingCount: Int) -> String {
-        let firing = alerts.filter { !isResolved($0.status) }
-        let named = firing.isEmpty ? alerts : firing
-        let names = Set((named.map(\.labels) + [groupLabels]).compactMap { $0["alertname"] }).sorted()
-        let place = groupLabels.filter { $0.key != "alertname" }.sorted { $0.key < $1.key }.map(\.value)
-        let state = firingCount == 0 ? "[RESOLVED]" : firingCount == 1 ? "[FIRING]" : "[FIRING:\(firingCount)]"
-        return ([state, names.isEmpty ? "Alert" : names.joined(separator: ", ")] + place).joined(separator: " ")
-    }
-}
-
-private func pairs(in labels: [String: String]) -> String {
-    labels.map { "\($0)=\($1)" }.sorted().joined(separator: " ")
 }
