@@ -21,6 +21,31 @@ package struct FieldCoder {
         guard isReading else { return field.write(to: &writer) }
         if !reader.isAtEnd { field = try Field(from: &reader) }
     }
+
+    // These two write the same bytes as the first would, without copying the field or looking its type up at run time.
+
+    package mutating func callAsFunction<Field: FieldCodable>(_ field: inout Field) throws(WireError) {
+        guard isReading else { return write(nested: &field) }
+        if !reader.isAtEnd { field = try Field(from: &reader) }
+    }
+
+    package mutating func callAsFunction<Element: WireCodable>(_ field: inout [Element]) throws(WireError) {
+        guard isReading else {
+            writer.write(number: field.count)
+            for element in field { element.write(to: &writer) }
+            return
+        }
+        guard !reader.isAtEnd else { return }
+        field = []
+        for _ in 0..<(try reader.count()) { field.append(try Element(from: &reader)) }
+    }
+
+    fileprivate mutating func write(nested value: inout some FieldCodable) {
+        let start = writer.beginBlob()
+        // Only reading can fail.
+        try? value.code(with: &self)
+        writer.endBlob(from: start)
+    }
 }
 
 extension FieldCodable {
@@ -31,11 +56,11 @@ extension FieldCodable {
     }
 
     package func write(to writer: inout ByteWriter) {
-        var coder = FieldCoder(writer: ByteWriter(capacity: 128))
+        var coder = FieldCoder()
         var fields = self
-        // Only reading can fail.
-        try? fields.code(with: &coder)
-        writer.write(blob: coder.writer.bytes)
+        swap(&coder.writer, &writer)
+        coder.write(nested: &fields)
+        swap(&coder.writer, &writer)
     }
 }
 
@@ -77,12 +102,19 @@ extension UInt64: WireCodable {
 
 extension String: WireCodable {
     package init(from reader: inout ByteReader) throws(WireError) { self = try reader.text() }
-    package func write(to writer: inout ByteWriter) { writer.write(blob: Array(utf8)) }
+    package func write(to writer: inout ByteWriter) { writer.write(self) }
 }
 
 extension Optional: WireCodable where Wrapped: WireCodable {
-    package init(from reader: inout ByteReader) throws(WireError) { self = try reader.optional(Wrapped.self) }
-    package func write(to writer: inout ByteWriter) { writer.write(optional: self) }
+    package init(from reader: inout ByteReader) throws(WireError) {
+        self = try reader.flag() ? try Wrapped(from: &reader) : nil
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        guard let value = self else { return writer.write(byte: 0) }
+        writer.write(byte: 1)
+        value.write(to: &writer)
+    }
 }
 
 extension WireCodable where Self: RawRepresentable<String> {

@@ -47,7 +47,7 @@ package struct IncidentEvent: FieldCodable {
     var tieBreaker: UInt64 { UInt64(bitPattern: dot.origin.rawValue) &+ UInt64(bitPattern: dot.sequence) }
 }
 
-package enum IncidentAction: Equatable, Sendable, WireCodable {
+package indirect enum IncidentAction: Equatable, Sendable, WireCodable {
     case message(MessageFacts)
     /// It is acknowledged, or snoozed.
     case answered(Answer)
@@ -95,25 +95,29 @@ package enum IncidentAction: Equatable, Sendable, WireCodable {
     }
 
     package func write(to writer: inout ByteWriter) {
-        let bytes: [UInt8] =
-            switch self {
-            case .message(let facts): [1] + facts.wireBytes
-            case .answered(let answer): [2] + answer.wireBytes
-            case .takenBack(let time): [3] + time.wireBytes
-            case .lapsed(let time): [4] + time.wireBytes
-            case .resolved(let answer): [5] + answer.wireBytes
-            case .assigned(let person): [6] + person.wireBytes
-            case .noted(let text): [7] + text.wireBytes
-            case .paged(let call): [8] + call.wireBytes
-            case .silenced(let end): [9] + end.wireBytes
-            case .reachedNobody: [10]
-            case .ranOut: [11]
-            case .clockCorrected(let dot): [12] + dot.wireBytes
-            case .restated(let incident): [13] + incident.wireBytes
-            case .becameReachable: [14]
-            case .unknown: [0]
-            }
-        writer.write(blob: bytes)
+        func write(_ code: UInt8, _ content: some WireCodable) {
+            writer.write(byte: code)
+            content.write(to: &writer)
+        }
+        let start = writer.beginBlob()
+        switch self {
+        case .message(let facts): write(1, facts)
+        case .answered(let answer): write(2, answer)
+        case .takenBack(let time): write(3, time)
+        case .lapsed(let time): write(4, time)
+        case .resolved(let answer): write(5, answer)
+        case .assigned(let person): write(6, person)
+        case .noted(let text): write(7, text)
+        case .paged(let call): write(8, call)
+        case .silenced(let end): write(9, end)
+        case .reachedNobody: writer.write(byte: 10)
+        case .ranOut: writer.write(byte: 11)
+        case .clockCorrected(let dot): write(12, dot)
+        case .restated(let incident): write(13, incident)
+        case .becameReachable: writer.write(byte: 14)
+        case .unknown: writer.write(byte: 0)
+        }
+        writer.endBlob(from: start)
     }
 }
 

@@ -65,6 +65,24 @@ package struct ByteWriter {
         bytes += blob
     }
 
+    /// Begins a blob whose length is not known yet. What it returns must be passed to `endBlob`.
+    package mutating func beginBlob() -> Int {
+        bytes.append(0)
+        return bytes.count
+    }
+
+    /// The result is the same as that of `write(blob:)` with all that has been written since `beginBlob`.
+    package mutating func endBlob(from start: Int) {
+        var rest = bytes.count - start
+        var index = start - 1
+        while rest >= 0x80 {
+            bytes.insert(UInt8(truncatingIfNeeded: rest) | 0x80, at: index)
+            index += 1
+            rest >>= 7
+        }
+        bytes[index] = UInt8(rest)
+    }
+
     package mutating func write(_ text: String) {
         write(number: text.utf8.count)
         bytes += text.utf8
