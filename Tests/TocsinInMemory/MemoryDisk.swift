@@ -12,6 +12,7 @@ package final class MemoryDisk: Disk {
     package var failure: String?
     /// A commit that comes while it is set is neither stored nor ever answered, as on a disk that hangs.
     package var holdsCommits = false
+    package private(set) var readCount = 0
     /// What would survive a power cut. It is kept only while one is near, since it costs a copy for each commit.
     private var flushed: RecordStore?
 
@@ -51,6 +52,7 @@ package final class MemoryDisk: Disk {
     package func read<Value: Sendable>(_ work: @escaping @Sendable (RecordStore) throws -> Value)
         async throws(ClusterError) -> Value
     {
+        readCount += 1
         // Answers keep the order of their requests, as they do on a real disk.
         let result = Result { try work(store) }
         await CoreActor.spawn {}.value

@@ -84,8 +84,6 @@ package enum Kinds {
     // MARK: Paging
 
     package static let incidentEvent = Kind<TopicID, EventName, IncidentEvent>(0x4A, .shard, .wire)
-    /// Whether a key has work left, so that a node which starts finds those that do. It is named after the key.
-    package static let keyIsLive = Kind<TopicID, String, Bool>(0x74, .shard, .flag)
     /// A call for attention to an incident. Only dispatch and ntfy's streams read it.
     package static let page = Kind<TopicID, String, MessageValue>(0x82, .shard, .wire)
     /// Says that an entry's delivery to one device stands for folded ones. It is named after the two.

@@ -42,7 +42,7 @@ extension Records {
         return key.kind == Kinds.tokenHolder.code ? self[Kinds.tokenHolder.key(key.name)]?.value.user.scope : nil
     }
 
-    private func useStore<Value: Sendable>(_ work: @escaping @Sendable (RecordStore) throws -> Value)
+    func useStore<Value: Sendable>(_ work: @escaping @Sendable (RecordStore) throws -> Value)
         async throws(Problem) -> Value
     {
         do {

@@ -7,7 +7,10 @@ extension ClusterNode {
     package func useStore<Value: Sendable>(_ work: @escaping @Sendable (RecordStore) throws -> Value)
         async throws(ClusterError) -> Value
     {
-        try await store.read(work)
+        let value = try await store.read(work)
+        // A node that has stopped announces no commits, so its observers may not know of all that the work saw.
+        guard !isStopped else { throw .unavailable }
+        return value
     }
 
     /// Deals with the damage and the failures that reads of the registers have met.

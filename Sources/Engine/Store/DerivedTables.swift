@@ -8,7 +8,7 @@ import TocsinSQLite
 enum DerivedTables {
     /// A file that cannot be written goes without those that it lacks. It is then read more slowly.
     static func prepare(_ database: Database) {
-        for statements in [indexes, lookups, usage, checkpoint] {
+        for statements in [indexes, lookups, usage, checkpoint, inventory] {
             try? database.execute("SAVEPOINT derived; \(statements); RELEASE derived")
             // This fails harmlessly when all went well.
             try? database.execute("ROLLBACK")
@@ -21,6 +21,7 @@ enum DerivedTables {
             """
             REINDEX resident_by_owner; REINDEX resident_by_kind; DELETE FROM lookups; DELETE FROM lookup_progress;
             DELETE FROM usage; UPDATE usage_progress SET counted_through = 0; DELETE FROM checkpoint;
+            DELETE FROM inventory_items; DELETE FROM inventory_steps;
             """)
     }
 
@@ -50,5 +51,12 @@ enum DerivedTables {
 
     private static let checkpoint = """
         CREATE TABLE IF NOT EXISTS checkpoint (id INTEGER PRIMARY KEY, position INTEGER NOT NULL, scopes BLOB NOT NULL)
+        """
+
+    static let inventory = """
+        CREATE TABLE IF NOT EXISTS inventory_items (
+            part INTEGER, scope BLOB, name TEXT, PRIMARY KEY (part, scope, name)) WITHOUT ROWID;
+        CREATE TABLE IF NOT EXISTS inventory_steps (
+            step INTEGER PRIMARY KEY, position INTEGER NOT NULL, expiry INTEGER NOT NULL, note BLOB NOT NULL)
         """
 }

@@ -143,6 +143,7 @@ extension RecordStore {
             "DELETE FROM expired_entries WHERE part = ?",
         ]
         for statement in statements { try database.run(statement, part) }
+        try removeFromInventory(partition)
         memory.deletions = memory.deletions.filter { $0.partition != partition }
         return true
     }

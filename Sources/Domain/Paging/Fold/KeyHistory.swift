@@ -29,22 +29,34 @@ struct KeyHistory: Sendable {
 
     /// Makes the next event, which has seen everything here, and takes it in.
     ///
-    /// - Parameter draft: It needs its dot, time, action and, but for a message, its generation.
-    mutating func append(_ draft: IncidentEvent) -> (event: IncidentEvent, outcome: MessageOutcome?) {
-        var event = draft
+    /// - Parameters:
+    ///   - draft: It needs its dot, time, action and, but for a message, its generation.
+    ///   - makeCall: For a message that is pushed, gives its `call`, which depends on what it makes of the incident.
+    mutating func append(
+        _ draft: consuming IncidentEvent, calling makeCall: (IncidentRecord) -> PageCall? = { _ in nil }
+    ) -> (event: IncidentEvent, outcome: MessageOutcome?) {
+        var event = consume draft
+        depth += 1
         event.seen = seen
-        event.depth = depth + 1
+        event.depth = depth
         if case .message = event.action {
             event.generation = state.openIncident?.generation ?? state.nextGeneration(at: event.at)
         }
-        event.result = state
-        let outcome = event.result.apply(event, at: event.at)
+        let outcome = state.apply(event, at: event.at)
         event.wasHushed = outcome?.hush != nil
         if outcome?.isInIncident == false {
             event.isOutside = true
             event.generation = state.lastGeneration
         }
-        adopt(event)
+        if outcome?.hush == nil, case .message(var facts) = event.action,
+            let call = state.openIncident.flatMap(makeCall)
+        {
+            state.incident?.recordPush(calling: call, at: event.at)
+            facts.call = call
+            event.action = .message(facts)
+        }
+        event.result = state
+        note(event)
         return (event, outcome)
     }
 
@@ -78,9 +90,14 @@ struct KeyHistory: Sendable {
     private mutating func adopt(_ event: IncidentEvent) {
         state = event.result
         seen = event.seen
-        seen.advance(to: event.dot)
         depth = max(depth, event.depth)
-        if event.incident != nil { misstated.removeAll { $0.generation == event.generation } }
+        note(event)
+    }
+
+    /// Notes an event whose result is the state.
+    private mutating func note(_ event: IncidentEvent) {
+        seen.advance(to: event.dot)
+        if !misstated.isEmpty, event.incident != nil { misstated.removeAll { $0.generation == event.generation } }
         recent.append(event)
         trim()
     }

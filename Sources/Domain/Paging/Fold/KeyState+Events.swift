@@ -4,7 +4,8 @@ import TocsinReplication
 
 // What each event makes of a key's state. Nothing here reads a clock or a record.
 extension KeyState {
-    var openIncident: IncidentRecord? { incident?.resolvedAt == nil ? incident : nil }
+    var hasOpenIncident: Bool { incident.map { $0.resolvedAt == nil } ?? false }
+    var openIncident: IncidentRecord? { hasOpenIncident ? incident : nil }
 
     /// Whether anything is still to be done or waited for.
     var isLive: Bool { incident.map { $0.resolvedAt == nil || $0.paging.owedAt != nil } ?? false }

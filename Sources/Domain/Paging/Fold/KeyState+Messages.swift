@@ -36,7 +36,7 @@ extension KeyState {
                 facts.state == .firing || (facts.state == nil && facts.policy.pages(at: facts.priority))
             }
         let silence: Hush? = facts.silencedUntil == nil ? nil : .silenced
-        let isNew = openIncident == nil
+        let isNew = !hasOpenIncident
         guard fires || !isNew else {
             return MessageOutcome(hush: silence ?? (facts.state == .firing ? .resolved : nil))
         }
@@ -85,6 +85,7 @@ extension KeyState {
                 return alert.startedAt <= ended.startedAt && time - ended.listedAt < Self.lateNoticePeriod
             }
         }
+        guard !given.resolved.isEmpty || !endedAlerts.isEmpty else { return group }
         // An alert may be resolved twice, and the hour counts from the first time.
         let news = given.resolved.map(listed).filter { alert in
             !endedAlerts.contains { $0.fingerprint == alert.fingerprint && $0.startedAt >= alert.startedAt }
@@ -241,10 +242,15 @@ extension IncidentRecord {
             paging.owedAt = time
             return nil
         }
-        var call = facts.call
+        recordPush(calling: facts.call, at: time)
+        return nil
+    }
+
+    /// Counts a message's own push as a page to everybody. Doing so first with an empty call makes no difference.
+    mutating func recordPush(calling given: PageCall, at time: UnixMilliseconds) {
+        var call = given
         call.isForAll = true
         call.dueAt = time
         record(call, at: time)
-        return nil
     }
 }

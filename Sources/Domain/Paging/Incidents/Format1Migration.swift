@@ -140,7 +140,7 @@ final class Format1Migration {
             staged.append(stageEnd(of: open, by: acknowledgement, id: endID, at: end, in: entry, of: topic))
         }
         try await log.commit(staged) { () throws(Problem) in
-            try await records.write(staged.flatMap(\.writes), by: .system)
+            try await records.write(staged.map(\.write), by: .system)
         }
     }
 
@@ -161,7 +161,7 @@ final class Format1Migration {
         let messageIDs = events.compactMap { if case .message = $0.action { $0.id } else { nil } }
         let mark = try await acknowledgements(of: messageIDs, in: topic.id).last { $0.stamp >= end }
         let staged = stageEnd(of: open, by: mark?.value, id: endID, at: end, in: entry, of: topic)
-        try await log.commit([staged]) { () throws(Problem) in try await records.write(staged.writes, by: .system) }
+        try await log.commit([staged]) { () throws(Problem) in try await records.write([staged.write], by: .system) }
     }
 
     private static func oldName(of incident: IncidentRecord) -> String {

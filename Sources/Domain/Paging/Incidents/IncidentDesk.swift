@@ -44,6 +44,8 @@ package final class IncidentDesk {
 
     /// Why a page that waits to be pushed is no longer wanted, if it is not.
     package func hush(of id: IncidentID) async throws(Problem) -> Hush? {
+        // Only a silence could make it worth reading an incident that has ended.
+        if !silences.mayCover(id.key.topic), log.hasEnded(id.key) { return .resolved }
         guard let incident = try await log.entry(for: id.key).history.state.incident else { return nil }
         let hush = incident.hasGeneration(id.generation) ? incident.hush : .resolved
         guard hush == nil || hush == .resolved else { return hush }
@@ -123,7 +125,7 @@ package final class IncidentDesk {
         }
         let staged = log.stage(
             action, in: entry, of: topic, generation: open.generation, id: request.id, by: request.by, at: stamp)
-        var writes = staged.writes
+        var writes = [staged.write]
         if request.verb == .acknowledge, let by = request.by, staged.event.incident?.state == .acknowledged {
             let mark = Acknowledgement(
                 topicId: topic.id.description, messageId: open.messageID, userId: by.id, userName: by.name,
@@ -147,7 +149,7 @@ package final class IncidentDesk {
             let staged = log.stage(
                 .noted(request.text), in: entry, of: topic, generation: id.generation, id: request.id, by: request.by,
                 at: records.nextStamp())
-            try await commit(staged, writes: staged.writes, copies: copies)
+            try await commit(staged, writes: [staged.write], copies: copies)
         case .takeBack, .snooze, .assign:
             throw Problem(
                 status: 409, code: "incident_resolved", detail: "This incident has been resolved, and pages nobody.")

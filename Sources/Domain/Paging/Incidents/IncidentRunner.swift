@@ -113,7 +113,6 @@ package final class IncidentRunner {
     private enum Work {
         /// Nothing is known to be due. It is only time to look again.
         case look
-        case mendMarker
         case record(IncidentAction, generation: Int64)
         case page
         case report(IncidentAction)
@@ -129,7 +128,6 @@ package final class IncidentRunner {
             let current = history.state.incident.flatMap { $0.generation == told.generation ? $0 : nil }
             return (now, .record(.restated(current ?? told), generation: told.generation))
         }
-        if entry.isMarkerWrong { return (now, .mendMarker) }
         guard let incident = history.state.incident else { return nil }
         guard incident.resolvedAt == nil else { return incident.paging.owedAt.map { ($0, .page) } }
 
@@ -189,9 +187,6 @@ package final class IncidentRunner {
     private func perform(_ work: Work, for entry: IncidentLog.Entry, in topic: TopicState) async throws(Problem) {
         switch work {
         case .look:
-            schedule(entry.key)
-        case .mendMarker:
-            try await log.mendMarker(of: entry)
             schedule(entry.key)
         case .record(let action, let generation):
             try await write(log.stage(action, in: entry, of: topic, generation: generation, at: records.nextStamp()))
@@ -284,7 +279,7 @@ package final class IncidentRunner {
 
     /// When no disk takes it, the event still counts at this node and its entry is still pushed.
     private func write(_ staged: IncidentLog.Staged, with entry: RecordWrite? = nil) async throws(Problem) {
-        let writes = [entry].compactMap(\.self) + staged.writes
+        let writes = [entry, staged.write].compactMap(\.self)
         do {
             _ = try await log.commit([staged], keepsIfUnwritten: true) { () throws(Problem) in
                 try await records.append(writes, keepsExisting: false)

@@ -103,6 +103,9 @@ package final class Silences {
 
     func waitUntilRead() async { await reading?.value }
 
+    /// False if a topic has no silences at all.
+    func mayCover(_ topic: TopicID) -> Bool { byTopic[topic] != nil }
+
     /// When the silences that cover a message or an incident now will end, and when the next that would begins.
     ///
     /// - Parameter alerts: Those that fire, if it is about a group.

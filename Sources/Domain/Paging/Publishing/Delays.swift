@@ -27,9 +27,9 @@ package final class Delays {
     private let topics: Topics
     private var allowances = BoundedCache<UserID, Int>(limit: allowanceCacheLimit)
 
-    /// The registers that hold a message with a key, in the shards that this node holds. They spare each publish with a key
-    /// a read of the disk.
-    private var waiting: Set<RecordAddress> = []
+    /// The names of the registers that hold a message with a key, in the shards that this node holds. They spare each
+    /// publish with a key a read of the disk.
+    private var waiting: [TopicID: Set<String>] = [:]
     private var isDiskRead = false
 
     package init(records: Records, topics: Topics) {
@@ -39,8 +39,12 @@ package final class Delays {
 
     func start() {
         let reading = records.follow(Kinds.delayedMessage) { [self] row in
-            let address = Kinds.delayedMessage.key(row.owner, row.name).address
-            if row.value?.draft.key == nil { waiting.remove(address) } else { waiting.insert(address) }
+            if row.value?.draft.key == nil {
+                waiting[row.owner]?.remove(row.name)
+                if waiting[row.owner]?.isEmpty == true { waiting[row.owner] = nil }
+            } else {
+                waiting[row.owner, default: []].insert(row.name)
+            }
         }
         CoreActor.spawn {
             await reading.value
@@ -97,10 +101,15 @@ package final class Delays {
         return released ?? topic.message(draft, id: id, at: delayed.dueAt)
     }
 
+    /// False if no message with this key waits. It reads nothing.
+    func mayHoldMessage(withKey text: String, in topic: TopicID) -> Bool {
+        guard isDiskRead, records.isCurrent(for: topic) else { return true }
+        return waiting[topic]?.contains(Self.registerName(key: text, messageID: "")) ?? false
+    }
+
     /// What a message that is published at once must write to replace a waiting one with its key, if there is one.
     func replacement(ofKey text: String, in topic: TopicID) async throws(Problem) -> RecordWrite? {
         let key = Kinds.delayedMessage.key(topic, Self.registerName(key: text, messageID: ""))
-        if isDiskRead, records.isCurrent(for: topic), !waiting.contains(key.address) { return nil }
         guard let row = try await records.read(key), row.value != nil else { return nil }
         let stamp = records.nextStamp(above: row.stamp)
         return key.write(nil, at: stamp, expiry: Self.expiry(ofKeyedAt: stamp))

@@ -38,11 +38,17 @@ final class MessageIDs {
 
     /// Ids are derived from these bytes, so their form is fixed.
     private static func content(of draft: MessageDraft) -> [UInt8] {
-        let timing = [draft.repeatSeconds, draft.repeatForSeconds, draft.delaySeconds].map { Int64($0 ?? 0) }
-        let numbers = [draft.type, Int64(draft.priority), draft.deliverAt?.milliseconds ?? 0] + timing
-        let texts = [draft.title, draft.body, draft.url ?? "", draft.key ?? "", draft.state?.rawValue ?? ""]
-        var writer = ByteWriter()
-        for text in numbers.map(String.init) + texts + draft.tags { writer.write(text) }
+        var writer = ByteWriter(capacity: 256 + draft.title.utf8.count + draft.body.utf8.count)
+        for number in [draft.type, Int64(draft.priority), draft.deliverAt?.milliseconds ?? 0] {
+            writer.write(String(number))
+        }
+        for seconds in [draft.repeatSeconds, draft.repeatForSeconds, draft.delaySeconds] {
+            writer.write(seconds.map { String($0) } ?? "0")
+        }
+        for text in [draft.title, draft.body, draft.url ?? "", draft.key ?? "", draft.state?.rawValue ?? ""] {
+            writer.write(text)
+        }
+        for tag in draft.tags { writer.write(tag) }
         if draft.icon != nil || draft.markdown != nil || draft.attachment != nil || draft.actions != nil {
             writer.write(draft.icon ?? "")
             writer.write(draft.markdown == true)

@@ -14,6 +14,8 @@ final class MessageIntake {
     static let retryPeriod = Duration.seconds(300)
     /// An incident whose message has no title is called by this much of its body.
     nonisolated static let titleByteLimit = 120
+    /// How many of the 12 characters of a notice's id are those that its key's name begins with.
+    static let keyDigitCount = 4
 
     private let records: Records
     private let held: HeldTopics
@@ -21,8 +23,9 @@ final class MessageIntake {
     private let silences: Silences
     private let responders: Responders
     private let delays: Delays
-    /// Messages that are being taken, by their digest or their id.
-    private let underWay = SharedTasks<String, StoredMessage>()
+    private let lastNotices: LastNotices
+    /// Messages that are being taken, by their digest or their id, with the copies that wait for each.
+    private var underWay: [String: [CheckedContinuation<Void, Never>]] = [:]
 
     init(
         records: Records, held: HeldTopics, log: IncidentLog, silences: Silences, responders: Responders, delays: Delays
@@ -33,6 +36,7 @@ final class MessageIntake {
         self.silences = silences
         self.responders = responders
         self.delays = delays
+        lastNotices = LastNotices(records: records)
         records.serve(Submission.self) { submission, copies throws(Problem) in
             guard let topic = held[submission.topic] else { throw Problem(.unavailable) }
             // The node that sent it may have tried another replica first.
@@ -55,7 +59,10 @@ final class MessageIntake {
         } catch  where error.code == Problem.unavailableCode {
             // A replica that cannot judge the message may still be able to store it.
             var submission = submission
-            if submission.id.isEmpty { submission.id = id(of: submission, after: "") }
+            if submission.id.isEmpty {
+                let key = submission.draft.value.key == nil ? nil : key(of: submission, id: "")
+                submission.id = id(of: submission, key: key, after: "")
+            }
             let entry = log.unreadEntry(for: key(of: submission, id: submission.id))
             return try await append([(submission, entry)], to: topic, with: [], copies: copies)
         }
@@ -75,39 +82,43 @@ final class MessageIntake {
         -> StoredMessage
     {
         let name = submission.digest.isEmpty ? submission.id : submission.digest
-        let work: @CoreActor () async throws(Problem) -> StoredMessage = { () throws(Problem) in
-            try await self.judge(submission, in: topic, copies: copies)
+        var isFirst = false
+        if underWay[name] != nil {
+            await withCheckedContinuation { underWay[name]?.append($0) }
+        } else if submission.mayExist || !submission.digest.isEmpty {
+            underWay[name] = []
+            isFirst = true
         }
-        guard submission.mayExist || !submission.digest.isEmpty else { return try await work() }
-        let isFirst = !underWay.isRunning(name)
-        let result = await underWay.start(name, work).value
-        return isFirst ? try result.get() : try await work()
+        defer {
+            if isFirst { for copy in underWay.removeValue(forKey: name) ?? [] { copy.resume() } }
+        }
+        return try await judge(submission, in: topic, copies: copies)
     }
 
     private func judge(_ given: Submission, in topic: TopicState, copies: CopyCount) async throws(Problem)
         -> StoredMessage
     {
-        await silences.waitUntilRead()
+        if !silences.areRead { await silences.waitUntilRead() }
         var submission = given
-        let draft = submission.draft.value
         var others: [RecordWrite] = []
-        if let key = draft.key, let replacement = try await delays.replacement(ofKey: key, in: topic.id) {
+        if let key = given.draft.value.key, delays.mayHoldMessage(withKey: key, in: topic.id),
+            let replacement = try await delays.replacement(ofKey: key, in: topic.id)
+        {
             others.append(replacement)
         }
-        if !submission.digest.isEmpty, draft.key == nil {
-            let key = Kinds.lastNotice.key(topic.id)
-            let last = try await records.read(key)
+        if !submission.digest.isEmpty, given.draft.value.key == nil {
+            let last = try await lastNotices.last(in: topic.id)
             if let last, last.value.digest == submission.digest,
                 let first = try await existing(last.value.messageID, in: topic.id, copies: copies)
             {
                 return first
             }
-            submission.id = id(of: submission, after: last?.value.messageID ?? "")
+            submission.id = id(of: submission, key: nil, after: last?.value.messageID ?? "")
             var notice = LastNotice()
             notice.digest = submission.digest
             notice.messageID = submission.id
             others.append(
-                key.write(
+                Kinds.lastNotice.key(topic.id).write(
                     notice, at: records.nextStamp(above: last?.stamp),
                     expiry: records.time + Self.retryPeriod.milliseconds))
         } else if submission.mayExist, !submission.id.isEmpty,
@@ -117,12 +128,12 @@ final class MessageIntake {
         }
         let entry = try await entry(for: submission, in: topic)
         if submission.id.isEmpty, let entry {
-            if await isRetry(submission, in: entry),
+            if isSameAsLast(submission, in: entry), await isRetry(submission, in: entry),
                 let first = try await existing(entry.history.state.lastMessageID, in: topic.id, copies: copies)
             {
                 return first
             }
-            submission.id = id(of: submission, after: entry.history.state.lastMessageID)
+            submission.id = id(of: submission, key: entry.key, after: entry.history.state.lastMessageID)
         }
         return try await append([(submission, entry)], to: topic, with: others, copies: copies)
     }
@@ -130,7 +141,7 @@ final class MessageIntake {
     /// Nil for a message that can have nothing to do with an incident.
     private func entry(for submission: Submission, in topic: TopicState) async throws(Problem) -> IncidentLog.Entry? {
         let draft = submission.draft.value
-        let key = key(of: submission, id: submission.id)
+        var key: IncidentKey { self.key(of: submission, id: submission.id) }
         let fires =
             draft.state == .firing
             || (draft.state == nil && topic.policy(for: draft, hasFired: false).pages(at: draft.priority))
@@ -141,22 +152,21 @@ final class MessageIntake {
         return try await log.entry(for: key)
     }
 
+    private func isSameAsLast(_ submission: Submission, in entry: IncidentLog.Entry) -> Bool {
+        entry.history.state.lastDigest == submission.digest
+            && abs(records.time - entry.history.state.lastMessageAt) < Self.retryPeriod.milliseconds
+    }
+
     /// The same notice as the key's last is a retry, unless another replica may have seen the key resolved in between.
     /// Alerts that say when they began need no such care.
     private func isRetry(_ submission: Submission, in entry: IncidentLog.Entry) async -> Bool {
-        var isSameAsLast: Bool {
-            let state = entry.history.state
-            return state.lastDigest == submission.digest
-                && abs(records.time - state.lastMessageAt) < Self.retryPeriod.milliseconds
-        }
-        guard isSameAsLast else { return false }
         if let group = submission.group, (group.firing + group.resolved).allSatisfy({ $0.startedAt != 0 }) {
             return true
         }
         // Somebody has resolved it by hand, so the same words may be a second firing.
         if submission.draft.value.state == .firing, entry.history.state.openIncident == nil { return false }
         let others = await records.askOtherReplicas(SeenEventsRequest(key: entry.key))
-        return isSameAsLast && others.allSatisfy { $0.map(entry.history.seen.covers) ?? false }
+        return isSameAsLast(submission, in: entry) && others.allSatisfy { $0.map(entry.history.seen.covers) ?? false }
     }
 
     private func append(
@@ -177,14 +187,19 @@ final class MessageIntake {
                 writes.append(topic.write(message, order: isSilenced ? order : nil, at: stamp))
                 continue
             }
-            let facts = facts(of: submission, for: entry, in: topic, at: records.time)
-            let staged = log.stage(.message(facts), in: entry, of: topic, id: submission.id, at: stamp)
+            let time = records.time
+            let facts = facts(of: submission, for: entry, in: topic, at: time)
+            let key = entry.key
+            let staged = log.stage(.message(facts), in: entry, of: topic, id: submission.id, at: stamp) {
+                responders.callToAll(of: $0, key: key, in: topic, at: time)
+            }
             let order = Self.finish(&message, as: staged)
-            writes += [topic.write(message, order: order, at: stamp)] + staged.writes
+            writes += [topic.write(message, order: order, at: stamp), staged.write]
             allStaged.append(staged)
         }
+        writes += others
         return try await log.commit(allStaged) { () throws(Problem) in
-            try await records.append(writes + others, keepsExisting: false, copies: copies)
+            try await records.append(writes, keepsExisting: false, copies: copies)
         }
     }
 
@@ -204,20 +219,12 @@ final class MessageIntake {
         facts.group = submission.group
         facts.policy = topic.policy(for: draft, hasFired: draft.state == .firing || open?.hasFired == true)
         facts.digest = submission.digest
+        guard silences.mayCover(topic.id) else { return facts }
         // Good news and remarks often lack the tags of the firing that was silenced.
         let followsFiring = draft.state == .resolved || (draft.state == nil && open?.hasFired == true)
         let tags = followsFiring ? draft.tags + (open?.tags ?? []) : draft.tags
         let alerts = submission.group?.firing ?? open?.alerts ?? []
         facts.silencedUntil = silences.cover(key: draft.key, tags: tags, alerts: alerts, in: topic.id, at: time).end
-
-        // Whom the push calls on depends on what the message makes of the incident.
-        var trial = IncidentEvent()
-        trial.action = .message(facts)
-        trial.generation = open?.generation ?? entry.history.state.nextGeneration(at: time)
-        var state = entry.history.state
-        if state.apply(trial, at: time)?.hush == nil, let incident = state.openIncident {
-            facts.call = responders.callToAll(of: incident, key: entry.key, in: topic, at: time)
-        }
         return facts
     }
 
@@ -252,10 +259,13 @@ final class MessageIntake {
     }
 
     /// Two nodes that take the same notice at once see the same predecessor, and so make twins.
-    private func id(of submission: Submission, after predecessor: String) -> String {
+    ///
+    /// With a key, the id begins as the names of the key's events do, so they all land on one page of the index.
+    private func id(of submission: Submission, key: IncidentKey?, after predecessor: String) -> String {
         let period = records.time / Self.retryPeriod.milliseconds
-        return Base62.digits(
-            from: derivedHash("notice", Array("\(submission.digest) \(period) \(predecessor)".utf8)), count: 12)
+        let hash = derivedHash("notice", Array(submission.digest.utf8), period.wireBytes, Array(predecessor.utf8))
+        let prefix = key?.namePrefix(Self.keyDigitCount) ?? ""
+        return prefix + Base62.digits(from: hash, count: 12 - prefix.utf8.count)
     }
 
     private func stored(_ id: String, in topic: TopicID) async throws(Problem) -> StoredMessage? {

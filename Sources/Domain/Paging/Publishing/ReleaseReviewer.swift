@@ -87,6 +87,6 @@ final class ReleaseReviewer {
         let stamp = records.nextStamp()
         let end = IncidentAction.resolved(incident.answer(by: nil, at: stamp.time))
         let staged = log.stage(end, in: entry, of: topic, generation: incident.generation, at: stamp)
-        try await log.commit([staged]) { () throws(Problem) in try await records.write(staged.writes, by: .system) }
+        try await log.commit([staged]) { () throws(Problem) in try await records.write([staged.write], by: .system) }
     }
 }

@@ -5,7 +5,7 @@ import TocsinUnicode
 
 /// SHA-256 of a purpose and some fields, each with its length, so that no two inputs run together.
 package func derivedHash(_ purpose: String, _ fields: [UInt8]...) -> [UInt8] {
-    var writer = ByteWriter()
+    var writer = ByteWriter(capacity: fields.reduce(32) { $0 + 4 + $1.count })
     writer.write(purpose)
     for field in fields { writer.write(blob: field) }
     return SHA256.hash(writer.bytes)

@@ -29,6 +29,9 @@ package struct IncidentKey: ScheduledJob, Comparable, WireCodable {
         writer.write(name)
     }
 
+    /// The first characters of its name, which its events' names begin with too.
+    package func namePrefix(_ count: Int) -> String { name.asciiPrefix(count) }
+
     package static func < (left: Self, right: Self) -> Bool { (left.topic, left.name) < (right.topic, right.name) }
 }
 
@@ -82,10 +85,15 @@ package struct EventName: RecordName {
     package static func prefix(of id: IncidentID) -> String { id.key.name + descending(id.generation) }
 
     package func key(in topic: TopicID) -> IncidentKey {
-        IncidentKey(topic: topic, name: String(recordName.prefix(IncidentKey.nameLength)))
+        IncidentKey(topic: topic, name: recordName.asciiPrefix(IncidentKey.nameLength))
     }
 
     private static func descending(_ number: Int64) -> String {
         Base62.digits(of: UInt128(clamping: numberLimit - number), count: 8)
     }
+}
+
+extension String {
+    /// Unlike `prefix`, it does not have to find where characters end.
+    fileprivate func asciiPrefix(_ count: Int) -> String { String(Substring(utf8.prefix(count))) }
 }

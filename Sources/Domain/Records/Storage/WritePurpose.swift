@@ -15,14 +15,16 @@ enum WritePurpose: Equatable, Sendable {
 
     private static let leastAlertPriority: UInt8 = 4
     private static let metricsKinds = [Kinds.summaries.code, Kinds.series.code]
-    private static let boardKinds = [Kinds.checkBoard.code, Kinds.ruleBoard.code, Kinds.clusterBoard.code]
+    private static let incidentKinds = [
+        Kinds.incidentEvent.code, Kinds.checkBoard.code, Kinds.ruleBoard.code, Kinds.clusterBoard.code,
+    ]
     private static let setupKinds = [Kinds.topic.code, Kinds.token.code, Kinds.device.code, Kinds.silencedUntil.code]
 
     init(of drafts: [Draft]) {
         let kinds = drafts.map(\.key.kind)
         if let message = drafts.first(where: { $0.key.kind == Kinds.message.code }) {
-            // Incidents and timers are the listed kinds.
-            let hasIncident = kinds.contains { $0.isListed || Self.boardKinds.contains($0) }
+            // Timers are the listed kinds.
+            let hasIncident = kinds.contains { $0.isListed || Self.incidentKinds.contains($0) }
             let priority = (try? MessageValue.Header(wireBytes: message.value))?.priority ?? 0
             self = hasIncident || priority >= Self.leastAlertPriority ? .alert : .ordinaryMessage
         } else if drafts.contains(where: { $0.key.kind == Kinds.delayedMessage.code && !$0.value.isEmpty }) {
