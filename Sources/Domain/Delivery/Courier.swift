@@ -173,22 +173,19 @@ package final class Courier {
     }
 
     private func alert(_ parcel: Parcel) async -> SendOutcome {
-        var alert = parcel.alert
         let message = parcel.decoded.message
+        var summary: Alert?
         if parcel.isFoldable {
-            let verdict = await storms.judge(
-                parcel.entry, order: parcel.order,
-                title: alert.message.title.isEmpty ? alert.message.body : alert.message.title,
-                hidesContent: alert.hidesContent, mayWait: parcel.mayWait, under: parcel.stormKey)
-            switch verdict {
+            switch await storms.judge(parcel) {
             case .push: break
             case .wait(let duration): return .postponed(duration)
-            case .summarize(let summary): alert = parcel.decoded.alert(of: summary, topicName: parcel.topic.name)
+            case .summarize(let text): summary = parcel.decoded.alert(of: text, topicName: parcel.topic.name)
             case .fold:
-                note(.notPaged, of: parcel)
+                if !parcel.decoded.isPage { trails.folded.note(parcel.entry, foldedFor: parcel.device) }
                 return .abandoned
             }
         }
+        let alert = summary ?? parcel.alert
         var push = Push(device: parcel.device, content: .alert(alert))
         if !parcel.isForProgram {
             push.badge = unreadCounts.freshCount(for: push.device.user)

@@ -1,5 +1,6 @@
 import TocsinModel
 import TocsinRecords
+import TocsinUnicode
 
 /// An entry of a topic's log, decoded once for all the devices that it goes to.
 final class DecodedEntry {
@@ -12,11 +13,17 @@ final class DecodedEntry {
     let isPage: Bool
     /// The message that it shows. Nil for a page whose message has expired, or has yet to be read.
     var message: StoredMessage? {
-        didSet { alerts = [:] }
+        didSet {
+            alerts = [:]
+            knownHeadline = nil
+        }
     }
+    /// What a storm counts it under: its incident's id, or for a report its own.
+    private(set) lazy var subject = order.incident?.description ?? stored.id
 
     /// By whether they are soft.
     private var alerts: [Bool: Alert] = [:]
+    private var knownHeadline: String?
 
     init(_ stored: StoredMessage) {
         self.stored = stored
@@ -24,6 +31,16 @@ final class DecodedEntry {
         priority = stored.priority
         isPage = stored.isPage
         message = isPage ? nil : stored
+    }
+
+    /// Its line in a summary. Nearly all of a storm is folded, so this does without decoding the message.
+    var headline: String {
+        if let knownHeadline { return knownHeadline }
+        let document = message.flatMap { try? JSON.parse($0.json) }
+        let title = document?["title"]?.string ?? order.title
+        let headline = title.isEmpty ? document?["body"]?.string?.cut(toByteCount: MessageLimits.titleBytes) : title
+        knownHeadline = headline
+        return headline ?? ""
     }
 
     /// Devices that are to see the same get the same object, so that a provider can encode it once.

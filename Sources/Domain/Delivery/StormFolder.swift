@@ -85,10 +85,10 @@ final class StormFolder {
         states[key] = state
     }
 
-    /// - Parameter mayWait: False when an urgent entry waits behind this one.
-    func judge(
-        _ entry: StoredMessage, order: PushOrder, title: String, hidesContent: Bool, mayWait: Bool, under key: Key
-    ) async -> Verdict {
+    func judge(_ parcel: Parcel) async -> Verdict {
+        let entry = parcel.entry
+        let key = parcel.stormKey
+        let intervalSeconds = parcel.order.intervalSeconds
         let now = records.time
         var state = states.remove(key) ?? State()
         var verdict: Verdict?
@@ -96,10 +96,10 @@ final class StormFolder {
             state.carriers[entry.topic] = nil
             if !carrier.isOwed { verdict = .fold }
         } else {
-            state.hidesContent = state.hidesContent || hidesContent
+            state.hidesContent = state.hidesContent || parcel.topic.hidesContent
             // The carrier would come back too late for this entry, which takes its place.
-            let isHastened = state.storm.hasten(forIntervalSeconds: order.intervalSeconds)
-            if state.storm.admits(order.incident?.description ?? entry.id, title: title, at: now) {
+            let isHastened = state.storm.hasten(forIntervalSeconds: intervalSeconds)
+            if state.storm.admits(parcel.decoded.subject, title: parcel.decoded.headline, at: now) {
                 verdict = .push
             } else if !isHastened, state.carriers[entry.topic]?.isExpected(at: now) == true {
                 state.carriers[entry.topic]?.isOwed = true
@@ -107,7 +107,7 @@ final class StormFolder {
             }
         }
         if verdict == nil, !state.storm.isSummaryDue(at: now) {
-            if mayWait {
+            if parcel.mayWait {
                 carry(entry, until: state.storm.nextSummaryAt, in: &state, under: key)
                 verdict = .wait(.milliseconds(state.storm.nextSummaryAt - now))
             } else if state.carriers.values.contains(where: { $0.isOwed && $0.isExpected(at: now) }) {
@@ -117,7 +117,7 @@ final class StormFolder {
         if verdict == nil {
             state.carriers = state.carriers.filter { $1.isExpected(at: now) }
             for topic in state.carriers.keys { state.carriers[topic]?.isOwed = false }
-            state.storm.summarized(at: now, intervalSeconds: order.intervalSeconds)
+            state.storm.summarized(at: now, intervalSeconds: intervalSeconds)
         }
         states[key] = state
         if let verdict { return verdict }

@@ -21,6 +21,8 @@ package final class Trails {
         let expiry: UnixMilliseconds?
     }
 
+    let folded: FoldedTrails
+
     private let records: Records
     private let history: History
     private let audiences: Audiences
@@ -38,9 +40,11 @@ package final class Trails {
         self.audiences = audiences
         self.presence = presence
         self.platforms = platforms
+        folded = FoldedTrails(records: records)
     }
 
     package func start() {
+        folded.start()
         ticker = records.every(ReplicaLimits.tickInterval) {
             if !self.unwritten.isEmpty { CoreActor.spawn { await self.flush() } }
         }
@@ -48,6 +52,7 @@ package final class Trails {
 
     package func stop() async {
         ticker?.stop()
+        await folded.stop()
         await flush()
     }
 
@@ -71,7 +76,8 @@ package final class Trails {
             trails[trail.userId + device.id] = trail
         }
         let rows = try await records.read(Kinds.trail, of: topic.id, prefix: TrailName.prefix(ofMessage: message.id))
-        for event in rows.sorted(by: { $0.stamp < $1.stamp }).flatMap(\.value) where isShown(event.user) {
+        let events = try await folded.events(of: message) + rows.sorted { $0.stamp < $1.stamp }.flatMap(\.value)
+        for event in events where isShown(event.user) {
             let user = event.user.description
             var trail =
                 trails.removeValue(forKey: user + event.device)

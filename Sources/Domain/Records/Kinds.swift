@@ -78,6 +78,7 @@ package enum Kinds {
     package static let readRange = Kind<MarkScope, String, ReadRange>(0x5E, .shard, .wire)
     package static let acknowledgement = Kind<TopicID, String, Acknowledgement>(0x41, .shard, .json)
     package static let trail = Kind<TopicID, TrailName, [TrailEvent]>(0x43, .shard, .wire)
+    package static let foldedTrail = Kind<TopicID, FoldedTrailName, [FoldedPushes]>(0x4D, .shard, .wire)
     /// A snapshot of a shard's heads that cursors refer to, named by its hash.
     package static let baseline = Kind<WholeShard, String, Heads>(0x42, .shard, .wire)
 

@@ -141,7 +141,11 @@ package enum DispatchLimits {
     static let longestRetryDelay = Duration.seconds(60)
     static let longestRequestedDelay = Duration.seconds(3600)
     /// The least time between two progress records of a topic, unless sends would have to wait for the second.
-    static let progressInterval = Duration.milliseconds(50)
+    ///
+    /// It grows with the topics that have work, so that a storm over many costs a node few more records than one over few.
+    static func progressInterval(busyTopicCount: Int) -> Duration {
+        .milliseconds(min(max(4 * busyTopicCount, 50), 500))
+    }
     /// How long after a whole progress record short ones may stand in for the next.
     static let wholeProgressInterval = Duration.seconds(1)
     /// How long work may go on before the standbys are told that it does.

@@ -113,8 +113,9 @@ package struct Dispatcher: Sendable {
         for topic in due { reviewHandover(of: topic, replica: replica, at: moment) }
         var actions = outbox.takeActions() + due.compactMap { review($0, replica: replica, at: now) }
         for channel in channels.keys.sorted() { actions += startSends(on: channel, at: now) }
+        let interval = DispatchLimits.progressInterval(busyTopicCount: watched.count)
         for topic in due {
-            if replica.isReady, let save = topics[topic]?.startSaving(replica: replica, at: now) {
+            if replica.isReady, let save = topics[topic]?.startSaving(every: interval, replica: replica, at: now) {
                 let key = RecordKey(save.kind, topic, replica.name.description)
                 actions.append(.saveProgress(key, value: save.progress.wireBytes))
             }

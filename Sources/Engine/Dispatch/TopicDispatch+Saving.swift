@@ -2,7 +2,7 @@ import TocsinReplication
 
 extension TopicDispatch {
     /// What to record now, if anything.
-    mutating func startSaving(replica: borrowing Replica, at now: DispatchTime) -> (
+    mutating func startSaving(every interval: Duration, replica: borrowing Replica, at now: DispatchTime) -> (
         kind: RecordKind, progress: Progress
     )? {
         let isWholeRecordDue = recent.owesWholeRecord && (!isOwner || now.uptime >= recent.wholeRecordDueAt)
@@ -10,7 +10,7 @@ extension TopicDispatch {
         else { return nil }
         let isMidway = isOwner && !window.hasSaveFailed && (window.isSending || window.needsSaving)
         hasUnsavedProgress = false
-        savesAt = now.uptime + DispatchLimits.progressInterval
+        savesAt = now.uptime + interval
         window.saveStarted(at: now.uptime)
         // A peer that answers no handover runs 1.0.0, which reads no short record either.
         if isMidway, let recipients = recent.startShortRecord(at: now.uptime),

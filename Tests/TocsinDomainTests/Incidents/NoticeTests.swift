@@ -198,6 +198,19 @@ struct NoticeTests {
         #expect(await team.pushes(within: 20) == [])
     }
 
+    @Test func theTrailOfEachFoldedMessageSaysSo() async throws {
+        let team = try await Team("bob", paging: nil)
+        var ids: [String] = []
+        for number in 0..<12 { ids.append(try await team.publish(.firing("host \(number)")).id) }
+        await team.advance(2)
+        for name in ["ann", "bob"] {
+            var reasons: [String?] = []
+            for id in ids { reasons.append(try await team.trail(of: id, to: name).reason) }
+            // The sixth carried the first summary, and the seventh waits to carry the next.
+            #expect(reasons == Array(repeating: nil, count: 7) + Array(repeating: "storm", count: 5))
+        }
+    }
+
     @Test func aStormOfLesserIncidentsDoesNotFoldACriticalOne() async throws {
         let team = try await Team()
         for number in 0..<10 { try await team.fire("host \(number)", priority: 4) }

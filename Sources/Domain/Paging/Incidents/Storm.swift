@@ -25,12 +25,13 @@ package struct Storm {
     }
 
     /// Returns whether the push goes out by itself.
-    package mutating func admits(_ id: String, title: String, at now: UnixMilliseconds) -> Bool {
+    package mutating func admits(_ id: String, title: @autoclosure () -> String, at now: UnixMilliseconds) -> Bool {
         if abs(now - prunedAt) >= 1000 {
-            calls = calls.filter { abs(now - $0.value.at) <= Self.period }
+            let lapsed = calls.lazy.filter { abs(now - $0.value.at) > Self.period }.map(\.key)
+            for id in Array(lapsed) { calls[id] = nil }
             prunedAt = now
         }
-        if calls.count < Self.incidentLimit || calls[id] != nil { calls[id] = (now, title) }
+        if calls.count < Self.incidentLimit || calls[id] != nil { calls[id] = (now, title()) }
         return calls.count <= Self.firstFew
     }
 

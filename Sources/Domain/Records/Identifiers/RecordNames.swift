@@ -93,6 +93,27 @@ package struct TrailName: RecordName {
     package static func prefix(ofMessage id: String) -> String { id + "." }
 }
 
+/// Names one batch of folded pushes, whose messages were stamped in one period.
+package struct FoldedTrailName: RecordName {
+    package struct Period: Hashable, Sendable {
+        private static let milliseconds: Int64 = 10_000
+
+        private let number: Int64
+
+        package init(of stamp: Stamp) { number = stamp.time / Self.milliseconds }
+
+        package var prefix: String { "\(number)." }
+    }
+
+    package let recordName: String
+
+    package init(_ period: Period, stamp: Stamp, node: NodeName) {
+        recordName = period.prefix + "\(stamp.rawValue).\(node)"
+    }
+
+    package init?(recordName: String) { self.recordName = recordName }
+}
+
 package struct IncidentEndName: RecordName {
     package let incident: String
     let stamp: Stamp

@@ -1,6 +1,28 @@
 import TocsinModel
 import TocsinReplication
 
+/// Messages whose pushes to one device went into a summary.
+package struct FoldedPushes: Sendable, WireCodable {
+    /// What happened to each of them.
+    package let event: TrailEvent
+    package var messageIDs: [String] = []
+
+    package init(_ event: TrailEvent) { self.event = event }
+
+    package init(from outer: inout ByteReader) throws(WireError) {
+        var reader = ByteReader(try outer.blob())
+        event = try TrailEvent(wireBytes: try reader.blob())
+        messageIDs = try reader.read()
+    }
+
+    package func write(to writer: inout ByteWriter) {
+        let start = writer.beginBlob()
+        writer.write(blob: event.wireBytes)
+        writer.write(messageIDs)
+        writer.endBlob(from: start)
+    }
+}
+
 /// One thing that happened to a message on its way to a device.
 package struct TrailEvent: Sendable, WireCodable {
     package let user: UserID
