@@ -14,6 +14,11 @@ import TocsinSQLite
 @testable import TocsinTopics
 
 @CoreActor
+private final class Events {
+    var names: [String] = []
+}
+
+@CoreActor
 struct FairnessTests {
     /// Stores messages in one write, which is cheaper than publishing them.
     private func store(_ count: Int, in topic: TopicID, on node: LoneNode) async throws {
@@ -45,6 +50,52 @@ struct FairnessTests {
         #expect(try indexedCount(on: node) == before)
         await node.advance(seconds: 4, step: .milliseconds(100))
         #expect(try indexedCount(on: node) == 1 + 6 * 300 + SearchQueue.floodLimit + 1)
+    }
+
+    @Test func theLogIsShortExceptInAFloodOfMessages() async throws {
+        let node = try await LoneNode()
+        let ann = try await node.user("ann", hasDevice: false)
+        let topic = try await node.publish(MessageDraft(body: "first"), to: "log", as: ann).topic.id
+        func length() throws -> LogLength? {
+            try node.disk.store.database.first("PRAGMA wal_autocheckpoint") { Int($0.integer(0)) }.flatMap(
+                LogLength.init)
+        }
+        #expect(try length() == .short)
+        try await store(SearchQueue.floodLimit + 1, in: topic, on: node)
+        await node.advance(seconds: 1, step: .milliseconds(100))
+        #expect(try length() == .long)
+        await node.advance(seconds: 3, step: .milliseconds(100))
+        #expect(try length() == .short)
+    }
+
+    @Test func shortWorkRunsBetweenAnyTwoStepsOfLongWork() async {
+        let events = Events()
+        let tasks = (0..<5).map { _ in
+            CoreActor.spawn {
+                for _ in 0..<2 {
+                    await CoreActor.giveWay()
+                    events.names.append("long")
+                    CoreActor.loop.execute { CoreActor.assumeIsolated { events.names.append("short") } }
+                }
+            }
+        }
+        for task in tasks { await task.value }
+        await CoreActor.settle()
+        let expected: [String] = (0..<20).map { $0.isMultiple(of: 2) ? "long" : "short" }
+        #expect(events.names == expected)
+    }
+
+    @Test func aLargeFileIsCheckedWhileTheNodeServes() async throws {
+        let node = try await LoneNode()
+        let ann = try await node.user("ann", hasDevice: false)
+        let topic = try await node.publish(MessageDraft(body: "first"), to: "log", as: ann).topic.id
+        try await store(600, in: topic, on: node)
+        try node.disk.store.database.execute(
+            "UPDATE records SET value = x'00' WHERE position = (SELECT max(position) FROM records)")
+        var findings: [String] = []
+        node.node.startCheckingDatabase { findings.append($0) }
+        await node.advance(seconds: 1, step: .milliseconds(100))
+        #expect(findings.count == 1 && findings[0].hasSuffix("fails its checksum"))
     }
 
     @Test func listingManyTopicsLetsOtherWorkInAndPagesByID() async throws {

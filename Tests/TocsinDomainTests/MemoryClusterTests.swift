@@ -35,6 +35,48 @@ struct MemoryClusterTests {
         #expect(try await bodies(at: 0, of: cluster, for: ann) == ["before", "behind"])
     }
 
+    @Test(arguments: [nil, "from"])
+    func historyHasEveryAcknowledgedMessageAtAReplicaWhoseDiskLags(text: String?) async throws {
+        let cluster = try await MemoryCluster()
+        let ann = try await cluster.user("ann", hasDevice: false)
+        try await cluster.publish(MessageDraft(body: "from before"), to: "ops", as: ann, at: 0)
+        await cluster.advance(seconds: 1)
+        cluster.machines[2].disk.holdsCommits = true
+        for index in 0..<2 {
+            try await cluster.publish(MessageDraft(body: "from \(index)"), to: "ops", as: ann, at: index)
+        }
+
+        var filter = HistoryFilter()
+        filter.text = text
+        var bodies: [String] = []
+        var next: String?
+        repeat {
+            let page = try await cluster.run { [filter, next] in
+                try await cluster[2].history.page(of: "ops", for: ann, filter: filter, page: next, limit: 2)
+            }
+            bodies += page.items.compactMap(\.message?.body)
+            next = page.next
+        } while next != nil
+        #expect(bodies == ["from 1", "from 0", "from before"])
+    }
+
+    @Test func aPushThatACrashDoesNotRepeatIsInItsTrail() async throws {
+        let node = try await LoneNode()
+        let ann = try await node.user("ann")
+        try await node.publish(MessageDraft(body: "first"), to: "ops", as: ann)
+        await node.advance(seconds: 2)
+        // Without its timer, only a save of progress writes a trail.
+        await node.trails.stop()
+        try await node.publish(MessageDraft(body: "second"), to: "ops", as: ann)
+        await node.advance(seconds: 2)
+        try await node.restart()
+        await node.advance(seconds: 2)
+
+        #expect(node.alerts(to: "ann").map(\.message.body) == ["first", "second"])
+        let id = try #require(try await node.messages(in: "ops", for: ann).last?.id)
+        #expect(try await node.trails.trails(of: id, in: "ops", for: ann).map(\.status) == [.delivered])
+    }
+
     private func bodies(at index: Int, of cluster: MemoryCluster, for caller: Caller) async throws -> [String] {
         try await cluster.run {
             let page = try await cluster[index].history.page(

@@ -107,7 +107,7 @@ struct MetricTests {
         }
     }
 
-    @Test func pointsAreForwardedToARealInfluxDBOnceItIsUp() async throws {
+    @Test func pointsOutliveACrashAndAreForwardedToARealInfluxDBOnceItIsUp() async throws {
         let http = try PortLease()
         try await Rig.run(arguments: ["--influx-url", "http://\(http.address)/write?db=apps"]) { rig in
             let (alice, now) = (try await rig.user(), SystemClock.wallMilliseconds)
@@ -116,6 +116,8 @@ struct MetricTests {
             let query = #"SELECT * FROM apps.."api health""#.percentEncoded()
             let user: User = try await rig.admin.send("GET /api/v1/users/alice").decoded()
             let row = #""values":[[\#(now),"a,b",3,"x \"y\"","\#(user.id)",0.5]]"#
+            try await rig.nodes[0].kill()
+            try await rig.cluster.start()
             try await InfluxDB.run(at: http, in: rig) { influx in
                 var answer = ""
                 try await Wait.until("InfluxDB has the point, and not \(answer)") {

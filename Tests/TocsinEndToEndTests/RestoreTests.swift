@@ -76,6 +76,24 @@ struct RestoreTests {
         }
     }
 
+    @Test func emptyNodesThatMayNotBeginAClusterWaitForDataThatTheyWereNotToldOf() async throws {
+        try await Rig.run(nodes: 2) { rig in
+            let alice = try await rig.user()
+            try await alice.perform("POST /alerts kept")
+            for node in rig.nodes { try await node.stop() }
+            let emptied = rig.nodes[1]
+            try emptied.wipe()
+            // With nothing to join, it would otherwise be a cluster of its own at once.
+            emptied.arguments = ["--new-cluster", "never"]
+            try await emptied.start()
+            try await alice.on(emptied).expectRefusal(503, "POST /alerts early", "GET /readyz")
+
+            try await rig.nodes[0].start()
+            try await emptied.waitUntilReady()
+            #expect(try await alice.on(emptied).bodies() == ["kept"])
+        }
+    }
+
     @Test func aChangedByteIsNamedAndTheRestIsSalvaged() async throws {
         try await Rig.run { rig in
             let node = rig.nodes[0]
@@ -92,6 +110,7 @@ struct RestoreTests {
             #expect(refusal.exit == .code(1) && refusal.output.contains(doomed.id), "\(refusal.output)")
             let salvage = try await rig.tocsin("restore", damaged, "--data", node.dataFolder, "--salvage")
             #expect(salvage.exit == .code(0) && salvage.output.contains(doomed.id), "\(salvage.output)")
+            #expect(salvage.output.contains("Rows lost: 1 (messages: 1,"), "\(salvage.output)")
             try await rig.cluster.start()
             #expect(try await alice.bodies() == ["kept"])
         }
