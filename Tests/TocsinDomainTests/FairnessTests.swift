@@ -111,12 +111,12 @@ struct FairnessTests {
         ]
         for list in listings {
             var count: Int?
-            CoreActor.spawn { count = (try? await list()) ?? 0 }
             let turnCount = await CoreActor.spawn {
+                CoreActor.spawn { count = (try? await list()) ?? 0 }
                 var turnCount = 0
                 while count == nil {
                     turnCount += 1
-                    await CoreActor.spawn {}.value
+                    await CoreActor.giveWay()
                 }
                 return turnCount
             }.value
