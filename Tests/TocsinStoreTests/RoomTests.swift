@@ -107,6 +107,17 @@ private final class SmallVolume: Volume {
         #expect(try file.store.largestOwners(limit: 5).map(\.owner) == [.owner, Self.otherOwner])
     }
 
+    @Test func theLogThatACrashHasLeftGivesItsRoomBackWhenTheFileIsOpened() throws {
+        for number in 0..<10 { _ = commitLargeMessages(numbered: number) }
+        let path = file.path + ".crashed"
+        for part in ["", "-wal"] { try FileManager.default.copyItem(atPath: file.path + part, toPath: path + part) }
+        let volume = SmallVolume(totalBytes: 0, path: path)
+        #expect(volume.fileByteCounts.log > 2_000_000)
+        let store = try RecordStore(path: path)
+        #expect(volume.fileByteCounts.log < 500_000)
+        #expect(try store.entryCount() == 100)
+    }
+
     @Test func aFailedCommitCountsForNothing() throws {
         #expect(try !file.store.countUsage())
         var beyond = file.batch([.message("b")], origin: 2)

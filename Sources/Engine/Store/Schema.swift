@@ -53,6 +53,8 @@ enum Schema {
             PRAGMA wal_autocheckpoint = \(LogLength.long.rawValue); PRAGMA cache_size = -32768;
             PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;
             """)
+        // On a full disk, the log that a crash has left is the only room for the tables that the file may yet lack.
+        try? database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
         guard !exists else { return }
         try database.transaction {
             try database.execute(tables)
