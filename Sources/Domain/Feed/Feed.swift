@@ -99,7 +99,7 @@ package final class Feed {
             page.changes += try await describeTopics(
                 Set(read.topicChanges.keys).union(joined), changedBy: read.topicChanges, of: source, in: view, at: &end)
         }
-        page.changes += read.changes + read.marks(in: view)
+        page.changes += read.changesWithMarks(in: view) ?? read.changes
         page.position[source.owner] = end
         if read.log.hasMore { page.hasMore = true }
         if source.owner == view.user, read.hasReadRange {

@@ -9,6 +9,7 @@ final class SourcePage {
     let log: LogPage
     /// Messages, acknowledgements and incidents.
     let changes: [FeedChange]
+    private let messageCount: Int
     private let marks: [Row<MarkScope, String, ReadMark>]
     let hasReadRange: Bool
     /// The records that have changed topics' settings.
@@ -37,6 +38,7 @@ final class SourcePage {
         }
         let acknowledgements = log.others.rows(Kinds.acknowledgement).map { FeedChange(.ack, of: $0, in: $0.owner) }
         changes = messages + acknowledgements + ids.compactMap { latest[$0] }
+        messageCount = messages.count
         marks = log.others.rows(Kinds.readMark)
         hasReadRange = !log.others.rows(Kinds.readRange).isEmpty
         topicChanges = log.others.isEmpty ? [:] : log.others.byTopic(TopicState.kinds)
@@ -47,8 +49,9 @@ final class SourcePage {
         self.init(log, reusing: &encoded)
     }
 
-    /// The read marks that are the user's own.
-    func marks(in view: FeedView) -> [FeedChange] {
-        marks.compactMap { row in view.topic(of: row.owner).map { FeedChange(.read, of: row, in: $0) } }
+    /// The changes with the read marks that are the user's own, or nil if none is.
+    func changesWithMarks(in view: FeedView) -> [FeedChange]? {
+        let own = marks.compactMap { row in view.topic(of: row.owner).map { FeedChange(.read, of: row, in: $0) } }
+        return own.isEmpty ? nil : Array(changes[..<messageCount]) + own + changes[messageCount...]
     }
 }

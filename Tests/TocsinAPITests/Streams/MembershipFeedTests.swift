@@ -47,7 +47,7 @@ struct MembershipFeedTests {
             try await share(name)
             if ids.count == 5 { try await revoke("team") }
         }
-        let changes = try await node.domain.pull(for: bob, from: before.cursor, limit: 2).changes
+        let changes = try await node.domain.pull(for: bob, from: before.cursor).changes
         #expect(changes.filter(\.deleted).count == 1 && changes.allSatisfy { $0.kind == .topic })
         #expect(changes.filter { !$0.deleted }.map(\.id).sorted() == ids.sorted())
         #expect(ClientCopy(before.changes + changes).topics.count == 11)

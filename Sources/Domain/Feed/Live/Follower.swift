@@ -58,12 +58,11 @@ package final class Follower {
         guard read.topicChanges.isEmpty, !(read.hasReadRange && tailPage.owner == view.user), !isOwed else {
             return .needsPull
         }
-        var page = FeedPage(changes: read.changes, position: currentPosition(), encodings: part.encodings)
+        let withMarks = read.changesWithMarks(in: view)
+        var page = FeedPage(changes: withMarks ?? read.changes, position: currentPosition(), encodings: part.encodings)
         page.position.advance(to: tailPage.log.through, inSource: index)
-        let marks = read.marks(in: view)
-        if !marks.isEmpty { page.changes += marks }
         if withRepeats { tailPage.ringing?.add(read, to: &page, in: view) }
-        if !marks.isEmpty || !page.repeats.isEmpty || !page.quietMessageIDs.isEmpty { page.encodings = nil }
+        if withMarks != nil || !page.repeats.isEmpty || !page.quietMessageIDs.isEmpty { page.encodings = nil }
         guard (page.changes.isEmpty && page.repeats.isEmpty) || reader.take(page) else { return .refused }
         reached = page.position
         return .done
