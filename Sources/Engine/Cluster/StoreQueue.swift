@@ -21,6 +21,7 @@ package final class StoreQueue: Disk {
     private let worker = WorkerThread(name: "tocsin-store")
     private let logger: Logger
     private var readCount = 0
+    private var isClosed = false
     private var failureLog = RepeatFilter()
 
     private let folder: DataFolder
@@ -48,6 +49,7 @@ package final class StoreQueue: Disk {
         async throws(ClusterError)
         -> Value
     {
+        guard !isClosed else { throw .unavailable }
         guard readCount < Self.readLimit else { throw .overloaded }
         readCount += 1
         defer { readCount -= 1 }
@@ -63,7 +65,8 @@ package final class StoreQueue: Disk {
     }
 
     package func close() async {
-        // It is this thread's, and the store would otherwise close it on the other.
+        isClosed = true
+        // The reader is this thread's, and the store would otherwise close it on the other.
         registerReader?.close()
         let confined = confined
         try? await worker.run { confined.store.close() }
