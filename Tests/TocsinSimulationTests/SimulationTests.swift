@@ -8,7 +8,8 @@ import TocsinSimulation
         #expect(violation == nil, "swift run -c release tocsin-simulator --seed \(seed) --max-nodes 5 --trace")
     }
 
-    @Test(arguments: [UInt64(284), 677, 910, 1067, 1086, 2728, 2786, 4343]) func promisesHoldInSeedsThatOnceFailed(
+    @Test(arguments: [UInt64(284), 677, 910, 1067, 1086, 2728, 2786, 4343, 5504, 6866])
+    func promisesHoldInSeedsThatOnceFailed(
         seed: UInt64
     ) {
         #expect(Simulation.run(seed: seed, nodeLimit: Simulation.nodeLimit).violation == nil)

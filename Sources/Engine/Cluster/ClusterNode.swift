@@ -253,7 +253,7 @@ package final class ClusterNode {
             logger.info("The disk takes writes again")
         case .handoverCompleted:
             onDeparture?(.removed)
-        case .dispatchMessageArrived:
+        case .dispatchMessageArrived, .recordRewritten:
             break
         }
     }

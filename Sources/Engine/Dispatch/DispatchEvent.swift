@@ -111,6 +111,8 @@ package enum DispatchLimits {
     static let claimRetryDelay = Duration.seconds(1)
     /// How long a stopping node waits for its peers to confirm its closing records.
     static let farewellPatience = Duration.seconds(2)
+    /// For each topic, the most pushed messages whose rewritten twins are recognized. Further ones are pushed again.
+    static let rememberedOriginals = 4096
     /// The most workers that are taken from one closing record.
     static let namedWorkers = 64
     /// How long the messages behind a damaged one wait for its repair, so that they keep their order.

@@ -158,6 +158,8 @@ package struct Dispatcher: Sendable {
                     merge(stored.record, own: replica.name, at: now)
                 }
             }
+        case .recordRewritten(let original, let twin):
+            if kinds.contains(original.key.kind) { update(original.key.scope) { $0.remember(original, of: twin) } }
         case .rolesChanged(let partitions):
             reviewWorkers(of: partitions, replica: replica, at: now)
         case .becameReady:
@@ -207,7 +209,7 @@ package struct Dispatcher: Sendable {
         guard farewell == nil, isDrained else { return }
         var told: Set<NodeName> = []
         for topic in topics.keys.sorted() {
-            let saved = replica.registers.records(.pushProgress, in: topic, of: topic.shard).map(\.dot)
+            let saved = replica.progressRecords(of: topic).map(\.dot)
             let peers = replica.holders(of: topic.shard, lacking: Heads(saved)).filter { replica.answersHandovers($0) }
             guard !peers.isEmpty, let progress = topics[topic]?.progress(at: now) else { continue }
             for peer in peers {

@@ -33,6 +33,8 @@ struct TopicDispatch: Sendable {
     /// The time in the newest progress that each node has reported, and when that arrived.
     var newestReports: [NodeName: (savedAt: UnixMilliseconds, arrivedAt: Duration)] = [:]
     var damage: Damage?
+    /// Messages that another node has pushed and that this node lacks, by the twins that it wrote from spare copies.
+    private(set) var originals: [Dot: Version] = [:]
 
     /// The topic's last message in each lane. It is incomplete until `knowsLatest`.
     var latest = Heads()
@@ -252,7 +254,18 @@ struct TopicDispatch: Sendable {
         pendingReviews.add(index)
     }
 
-    mutating func messageCommitted(_ message: StoredRecord, traits: MessageTraits, at now: DispatchTime) {
+    mutating func remember(_ original: Record, of twin: Dot) {
+        guard originals.count < DispatchLimits.rememberedOriginals else { return }
+        if queues.contains(where: { $0.coverage.contains(original.dot) }) { originals[twin] = original.version }
+    }
+
+    private func withOriginal(_ message: StoredRecord) -> StoredRecord {
+        guard let original = originals[message.record.dot] else { return message }
+        return StoredRecord(message.record, rivals: message.rivals + [original])
+    }
+
+    mutating func messageCommitted(_ stored: StoredRecord, traits: MessageTraits, at now: DispatchTime) {
+        let message = withOriginal(stored)
         latest.advance(to: message.record.dot)
         pendingReviews.addEveryone()
         for index in queues.indices where queues[index].isAtLatest {
@@ -329,7 +342,7 @@ struct TopicDispatch: Sendable {
             return
         }
         let end = (page.hasMore ? page.through : page.through.union(latestWhenAsked)).dots
-        let messages = page.records.map { ($0, traits($0.record)) }
+        let messages = page.records.map { (withOriginal($0), traits($0.record)) }
         for index in queues.indices where !queues[index].isAtLatest {
             guard queues[index].position?.covers(query.after) == true,
                 queues[index].earliestOwed(at: now) >= query.notBefore

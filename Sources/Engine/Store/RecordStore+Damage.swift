@@ -68,7 +68,6 @@ extension RecordStore {
             for sequence in (start + 1)...head {
                 try keepPlace(of: DamagedRecord(dot: Dot(lane.origin, sequence), label: nil), in: lane.partition)
             }
-            try saveHead(of: lane)
         }
     }
 

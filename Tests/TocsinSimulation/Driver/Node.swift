@@ -25,6 +25,8 @@ final class Node {
     private(set) var foundDamagedAt: [RecordID: Duration] = [:]
     /// What the dispatcher was last told.
     private(set) var audiences: [Scope: [Recipient]] = [:]
+    /// The newest progress records that were on its disk at the start, or that the store has answered for since.
+    private(set) var progressRecords: [RecordKey: Record] = [:]
     /// The order in which this process learned of records. Those that were on its disk at the start are not listed.
     private(set) var arrivals: [RecordID: Int] = [:]
     private var arrivalCount = 0
@@ -70,6 +72,9 @@ final class Node {
     var isServing: Bool { isRunning && replica.isReady && !isStopping && !machine.pause.isPresent }
 
     func start() throws {
+        for topic in simulation.workload.topics {
+            for record in replica.progressRecords(of: topic) { progressRecords[record.key] = record }
+        }
         try run { node in
             node.reviewAudiences()
             node.startDialing()
@@ -222,9 +227,15 @@ final class Node {
     private func noticed(_ notice: Notice) throws {
         switch notice {
         case .recordsCommitted(let batch):
+            for stored in batch.records where stored.record.key.kind.isProgress && stored.isWinner {
+                progressRecords[stored.record.key] = stored.record
+            }
             let kinds: [RecordKind] = [.device, .subscription, .deletion]
             if batch.records.contains(where: { kinds.contains($0.record.key.kind) }) { reviewAudiences() }
+        case .recordRewritten(let original, _):
+            simulation.note("\(name) rewrites \(original.key.label) from its spare copy")
         case .rolesChanged:
+            progressRecords = progressRecords.filter { replica.holding(of: $0.key.scope.shard).hasRecords }
             audiences = audiences.filter { replica.holding(of: $0.key.shard).hasRecords }
             simulation.note("\(name) sees \(roles)")
             try reviewDrops()

@@ -103,9 +103,10 @@ extension Replica {
             || (isUp(spare.writer) && !hasReported(spare.writer))
             || (isUp(spare.writer, incarnation: spare.incarnation) && holders.contains { $0.peer == spare.writer })
         guard !mayYetArrive else { return }
-        let drafts = spare.records.filter { isStillWanted($0, in: partition, at: now) }.map(\.draft)
-        guard !drafts.isEmpty else { return replace(record, by: nil, at: now) }
-        let rewritten = append(drafts, to: partition)
+        let originals = spare.records.filter { isStillWanted($0, in: partition, at: now) }
+        guard !originals.isEmpty else { return replace(record, by: nil, at: now) }
+        let rewritten = append(originals.map(\.draft), to: partition)
+        for (original, twin) in zip(originals, rewritten) { announce(.recordRewritten(original, as: twin.dot)) }
         replace(
             record, by: SpareCopy(writer: name, incarnation: incarnation, partition: partition, records: rewritten),
             at: now)

@@ -29,6 +29,8 @@ package enum ReplicaAction: Equatable, Sendable {
 package enum Notice: Equatable, Sendable {
     /// Records are on this node's disk, and its registers and heads show them.
     case recordsCommitted(CommittedBatch)
+    /// A record that this node has only in a spare copy is about to be stored under a new number.
+    case recordRewritten(Record, as: Dot)
     /// The nodes that serve these partitions may have changed.
     case rolesChanged([Partition])
     case rosterChanged
