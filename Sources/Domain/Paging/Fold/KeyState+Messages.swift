@@ -185,13 +185,15 @@ extension IncidentRecord {
         func isReplaced(_ alert: GroupAlert, by starts: [UInt64: UnixMilliseconds]) -> Bool {
             starts[alert.fingerprint].map { $0 == 0 || $0 >= alert.startedAt } ?? false
         }
-        let listed = starts(of: group.resolved + group.firing)
-        alerts.removeAll { isReplaced($0, by: listed) }
+        if !alerts.isEmpty {
+            let listed = starts(of: group.resolved + group.firing)
+            alerts.removeAll { isReplaced($0, by: listed) }
+        }
         var known = Set(alerts.map(\.fingerprint))
-        alerts += group.firing.filter { known.insert($0.fingerprint).inserted }
+        for alert in group.firing where known.insert(alert.fingerprint).inserted { alerts.append(alert) }
         let highest = alerts.map(\.priority).max()
         unlistedCount = group.unlistedCount + max(0, alerts.count - KeyState.alertLimit)
-        alerts = alerts.suffix(KeyState.alertLimit)
+        if alerts.count > KeyState.alertLimit { alerts = alerts.suffix(KeyState.alertLimit) }
         // The most urgent alert may be among those that were left out.
         priority =
             unlistedCount > 0 ? max(highest ?? 0, messageCount > 1 ? priority : noticePriority) : highest ?? priority

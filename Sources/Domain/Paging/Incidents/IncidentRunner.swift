@@ -1,4 +1,5 @@
 import TocsinCluster
+import TocsinCollections
 import TocsinDispatch
 import TocsinEventLoop
 import TocsinLog
@@ -32,6 +33,8 @@ package final class IncidentRunner {
     private let responders: Responders
     private let logger: Logger
     private let scheduler: Scheduler<IncidentKey>
+    /// Keys whose times are set before the scheduler next looks, since nothing runs sooner.
+    private var changedKeys = UniqueQueue<IncidentKey>()
     /// Keys whose next page depends on who can be reached, by the people concerned.
     private var watchedUsers: [IncidentKey: Set<UserID>] = [:]
 
@@ -48,7 +51,7 @@ package final class IncidentRunner {
     }
 
     func start() {
-        log.changes.add(schedule)
+        log.changes.add { self.changedKeys.add($0) }
         silences.changes.add { topic in
             for entry in self.log.liveEntries where entry.key.topic == topic { self.schedule(entry.key) }
         }
@@ -63,7 +66,7 @@ package final class IncidentRunner {
             }
             lastTime = records.time
         }
-        scheduler.start(while: { self.silences.areRead }, run)
+        scheduler.start(while: { self.silences.areRead }, preparing: scheduleChangedKeys, run)
     }
 
     /// Those of all the topics that this node may own, so that none seems to end while its topic changes hands.
@@ -77,6 +80,10 @@ package final class IncidentRunner {
                 id: IncidentID(entry.key, generation: incident.generation), openedAt: incident.openedAt,
                 hasReachedNobody: incident.paging.hasReachedNobody, isOwned: rank == 0)
         }
+    }
+
+    private func scheduleChangedKeys() {
+        while let key = changedKeys.take() { schedule(key) }
     }
 
     private func schedule(_ key: IncidentKey) {

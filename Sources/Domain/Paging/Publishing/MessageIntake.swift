@@ -17,6 +17,12 @@ final class MessageIntake {
     /// How many of the 12 characters of a notice's id are those that its key's name begins with.
     static let keyDigitCount = 4
 
+    /// The records of one write, and the events among them.
+    private struct Batch {
+        var writes: [RecordWrite] = []
+        var events: [IncidentLog.Staged] = []
+    }
+
     private let records: Records
     private let held: HeldTopics
     private let log: IncidentLog
@@ -64,7 +70,7 @@ final class MessageIntake {
                 submission.id = id(of: submission, key: key, after: "")
             }
             let entry = log.unreadEntry(for: key(of: submission, id: submission.id))
-            return try await append([(submission, entry)], to: topic, with: [], copies: copies)
+            return try await append(stage(submission, in: entry, of: topic), copies: copies)
         }
     }
 
@@ -74,7 +80,14 @@ final class MessageIntake {
         guard let first = submissions.first, try await stored(first.id, in: topic.id) == nil else { return }
         var messages: [(Submission, IncidentLog.Entry?)] = []
         for submission in submissions { messages.append((submission, try await entry(for: submission, in: topic))) }
-        _ = try await append(messages, to: topic, with: others, copies: CopyCount())
+        var batch = Batch()
+        for (submission, entry) in messages {
+            let one = stage(submission, in: entry, of: topic)
+            batch.writes += one.writes
+            batch.events += one.events
+        }
+        batch.writes += others
+        _ = try await append(batch, copies: CopyCount())
     }
 
     /// A copy that comes while the first is being taken waits for it, and is then known for a retry.
@@ -135,7 +148,9 @@ final class MessageIntake {
             }
             submission.id = id(of: submission, key: entry.key, after: entry.history.state.lastMessageID)
         }
-        return try await append([(submission, entry)], to: topic, with: others, copies: copies)
+        var batch = stage(submission, in: entry, of: topic)
+        batch.writes += others
+        return try await append(batch, copies: copies)
     }
 
     /// Nil for a message that can have nothing to do with an incident.
@@ -169,37 +184,32 @@ final class MessageIntake {
         return isSameAsLast(submission, in: entry) && others.allSatisfy { $0.map(entry.history.seen.covers) ?? false }
     }
 
-    private func append(
-        _ messages: [(Submission, IncidentLog.Entry?)], to topic: TopicState, with others: [RecordWrite],
-        copies: CopyCount
-    ) async throws(Problem) -> StoredMessage {
-        var writes: [RecordWrite] = []
-        var allStaged: [IncidentLog.Staged] = []
-        for (submission, entry) in messages {
-            let stamp = records.nextStamp()
-            let draft = submission.draft.value
-            var message = topic.message(draft, id: submission.id, at: stamp.time)
-            guard let entry else {
-                var order = PushOrder()
-                order.hush = .silenced
-                let isSilenced =
-                    silences.cover(key: draft.key, tags: draft.tags, in: topic.id, at: records.time).end != nil
-                writes.append(topic.write(message, order: isSilenced ? order : nil, at: stamp))
-                continue
-            }
-            let time = records.time
-            let facts = facts(of: submission, for: entry, in: topic, at: time)
-            let key = entry.key
-            let staged = log.stage(.message(facts), in: entry, of: topic, id: submission.id, at: stamp) {
-                responders.callToAll(of: $0, key: key, in: topic, at: time)
-            }
-            let order = Self.finish(&message, as: staged)
-            writes += [topic.write(message, order: order, at: stamp), staged.write]
-            allStaged.append(staged)
+    /// Makes a message and its event, which counts from now on. `append` must follow.
+    ///
+    /// Inlined, its large values would take room in the frame of each request that waits for the disk.
+    @inline(never)
+    private func stage(_ submission: Submission, in entry: IncidentLog.Entry?, of topic: TopicState) -> Batch {
+        let stamp = records.nextStamp()
+        let time = records.time
+        var message = topic.message(submission.draft.value, id: submission.id, at: stamp.time)
+        guard let entry else {
+            var order = PushOrder()
+            order.hush = .silenced
+            let isSilenced = silences.cover(key: message.key, tags: message.tags, in: topic.id, at: time).end != nil
+            return Batch(writes: [topic.write(message, order: isSilenced ? order : nil, at: stamp)])
         }
-        writes += others
-        return try await log.commit(allStaged) { () throws(Problem) in
-            try await records.append(writes, keepsExisting: false, copies: copies)
+        let facts = facts(of: submission, for: entry, in: topic, at: time)
+        let key = entry.key
+        let staged = log.stage(.message(facts), in: entry, of: topic, id: submission.id, at: stamp) {
+            responders.callToAll(of: $0, key: key, in: topic, at: time)
+        }
+        let order = Self.finish(&message, as: staged)
+        return Batch(writes: [topic.write(message, order: order, at: stamp), staged.write], events: [staged])
+    }
+
+    private func append(_ batch: Batch, copies: CopyCount) async throws(Problem) -> StoredMessage {
+        try await log.commit(batch.events) { () throws(Problem) in
+            try await records.append(batch.writes, keepsExisting: false, copies: copies)
         }
     }
 

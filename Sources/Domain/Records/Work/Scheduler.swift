@@ -48,8 +48,14 @@ package final class Scheduler<Job: ScheduledJob> {
     }
 
     /// No job begins while `mayRun` says no.
-    package func start(while mayRun: @escaping @CoreActor () -> Bool = { true }, _ work: @escaping Work) {
+    ///
+    /// - Parameter prepare: Is called before each search for due jobs, so that times can be set many at once.
+    package func start(
+        while mayRun: @escaping @CoreActor () -> Bool = { true }, preparing prepare: (@CoreActor () -> Void)? = nil,
+        _ work: @escaping Work
+    ) {
         ticker = records.every(ReplicaLimits.tickInterval) {
+            prepare?()
             if mayRun(), self.records.isReady { self.runDueJobs(work) }
         }
     }

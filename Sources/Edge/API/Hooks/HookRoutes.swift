@@ -10,6 +10,20 @@ import TocsinTopics
 /// Routes that take other programs' own payloads.
 @CoreActor
 package struct HookRoutes {
+    /// All that is kept of a payload while its message is being stored.
+    private struct Notice {
+        let draft: MessageDraft
+        let group: AlertGroup?
+        let repeatKey: RepeatKey
+
+        @CoreActor init(_ payload: some HookPayload, in request: Request) throws(Problem) {
+            let notice = try payload.notice(priority: request.query("priority").flatMap(Priority.parse))
+            draft = notice.draft
+            group = notice.group
+            repeatKey = try request.repeatKey() ?? payload.repeatKey
+        }
+    }
+
     private let publisher: Publisher
     private let topics: Topics
     private let rates: PublishRates
@@ -28,12 +42,13 @@ package struct HookRoutes {
             route("grafana", handler: publishing(GrafanaNotice.self)),
             route("grafana", method: "PUT", handler: publishing(GrafanaNotice.self)),
             route("apprise") { request, caller in
-                try await publish(JSON.decodeLeniently(AppriseNotice.self, from: request.text.utf8), request, caller)
+                let payload = try JSON.decodeLeniently(AppriseNotice.self, from: request.text.utf8)
+                return try await publish(Notice(payload, in: request), request, caller)
             },
             route("sns", dialect: .sns, handler: amazon),
             route("slack", dialect: .slack) { request, caller in
                 request.checkText(ofJSONOrFormFields: ["payload"])
-                _ = try await publish(SlackMessage(request.http), request, caller)
+                _ = try await publish(Notice(SlackMessage(request.http), in: request), request, caller)
                 return .slack("ok")
             },
         ]
@@ -43,7 +58,7 @@ package struct HookRoutes {
     func recognised(_ request: Request, topic: String, _ caller: Caller) async throws -> HTTPResponse? {
         guard let payload = Self.payload(in: request.text.utf8) else { return nil }
         do {
-            return try await publish(payload, to: topic, request, caller)
+            return try await publish(Notice(payload, in: request), to: topic, request, caller)
         } catch {
             throw error.asRetriable
         }
@@ -77,14 +92,17 @@ package struct HookRoutes {
     }
 
     private func publishing(_ type: (some JSONHookPayload & SendableMetatype).Type) -> Route.UserHandler {
-        { request, caller in try await publish(type.init(JSON.parse(request.text.utf8)), request, caller) }
+        { request, caller in
+            let notice = try Notice(type.init(JSON.parse(request.text.utf8)), in: request)
+            return try await publish(notice, request, caller)
+        }
     }
 
     private func amazon(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         let envelope = try await sns.verifiedEnvelope(in: request.http)
         switch envelope.kind {
         case .notification:
-            return try await publish(envelope, request, caller)
+            return try await publish(Notice(envelope, in: request), request, caller)
         case .subscriptionConfirmation:
             try rates.count(caller)
             // A subscription whose notifications would all be refused is better left pending.
@@ -96,13 +114,12 @@ package struct HookRoutes {
         return .emptyObject
     }
 
-    private func publish(_ payload: some HookPayload, to name: String? = nil, _ request: Request, _ caller: Caller)
+    private func publish(_ notice: Notice, to name: String? = nil, _ request: Request, _ caller: Caller)
         async throws(Problem) -> HTTPResponse
     {
-        let (draft, group) = try payload.notice(priority: request.query("priority").flatMap(Priority.parse))
-        return .json(
+        .json(
             try await publisher.publish(
-                draft, group: group, to: name ?? request.parameters[0], createsTopic: true, from: caller,
-                repeatKey: try request.repeatKey() ?? payload.repeatKey, copies: request.copies))
+                notice.draft, group: notice.group, to: name ?? request.parameters[0], createsTopic: true, from: caller,
+                repeatKey: notice.repeatKey, copies: request.copies))
     }
 }

@@ -45,9 +45,18 @@ struct JSONEscape {
         else { return nil }
         var unit: UInt16 = 0
         for byte in bytes[start + 2..<end] {
-            guard let digit = Character(Unicode.Scalar(byte)).hexDigitValue else { return nil }
+            guard let digit = value(ofHexDigit: byte) else { return nil }
             unit = unit << 4 | UInt16(digit)
         }
         return unit
+    }
+
+    private static func value(ofHexDigit byte: UInt8) -> UInt8? {
+        switch byte {
+        case UInt8(ascii: "0")...UInt8(ascii: "9"): byte - UInt8(ascii: "0")
+        case UInt8(ascii: "a")...UInt8(ascii: "f"): byte - UInt8(ascii: "a") + 10
+        case UInt8(ascii: "A")...UInt8(ascii: "F"): byte - UInt8(ascii: "A") + 10
+        default: nil
+        }
     }
 }

@@ -112,9 +112,9 @@ struct AlertmanagerGroup: JSONHookPayload {
         title.reserveCapacity(64)
         let names = Self.distinct(named.map { $0.labels["alertname"] } + [groupLabels["alertname"]])
         title += names.count > 1 ? names.joined(separator: ", ") : names.first ?? "Alert"
-        for (name, value) in groupLabels.items where name != "alertname" {
+        for label in groupLabels.items where label.name != "alertname" {
             title += " "
-            title += value
+            title += label.value
         }
         return title
     }

@@ -2,8 +2,13 @@ import TocsinModel
 
 /// An object of texts, such as an alert's labels. Blank ones are left out, and of two with one name the first counts.
 struct Labels {
+    struct Label {
+        let name: String
+        let value: String
+    }
+
     /// In the order of their `name=value` pairs.
-    private(set) var items: [(name: String, value: String)] = []
+    private(set) var items: [Label] = []
 
     /// Anything but an object has none.
     init(_ object: JSONValue?) {
@@ -13,7 +18,7 @@ struct Labels {
         for field in object.fields {
             guard let name = field.key.string, let value = field.value.scalarText?.unlessBlank else { continue }
             if let last = items.last, !Self.precedes(last.name, name) { isInOrder = false }
-            items.append((name, value))
+            items.append(Label(name: name, value: value))
         }
         guard !isInOrder else { return }
         var names: Set<String> = []
@@ -34,10 +39,10 @@ struct Labels {
     /// The lead is written only if some pair follows it.
     func writePairs(to text: inout String, after lead: String, omitting omitted: String? = nil) {
         var separator = lead
-        for (name, value) in items where name != omitted {
+        for label in items where label.name != omitted {
             text += separator
-            text += name + "="
-            text += value
+            text += label.name + "="
+            text += label.value
             separator = " "
         }
     }
