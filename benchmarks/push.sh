@@ -1,10 +1,13 @@
 #!/usr/bin/env bash
 # Measures APNs sends for each CPU-second of one node, beside h2load, against nghttpd on loopback.
-# Needs Debian's nghttp2-server, nghttp2-client, openssl and jq. Usage: benchmarks/push.sh [DEVICES] [MESSAGES]
+# Needs Debian's nghttp2-server, nghttp2-client, openssl and jq.
+#
+#   benchmarks/push.sh [DEVICES] [MESSAGES] [PEOPLE]
 set -euo pipefail
 
 readonly binary=${BINARY:-$(dirname "$0")/../.build/release/tocsin}
-readonly devices=${1:-10000} messages=${2:-10} url=http://127.0.0.1:17700 apple=https://localhost:17790
+readonly devices=${1:-10000} messages=${2:-10} people=${3:-1}
+readonly url=http://127.0.0.1:17700 apple=https://localhost:17790
 folder=$(mktemp -d)
 pids=()
 trap 'kill "${pids[@]}" 2>/dev/null; wait; rm -rf "$folder"' EXIT
@@ -13,6 +16,14 @@ export TOCSIN_ADMIN_TOKEN
 
 call() { curl -sSf "$url$2" -H "Authorization: Bearer $1" ${3:+-d "$3"}; }
 cpu_nanoseconds() { cat /proc/"$1"/task/*/schedstat | awk '{ sum += $1 } END { printf "%.0f", sum }'; }
+
+# Makes a request for each line of "METHOD TOKEN PATH BODY", and prints the answers. Arguments go to curl.
+call_each() {
+    awk -v url="$url" '{
+        printf "%srequest = %s\nurl = %s%s\nfail\n", (NR > 1 ? "next\n" : ""), $1, url, $3
+        printf "header = \"Authorization: Bearer %s\"\ndata = %s\n", $2, $4
+    }' | curl --no-progress-meter --fail-early --config - "$@"
+}
 
 wait_until_idle() { # PID
     local before=0
@@ -38,13 +49,17 @@ node=$!
 pids+=("$node")
 curl -sf --retry 20 --retry-all-errors --retry-delay 1 "$url/readyz" >/dev/null
 
-call "$TOCSIN_ADMIN_TOKEN" /api/v1/users '{"name": "bench"}' >/dev/null
-token=$(call "$TOCSIN_ADMIN_TOKEN" /api/v1/users/bench/tokens '{}' | jq -r .token)
+# The first person owns the topic, and the devices are dealt out to all in turn.
+seq -f "POST $TOCSIN_ADMIN_TOKEN /api/v1/users {\"name\":\"p%.0f\"}" "$people" | call_each --parallel >/dev/null
+seq -f "POST $TOCSIN_ADMIN_TOKEN /api/v1/users/p%.0f/tokens {}" "$people" | call_each | jq -r .token >"$folder/people"
+token=$(head -1 "$folder/people")
 call "$token" /api/v1/topics '{"name": "alerts"}' >/dev/null
-awk -v url="$url" -v token="$token" '{
-    printf "%surl = %s/api/v1/devices\nheader = \"Authorization: Bearer %s\"\n", (NR > 1 ? "next\n" : ""), url, token
-    printf "data = {\"platform\":\"apns\",\"token\":\"%s\"}\n", $1
-}' "$folder/tokens" | curl --no-progress-meter --parallel --config - >/dev/null
+if ((people > 1)); then
+    seq -f "PUT $token /api/v1/topics/alerts/members/p%.0f {\"role\":\"reader\"}" 2 "$people" | call_each >/dev/null
+fi
+awk 'NR == FNR { person[count++] = $1; next }
+    { printf "POST %s /api/v1/devices {\"platform\":\"apns\",\"token\":\"%s\"}\n", person[FNR % count], $1 }' \
+    "$folder/people" "$folder/tokens" | call_each --parallel >/dev/null
 sleep 3
 wait_until_idle "$node"
 
