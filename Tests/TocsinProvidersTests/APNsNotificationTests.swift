@@ -53,6 +53,13 @@ struct APNsNotificationTests {
         #expect(APNsNotification(alert(body: String(repeating: "x", count: 5000))).payload(badge: .max).count == 4096)
     }
 
+    @Test func eachPushOfOneAlertHasItsOwnBadge() {
+        let notification = APNsNotification(alert())
+        for badge in [1, 1, 20, 1] {
+            #expect(notification.payload(badge: badge).starts(with: #"{"aps":{"badge":\#(badge),"alert""#.utf8))
+        }
+    }
+
     @Test func aLaterPushOfOneAlertExpiresLater() {
         let notification = APNsNotification(alert())
         let values = [1_000, 1_500, 9_000].map { notification.headers(atMilliseconds: $0).fields.last?.value }

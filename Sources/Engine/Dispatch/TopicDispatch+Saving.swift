@@ -13,34 +13,13 @@ extension TopicDispatch {
         savesAt = now.uptime + interval
         window.saveStarted(at: now.uptime)
         // A peer that answers no handover runs 1.0.0, which reads no short record either.
-        if isMidway, let recipients = recent.startShortRecord(at: now.uptime),
+        if isMidway, let progress = recent.startShortRecord(at: now),
             replica.linkedPeers.allSatisfy({ replica.answersHandovers($0) })
         {
-            return (.recentPushProgress, coverage(of: recipients, at: now))
+            return (.recentPushProgress, progress)
         }
         recent = RecentProgress(audienceCount: queues.count, at: now.uptime)
         return (.pushProgress, progress(at: now))
-    }
-
-    /// A short record, which claims nobody.
-    private func coverage(of recipients: [RecipientID], at now: DispatchTime) -> Progress {
-        var groups: [Progress.Group] = []
-        var positions: [Coverage: Int] = [:]
-        var position = 0
-        for recipient in recipients {
-            guard let index = indices[recipient] else { continue }
-            // Neighbours are served together, so most are in the same group as the last.
-            if groups.isEmpty || groups[position].coverage != queues[index].coverage {
-                let coverage = queues[index].coverage
-                position = positions[coverage] ?? groups.count
-                positions[coverage] = position
-                if position == groups.count {
-                    groups.append(Progress.Group(coverage: coverage, busyUntil: 0, recipients: []))
-                }
-            }
-            groups[position].recipients.append(recipient)
-        }
-        return Progress(savedAt: now.time, groups: groups)
     }
 
     /// What this node knows of the topic's pushes, for a saved record or a closing one.

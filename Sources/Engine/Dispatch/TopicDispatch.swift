@@ -250,7 +250,7 @@ struct TopicDispatch: Sendable {
         hasUnsavedProgress = true
         guard let index = indices[delivery.recipient] else { return }
         queues[index].sendFinished(delivery.message, outcome, at: now)
-        recent.sendFinished(for: delivery.recipient)
+        recent.sendFinished(for: delivery.recipient, leaving: queues[index].coverage)
         pendingReviews.add(index)
     }
 

@@ -4,28 +4,35 @@ import TocsinReplication
 
 /// One user's latest registration of a device.
 package struct Registration: Sendable {
+    /// A registration is copied several times for each push, and this way its many fields count as one reference.
+    private final class Shared: Sendable {
+        let device: StoredDevice
+
+        init(_ device: StoredDevice) { self.device = device }
+    }
+
     package let id: String
     package let user: UserID
     /// The device has been enabled for this user without a break since then.
     package var since: Stamp
     let stamp: Stamp
-    private let stored: StoredDevice
+    private let shared: Shared
 
     package init(_ stored: StoredDevice, id: String, user: UserID, stamp: Stamp) {
         self.id = id
         self.user = user
         self.stamp = stamp
-        self.stored = stored
+        shared = Shared(stored)
         since = stored.since
     }
 
-    package var platform: Platform { stored.platform }
+    package var platform: Platform { shared.device.platform }
     /// The provider's token, or a webhook's URL. It may hold a secret.
-    package var token: String { stored.token }
+    package var token: String { shared.device.token }
     /// Signs a webhook's deliveries.
-    package var secret: [UInt8] { stored.secret }
-    package var options: DeviceOptions { stored.options }
-    package var credential: Credential { stored.credential }
+    package var secret: [UInt8] { shared.device.secret }
+    package var options: DeviceOptions { shared.device.options }
+    package var credential: Credential { shared.device.credential }
     /// Tells the device from all others of all users, in fewer bytes.
     package var fingerprint: UInt64 { Self.fingerprint(of: id, user: user) }
     var tokenID: String { Self.tokenID(platform, token: token) }

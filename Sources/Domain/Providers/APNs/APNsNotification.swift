@@ -19,6 +19,7 @@ final class APNsNotification {
 
     private let source: Alert
     private let payloadWithoutBadge: [UInt8]
+    private var lastPayload: (badge: Int, bytes: [UInt8])?
     private var lastHeaders: (expiration: Int64, block: HeaderBlock)?
 
     init(_ alert: Alert) {
@@ -42,11 +43,13 @@ final class APNsNotification {
 
     func payload(badge: Int?) -> [UInt8] {
         guard let badge else { return payloadWithoutBadge }
+        if let lastPayload, lastPayload.badge == badge { return lastPayload.bytes }
         var payload: [UInt8] = []
         payload.reserveCapacity(payloadWithoutBadge.count + Self.badgeByteLimit)
         payload += Self.opening
         payload += Self.badgeField(badge)
         payload += payloadWithoutBadge[Self.opening.count...]
+        lastPayload = (badge, payload)
         return payload
     }
 
