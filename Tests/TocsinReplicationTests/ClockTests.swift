@@ -35,6 +35,18 @@ import Testing
         #expect(clock.time(at: .at(2)) == Moment.at(2).wallTime)
     }
 
+    @Test mutating func heartbeatsThatWereHeldUpForLongDoNotSetTheClockBack() {
+        review(["a", "b", "c"], peers: ["b": 0, "c": 0], at: .at(1))
+        review(["a", "b", "c"], peers: ["b": -4, "c": -4], at: .at(6))
+        #expect(clock.time(at: .at(6)) == Moment.at(6).wallTime)
+    }
+
+    @Test mutating func peersWhoseClocksAreSetBackAreFollowedAtOnce() {
+        review(["a", "b", "c"], peers: ["b": 3600, "c": 3600], at: .at(1))
+        review(["a", "b", "c"], peers: ["b": 0, "c": 0], at: .at(2))
+        #expect(clock.time(at: .at(2)) == Moment.at(2).wallTime)
+    }
+
     @Test mutating func withoutAMajorityTimeAdvancesByUptimeAlone() {
         review(["a", "b", "c"], peers: ["b": 0], at: .at(1))
         clock.peerLost("b")

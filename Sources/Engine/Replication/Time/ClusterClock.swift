@@ -7,7 +7,7 @@ struct ClusterClock: Sendable {
     /// Peers' readings arrive late, so within this of the median a node's own clock is the better measure. Machines
     /// that are synchronized then stamp their writes in the order in which they happened.
     static let precision = Duration.milliseconds(100)
-    /// A reading that is further behind the last than this is taken for a clock that was set back.
+    /// A clock that has run backwards is followed at once if it is then further behind than this.
     static let delayLimit = Duration.seconds(3)
     /// How far each reading may pull a peer's clock back otherwise.
     static let driftAllowance = Duration.milliseconds(10)
@@ -30,8 +30,8 @@ struct ClusterClock: Sendable {
     /// The latest time that an earlier process, a peer or this node alone has gone by, as an offset from uptime. The
     /// true time is no earlier.
     private var floorOffset: Int64
-    /// Each peer's wall time less our uptime when it arrived.
-    private var peerOffsets: [NodeName: Int64] = [:]
+    /// Each peer's last wall time, and the best estimate of its wall time less our uptime.
+    private var readings: [NodeName: (wallTime: UnixMilliseconds, offset: Int64)] = [:]
 
     init(lastAgreedTime: UnixMilliseconds, at now: Moment) {
         floorOffset = lastAgreedTime - now.uptime.milliseconds
@@ -64,17 +64,18 @@ struct ClusterClock: Sendable {
     mutating func peerReported(
         _ peer: NodeName, wallTime: UnixMilliseconds, earliestTime: UnixMilliseconds, at now: Moment
     ) {
-        let offset = wallTime - now.uptime.milliseconds
-        // Delay only ever makes a clock look slow, so the fastest of the recent readings is the truest.
-        if let earlier = peerOffsets[peer], earlier - offset <= Self.delayLimit.milliseconds {
-            peerOffsets[peer] = max(offset, earlier - Self.driftAllowance.milliseconds)
-        } else {
-            peerOffsets[peer] = offset
+        var offset = wallTime - now.uptime.milliseconds
+        // Delay only ever makes a clock look slow, so the fastest of the recent readings is the truest. However long
+        // it is, it cannot make one run backwards.
+        if let earlier = readings[peer] {
+            let wasSetBack = wallTime < earlier.wallTime && earlier.offset - offset > Self.delayLimit.milliseconds
+            if !wasSetBack { offset = max(offset, earlier.offset - Self.driftAllowance.milliseconds) }
         }
+        readings[peer] = (wallTime, offset)
         floorOffset = max(floorOffset, earliestTime - now.uptime.milliseconds)
     }
 
-    mutating func peerLost(_ peer: NodeName) { peerOffsets[peer] = nil }
+    mutating func peerLost(_ peer: NodeName) { readings[peer] = nil }
 
     /// Adopts the members' time if they can be said to have one.
     mutating func review(members: [NodeName], own: NodeName, at now: Moment) {
@@ -85,7 +86,7 @@ struct ClusterClock: Sendable {
             basis = .none(doubtsUntil: 0)
             floorOffset = max(floorOffset, offset)
         }
-        let offsets = members.compactMap { $0 == own ? ownOffset : peerOffsets[$0] }.sorted()
+        let offsets = members.compactMap { $0 == own ? ownOffset : readings[$0]?.offset }.sorted()
         guard offsets.count > members.count / 2 else { return }
         // The median of three or more lies between two good clocks. Two clocks can only vouch for each other.
         guard offsets.count > 2 || (offsets.count == 2 && Self.agree(offsets[0], offsets[1])) else { return }
