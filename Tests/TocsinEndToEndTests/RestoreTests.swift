@@ -38,7 +38,7 @@ struct RestoreTests {
                 #expect(!page.reset && page.changes.messages.map(\.body) == ["new"])
             }
             let future = [aliased, deleted]
-            for cursor in future + (try future.map { try withoutHistory($0, at: node, byteCount: 11) }) {
+            for cursor in future + (try future.map { try withoutHistory($0, at: node, byteCount: 22) }) {
                 let page = try await alice.sync(cursor: cursor)
                 #expect(page.reset && page.changes.messages.map(\.body) == ["kept", "new"])
                 #expect(try await !alice.sync(cursor: page.cursor).reset)
@@ -116,8 +116,8 @@ struct RestoreTests {
         }
     }
 
-    /// The cursor as release 1.0 would have made it. Its history takes two bytes, and nine more with an alias.
-    private func withoutHistory(_ cursor: String, at node: NodeProcess, byteCount: Int = 2) throws -> String {
+    /// The cursor as release 1.0 would have made it. What follows its parts takes 13 bytes, and 22 with an alias.
+    private func withoutHistory(_ cursor: String, at node: NodeProcess, byteCount: Int = 13) throws -> String {
         let database = try Database(path: node.dataFolder + "/tocsin.db", mode: .readOnly)
         let key = try database.first("SELECT value FROM records WHERE kind = 19") { $0.blob(0) }
         let signed = Array(try #require(Base64.decodeURL(cursor)).dropLast(12 + byteCount))
