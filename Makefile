@@ -12,11 +12,11 @@ PREFIX ?= /usr/local
 .PHONY: build install package run test lint docs bench build-packages test-packages
 
 # The binary needs no Swift on the machine that runs it. Line tables are all that a backtrace or a profile needs, and
-# the compiler is faster with jemalloc than with glibc's allocator. The tests' build checks exclusive access as it runs,
-# and this one, which would pay a twentieth of a publish for that, only as it compiles.
+# the compiler is faster with jemalloc than with glibc's allocator. The tests' build checks exclusive access and actor
+# isolation as it runs. This one, which would pay a twentieth of a publish for that, checks them only as it compiles.
 build: build-packages
 	LD_PRELOAD=libjemalloc.so.2 swift build -c release --static-swift-stdlib --disable-local-rpath --product tocsin \
-		-Xswiftc -gline-tables-only -Xswiftc -enforce-exclusivity=unchecked
+		-Xswiftc -gline-tables-only -Xswiftc -enforce-exclusivity=unchecked -Xswiftc -disable-dynamic-actor-isolation
 
 # sudo seldom has swift on its PATH, and then the last build is installed.
 install: $(if $(shell command -v swift),build,$(PROGRAM))

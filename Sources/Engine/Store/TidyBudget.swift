@@ -3,7 +3,7 @@ import TocsinReplication
 /// How much one kind of removal may do in one step. It bounds the time for which a commit waits, and the room that the
 /// step takes in the write-ahead log, where each freed page is written as zeros.
 struct TidyBudget {
-    static let usual = TidyBudget(rowCount: 500, byteCount: 1 << 20, returnedPageCount: 256, sparePageCount: 1024)
+    static let usual = TidyBudget(rowCount: 200, byteCount: 1 << 20, returnedPageCount: 256, sparePageCount: 1024)
     /// For a disk that is nearly full.
     static let tight = TidyBudget(rowCount: 32, byteCount: 256 << 10, returnedPageCount: 128, sparePageCount: 0)
 
