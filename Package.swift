@@ -183,3 +183,16 @@ let package = Package(
         tests("TocsinUnicodeTests", ["TocsinUnicode"]),
     ]
 )
+
+// SwiftPM compiles a target again only when a module that it names has changed. If a type grows in one that it reaches
+// through another, the stale code crashes. So each target is made to name all the modules below it.
+var modulesBelow: [String: Set<String>] = [:]
+for target in package.targets {
+    let named = Set(
+        target.dependencies.compactMap { dependency in
+            if case .byNameItem(let name, _) = dependency, name.hasPrefix("Tocsin") { name } else { nil }
+        })
+    let reached = Set(named.flatMap { modulesBelow[$0] ?? [] })
+    modulesBelow[target.name] = named.union(reached)
+    target.dependencies += reached.subtracting(named).sorted().map { .target(name: $0) }
+}
