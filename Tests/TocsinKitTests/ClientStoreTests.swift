@@ -80,6 +80,10 @@ struct ClientStoreTests {
 
         try store.take([joined(at: 1500, version: "3"), .message("new", at: 1300), .message("newer", at: 1600)])
         #expect(try store.ids() == ["new", "newer"] && store.dueMessages().map(\.id) == ["newer"])
+
+        // The client never heard that this membership ended.
+        try store.take([joined(at: 1800, version: "4"), .message("owed", at: 1700)])
+        #expect(try store.dueMessages().map(\.id) == ["newer", "owed"])
     }
 
     @Test func anExpiredMessageIsHiddenAtOnceAndDeletedWhenBothClocksAgree() throws {

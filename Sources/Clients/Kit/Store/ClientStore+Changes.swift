@@ -104,7 +104,8 @@ extension ClientStore {
     private func apply(_ change: Change, in state: FeedState, isStreamed: Bool) throws {
         let data = change.deleted ? nil : change.data
         switch (change.kind, data) {
-        case (.topic, .topic(let topic)): try storeTopic(change, json: .blob(JSON.encode(topic)), in: state)
+        case (.topic, .topic(let topic)):
+            try storeTopic(change, json: .blob(JSON.encode(try withFirstJoining(topic))), in: state)
         case (.topic, _): try storeTopic(change, json: .null, in: state)
         case (.message, .message(let message)): try store(message, change, in: state, isStreamed: isStreamed)
         case (.message, _): try storeMessageDeletion(change, in: state)
@@ -114,6 +115,17 @@ extension ClientStore {
         case (.read, _), (.ack, _): try storeMark(change, json: .null, in: state)
         case (.unknown, _): if change.kind == .incident { try storeIncident(change, in: state) }
         }
+    }
+
+    /// A user who lost a topic and joined it again between two syncs is still owed what came before they lost it.
+    private func withFirstJoining(_ topic: Topic) throws -> Topic {
+        guard let joinedAt = topic.joinedAt else { return topic }
+        let earlier = try database.first(
+            "SELECT json_extract(CAST(json AS TEXT), '$.joinedAt') FROM topics WHERE id = ?", .text(topic.id)
+        ) { Timestamp(parsing: $0.text(0)) ?? joinedAt }
+        var topic = topic
+        topic.joinedAt = min(joinedAt, earlier ?? joinedAt)
+        return topic
     }
 
     /// A rebuild's rows replace older epochs' whatever their versions, since the cluster may have been restored.
