@@ -41,6 +41,16 @@ struct LoadTests {
         }
     }
 
+    @Test(arguments: [
+        ("--json", "--html needs the name of a file"), ("/no-folder/a.html", "No such file or directory"),
+    ])
+    func aReportThatCannotBeWrittenIsRefusedBeforeTheRun(path: String, reason: String) async throws {
+        try await Rig.run(nodes: 0) { rig in
+            let (exit, output) = try await rig.execute(Rig.binary, ["bench", "fanout", "--html", path])
+            #expect(exit != .code(0) && output.contains(reason) && !output.contains("Throughput"), "\(output)")
+        }
+    }
+
     @Test func itStartsAClusterOfItsOwnAndPrintsATable() async throws {
         try await Rig.run(nodes: 0) { rig in
             let (exit, output) = try await rig.execute(Rig.binary, ["bench", "push", "--devices", "20"])

@@ -70,13 +70,9 @@ enum BenchCommand {
         }
         if let signal = console.interruption { throw SilentExit(status: 128 + signal) }
         let phases = try result.get()
-        if let path = options.htmlPath {
+        if let reportFile = options.reportFile {
             let page = FiguresPage(phases, of: options.plan, nodeCount: cluster?.nodes.count ?? options.addresses.count)
-            do {
-                try Data(page.html.utf8).write(to: URL(filePath: path))
-            } catch {
-                throw CommandError("cannot write \(path): \(error)")
-            }
+            try reportFile.write(page.html)
         }
         guard phases.allSatisfy(\.faults.isEmpty) else { throw SilentExit(.failure) }
     }

@@ -54,12 +54,12 @@ struct BenchOptions {
     let credential: Target.Credential
     let receiver: HostPort?
     let printsJSON: Bool
-    let htmlPath: String?
+    let reportFile: ReportFile?
 
     init(_ workload: Plan.Workload, _ call: Invocation) throws {
         var plan = try Self.plan(workload, call)
         printsJSON = call.has(.json)
-        htmlPath = call[.html]
+        reportFile = try call[.html].map(ReportFile.init)
         nodeCount = try call.number(.nodes, in: 1...25) ?? (plan.isRelayed ? Self.relayedNodeCount : 1)
         addresses = try call.all(.servers).flatMap { try Self.addresses(in: $0) }
         processes = try call.all(.pid).flatMap { $0.split(separator: ",") }.map { text in

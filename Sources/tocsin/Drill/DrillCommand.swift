@@ -36,6 +36,7 @@ enum DrillCommand {
             throw CommandError.usage("--seed takes a whole number that is not negative.")
         }
         try check(call)
+        let reportFile = try call[.html].map(ReportFile.init)
         let console = DrillConsole(printsJSON: call.has(.json))
         defer { console.close() }
         if call[.observe] != nil {
@@ -47,13 +48,7 @@ enum DrillCommand {
             }
         }
         console.summarize()
-        if let path = call[.html], !console.reports.isEmpty {
-            do {
-                try Data(ReportPage.html(of: console.reports).utf8).write(to: URL(filePath: path))
-            } catch {
-                throw CommandError("cannot write \(path): \(error)")
-            }
-        }
+        if !console.reports.isEmpty { try reportFile?.write(ReportPage.html(of: console.reports)) }
         throw SilentExit(status: console.exitStatus)
     }
 
@@ -64,14 +59,6 @@ enum DrillCommand {
         }
         guard observes || (call[.seconds] ?? call[.receiver]) == nil else {
             throw CommandError.usage("--seconds and --receiver go with --observe.")
-        }
-        // Told now, and not after the drills have run.
-        if let path = call[.html] {
-            guard access(path + "/", F_OK) != 0 else { throw CommandError("\(path) is a folder. --html takes a file.") }
-            let exists = access(path, F_OK) == 0
-            guard access(exists ? path : URL(filePath: path).deletingLastPathComponent().path, W_OK) == 0 else {
-                throw CommandError("cannot write \(path): \(String(cString: strerror(errno))).")
-            }
         }
     }
 
