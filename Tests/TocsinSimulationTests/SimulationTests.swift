@@ -8,7 +8,7 @@ import TocsinSimulation
         #expect(violation == nil, "swift run -c release tocsin-simulator --seed \(seed) --max-nodes 5 --trace")
     }
 
-    @Test(arguments: [UInt64(284), 677, 910, 1067, 1086, 2728, 2786, 4343, 5504, 6866, 8187, 8680, 8694])
+    @Test(arguments: [UInt64(284), 677, 910, 1067, 1086, 2728, 2786, 4343, 5504, 6866, 8187, 8680, 8694, 13477])
     func promisesHoldInSeedsThatOnceFailed(
         seed: UInt64
     ) {

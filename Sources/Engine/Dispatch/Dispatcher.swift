@@ -310,7 +310,7 @@ package struct Dispatcher: Sendable {
     /// Queues a topic for a turn if it has something to send, and returns the read that it needs.
     private mutating func review(_ topic: Scope, replica: borrowing Replica, at now: DispatchTime) -> DispatchAction? {
         guard let position = topics.index(forKey: topic) else { return nil }
-        topics.values[position].reviewRecipients(isUp: { replica.isUp($0) }, at: now)
+        topics.values[position].reviewRecipients(replica: replica, at: now)
         for channel in topics.values[position].window.queueOnChannels(at: now.uptime) {
             channels[channel, default: Channel()].waiting.append(topic)
         }

@@ -159,14 +159,14 @@ struct TopicDispatch: Sendable {
     }
 
     /// Decides for each recipient that is due whether this node serves it, and queues those with work.
-    mutating func reviewRecipients(isUp: (NodeName) -> Bool, at now: DispatchTime) {
+    mutating func reviewRecipients(replica: borrowing Replica, at now: DispatchTime) {
         if let damage, now.uptime >= damage.reviewsAt { reviewDamage(at: now.uptime) }
         let due = pendingReviews.take(of: queues.count)
         isFullyReviewed = due == nil
         let mayServe = knowsLatest && takeover == nil
         let rank = mayServe ? earlierWorkers?.count : nil
         for index in due ?? Array(queues.indices) {
-            if let rank { review(index, rank: rank, isUp: isUp, at: now) }
+            if let rank { review(index, rank: rank, replica: replica, at: now) }
             if queues[index].wantsPage { mayWantPage = true }
             guard !queues[index].isQueued, queues[index].nextToSend(at: now.uptime) != nil else { continue }
             queues[index].isQueued = true
@@ -174,21 +174,22 @@ struct TopicDispatch: Sendable {
         }
     }
 
-    private mutating func review(_ index: Int, rank: Int, isUp: (NodeName) -> Bool, at now: DispatchTime) {
+    private mutating func review(_ index: Int, rank: Int, replica: borrowing Replica, at now: DispatchTime) {
         if queues[index].dropStale(at: now) { hasUnsavedProgress = true }
         if queues[index].isActive, !queues[index].attempts.isEmpty, !queues[index].isUnreachable,
             now.uptime > queues[index].claimedUntil + DispatchLimits.claimRenewalInterval
         {
             hasUnsavedProgress = true
         }
-        if rank > 0 { return standBy(for: index, rank: rank, isUp: isUp, at: now.uptime) }
-        guard !queues[index].isActive, queues[index].busyElsewhere.allSatisfy({ $1 <= now.uptime || !isUp($0) }) else {
+        if rank > 0 { return standBy(for: index, rank: rank, replica: replica, at: now.uptime) }
+        guard !queues[index].isActive, !isBusyElsewhere(index, after: now.uptime, replica: replica, at: now.uptime)
+        else {
             return
         }
         queues[index].activate(latest: latest)
     }
 
-    private mutating func standBy(for index: Int, rank: Int, isUp: (NodeName) -> Bool, at now: Duration) {
+    private mutating func standBy(for index: Int, rank: Int, replica: borrowing Replica, at now: Duration) {
         guard queues[index].isPending(latest: latest) else {
             queues[index].deactivate()
             queues[index].pendingSince = nil
@@ -198,9 +199,23 @@ struct TopicDispatch: Sendable {
         let pendingSince = queues[index].pendingSince ?? now
         queues[index].pendingSince = pendingSince
         let cutoff = now - DispatchLimits.standbyPatience * rank
-        if pendingSince <= cutoff, queues[index].busyElsewhere.allSatisfy({ $1 <= cutoff || !isUp($0) }) {
+        if pendingSince <= cutoff, !isBusyElsewhere(index, after: cutoff, replica: replica, at: now) {
             queues[index].activate(latest: latest)
         }
+    }
+
+    /// Whether a node that may still run has reported work for a recipient that lasts beyond a time.
+    private func isBusyElsewhere(_ index: Int, after time: Duration, replica: borrowing Replica, at now: Duration)
+        -> Bool
+    {
+        queues[index].busyElsewhere.contains { node, end in end > time && mayRun(node, replica: replica, at: now) }
+    }
+
+    /// A node's report can come through others before the node itself has dialled, so it is given time to do that.
+    private func mayRun(_ node: NodeName, replica: borrowing Replica, at now: Duration) -> Bool {
+        if replica.isUp(node) { return true }
+        guard !replica.hasMet(node), let report = newestReports[node] else { return false }
+        return now - report.arrivedAt < ReplicaLimits.introductionWait
     }
 
     /// Takes the topic's turn on a channel. Nil means that it has nothing to send now, and leaves the channel's queue.
