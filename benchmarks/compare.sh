@@ -70,11 +70,12 @@ push-apns() {
         | {run: (if .side == "Tocsin" then "push-apns" else "push-h2load" end), perSecond: (.rate | tonumber)}'
 }
 
+# A node with a large file checks its rows in a tenth of its time, which counts as rest.
 is_resting() {
     local before
     before=$(cpu_nanoseconds "${pids[1]}")
     sleep 0.5
-    (($(cpu_nanoseconds "${pids[1]}") - before < 25000000))
+    (($(cpu_nanoseconds "${pids[1]}") - before < 100000000))
 }
 
 store_million() {
