@@ -79,7 +79,7 @@ struct BackupTests {
             try await node.stop()
 
             let cases = [
-                (rig.newPath(), "No such file"), (try rig.file(holding: []), "not a Tocsin database"),
+                (rig.newPath(), "No such file"), (try rig.file(holding: []), "it is empty"),
                 (try rig.file(holding: "some text".utf8), "Tocsin database"),
                 (try rig.file(holding: bytes.prefix(bytes.count / 2)), "damaged"), (newer, "newer Tocsin"),
             ]
