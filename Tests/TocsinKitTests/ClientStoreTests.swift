@@ -83,7 +83,7 @@ struct ClientStoreTests {
 
         // The client never heard that this membership ended.
         try store.take([joined(at: 1800, version: "4"), .message("owed", at: 1700)])
-        #expect(try store.dueMessages().map(\.id) == ["newer", "owed"])
+        #expect(try store.dueMessages().map(\.id) == ["owed", "newer"])
     }
 
     @Test func anExpiredMessageIsHiddenAtOnceAndDeletedWhenBothClocksAgree() throws {
