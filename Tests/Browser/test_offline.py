@@ -70,7 +70,9 @@ def test_a_refused_acknowledgement_is_shown_and_can_be_tried_again(stage, ana, n
     reconnect(device, balancer)
     device.expect_text("The server refused 1 answer")
     device.expect_text("No such topic")
-    device.until(lambda: device.module("data/store", "(await it.load()).changes") == [])
+    # Nothing of the topic stays on the device but the fact that it is gone.
+    stored = "(await it.load()).changes.map(({ kind, deleted }) => [kind, deleted])"
+    device.until(lambda: device.module("data/store", stored) == [["topic", True]])
 
     ana.send("PUT", "topics/alerts/members/ben", role="reader")
     device.expect_text("db1 is down")
