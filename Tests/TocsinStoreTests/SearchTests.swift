@@ -116,6 +116,48 @@ import TocsinSQLite
         #expect(try run(query, in: neighbour.shard).records.count == 600)
     }
 
+    @Test func segmentsAreMergedInStepsThatIndexNothing() throws {
+        var indexedCounts: [Int64?] = []
+        for index in 0..<17 {
+            try commit([entry("m\(index)", "disk")])
+            try keepUp(steps: 1)
+            indexedCounts.append(try count("search_texts"))
+        }
+        #expect(indexedCounts == Array(1...16) + [16])
+        try keepUp()
+        #expect(try count("(SELECT DISTINCT segid FROM search_terms_idx)") == 2)
+    }
+
+    @Test func anIndexOfMostlyRemovedEntriesIsDiscardedInStepsAndMadeAgain() throws {
+        let removedCount = Int(RecordStore.discardMargin) + 10
+        try commit((0..<removedCount).map { entry("m\($0)", "xyzzy disk", expiry: 100) } + [entry("kept", "disk")])
+        try keepUp()
+        try file.tidy(TidyOrder(expiryTime: 100))
+
+        var textCounts: Set<Int64> = []
+        for _ in 0..<20 {
+            try keepUp(steps: 1)
+            textCounts.insert(try count("search_texts") ?? 0)
+            #expect(try find("disk") == ["kept"])
+            try file.reopen()
+        }
+        // Erasing would have left the kept entry's text in place.
+        #expect(textCounts.contains(0) && textCounts.contains { 1 < $0 && $0 < removedCount })
+        #expect(try count("search_texts") == 1 && count("search_removed") == 0)
+        for path in [file.path, file.path + "-wal"] {
+            #expect(FileManager.default.contents(atPath: path)?.range(of: Data("xyzzy".utf8)) == nil, "\(path)")
+        }
+    }
+
+    @Test func steadyExpiryDiscardsNothing() throws {
+        for round in Int64(1)...5 {
+            try commit((0..<1000).map { entry("m\(round)-\($0)", "disk", expiry: round + 1) })
+            try keepUp()
+            try file.tidy(TidyOrder(expiryTime: round))
+            #expect(try !file.store.hasLostMostEntries())
+        }
+    }
+
     @Test func aDamagedIndexIsMadeAgain() throws {
         try commit([entry("a", "disk")])
         try keepUp()

@@ -8,7 +8,7 @@ import TocsinSQLite
 enum DerivedTables {
     /// A file that cannot be written goes without those that it lacks. It is then read more slowly.
     static func prepare(_ database: Database) {
-        for statements in [indexes, lookups, usage, checkpoint, inventory] {
+        for statements in [indexes, lookups, usage, checkpoint, inventory, searchPeak] {
             try? database.execute("SAVEPOINT derived; \(statements); RELEASE derived")
             // This fails harmlessly when all went well.
             try? database.execute("ROLLBACK")
@@ -52,6 +52,8 @@ enum DerivedTables {
     private static let checkpoint = """
         CREATE TABLE IF NOT EXISTS checkpoint (id INTEGER PRIMARY KEY, position INTEGER NOT NULL, scopes BLOB NOT NULL)
         """
+
+    private static let searchPeak = "CREATE TABLE IF NOT EXISTS search_peak AS SELECT entry_count FROM progress"
 
     static let inventory = """
         CREATE TABLE IF NOT EXISTS inventory_items (

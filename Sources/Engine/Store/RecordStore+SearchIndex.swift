@@ -15,21 +15,25 @@ extension RecordStore {
     static let searchBlockSize: Int64 = 1024
     /// One step indexes or erases about this many bytes, counting `searchRowCost` more for each entry.
     static let indexStepBytes = 64 << 10
-    /// How long each step of a merge puts off the next merge, so that steady expiry does not keep a disk busy.
-    static let restPerMergeStep = Duration.seconds(2)
 
     /// Does one short step of upkeep, and returns whether another may follow. Erasing comes before indexing.
     package func keepUpSearchIndex(mayIndex: Bool, uptime: Duration, text: EntryText) throws -> Bool {
         try rebuildingDamagedIndex {
             try refreshMemory()
             let (through, residue) = try searchProgress()
-            let hasRemoved = try database.first("SELECT 1 FROM search_removed") { _ in true } ?? false
-            if hasRemoved, residue != .merging {
-                try transaction(flushed: false, eraseRemoved)
+            let hasRemoved = try hasRow("SELECT 1 FROM search_removed")
+            if through == 0, try hasRow("SELECT 1 FROM search_texts") {
+                try transaction(flushed: false, discardSomeOfIndex)
+            } else if through > 0, hasRemoved, try hasLostMostEntries() {
+                try transaction(flushed: false) { try database.run("UPDATE search_progress SET indexed_through = 0") }
+            } else if hasRemoved, residue != .merging {
+                if try !mergeLikeSegments() { try transaction(flushed: false, eraseRemoved) }
             } else if residue == .merging || (residue == .present && uptime >= nextMergeTime) {
-                try merge(uptime: uptime)
+                try mergeAllSegments(uptime: uptime)
             } else if mayIndex, gauge.room?.isShort != true, through < memory.indexedThrough {
-                try transaction(flushed: false) { try indexEntries(after: through, text: text) }
+                if try !mergeLikeSegments() {
+                    try transaction(flushed: false) { try indexEntries(after: through, text: text) }
+                }
             } else {
                 return false
             }
@@ -65,15 +69,16 @@ extension RecordStore {
         }
     }
 
-    func emptySearchIndex() throws {
-        try transaction(flushed: false) {
-            try database.execute(
-                """
-                INSERT INTO search_terms (search_terms) VALUES ('delete-all');
-                DELETE FROM search_texts; DELETE FROM search_blocks; DELETE FROM search_removed;
-                UPDATE search_progress SET indexed_through = 0;
-                """)
-        }
+    func emptySearchIndex() throws { try transaction(flushed: false, clearSearchTables) }
+
+    func clearSearchTables() throws {
+        try database.execute(
+            """
+            INSERT INTO search_terms (search_terms) VALUES ('delete-all');
+            DELETE FROM search_texts; DELETE FROM search_blocks; DELETE FROM search_removed;
+            UPDATE search_progress SET indexed_through = 0;
+            """)
+        try resetSearchPeak()
     }
 
     private func indexEntries(after start: Int64, text: EntryText) throws {
@@ -108,6 +113,7 @@ extension RecordStore {
             try database.run("INSERT INTO search_terms (rowid, terms) VALUES (?, ?)", .integer(position), .text(terms))
         }
         try database.run("UPDATE search_progress SET indexed_through = ?", .integer(through))
+        try raiseSearchPeak()
     }
 
     private func eraseRemoved() throws {
@@ -142,24 +148,4 @@ extension RecordStore {
         try noteResidue()
     }
 
-    /// Merges all segments into one, 16 pages a step. See <https://www.sqlite.org/fts5.html#the_merge_command>.
-    private func merge(uptime: Duration) throws {
-        let isDone = try transaction(flushed: false) {
-            let before = database.totalChangeCount
-            try database.run("INSERT INTO search_terms (search_terms, rank) VALUES ('merge', -16)")
-            let isDone = database.totalChangeCount - before < 2
-            let residue: Residue = isDone ? .none : .merging
-            try database.run("UPDATE search_progress SET residue = ?", .integer(residue.rawValue))
-            return isDone
-        }
-        guard isDone else {
-            nextMergeTime = max(nextMergeTime, uptime) + Self.restPerMergeStep
-            return
-        }
-        // The log still has the pages as they were. A reader, such as a backup, keeps it from being emptied.
-        let isBlocked = try database.first("PRAGMA wal_checkpoint(TRUNCATE)") { $0.integer(0) != 0 } ?? false
-        guard isBlocked else { return }
-        nextMergeTime = max(nextMergeTime, uptime) + Self.restPerMergeStep
-        try transaction(flushed: false, noteResidue)
-    }
 }
