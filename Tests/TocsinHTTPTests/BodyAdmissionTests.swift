@@ -34,6 +34,21 @@ struct BodyAdmissionTests {
         }
     }
 
+    @Test func bodiesOfManySlicesArriveWholeWhileOthersStall() async throws {
+        try await withServer(limits { $0.smallBodyBytes = 10 }) { server, loop in
+            let body = String(repeating: "x", count: 3 * BodyPacer.sliceBytes)
+            let head = "Content-Length: \(body.utf8.count)"
+            var clients: [RawClient] = []
+            for start in [String](repeating: String(body.dropLast()), count: 8) + [body, body] {
+                clients.append(try await RawClient(server, on: loop, sending: post(head, start)))
+            }
+            try await wait { server.requests.count == 2 }
+            for client in clients.prefix(8) { client.send("x") }
+            try await wait { server.requests.count == 10 }
+            #expect(server.requests.allSatisfy { $0.body.count == body.utf8.count })
+        }
+    }
+
     @Test func oneSenderGetsHalfOfTheRoomForBodies() async throws {
         try await withServer(small) { server, loop in
             func send(from sender: String) async throws -> RawClient {

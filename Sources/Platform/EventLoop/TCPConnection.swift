@@ -19,6 +19,9 @@ package final class TCPConnection: HandleOwner {
     /// Called each time `queuedByteCount` returns to zero, never from inside `write`.
     package var onDrain: (() -> Void)?
 
+    /// The most bytes that one call of `onData` is given.
+    package var readByteLimit = Int.max
+
     let loop: EventLoop
     var handle = Handle<uv_tcp_t>()
 
@@ -77,8 +80,9 @@ package final class TCPConnection: HandleOwner {
         uv_read_start(
             socket.asStream,
             { socket, _, buffer in
-                guard let shared = EventLoop.running(socket?.pointee.loop)?.readBuffer else { return }
-                buffer?.pointee = uv_buf_t(UnsafeRawBufferPointer(shared))
+                guard let connection = TCPConnection.owning(socket) else { return }
+                let shared = UnsafeRawBufferPointer(connection.loop.readBuffer)
+                buffer?.pointee = uv_buf_t(UnsafeRawBufferPointer(rebasing: shared.prefix(connection.readByteLimit)))
             },
             { socket, result, _ in TCPConnection.owning(socket)?.didRead(result: result) }
         )

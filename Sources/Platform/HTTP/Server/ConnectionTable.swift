@@ -11,6 +11,7 @@ final class ConnectionTable {
     let askAdmission: (HTTPRequest, ServerConnection) -> Void
     var encoder = ResponseEncoder()
     var bodies = BodyBudget()
+    let pacer: BodyPacer
     /// The input that all connections hold besides large bodies.
     var waitingByteCount = 0 {
         didSet {
@@ -47,6 +48,7 @@ final class ConnectionTable {
         self.dispatch = dispatch
         sweepTimer = LoopTimer(loop: loop)
         graceTimer = LoopTimer(loop: loop)
+        pacer = BodyPacer(loop: loop)
         sweepTimer.start(after: limits.sweepInterval, repeating: limits.sweepInterval) { self.sweep() }
     }
 
@@ -109,6 +111,7 @@ final class ConnectionTable {
         guard isShuttingDown, connections.isEmpty else { return }
         sweepTimer.close()
         graceTimer.close()
+        pacer.close()
         while let completion = onEmpty.popLast() { completion() }
     }
 

@@ -36,6 +36,9 @@ final class ServerConnection {
     private var hasInputEnded = false
     private var isPaused = false
     private var admission = Admission.unasked
+    /// How much more of a large body may be read before the next slice.
+    private var sliceByteCount = 0
+    private var isAwaitingSlice = false
     /// This connection's part of the table's `bodies`.
     private var chargedByteCount = 0
     private(set) var waitingByteCount = 0 {
@@ -59,6 +62,7 @@ final class ServerConnection {
         self.socket = socket
         self.table = table
         deadline = waitingSince + table.limits.headerTimeout
+        socket.readByteLimit = BodyPacer.readBytes
         socket.onDrain = { self.drained() }
         socket.startReading(onData: { self.received($0) }, onEnd: { self.inputEnded(error: $0) })
     }
@@ -124,6 +128,7 @@ final class ServerConnection {
     private func read(_ bytes: Span<UInt8>) {
         switch phase {
         case .reading, .handling:
+            sliceByteCount = max(0, sliceByteCount - bytes.count)
             parser.append(bytes)
             advance()
         case .streaming(_, .webSocket), .awaitingCloseFrame:
@@ -154,9 +159,13 @@ final class ServerConnection {
             refuse(error)
         }
         waitingByteCount = parser.heldByteCount(countingBodyUpTo: sender == nil ? .max : table.limits.smallBodyBytes)
+        if sliceByteCount == 0, !isAwaitingSlice, case .reading = phase, let sender {
+            isAwaitingSlice = true
+            table.pacer.askForSlice(for: self, of: sender)
+        }
         let shouldPause =
             switch phase {
-            case .reading, .handling: isBackedUp || isHoldingTooMuchInput || isAwaitingAdmission
+            case .reading, .handling: isBackedUp || isHoldingTooMuchInput || isAwaitingAdmission || isAwaitingSlice
             case .streaming, .awaitingCloseFrame, .closing, .closed: false
             }
         guard shouldPause != isPaused else { return }
@@ -222,11 +231,18 @@ final class ServerConnection {
         switch answer {
         case .read(let sender):
             admission = .granted(sender: sender)
+            sliceByteCount = BodyPacer.readBytes
             if owesContinue { transmit(ResponseEncoder.continueLine) }
         case .refuse(let response):
             write(response, style: ReplyStyle(omitsBody: style.omitsBody))
             finish(lingers: true)
         }
+        advance()
+    }
+
+    func sliceArrived() {
+        isAwaitingSlice = false
+        sliceByteCount = BodyPacer.sliceBytes
         advance()
     }
 
