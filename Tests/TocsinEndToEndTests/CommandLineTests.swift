@@ -34,6 +34,7 @@ struct CommandLineTests {
         (["messages", "--limit"], "needs a value"), (["messages", "--limit="], "needs a value"),
         (["messages", "--unread=no"], "takes no value"), (["login", "--password=secret"], "other users could see"),
         (["completion", "ksh"], "It has: bash, zsh, fish."), (["completion", "bash", "--=x"], "no option"),
+        (["bench", "fanout", "--htlm", "x"], "Did you mean --html?"), (["bench", "alert"], "Did you mean alerts?"),
     ])
     func aWrongCallIsNamed(words: [String], cause: String) throws {
         let command = try command(words[0])

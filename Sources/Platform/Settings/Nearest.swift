@@ -1,5 +1,5 @@
 /// The candidate that was most likely meant by `word`, or nil when none is close.
-func nearest(to word: String, among candidates: [String]) -> String? {
+package func nearest(to word: String, among candidates: [String]) -> String? {
     let ranked = candidates.map { (name: $0, distance: editDistance(word, $0)) }.sorted { $0.distance < $1.distance }
     if let best = ranked.first, best.distance <= max(2, word.count / 4) { return best.name }
     // Too much or too little was written, as in `data-dir` or `secret`.

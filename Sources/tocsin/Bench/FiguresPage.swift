@@ -65,15 +65,25 @@ struct FiguresPage {
             }
         }
         let throughput = plot(
-            "Throughput, in \(unit) a second", style: "throughput", row: 1, values: course.stretches.map(\.perSecond),
-            label: FiguresTable.grouped)
+            "Throughput: \(unit) a second (higher is better)", style: "throughput", row: 1,
+            values: course.stretches.map(\.perSecond), label: { FiguresTable.grouped($0) + "/s" })
+        let median = latency(
+            "Latency p50: half of all took at most this long (lower is better)", row: 2,
+            milliseconds: course.stretches.map(\.p50Milliseconds))
+        let slowest = latency(
+            "Latency p99: 99 in 100 took at most this long (lower is better)", row: 3,
+            milliseconds: course.stretches.map(\.p99Milliseconds))
+        let caption =
+            "Seconds since this phase began. Each bar covers \(FiguresTable.grouped(length)) ms, "
+            + "and each chart has its own scale."
         let bottom = 3 * TimeAxis.plotPitch
         return """
-            <svg viewBox="0 0 \(TimeAxis.width) \(bottom + 40)" role="img" aria-label="Throughput and latency over time">
+            <svg viewBox="0 0 \(TimeAxis.width) \(bottom + 48)" role="img" aria-label="Throughput and latency over time">
             \(axis.grid(bottom: bottom))
             \(throughput)
-            \(latency("Latency p50", row: 2, milliseconds: course.stretches.map(\.p50Milliseconds)))
-            \(latency("Latency p99", row: 3, milliseconds: course.stretches.map(\.p99Milliseconds)))
+            \(median)
+            \(slowest)
+            <text x="\((axis.left + TimeAxis.width) / 2)" y="\(bottom + 40)" text-anchor="middle">\(caption)</text>
             </svg>
             """
     }

@@ -1,3 +1,5 @@
+import TocsinSettings
+
 /// A command's words, sorted into options and operands.
 ///
 /// A value is given as `--name value` or `--name=value`, and everything after `--` is an operand. Reading goes on past
@@ -51,10 +53,12 @@ struct Arguments {
         } else if spelling == "--password", options.contains(where: { $0.name == Option.passwordStdin.name }) {
             note("other users could see a password in a flag. Type it when asked, or use --password-stdin.")
         } else {
-            let known = Set(options.map(\.spelling)).sorted().joined(separator: ", ")
+            let known = Set(options.map(\.spelling)).sorted()
+            let meant = nearest(to: String(spelling.dropFirst(2)), among: options.map(\.name))
+            let list = known.isEmpty ? "" : " There are: \(known.joined(separator: ", "))."
             note(
                 "there is no option \(String(reflecting: spelling)) here."
-                    + (known.isEmpty ? "" : " There are: \(known)."))
+                    + (meant.map { " Did you mean --\($0)?" } ?? "") + list)
         }
     }
 

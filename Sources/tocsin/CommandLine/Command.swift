@@ -1,4 +1,5 @@
 import TocsinEventLoop
+import TocsinSettings
 
 /// One of the binary's subcommands. Its parsing, its help and its completion all come from this declaration.
 @CoreActor
@@ -97,6 +98,7 @@ struct Command {
         if let unnamed, unnamed.accepts(words) { return (unnamed, words) }
         let known = actionNames.joined(separator: ", ")
         guard let word = words.first else { throw .usage("give one of these \(actionNoun): \(known).") }
-        throw .usage("\"tocsin \(name)\" has no \(String(reflecting: word)). It has: \(known).")
+        let advice = nearest(to: wanted, among: actionNames).map { " Did you mean \($0)?" } ?? ""
+        throw .usage("\"tocsin \(name)\" has no \(String(reflecting: word)).\(advice) It has: \(known).")
     }
 }

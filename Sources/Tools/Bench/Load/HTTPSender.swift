@@ -91,7 +91,7 @@ final class HTTPSender: Sender {
             case 200..<300: .accepted(body: body)
             case 409 where acceptsConflicts: .accepted(body: body)
             case 429, 503: .refused
-            case let status: .failed("\(status) \(String(decoding: body.prefix(300), as: UTF8.self))")
+            case let status: .failed(Refusal(status: status, body: body).description)
             }
         let wasWaiting = isWaiting
         body = []

@@ -85,7 +85,7 @@ final class Subscribers {
                         if !isReading { connection.pauseReading() }
                     }
                     guard hasEnded || refusal.count >= 300 else { return }
-                    end(isOpen ? "the server ended it" : "\(http.number) \(String(decoding: refusal, as: UTF8.self))")
+                    end(isOpen ? "the server ended it" : Refusal(status: http.number, body: refusal).description)
                 } catch {
                     end("\(error)")
                 }

@@ -36,6 +36,8 @@ extension Bench {
         if case .user(let token) = target.credential {
             // ntfy's topics, Nchan's channels and NATS's subjects need no making.
             guard plan.api == .native else { return BenchAccounts(tokens: tokens, topics: topics) }
+            // This fails on a wrong token as every other request of a test does, with advice.
+            try await call("Signing in", count: 1) { _ in Request("GET", "/api/v1/devices", token: token) }
             guard try await target.clients(token: token)[0].devices().isEmpty else {
                 throw ToolError("this user has devices, which would be pushed every message. Use a user without any.")
             }
