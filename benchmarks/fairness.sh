@@ -31,13 +31,14 @@ start_capped_node() {
     echo "At the start: $(($(memory_kib 1 VmRSS) / 1024)) MiB"
 }
 
-# Runs a command while another user publishes 20 alerts a second, and reports how long those took.
+# Runs a command while another user publishes 20 alerts a second, and reports how long those took. The command's clients
+# have the lowest priority, since real ones would not take the node's processors.
 beside_alerts() { # LABEL COMMAND...
     local start=${EPOCHREALTIME/./} alerts
     curl -s --rate 20/s -H "Authorization: Bearer $bystander" -d alert -w '%{stderr}%{time_total} %{http_code}\n' \
         "$(url 1)/alerts?n=[1-1000000]" >/dev/null 2>"$folder/alerts" &
     alerts=$!
-    "${@:2}" || echo "$1 failed"
+    (renice -n 19 -p "$BASHPID" >/dev/null && "${@:2}") || echo "$1 failed"
     local milliseconds=$(((${EPOCHREALTIME/./} - start) / 1000))
     kill "$alerts"
     wait "$alerts" || true
@@ -106,6 +107,8 @@ mark_read() {
 delete_topic() {
     curl -sSf -o /dev/null -X DELETE -H "Authorization: Bearer $owner" "$(url 1)/api/v1/topics/$topic"
     wait_for_zero 'SELECT count(*) FROM unswept'
+    # The words leave the search index afterwards.
+    wait_for_zero 'SELECT residue != 0 OR EXISTS (SELECT 1 FROM search_removed) FROM search_progress'
 }
 
 publish_history() {
