@@ -90,7 +90,7 @@ final class SearchQueue {
 
     private var isQuiet: Bool { max(workCounts.previous, workCounts.current) <= Self.quietLimit }
 
-    private var isFlooded: Bool { max(entryCounts.previous, entryCounts.current) > Self.floodLimit }
+    var isFlooded: Bool { max(entryCounts.previous, entryCounts.current) > Self.floodLimit }
 
     /// Returns how long the step took, or nil if no other is to follow. The store's queue reports a failure, and the
     /// next interval tries again.
