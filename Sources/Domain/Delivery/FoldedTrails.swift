@@ -13,25 +13,24 @@ final class FoldedTrails {
     static let flushInterval = Duration.milliseconds(500)
     /// Pushes that wait to be written. Further ones are dropped.
     static let backlogLimit = 100_000
-    static let recordDeviceLimit = 2000
 
     private struct Subject: Hashable {
         let topic: TopicID
-        let period: FoldedTrailName.Period
+        let period: SharedTrailName.Period
     }
 
     private struct Batch {
         /// That of the message which is kept longest.
         var expiry: UnixMilliseconds?
-        var byDevice: [UInt64: FoldedPushes] = [:]
+        var byDevice: [UInt64: SharedTrailEvent] = [:]
 
         mutating func add(_ message: StoredMessage, for device: Registration) {
             expiry = expiry.flatMap { own in message.expiry.map { max($0, own) } }
             byDevice[device.fingerprint, default: Self.noPushes(to: device)].messageIDs.append(message.id)
         }
 
-        private static func noPushes(to device: Registration) -> FoldedPushes {
-            FoldedPushes(
+        private static func noPushes(to device: Registration) -> SharedTrailEvent {
+            SharedTrailEvent(
                 TrailEvent(
                     user: device.user, device: device.id, platform: device.platform, status: .notPaged, attempt: nil))
         }
@@ -59,28 +58,15 @@ final class FoldedTrails {
     func note(_ message: StoredMessage, foldedFor device: Registration) {
         guard unwrittenCount + writingCount < Self.backlogLimit else { return }
         unwrittenCount += 1
-        let subject = Subject(topic: message.topic, period: .init(of: message.stamp))
+        let subject = Subject(topic: message.topic, period: .ofFolds(at: message.stamp))
         unwritten[subject, default: Batch(expiry: message.expiry)].add(message, for: device)
-    }
-
-    /// One for each device for which a message was folded.
-    func events(of message: StoredMessage) async throws(Problem) -> [TrailEvent] {
-        let prefix = FoldedTrailName.Period(of: message.stamp).prefix
-        let rows = try await records.read(Kinds.foldedTrail, of: message.topic, prefix: prefix)
-        return rows.flatMap(\.value).filter { $0.messageIDs.contains(message.id) }.map(\.event)
     }
 
     private func flush() async {
         var writes: [Partition: [RecordWrite]] = [:]
         for (subject, batch) in unwritten {
-            let pushes = Array(batch.byDevice.values)
-            for start in stride(from: 0, to: pushes.count, by: Self.recordDeviceLimit) {
-                let stamp = records.nextStamp()
-                let name = FoldedTrailName(subject.period, stamp: stamp, node: records.nodeName)
-                writes[subject.topic.scope.shard, default: []].append(
-                    Kinds.foldedTrail.key(subject.topic, name).write(
-                        Array(pushes[start...].prefix(Self.recordDeviceLimit)), at: stamp, expiry: batch.expiry))
-            }
+            writes[subject.topic.scope.shard, default: []] += records.writes(
+                of: Array(batch.byDevice.values), in: subject.topic, subject.period, expiry: batch.expiry)
         }
         let count = unwrittenCount
         unwritten = [:]

@@ -9,16 +9,34 @@ import TocsinReplication
 import TocsinTopics
 
 /// Messages' delivery trails. Events are written in batches, a record for each message, and expire with it.
+/// In a busy topic, messages that have few events share a record.
 /// Those that wait when a topic's progress is saved go into the same write.
 @CoreActor
 package final class Trails {
     /// Events that wait to be written. Further ones are dropped: a trail must never hold up a push.
     static let backlogLimit = 200_000
     static let recordEventLimit = 2000
+    /// Messages share a record when at least this many of one topic wait, with at most `sharedEventLimit` events each.
+    static let sharingThreshold = 4
+    static let sharedEventLimit = 8
+    /// Nearly all events are written sooner, with their topic's progress.
+    static let flushInterval = Duration.milliseconds(500)
 
     private struct Subject: Hashable {
         let messageID: String
+        let stamp: Stamp
         let expiry: UnixMilliseconds?
+    }
+
+    private struct Batch {
+        /// That of the message which is kept longest.
+        var expiry: UnixMilliseconds?
+        var events: [SharedTrailEvent] = []
+
+        mutating func add(_ added: [TrailEvent], of subject: Subject) {
+            expiry = expiry.flatMap { own in subject.expiry.map { max($0, own) } }
+            for event in added { events.append(SharedTrailEvent(event, of: [subject.messageID])) }
+        }
     }
 
     let folded: FoldedTrails
@@ -45,7 +63,7 @@ package final class Trails {
 
     package func start() {
         folded.start()
-        ticker = records.every(ReplicaLimits.tickInterval) {
+        ticker = records.every(Self.flushInterval) {
             if !self.unwritten.isEmpty { CoreActor.spawn { await self.flush() } }
         }
     }
@@ -75,9 +93,7 @@ package final class Trails {
             if state.hasReceived { trail.receipt = state.lastReceipt.map(Timestamp.init(milliseconds:)) }
             trails[trail.userId + device.id] = trail
         }
-        let rows = try await records.read(Kinds.trail, of: topic.id, prefix: TrailName.prefix(ofMessage: message.id))
-        let events = try await folded.events(of: message) + rows.sorted { $0.stamp < $1.stamp }.flatMap(\.value)
-        for event in events where isShown(event.user) {
+        for event in try await events(of: message) where isShown(event.user) {
             let user = event.user.description
             var trail =
                 trails.removeValue(forKey: user + event.device)
@@ -105,7 +121,7 @@ package final class Trails {
     ) {
         guard backlog < Self.backlogLimit else { return }
         backlog += 1
-        let subject = Subject(messageID: message.id, expiry: message.expiry)
+        let subject = Subject(messageID: message.id, stamp: message.stamp, expiry: message.expiry)
         unwritten[message.topic, default: [:]][subject, default: []].append(
             TrailEvent(
                 user: device.user, device: device.id, platform: device.platform, status: status, attempt: attempt))
@@ -113,9 +129,16 @@ package final class Trails {
 
     /// The caller is to write them. The dispatcher's window bounds how many it has under way.
     func takeWrites(of topic: TopicID) -> [RecordWrite] {
+        guard let waiting = unwritten.removeValue(forKey: topic) else { return [] }
+        let isBusy = waiting.count >= Self.sharingThreshold
         var writes: [RecordWrite] = []
-        for (subject, events) in unwritten.removeValue(forKey: topic) ?? [:] {
+        var shared: [SharedTrailName.Period: Batch] = [:]
+        for (subject, events) in waiting {
             backlog -= events.count
+            if isBusy, events.count <= Self.sharedEventLimit {
+                shared[.ofAttempts(at: subject.stamp), default: Batch(expiry: subject.expiry)].add(events, of: subject)
+                continue
+            }
             for start in stride(from: 0, to: events.count, by: Self.recordEventLimit) {
                 let stamp = records.nextStamp()
                 let name = TrailName(messageID: subject.messageID, stamp: stamp, node: records.nodeName)
@@ -124,7 +147,28 @@ package final class Trails {
                         Array(events[start...].prefix(Self.recordEventLimit)), at: stamp, expiry: subject.expiry))
             }
         }
+        for (period, batch) in shared {
+            writes += records.writes(of: batch.events, in: topic, period, expiry: batch.expiry)
+        }
         return writes
+    }
+
+    /// All that is on record of a message, in the order in which it was written.
+    private func events(of message: StoredMessage) async throws(Problem) -> [TrailEvent] {
+        var batches: [(stamp: Stamp, events: [TrailEvent])] = []
+        // A twin may have been pushed in its place. Only a replica knows the twins, but most are under a second older.
+        let twins = (try? await records.ownTwins(ofMessage: message.id, in: message.topic)) ?? []
+        let stamps = twins.map(\.stamp) + [message.stamp, Stamp(time: message.stamp.time - 1000)]
+        for period in Set(stamps.flatMap { [SharedTrailName.Period.ofFolds(at: $0), .ofAttempts(at: $0)] }) {
+            for row in try await records.read(Kinds.sharedTrail, of: message.topic, prefix: period.prefix) {
+                batches.append((row.stamp, row.value.filter { $0.messageIDs.contains(message.id) }.map(\.event)))
+            }
+        }
+        let prefix = TrailName.prefix(ofMessage: message.id)
+        for row in try await records.read(Kinds.trail, of: message.topic, prefix: prefix) {
+            batches.append((row.stamp, row.value))
+        }
+        return batches.sorted { $0.stamp < $1.stamp }.flatMap(\.events)
     }
 
     private func flush() async {
@@ -139,5 +183,18 @@ package final class Trails {
         }
         for task in tasks { await task.value }
         backlog -= count
+    }
+}
+
+extension Records {
+    /// The records that hold events of a topic's messages of one period.
+    func writes(
+        of events: [SharedTrailEvent], in topic: TopicID, _ period: SharedTrailName.Period, expiry: UnixMilliseconds?
+    ) -> [RecordWrite] {
+        stride(from: 0, to: events.count, by: Trails.recordEventLimit).map { start in
+            let stamp = nextStamp()
+            return Kinds.sharedTrail.key(topic, SharedTrailName(period, stamp: stamp, node: nodeName))
+                .write(Array(events[start...].prefix(Trails.recordEventLimit)), at: stamp, expiry: expiry)
+        }
     }
 }

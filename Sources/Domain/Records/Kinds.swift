@@ -78,13 +78,13 @@ package enum Kinds {
     package static let readRange = Kind<MarkScope, String, ReadRange>(0x5E, .shard, .wire)
     package static let acknowledgement = Kind<TopicID, String, Acknowledgement>(0x41, .shard, .json)
     package static let trail = Kind<TopicID, TrailName, [TrailEvent]>(0x43, .shard, .wire)
-    package static let foldedTrail = Kind<TopicID, FoldedTrailName, [FoldedPushes]>(0x4D, .shard, .wire)
+    package static let sharedTrail = Kind<TopicID, SharedTrailName, [SharedTrailEvent]>(0x4D, .shard, .wire)
     /// A snapshot of a shard's heads that cursors refer to, named by its hash.
     package static let baseline = Kind<WholeShard, String, Heads>(0x42, .shard, .wire)
 
     // MARK: Paging
 
-    package static let incidentEvent = Kind<TopicID, EventName, IncidentEvent>(0x4A, .shard, .wire)
+    package static let incidentEvent = Kind<TopicID, EventName, IncidentEvent>(0x4A, .shard, .wire(capacity: 736))
     /// A call for attention to an incident. Only dispatch and ntfy's streams read it.
     package static let page = Kind<TopicID, String, MessageValue>(0x82, .shard, .wire)
     /// Says that an entry's delivery to one device stands for folded ones. It is named after the two.

@@ -14,6 +14,16 @@ struct ValueCoding<Value>: Sendable {
 
 extension ValueCoding where Value: WireCodable & Sendable {
     static var wire: Self { Self(encode: { $0.wireBytes }, decode: { try Value(wireBytes: $0) }) }
+
+    /// For values that are written often, and are too large for a writer's usual room.
+    static func wire(capacity: Int) -> Self {
+        Self(
+            encode: { value in
+                var writer = ByteWriter(capacity: capacity)
+                value.write(to: &writer)
+                return writer.bytes
+            }, decode: wire.decode)
+    }
 }
 
 extension ValueCoding where Value: Codable & Sendable {

@@ -6,6 +6,7 @@ import TocsinInMemory
 import TocsinModel
 import TocsinPaging
 import TocsinRecords
+import TocsinTopics
 
 /// What monitors' notices make of incidents: groups of alerts, retries and reminders.
 @CoreActor
@@ -208,6 +209,21 @@ struct NoticeTests {
             for id in ids { reasons.append(try await team.trail(of: id, to: name).reason) }
             // The sixth carried the first summary, and the seventh waits to carry the next.
             #expect(reasons == Array(repeating: nil, count: 7) + Array(repeating: "storm", count: 5))
+        }
+    }
+
+    @Test func eachMessageOfABusyTopicHasItsOwnTrail() async throws {
+        let team = try await Team("bob", paging: nil)
+        var ids: [String] = []
+        for number in 0..<12 { ids.append(try await team.publish(MessageDraft(title: "build \(number)")).id) }
+        await team.advance(2)
+        let topic = try await team.node.topics.find("ops", for: team.ann, toDo: .publish).id
+        #expect(try await !team.node.records.read(Kinds.sharedTrail, of: topic, prefix: "").isEmpty)
+        for id in ids {
+            for name in ["ann", "bob"] {
+                let trail = try await team.trail(of: id, to: name)
+                #expect(trail.status == .delivered && trail.attempts.map(\.kind) == [.alert])
+            }
         }
     }
 

@@ -93,16 +93,16 @@ package struct TrailName: RecordName {
     package static func prefix(ofMessage id: String) -> String { id + "." }
 }
 
-/// Names one batch of folded pushes, whose messages were stamped in one period.
-package struct FoldedTrailName: RecordName {
+/// Names one batch of the trail events of several messages, which were stamped in one period.
+package struct SharedTrailName: RecordName {
     package struct Period: Hashable, Sendable {
-        private static let milliseconds: Int64 = 10_000
+        package let prefix: String
 
-        private let number: Int64
+        /// Ten seconds, since a folded push takes only its message's id.
+        package static func ofFolds(at stamp: Stamp) -> Period { Period(prefix: "\(stamp.time / 10_000).") }
 
-        package init(of stamp: Stamp) { number = stamp.time / Self.milliseconds }
-
-        package var prefix: String { "\(number)." }
+        /// One second, which keeps what is read for one message small however fast its topic is pushed.
+        package static func ofAttempts(at stamp: Stamp) -> Period { Period(prefix: "s\(stamp.time / 1000).") }
     }
 
     package let recordName: String

@@ -1,13 +1,16 @@
 import TocsinModel
 import TocsinReplication
 
-/// Messages whose pushes to one device went into a summary.
-package struct FoldedPushes: Sendable, WireCodable {
+/// Messages to which the same thing happened on their way to one device, as when they went into one summary.
+package struct SharedTrailEvent: Sendable, WireCodable {
     /// What happened to each of them.
     package let event: TrailEvent
-    package var messageIDs: [String] = []
+    package var messageIDs: [String]
 
-    package init(_ event: TrailEvent) { self.event = event }
+    package init(_ event: TrailEvent, of messageIDs: [String] = []) {
+        self.event = event
+        self.messageIDs = messageIDs
+    }
 
     package init(from outer: inout ByteReader) throws(WireError) {
         var reader = ByteReader(try outer.blob())
@@ -17,7 +20,9 @@ package struct FoldedPushes: Sendable, WireCodable {
 
     package func write(to writer: inout ByteWriter) {
         let start = writer.beginBlob()
-        writer.write(blob: event.wireBytes)
+        let eventStart = writer.beginBlob()
+        event.write(to: &writer)
+        writer.endBlob(from: eventStart)
         writer.write(messageIDs)
         writer.endBlob(from: start)
     }
