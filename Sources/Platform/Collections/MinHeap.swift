@@ -1,14 +1,15 @@
 /// A priority queue that gives out its least element first.
+@usableFromInline
 package struct MinHeap<Element: Comparable> {
-    private var elements: [Element]
+    @usableFromInline var elements: [Element]
 
     /// A sorted array is a heap.
     package init(_ elements: [Element] = []) { self.elements = elements.sorted() }
 
-    package var count: Int { elements.count }
-    package var first: Element? { elements.first }
+    @inlinable package var count: Int { elements.count }
+    @inlinable package var first: Element? { elements.first }
 
-    package mutating func insert(_ element: Element) {
+    @inlinable package mutating func insert(_ element: Element) {
         var index = elements.count
         elements.append(element)
         while index > 0, elements[index] < elements[(index - 1) / 2] {
@@ -18,7 +19,7 @@ package struct MinHeap<Element: Comparable> {
     }
 
     @discardableResult
-    package mutating func popFirst() -> Element? {
+    @inlinable package mutating func popFirst() -> Element? {
         guard !elements.isEmpty else { return nil }
         elements.swapAt(0, elements.count - 1)
         let least = elements.removeLast()

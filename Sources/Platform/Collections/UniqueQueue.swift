@@ -1,16 +1,17 @@
 /// Work that waits its turn, each piece once. A `Set` alone will not do: its `popFirst` searches from the first
 /// bucket every time, so emptying one takes quadratic time, and one that has been large stays slow.
+@usableFromInline
 package struct UniqueQueue<Element: Hashable> {
-    private var line: ArraySlice<Element> = []
-    private var waiting: Set<Element> = []
+    @usableFromInline var line: ArraySlice<Element> = []
+    @usableFromInline var waiting: Set<Element> = []
 
-    package init() {}
+    @inlinable package init() {}
 
     package var isEmpty: Bool { line.isEmpty }
     /// The piece that has waited longest is first.
     package var elements: ArraySlice<Element> { line }
 
-    package mutating func add(_ element: Element) {
+    @inlinable package mutating func add(_ element: Element) {
         if waiting.insert(element).inserted { line.append(element) }
     }
 
@@ -19,7 +20,7 @@ package struct UniqueQueue<Element: Hashable> {
     }
 
     /// Takes the piece that has waited longest.
-    package mutating func take() -> Element? {
+    @inlinable package mutating func take() -> Element? {
         guard let element = line.popFirst() else { return nil }
         waiting.remove(element)
         if line.isEmpty { self = UniqueQueue() }

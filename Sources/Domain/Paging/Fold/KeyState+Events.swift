@@ -5,6 +5,7 @@ import TocsinReplication
 // What each event makes of a key's state. Nothing here reads a clock or a record.
 extension KeyState {
     var hasOpenIncident: Bool { incident.map { $0.resolvedAt == nil } ?? false }
+    var hasOpenFiring: Bool { hasOpenIncident && incident?.hasFired == true }
     var openIncident: IncidentRecord? { hasOpenIncident ? incident : nil }
 
     /// Whether anything is still to be done or waited for.

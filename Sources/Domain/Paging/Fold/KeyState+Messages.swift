@@ -41,7 +41,8 @@ extension KeyState {
             return MessageOutcome(hush: silence ?? (facts.state == .firing ? .resolved : nil))
         }
 
-        var record = openIncident ?? open(for: event, at: time)
+        // Taking the record out lets its lists change in place.
+        var record = (isNew ? nil : incident.take()) ?? open(for: event, at: time)
         defer { incident = record }
         lastGeneration = max(lastGeneration, event.generation)
         if record.generation != event.generation, !record.otherGenerations.contains(event.generation) {
@@ -157,6 +158,7 @@ extension IncidentRecord {
 
     /// Goes back to the latest message that lists an alert which still fires, unless a new one is about to replace it.
     private mutating func reviewHeadlines(isReplaced: Bool) {
+        guard messageCount > 1 || !isReplaced else { return }
         var current = Headline()
         current.messageID = pageMessageID
         current.title = title

@@ -39,6 +39,7 @@ final class IncidentLog {
     final class Staged: Sendable {
         let entry: Entry
         let event: IncidentEvent
+        fileprivate let correctsClock: Bool
         let outcome: MessageOutcome?
         let expiry: UnixMilliseconds?
         let write: RecordWrite
@@ -54,6 +55,7 @@ final class IncidentLog {
             let name = EventName(event, of: entry.key)
             self.name = name
             write = Kinds.incidentEvent.key(entry.key.topic, name).write(event, at: stamp, expiry: expiry)
+            correctsClock = if case .clockCorrected = event.action { true } else { false }
             self.event = event
         }
     }
@@ -112,14 +114,21 @@ final class IncidentLog {
     }
 
     /// It reads only a key that has had events lately and is not in memory, once the node has started.
+    @inline(__always)
     func entry(for key: IncidentKey) async throws(Problem) -> Entry {
-        if let entry = known(key) {
-            if !entry.isStale { return entry }
-        } else if inventory.hasRecentEvents(of: key) == false, records.isCurrent(for: key.topic) {
-            let entry = Entry(key)
-            ended[key] = entry
-            return entry
-        }
+        if let entry = entryWithoutReading(for: key) { return entry }
+        return try await entryByReading(for: key)
+    }
+
+    private func entryWithoutReading(for key: IncidentKey) -> Entry? {
+        if let entry = known(key) { return entry.isStale ? nil : entry }
+        guard inventory.hasRecentEvents(of: key) == false, records.isCurrent(for: key.topic) else { return nil }
+        let entry = Entry(key)
+        ended[key] = entry
+        return entry
+    }
+
+    private func entryByReading(for key: IncidentKey) async throws(Problem) -> Entry {
         try await reads.run(key) { () throws(Problem) in try await self.read(key) }
         return known(key) ?? Entry(key)
     }
@@ -173,7 +182,7 @@ final class IncidentLog {
                 guard known(one.entry.key) === one.entry else { continue }
                 if !isWritten { one.entry.isStale = true }
                 // A clock's correction changes what the events before it come to.
-                if case .clockCorrected = one.event.action { one.entry.isStale = true }
+                if one.correctsClock { one.entry.isStale = true }
                 changed(one.entry)
             }
         }

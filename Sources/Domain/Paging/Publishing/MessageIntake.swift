@@ -154,6 +154,7 @@ final class MessageIntake {
     }
 
     /// Nil for a message that can have nothing to do with an incident.
+    @inline(__always)
     private func entry(for submission: Submission, in topic: TopicState) async throws(Problem) -> IncidentLog.Entry? {
         let draft = submission.draft.value
         var key: IncidentKey { self.key(of: submission, id: submission.id) }
@@ -219,7 +220,7 @@ final class MessageIntake {
         -> MessageFacts
     {
         let draft = submission.draft.value
-        let open = entry.history.state.openIncident
+        let hasOpenFiring = entry.history.state.hasOpenFiring
         var facts = MessageFacts()
         facts.key = draft.key
         facts.title = Self.title(draft.title, body: draft.body)
@@ -227,11 +228,12 @@ final class MessageIntake {
         facts.priority = draft.priority
         facts.state = draft.state
         facts.group = submission.group
-        facts.policy = topic.policy(for: draft, hasFired: draft.state == .firing || open?.hasFired == true)
+        facts.policy = topic.policy(for: draft, hasFired: draft.state == .firing || hasOpenFiring)
         facts.digest = submission.digest
         guard silences.mayCover(topic.id) else { return facts }
+        let open = entry.history.state.openIncident
         // Good news and remarks often lack the tags of the firing that was silenced.
-        let followsFiring = draft.state == .resolved || (draft.state == nil && open?.hasFired == true)
+        let followsFiring = draft.state == .resolved || (draft.state == nil && hasOpenFiring)
         let tags = followsFiring ? draft.tags + (open?.tags ?? []) : draft.tags
         let alerts = submission.group?.firing ?? open?.alerts ?? []
         facts.silencedUntil = silences.cover(key: draft.key, tags: tags, alerts: alerts, in: topic.id, at: time).end

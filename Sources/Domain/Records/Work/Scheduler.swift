@@ -63,6 +63,7 @@ package final class Scheduler<Job: ScheduledJob> {
     package func stop() { ticker?.stop() }
 
     /// Replaces the job's time. Nil forgets the job.
+    @specialized(where Job == IncidentKey)
     package func set(_ time: UnixMilliseconds?, for job: Job) {
         guard entries[job]?.time != time else { return }
         lastSerial += 1

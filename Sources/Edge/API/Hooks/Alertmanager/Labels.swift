@@ -41,7 +41,8 @@ struct Labels {
         var separator = lead
         for label in items where label.name != omitted {
             text += separator
-            text += label.name + "="
+            text += label.name
+            text += "="
             text += label.value
             separator = " "
         }
