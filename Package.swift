@@ -104,7 +104,7 @@ let package = Package(
         module("Domain/Feed", ["TocsinPaging"]),
         module("Domain/Monitoring", ["TocsinHTTP", "TocsinPaging", "TocsinText", "TocsinZlib"]),
         module("Domain/Delivery", ["TocsinFeed"]),
-        module("Domain/Providers", ["TocsinDelivery", "TocsinHTTP", "TocsinHTTP2", "TocsinSettings"]),
+        module("Domain/Providers", ["TocsinCollections", "TocsinDelivery", "TocsinHTTP", "TocsinHTTP2", "TocsinSettings"]),
 
         module("Clients/Kit", ["TocsinModel", "TocsinSQLite", "TocsinZlib"]),
         module("Clients/App", ["TocsinKit"]),

@@ -16,6 +16,19 @@ struct HashTests {
         #expect(Hex.encode(long) == "60e431591ee0b67f0d8a26aacbf5b77f8e0bc6213728c5140546040f0ee37f54")
     }
 
+    @Test func hmacOfALongMessageIsTheStandardOne() {
+        let message = [UInt8](repeating: 0x61, count: 2000)
+        let codes = [[], Array("Jefe".utf8), Array(repeating: 0xAA, count: 131)].map { key in
+            Hex.encode(HMAC.sha256(message, key: key))
+        }
+        let expected = [
+            "27327ee48086502e0640d056a24081e283f3828f3f1a57e35593c023167bee73",
+            "873644604bacffdf471f4f4e6f7ff933f120b99f877059851e46a8853da32d62",
+            "93038f5c3567daaaa9e90509e67fda7c1d1fbcc07bffe0a57d3460f8a41026cd",
+        ]
+        #expect(codes == expected)
+    }
+
     @Test func hmacTakesAnEmptyKeyAndMessage() {
         let code = HMAC.sha256([], key: [])
         #expect(Hex.encode(code) == "b613679a0814d9ec772f95d778c35fc5ff1697c493715653c6c712144292c5ad")

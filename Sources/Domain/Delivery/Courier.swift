@@ -61,15 +61,13 @@ package final class Courier {
             if parcel.isInherited, parcel.attempt == 1 { await storms.inherit(parcel) }
             if storms.isCarrier(parcel.entry, under: parcel.stormKey) { return await alert(parcel) }
         }
-        let isSubscribed = parcel.topic.subscription.wasOn(at: parcel.entry.stamp, now: records.time)
-        let decision = parcel.order.decision(
-            for: parcel.device.user, isSubscribed: isSubscribed, in: parcel.topic, isProgram: parcel.isForProgram)
+        let decision = parcel.decision(at: records.time)
         if case .hushed(let reason) = decision {
             if reason != .unsubscribed { note(.notPaged, of: parcel) }
             return .abandoned
         }
-        parcel.isSoft = parcel.order.isSoftNews
-        if parcel.decoded.isPage || parcel.order.incident != nil {
+        if parcel.decoded.isPage || parcel.decoded.isCall {
+            parcel.isSoft = parcel.order.isSoftNews
             guard await reviewIncident(of: parcel) else { return .abandoned }
         }
         var state = Ladder.Device()
@@ -115,7 +113,8 @@ package final class Courier {
         var state = state
         state.isInQuietHours = !isDuty && quietTimes.isQuiet(for: parcel.device.user, at: now)
         let facts = Ladder.Message(
-            priority: parcel.decoded.priority, time: parcel.entry.stamp.time, isRepeat: parcel.decoded.isPage || isDuty,
+            priority: parcel.decoded.priority, time: parcel.decoded.stamp.time,
+            isRepeat: parcel.decoded.isPage || isDuty,
             mayWait: parcel.mayWait)
         return Ladder.step(for: facts, to: state, at: now)
     }
@@ -151,6 +150,7 @@ package final class Courier {
     }
 
     /// Makes one attempt, and disables the device if its provider says that it is gone.
+    @inline(__always)
     package func send(_ push: Push) async -> ProviderAnswer {
         let device = push.device
         guard let provider = providers[device.platform] else {
@@ -159,17 +159,21 @@ package final class Courier {
         let start = records.uptime
         let answer = await provider.send(push)
         onAttempt(device.platform, answer, records.uptime - start)
+        if answer.verdict != .accepted { await react(toFailure: answer, of: device) }
+        return answer
+    }
+
+    private func react(toFailure answer: ProviderAnswer, of device: Registration) async {
         if case .deviceGone(let since) = answer.verdict {
             if await devices.reject(
                 device, reason: answer.text.cut(toByteCount: Self.answerByteLimit), since: since)
             {
                 logger.info("Disabled a device", ["device": device.id, "reason": answer.text])
             }
-        } else if answer.verdict != .accepted, failureLog.admits(device.platform.rawValue + answer.text) {
+        } else if failureLog.admits(device.platform.rawValue + answer.text) {
             logger.warning(
                 "A push failed", ["platform": device.platform.rawValue, "device": device.id, "cause": answer.text])
         }
-        return answer
     }
 
     private func alert(_ parcel: Parcel) async -> SendOutcome {

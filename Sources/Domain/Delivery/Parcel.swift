@@ -2,6 +2,7 @@ import TocsinAccounts
 import TocsinModel
 import TocsinPaging
 import TocsinRecords
+import TocsinReplication
 import TocsinTopics
 
 /// One entry of a topic's log on its way to one device.
@@ -38,13 +39,20 @@ final class Parcel {
     var isForProgram: Bool { device.platform == .webhook }
 
     /// A program gets every message, so only its pages are folded.
-    var isFoldable: Bool { (order.incident != nil || order.isReport) && (decoded.isPage || !isForProgram) }
+    var isFoldable: Bool { decoded.isCall && (decoded.isPage || !isForProgram) }
 
     var stormKey: StormFolder.Key {
         StormFolder.Key(
             device: device.fingerprint, priority: decoded.priority, isGoodNews: order.isGoodNews,
             isReport: order.isReport
         )
+    }
+
+    /// Whether the entry is for the device.
+    func decision(at now: UnixMilliseconds) -> PushDecision {
+        let isSubscribed = topic.subscription.wasOn(at: decoded.stamp, now: now)
+        return decoded.order.decision(
+            for: device.user, isSubscribed: isSubscribed, in: topic, isProgram: isForProgram)
     }
 
     /// Whether a call of its topic is for its device too, and would be folded into the same storm.
@@ -60,5 +68,5 @@ final class Parcel {
         return order.callsAnew ? .escalation : .repeat
     }
 
-    var alert: Alert { decoded.alert(topicName: topic.name, hidesContent: topic.hidesContent, isSoft: isSoft) }
+    var alert: Alert { decoded.alert(in: topic, isSoft: isSoft) }
 }

@@ -15,7 +15,7 @@ import TocsinTopics
 @CoreActor
 package final class Presence {
     static let cacheLimit = 100_000
-    private static let kinds: [any AnyKind] = [Kinds.receipt, Kinds.liveStream, Kinds.wakes, Kinds.missedWake]
+    private static let kinds = [Kinds.receipt.code, Kinds.liveStream.code, Kinds.wakes.code, Kinds.missedWake.code]
 
     private let records: Records
     private let views: FeedViews
@@ -60,8 +60,8 @@ package final class Presence {
     /// Whether `state` would be empty, as this node can tell without a read.
     func knowsNothing(of device: Registration) -> Bool {
         let user = device.user
-        return records.isCurrent(for: user) && !device.options.isSilentFirst && ownWakes.isEmpty
-            && Self.kinds.allSatisfy { records.count($0, of: user) == 0 }
+        return records.isCurrent(for: user) && !device.isSilentFirst && ownWakes.isEmpty
+            && !records.hasAny(of: Self.kinds, inShardOf: user)
     }
 
     /// From a replica of the user's shard, wherever that is. When none answers, nothing is known that could spare a push.

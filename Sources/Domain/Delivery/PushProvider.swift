@@ -1,3 +1,4 @@
+import Synchronization
 import TocsinAccounts
 import TocsinCrypto
 import TocsinEventLoop
@@ -22,33 +23,64 @@ package struct Push: Sendable {
 
 /// A push that the user sees. One object serves all the devices of a fan-out.
 package final class Alert: Sendable {
+    /// The part that takes decoding. A webhook is sent the JSON as it is, and so never asks for it.
+    private final class Decoded: Sendable {
+        let message: Message
+        let collapseID: String
+
+        init(_ message: Message, topicID: String) {
+            self.message = message
+            let subject = message.key.map { "key \(topicID) \($0)" } ?? "id \(topicID) \(message.id)"
+            collapseID = Base64.encodeURL(Array(SHA256.hash(Array(subject.utf8)).prefix(24)))
+        }
+    }
+
     package let topicID: String
     package let topicName: String
     /// Providers that could read the push must be given ids alone: no topic name, title, body, tags or URL.
     package let hidesContent: Bool
-    package let message: Message
+    package let messageID: String
     /// The message as it was encoded when it was published.
     package let json: [UInt8]
     /// It repeats a page that nobody has acknowledged, and should sound again.
     package let isRepeat: Bool
     /// For a push that sums up a storm, and is no message of the log: how many incidents it stands for.
     package let stormCount: Int?
-    /// The same for pushes that should replace each other on the device: 32 characters of base64url.
-    package let collapseID: String
 
+    private let decode: @Sendable () -> Message
+    private let knownDecoded = AtomicLazyReference<Decoded>()
+
+    /// `decode` is called when the message is first needed.
     init(
-        topicID: String, topicName: String, hidesContent: Bool, message: Message, json: [UInt8], isRepeat: Bool = false,
-        stormCount: Int? = nil
+        topicID: String, topicName: String, hidesContent: Bool, messageID: String, json: [UInt8], isRepeat: Bool,
+        stormCount: Int? = nil, decode: @escaping @Sendable () -> Message
     ) {
         self.topicID = topicID
         self.topicName = topicName
         self.hidesContent = hidesContent
-        self.message = message
+        self.messageID = messageID
         self.json = json
         self.isRepeat = isRepeat
         self.stormCount = stormCount
-        let subject = message.key.map { "key \(topicID) \($0)" } ?? "id \(topicID) \(message.id)"
-        collapseID = Base64.encodeURL(Array(SHA256.hash(Array(subject.utf8)).prefix(24)))
+        self.decode = decode
+    }
+
+    convenience init(
+        topicID: String, topicName: String, hidesContent: Bool, message: Message, json: [UInt8], isRepeat: Bool = false,
+        stormCount: Int? = nil
+    ) {
+        self.init(
+            topicID: topicID, topicName: topicName, hidesContent: hidesContent, messageID: message.id, json: json,
+            isRepeat: isRepeat, stormCount: stormCount
+        ) { message }
+    }
+
+    package var message: Message { decoded.message }
+    /// The same for pushes that should replace each other on the device: 32 characters of base64url.
+    package var collapseID: String { decoded.collapseID }
+
+    private var decoded: Decoded {
+        knownDecoded.load() ?? knownDecoded.storeIfNil(Decoded(decode(), topicID: topicID))
     }
 }
 

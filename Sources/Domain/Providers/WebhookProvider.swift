@@ -1,4 +1,5 @@
 import TocsinAccounts
+import TocsinCollections
 import TocsinCrypto
 import TocsinDelivery
 import TocsinDispatch
@@ -10,9 +11,13 @@ import TocsinRecords
 /// Posts messages to URLs, signed by the Standard Webhooks scheme (https://www.standardwebhooks.com).
 @CoreActor
 package final class WebhookProvider: PushProvider {
+    /// How many URLs are remembered to have passed the allow list.
+    static let allowedURLLimit = 4096
+
     private let client: HTTPClient
     private let allowList: AllowList
     private let time: () -> Int64
+    private var allowedURLs = BoundedCache<String, Void>(limit: allowedURLLimit)
 
     /// `time` gives milliseconds since 1970, which receivers compare with their own clocks.
     package init(client: HTTPClient, allowList: AllowList, time: @escaping () -> Int64) {
@@ -32,7 +37,10 @@ package final class WebhookProvider: PushProvider {
         }
         do {
             // The list may have changed since the device was registered, or differ from node to node.
-            try allowList.check(push.device.token)
+            if allowedURLs[push.device.token] == nil {
+                try allowList.check(push.device.token)
+                allowedURLs[push.device.token] = ()
+            }
         } catch {
             return ProviderAnswer(.misconfigured, error.detail)
         }
@@ -53,7 +61,7 @@ package final class WebhookProvider: PushProvider {
     package func checkSettings() -> ProviderAnswer { ProviderAnswer(.accepted, allowList.summary) }
 
     private func request(for alert: Alert, to device: Registration) -> OutgoingRequest {
-        var writer = JSONWriter()
+        var writer = JSONWriter(capacity: 256 + alert.json.count)
         writer.beginObject()
         writer.key("topic")
         writer.beginObject()
@@ -65,9 +73,9 @@ package final class WebhookProvider: PushProvider {
         writer.endObject()
         let timestamp = String(time() / 1000)
         let signature = HMAC.sha256(
-            Array("\(alert.message.id).\(timestamp).".utf8) + writer.bytes, key: device.secret)
+            Array("\(alert.messageID).\(timestamp).".utf8) + writer.bytes, key: device.secret)
         let headers = [
-            ("Content-Type", "application/json"), ("User-Agent", "Tocsin"), ("webhook-id", alert.message.id),
+            ("Content-Type", "application/json"), ("User-Agent", "Tocsin"), ("webhook-id", alert.messageID),
             ("webhook-timestamp", timestamp), ("webhook-signature", "v1," + Base64.encode(signature)),
         ]
         return OutgoingRequest(

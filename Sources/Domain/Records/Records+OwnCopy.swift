@@ -78,6 +78,10 @@ extension Records {
         node.registers.count(of: kind.code, ownedBy: user.scope, in: kind.partition(of: user.scope))
     }
 
+    package func hasAny(of kinds: [RecordKind], inShardOf user: UserID) -> Bool {
+        node.registers.hasAny(of: kinds, ownedBy: user.scope, in: user.scope.shard)
+    }
+
     /// Tells of the winning rows of a kind that nodes list when they start, such as timers: those on the disk now, and
     /// each that comes later. The task that it returns ends when the disk has been read.
     @discardableResult

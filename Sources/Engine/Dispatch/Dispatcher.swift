@@ -129,6 +129,8 @@ package struct Dispatcher: Sendable {
     private mutating func update(_ topic: Scope, _ change: (inout TopicDispatch) -> Void) {
         guard let index = topics.index(forKey: topic) else { return }
         change(&topics.values[index])
+        guard !topics.values[index].isTouched else { return }
+        topics.values[index].isTouched = true
         touched.insert(topic)
         watched.insert(topic)
     }
@@ -310,6 +312,7 @@ package struct Dispatcher: Sendable {
     /// Queues a topic for a turn if it has something to send, and returns the read that it needs.
     private mutating func review(_ topic: Scope, replica: borrowing Replica, at now: DispatchTime) -> DispatchAction? {
         guard let position = topics.index(forKey: topic) else { return nil }
+        topics.values[position].isTouched = false
         topics.values[position].reviewRecipients(replica: replica, at: now)
         for channel in topics.values[position].window.queueOnChannels(at: now.uptime) {
             channels[channel, default: Channel()].waiting.append(topic)
@@ -322,7 +325,8 @@ package struct Dispatcher: Sendable {
         defer { channels[number] = channel }
         var actions: [DispatchAction] = []
         while channel.shares.inFlightCount < DispatchLimits.sendsInFlight, let topic = channel.waiting.popFirst() {
-            let delivery = topics[topic]?.startSending(on: number, shares: &channel.shares, at: now.uptime)
+            guard let position = topics.index(forKey: topic) else { continue }
+            let delivery = topics.values[position].startSending(on: number, shares: &channel.shares, at: now.uptime)
             guard let delivery else { continue }
             actions.append(.send(delivery))
             channel.waiting.append(topic)

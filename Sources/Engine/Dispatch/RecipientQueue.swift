@@ -159,12 +159,15 @@ struct RecipientQueue: Sendable {
         }
     }
 
+    // A call that is not inlined would copy the whole queue out of its topic's array.
+    @inline(__always)
     func nextToSend(at now: Duration) -> Int? {
-        guard isActive, !attempts.isEmpty,
-            attempts.count(where: \.isInFlight) < DispatchLimits.sendsInFlightPerRecipient
-        else {
-            return nil
-        }
+        attempts.isEmpty || !isActive ? nil : Self.nextToSend(among: attempts, at: now)
+    }
+
+    private static func nextToSend(among attempts: [Attempt], at now: Duration) -> Int? {
+        guard attempts.indices.count(where: { attempts[$0].isInFlight }) < DispatchLimits.sendsInFlightPerRecipient
+        else { return nil }
         return attempts.indices.first { index in
             guard !attempts[index].isInFlight, attempts[index].state.end <= now else { return false }
             return !attempts.indices.contains { other in
@@ -199,10 +202,9 @@ struct RecipientQueue: Sendable {
         switch outcome {
         case .delivered, .abandoned:
             // A twin is covered only now. Covered any earlier, each twin could excuse the other on another node.
-            for attempt in attempts where attempt.message.key == message.key {
-                coverage.holes.remove(attempt.message.dot)
+            for index in attempts.indices.reversed() where attempts[index].message.key == message.key {
+                coverage.holes.remove(attempts.remove(at: index).message.dot)
             }
-            attempts.removeAll { $0.message.key == message.key }
         case .deferred(let requested):
             let delay = min(requested ?? .zero, DispatchLimits.longestRequestedDelay)
             if requested != nil { retryAt = max(retryAt, now + delay) }

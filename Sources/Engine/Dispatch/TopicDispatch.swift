@@ -21,6 +21,8 @@ struct TopicDispatch: Sendable {
     var pendingReviews = PendingReviews()
     /// The last review left nobody out.
     var isFullyReviewed = false
+    /// An event has touched it since the last review.
+    var isTouched = false
     var window = SendWindow()
 
     /// The topic's workers that rank before this node. Empty for the owner, and nil when this node is no worker.

@@ -8,18 +8,26 @@ struct UserShares: Sendable {
         let recipient: RecipientID
     }
 
-    /// Unreachable recipients wait apart, since they wait for more room than the others.
-    private struct Line: Hashable, Comparable {
-        let user: UInt64
-        let isUnreachable: Bool
+    private struct Share {
+        var inFlightCount = 0
+        var held: ArraySlice<Turn> = []
+        /// Unreachable recipients wait apart, since they wait for more room than the others.
+        var heldUnreachable: ArraySlice<Turn> = []
 
-        static func < (left: Self, right: Self) -> Bool {
-            left.user == right.user ? !left.isUnreachable && right.isUnreachable : left.user < right.user
+        var hasTurns: Bool { !held.isEmpty || !heldUnreachable.isEmpty }
+        var isIdle: Bool { inFlightCount == 0 && !hasTurns }
+
+        mutating func release(atMost count: Int) -> [Turn] {
+            guard hasTurns else { return [] }
+            var released: [Turn] = []
+            released.reserveCapacity(2)
+            for _ in 0..<min(count, held.count) { released.append(held.removeFirst()) }
+            for _ in 0..<min(count, heldUnreachable.count) { released.append(heldUnreachable.removeFirst()) }
+            return released
         }
     }
 
-    private var inFlightCounts: [UInt64: Int] = [:]
-    private var heldTurns: [Line: ArraySlice<Turn>] = [:]
+    private var shares: [UInt64: Share] = [:]
     private(set) var inFlightCount = 0
 
     /// Whether the node has room for sends beyond a user's share.
@@ -27,37 +35,45 @@ struct UserShares: Sendable {
 
     var hasAmpleRoom: Bool { inFlightCount < DispatchLimits.sendsInFlight / 4 }
 
-    func isWithinShare(_ user: UInt64) -> Bool { inFlightCounts[user, default: 0] < DispatchLimits.sendsPerUser }
+    func isWithinShare(_ user: UInt64) -> Bool { shares[user]?.inFlightCount ?? 0 < DispatchLimits.sendsPerUser }
 
     mutating func hold(_ turn: Turn, of user: UInt64, isUnreachable: Bool) {
-        heldTurns[Line(user: user, isUnreachable: isUnreachable), default: []].append(turn)
+        if isUnreachable {
+            shares[user, default: Share()].heldUnreachable.append(turn)
+        } else {
+            shares[user, default: Share()].held.append(turn)
+        }
     }
 
     mutating func sendStarted(for user: UInt64) {
         inFlightCount += 1
-        inFlightCounts[user, default: 0] += 1
+        shares[user, default: Share()].inFlightCount += 1
     }
 
     /// Returns the turns to try again: two, so that the user's sends grow in number when there is spare room.
     mutating func sendFinished(for user: UInt64) -> [Turn] {
-        invariant(inFlightCounts[user] != nil, "each send finishes once")
         inFlightCount -= 1
-        let count = inFlightCounts[user, default: 1] - 1
-        inFlightCounts[user] = count == 0 ? nil : count
-        guard !heldTurns.isEmpty else { return [] }
-        return releaseTwo(from: Line(user: user, isUnreachable: false))
-            + releaseTwo(from: Line(user: user, isUnreachable: true))
+        return change(shareOf: user) { share in
+            invariant(share.inFlightCount > 0, "each send finishes once")
+            share.inFlightCount -= 1
+            return share.release(atMost: 2)
+        }
     }
 
     /// Returns all the turns of users who are within their share. A turn that was tried again may have had nothing left
     /// to send, and then no finished send would release the rest.
     mutating func releaseTurnsWithinShare() -> [Turn] {
-        heldTurns.keys.filter { isWithinShare($0.user) }.sorted().flatMap { heldTurns.removeValue(forKey: $0) ?? [] }
+        let users = shares.compactMap { user, share in share.hasTurns && isWithinShare(user) ? user : nil }
+        return users.sorted().flatMap { change(shareOf: $0) { $0.release(atMost: .max) } }
     }
 
-    private mutating func releaseTwo(from line: Line) -> [Turn] {
-        let released = (0..<2).compactMap { _ in heldTurns[line]?.popFirst() }
-        if heldTurns[line]?.isEmpty == true { heldTurns[line] = nil }
+    private mutating func change(shareOf user: UInt64, _ body: (inout Share) -> [Turn]) -> [Turn] {
+        guard let index = shares.index(forKey: user) else {
+            invariant(false, "a user with sends or turns has a share")
+            return []
+        }
+        let released = body(&shares.values[index])
+        if shares.values[index].isIdle { shares.remove(at: index) }
         return released
     }
 }

@@ -1,9 +1,26 @@
+import COpenSSL
 import CSodium
 
 package enum HMAC {
+    /// OpenSSL hashes several times as fast as libsodium, and above this length that makes up for its slow start.
+    private static let shortMessageByteCount = 512
     /// Returns 32 bytes. The key may have any length.
     package static func sha256(_ message: [UInt8], key: [UInt8]) -> [UInt8] {
-        // libsodium keeps its state on the stack, where OpenSSL 3 would allocate several contexts for each call.
+        // To OpenSSL an empty key may mean that none was given.
+        message.count > shortMessageByteCount && !key.isEmpty
+            ? byOpenSSL(message, key: key) : bySodium(message, key: key)
+    }
+
+    private static func byOpenSSL(_ message: [UInt8], key: [UInt8]) -> [UInt8] {
+        var code = [UInt8](repeating: 0, count: Int(SHA256_DIGEST_LENGTH))
+        let byteCount = code.count
+        let result = EVP_Q_mac(
+            nil, "HMAC", nil, "SHA2-256", nil, key, key.count, message, message.count, &code, byteCount, nil)
+        precondition(result != nil, "OpenSSL could not compute an HMAC")
+        return code
+    }
+
+    private static func bySodium(_ message: [UInt8], key: [UInt8]) -> [UInt8] {
         Sodium.prepare()
         var state = crypto_auth_hmacsha256_state()
         var code = [UInt8](repeating: 0, count: Int(crypto_auth_hmacsha256_BYTES))

@@ -25,12 +25,16 @@ package enum Hex {
 
     /// Whether `decode` accepts it.
     package static func isValid(_ text: String) -> Bool {
-        text.utf8.count.isMultiple(of: 2)
-            && text.utf8.allSatisfy { byte in
-                switch Unicode.Scalar(byte) {
-                case "0"..."9", "a"..."f", "A"..."F": true
-                default: false
-                }
+        var text = text
+        return text.withUTF8 { digits in
+            // Tokens are random, so a branch for each digit would often be mispredicted.
+            var validCount = 0
+            for byte in digits {
+                let isNumber = byte &- UInt8(ascii: "0") < 10
+                let isLetter = (byte | 0x20) &- UInt8(ascii: "a") < 6
+                validCount &+= isNumber != isLetter ? 1 : 0
             }
+            return validCount == digits.count && validCount.isMultiple(of: 2)
+        }
     }
 }

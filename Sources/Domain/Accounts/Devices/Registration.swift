@@ -16,6 +16,10 @@ package struct Registration: Sendable {
     /// The device has been enabled for this user without a break since then.
     package var since: Stamp
     let stamp: Stamp
+    package let platform: Platform
+    // Every push asks for these two options, and has no need of the others.
+    package let isSilentFirst: Bool
+    package let isSandbox: Bool
     private let shared: Shared
 
     package init(_ stored: StoredDevice, id: String, user: UserID, stamp: Stamp) {
@@ -24,9 +28,11 @@ package struct Registration: Sendable {
         self.stamp = stamp
         shared = Shared(stored)
         since = stored.since
+        platform = stored.platform
+        isSilentFirst = stored.options.isSilentFirst
+        isSandbox = stored.options.isSandbox
     }
 
-    package var platform: Platform { shared.device.platform }
     /// The provider's token, or a webhook's URL. It may hold a secret.
     package var token: String { shared.device.token }
     /// Signs a webhook's deliveries.

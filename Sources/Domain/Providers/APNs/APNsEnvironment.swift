@@ -34,6 +34,7 @@ final class APNsEnvironment {
         self.time = time
     }
 
+    @inline(__always)
     func send(_ request: HTTP2Request, toDevice device: String) async -> ProviderAnswer {
         let now = SystemClock.monotonic
         if let standing = pause.standingAnswer(at: now) { return standing }

@@ -48,7 +48,7 @@ package final class APNsProvider: PushProvider {
         guard Self.isWellFormed(push.device.token) else {
             return ProviderAnswer(.deviceGone(since: nil), "The token is not hexadecimal. The app must register again.")
         }
-        let environment = push.device.options.isSandbox ? sandbox : production
+        let environment = push.device.isSandbox ? sandbox : production
         return await environment.send(request(for: push), toDevice: push.device.id)
     }
 

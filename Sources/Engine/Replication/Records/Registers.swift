@@ -76,6 +76,11 @@ package final class Registers {
         slice(of: kind, in: owner, of: partition).count
     }
 
+    package func hasAny(of kinds: [RecordKind], ownedBy owner: Scope, in partition: Partition) -> Bool {
+        let owned = set(of: owner, in: partition)
+        return kinds.contains { !owned.records($0, in: owner).isEmpty }
+    }
+
     // MARK: Reads of the disk
 
     /// The records of one kind in some partitions, whoever owns them, sorted by key. It reads all of that kind.
