@@ -56,16 +56,13 @@ struct FairnessTests {
         let node = try await LoneNode()
         let ann = try await node.user("ann", hasDevice: false)
         let topic = try await node.publish(MessageDraft(body: "first"), to: "log", as: ann).topic.id
-        func length() throws -> LogLength? {
-            try node.disk.store.database.first("PRAGMA wal_autocheckpoint") { Int($0.integer(0)) }.flatMap(
-                LogLength.init)
-        }
-        #expect(try length() == .short)
+        let log = node.disk.store.log
+        #expect(log.length == .short)
         try await store(SearchQueue.floodLimit + 1, in: topic, on: node)
         await node.advance(seconds: 1, step: .milliseconds(100))
-        #expect(try length() == .long)
+        #expect(log.length == .long)
         await node.advance(seconds: 3, step: .milliseconds(100))
-        #expect(try length() == .short)
+        #expect(log.length == .short)
     }
 
     @Test func shortWorkRunsBetweenAnyTwoStepsOfLongWork() async {

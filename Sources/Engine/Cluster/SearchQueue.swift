@@ -85,7 +85,7 @@ final class SearchQueue {
         let wanted: LogLength = isFlooded ? .long : .short
         guard wanted != logLength else { return }
         logLength = wanted
-        CoreActor.spawn { [store] in _ = try? await store.read { try $0.setLogLength(wanted) } }
+        CoreActor.spawn { [store] in _ = try? await store.read { $0.setLogLength(wanted) } }
     }
 
     private var isQuiet: Bool { max(workCounts.previous, workCounts.current) <= Self.quietLimit }

@@ -19,6 +19,7 @@ package final class StoreQueue: Disk {
     private let confined: Confined
     private let registerReader: RegisterReader?
     private let worker = WorkerThread(name: "tocsin-store")
+    private let checkpointer = WorkerThread(name: "tocsin-copy")
     private let logger: Logger
     private var readCount = 0
     private var isClosed = false
@@ -27,13 +28,16 @@ package final class StoreQueue: Disk {
     private let folder: DataFolder
     private var onCorruption: (@CoreActor (String) -> Void)?
 
-    package init(store: RecordStore, folder: DataFolder, logger: Logger) {
+    package init(store: RecordStore, folder: DataFolder, logger: Logger) throws {
         confined = Confined(store: store)
         self.folder = folder
         self.logger = logger
         gauge = store.gauge
         registerReader = store.registerReader
-        store.onFailure = { @Sendable error in Self.onCore { self.failed(error) } }
+        let onFailure: @Sendable (any Error) -> Void = { error in Self.onCore { self.failed(error) } }
+        store.onFailure = onFailure
+        try store.checkpointInBackground(
+            run: { @Sendable [checkpointer] in checkpointer.submit($0) }, onFailure: onFailure)
     }
 
     package func start(onCorruption: @escaping @CoreActor (String) -> Void) { self.onCorruption = onCorruption }
@@ -71,6 +75,7 @@ package final class StoreQueue: Disk {
         let confined = confined
         try? await worker.run { confined.store.close() }
         worker.stop()
+        checkpointer.stop()
     }
 
     /// It is only a help, so failing to save it is no fault.

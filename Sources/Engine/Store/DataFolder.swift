@@ -76,7 +76,7 @@ package final class DataFolder: Sendable, Volume {
         guard file >= 0 else { throw DataFolderError(attempting: "create \(databasePath)") }
         close(file)
         let store = try RecordStore(path: staged)
-        try store.database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        try store.log.checkpoint(.truncate)
         store.close()
         guard rename(staged, databasePath) == 0 else { throw DataFolderError(attempting: "create \(databasePath)") }
     }

@@ -45,7 +45,7 @@ extension RecordStore {
             return
         }
         // The log still has the pages as they were. A reader, such as a backup, keeps it from being emptied.
-        let isBlocked = try database.first("PRAGMA wal_checkpoint(TRUNCATE)") { $0.integer(0) != 0 } ?? false
+        let isBlocked = try !log.checkpoint(.truncate)
         guard isBlocked else { return }
         nextMergeTime = max(nextMergeTime, uptime) + Self.restPerMergeStep
         try transaction(flushed: false, noteResidue)

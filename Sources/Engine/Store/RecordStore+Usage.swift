@@ -95,7 +95,7 @@ extension RecordStore {
 
     /// From now on the store measures the room on its disk, holds a reserve there, and never uses up the last of it.
     package func keepRoom(on volume: any Volume, minFreeBytes: Int) {
-        roomKeeper = RoomKeeper(database: database, volume: volume, minFreeBytes: minFreeBytes)
+        roomKeeper = RoomKeeper(database: database, log: log, volume: volume, minFreeBytes: minFreeBytes)
         roomKeeper?.prepare()
         gauge.room = roomKeeper?.review(unindexedCount: Int(unindexedCount))
     }

@@ -19,6 +19,7 @@ package final class RecordStore {
     }
 
     let database: Database
+    let log: WriteAheadLog
     /// Nil for a store whose connection is to stay its only one.
     private(set) var filePath: String?
     /// Serves the registers that `contents` has last returned.
@@ -56,6 +57,7 @@ package final class RecordStore {
     /// Uses an open database, such as one that `copy(to:)` has filled. `path` names it in errors.
     package init(_ database: Database, path: String) throws {
         self.database = database
+        log = WriteAheadLog(writer: database)
         try Schema.prepare(database, path: path)
         try prepareExpiredEntries()
         DerivedTables.prepare(database)
@@ -68,6 +70,7 @@ package final class RecordStore {
 
     package func close() {
         registerReader?.close()
+        log.close()
         database.close()
     }
 
@@ -126,6 +129,7 @@ package final class RecordStore {
         do {
             let result = try measuring(isCommit: flushed) { try database.transaction(body) }
             isMemoryStale = false
+            log.review()
             if isFullyIndexed { tailLabels.removeAll(keepingCapacity: true) }
             return result
         } catch {

@@ -39,6 +39,7 @@ final class RoomKeeper {
     private(set) var isTight = false
 
     private let database: Database
+    private let log: WriteAheadLog
     private let volume: any Volume
     private let marginBytes: Int
     private var roomBytes = Int.max
@@ -50,7 +51,8 @@ final class RoomKeeper {
     private var refusedBytes = 0
     private var unmeasuredCommitCount = 0
 
-    init(database: Database, volume: any Volume, minFreeBytes: Int) {
+    init(database: Database, log: WriteAheadLog, volume: any Volume, minFreeBytes: Int) {
+        self.log = log
         self.database = database
         self.volume = volume
         marginBytes = max(minFreeBytes / 4, Self.leastMarginBytes)
@@ -109,8 +111,7 @@ final class RoomKeeper {
 
     /// A failure leaves the log as it was, and the next transaction tries again.
     private func emptyLog() {
-        let mode = volume.fileByteCounts.log > Self.keptLogBytes ? "TRUNCATE" : "PASSIVE"
-        try? database.execute("PRAGMA wal_checkpoint(\(mode))")
+        _ = try? log.checkpoint(volume.fileByteCounts.log > Self.keptLogBytes ? .truncate : .copy)
     }
 
     private func pages() throws -> (count: Int, freeCount: Int, size: Int) {

@@ -54,7 +54,7 @@ enum Schema {
             PRAGMA temp_store = MEMORY; PRAGMA secure_delete = ON;
             """)
         // On a full disk, the log that a crash has left is the only room for the tables that the file may yet lack.
-        try? database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        _ = try? database.checkpoint(.truncate)
         guard !exists else { return }
         try database.transaction {
             try database.execute(tables)

@@ -1,3 +1,6 @@
+import CLibuv
+import Synchronization
+
 /// The home of replication, messaging and push. Its code and the libuv callbacks of `loop` share one thread.
 @globalActor
 package actor CoreActor {
@@ -16,11 +19,18 @@ extension CoreActor {
         withoutActuallyEscaping(work) { unsafeBitCast($0, to: (() -> Void).self)() }
     }
 
-    /// Starts a task that stays on the core loop. A plain `Task` goes by way of the global pool each time a continuation
+    /// Makes the core loop run every task of the process that names no other executor, in place of Swift's pool of
+    /// threads. Such a task must then never block.
+    package nonisolated static func replaceThreadPool() {
+        loop.runsPoolJobs.store(true, ordering: .relaxed)
+        tocsin_take_pool_jobs { job, _ in CoreActor.loop.enqueue(ExecutorJob(unsafeBitCast(job, to: UnownedJob.self))) }
+    }
+
+    /// Starts a task that stays on the core loop. A plain `Task` goes by way of the pool each time a continuation
     /// resumes it, which is slower, and hides it from a test that waits for the loop to be idle.
     @discardableResult
     package static func spawn<Value: Sendable>(_ work: @escaping @CoreActor () async -> Value) -> Task<Value, Never> {
-        Task(executorPreference: loop) { await work() }
+        Task(executorPreference: loop.taskPreference) { await work() }
     }
 
     /// Runs isolated code at once when the caller is on the core loop, and soon otherwise.

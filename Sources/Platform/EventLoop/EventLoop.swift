@@ -26,6 +26,9 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
     /// Shared by every connection, since each consumes a read before the next one starts.
     let readBuffer = UnsafeMutableBufferPointer<UInt8>.allocate(capacity: readBufferBytes)
 
+    /// Set by `CoreActor.replaceThreadPool`.
+    let runsPoolJobs = Atomic(false)
+
     private let name: String
     private let thread = Atomic<pthread_t>(0)
     private let inbox = Mutex(Inbox())
@@ -76,6 +79,10 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
     package var isCurrent: Bool {
         thread.load(ordering: .relaxed) == pthread_self()
     }
+
+    /// The executor that a task must prefer so as to stay on this loop. A loop that runs the pool's jobs needs none,
+    /// which is faster: with a preference, every `await` takes a lock.
+    package var taskPreference: (any TaskExecutor)? { runsPoolJobs.load(ordering: .relaxed) ? nil : self }
 
     /// Runs `work` on the loop, after everything queued before it. Callable from any thread.
     package func execute(_ work: @escaping @Sendable () -> Void) {
@@ -172,6 +179,8 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
         swap(&batch, &ready)
         for work in batch {
             switch work {
+            case .job(let job) where runsPoolJobs.load(ordering: .relaxed):
+                job.runSynchronously(on: asUnownedSerialExecutor())
             case .job(let job):
                 job.runSynchronously(isolatedTo: asUnownedSerialExecutor(), taskExecutor: asUnownedTaskExecutor())
             case .closure(let closure): closure()

@@ -31,6 +31,8 @@ package final class TCPConnection: HandleOwner {
     private var output = Output.open
     private var closingDeadline: LoopTimer?
 
+    /// The body of `sendAtOnce` is running.
+    private var isGathering = false
     private var unsent: [[UInt8]] = []
     private var unsentByteCount = 0
     /// Keeps alive the storage that libuv is sending from.
@@ -92,10 +94,18 @@ package final class TCPConnection: HandleOwner {
     /// Does nothing once the connection is closing.
     package func write(_ bytes: [UInt8]) {
         guard output == .open, !bytes.isEmpty else { return }
-        if unsent.isEmpty, inFlight.isEmpty { loop.atEndOfTurn { self.flush() } }
+        if unsent.isEmpty, inFlight.isEmpty, !isGathering { loop.atEndOfTurn { self.flush() } }
         unsent.append(bytes)
         unsentByteCount += bytes.count
         writtenByteCount += bytes.count
+    }
+
+    /// Sends what `body` writes without waiting for the end of the turn. Callbacks can run before this returns.
+    package func sendAtOnce(_ body: () -> Void) {
+        isGathering = true
+        body()
+        isGathering = false
+        flush()
     }
 
     /// Sends what is queued and then the end of the stream. Reading goes on.

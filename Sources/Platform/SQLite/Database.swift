@@ -15,6 +15,8 @@ package final class Database {
     private var statements: [UnsafePointer<UInt8>: Statement] = [:]
     /// True while the body of `transaction` runs.
     package private(set) var isInTransaction = false
+    /// The log's length after the latest commit. See `leaveCheckpointsToCaller`.
+    package var logPageCount: Int?
 
     /// SQLite reads the file lazily, so a damaged one is reported by the first statement that needs it.
     package init(path: String, mode: Mode) throws(SQLiteError) {

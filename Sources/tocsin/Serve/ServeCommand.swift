@@ -18,6 +18,7 @@ enum ServeCommand {
         let settings = try ServerSettings(arguments: call.operands, environment: call.environment)
         let logger = Logger(level: settings.logLevel, format: settings.logFormat) { Terminal.errors.write($0) }
         Machine.prepareToServe()
+        CoreActor.replaceThreadPool()
         switch try await Server(settings: settings, logger: logger).run() {
         case .stop(let status): throw SilentExit(status: status)
         case .restart: throw Machine.restartProcess()

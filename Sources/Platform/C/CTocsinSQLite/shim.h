@@ -9,3 +9,10 @@ static inline int tocsin_sqlite_stop_counting_memory(void) {
     return SQLITE_OK;
 #endif
 }
+
+// This goes through SQLite's own descriptor, since closing another one would drop the process's locks on the file.
+static inline int tocsin_sqlite_flush_file(sqlite3 *connection) {
+    sqlite3_file *file = 0;
+    int code = sqlite3_file_control(connection, "main", SQLITE_FCNTL_FILE_POINTER, &file);
+    return code == SQLITE_OK ? file->pMethods->xSync(file, SQLITE_SYNC_NORMAL) : code;
+}

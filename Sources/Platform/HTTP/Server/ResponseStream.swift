@@ -91,7 +91,8 @@ package final class ResponseStream: Sendable {
             return batch
         }
         guard queued + batch.byteCount <= backlogLimit else { return connection.close() }
-        connection.send(batch)
+        // Of many streams, the first thus gets its bytes before the others have been framed.
+        connection.socket.sendAtOnce { connection.send(batch) }
         if connection.queuedByteCount == 0 { socketDrained() }
     }
 
