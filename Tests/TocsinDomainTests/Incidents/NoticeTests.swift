@@ -54,6 +54,27 @@ struct NoticeTests {
         #expect(team.pushes() == ["eu-1 down"])
     }
 
+    @Test func aRetryThatALaterNoticeHasOvertakenIsItsFirstMessage() async throws {
+        let team = try await Team(paging: nil)
+        let one = try await team.notify(firing: ["a"])
+        let two = try await team.notify(firing: ["a", "b"])
+        #expect(try await team.notify(firing: ["a"]).id == one.id)
+        try await team.notify(firing: ["a"], resolved: ["b"])
+        #expect(try await team.notify(firing: ["a", "b"]).id == two.id)
+        await team.advance(2)
+        #expect(team.pushes() == ["a down", "a b down", "a down"])
+        #expect(try await team.incident(one.incidentId).count == 3)
+    }
+
+    @Test func anEarlierNoticeThatIsNewsAgainIsNoRetry() async throws {
+        let team = try await Team(paging: nil)
+        let first = try await team.notify(firing: ["a"])
+        try await team.notify(firing: ["a", "b"])
+        try await team.answer(first.incidentId, .resolve)
+        let again = try await team.notify(firing: ["a"])
+        #expect(try await team.incident(again.incidentId).state == .open)
+    }
+
     @Test func aResolutionThatLeavesAlertsOutEndsNothing() async throws {
         let team = try await Team()
         let id = try await team.notify(firing: ["a", "b"], unlisted: 1).incidentId

@@ -25,6 +25,7 @@ extension KeyState {
     static let lateNoticePeriod: Int64 = 3_600_000
 
     mutating func take(_ facts: MessageFacts, of event: IncidentEvent, at time: UnixMilliseconds) -> MessageOutcome {
+        rememberLastNotice(before: facts, at: time)
         lastMessageID = event.id
         lastMessageAt = time
         lastDigest = facts.digest

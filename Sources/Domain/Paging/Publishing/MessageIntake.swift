@@ -146,6 +146,12 @@ final class MessageIntake {
             {
                 return first
             }
+            if let id = entry.history.state.messageID(
+                ofOvertaken: submission.digest, listing: submission.group, at: records.time),
+                let first = try await existing(id, in: topic.id, copies: copies)
+            {
+                return first
+            }
             submission.id = id(of: submission, key: entry.key, after: entry.history.state.lastMessageID)
         }
         var batch = stage(submission, in: entry, of: topic)

@@ -15,6 +15,8 @@ package struct KeyState: FieldCodable {
     package var endedAlerts: [GroupAlert] = []
     /// When the latest few incidents were opened.
     package var openings: [UnixMilliseconds] = []
+    /// The notices that came shortly before the last one, so that a retry which has been overtaken is known for one.
+    package var earlierNotices: [EarlierNotice] = []
 
     package init() {}
 
@@ -26,6 +28,22 @@ package struct KeyState: FieldCodable {
         try coder(&lastDigest)
         try coder(&endedAlerts)
         try coder(&openings)
+        try coder(&earlierNotices)
+    }
+}
+
+/// A notice about a group of alerts that another has followed.
+package struct EarlierNotice: FieldCodable {
+    package var digest = ""
+    package var messageID = ""
+    package var takenAt: UnixMilliseconds = 0
+
+    package init() {}
+
+    package mutating func code(with coder: inout FieldCoder) throws(WireError) {
+        try coder(&digest)
+        try coder(&messageID)
+        try coder(&takenAt)
     }
 }
 
