@@ -107,6 +107,15 @@ private final class SmallVolume: Volume {
         #expect(try file.store.largestOwners(limit: 5).map(\.owner) == [.owner, Self.otherOwner])
     }
 
+    @Test func useIsWholeBeforeAStoreServes() throws {
+        let drafts = (0..<2500).map { Draft.message("m\($0)") }
+        _ = try file.store.commit(Commit(batches: [file.batch(drafts)]))
+        try file.reopen()
+        file.store.countAllUsage()
+        #expect(file.store.gauge.isCounted)
+        #expect(file.store.gauge.usedBytes(of: .owner) == drafts.map(StorageGauge.cost).reduce(0, +))
+    }
+
     @Test func theLogThatACrashHasLeftGivesItsRoomBackWhenTheFileIsOpened() throws {
         for number in 0..<10 { _ = commitLargeMessages(numbered: number) }
         let path = file.path + ".crashed"

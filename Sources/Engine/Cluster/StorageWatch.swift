@@ -6,7 +6,7 @@ import TocsinStore
 package struct StorageOutlook: Equatable, Sendable {
     /// What the write's owner keeps, with their writes that are on the way to the disk.
     package var usedBytes: Int
-    /// False while `usedBytes` may be too low, just after a start.
+    /// False while `usedBytes` may be too low, because the rows could not all be read at the start.
     package var isCounted: Bool
     package var writeBytes: Int
     /// How many nodes would store the write.
@@ -89,7 +89,7 @@ extension ClusterNode {
         return claim
     }
 
-    /// Counts what each owner keeps, in steps between which the store does its other work.
+    /// Counts what was left uncounted when the store was opened, in steps between which it does its other work.
     func startCountingUsage() {
         CoreActor.spawn { [self] in
             while !isStopped, !store.gauge.isCounted {

@@ -33,6 +33,12 @@ extension RecordStore {
         return true
     }
 
+    /// Counts all the rows that remain, so that no quota is judged by too low a figure. It stops at a row that cannot be
+    /// read, and `countUsage` can go on from there.
+    package func countAllUsage() {
+        while (try? countUsage()) == true { saveUsageIfDue() }
+    }
+
     /// The owners who keep the most, largest first.
     package func largestOwners(limit: Int) throws -> [(owner: Scope, usedBytes: Int)] {
         var all = gauge.unsavedBytes

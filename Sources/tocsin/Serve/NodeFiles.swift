@@ -118,6 +118,7 @@ struct NodeFiles {
         do {
             let store = try RecordStore(path: folder.databasePath)
             let contents = try store.contents(lookups: Lookups.terms)
+            store.countAllUsage()
             return OpenedStore(store: store, contents: contents, isChecked: checksRows)
         } catch {
             throw DatabaseDamage(error) ?? error
