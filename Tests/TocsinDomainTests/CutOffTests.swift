@@ -113,6 +113,18 @@ struct CutOffTests {
         #expect(try await titles(at: owner).contains("Withdrawn: No sign of life") == wasRenewedFirst)
     }
 
+    @Test func aCutOffNodeThatKeepsRestartingSendsItsDelayedMessageAfterThreeOutages() async throws {
+        try await arm(at: owner)
+        cluster.isolate(standby)
+        await cluster.advance(seconds: 21)
+        for expected in [[], [], [], ["Unconfirmed: No sign of life"]] {
+            await cluster.machines[standby].crash()
+            try cluster.machines[standby].start()
+            await cluster.advance(seconds: 45)
+            #expect(try await titles(at: standby) == expected)
+        }
+    }
+
     @Test func delayedGoodNewsWaitsForTheHeal() async throws {
         try await arm(at: owner, state: .resolved)
         cluster.isolate(standby)

@@ -33,6 +33,8 @@ package enum Kinds {
     /// Where one node counts the user's allowance for alerts from. It is emptied when they are back under all limits.
     static let overrun = Kind<UserID, NodeName, Overrun?>(0x3D, .directory, .orEmpty(.wire))
     package static let profile = Kind<UserID, NoName, Profile>(0x1D, .directory, .wire)
+    /// Whether the user refuses topics from another, who is named by their id.
+    package static let block = Kind<UserID, String, Bool>(0x1F, .directory, .flag)
     package static let sweep = Kind<UserID, NoName, Sweep>(0x3E, .directory, .wire)
 
     // MARK: Devices, named by their ids
@@ -48,6 +50,11 @@ package enum Kinds {
     /// When one node last sent the device background pushes.
     package static let wakes = Kind<UserID, DeviceAtNode, [Stamp]>(0x28, .shard, .wire)
     package static let missedWake = Kind<UserID, String, Void>(0x29, .shard, .nothing)
+
+    /// Until when an app that is no device counts as listening to a topic for the user.
+    package static let listener = Kind<UserID, TopicID, UnixMilliseconds>(0x36, .directory, .wire)
+    /// A node's latest downtimes, oldest first.
+    package static let downtimes = Kind<WholeCluster, NodeName, [Downtime]>(0x37, .directory, .wire)
 
     // MARK: Topics
 
@@ -69,6 +76,8 @@ package enum Kinds {
     package static let message = Kind<TopicID, String, MessageValue>(0x80, .shard, .wire)
     /// It is named after the message's key if it has one, and is emptied when it is released or cancelled.
     package static let delayedMessage = Kind<TopicID, String, DelayedMessage?>(0x72, .shard, .orEmpty(.wire))
+    /// The outages that have put off a delayed message's unconfirmed release. It is named after the message.
+    package static let releaseOutageRun = Kind<TopicID, String, OutageRun>(0x5C, .shard, .wire)
     /// It is named after its message, and is emptied once the other replicas have been heard.
     package static let unconfirmedRelease = Kind<TopicID, String, UnconfirmedRelease?>(0x7A, .shard, .orEmpty(.wire))
     /// It has its message's stamp, so that the marks up to some message can be counted.
@@ -109,6 +118,8 @@ package enum Kinds {
     package static let checkStart = Kind<TopicID, String, StoredPing?>(0x2C, .shard, .orEmpty(.wire))
     package static let checkSuccess = Kind<TopicID, String, StoredPing?>(0x2D, .shard, .orEmpty(.wire))
     package static let checkFailure = Kind<TopicID, String, StoredPing?>(0x2E, .shard, .orEmpty(.wire))
+    /// One of a few places for the runs that have ids. It is named after its check, a dot and a number.
+    package static let checkRun = Kind<TopicID, String, CheckRun>(0x39, .shard, .wire)
     package static let checkBoard = Kind<TopicID, String, Board>(0x2F, .shard, .wire)
     package static let checkPause = Kind<TopicID, String, CheckPause>(0x38, .shard, .wire)
     package static let rule = Kind<TopicID, String, Watcher<RuleSettings>>(0x33, .shard, .wire)

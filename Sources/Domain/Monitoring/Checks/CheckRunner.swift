@@ -43,7 +43,20 @@ package final class CheckRunner {
         CheckState(id, from: records[CheckState.addresses(of: id)])
     }
 
+    /// A run that began before an outage may have ended in it. The latest run is still watched, by its start.
+    /// Returns whether there were any.
+    private func forgetInterruptedRuns(of id: WatcherID) async -> Bool {
+        let found = records[CheckState.addresses(of: id)]
+        guard let runs = CheckState(id, from: found)?.runs else { return false }
+        let interrupted = runs.open.filter { $0.startedAt < records.servedSince(for: id.topic) }
+        guard !interrupted.isEmpty else { return false }
+        let stamp = records.nextStamp(above: found.versions.max()?.stamp)
+        try? await records.write(interrupted.compactMap { runs.write(ending: $0.id, stamp: stamp) }, by: .system)
+        return true
+    }
+
     private func run(_ id: WatcherID) async -> UnixMilliseconds? {
+        if await forgetInterruptedRuns(of: id) { return records.time + Self.retryMilliseconds }
         let outages = Outages(records: records)
         guard let state = ownState(of: id), let deadline = state.nextStep()?.time,
             let own = state.nextStep(servedSince: outages.servedSince(for: id, deadline: deadline))

@@ -24,7 +24,7 @@ struct CheckState: Sendable {
     }
 
     static let pingKinds = [Kinds.checkStart, Kinds.checkSuccess, Kinds.checkFailure]
-    static let kinds: [any AnyKind] = [Kinds.check, Kinds.checkBoard, Kinds.checkPause] + pingKinds
+    static let kinds: [any AnyKind] = [Kinds.check, Kinds.checkBoard, Kinds.checkPause, Kinds.checkRun] + pingKinds
     /// After an outage, a job that is due again this soon is waited for.
     static let nextRunPatience: Int64 = 300_000
 
@@ -34,6 +34,7 @@ struct CheckState: Sendable {
     let schedule: Schedule?
     /// The latest pause, which may have ended.
     let pause: CheckPause?
+    let runs: CheckRuns
     /// An alarm that was raised in ignorance of the pause has a board that has not come this far.
     private let pauseStamp: Stamp
     private let board: Board
@@ -60,11 +61,14 @@ struct CheckState: Sendable {
         start = ping(Kinds.checkStart)
         success = ping(Kinds.checkSuccess)
         failure = ping(Kinds.checkFailure)
+        runs = CheckRuns(
+            of: id, generation: watcher.generation,
+            settledThrough: max(board.through.time - (schedule?.graceMilliseconds ?? 0), pause?.end ?? 0), from: found)
     }
 
     static func addresses(of id: WatcherID) -> [RecordAddress] {
         [Kinds.check.key(id).address, Kinds.checkBoard.key(id).address, Kinds.checkPause.key(id).address]
-            + pingKinds.map { $0.key(id).address }
+            + pingKinds.map { $0.key(id).address } + CheckRuns.addresses(of: id)
     }
 
     /// The start of a run that has not ended. One that arrives after its own end does not count.
@@ -125,6 +129,13 @@ struct CheckState: Sendable {
     /// Whether a ping came before the latest pause had ended, and so can raise nothing.
     private func isExcused(_ ping: StampedPing) -> Bool { pause?.lasts(past: ping.time) ?? false }
 
+    /// Of the runs that are being watched.
+    private var earliestStart: UnixMilliseconds? {
+        let latest = running.flatMap { isExcused($0) ? nil : $0.time }
+        let overlapping = runs.open.filter { $0.id != success?.run && $0.id != failure?.run }.map(\.startedAt)
+        return (overlapping + [latest].compactMap(\.self)).min()
+    }
+
     private var lastEnd: StampedPing? { hasFailed ? failure : success }
 
     /// The good ping that ends an open incident.
@@ -138,9 +149,9 @@ struct CheckState: Sendable {
         let last = success.map { "The last good ping came at \(Timestamp(milliseconds: $0.time))." }
         var due = schedule.due(after: max(success?.time ?? 0, since), isPing: isPinged)
         var body = "No ping has come. One is due \(schedule.text), with \(grace) of grace."
-        if let running, !isExcused(running), max(running.time, watcher.since) < due ?? .max {
-            due = max(running.time, watcher.since)
-            body = "The job started at \(Timestamp(milliseconds: running.time)), and has not ended within \(grace)."
+        if let started = earliestStart, max(started, watcher.since) < due ?? .max {
+            due = max(started, watcher.since)
+            body = "The job started at \(Timestamp(milliseconds: started)), and has not ended within \(grace)."
         }
         return due.map {
             Step(

@@ -163,13 +163,19 @@ package final class Checks {
             generation == nil || generation == state.watcher.generation
         else { return false }
         var ping = ping
-        if ping.durationMilliseconds == nil, ping.signal != .start, let start = state.running, start.run == ping.run {
-            ping.durationMilliseconds = time - start.time
+        if ping.durationMilliseconds == nil, ping.signal != .start {
+            let latest = state.running.flatMap { $0.run == ping.run ? $0.time : nil }
+            let startedAt = latest ?? state.runs.open.first { $0.id == ping.run }?.startedAt
+            ping.durationMilliseconds = startedAt.map { time - $0 }
         }
+        let stamp = records.nextStamp(above: found.versions.max()?.stamp)
         let write = ping.signal.kind.key(id).write(
-            StoredPing(ping, generation: state.watcher.generation, at: time),
-            at: records.nextStamp(above: found.versions.max()?.stamp))
-        try await records.write([write], by: author, copies: copies)
+            StoredPing(ping, generation: state.watcher.generation, at: time), at: stamp)
+        let run =
+            ping.signal == .start
+            ? state.runs.write(starting: ping.run, at: time, stamp: stamp)
+            : state.runs.write(ending: ping.run, stamp: stamp)
+        try await records.write([write, run].compactMap(\.self), by: author, copies: copies)
         return true
     }
 

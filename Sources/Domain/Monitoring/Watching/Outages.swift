@@ -6,23 +6,20 @@ import TocsinReplication
 /// cluster that keeps restarting would never raise one.
 @CoreActor
 struct Outages {
-    /// Further outages in a row do not put off the same alarm.
-    static let limit = 3
-
     let records: Records
 
     /// The time from which a check or a rule may judge silence.
     func servedSince(for id: WatcherID, deadline: UnixMilliseconds = 0) -> UnixMilliseconds {
         let run = run(of: id, deadline: deadline)
         let servedSince = records.servedSince(for: id.topic)
-        return run.count < Self.limit ? servedSince : min(servedSince, run.countedAt)
+        return run.count < OutageRun.limit ? servedSince : min(servedSince, run.countedAt)
     }
 
     /// Counts the last outage as one that has put off the alarm, unless it has been counted.
     func count(against id: WatcherID, deadline: UnixMilliseconds = 0) async {
         var run = run(of: id, deadline: deadline)
         let servedSince = records.servedSince(for: id.topic)
-        guard run.count < Self.limit, run.countedAt < servedSince, servedSince < records.time else { return }
+        guard run.count < OutageRun.limit, run.countedAt < servedSince, servedSince < records.time else { return }
         run.deadline = deadline
         run.count += 1
         run.countedAt = records.time

@@ -65,7 +65,7 @@ final class DelayRunner {
         }
         guard delayed.dueAt <= records.time else { return delayed.dueAt }
         guard let topic = held[job.topic] else { throw Problem(.unavailable) }
-        guard isConclusive || mayGoUnconfirmed(delayed, in: job.topic) else {
+        if !isConclusive, try await !mayGoUnconfirmed(delayed, in: job.topic) {
             return records.time + Self.retryDelay.milliseconds
         }
         if try await records.message(delayed.id, in: job.topic) != nil {
@@ -79,9 +79,27 @@ final class DelayRunner {
     }
 
     /// Good news never does, since it would end a page on a guess.
-    private func mayGoUnconfirmed(_ delayed: DelayedMessage, in topic: TopicID) -> Bool {
-        let waitingSince = max(delayed.dueAt, records.servedSince(for: topic))
-        return delayed.draft.state != .resolved && waitingSince + Unconfirmed.patienceMilliseconds <= records.time
+    private func mayGoUnconfirmed(_ delayed: DelayedMessage, in topic: TopicID) async throws(Problem) -> Bool {
+        guard delayed.draft.state != .resolved else { return false }
+        return try await waitingSince(for: delayed, in: topic) + Unconfirmed.patienceMilliseconds <= records.time
+    }
+
+    /// The wait begins anew after an outage, but only a few times, or a node that keeps restarting would never end it.
+    private func waitingSince(for delayed: DelayedMessage, in topic: TopicID) async throws(Problem) -> UnixMilliseconds
+    {
+        let servedSince = records.servedSince(for: topic)
+        guard servedSince > delayed.dueAt else { return delayed.dueAt }
+        let key = Kinds.releaseOutageRun.key(topic, delayed.id)
+        let row = try await records.read(key)
+        var run = row?.value ?? OutageRun()
+        guard run.count < OutageRun.limit else { return min(servedSince, run.countedAt) }
+        guard run.countedAt < servedSince, servedSince < records.time else { return servedSince }
+        run.count += 1
+        run.countedAt = records.time
+        let write = key.write(
+            run, at: records.nextStamp(above: row?.stamp), expiry: records.time + Delays.releaseWindow.milliseconds)
+        try await records.write([write], by: .system)
+        return servedSince
     }
 
     private func publishUnconfirmed(

@@ -68,6 +68,9 @@ package struct CheckPause: Equatable, Sendable, WireCodable {
 
 /// The outages in a row that have put off one alarm about silence.
 package struct OutageRun: FieldCodable {
+    /// Further outages in a row do not put off the same alarm.
+    package static let limit = 3
+
     /// For a check, when the alarm would have been due without them.
     package var deadline: UnixMilliseconds = 0
     package var count = 0
@@ -80,6 +83,23 @@ package struct OutageRun: FieldCodable {
         try coder(&deadline)
         try coder(&count)
         try coder(&countedAt)
+    }
+}
+
+/// One run of a job that gives its runs ids.
+package struct CheckRun: FieldCodable {
+    /// The generation of the check that was pinged.
+    package var generation: Int64 = 0
+    package var id = ""
+    /// Nil once the run has ended, which may be known before its start is.
+    package var startedAt: UnixMilliseconds?
+
+    package init() {}
+
+    package mutating func code(with coder: inout FieldCoder) throws(WireError) {
+        try coder(&generation)
+        try coder(&id)
+        try coder(&startedAt)
     }
 }
 
