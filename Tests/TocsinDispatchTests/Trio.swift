@@ -74,8 +74,12 @@ final class Trio {
         try drain()
     }
 
-    func subscribe(_ ids: ClosedRange<UInt64>, channel: Int = 0, user: UInt64? = nil) throws {
-        audience += ids.map { Recipient(id: RecipientID(rawValue: $0), since: .zero, channel: channel, user: user) }
+    func subscribe(_ ids: ClosedRange<UInt64>, channel: Int = 0, user: UInt64? = nil, destination: UInt64? = nil) throws
+    {
+        audience += ids.map {
+            Recipient(
+                id: RecipientID(rawValue: $0), since: .zero, channel: channel, user: user, destination: destination)
+        }
         for index in nodes.indices { dispatch(.audienceChanged(topic: Self.topic, audience), on: index) }
         try drain()
     }

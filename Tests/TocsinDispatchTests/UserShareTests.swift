@@ -24,6 +24,17 @@ import Testing
         #expect(trio.sends.count { $0.recipient == 41 } == 12)
     }
 
+    @Test func anyNumberOfWebhooksThatBeginToHangAtOneServerDelayNoneAtAnother() throws {
+        let trio = try Trio(recipients: [])
+        try trio.subscribe(1...400, user: 1_000_000, destination: 1)
+        try trio.subscribe(401...440, user: 1_000_000, destination: 2)
+        try trio.subscribe(441...460, user: 2_000_000, destination: 3)
+        trio.provider = { $0.recipient <= 400 ? (.unreachable, 30) : (.delivered, 0) }
+        for number in 1...3 { try trio.publish("m\(number)") }
+        try trio.run(seconds: 3)
+        #expect(trio.sends.count { $0.recipient > 400 } == 180)
+    }
+
     @Test func anyNumberOfDevicesThatAreKnownToHangLeaveRoomAndEachIsStillTried() throws {
         let trio = try Trio(recipients: [])
         try trio.subscribe(1...201, user: 1_000_000)

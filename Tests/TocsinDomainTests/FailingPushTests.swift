@@ -8,6 +8,22 @@ import TocsinRecords
 
 @CoreActor
 struct FailingPushTests {
+    @Test(arguments: [(20, ["deployed"]), (26, [])])
+    func anOutageDoesNotCountAgainstAPushesDay(failingHours: Int, expected: [String]) async throws {
+        let team = try await Team()
+        team.node.provider.verdict = { _ in .unreachable }
+        try await team.publish(MessageDraft(title: "deployed"))
+        await team.advance(5)
+        try await team.node.restart(after: .seconds(3 * 86400))
+        await team.node.advance(seconds: 3600, step: .seconds(300))
+        // The outage is still known after another start.
+        try await team.node.restart()
+        await team.node.advance(seconds: (failingHours - 1) * 3600, step: .seconds(1800))
+
+        team.node.provider.verdict = { _ in .accepted }
+        await team.node.advance(seconds: 120, step: .seconds(10))
+        #expect(team.pushes().filter { $0 == "deployed" } == expected)
+    }
     @Test func managersHearOfAFailingPushAfterAnHourAndNeverOfTheReportsOwnFailure() async throws {
         let team = try await Team("ben", "cy")
         try await team.addDevice("dead", of: "ann")

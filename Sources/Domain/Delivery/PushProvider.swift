@@ -128,4 +128,11 @@ package protocol PushProvider {
 
     /// Tries the provider's credentials and settings, without a push to anybody. `accepted` means that they work.
     func checkSettings() async -> ProviderAnswer
+
+    /// Names the server that answers for a token. Nil if one server answers for all of this provider's.
+    func server(of token: String) -> String?
+}
+
+extension PushProvider {
+    package func server(of token: String) -> String? { nil }
 }

@@ -77,6 +77,8 @@ package final class PushService {
         }
         let driver = records.startDispatching(with: dispatcher, send: send, takeNotes: trails.takeWrites)
         self.driver = driver
+        moveHorizon()
+        _ = records.every(Self.reviewInterval) { self.moveHorizon() }
         records.observe(Kinds.receipt) { commit in
             let device = Registration.fingerprint(of: commit.name, user: commit.owner)
             driver.handle(.receiptArrived(from: RecipientID(rawValue: device)))
@@ -104,7 +106,12 @@ package final class PushService {
     package func stop(grace: Duration) async { await driver?.stop(grace: grace) }
 
     /// The stamp of the oldest entry that is still worth a push.
-    private var oldestStamp: Stamp { Stamp(time: records.expiryTime - DispatchLimits.messageAge.milliseconds) }
+    private var oldestStamp: Stamp { Stamp(time: trails.horizon.time) }
+
+    private func moveHorizon() {
+        trails.horizon.review()
+        driver?.handle(.horizonMoved(to: trails.horizon.time))
+    }
 
     private func resumeUnfinishedWork() async {
         func take(_ scopes: [Scope]) async {
@@ -190,7 +197,10 @@ package final class PushService {
             let id = RecipientID(rawValue: device.fingerprint)
             recipients[id] = (device.user, device.id)
             let user = Registration.fingerprint(of: "", user: device.user)
-            return Recipient(id: id, since: device.since, channel: channel, user: user)
+            let server = courier.providers[device.platform]?.server(of: device.token)
+            return Recipient(
+                id: id, since: device.since, channel: channel, user: user,
+                destination: server.map { Registration.fingerprint(of: $0, user: device.user) })
         }
         active.setRecipients(recipients, of: topic)
         driver?.handle(.audienceChanged(topic: topic.scope, audience))

@@ -40,6 +40,7 @@ package final class Trails {
     }
 
     let folded: FoldedTrails
+    let horizon: PushHorizon
 
     private let records: Records
     private let history: History
@@ -59,6 +60,7 @@ package final class Trails {
         self.presence = presence
         self.platforms = platforms
         folded = FoldedTrails(records: records)
+        horizon = PushHorizon(records: records)
     }
 
     package func start() {
@@ -103,7 +105,7 @@ package final class Trails {
             if trail.status != .delivered, event.status != .pending { trail.status = event.status }
             trails[user + event.device] = trail
         }
-        let isStale = records.time - message.stamp.time > DispatchLimits.messageAge.milliseconds
+        let isStale = message.stamp.time < horizon.time
         return trails.map { id, trail in
             var trail = trail
             if trail.status == .pending, trail.attempts.isEmpty, reasons[id] != nil { trail.status = .notPaged }

@@ -31,6 +31,8 @@ package final class WebhookProvider: PushProvider {
         return options
     }
 
+    package func server(of token: String) -> String? { ParsedURL(token)?.origin }
+
     package func send(_ push: Push) async -> ProviderAnswer {
         guard case .alert(let alert) = push.content else {
             return ProviderAnswer(.refused, "A webhook takes no background push.")

@@ -35,6 +35,8 @@ package final class Records {
     package var time: UnixMilliseconds { node.time }
     /// The time up to which records count as expired. Unlike `time`, it errs early.
     package var expiryTime: UnixMilliseconds { node.expiryTime }
+    /// About when this node last ran before this process. It is zero for a new node.
+    package var lastRunTime: UnixMilliseconds { node.lastRunTime }
     /// Monotonic time, for timeouts and rates.
     package var uptime: Duration { node.clock.uptime }
 

@@ -21,6 +21,8 @@ package final class ClusterNode {
     package let clock: any NodeClock
     /// The program's version, for operators who follow an upgrade.
     package let release: String
+    /// About the last time that an earlier process went by. It is zero for a new node.
+    package let lastRunTime: UnixMilliseconds
     /// The node still serves, and asks balancers for no more requests.
     package var isDraining = false
     /// The database is damaged, and no peer can refill it. The node serves what it can still read, and is not ready.
@@ -62,6 +64,7 @@ package final class ClusterNode {
     ) rethrows {
         self.name = name
         self.release = release
+        lastRunTime = contents.lastAgreedTime
         self.clock = clock
         self.logger = logger
         let replica = Replica(name: name, profile: profile, contents: contents, seed: seed, at: clock.now)

@@ -19,9 +19,12 @@ package struct Recipient: Equatable, Sendable {
 
     /// The same for all of one user's recipients, which have one share of the sends in flight between them.
     let user: UInt64
+    /// The same for those of one user's recipients that one server answers for. Nil if the channel has only one server.
+    let destination: UInt64?
 
     /// Without a user, the recipient has a share of its own.
-    package init(id: RecipientID, since: Stamp, channel: Int = 0, user: UInt64? = nil) {
+    package init(id: RecipientID, since: Stamp, channel: Int = 0, user: UInt64? = nil, destination: UInt64? = nil) {
+        self.destination = destination
         self.user = user ?? id.rawValue
         self.channel = channel
         self.id = id
@@ -36,6 +39,7 @@ package struct Delivery: Equatable, Sendable {
 
     let channel: Int
     let user: UInt64
+    let destination: UInt64?
     /// Counts this node's tries, from 1.
     package let attempt: Int
     /// False when an urgent message waits behind this one, which must then not be postponed.
@@ -82,6 +86,8 @@ package enum DispatchEvent: Equatable, Sendable {
     case sendFinished(Delivery, SendOutcome)
     case receiptArrived(from: RecipientID)
     case progressSaved(topic: Scope, succeeded: Bool)
+    /// Until the next such event, no entry from this time on is too old to push, whatever the time is by then.
+    case horizonMoved(to: UnixMilliseconds)
     /// Start no more sends. `Dispatcher.isQuiet` tells when the topics can be left to others.
     case stopRequested
 }
@@ -101,7 +107,7 @@ package enum DispatchAction: Equatable, Sendable {
 
 package enum DispatchLimits {
     package static let sendTimeout = Duration.seconds(30)
-    /// A message older than this is no longer pushed.
+    /// A message is tried for this long. Outages do not count: see `DispatchEvent.horizonMoved`.
     package static let messageAge = Duration.seconds(86400)
     /// For each rank, how long a standby watches pending work stand still before it takes over.
     package static let standbyPatience = Duration.seconds(10)
@@ -163,9 +169,9 @@ struct DispatchTime {
     /// The stamp of the oldest message that is still worth a push. Like an expiry, no one wrong clock can move it.
     let oldestStamp: Stamp
 
-    init(of replica: borrowing Replica, at moment: Moment) {
+    init(of replica: borrowing Replica, at moment: Moment, horizon: UnixMilliseconds) {
         uptime = moment.uptime
         time = replica.time(at: moment)
-        oldestStamp = Stamp(time: replica.expiryTime(at: moment) - DispatchLimits.messageAge.milliseconds)
+        oldestStamp = Stamp(time: min(replica.expiryTime(at: moment) - DispatchLimits.messageAge.milliseconds, horizon))
     }
 }

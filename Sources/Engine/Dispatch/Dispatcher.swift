@@ -25,6 +25,7 @@ package struct Dispatcher: Sendable {
     private var channels: [Int: Channel] = [:]
     /// When each shard's workers last changed, or a peer last showed that it sees other ones.
     private var rolesChangedAt: [Partition: Duration] = [:]
+    private var horizon = UnixMilliseconds.max
     private var isStopping = false
     /// Set once a stopping node has finished and saved its sends.
     private var farewell: Farewell?
@@ -60,7 +61,7 @@ package struct Dispatcher: Sendable {
     }
 
     package mutating func handle(_ event: DispatchEvent, replica: borrowing Replica, at moment: Moment) {
-        let now = DispatchTime(of: replica, at: moment)
+        let now = DispatchTime(of: replica, at: moment, horizon: horizon)
         switch event {
         case .ticked:
             for topic in watched { update(topic) { $0.ticked() } }
@@ -82,7 +83,8 @@ package struct Dispatcher: Sendable {
             finishLoading(topic, page, at: now) { [traits] in $0.pageLoaded($1, traits: traits, at: now)
             }
         case .sendFinished(let delivery, let outcome):
-            let turns = channels[delivery.channel, default: Channel()].shares.sendFinished(for: delivery.user)
+            let turns = channels[delivery.channel, default: Channel()].shares.sendFinished(
+                for: delivery.user, to: delivery.destination)
             queue(turns, on: delivery.channel)
             update(delivery.topic) { $0.sendFinished(delivery, outcome, at: now.uptime) }
         case .receiptArrived(let recipient):
@@ -95,6 +97,8 @@ package struct Dispatcher: Sendable {
             }
         case .progressSaved(let topic, let succeeded):
             update(topic) { $0.saveFinished(succeeded: succeeded, at: now.uptime) }
+        case .horizonMoved(let time):
+            horizon = time
         case .stopRequested:
             isStopping = true
             reviewWorkers(of: Partition.shards, replica: replica, at: now)
@@ -107,7 +111,7 @@ package struct Dispatcher: Sendable {
         guard !touched.isEmpty || !outbox.isEmpty || channels.values.contains(where: { !$0.waiting.isEmpty }) else {
             return []
         }
-        let now = DispatchTime(of: replica, at: moment)
+        let now = DispatchTime(of: replica, at: moment, horizon: horizon)
         let due = touched.sorted()
         touched = []
         for topic in due { reviewHandover(of: topic, replica: replica, at: moment) }
@@ -230,7 +234,7 @@ package struct Dispatcher: Sendable {
             outbox.claim(topic, from: peer)
         }
         guard !topics.values[position].claimants.isEmpty, !topics.values[position].isOwner else { return }
-        let progress = topics.values[position].progress(at: DispatchTime(of: replica, at: moment))
+        let progress = topics.values[position].progress(at: DispatchTime(of: replica, at: moment, horizon: horizon))
         for peer in topics.values[position].claimants.sorted() {
             outbox.send(.init(topic: topic, workers: replica.workers(for: topic), progress: progress), to: peer)
         }

@@ -34,6 +34,7 @@ struct RecipientQueue: Sendable {
     var since: Stamp
     var channel: Int
     let user: UInt64
+    var destination: UInt64?
     var coverage = Coverage()
 
     /// How far this node has looked through the topic. Nil while the recipient is another node's to serve.
@@ -182,7 +183,7 @@ struct RecipientQueue: Sendable {
         invariant(!coverage.contains(attempts[index].message.dot), "a push that is known to be done is not sent again")
         attempts[index].state = .inFlight(deadline: now + DispatchLimits.sendTimeout)
         return Delivery(
-            message: attempts[index].message, recipient: id, channel: channel, user: user,
+            message: attempts[index].message, recipient: id, channel: channel, user: user, destination: destination,
             attempt: attempts[index].failureCount + 1,
             mayWait: mayWait(index), isInherited: attempts[index].isInherited)
     }

@@ -80,6 +80,10 @@ struct SendWindow: Sendable {
         inFlightCount(on: channel) < DispatchLimits.unrecordedSends / 2 - DispatchLimits.sendsPerUser
     }
 
+    func hasRoomForBusyDestinations(on channel: Int) -> Bool {
+        inFlightCount(on: channel) < DispatchLimits.unrecordedSends * 3 / 8
+    }
+
     func hasAmpleRoom(on channel: Int) -> Bool { inFlightCount(on: channel) < DispatchLimits.unrecordedSends / 4 }
 
     private func inFlightCount(on channel: Int) -> Int { channel < counts.count ? counts[channel].inFlight : 0 }

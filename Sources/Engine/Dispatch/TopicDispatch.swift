@@ -85,6 +85,7 @@ struct TopicDispatch: Sendable {
             var queue = earlierIndices[recipient.id].map { earlier[$0] } ?? RecipientQueue(recipient)
             queue.since = recipient.since
             queue.channel = recipient.channel
+            queue.destination = recipient.destination
             indices[recipient.id] = queues.count
             queues.append(queue)
         }
@@ -232,16 +233,17 @@ struct TopicDispatch: Sendable {
                 continue
             }
             let user = queues[index].user
+            let destination = queues[index].destination
             guard maySend(to: index, on: channel, shares: shares) else {
                 if queues[index].isSending {
                     queues[index].isQueued = false
                 } else {
                     let turn = UserShares.Turn(topic: topic, recipient: recipient)
-                    shares.hold(turn, of: user, isUnreachable: queues[index].isUnreachable)
+                    shares.hold(turn, of: user, to: destination, isUnreachable: queues[index].isUnreachable)
                 }
                 continue
             }
-            shares.sendStarted(for: user)
+            shares.sendStarted(for: user, to: destination)
             window.sendStarted(on: channel)
             let delivery = queues[index].startSending(next, at: now)
             queues[index].isQueued = queues[index].hasUnsent
@@ -256,10 +258,18 @@ struct TopicDispatch: Sendable {
         if shares.hasAmpleRoom, window.hasAmpleRoom(on: channel) { return true }
         let isWithinShare = shares.isWithinShare(queues[index].user)
         return switch (queues[index].isSending, queues[index].isUnreachable) {
-        case (false, false): isWithinShare || (shares.hasSpareRoom && window.hasSpareRoom(on: channel))
+        case (false, false): isWithinShare || hasRoomBeyondShare(for: index, on: channel, shares: shares)
         case (false, true), (true, false): isWithinShare
         case (true, true): false
         }
+    }
+
+    /// A server that has many of a user's sends in flight may be hanging, and leaves room for their other servers.
+    private func hasRoomBeyondShare(for index: Int, on channel: Int, shares: UserShares) -> Bool {
+        guard let destination = queues[index].destination, shares.isBusy(destination) else {
+            return shares.hasSpareRoom && window.hasSpareRoom(on: channel)
+        }
+        return shares.hasRoomForBusyDestinations && window.hasRoomForBusyDestinations(on: channel)
     }
 
     mutating func sendFinished(_ delivery: Delivery, _ outcome: SendOutcome, at now: Duration) {
