@@ -1,5 +1,6 @@
 import Testing
 import TocsinAccounts
+import TocsinDelivery
 import TocsinEventLoop
 import TocsinFeed
 import TocsinHTTP
@@ -137,6 +138,33 @@ struct NtfyRingingTests {
         await node.advance(seconds: 310, step: .seconds(1))
         #expect(try await stream.next().map { "\($0.title ?? "") \($0.priority ?? 0)" } == ["Nobody answered: down 4"])
         #expect(try await bobs.next().map(\.priority) == [2])
+    }
+
+    @Test(arguments: [false, true]) func somebodyWithOnlyTheAppCanBePagedWhileItKeepsInTouch(hasLapsed: Bool)
+        async throws
+    {
+        let bob = try await node.user("bob", hasDevice: false)
+        _ = try await node.members.grant(.reader, to: "bob", in: "alerts", by: ann, copies: CopyCount())
+        var changes = TopicChanges()
+        changes.escalation = EscalationRule(steps: [
+            .init(afterSeconds: 0, users: ["bob"]), .init(afterSeconds: 600, users: ["ann"]),
+        ])
+        _ = try await node.topics.update("alerts", with: changes, by: ann, copies: CopyCount())
+        try await node.paging.listeners.note(bob, listeningTo: [topic], for: .seconds(10))
+        if hasLapsed { await node.advance(seconds: 11) }
+        try await publish(MessageDraft(title: "down", priority: 4, key: "db", state: .firing))
+        #expect(node.alerts(to: "ann").map(\.message.title) == (hasLapsed ? ["down"] : []))
+    }
+
+    @Test func onlyAnAppThatWouldRingCountsAsListening() throws {
+        #expect(NtfyApp(userAgent: "curl/8.5.0") == nil && NtfyApp(userAgent: "ntfy/2.21.0") == nil)
+        let android = try #require(NtfyApp(userAgent: "ntfy/1.16.0 (fdroid; Android 14; SDK 34)"))
+        #expect(android.listeningTime(isPoll: false, wasListening: false, canBeWoken: false) != nil)
+        #expect(android.listeningTime(isPoll: true, wasListening: true, canBeWoken: false) != nil)
+        #expect(android.listeningTime(isPoll: true, wasListening: false, canBeWoken: true) == nil)
+        let iOS = try #require(NtfyApp(userAgent: "ntfy/1.3 (build 4; iOS 17.5)"))
+        #expect(iOS.listeningTime(isPoll: true, wasListening: false, canBeWoken: true) != nil)
+        #expect(iOS.listeningTime(isPoll: true, wasListening: true, canBeWoken: false) == nil)
     }
 
     @Test func aStormOfRepeatsIsOneSummaryInEachIntervalUntilItIsAnswered() async throws {

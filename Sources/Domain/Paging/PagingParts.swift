@@ -9,6 +9,7 @@ import TocsinTopics
 @CoreActor
 package struct PagingParts {
     package let audiences: Audiences
+    package let listeners: Listeners
     package let delays: Delays
     package let publisher: Publisher
     package let incidents: Incidents
@@ -28,7 +29,9 @@ package struct PagingParts {
         records: Records, keys: ClusterKeys, users: Users, devices: Devices, quietTimes: QuietTimes, topics: Topics,
         held: HeldTopics, sharing: Sharing, rates: PublishRates, platforms: Set<Platform>, logger: Logger
     ) {
-        let responders = Responders(devices: devices, sharing: sharing, quietTimes: quietTimes, platforms: platforms)
+        listeners = Listeners(records: records)
+        let responders = Responders(
+            devices: devices, listeners: listeners, sharing: sharing, quietTimes: quietTimes, platforms: platforms)
         log = IncidentLog(records: records)
         audiences = Audiences(records: records, devices: devices, sharing: sharing, held: held)
         delays = Delays(records: records, topics: topics)

@@ -6,6 +6,8 @@ public struct User: Codable, Equatable, Sendable {
     /// The OpenID Connect provider that vouches for the user. Nil for one whom the operator made.
     public var issuer: String?
     public var email: String?
+    /// True if the provider has not vouched for the user in a month, and so may have dropped them.
+    public var lapsed: Bool?
 
     public init(id: String, name: String, disabled: Bool = false, issuer: String? = nil, email: String? = nil) {
         self.id = id

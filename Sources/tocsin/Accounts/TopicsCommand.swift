@@ -1,6 +1,7 @@
 import TocsinEventLoop
 import TocsinKit
 import TocsinModel
+import TocsinRecords
 
 extension Option {
     fileprivate static let role = Option(
@@ -21,6 +22,9 @@ enum TopicsCommand {
             Action("members", [.topic], run: listMembers),
             Action("share", [.topic, Operand("USER")], options: [.role], run: share),
             Action("unshare", [.topic, Operand("USER")], run: unshare),
+            Action("block", [Operand("USER")], run: block),
+            Action("unblock", [Operand("USER")], run: unblock),
+            Action("blocked", run: listBlocked),
             Action("subscribe", [.topic], options: [.alias], run: subscribe),
             Action("unsubscribe", [.topic], run: unsubscribe),
         ],
@@ -29,6 +33,7 @@ enum TopicsCommand {
             TOPIC is an id, the name of a topic of your own, or an alias.
             Give --escalate once for each step, as in --escalate 0:ana --escalate 5m:ben,cy, or give "off".
             "set" leaves what it does not name as it is.
+            "block" takes you out of a user's topics, and keeps them from adding you to any.
             """,
         footer: LocalClient.help)
 
@@ -114,6 +119,27 @@ enum TopicsCommand {
 
     private static func memberPath(_ call: Invocation) -> String {
         path(call.operands[0]) + "/members/" + call.operands[1].percentEncoded()
+    }
+
+    private static func block(_ call: Invocation) async throws {
+        let person: Person = try await client(for: call).json("PUT", blockPath(call), body: [String: String]())
+        call.report(person, "You are in none of \(person.name)'s topics, and they cannot add you to any.")
+    }
+
+    private static func unblock(_ call: Invocation) async throws {
+        try await client(for: call).send("DELETE", blockPath(call))
+        call.report([String: String](), "\(call.operands[0]) may share topics with you.")
+    }
+
+    private static func listBlocked(_ call: Invocation) async throws {
+        let people: [Person] = try await client(for: call).items(at: "/api/v1/blocks")
+        call.list(people.sorted { $0.name.lowercased() < $1.name.lowercased() }, headings: ["NAME", "ID"]) {
+            [$0.name, $0.id]
+        }
+    }
+
+    private static func blockPath(_ call: Invocation) -> String {
+        "/api/v1/blocks/" + call.operands[0].percentEncoded()
     }
 
     private static func subscribe(_ call: Invocation) async throws {

@@ -16,6 +16,7 @@ enum UserCommand {
         options: [.url, .json],
         details: """
             USER is a name or an id.
+            list shows a user of single sign-on as "lapsed" when the provider has not vouched for them in a month.
             add and password ask for the password at a terminal. Elsewhere, password reads the first line of standard
             input, and so does add with --password-stdin. A user without a password can use tokens: see "tocsin token".
             A new password ends the user's sign-ins. A disabled user keeps their data, and cannot sign in or use a
@@ -37,7 +38,7 @@ enum UserCommand {
     private static func list(_ call: Invocation) async throws {
         let users: [User] = try await NodeClient(call, as: .operator).items(at: "/api/v1/users")
         call.list(users.sorted { $0.name.lowercased() < $1.name.lowercased() }, headings: ["NAME", "STATE", "ID"]) {
-            [$0.name, $0.disabled ? "disabled" : "enabled", $0.id]
+            [$0.name, $0.disabled ? "disabled" : $0.lapsed == true ? "lapsed" : "enabled", $0.id]
         }
     }
 

@@ -47,7 +47,7 @@ struct Domain {
         let providers = try PushProviders.make(settings: settings, keys: keys) { node.time }
         self.providers = providers
 
-        users = Users(records: records)
+        users = Users(records: records, trustsUnmarkedEmail: settings.oidc.trustsUnmarkedEmail)
         tokens = Tokens(records: records, users: users)
         operatorTokens = OperatorTokens(records: records, ownToken: operatorToken, logger: logger)
         authenticator = Authenticator(records: records, users: users, tokens: tokens, operatorTokens: operatorTokens)

@@ -73,6 +73,7 @@ struct Edge {
             acknowledgements: domain.paging.acknowledgements, cursors: domain.cursors)
         let groups = [
             topics.routes, devices.routes, messages.routes,
+            BlockRoutes(sharing: domain.sharing).routes,
             IncidentRoutes(incidents: domain.paging.incidents, silences: domain.paging.silences).routes,
             SearchRoutes(history: domain.history).routes,
             FeedRoutes(feed: domain.feed, cursors: domain.cursors, devices: domain.devices, streams: streams).routes,
@@ -105,8 +106,7 @@ struct Edge {
             NtfySubscriptions(
                 records: domain.records, topics: domain.topics, history: domain.history,
                 delays: domain.paging.delays, feed: domain.feed, acknowledgements: domain.paging.acknowledgements,
-                streams: streams,
-                typedNames: typedNames, baseURL: baseURL
+                listeners: domain.paging.listeners, streams: streams, typedNames: typedNames, baseURL: baseURL
             ).routes,
             NtfyRoutes(
                 node: node, operatorTokens: domain.operatorTokens, topics: domain.topics,

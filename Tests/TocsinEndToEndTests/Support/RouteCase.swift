@@ -55,7 +55,7 @@ struct RouteCase {
         cases(
             .operator, "GET ~/users/{user}/storage", #"PUT ~/users/{user}/quota {"quotaBytes": 0}"#,
             "DELETE ~/users/{user}/quota", "GET ~/cluster/storage"),
-        cases(.account, "GET ~/storage"),
+        cases(.account, "GET ~/storage", "GET ~/blocks", "PUT ~/blocks/{member}", "DELETE ~/blocks/{member}"),
         cases(.operator, status: 404, "DELETE ~/cluster/nodes/{node}"),
         cases(.operator, status: 400, "POST ~/cluster/partitions/{number}/export"),
         cases(.signedIn, "GET ~/me", "POST ~/logout", "GET ~/push/web-key"),

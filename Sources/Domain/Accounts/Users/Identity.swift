@@ -29,11 +29,6 @@ package struct Identity: Sendable {
         self.expiresAt = expiresAt
     }
 
-    /// Where people sign in by address, Cognito's user name is only the subject again.
-    var displayName: String {
-        (profile.username == subject ? nil : profile.username) ?? profile.email ?? subject
-    }
-
     private static func handle(_ text: String?, isAddress: Bool) -> String? {
         guard let text, let name = try? Name(text, of: "user") else { return nil }
         return name.folded.utf8.contains(UInt8(ascii: "@")) == isAddress ? name.text : nil

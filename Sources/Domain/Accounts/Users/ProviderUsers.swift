@@ -7,6 +7,8 @@ import TocsinUnicode
 /// The users whom an OpenID Connect provider vouches for.
 @CoreActor
 final class ProviderUsers {
+    /// A profile is written again after this long, so that its stamp tells when the provider last vouched for its user.
+    static let renewalInterval = Duration.seconds(86400)
     private let records: Records
     /// A user's first requests often come together, and share one write.
     private let writes = SharedTasks<UserID, Void>()
@@ -27,13 +29,24 @@ final class ProviderUsers {
         return users.first
     }
 
+    /// Whether the provider has said nothing of a user for longer than a browser's sign-in lasts.
+    func hasLapsed(since renewal: Stamp) -> Bool {
+        records.time - renewal.time > Tokens.providerSignInSeconds * 1000 + Self.renewalInterval.milliseconds
+    }
+
     /// Makes the user if need be, and keeps their profile up to date.
     func user(for identity: Identity) async throws(Problem) -> UserID {
         let id = try currentID(for: identity)
         let isNew = !records.has(Kinds.user.key(id))
-        if !isNew, let known = records[Kinds.profile.key(id)]?.value, !identity.profile.replaces(known) { return id }
+        var profile = identity.profile
+        if !isNew, let known = records[Kinds.profile.key(id)], !profile.replaces(known.value) {
+            guard records.time - known.stamp.time >= Self.renewalInterval.milliseconds else { return id }
+            profile = known.value
+        }
         do {
-            try await writes.run(id) { () throws(Problem) in try await self.write(identity, as: id, isNew: isNew) }
+            try await writes.run(id) { [profile] () throws(Problem) in
+                try await self.write(profile, of: identity.subject, as: id, isNew: isNew)
+            }
         } catch {
             // An old name is no reason to turn somebody away.
             if isNew { throw error }
@@ -56,11 +69,13 @@ final class ProviderUsers {
         }
     }
 
-    private func write(_ identity: Identity, as id: UserID, isNew: Bool) async throws(Problem) {
+    private func write(_ profile: Profile, of subject: String, as id: UserID, isNew: Bool) async throws(Problem) {
         var writes = isNew ? [records.newCursorKey(for: id)] : []
-        writes.append(Kinds.profile.key(id).write(identity.profile, at: records.nextStamp()))
+        writes.append(Kinds.profile.key(id).write(profile, at: records.nextStamp()))
+        // Where people sign in by address, Cognito's user name is only the subject again.
+        let name = (profile.username == subject ? nil : profile.username) ?? profile.email ?? subject
         // Last, so that a node which has the user has the rest.
-        writes.append(Kinds.user.key(id).write(identity.displayName, at: records.nextStamp()))
+        writes.append(Kinds.user.key(id).write(name, at: records.nextStamp()))
         try await records.write(writes, by: .user(id))
     }
 }

@@ -11,7 +11,11 @@ package final class Users {
     let providerUsers: ProviderUsers
     private let records: Records
 
-    package init(records: Records) {
+    private let trustsUnmarkedEmail: Bool
+
+    /// - Parameter trustsUnmarkedEmail: The operator has said that the provider's users cannot choose their addresses.
+    package init(records: Records, trustsUnmarkedEmail: Bool = false) {
+        self.trustsUnmarkedEmail = trustsUnmarkedEmail
         self.records = records
         providerUsers = ProviderUsers(records: records)
     }
@@ -25,10 +29,23 @@ package final class Users {
 
     package subscript(id: UserID) -> User? {
         guard let name = records[Kinds.user.key(id)]?.value else { return nil }
-        let profile = records[Kinds.profile.key(id)]?.value
-        return User(
-            id: id.description, name: name, disabled: !enabledSwitch(of: id).isOn, issuer: profile?.issuer,
-            email: profile?.email)
+        let profile = records[Kinds.profile.key(id)]
+        var user = User(
+            id: id.description, name: name, disabled: !enabledSwitch(of: id).isOn, issuer: profile?.value.issuer,
+            email: profile?.value.email)
+        if let profile, providerUsers.hasLapsed(since: profile.stamp) { user.lapsed = true }
+        return user
+    }
+
+    /// Throws if a user was found by an address that nobody is known to have verified. It could be anybody's.
+    package func requireTrusted(_ reference: String, asNameOf id: UserID) throws(Problem) {
+        guard !trustsUnmarkedEmail, let profile = records[Kinds.profile.key(id)]?.value, !profile.isEmailChecked,
+            let email = profile.email, try Name(email, of: "user").folded == Name(reference, of: "user").folded
+        else { return }
+        throw Problem(
+            status: 409, code: "address_unverified",
+            detail: "Nobody is known to have verified this address. Have its user sign in again, or give their id, "
+                + "which GET /api/v1/me shows them.")
     }
 
     /// Finds a user by id, by name or by e-mail address. People choose their own names at a provider, so a name that

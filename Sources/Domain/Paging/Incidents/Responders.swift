@@ -15,12 +15,14 @@ final class Responders {
     static let asleepLimit = 1000
 
     private let devices: Devices
+    private let listeners: Listeners
     private let sharing: Sharing
     private let quietTimes: QuietTimes
     /// The platforms that this node is set up for.
     private let platforms: Set<Platform>
 
-    init(devices: Devices, sharing: Sharing, quietTimes: QuietTimes, platforms: Set<Platform>) {
+    init(devices: Devices, listeners: Listeners, sharing: Sharing, quietTimes: QuietTimes, platforms: Set<Platform>) {
+        self.listeners = listeners
         self.devices = devices
         self.sharing = sharing
         self.quietTimes = quietTimes
@@ -30,13 +32,15 @@ final class Responders {
     /// Calls `observer` with each user who may have become easier or harder to reach.
     func observe(_ observer: @escaping @CoreActor (UserID) -> Void) {
         devices.changes.add(observer)
+        listeners.changes.add(observer)
         sharing.userChanges.add(observer)
         quietTimes.changes.add(observer)
     }
 
     func canReach(_ user: UserID, in topic: TopicID) -> Bool {
-        sharing.role(of: user, in: topic) != nil
-            && devices.allEnabled(of: user).contains { platforms.contains($0.platform) }
+        guard sharing.role(of: user, in: topic) != nil else { return false }
+        return devices.allEnabled(of: user).contains { platforms.contains($0.platform) }
+            || listeners.isListening(user, to: topic)
     }
 
     func managers(of topic: TopicID) -> [UserID] {

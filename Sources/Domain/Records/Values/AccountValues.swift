@@ -111,6 +111,8 @@ package struct Profile: Sendable, WireCodable {
     package let email: String?
     /// When the provider said so, or zero if it said only part.
     package let asOf: UnixMilliseconds
+    /// False in a profile of 1.0.0, which kept an address that the provider had not marked as verified.
+    package var isEmailChecked = true
 
     package init(issuer: String, username: String?, email: String?, asOf: UnixMilliseconds) {
         self.issuer = issuer
@@ -123,17 +125,19 @@ package struct Profile: Sendable, WireCodable {
     package var handles: [String] { [username, email].compactMap { $0.flatMap { try? Name($0, of: "user").folded } } }
 
     package func replaces(_ other: Profile) -> Bool {
-        asOf > other.asOf && (username != other.username || email != other.email)
+        asOf > other.asOf && (username != other.username || email != other.email || !other.isEmailChecked)
     }
 
     package init(from reader: inout ByteReader) throws(WireError) {
         self.init(
             issuer: try reader.text(), username: try reader.textUnlessEmpty(), email: try reader.textUnlessEmpty(),
             asOf: try reader.number())
+        isEmailChecked = reader.isAtEnd ? false : try reader.flag()
     }
 
     package func write(to writer: inout ByteWriter) {
         for text in [issuer, username ?? "", email ?? ""] { writer.write(text) }
         writer.write(number: asOf)
+        writer.write(isEmailChecked)
     }
 }

@@ -39,6 +39,8 @@ package final class Sharing {
         records.observe(Kinds.directoryDeletion) { self.deleted($0.owner) }
     }
 
+    package var blocks: Blocks { Blocks(records: records, users: users) }
+
     package func topics(of user: UserID) -> UserTopics {
         if let known = cache[user] { return known }
         let topics = UserTopics(of: user, in: records)
@@ -70,7 +72,11 @@ package final class Sharing {
         let (id, user) = try users.find(reference)
         guard id != topic.owner else { throw Self.ownerIsFixed }
         let memberships = topics(of: id).memberships
-        if memberships[topic] == nil { try Self.checkQuota(of: user, in: Array(memberships.keys) + [topic]) }
+        if memberships[topic] == nil {
+            try users.requireTrusted(reference, asNameOf: id)
+            try requireWelcome(topic, from: author, to: id)
+            try Self.checkQuota(of: user, in: Array(memberships.keys) + [topic])
+        }
         let key = Kinds.membership.key(id, topic)
         let earlier = records[[key.address, Kinds.memberSubscription.key(id, topic).address]]
         let stamp = records.nextStamp(above: earlier.versions.max()?.stamp)
@@ -81,9 +87,33 @@ package final class Sharing {
 
     func revoke(_ user: UserID, from topic: TopicID, by author: Author, copies: CopyCount) async throws(Problem) {
         guard user != topic.owner else { throw Self.ownerIsFixed }
+        try await records.write([revocation(of: user, from: topic)], by: author, copies: copies)
+    }
+
+    /// The user leaves all of another's topics. From then on they cannot be added to those, or by that person to any.
+    package func block(_ reference: String, for account: AccountAccess, copies: CopyCount) async throws(Problem)
+        -> Person
+    {
+        let (id, other) = try users.find(reference)
+        let block = try blocks.write(blocking: id, by: account.user)
+        let left = topics(of: account.user).memberships.keys.filter { $0.owner == id }.sorted()
+        let writes = [block] + left.map { revocation(of: account.user, from: $0) }
+        try await records.write(writes, by: account.author, copies: copies)
+        return Person(id: other.id, name: other.name)
+    }
+
+    private func revocation(of user: UserID, from topic: TopicID) -> RecordWrite {
         let key = Kinds.membership.key(user, topic)
-        let stamp = records.nextStamp(above: records.stamp(of: key))
-        try await records.write([key.write(nil, at: stamp)], by: author, copies: copies)
+        return key.write(nil, at: records.nextStamp(above: records.stamp(of: key)))
+    }
+
+    private func requireWelcome(_ topic: TopicID, from author: Author, to user: UserID) throws(Problem) {
+        var senders = [topic.owner]
+        if case .user(let manager) = author { senders.append(manager) }
+        guard senders.contains(where: { blocks.isBlocked($0, by: user) }) else { return }
+        throw Problem(
+            status: 403, code: "share_refused",
+            detail: "That user takes no topics from you or from this topic's owner. Only they can change that.")
     }
 
     func setSubscription(_ subscription: Switch, of user: UserID, to topic: TopicID, copies: CopyCount)

@@ -27,6 +27,7 @@ package struct NtfySubscriptions {
     private let delays: Delays
     private let feed: Feed
     private let acknowledgements: Acknowledgements
+    private let listeners: Listeners
     private let streams: StreamHub
     /// Nil unless an upstream server wakes ntfy's iOS app.
     private let typedNames: TypedNames?
@@ -34,8 +35,10 @@ package struct NtfySubscriptions {
 
     package init(
         records: Records, topics: Topics, history: History, delays: Delays, feed: Feed,
-        acknowledgements: Acknowledgements, streams: StreamHub, typedNames: TypedNames?, baseURL: BaseURL
+        acknowledgements: Acknowledgements, listeners: Listeners, streams: StreamHub, typedNames: TypedNames?,
+        baseURL: BaseURL
     ) {
+        self.listeners = listeners
         self.records = records
         self.topics = topics
         self.history = history
@@ -78,6 +81,7 @@ package struct NtfySubscriptions {
         guard framing != .ws || request.http.wantsWebSocket else {
             throw Problem.invalid("upgrade", "This route needs a WebSocket client. Others can read /json or /sse.")
         }
+        noteApp(behind: request, of: caller, listeningTo: subject.topics.map(\.id), isPoll: isPoll)
         let format = NtfyFormat(
             framing: framing, topicList: request.parameters[0], names: subject.names,
             filter: filter,
@@ -112,6 +116,15 @@ package struct NtfySubscriptions {
         }
         return framing == .ws
             ? .webSocket(for: request.http, start: start) : .stream(headers: framing.headers, onOpen: start)
+    }
+
+    /// The read does not wait for it. If it fails, the app's next request tries again.
+    private func noteApp(behind request: Request, of caller: Caller, listeningTo topics: [TopicID], isPoll: Bool) {
+        let time = NtfyApp(userAgent: request.http.headers["User-Agent"])?.listeningTime(
+            isPoll: isPoll, wasListening: topics.allSatisfy { listeners.isListening(caller.user, to: $0) },
+            canBeWoken: typedNames != nil)
+        guard let time else { return }
+        CoreActor.spawn { [listeners] in _ = try? await listeners.note(caller, listeningTo: topics, for: time) }
     }
 
     /// An app subscribes before anything is published, so a caller who may make topics makes them here.

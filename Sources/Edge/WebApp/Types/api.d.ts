@@ -7,6 +7,7 @@ interface User {
   name: string;
   disabled: boolean;
   issuer?: string;
+  lapsed?: boolean;
   email?: string;
 }
 

@@ -4,6 +4,7 @@ import { confirm, openForm } from "../ui/dialogs.js";
 import { counted } from "../ui/format.js";
 import { fieldRow, input, select } from "../ui/forms.js";
 import { page, pageHead, remote, section } from "../ui/layout.js";
+import { blocksSection } from "./blocks.js";
 import { devicesSection } from "./devices.js";
 import { storageSection } from "./storage.js";
 import { tokensSection } from "./tokens.js";
@@ -60,6 +61,7 @@ export function settingsPage(context) {
     devicesSection(context),
     quietHoursSection(context),
     tokensSection(context),
+    blocksSection(context),
     storageSection(context),
     section("Account", {
       about: `Signed in as ${account.user.name}.`,

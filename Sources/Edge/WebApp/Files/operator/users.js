@@ -82,7 +82,12 @@ export function usersView(api, signal) {
     const items = found.slice(0, SHOWN_LIMIT).map((user) =>
       row(
         user.id,
-        [user.name, Boolean(user.issuer) && badge("Single sign-on", "info"), user.disabled && badge("Disabled", "bad")],
+        [
+          user.name,
+          Boolean(user.issuer) && badge("Single sign-on", "info"),
+          Boolean(user.lapsed) && !user.disabled && badge("No sign-in for a month", "bad"),
+          user.disabled && badge("Disabled", "bad"),
+        ],
         user.email ?? user.id,
         button("Manage", () => openUser(api, list.reload, user), "small", { "aria-label": `Manage ${user.name}` }),
       )

@@ -112,7 +112,11 @@ function general(account, topic) {
       toggle("Hide text", topic.hideContent ?? false, (hideContent) => changeTopic(api, topic, { hideContent })),
     ),
     topic.owner !== user.id &&
-    ending("Leave", "Only a manager can add you again.", path`topics/${topic.id}/members/${user.id}`),
+    ending(
+      "Leave",
+      "A manager can add you again, unless you block the owner in Settings.",
+      path`topics/${topic.id}/members/${user.id}`,
+    ),
     mayManage && ending("Delete", "Its messages, checks and rules go too, for everybody.", path`topics/${topic.id}`),
   ];
   return section("General", {}, rows(items.flatMap((item) => item || [])));
