@@ -81,6 +81,27 @@ def test_a_refused_acknowledgement_is_shown_and_can_be_tried_again(stage, ana, n
     expect(device.page.locator(".banner")).to_have_count(0)
 
 
+def test_a_message_from_before_an_unseen_leave_and_rejoin_is_still_news(stage, ana, new_device):
+    ben = stage.user("ben")
+    ana.publish(body="Welcome")
+    ana.send("PUT", "topics/alerts/members/ben", role="reader")
+    balancer = stage.balancer()
+    device = new_device(balancer.url).sign_in("ben").open_topic("alerts")
+    device.expect_text("Welcome")
+    device.go("settings")
+    device.expect_text("Blocked people")
+    cut_off(device, balancer)
+    ana.publish(body="Owed", priority=4)
+    ana.send("DELETE", "topics/alerts/members/ben")
+    ana.send("PUT", "topics/alerts/members/ben", role="reader")
+    with device.expect_toast("Owed"):
+        reconnect(device, balancer)
+
+    device.click("Block somebody")
+    device.submit("Block", {"User": "ana"})
+    device.until(lambda: ben.items("topics") == [])
+
+
 def test_signing_out_wipes_every_tab_and_ends_the_token(ana, new_device):
     ana.publish(body="A secret")
     device = new_device().sign_in("ana")

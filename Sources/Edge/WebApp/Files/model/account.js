@@ -78,7 +78,8 @@ export class Account extends EventTarget {
    * @returns {Promise<boolean>} False if another tab has reset the copy, so that `position` is a different one now.
    */
   async take(page) {
-    const step = store.stepFor(this.position, page);
+    const changes = page.changes.map((change) => this.#withFirstJoining(change));
+    const step = store.stepFor(this.position, { ...page, changes });
     const isCurrent = this.storageFailure || await store.save(step).catch((error) => this.storageFailure = `${error}`);
     if (!isCurrent) return await this.load().then(() => false);
     const added = this.inbox.apply(step.changes);
@@ -93,6 +94,17 @@ export class Account extends EventTarget {
     }
     this.announce();
     return true;
+  }
+
+  /**
+   * A user who lost a topic and joined it again between two syncs is still owed what came before they lost it.
+   * @param {Change} change
+   * @returns {Change}
+   */
+  #withFirstJoining(change) {
+    if (change.kind !== "topic" || !change.data?.joinedAt) return change;
+    const joinedAt = this.inbox.topic(change.id)?.joinedAt;
+    return joinedAt && joinedAt < change.data.joinedAt ? { ...change, data: { ...change.data, joinedAt } } : change;
   }
 
   /**
