@@ -176,6 +176,7 @@ package enum Backup {
             try store.emptySearchIndex()
             try DerivedTables.reset(database)
         }
+        try store.fileAllWaitingKeys()
         let contents = try store.contents()
         let summary = Summary(
             shardCount: Partition.shards.count(where: contents.whole.contains), entryCount: try store.entryCount(),

@@ -115,6 +115,7 @@ package enum DatabaseCheck {
     static func compareIndexes(
         in database: Database, after position: Int64, through last: Int64, noting damage: inout DatabaseDamage
     ) throws {
+        let lastWithKey = try RecordStore.lastPositionWithWholeKeys(in: database) ?? .max
         try database.forEach(
             """
             SELECT * FROM records r
@@ -123,13 +124,14 @@ package enum DatabaseCheck {
                     = (r.part, r.origin, r.sequence, r.scope, r.kind, r.stamp))
                 AND EXISTS (SELECT 1 FROM by_scope i WHERE (i.part, i.scope, i.kind, i.stamp, i.name, i.position)
                     = (r.part, r.scope, r.kind, r.stamp, r.name, r.position))
-                AND (standing != 3) = EXISTS (SELECT 1 FROM by_key i WHERE (i.name, i.scope, i.kind, i.part, i.position)
+                AND CASE WHEN EXISTS (SELECT 1 FROM by_key i WHERE (i.name, i.scope, i.kind, i.part, i.position)
                     = (r.name, r.scope, r.kind, r.part, r.position))
+                    THEN standing != 3 ELSE standing = 3 OR position > ? END
                 AND (expiry ISNULL
                     OR EXISTS (SELECT 1 FROM by_expiry i WHERE (i.expiry, i.position) = (r.expiry, r.position)))
                 AND (EXISTS (SELECT 1 FROM heads h WHERE (h.origin, h.part) = (r.origin, r.part) AND h.sequence >= r.sequence)
                     OR EXISTS (SELECT 1 FROM holdings h WHERE h.part = r.part AND h.is_dropping)))
-            """, .integer(position), .integer(last)
+            """, .integer(position), .integer(last), .integer(lastWithKey)
         ) { columns in
             damage.add("\(RecordRow(columns).label) does not match the indexes")
             return true

@@ -64,9 +64,11 @@ extension RecordStore {
         guard !isDeleted(RecordKey(count.kind, scope), in: scope.shard) else { return [] }
         return try database.query(
             """
-            SELECT stamp, name, position, position IS (
-                SELECT max(k.position) FROM by_key k
-                WHERE k.name = s.name AND k.scope = ?2 AND k.kind = ?3 AND k.part = ?1)
+            SELECT stamp, name, position, position = max(
+                (SELECT ifnull(max(k.position), 0) FROM by_key k
+                    WHERE k.name = s.name AND k.scope = ?2 AND k.kind = ?3 AND k.part = ?1),
+                (SELECT ifnull(max(k.position), 0) FROM waiting_keys k
+                    WHERE k.name = s.name AND k.scope = ?2 AND k.kind = ?3 AND k.part = ?1))
             FROM by_scope s
             WHERE part = ?1 AND scope = ?2 AND kind = ?3 AND (stamp, name, position) > (?4, ?5, ?6) AND stamp <= ?7
             ORDER BY stamp, name, position LIMIT ?8

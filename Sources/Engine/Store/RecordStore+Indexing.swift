@@ -39,6 +39,7 @@ extension RecordStore {
     func addTailToIndexes() throws {
         try database.run(Self.laneIndexingStatement, .integer(memory.indexedThrough))
         if database.changeCount < unindexedCount { try keepPlacesOfVanishedRows() }
+        try addTailToKeys()
         for statement in Self.indexingStatements { try database.run(statement, .integer(memory.indexedThrough)) }
         try addTailToEntrySpans()
         for lane in memory.tailLanes.sorted() { try saveHead(of: lane) }
@@ -78,10 +79,7 @@ extension RecordStore {
         """
 
     private static let indexingStatements: [StaticString] = [
-        """
-        INSERT OR IGNORE INTO by_key
-        SELECT name, scope, kind, part, position FROM records WHERE position > ? AND standing != 3
-        """,
+
         "INSERT OR IGNORE INTO by_scope SELECT part, scope, kind, stamp, name, position FROM records WHERE position > ?",
         "INSERT OR IGNORE INTO by_expiry SELECT expiry, position FROM records WHERE position > ? AND expiry NOTNULL",
 
@@ -91,13 +89,25 @@ extension RecordStore {
         """,
     ]
 
+    private static let versionsOfKey: StaticString = """
+        SELECT r.position, r.stamp, r.origin, r.sequence, r.expiry FROM by_key k CROSS JOIN records r USING (position)
+        WHERE k.name = ? AND k.scope = ? AND k.kind = ? AND k.part = ?
+        """
+
+    private static let versionsOfKeyThatMayWait: StaticString = """
+        SELECT r.position, r.stamp, r.origin, r.sequence, r.expiry FROM by_key k CROSS JOIN records r USING (position)
+        WHERE k.name = ?1 AND k.scope = ?2 AND k.kind = ?3 AND k.part = ?4
+        UNION ALL
+        SELECT r.position, r.stamp, r.origin, r.sequence, r.expiry
+        FROM waiting_keys k CROSS JOIN records r USING (position)
+        WHERE k.name = ?1 AND k.scope = ?2 AND k.kind = ?3 AND k.part = ?4
+        """
+
     /// The rows that hold a key: a register's winner, or an entry and its twins.
     func rowVersions(of partitionKey: PartitionKey) throws -> [RowVersion] {
         let indexed = try database.query(
-            """
-            SELECT r.position, r.stamp, r.origin, r.sequence, r.expiry FROM by_key k CROSS JOIN records r USING (position)
-            WHERE k.name = ? AND k.scope = ? AND k.kind = ? AND k.part = ?
-            """, .text(partitionKey.key.name), .of(partitionKey.key.scope), .of(partitionKey.key.kind),
+            memory.waitingKeys.count == 0 ? Self.versionsOfKey : Self.versionsOfKeyThatMayWait,
+            .text(partitionKey.key.name), .of(partitionKey.key.scope), .of(partitionKey.key.kind),
             .of(partitionKey.partition)
         ) { row in
             let dot = Dot(Origin(rawValue: row.integer(2)), row.integer(3))
@@ -161,5 +171,11 @@ extension RecordStore {
             "DELETE FROM by_key WHERE name = ? AND scope = ? AND kind = ? AND part = ? AND position = ?",
             .text(partitionKey.key.name), .of(partitionKey.key.scope), .of(partitionKey.key.kind),
             .of(partitionKey.partition), .integer(position))
+        guard database.changeCount == 0, memory.waitingKeys.count > 0 else { return }
+        try database.run(
+            "DELETE FROM waiting_keys WHERE name = ? AND scope = ? AND kind = ? AND part = ? AND position = ?",
+            .text(partitionKey.key.name), .of(partitionKey.key.scope), .of(partitionKey.key.kind),
+            .of(partitionKey.partition), .integer(position))
+        memory.waitingKeys.count -= Int(database.changeCount)
     }
 }

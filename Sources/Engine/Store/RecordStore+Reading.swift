@@ -129,8 +129,12 @@ extension RecordStore {
         """
 
     private static let recordsByName: StaticString = """
-        SELECT r.* FROM by_key k CROSS JOIN records r USING (position)
+        SELECT r.*, k.name AS listed_name FROM by_key k CROSS JOIN records r USING (position)
         WHERE k.name >= ?4 AND k.name < ?4 || char(127) AND k.scope = ?2 AND k.kind = ?3 AND k.part = ?1
+        UNION ALL
+        SELECT r.*, k.name FROM waiting_keys k CROSS JOIN records r USING (position)
+        WHERE k.name >= ?4 AND k.name < ?4 || char(127) AND k.scope = ?2 AND k.kind = ?3 AND k.part = ?1
+        ORDER BY listed_name
         """
 
     private static let ascendingHistory: StaticString = """

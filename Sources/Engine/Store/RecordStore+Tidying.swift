@@ -7,6 +7,8 @@ extension RecordStore {
 
     func tidy(_ order: TidyOrder) throws -> TidyResult {
         try indexTail()
+        // A failure here must not keep tidying from making room.
+        try? fileWaitingKeysIfCalm()
         saveUsageIfDue()
         roomKeeper?.prepare(toWrite: RoomKeeper.floorBytes / 2)
         return try transaction(flushed: false) {

@@ -13,6 +13,7 @@ package final class RecordStore {
         var tail: [PartitionKey: [RowVersion]] = [:]
         /// The lanes of those rows.
         var tailLanes: Set<Lane> = []
+        var waitingKeys = WaitingKeys()
         var indexedThrough: Int64 = 0
         var lastPosition: Int64 = 0
         var agreedTime: UnixMilliseconds = 0
@@ -40,6 +41,9 @@ package final class RecordStore {
     /// What the open transaction adds to each owner's use.
     var uncommittedUsage: [Scope: Int] = [:]
     var roomKeeper: RoomKeeper?
+    /// False if the file had no room for that table when it was opened. No keys wait then.
+    var hasKeyProgress = false
+    var waitingKeyLimit = WaitingKeys.limit
     private var isMemoryStale = true
     private var flushesCommits = true
 
@@ -61,6 +65,7 @@ package final class RecordStore {
         try Schema.prepare(database, path: path)
         try prepareExpiredEntries()
         DerivedTables.prepare(database)
+        try prepareWaitingKeys()
         loadUsageProgress()
         try refreshMemory()
     }
@@ -69,6 +74,7 @@ package final class RecordStore {
     package func copy(to destination: Database) throws { try database.copy(to: destination) }
 
     package func close() {
+        try? fileAllWaitingKeys()
         registerReader?.close()
         log.close()
         database.close()
@@ -167,6 +173,7 @@ package final class RecordStore {
         guard let progress else { throw StoreError.inconsistent("its progress row is missing") }
         loaded.indexedThrough = progress.indexedThrough
         loaded.agreedTime = progress.agreedTime
+        loaded.waitingKeys.count = try countWaitingKeys()
         loaded.lastPosition = loaded.indexedThrough
         try database.forEach("SELECT part, origin, sequence, expired_through FROM heads") { row in
             guard let partition = Partition(index: row.integer(0)) else { return true }
