@@ -3,7 +3,7 @@ import TocsinSQLite
 
 extension RecordStore {
     /// The most rows that wait to be indexed. More would make each cheaper, and the pause for them longer.
-    static let tailLimit: Int64 = 4096
+    static let tailLimit: Int64 = 8192
     /// The same on a disk that has little room for the log.
     static let tightTailLimit: Int64 = 128
 

@@ -30,7 +30,7 @@ extension CoreActor {
     /// resumes it, which is slower, and hides it from a test that waits for the loop to be idle.
     @discardableResult
     package static func spawn<Value: Sendable>(_ work: @escaping @CoreActor () async -> Value) -> Task<Value, Never> {
-        Task(executorPreference: loop.taskPreference) { await work() }
+        loop.startTask { await work() }
     }
 
     /// Runs isolated code at once when the caller is on the core loop, and soon otherwise.

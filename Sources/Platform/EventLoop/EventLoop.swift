@@ -80,9 +80,15 @@ package final class EventLoop: SerialExecutor, TaskExecutor, @unchecked Sendable
         thread.load(ordering: .relaxed) == pthread_self()
     }
 
-    /// The executor that a task must prefer so as to stay on this loop. A loop that runs the pool's jobs needs none,
-    /// which is faster: with a preference, every `await` takes a lock.
-    package var taskPreference: (any TaskExecutor)? { runsPoolJobs.load(ordering: .relaxed) ? nil : self }
+    /// Starts a task that stays on this loop. It prefers the loop as its executor unless that runs the pool's jobs
+    /// anyway, since with a preference every `await` takes a lock.
+    @discardableResult
+    package func startTask<Value: Sendable>(_ work: sending @escaping @isolated(any) () async -> Value) -> Task<
+        Value, Never
+    > {
+        if runsPoolJobs.load(ordering: .relaxed) { return Task(operation: work) }
+        return Task(executorPreference: self, operation: work)
+    }
 
     /// Runs `work` on the loop, after everything queued before it. Callable from any thread.
     package func execute(_ work: @escaping @Sendable () -> Void) {

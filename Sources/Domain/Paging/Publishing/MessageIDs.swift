@@ -24,10 +24,10 @@ final class MessageIDs {
         generator = SeededGenerator(seed: records.incarnation)
     }
 
-    /// The ids of one second begin alike, so that they land on the same few pages of the index.
+    /// The ids of one sixtieth of a second begin alike, so that they land on the same few pages of the index.
     func random() -> String {
-        Base62.digits(of: UInt128(clamping: records.time / 1000), count: 2)
-            + Base62.digits(of: UInt128(generator.next()), count: 10)
+        Base62.digits(of: UInt128(clamping: records.time / 16), count: 3)
+            + Base62.digits(of: UInt128(generator.next()), count: 9)
     }
 
     func derived(from key: String, for draft: MessageDraft, in topic: TopicID, by user: UserID) -> String {

@@ -76,7 +76,7 @@ package actor HTTPServer {
             shares = loops.map { connectionLoop in
                 ConnectionLoop(loop: connectionLoop, handlerLoop: loop, limits: limits, refusal: refusal) {
                     head, address in
-                    Task(executorPreference: self.loop.taskPreference) { address.send(await self.admitBody(head)) }
+                    self.loop.startTask { address.send(await self.admitBody(head)) }
                 } handle: { request, address in
                     self.assumeIsolated { $0.handle(request, from: address) }
                 }
@@ -87,7 +87,7 @@ package actor HTTPServer {
     }
 
     private func handle(_ request: HTTPRequest, from address: ConnectionLoop.ReturnAddress) {
-        Task(executorPreference: loop.taskPreference) { await self.answer(request, from: address) }
+        loop.startTask { await self.answer(request, from: address) }
     }
 
     private func answer(_ request: HTTPRequest, from address: ConnectionLoop.ReturnAddress) async {
