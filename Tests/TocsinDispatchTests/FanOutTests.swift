@@ -43,6 +43,24 @@ import TocsinReplication
         #expect(saved.last?.kind == .pushProgress && trio.isQuiet(0))
     }
 
+    @Test func onlyWholeRecordsAreSavedWhileAPeerThatCannotReadShortOnesIsLinked() throws {
+        let count = 8 * window
+        let trio = try Trio(recipients: [], oldNode: 2)
+        try trio.subscribe(1...UInt64(count))
+        let earlierCount = trio.savedRecords.count
+        try trio.publish("mixed")
+        try trio.run(seconds: 3)
+        let saved = trio.savedRecords.dropFirst(earlierCount)
+        #expect(trio.sends.count == count && saved.count >= 8)
+        #expect(saved.allSatisfy { $0.kind == .pushProgress && $0.namedCount == count })
+
+        trio.kill(2)
+        try trio.publish("upgraded", at: 1)
+        try trio.run(seconds: 3)
+        #expect(trio.sends.count == 2 * count)
+        #expect(trio.savedRecords.contains { $0.kind == .recentPushProgress })
+    }
+
     @Test(arguments: [false, true])
     func whatShortRecordsHoldIsNotRepeatedAfterACrash(restarts: Bool) throws {
         let count = 8 * window

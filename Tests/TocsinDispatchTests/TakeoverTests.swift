@@ -95,6 +95,47 @@ import TocsinDispatch
         #expect(trio.sends.map(\.message).prefix(3) == ["1", "damaged", "2"])
     }
 
+    @Test func aSlowDiskDoesNotLetAMessageOvertakeADamagedOneWithItsKey() throws {
+        trio.hang(0)
+        for name in ["a", "b"] { try trio.publish(name, orderingKey: 1) }
+        try trio.garble("a", on: 1)
+        trio.stallDisk(of: 1)
+        trio.kill(0)
+        // The damage is listed after the first wait, and its repair is stored after the second.
+        try trio.run(seconds: 4)
+        try trio.stepDisk(of: 1)
+        try trio.run(seconds: 4)
+        #expect(trio.sends.isEmpty)
+        try trio.resumeDisk(of: 1)
+        try trio.run(seconds: 1)
+        #expect(trio.sends.map(\.message) == ["a", "b"])
+        #expect(trio.senders == [1, 1])
+    }
+
+    @Test func aRetryWaitsForTheRepairOfAnEarlierMessageThatIsOnItsWayToASlowDisk() throws {
+        trio.hang(0)
+        for name in ["a", "b"] { try trio.publish(name, orderingKey: 1) }
+        try trio.garble("a", on: 1)
+        trio.provider = { ($0.second < 5 ? .deferred(retryAfter: .seconds(6)) : .delivered, 0) }
+        for node in [0, 2] { trio.kill(node) }
+        try trio.run(seconds: 5)
+        #expect(trio.sends.map(\.message) == ["b"])
+        trio.stallDisk(of: 1)
+        try trio.restart(2)
+        try trio.run(seconds: 7)
+        try trio.resumeDisk(of: 1)
+        try trio.run(seconds: 2)
+        #expect(trio.sends.map(\.message) == ["b", "a", "b"])
+    }
+
+    @Test func aPushIsNotRepeatedOnceItsRecordHasArrivedHoweverSlowTheDisk() throws {
+        trio.provider = { ($0.node == 0 ? .unreachable : .delivered, 0) }
+        try trio.publish("m")
+        trio.stallDisk(of: 0)
+        try trio.run(seconds: 20)
+        #expect(trio.sends.last == Trio.Send(node: 1, message: "m", recipient: 1, second: 10))
+    }
+
     @Test func aPlannedRestartAndItsHandbackRepeatNothing() throws {
         trio.provider = { _ in (.delivered, 4) }
         try trio.publish("before")

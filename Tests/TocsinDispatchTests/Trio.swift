@@ -29,6 +29,8 @@ final class Trio {
         var isRunning = true
         /// Its replica runs, and its dispatcher hears nothing.
         var isHung = false
+        /// While its disk stands still, the requests that wait for it.
+        var heldRequests: [StoreRequest]?
 
         init(replica: consuming Replica, store: RecordStore) {
             self.replica = replica
@@ -54,8 +56,11 @@ final class Trio {
     private var readyAt = Duration.zero
     private var startCount: UInt64 = 0
     private var audience: [Recipient] = []
+    private let oldNode: Int?
 
-    init(recipients: [UInt64] = [1]) throws {
+    /// `oldNode` sends none of the messages that 1.0.0 lacks.
+    init(recipients: [UInt64] = [1], oldNode: Int? = nil) throws {
+        self.oldNode = oldNode
         for index in names.indices { nodes.append(try makeNode(index, store: RecordStore(path: ":memory:"))) }
         for index in names.indices { link(index, to: names.indices.filter { $0 < index }) }
         try run(seconds: 1)
@@ -104,6 +109,24 @@ final class Trio {
     func hang(_ index: Int) { nodes[index].isHung = true }
     func garble(_ message: String, on index: Int) throws {
         try nodes[index].store.database.run("UPDATE records SET value = x'DEAD' WHERE name = ?", .text(message))
+    }
+
+    /// Holds back the commits and the tidying of a node. Its dispatcher's reads are still answered.
+    func stallDisk(of index: Int) { nodes[index].heldRequests = [] }
+
+    /// Carries out the requests that have waited, and holds back those that follow.
+    func stepDisk(of index: Int) throws {
+        let requests = nodes[index].heldRequests ?? []
+        nodes[index].heldRequests = []
+        for request in requests { perform(request, on: index) }
+        try drain()
+    }
+
+    func resumeDisk(of index: Int) throws {
+        let requests = nodes[index].heldRequests ?? []
+        nodes[index].heldRequests = nil
+        for request in requests { perform(request, on: index) }
+        try drain()
     }
 
     func requestStop(of index: Int) { dispatch(.stopRequested, on: index) }
@@ -179,15 +202,20 @@ final class Trio {
         }
     }
 
+    private func perform(_ request: StoreRequest, on index: Int) {
+        let outcome = nodes[index].store.perform(request)
+        nodes[index].replica.handle(.storeAnswered(outcome), at: now)
+    }
+
     private func carryOut(_ action: ReplicaAction, on index: Int) {
         switch action {
+        case .send(.answersHandovers, _) where index == oldNode, .send(.dispatch, _) where index == oldNode: break
         case .send(let message, let peers):
             for peer in peers.compactMap(names.firstIndex) {
                 nodes[peer].replica.handle(.messageArrived(message, from: names[index]), at: now)
             }
-        case .store(let request):
-            let outcome = nodes[index].store.perform(request)
-            nodes[index].replica.handle(.storeAnswered(outcome), at: now)
+        case .store(let request) where nodes[index].heldRequests != nil: nodes[index].heldRequests?.append(request)
+        case .store(let request): perform(request, on: index)
         case .finishWrite(let id, let result):
             #expect(throws: Never.self) { try result.get() }
             if id == Self.progressWrite { dispatch(.progressSaved(topic: Self.topic, succeeded: true), on: index) }

@@ -59,24 +59,63 @@ import TocsinStore
         }
     }
 
+    /// Leaves a message's only good copy on a removed node without power, and has the last member find its own damaged.
+    private func strandMessage(in simulation: Simulation) throws -> Record {
+        let leaver = simulation.machines[0]
+        let member = try #require(simulation.machines[1].node)
+        let key = RecordKey(.message, topic, "m")
+        try write(key, to: topic.shard, at: member)
+        try simulation.timeline.run(for: .seconds(1))
+        let record = try #require(try member.store.record(for: key, in: topic.shard, at: 0))
+        try #require(try simulation.faults.remove(leaver))
+        leaver.halt(losingPower: true)
+        try member.machine.disk.damage(RecordID(topic.shard, record.dot), removingRow: false)
+        try #require(try feed(at: member.machine).damaged == [record.dot])
+        return record
+    }
+
+    private func feed(at machine: Machine) throws -> ChangePage {
+        let query = ChangeQuery(scope: topic, kinds: [.message], after: Heads(), limit: 10)
+        return try #require(machine.node).store.changes(query, at: 0)
+    }
+
+    @Test func aFeedWaitsForARemovedNodesCopyOnlyUntilThatNodeHasGoneSilent() throws {
+        try withCluster(of: 2) { simulation in
+            let record = try strandMessage(in: simulation)
+            try simulation.timeline.run(for: .seconds(4))
+            #expect(try feed(at: simulation.machines[1]).damaged == [record.dot])
+            try simulation.timeline.run(for: .seconds(4))
+            let page = try feed(at: simulation.machines[1])
+            #expect(page.damaged.isEmpty && page.hasGap && page.through.covers(record.dot))
+        }
+    }
+
     @Test func aDamagedRowIsNotWrittenOffWhileARemovedNodeMayBringItsCopy() throws {
         try withCluster(of: 2) { simulation in
-            let leaver = simulation.machines[0]
             let member = simulation.machines[1]
-            let record = try #require(try publish(at: leaver, in: simulation).records.first)
-            try #require(try simulation.faults.remove(leaver))
-            leaver.halt(losingPower: true)
-            try member.disk.damage(RecordID(topic.shard, record.dot), removingRow: false)
-            let store = try #require(member.node?.store)
-            let query = ChangeQuery(scope: topic, kinds: [.message], after: Heads(), limit: 10)
-            #expect(try store.changes(query, at: 0).damaged == [record.dot])
+            let record = try strandMessage(in: simulation)
             try simulation.timeline.run(for: .seconds(30))
-            #expect(try store.changes(query, at: 0).damaged == [record.dot])
+            var backlog = ChangeQuery(scope: topic, kinds: [.message], after: Heads(), limit: 10)
+            backlog.endsAtLastEntry = true
+            #expect(try member.node?.store.changes(backlog, at: 0).damaged == [record.dot])
 
-            try leaver.start()
+            try simulation.machines[0].start()
             try simulation.timeline.run(for: .seconds(10))
-            let page = try store.changes(query, at: 0)
+            let page = try feed(at: member)
             #expect(page.records.map(\.record) == [record] && !page.hasGap)
+        }
+    }
+
+    @Test func aReaderWaitsOnlyOnceAtSeveralLostRows() throws {
+        try withCluster(of: 1) { simulation in
+            let node = try #require(simulation.nodes.first)
+            for number in 1...40 { try write(RecordKey(.message, topic, "m\(number)"), to: topic.shard, at: node) }
+            try simulation.timeline.run(for: .seconds(2))
+            for id in simulation.ledger.messageIDs.dropLast() { try node.machine.disk.damage(id, removingRow: false) }
+            #expect(try feed(at: node.machine).damaged.count == 1)
+            try simulation.timeline.run(for: .seconds(2))
+            let page = try feed(at: node.machine)
+            #expect(page.records.map(\.record.key.name) == ["m40"] && page.hasGap)
         }
     }
 

@@ -121,7 +121,8 @@ package enum DispatchLimits {
     static let rememberedOriginals = 4096
     /// The most workers that are taken from one closing record.
     static let namedWorkers = 64
-    /// How long the messages behind a damaged one wait for its repair, so that they keep their order.
+    /// How long the messages behind a damaged one wait for its repair, so that they keep their order. They wait longer
+    /// only while `Replica.expectsRepair`, which takes a slow disk.
     package static let repairPatience = Duration.seconds(3)
     /// How often damaged messages are looked for again when no repair has been announced.
     static let damageReviewInterval = Duration.seconds(15)

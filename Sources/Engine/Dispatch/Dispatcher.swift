@@ -80,7 +80,8 @@ package struct Dispatcher: Sendable {
                 dispatch.knowsLatest = true
             }
         case .pageLoaded(let topic, let page):
-            finishLoading(topic, page, at: now) { [traits] in $0.pageLoaded($1, traits: traits, at: now)
+            finishLoading(topic, page, at: now) { [traits] in
+                $0.pageLoaded($1, traits: traits, replica: replica, at: now)
             }
         case .sendFinished(let delivery, let outcome):
             let turns = channels[delivery.channel, default: Channel()].shares.sendFinished(
@@ -116,7 +117,7 @@ package struct Dispatcher: Sendable {
         touched = []
         for topic in due { reviewHandover(of: topic, replica: replica, at: moment) }
         var actions = outbox.takeActions() + due.compactMap { review($0, replica: replica, at: now) }
-        for channel in channels.keys.sorted() { actions += startSends(on: channel, at: now) }
+        for channel in channels.keys.sorted() { actions += startSends(on: channel, replica: replica, at: now) }
         let interval = DispatchLimits.progressInterval(busyTopicCount: watched.count)
         for topic in due {
             if replica.isReady, let save = topics[topic]?.startSaving(every: interval, replica: replica, at: now) {
@@ -324,12 +325,16 @@ package struct Dispatcher: Sendable {
         return topics.values[position].startLoading(kinds: kinds, at: now)
     }
 
-    private mutating func startSends(on number: Int, at now: DispatchTime) -> [DispatchAction] {
+    private mutating func startSends(on number: Int, replica: borrowing Replica, at now: DispatchTime)
+        -> [DispatchAction]
+    {
         guard var channel = channels.removeValue(forKey: number) else { return [] }
         defer { channels[number] = channel }
         var actions: [DispatchAction] = []
         while channel.shares.inFlightCount < DispatchLimits.sendsInFlight, let topic = channel.waiting.popFirst() {
             guard let position = topics.index(forKey: topic) else { continue }
+            let arriving = replica.arrivingProgressRecords(of: topic)
+            if !arriving.isEmpty { topics.values[position].mergeEarly(arriving) }
             let delivery = topics.values[position].startSending(on: number, shares: &channel.shares, at: now.uptime)
             guard let delivery else { continue }
             actions.append(.send(delivery))

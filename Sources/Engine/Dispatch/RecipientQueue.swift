@@ -97,6 +97,15 @@ struct RecipientQueue: Sendable {
         pendingSince = nil
     }
 
+    /// Goes back to the unreadable messages. Those that wait are dropped, to be read again, if one has been repaired or
+    /// if they leave no room for a page.
+    mutating func rewind(repaired: [Dot], latest: Heads) {
+        if !unreadable.isDisjoint(with: repaired) || !hasRoom(for: DispatchLimits.openMessagesPerRecipient / 2) {
+            deactivate()
+        }
+        activate(latest: latest)
+    }
+
     /// Sends in flight run to their end. The rest stay holes, for whoever serves the recipient next.
     mutating func deactivate() {
         position = nil
@@ -163,14 +172,23 @@ struct RecipientQueue: Sendable {
     // A call that is not inlined would copy the whole queue out of its topic's array.
     @inline(__always)
     func nextToSend(at now: Duration) -> Int? {
-        attempts.isEmpty || !isActive ? nil : Self.nextToSend(among: attempts, at: now)
+        guard !attempts.isEmpty, let position else { return nil }
+        // A queue without room for a page sends its first message without reading it again, and so makes room.
+        let firstToReread = isAtLatest ? attempts.count : (wantsPage ? 0 : 1)
+        return Self.nextToSend(among: attempts, position: position, rereadingFrom: firstToReread, at: now)
     }
 
-    private static func nextToSend(among attempts: [Attempt], at now: Duration) -> Int? {
+    /// After the position has gone back, a message with a key waits until it has been read again, since an earlier one
+    /// may have become readable.
+    private static func nextToSend(
+        among attempts: [Attempt], position: Heads, rereadingFrom firstToReread: Int, at now: Duration
+    ) -> Int? {
         guard attempts.indices.count(where: { attempts[$0].isInFlight }) < DispatchLimits.sendsInFlightPerRecipient
         else { return nil }
         return attempts.indices.first { index in
             guard !attempts[index].isInFlight, attempts[index].state.end <= now else { return false }
+            let mustBeReread = index >= firstToReread && attempts[index].traits.orderingKey != nil
+            if mustBeReread, !position.covers(attempts[index].message.dot) { return false }
             return !attempts.indices.contains { other in
                 (other < index || attempts[other].isInFlight) && attempts[other].mustPrecede(attempts[index])
             }

@@ -35,6 +35,8 @@ struct TopicDispatch: Sendable {
     /// The time in the newest progress that each node has reported, and when that arrived.
     var newestReports: [NodeName: (savedAt: UnixMilliseconds, arrivedAt: Duration)] = [:]
     var damage: Damage?
+    /// The progress records that were last taken in ahead of their commit.
+    var earlyProgress: [Dot] = []
     /// Messages that another node has pushed and that this node lacks, by the twins that it wrote from spare copies.
     private(set) var originals: [Dot: Version] = [:]
 
@@ -80,6 +82,7 @@ struct TopicDispatch: Sendable {
         let earlier = queues
         let earlierIndices = indices
         queues = []
+        earlyProgress = []
         indices = Dictionary(minimumCapacity: recipients.count)
         for recipient in recipients.sorted(by: { $0.id < $1.id }) where indices[recipient.id] == nil {
             var queue = earlierIndices[recipient.id].map { earlier[$0] } ?? RecipientQueue(recipient)
@@ -150,6 +153,19 @@ struct TopicDispatch: Sendable {
         pendingReviews.addSlice()
     }
 
+    /// Takes in what peers' records that are not committed yet say has been pushed, so that no send repeats it.
+    mutating func mergeEarly(_ records: [Record]) {
+        let merged = Set(earlyProgress)
+        earlyProgress = records.map(\.dot)
+        for record in records where !merged.contains(record.dot) {
+            for group in (try? Progress(wireBytes: record.value))?.groups ?? [] {
+                for index in group.recipients.compactMap({ indices[$0] }) {
+                    queues[index].widenCoverage(to: queues[index].coverage.union(group.coverage))
+                }
+            }
+        }
+    }
+
     /// Returns whether a report says what its node is doing now. A closing record and a saved record can overtake each
     /// other. The order is trusted only for as long as a send can last, since a clock may have been set back.
     private mutating func noteReport(from node: NodeName, savedAt: UnixMilliseconds, at now: Duration) -> Bool {
@@ -163,7 +179,7 @@ struct TopicDispatch: Sendable {
 
     /// Decides for each recipient that is due whether this node serves it, and queues those with work.
     mutating func reviewRecipients(replica: borrowing Replica, at now: DispatchTime) {
-        if let damage, now.uptime >= damage.reviewsAt { reviewDamage(at: now.uptime) }
+        if isDamageReviewDue(replica: replica, at: now.uptime) { reviewDamage(at: now.uptime) }
         let due = pendingReviews.take(of: queues.count)
         isFullyReviewed = due == nil
         let mayServe = knowsLatest && takeover == nil
@@ -305,38 +321,6 @@ struct TopicDispatch: Sendable {
         }
     }
 
-    /// Only the places of these messages have reached this node, so its recipients go on by reading the log.
-    mutating func damagedMessagesArrived(_ dots: [Dot]) {
-        for dot in dots { latest.advance(to: dot) }
-        for index in queues.indices { queues[index].isAtLatest = false }
-        pendingReviews.addEveryone()
-    }
-
-    /// Takes the recipients that have passed damaged messages back to them, since they may be readable by now.
-    mutating func reviewDamage(repaired: [Dot] = [], at now: Duration) {
-        var isAnyOwed = false
-        for index in queues.indices where !queues[index].unreadable.isEmpty {
-            // The messages that wait are read again after the repaired one, so that none of them overtakes it.
-            if !queues[index].unreadable.isDisjoint(with: repaired) { queues[index].deactivate() }
-            queues[index].activate(latest: latest)
-            isAnyOwed = true
-        }
-        damage?.reviewsAt = now + DispatchLimits.damageReviewInterval
-        if !isAnyOwed { damage?.foundAt = [:] }
-        if damage?.foundAt.isEmpty == true { damage = nil }
-        loadsAt = now
-        pendingReviews.addEveryone()
-    }
-
-    /// Returns whether a page with these damaged messages is to be read again rather than used.
-    private mutating func awaitsRepair(of dots: [Dot], at now: Duration) -> Bool {
-        guard !dots.isEmpty else { return false }
-        var known = damage ?? Damage(reviewsAt: now + DispatchLimits.damageReviewInterval)
-        for dot in dots where known.foundAt[dot] == nil { known.foundAt[dot] = now }
-        damage = known
-        return dots.contains { now - known.foundAt[$0, default: now] < DispatchLimits.repairPatience }
-    }
-
     /// The next read that this topic needs, if any.
     mutating func startLoading(kinds: [RecordKind], at now: DispatchTime) -> DispatchAction? {
         guard loading == .idle, earlierWorkers != nil, now.uptime >= loadsAt else { return nil }
@@ -362,9 +346,11 @@ struct TopicDispatch: Sendable {
     }
 
     /// Gives a page to every recipient that it follows on from.
-    mutating func pageLoaded(_ page: ChangePage, traits: (Record) -> MessageTraits, at now: DispatchTime) {
+    mutating func pageLoaded(
+        _ page: ChangePage, traits: (Record) -> MessageTraits, replica: borrowing Replica, at now: DispatchTime
+    ) {
         guard case .page(let query, let latestWhenAsked) = loading else { return }
-        guard !awaitsRepair(of: page.damaged, at: now.uptime) else {
+        guard !awaitsRepair(of: page.damaged, replica: replica, at: now.uptime) else {
             loadsAt = now.uptime + DispatchLimits.storeRetryDelay
             return
         }

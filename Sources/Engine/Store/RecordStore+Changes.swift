@@ -7,7 +7,7 @@ private struct LaneScan {
     var end: Int64
     var scannedThrough: Int64
     /// Matching rows that are not on the page yet, last first.
-    var found: [(sequence: Int64, stamp: Int64, position: Int64, scope: Scope)] = []
+    var found: [(sequence: Int64, stamp: Int64, position: Int64, kind: Int64, scope: Scope)] = []
     var chunkSize = 16
 
     var needsScanning: Bool { found.isEmpty && scannedThrough < end }
@@ -23,6 +23,9 @@ private struct LaneScan {
 extension RecordStore {
     /// The most index rows that one page looks through, since a shard holds other owners' records too.
     static let scanLimit: Int64 = 100_000
+
+    /// How many of a reader's rows are checked behind one that is newly found to be damaged.
+    private static let damageLookahead = 256
 
     /// Reads a page of changes. It may be empty and still have more to follow.
     package func changes(_ query: ChangeQuery, at time: UnixMilliseconds) throws -> ChangePage {
@@ -50,8 +53,14 @@ extension RecordStore {
             rowBudget -= 1
             guard let row = try row(at: next.position), row.isIntact else {
                 let position = LanePosition(Lane(partition, scans[index].origin), next.sequence)
+                let isNew = !damage.contains(position)
                 noteDamage(at: position)
+                if isNew, !query.endsAtLastEntry { try noteDamage(aheadOf: scans[index], for: query) }
                 guard !isDeleted(next.scope, in: partition) else { continue }
+                if !query.endsAtLastEntry, let suspects = overdue[position] {
+                    if isGap(kind: next.kind, suspects: suspects, for: query) { page.hasGap = true }
+                    continue
+                }
                 page.damaged.append(position.dot)
                 if !query.endsAtLastEntry { scans[index].stop(before: next.sequence) }
                 continue
@@ -73,6 +82,19 @@ extension RecordStore {
         page.excused = Heads(expired.union(query.excused).dots.filter { !page.through.covers($0) })
         invariant(page.through.covers(query.after), "a page never moves its reader back")
         return page
+    }
+
+    /// Damage comes in clusters. Listing the next rows together spares their reader a separate wait at each.
+    private func noteDamage(aheadOf start: LaneScan, for query: ChangeQuery) throws {
+        var lane = start
+        var budget = Self.scanLimit
+        for _ in 0..<Self.damageLookahead {
+            while lane.needsScanning, budget > 0 { try scan(&lane, for: query, budget: &budget) }
+            guard let next = lane.found.popLast() else { return }
+            if try row(at: next.position)?.isIntact != true {
+                noteDamage(at: LanePosition(Lane(query.scope.shard, lane.origin), next.sequence))
+            }
+        }
     }
 
     private func laneScans(for query: ChangeQuery) throws -> [LaneScan] {
@@ -117,7 +139,7 @@ extension RecordStore {
             guard kind == Self.unknown || query.kinds.contains(where: { $0.rawValue == kind }) else { return true }
             let scope = Scope(bytes: row.blob(4))
             guard kind == Self.unknown || query.items?.contains(scope) ?? true else { return true }
-            scan.found.append((row.integer(0), row.integer(1), row.integer(2), scope))
+            scan.found.append((row.integer(0), row.integer(1), row.integer(2), kind, scope))
             if scan.found.count == scan.chunkSize { through = row.integer(0) }
             return scan.found.count < scan.chunkSize
         }

@@ -141,11 +141,15 @@ final class PushChecker {
     }
 
     /// Those behind a damaged message may be urgent. They go ahead once they have waited for a while in which no good
-    /// copy stayed in reach.
+    /// copy stayed in reach, or in which the node could store none. A slow disk of its own is no excuse.
     private func isBeyondRepair(_ id: RecordID, on node: Node) throws -> Bool {
         let since = simulation.timeline.now - DispatchLimits.repairPatience
         guard let foundAt = node.foundDamagedAt[id], foundAt <= since else { return false }
-        return try !node.machine.isHealthy(since: since) || !hasGoodCopyInReach(of: id, node, since: since)
+        guard node.canRepair(since: since) else { return true }
+        return try !simulation.nodes.contains { holder in
+            guard holder === node || isInReach(holder, of: node, since: since) else { return false }
+            return try holder.storedAt[id] ?? .zero <= since && holder.machine.disk.recordIDs().contains(id)
+        }
     }
 
     /// A backlog is read in each lane's order. Between lanes there is no order for messages that were taken together,
@@ -166,8 +170,7 @@ final class PushChecker {
                 let audience = node.audiences[topic] ?? []
                 if audience != cache.audience { cache = (audience, undelivered(of: topic, to: audience)) }
                 for (id, push) in cache.undelivered where node.replica.heads(of: id.partition).covers(id.dot) {
-                    let isDamaged = simulation.ledger.damaged.contains(id)
-                    guard try !isDamaged || hasGoodCopyInReach(of: id, node, since: now - .seconds(1)) else {
+                    guard try !simulation.ledger.damaged.contains(id) || hasGoodCopyInReach(of: id, node) else {
                         continue
                     }
                     let wait = Wait(push: push, machine: node.machine.index)
@@ -182,12 +185,16 @@ final class PushChecker {
         waits = current
     }
 
-    private func hasGoodCopyInReach(of id: RecordID, _ node: Node, since: Duration) throws -> Bool {
-        try simulation.nodes.contains { peer in
-            let isLinked = simulation.network.isSound(between: node.machine, and: peer.machine, since: since)
-            guard peer === node || isLinked, peer.machine.isHealthy(since: since) else { return false }
-            return try peer.storedAt[id] ?? .zero <= since && peer.machine.disk.recordIDs().contains(id)
+    private func hasGoodCopyInReach(of id: RecordID, _ node: Node) throws -> Bool {
+        let since = simulation.timeline.now - .seconds(1)
+        return try simulation.nodes.contains { peer in
+            try isInReach(peer, of: node, since: since) && peer.machine.disk.recordIDs().contains(id)
         }
+    }
+
+    private func isInReach(_ peer: Node, of node: Node, since: Duration) -> Bool {
+        let isLinked = simulation.network.isSound(between: node.machine, and: peer.machine, since: since)
+        return (peer === node || isLinked) && peer.machine.isHealthy(since: since)
     }
 
     private func canSend(_ node: Node, _ topic: Scope) -> Bool {

@@ -25,7 +25,7 @@ final class RepeatChecker {
 
     func sendStarted(_ delivery: Delivery, on node: Node) throws {
         guard senders[Self.push(of: delivery)] != nil else { return }
-        for (key, record) in node.progressRecords.sorted(by: { $0.key < $1.key }) where key.scope == delivery.topic {
+        for record in node.replica.progressRecords(of: delivery.topic) {
             let isOnRecord = try Progress(wireBytes: record.value).groups.contains { group in
                 group.recipients.contains(delivery.recipient) && group.coverage.contains(delivery.message.dot)
             }

@@ -18,6 +18,8 @@ final class Node {
 
     /// By the peer's machine index.
     var links: [Int: PeerLink] = [:]
+    /// When the replica was last given a message from each machine, by its index.
+    var heardAt: [Int: Duration] = [:]
     var dialing: Dialing
     var writes = Writes()
     var offers: [Offer] = []
@@ -25,13 +27,14 @@ final class Node {
     private(set) var foundDamagedAt: [RecordID: Duration] = [:]
     /// What the dispatcher was last told.
     private(set) var audiences: [Scope: [Recipient]] = [:]
-    /// The newest progress records that were on its disk at the start, or that the store has answered for since.
-    private(set) var progressRecords: [RecordKey: Record] = [:]
     /// The order in which this process learned of records. Those that were on its disk at the start are not listed.
     private(set) var arrivals: [RecordID: Int] = [:]
     private var arrivalCount = 0
     /// When this process last stored or repaired each record.
     private(set) var storedAt: [RecordID: Duration] = [:]
+    private var hasTidyingFailed = false
+    /// When it last had a refusal as its store's latest word.
+    private var refusedUntil = Duration.zero
     private var droppingShards: Set<Partition> = []
 
     unowned let simulation: Simulation
@@ -71,10 +74,16 @@ final class Node {
     /// It would take a client's request.
     var isServing: Bool { isRunning && replica.isReady && !isStopping && !machine.pause.isPresent }
 
+    /// It has run, and its disk has taken writes, however slowly, from `time` until now.
+    func canRepair(since time: Duration) -> Bool {
+        if machine.isHealthy(since: time) { return true }
+        return machine.pause.isAbsent(since: time) && machine.disk.failure.isAbsent(since: time) && !isRefused
+            && refusedUntil <= time
+    }
+
+    private var isRefused: Bool { replica.storeFailure != nil || hasTidyingFailed }
+
     func start() throws {
-        for topic in simulation.workload.topics {
-            for record in replica.progressRecords(of: topic) { progressRecords[record.key] = record }
-        }
         try run { node in
             node.reviewAudiences()
             node.startDialing()
@@ -183,13 +192,22 @@ final class Node {
                 }
                 return outcome
             } then: { node, outcome in
-                node.handle(.storeAnswered(outcome))
+                try node.storeAnswered(outcome)
             }
         case .finishWrite(let id, let result): try finishWrite(id, result)
         case .announce(let notice):
             dispatch(.noticed(notice))
             try noticed(notice)
         }
+    }
+
+    private func storeAnswered(_ outcome: StoreOutcome) throws {
+        if isRefused { refusedUntil = timeline.now }
+        if case .tidied(let result) = outcome {
+            hasTidyingFailed = result == nil
+            try simulation.faults.noteStranded(among: result?.damaged ?? [], at: self)
+        }
+        handle(.storeAnswered(outcome))
     }
 
     private func carryOut(_ action: DispatchAction) throws {
@@ -227,15 +245,11 @@ final class Node {
     private func noticed(_ notice: Notice) throws {
         switch notice {
         case .recordsCommitted(let batch):
-            for stored in batch.records where stored.record.key.kind.isProgress && stored.isWinner {
-                progressRecords[stored.record.key] = stored.record
-            }
             let kinds: [RecordKind] = [.device, .subscription, .deletion]
             if batch.records.contains(where: { kinds.contains($0.record.key.kind) }) { reviewAudiences() }
         case .recordRewritten(let original, _):
             simulation.note("\(name) rewrites \(original.key.label) from its spare copy")
         case .rolesChanged:
-            progressRecords = progressRecords.filter { replica.holding(of: $0.key.scope.shard).hasRecords }
             audiences = audiences.filter { replica.holding(of: $0.key.shard).hasRecords }
             simulation.note("\(name) sees \(roles)")
             try reviewDrops()

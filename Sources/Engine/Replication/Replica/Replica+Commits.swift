@@ -8,6 +8,14 @@ struct CommitQueue: Sendable {
         var peers: Set<NodeName> = []
         /// Offers that are answered once the commit's repairs are flushed.
         var offers: [(serial: Int64, link: LinkID)] = []
+        /// The progress records that came from peers, by topic.
+        var progress: [Scope: [Record]] = [:]
+
+        mutating func noteProgress(in batch: Batch) {
+            for record in batch.records where record.key.kind.isProgress {
+                progress[record.key.scope, default: []].append(record)
+            }
+        }
     }
 
     var next = Commit()
@@ -18,6 +26,13 @@ struct CommitQueue: Sendable {
     var failure: (reason: String, retryAt: Duration)?
 
     var isIdle: Bool { running == nil && next.isEmpty }
+
+    /// Whether a good copy of a damaged record is on its way to the disk.
+    func repairs(_ position: LanePosition) -> Bool {
+        (next.repairs + (running?.commit.repairs ?? [])).contains { batch in
+            batch.lane == position.lane && batch.records.contains { $0.dot == position.dot }
+        }
+    }
 
     /// Whether a commit is under way that says something of the partition without moving its heads.
     func touches(_ partition: Partition) -> Bool {
@@ -69,6 +84,7 @@ extension Replica {
             self[partition].accepted[origin] = batch.through
             commits.nextByteCount += batch.byteCount
             commits.next.batches.append(batch)
+            commits.nextSources.noteProgress(in: batch)
             commits.nextSources.peers.insert(links[index].peer)
         }
         peerAdvanced(to: LanePosition(batch.lane, batch.through), on: index)
@@ -77,6 +93,13 @@ extension Replica {
     mutating func queueRepair(_ batch: Batch) {
         commits.nextByteCount += batch.byteCount
         commits.next.repairs.append(batch)
+        commits.nextSources.noteProgress(in: batch)
+    }
+
+    /// A topic's progress records that have come from peers and have not been announced yet. What they say has been
+    /// pushed is true whether or not they reach this node's disk.
+    package func arrivingProgressRecords(of topic: Scope) -> [Record] {
+        (commits.running?.sources.progress[topic] ?? []) + (commits.nextSources.progress[topic] ?? [])
     }
 
     var canTakeRecords: Bool { commits.failure == nil && commits.nextByteCount < ReplicaLimits.peerBacklogBytes }

@@ -2,8 +2,12 @@
 struct DamageInquiry: Sendable {
     /// When the store first listed it.
     let listedAt: Duration
-    /// Peers that cannot supply it.
-    var answered: Set<NodeName> = []
+    /// Peers that cannot supply it, and when each last said so.
+    var answeredAt: [NodeName: Duration] = [:]
+    /// The removed nodes that are awaited have been silent ever since this round of questions began.
+    var areLeaversSilent: Bool
+    /// Every other node lacked it in the last round, while those were silent.
+    var isOverdue = false
     /// A peer has passed it and holds neither it nor its place, so it has expired, been replaced or been written off.
     var isGone = false
     /// The scopes whose entry it may have been, once a peer has narrowed that down.
@@ -11,9 +15,12 @@ struct DamageInquiry: Sendable {
 }
 
 extension DamageInquiry {
+    fileprivate func writeOff(at position: LanePosition) -> WriteOff {
+        WriteOff(position, suspects: suspects ?? [.cluster])
+    }
     /// Takes in a batch that covers the record's place and does not have the record.
-    fileprivate mutating func peerLacks(_ dot: Dot, answering batch: Batch, from peer: NodeName) {
-        answered.insert(peer)
+    fileprivate mutating func peerLacks(_ dot: Dot, answering batch: Batch, from peer: NodeName, at now: Duration) {
+        answeredAt[peer] = now
         if let damaged = batch.damaged.first(where: { $0.dot == dot }) {
             if let label = damaged.label { suspects = label.kind.keeping == .entry ? [label.scope] : [] }
             return
@@ -27,26 +34,39 @@ extension DamageInquiry {
 }
 
 // The store lists the records that it cannot read. Each peer that holds the partition is asked for them with a fetch.
-// One is written off, and readers are let past it, only when no node can bring a good copy that is still wanted.
+// One is written off only when no node can bring a good copy that is still wanted. Feeds are let past it sooner if the
+// only such node is a removed one that has gone silent, since that looks just like one that is gone for good.
 extension Replica {
     /// Takes the store's latest list, and settles the records about which all peers in reach have answered.
     mutating func reviewDamage(_ listed: [LanePosition], at now: Moment) {
         guard !listed.isEmpty || !damage.isEmpty else { return }
         let earlier = damage
+        let leavers = awaitedLeavers(at: now)
+        let areLeaversSilent = leavers.allSatisfy { isSilent($0, at: now) }
         damage = [:]
         for position in listed where self[position.lane.partition].holding.phase == .active {
             let partition = position.lane.partition
-            let inquiry = earlier[position] ?? DamageInquiry(listedAt: now.uptime)
-            let isAnswered = links.allSatisfy { !isAsked($0, about: partition) || inquiry.answered.contains($0.peer) }
+            var inquiry = earlier[position] ?? DamageInquiry(listedAt: now.uptime, areLeaversSilent: areLeaversSilent)
+            if !areLeaversSilent {
+                inquiry.areLeaversSilent = false
+                inquiry.isOverdue = false
+            }
+            let isAnswered = links.allSatisfy { !isAsked($0, about: partition) || inquiry.answeredAt[$0.peer] != nil }
             guard isAnswered, canTakeRecords, self[.directory].holding.isCaughtUp else {
                 damage[position] = inquiry
                 continue
             }
-            if inquiry.isGone || (hasHeardEveryone && !awaitsLeaver(since: inquiry.listedAt, at: now)) {
-                commits.next.writeOffs.append(WriteOff(position, suspects: inquiry.suspects ?? [.cluster]))
+            // A removal's stamp may come from a wrong clock, so this node's own timer bounds the wait too.
+            let awaitsLeaver = !leavers.isEmpty && now.uptime - inquiry.listedAt < ReplicaLimits.leavingTime
+            if inquiry.isGone || (hasHeardEveryone && !awaitsLeaver) {
+                commits.next.writeOffs.append(inquiry.writeOff(at: position))
                 continue
             }
-            damage[position] = DamageInquiry(listedAt: inquiry.listedAt, suspects: inquiry.suspects)
+            let isOverdue = hasHeardEveryone && inquiry.areLeaversSilent
+            if isOverdue != inquiry.isOverdue { upkeep.hurryTidying() }
+            damage[position] = DamageInquiry(
+                listedAt: inquiry.listedAt, areLeaversSilent: areLeaversSilent, isOverdue: isOverdue,
+                suspects: inquiry.suspects)
             // Feeds wait at the record until the absent node returns. New writes must not queue up behind it.
             if position.lane.origin == self[partition].ownOrigin, self[partition].isFlushed {
                 self[partition].ownOrigin = Origin(using: &random)
@@ -54,13 +74,23 @@ extension Replica {
         }
     }
 
+    var overdueRecords: [WriteOff] {
+        damage.filter(\.value.isOverdue).map { $1.writeOff(at: $0) }.sorted { $0.place < $1.place }
+    }
+
+    /// Whether a record that a read has found damaged may be about to be repaired: the peers have yet to have their
+    /// time to answer, or a good copy is on its way to the disk. Only a disk that refuses writes cuts that short.
+    package func expectsRepair(of position: LanePosition, foundAt: Duration, at now: Duration) -> Bool {
+        guard commits.failure == nil else { return false }
+        if commits.repairs(position) { return true }
+        if let inquiry = damage[position] { return now - inquiry.listedAt < ReplicaLimits.inquiryPatience }
+        return !upkeep.hasTidyingFailed && upkeep.tidiedAt ?? foundAt <= foundAt
+    }
+
     mutating func sendInquiries(at now: Moment) {
         guard !damage.isEmpty, canTakeRecords else { return }
         for index in links.indices where links[index].fetch == nil && now.uptime >= links[index].nextInquiryAt {
-            let open = damage.filter { position, inquiry in
-                isAsked(links[index], about: position.lane.partition) && !inquiry.answered.contains(links[index].peer)
-            }
-            guard let position = open.keys.min() else { continue }
+            guard let position = nextInquiry(on: links[index], at: now.uptime) else { continue }
             links[index].fetch = ([], now.uptime)
             links[index].inquiry = position
             // The pause leaves the link's one fetch free for other work.
@@ -69,12 +99,20 @@ extension Replica {
         }
     }
 
-    mutating func inquiryAnswered(_ asked: LanePosition, with batches: [Batch], on index: Int) {
+    /// The records about which a peer has said nothing come before those about which it is asked again.
+    private func nextInquiry(on link: Link, at now: Duration) -> LanePosition? {
+        let asked = damage.filter { isAsked(link, about: $0.key.lane.partition) }
+        if let unanswered = asked.filter({ $0.value.answeredAt[link.peer] == nil }).keys.min() { return unanswered }
+        return asked.filter { now - $0.value.answeredAt[link.peer, default: now] >= ReplicaLimits.inquiryInterval }.keys
+            .min()
+    }
+
+    mutating func inquiryAnswered(_ asked: LanePosition, with batches: [Batch], on index: Int, at now: Moment) {
         let peer = links[index].peer
         guard var batch = batches.first(where: { $0.lane == asked.lane }) else {
             // A peer that has come this far and sends nothing has failed to read, and is asked again.
             let lags = links[index].heads[asked.lane.partition]?.covers(asked.dot) == false
-            if lags { damage[asked]?.answered.insert(peer) }
+            if lags { damage[asked]?.answeredAt[peer] = now.uptime }
             return
         }
         let supplied = Set(batch.records.map(\.dot))
@@ -84,7 +122,7 @@ extension Replica {
             if supplied.contains(position.dot) {
                 damage[position] = nil
             } else {
-                damage[position]?.peerLacks(position.dot, answering: batch, from: peer)
+                damage[position]?.peerLacks(position.dot, answering: batch, from: peer, at: now.uptime)
             }
         }
         guard !batch.records.isEmpty, canTakeRecords, self[asked.lane.partition].holding.phase == .active else {
@@ -110,14 +148,16 @@ extension Replica {
         link.holdings[partition.index].hasRecords && liveness.isUp(link.peer)
     }
 
-    /// Whether a node that was removed a short while ago is out of reach, and may yet come to hand over its shards.
-    private func awaitsLeaver(since start: Duration, at now: Moment) -> Bool {
-        // A removal's stamp may come from a wrong clock, so this node's own timer bounds the wait too.
-        guard now.uptime - start < ReplicaLimits.leavingTime else { return false }
-        return nodes(removedAfter: expiryTime(at: now) - ReplicaLimits.leavingTime.milliseconds).contains { leaver in
+    /// The nodes that were removed a short while ago and are out of reach, and may yet come to hand over their shards.
+    private func awaitedLeavers(at now: Moment) -> [NodeName] {
+        nodes(removedAfter: expiryTime(at: now) - ReplicaLimits.leavingTime.milliseconds).filter { leaver in
             let hasHandedOver = lastHoldings[leaver] != nil && partitionCount(at: leaver) == 0
             return !(hasReported(leaver) && isUp(leaver)) && !hasHandedOver
         }
+    }
+
+    private func isSilent(_ leaver: NodeName, at now: Moment) -> Bool {
+        now.uptime - (liveness.lastSignOfLife(of: leaver) ?? startedAt) >= ReplicaLimits.leaverSilence
     }
 
     /// Every member, and every other node that is up, has said which partitions it holds.

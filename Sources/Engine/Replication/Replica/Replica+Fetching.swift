@@ -29,7 +29,7 @@ extension Replica {
         if batches.isEmpty { links[index].nextFetchAt = now.uptime + ReplicaLimits.tickInterval }
         if let asked = links[index].inquiry {
             links[index].inquiry = nil
-            return inquiryAnswered(asked, with: batches, on: index)
+            return inquiryAnswered(asked, with: batches, on: index, at: now)
         }
         var transferredBytes = 0
         for batch in batches {

@@ -3,6 +3,9 @@ struct Upkeep: Sendable {
     var isTidying = false
     var tidyDueAt: Duration?
     var partitionsWithOverwritten: [Partition] = []
+    /// When the store last answered a step of tidying, and so listed its damaged records.
+    var tidiedAt: Duration?
+    var hasTidyingFailed = false
 
     var isAuditing = false
     var auditDueAt: Duration
@@ -31,6 +34,7 @@ extension Replica {
         var order = TidyOrder(expiryTime: clock.expiryTime(at: now))
         order.dropping = Partition.shards.filter { self[$0].holding.phase == .dropping }
         for partition in upkeep.partitionsWithOverwritten { order.stableHeads[partition] = stableHeads(of: partition) }
+        order.overdue = overdueRecords
         upkeep.isTidying = true
         upkeep.tidyDueAt = now.uptime + ReplicaLimits.tidyInterval
         actions.append(.store(.tidy(order)))
@@ -39,7 +43,9 @@ extension Replica {
     mutating func tidied(_ result: TidyResult?, at now: Moment) {
         invariant(upkeep.isTidying, "the store answers each step of tidying once")
         upkeep.isTidying = false
+        upkeep.hasTidyingFailed = result == nil
         guard let result else { return }
+        upkeep.tidiedAt = now.uptime
         upkeep.partitionsWithOverwritten = result.partitionsWithOverwritten
         reviewDamage(result.damaged, at: now)
         if result.hasMore { upkeep.hurryTidying() }
