@@ -43,7 +43,8 @@ import TocsinSQLite
         try file.store.log.checkpoint(.copy)
         try append(pages: 50)
         let copiedPages = try pageCount(of: file.path)
-        try #require(requests.first)()
+        #expect(requests.count == 1)
+        for request in requests { request() }
         #expect(try pageCount(of: file.path) == copiedPages)
     }
 
@@ -60,7 +61,7 @@ import TocsinSQLite
     }
 
     private func pageCount(of path: String) throws -> Int {
-        try #require(try FileManager.default.attributesOfItem(atPath: path)[.size] as? NSNumber).intValue
-            / Self.pageBytes
+        let size = try FileManager.default.attributesOfItem(atPath: path)[.size] as? NSNumber
+        return try #require(size).intValue / Self.pageBytes
     }
 }
