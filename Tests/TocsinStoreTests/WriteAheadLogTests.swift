@@ -55,9 +55,9 @@ import TocsinSQLite
 
     private func append(pages: Int) throws {
         messageCount += 1
-        var draft = Draft.message("m\(messageCount)")
-        draft.value = [UInt8](repeating: 1, count: pages * Self.pageBytes)
-        try file.append(draft)
+        let key = RecordKey(.message, .topic, "m\(messageCount)")
+        let value = [UInt8](repeating: 1, count: pages * Self.pageBytes)
+        try file.append(Draft(key: key, stamp: Stamp(time: 1), value: value))
     }
 
     private func pageCount(of path: String) throws -> Int {
