@@ -236,10 +236,11 @@ struct NoticeTests {
     @Test func eachMessageOfABusyTopicHasItsOwnTrail() async throws {
         let team = try await Team("bob", paging: nil)
         var ids: [String] = []
-        for number in 0..<12 { ids.append(try await team.publish(MessageDraft(title: "build \(number)")).id) }
+        for number in 0..<12 {
+            ids.append(try await team.node.publish(MessageDraft(title: "build \(number)"), to: "ops", as: team.ann).id)
+        }
         await team.advance(2)
-        let topic = try await team.node.topics.find("ops", for: team.ann, toDo: .publish).id
-        #expect(try await !team.node.records.read(Kinds.sharedTrail, of: topic, prefix: "").isEmpty)
+        #expect(try await !team.node.records.read(Kinds.sharedTrail, of: team.topicID).isEmpty)
         for id in ids {
             for name in ["ann", "bob"] {
                 let trail = try await team.trail(of: id, to: name)
