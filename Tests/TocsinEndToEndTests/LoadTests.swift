@@ -65,7 +65,7 @@ struct LoadTests {
             let command = "bench alerts --messages 21 --topics 3 --users 2 --devices 2 --connections 4 --json --html"
             let (exit, output) = try await rig.execute(Rig.binary, command.components(separatedBy: " ") + [path])
             #expect(try exit == .code(0) && figures(in: output).map(\.count) == [21], "\(output)")
-            #expect(try String(contentsOfFile: path, encoding: .utf8).contains("Throughput, in notices a second"))
+            #expect(try String(contentsOfFile: path, encoding: .utf8).contains("Throughput: notices a second"))
         }
     }
 
