@@ -34,12 +34,16 @@ package final class Follower {
     /// See `FeedPosition.isOwed`. Only a pull can settle that.
     package var isOwed: Bool { reached.isOwed }
 
-    /// A tail moves on without telling the followers for whom it had nothing, so this catches up with each.
     func currentPosition() -> FeedPosition {
+        catchUpWithTails()
+        return reached
+    }
+
+    /// A tail moves on without telling the followers for whom it had nothing.
+    private func catchUpWithTails() {
         for index in tails.indices {
             if let tail = tails[index] { reached.advance(to: tail.heads, inSource: index) }
         }
-        return reached
     }
 
     enum Outcome {
@@ -59,12 +63,17 @@ package final class Follower {
             return .needsPull
         }
         let withMarks = read.changesWithMarks(in: view)
-        var page = FeedPage(changes: withMarks ?? read.changes, position: currentPosition(), encodings: part.encodings)
-        page.position.advance(to: tailPage.log.through, inSource: index)
+        // Moving the position in place, and back if need be, spares each follower a copy of it.
+        catchUpWithTails()
+        let before = reached.places[index]
+        reached.advance(to: tailPage.log.through, inSource: index)
+        var page = FeedPage(changes: withMarks ?? read.changes, position: reached, encodings: part.encodings)
         if withRepeats { tailPage.ringing?.add(read, to: &page, in: view) }
         if withMarks != nil || !page.repeats.isEmpty || !page.quietMessageIDs.isEmpty { page.encodings = nil }
-        guard (page.changes.isEmpty && page.repeats.isEmpty) || reader.take(page) else { return .refused }
-        reached = page.position
+        guard (page.changes.isEmpty && page.repeats.isEmpty) || reader.take(page) else {
+            reached[tailPage.owner] = before
+            return .refused
+        }
         return .done
     }
 }

@@ -38,8 +38,9 @@ package final class ResponseStream: Sendable {
 
     /// Bytes written but not yet taken by the kernel. Off the server's loop the figure can be too high for a while.
     package var backlogByteCount: Int {
-        let exact = loop.isCurrent ? connection?.queuedByteCount : nil
-        return state.withLock { $0.batch.byteCount + (exact ?? $0.socketByteCount) }
+        let (unflushed, lastSeen) = state.withLock { ($0.batch.byteCount, $0.socketByteCount) }
+        guard lastSeen > 0, loop.isCurrent, let connection else { return unflushed + lastSeen }
+        return unflushed + connection.queuedByteCount
     }
 
     /// Queues `bytes` without copying them. The writes of one turn leave as one chunk.
