@@ -18,6 +18,7 @@ package final class DomainNode {
     package let node: ClusterNode
     package let records: Records
     package let users: Users
+    package let teams: Teams
     package let tokens: Tokens
     package let authenticator: Authenticator
     package let quotas: StorageQuotas
@@ -45,6 +46,7 @@ package final class DomainNode {
         self.records = records
         let keys = ClusterKeys(records: records)
         users = Users(records: records)
+        teams = Teams(records: records, users: users)
         tokens = Tokens(records: records, users: users)
         let operatorTokens = OperatorTokens(records: records, ownToken: Self.operatorToken, logger: logger)
         authenticator = Authenticator(records: records, users: users, tokens: tokens, operatorTokens: operatorTokens)

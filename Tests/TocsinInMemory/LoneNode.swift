@@ -53,6 +53,16 @@ package final class LoneNode {
         try await domain.makeUser(name, hasDevice: hasDevice)
     }
 
+    /// Makes a team, and returns the operator's access to it.
+    @discardableResult
+    package func team(_ name: String, members: [Caller: Role] = [:]) async throws -> TeamAccess {
+        let team = try await domain.teams.create(name: name, by: domain.operator, copies: CopyCount())
+        for (member, role) in members.sorted(by: { $0.key.user < $1.key.user }) {
+            _ = try await domain.teams.grant(role, to: member.user.description, in: team, copies: CopyCount())
+        }
+        return team
+    }
+
     /// The topic is made if need be.
     @discardableResult
     package func publish(_ draft: MessageDraft, to topic: String, as caller: Caller, repeatKey: RepeatKey? = nil)

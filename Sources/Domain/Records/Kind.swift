@@ -23,15 +23,19 @@ package enum RecordHome: Sendable {
 package protocol AnyKind: Sendable {
     var code: RecordKind { get }
     var home: RecordHome { get }
+    /// What its records' names begin with. It is empty unless the kind shares its code with others.
+    var namePrefix: String { get }
 }
 
 /// One line of the table `Kinds`.
 package final class Kind<Owner: RecordOwner, Name: RecordName, Value: Sendable>: AnyKind {
     package let code: RecordKind
     package let home: RecordHome
+    package let namePrefix: String
     let coding: ValueCoding<Value>
 
-    init(_ code: RecordKind, _ home: RecordHome, _ coding: ValueCoding<Value>) {
+    init(_ code: RecordKind, _ home: RecordHome, _ coding: ValueCoding<Value>, namePrefix: String = "") {
+        self.namePrefix = namePrefix
         self.code = code
         self.home = home
         self.coding = coding
@@ -39,6 +43,16 @@ package final class Kind<Owner: RecordOwner, Name: RecordName, Value: Sendable>:
 
     convenience init(_ code: UInt8, _ home: RecordHome, _ coding: ValueCoding<Value>) {
         self.init(RecordKind(rawValue: code), home, coding)
+    }
+
+    /// A resident kind that shares its home's last code with others, and is told from them by a word that no other has.
+    convenience init(shared word: String, _ home: RecordHome, _ coding: ValueCoding<Value>) {
+        self.init(RecordKind(rawValue: home == .directory ? 0x3F : 0x3B), home, coding, namePrefix: word + ":")
+    }
+
+    /// Nil if the stored name is malformed.
+    func name(in key: RecordKey) -> Name? {
+        Name(recordName: namePrefix.isEmpty ? key.name : String(key.name.dropFirst(namePrefix.count)))
     }
 
     package func key(_ owner: Owner, _ name: Name) -> Key<Owner, Name, Value> {
@@ -50,6 +64,9 @@ package final class Kind<Owner: RecordOwner, Name: RecordName, Value: Sendable>:
 }
 
 extension AnyKind {
+    func includes(_ key: RecordKey) -> Bool {
+        key.kind == code && (namePrefix.isEmpty || key.name.utf8.starts(with: namePrefix.utf8))
+    }
     func partition(of scope: Scope) -> Partition { home == .directory ? .directory : scope.shard }
 }
 
@@ -68,7 +85,7 @@ package struct RecordAddress: Hashable, Comparable, Sendable {
     }
 
     init(_ kind: some AnyKind, _ scope: Scope, _ name: String) {
-        key = RecordKey(kind.code, scope, name)
+        key = RecordKey(kind.code, scope, kind.namePrefix.isEmpty ? name : kind.namePrefix + name)
         partition = kind.partition(of: scope)
     }
 

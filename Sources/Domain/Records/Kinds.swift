@@ -5,7 +5,8 @@ import TocsinReplication
 ///
 /// One fact, one record: two things that can change independently never share a key, so neither can overwrite the
 /// other. Codes are stored, and never reused. The engine has those below 0x10, and a code's range tells how the record
-/// is kept: see `RecordKind.Keeping`.
+/// is kept: see `RecordKind.Keeping`. It also has 0x6F. The resident codes are all taken, so a new resident kind is
+/// `shared`: it has 0x3F in the directory or 0x3B in a shard, and a word of its own before its records' names.
 package enum Kinds {
     // MARK: Deletions, which end everything in their scope, in the partition that has them
 
@@ -36,6 +37,15 @@ package enum Kinds {
     /// Whether the user refuses topics from another, who is named by their id.
     package static let block = Kind<UserID, String, Bool>(0x1F, .directory, .flag)
     package static let sweep = Kind<UserID, NoName, Sweep>(0x3E, .directory, .wire)
+
+    // MARK: Teams
+
+    /// The team's name.
+    package static let team = Kind<TeamID, NoName, String>(shared: "team", .directory, .text)
+    package static let teamMember = Kind<UserID, TeamID, StoredMembership?>(
+        shared: "member", .directory, .orEmpty(.wire))
+    /// The team that a person's topic has been given to.
+    package static let gift = Kind<TopicID, NoName, TeamID>(shared: "gift", .directory, .wire)
 
     // MARK: Devices, named by their ids
 

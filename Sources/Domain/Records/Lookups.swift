@@ -4,11 +4,19 @@ import TocsinReplication
 ///
 /// Each node keeps its own table of the terms. A kind that is added here is indexed at the next start.
 package enum Lookups {
+    /// The term that all teams have.
+    package static let everyTeam = "teams"
     package static let terms: LookupTerms = [
         Kinds.token.code: { [$0.key.name] },
         Kinds.membership.code: { record in
             TopicID(record.key.name).map { [$0.description, $0.owner.description] } ?? []
         },
         Kinds.profile.code: { (try? Kinds.profile.coding.decode($0.value))?.handles ?? [] },
+        // The kinds that share a code have one entry between them.
+        Kinds.teamMember.code: { record in
+            if Kinds.team.includes(record.key) { return [everyTeam] }
+            guard Kinds.teamMember.includes(record.key) else { return [] }
+            return Kinds.teamMember.name(in: record.key).map { [$0.description] } ?? []
+        },
     ]
 }

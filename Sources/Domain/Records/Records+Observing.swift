@@ -35,7 +35,7 @@ extension Records {
     ) {
         addObserver(of: kind) { [node, decoder] stored, batch in
             let record = stored.record
-            guard let name = Name(recordName: record.key.name) else { return }
+            guard let name = kind.name(in: record.key) else { return }
             let isOwn = !batch.isRepair && record.dot.origin == node.ownOrigin(in: batch.partition)
             observer(
                 Commit(
@@ -71,7 +71,9 @@ extension Records {
 
     private func addObserver(of kind: any AnyKind, _ observer: @escaping (StoredRecord, CommittedBatch) -> Void) {
         let isInDirectory = kind.home == .directory
+        let isShared = !kind.namePrefix.isEmpty
         observers[Int(kind.code.rawValue)].append { stored, batch in
+            if isShared, !kind.includes(stored.record.key) { return }
             if (batch.partition == .directory) == isInDirectory { observer(stored, batch) }
         }
     }

@@ -75,7 +75,11 @@ extension Records {
     package func removeExpired() { node.registers.removeExpired(by: expiryTime) }
 
     package func count(_ kind: some AnyKind, of user: UserID) -> Int {
-        node.registers.count(of: kind.code, ownedBy: user.scope, in: kind.partition(of: user.scope))
+        let partition = kind.partition(of: user.scope)
+        guard kind.namePrefix.isEmpty else {
+            return node.registers.records(kind.code, in: user.scope, of: partition).count { kind.includes($0.key) }
+        }
+        return node.registers.count(of: kind.code, ownedBy: user.scope, in: partition)
     }
 
     package func hasAny(of kinds: [RecordKind], inShardOf user: UserID) -> Bool {

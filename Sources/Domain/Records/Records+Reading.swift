@@ -76,7 +76,7 @@ extension Records {
     package func list(_ kinds: [any AnyKind], in scopes: [Scope], of shard: Partition) async throws(Problem) -> (
         found: RecordSet, heads: Heads
     ) {
-        let reply = try await call(ListCall(kinds.map(\.code), in: scopes, of: shard))
+        let reply = try await call(ListCall(Self.codes(of: kinds), in: scopes, of: shard))
         return (RecordSet(reply.records, decoder: decoder), reply.heads)
     }
 
@@ -84,8 +84,13 @@ extension Records {
     package func listByTopic(_ kinds: [any AnyKind], in scopes: [Scope], of shard: Partition) async throws(Problem) -> (
         found: TopicListing, heads: Heads
     ) {
-        let reply = try await call(ListCall(kinds.map(\.code), in: scopes, of: shard))
+        let reply = try await call(ListCall(Self.codes(of: kinds), in: scopes, of: shard))
         return (await TopicListing(reply.records, decoder: decoder), reply.heads)
+    }
+
+    private static func codes(of kinds: [any AnyKind]) -> [RecordKind] {
+        var seen: Set<RecordKind> = []
+        return kinds.map(\.code).filter { seen.insert($0).inserted }
     }
 
     package func heads(of shard: Partition) async throws(Problem) -> Heads {
@@ -99,7 +104,8 @@ extension Records {
         await node.whereabouts(of: seen, in: partition)
     }
 
-    /// How many records of a kind there are in a scope's extent. A resident kind is counted for the whole user.
+    /// How many records of a kind there are in a scope's extent. A resident kind is counted for the whole user,
+    /// and with all the kinds that share its code.
     ///
     /// - Parameter lastStamp: Leaves out later records, of a kind that is kept on disk.
     package func readCount(_ kind: some AnyKind, in scope: Scope, through lastStamp: Stamp? = nil)

@@ -14,8 +14,9 @@ package final class RowDecoder: Sendable {
     package var failureCount: Int { failures.withLock { $0.count } }
 
     func row<Owner, Name, Value>(_ kind: Kind<Owner, Name, Value>, from record: Record) -> Row<Owner, Name, Value>? {
+        guard kind.namePrefix.isEmpty || kind.includes(record.key) else { return nil }
         do {
-            guard let name = Name(recordName: record.key.name) else { throw WireError("its name is malformed") }
+            guard let name = kind.name(in: record.key) else { throw WireError("its name is malformed") }
             return Row(
                 owner: Owner(record.key.scope), name: name, value: try kind.coding.decode(record.value),
                 version: record.version, expiry: record.expiry)

@@ -17,6 +17,7 @@ struct Domain {
     let records: Records
     let keys: ClusterKeys
     let users: Users
+    let teams: Teams
     let tokens: Tokens
     let operatorTokens: OperatorTokens
     let authenticator: Authenticator
@@ -48,6 +49,7 @@ struct Domain {
         self.providers = providers
 
         users = Users(records: records, trustsUnmarkedEmail: settings.oidc.trustsUnmarkedEmail)
+        teams = Teams(records: records, users: users)
         tokens = Tokens(records: records, users: users)
         operatorTokens = OperatorTokens(records: records, ownToken: operatorToken, logger: logger)
         authenticator = Authenticator(records: records, users: users, tokens: tokens, operatorTokens: operatorTokens)

@@ -43,7 +43,34 @@ package struct UserID: RecordOwner, Comparable, CustomStringConvertible, WireCod
     package static func < (left: Self, right: Self) -> Bool { left.scope < right.scope }
 }
 
-/// Begins with its owner's id, and so tells its shard.
+/// A team is an owner that cannot sign in. Its id is derived from its name, and picks its shard, as a user's does.
+package struct TeamID: RecordOwner, RecordName, Comparable, CustomStringConvertible, WireCodable {
+    package let scope: Scope
+
+    package init(_ scope: Scope) { self.scope = scope.owner }
+
+    package init(name: Name, generation: Int) {
+        self.init(Scope(bytes: derivedHash("team", Array(name.folded.utf8), Array(String(generation).utf8))))
+    }
+
+    package init?(_ text: String) {
+        guard let bytes = identifierBytes(text, prefix: "tm_", count: Scope.ownerByteCount) else { return nil }
+        self.init(Scope(bytes: bytes))
+    }
+
+    package init?(recordName: String) { self.init(recordName) }
+    package init(from reader: inout ByteReader) throws(WireError) { self.init(try Scope(from: &reader)) }
+    package func write(to writer: inout ByteWriter) { writer.write(scope) }
+
+    /// The team as the owner of topics, tokens and metrics.
+    package var owner: UserID { UserID(scope) }
+    package var description: String { "tm_" + Hex.encode(Array(scope.bytes.prefix(Scope.ownerByteCount))) }
+    package var recordName: String { description }
+
+    package static func < (left: Self, right: Self) -> Bool { left.scope < right.scope }
+}
+
+/// Begins with the id of the owner who made it, and so tells its shard.
 package struct TopicID: RecordOwner, Comparable, CustomStringConvertible, WireCodable {
     package let scope: Scope
 

@@ -48,6 +48,13 @@ package final class Sharing {
         return topics
     }
 
+    /// The team that owns a topic: the one that made it, or the one that it was given to.
+    package func team(of topic: TopicID) -> TeamID? {
+        if let given = records[Kinds.gift.key(topic)]?.value { return given }
+        let maker = TeamID(topic.scope)
+        return records.has(Kinds.team.key(maker)) ? maker : nil
+    }
+
     /// Nil when the user may not see the topic.
     package func role(of user: UserID, in topic: TopicID) -> Role? {
         user == topic.owner ? .manager : topics(of: user).memberships[topic]?.role
