@@ -64,6 +64,16 @@ private struct Cast {
         others["former's token"] = former.with(token: limited.token)
         try await owner.perform("DELETE /api/v1/topics/alerts/members/former")
         try await owner.share(with: "publisher", as: .publisher)
+        try await rig.admin.perform(#"POST /api/v1/teams {"name": "rivals"}"#)
+        try await rig.admin.perform(#"PUT /api/v1/teams/rivals/members/stranger {"role": "manager"}"#)
+        for (who, team) in [("team's token", "team1"), ("other team's token", "rivals")] {
+            let token: Token = try await rig.admin.send("POST /api/v1/teams/\(team)/tokens").decoded()
+            others[who] = owner.with(token: token.token)
+        }
+        for (name, role) in [("former", Role.manager), ("publisher", .publisher)] {
+            try await owner.perform(#"PUT /api/v1/teams/team1/members/\#(name) {"role": "\#(role.rawValue)"}"#)
+        }
+        try await owner.perform("DELETE /api/v1/teams/team1/members/former")
         for scope in [TokenScope.read, .publish, .metrics] {
             others["\(scope) scope"] = owner.with(token: try await owner.createToken(scope: scope).token)
         }
@@ -84,6 +94,10 @@ private struct Cast {
         generation += 1
         owner = try await rig.user("owner\(generation)")
         let topic = try await owner.createTopic("alerts")
+        let team = "team\(generation)"
+        try await rig.admin.perform(#"POST /api/v1/teams {"name": "\#(team)"}"#)
+        try await rig.admin.perform(#"PUT /api/v1/teams/\#(team)/members/\#(topic.owner) {"role": "manager"}"#)
+        try await owner.perform(#"PUT /api/v1/teams/\#(team)/members/reader {"role": "reader"}"#)
         try await owner.share(with: "reader")
         try await owner.setAlias("nickname", of: topic)
         _ = try await owner.publish(json: #"{"body": "later", "key": "waiting", "delaySeconds": 3600}"#)
@@ -97,6 +111,7 @@ private struct Cast {
             #"POST /api/v1/topics/alerts/silences {"end": "\#(tomorrow)", "match": {"key": "other"}}"#
         ).decoded()
         values = [
+            "team": team,
             "incident": try #require(firing.incidentId), "silence": silence.id, "tomorrow": "\(tomorrow)",
             "topic": topic.id, "user": topic.owner, "token": token.id, "message": try await owner.publish("secret").id,
             "device": try await owner.registerWebhook(rig.webhooks.url(of: "phone")).id, "member": "reader",
@@ -123,13 +138,23 @@ private struct Cast {
     func wrongCallers(of route: RouteCase) -> [(who: String, client: APIClient, status: Int)] {
         guard route.need != .nothing else { return [] }
         var expected = ["anonymous", "made up", "revoked", "expired", "disabled"].map { ($0, 401) }
-        if route.need == .operator { expected.append(("owner", 403)) } else { expected.append(("operator", 403)) }
+        if route.need == .operator {
+            expected.append(("owner", 403))
+        } else if !route.admitsOperator {
+            expected.append(("operator", 403))
+        }
         if ![.signedIn, .read, .readMetrics].contains(route.need) { expected.append(("read scope", 403)) }
         if ![.signedIn, .publish, .writeMetrics].contains(route.need) { expected.append(("publish scope", 403)) }
         if route.need != .writeMetrics { expected.append(("metrics scope", 403)) }
         let isForWholeAccount = [.account, .readMetrics, .writeMetrics].contains(route.need)
         if isForWholeAccount { expected.append(("limited", 403)) }
-        if let role = route.role {
+        let isForSenders = [.signedIn, .publish, .writeMetrics].contains(route.need)
+        if !isForSenders { expected += ["team's token", "other team's token"].map { ($0, 403) } }
+        if let role = route.teamRole {
+            expected += [("stranger", 404), ("former", 404), ("former's token", 403), ("limited", 403)]
+            expected += [Role.reader, .publisher].filter { $0 < role }.map { ($0.rawValue, 403) }
+        } else if let role = route.role {
+            if isForSenders { expected.append(("other team's token", route.hiddenStatus)) }
             let hidden = route.hiddenStatus
             expected += ["stranger", "former"].map { ($0, hidden) }
             if !isForWholeAccount { expected += ["former's token", "limited"].map { ($0, hidden) } }

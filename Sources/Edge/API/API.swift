@@ -137,6 +137,14 @@ package final class API {
             return try await handler(request)
         case .operator(let handler):
             return try await handler(request, try await proofOfOperator(in: request.http, to: route))
+        case .operatorOrUser(let permission, let handler):
+            let principal = try await gate.principal(of: request.http, in: route.dialect)
+            guard case .user(let caller) = principal else { return try await handler(request, principal) }
+            try caller.require(permission)
+            guard let queue = turns.queue(for: route.method, needing: permission) else {
+                return try await handler(request, principal)
+            }
+            return try await turns.take(in: queue, for: caller.user) { try await handler(request, principal) }
         case .user(let permission, let handler):
             let principal =
                 if let known = try gate.knownPrincipal(of: request.http, in: route.dialect) { known } else {
@@ -161,6 +169,12 @@ package final class API {
         case .operator:
             _ = try await proofOfOperator(in: http, to: route)
             return .operator
+        case .operatorOrUser(let permission, _):
+            guard case .user(let caller) = try await gate.principal(of: http, in: route.dialect) else {
+                return .operator
+            }
+            try caller.require(permission)
+            return caller.author
         case .user(let permission, _):
             return try Self.caller(try await gate.principal(of: http, in: route.dialect), needing: permission).author
         }

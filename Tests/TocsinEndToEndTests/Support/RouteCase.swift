@@ -10,6 +10,10 @@ struct RouteCase {
     let need: Need
     /// What the caller must be in `{topic}`.
     let role: Role?
+    /// What the caller must be in `{team}`, of which the owner is a manager and `{member}` a reader.
+    var teamRole: Role?
+    /// The operator may send it too.
+    var admitsOperator = false
     /// As `APIClient.send` takes it, with placeholders in braces.
     let line: String
     /// What the right caller gets.
@@ -28,11 +32,14 @@ struct RouteCase {
     /// For a topic that the caller may not see.
     var hiddenStatus: Int { parts[1].hasSuffix("/auth") ? 403 : 404 }
 
-    private static func cases(_ need: Need, as role: Role? = nil, status: Int = 200, _ lines: String...) -> [RouteCase]
-    {
+    private static func cases(
+        _ need: Need, as role: Role? = nil, inTeam teamRole: Role? = nil, orOperator: Bool = false, status: Int = 200,
+        _ lines: String...
+    ) -> [RouteCase] {
         lines.map { line in
             let path = line.replacing("~t", with: "~/topics/{topic}").replacing("~", with: "/api/v1")
-            return RouteCase(need: need, role: role, line: path, status: status)
+            return RouteCase(
+                need: need, role: role, teamRole: teamRole, admitsOperator: orOperator, line: path, status: status)
         }
     }
 

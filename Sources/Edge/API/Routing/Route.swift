@@ -9,6 +9,7 @@ import TocsinRecords
 package final class Route: Sendable {
     typealias OperatorHandler = @CoreActor (Request, Operator) async throws -> HTTPResponse
     typealias Handler = @CoreActor (Request) async throws -> HTTPResponse
+    typealias PrincipalHandler = @CoreActor (Request, Principal) async throws -> HTTPResponse
     typealias UserHandler = @CoreActor (Request, Caller) async throws -> HTTPResponse
 
     /// Finds whose signed URL a request has, from the path's parameters, or throws.
@@ -24,6 +25,7 @@ package final class Route: Sendable {
         case `operator`(OperatorHandler)
         /// The operation checks the permission too. It is named here so that a wrong caller's body is never parsed.
         case user(Permission, UserHandler)
+        case operatorOrUser(Permission, PrincipalHandler)
     }
 
     let method: String
@@ -57,6 +59,15 @@ package final class Route: Sendable {
 
 extension Route.Access {
     typealias AccountHandler = @CoreActor (Request, AccountAccess) async throws -> HTTPResponse
+
+    typealias TeamHandler = @CoreActor (Request, TeamAccess) async throws -> HTTPResponse
+
+    /// For the operator, and for members with a role, on the team that the path's first parameter names.
+    static func team(among teams: Teams, _ permission: Permission, as role: Role, _ handler: @escaping TeamHandler)
+        -> Self
+    {
+        .operatorOrUser(permission) { try await handler($0, teams.find($0.parameters[0], for: $1, needing: role)) }
+    }
 
     /// For the caller's own tokens and devices.
     static func account(_ handler: @escaping AccountHandler) -> Self {
