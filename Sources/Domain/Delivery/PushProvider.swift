@@ -76,6 +76,8 @@ package final class Alert: Sendable {
     }
 
     package var message: Message { decoded.message }
+    /// That of the message. Every push asks for it, and this way copies nothing else.
+    package var expiresAt: Timestamp? { decoded.message.expiresAt }
     /// The same for pushes that should replace each other on the device: 32 characters of base64url.
     package var collapseID: String { decoded.collapseID }
 

@@ -36,6 +36,6 @@ extension Alert {
     /// How long a provider should hold the push for a device that is offline. Never 0, which some refuse.
     func secondsToLive(at now: Int64) -> Int64 {
         let longest = DispatchLimits.messageAge.components.seconds
-        return max(1, min(longest, message.expiresAt.map { ($0.milliseconds - now) / 1000 } ?? longest))
+        return max(1, min(longest, expiresAt.map { ($0.milliseconds - now) / 1000 } ?? longest))
     }
 }

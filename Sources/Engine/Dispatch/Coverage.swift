@@ -6,14 +6,14 @@ import TocsinReplication
 package struct Coverage: Hashable, Sendable {
     package var heads = Heads()
     /// Messages under the heads that are being sent, or wait for another try.
-    package var holes: Set<Dot> = []
+    package var holes = Holes()
 
     package func contains(_ dot: Dot) -> Bool { heads.covers(dot) && !holes.contains(dot) }
 
     package func union(_ other: Coverage) -> Coverage {
         Coverage(
             heads: heads.union(other.heads),
-            holes: holes.filter { !other.contains($0) }.union(other.holes.filter { !contains($0) }))
+            holes: Holes(holes.filter { !other.contains($0) } + other.holes.filter { !contains($0) }))
     }
 
     /// The greatest heads with no hole under them.
@@ -40,7 +40,7 @@ package struct Progress: Equatable, Sendable, WireCodable {
 
         package func write(to writer: inout ByteWriter) {
             writer.write(coverage.heads)
-            writer.write(coverage.holes.sorted())
+            writer.write(Array(coverage.holes))
             writer.write(number: busyUntil)
             writer.write(number: retryAt)
             writer.write(words: recipients.map(\.rawValue))
@@ -73,7 +73,7 @@ extension Progress {
 
 extension Progress.Group {
     package init(from reader: inout ByteReader) throws(WireError) {
-        coverage = Coverage(heads: try reader.read(), holes: Set(try [Dot](from: &reader)))
+        coverage = Coverage(heads: try reader.read(), holes: Holes(try [Dot](from: &reader)))
         busyUntil = try reader.number()
         retryAt = try reader.number()
         recipients = try reader.words().map(RecipientID.init)

@@ -134,8 +134,7 @@ package struct Dispatcher: Sendable {
     private mutating func update(_ topic: Scope, _ change: (inout TopicDispatch) -> Void) {
         guard let index = topics.index(forKey: topic) else { return }
         change(&topics.values[index])
-        guard !topics.values[index].isTouched else { return }
-        topics.values[index].isTouched = true
+        guard topics.values[index].touch() else { return }
         touched.insert(topic)
         watched.insert(topic)
     }
@@ -317,7 +316,6 @@ package struct Dispatcher: Sendable {
     /// Queues a topic for a turn if it has something to send, and returns the read that it needs.
     private mutating func review(_ topic: Scope, replica: borrowing Replica, at now: DispatchTime) -> DispatchAction? {
         guard let position = topics.index(forKey: topic) else { return nil }
-        topics.values[position].isTouched = false
         topics.values[position].reviewRecipients(replica: replica, at: now)
         for channel in topics.values[position].window.queueOnChannels(at: now.uptime) {
             channels[channel, default: Channel()].waiting.append(topic)

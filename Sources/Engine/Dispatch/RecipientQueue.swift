@@ -66,8 +66,8 @@ struct RecipientQueue: Sendable {
     }
 
     var isActive: Bool { position != nil }
-    var isSending: Bool { !attempts.isEmpty && attempts.contains(where: \.isInFlight) }
-    var hasUnsent: Bool { attempts.contains { !$0.isInFlight } }
+    @inline(__always) var isSending: Bool { Self.inFlightCount(of: attempts) > 0 }
+    @inline(__always) var hasUnsent: Bool { Self.inFlightCount(of: attempts) < attempts.count }
     var hasRoom: Bool { hasRoom(for: 1) }
 
     /// Loading waits for half of the room, so that a page is not read for the sake of one message.
@@ -152,7 +152,7 @@ struct RecipientQueue: Sendable {
         coverage.heads.advance(to: dot)
         guard coverage.holes.count > attempts.count else { return }
         let open = unreadable.union(attempts.map(\.message.dot))
-        coverage.holes = coverage.holes.filter { $0.origin != dot.origin || $0 > dot || open.contains($0) }
+        coverage.holes = Holes(coverage.holes.filter { $0.origin != dot.origin || $0 > dot || open.contains($0) })
     }
 
     /// `wider` must contain the present coverage.
@@ -180,11 +180,14 @@ struct RecipientQueue: Sendable {
 
     /// After the position has gone back, a message with a key waits until it has been read again, since an earlier one
     /// may have become readable.
+    private static func inFlightCount(of attempts: [Attempt]) -> Int {
+        attempts.indices.count { attempts[$0].isInFlight }
+    }
+
     private static func nextToSend(
         among attempts: [Attempt], position: Heads, rereadingFrom firstToReread: Int, at now: Duration
     ) -> Int? {
-        guard attempts.indices.count(where: { attempts[$0].isInFlight }) < DispatchLimits.sendsInFlightPerRecipient
-        else { return nil }
+        guard inFlightCount(of: attempts) < DispatchLimits.sendsInFlightPerRecipient else { return nil }
         return attempts.indices.first { index in
             guard !attempts[index].isInFlight, attempts[index].state.end <= now else { return false }
             let mustBeReread = index >= firstToReread && attempts[index].traits.orderingKey != nil
@@ -242,7 +245,7 @@ struct RecipientQueue: Sendable {
         let earliest = earliestOwed(at: now)
         guard let oldest = attempts.first, oldest.message.stamp < earliest, !oldest.isInFlight else { return false }
         let isStale = { (attempt: Attempt) in attempt.message.stamp < earliest && !attempt.isInFlight }
-        coverage.holes.subtract(attempts.filter(isStale).map(\.message.dot))
+        for attempt in attempts where isStale(attempt) { coverage.holes.remove(attempt.message.dot) }
         attempts.removeAll(where: isStale)
         return true
     }

@@ -22,7 +22,7 @@ struct TopicDispatch: Sendable {
     /// The last review left nobody out.
     var isFullyReviewed = false
     /// An event has touched it since the last review.
-    var isTouched = false
+    private(set) var isTouched = false
     var window = SendWindow()
 
     /// The topic's workers that rank before this node. Empty for the owner, and nil when this node is no worker.
@@ -67,6 +67,12 @@ struct TopicDispatch: Sendable {
         guard isQuiet else { return true }
         guard earlierWorkers != nil else { return false }
         return takeover != nil || !knowsLatest || queues.contains { $0.isPending(latest: latest) }
+    }
+
+    /// Returns whether this is the first event since the last review.
+    mutating func touch() -> Bool {
+        defer { isTouched = true }
+        return !isTouched
     }
 
     mutating func ticked() {
@@ -179,6 +185,7 @@ struct TopicDispatch: Sendable {
 
     /// Decides for each recipient that is due whether this node serves it, and queues those with work.
     mutating func reviewRecipients(replica: borrowing Replica, at now: DispatchTime) {
+        isTouched = false
         if isDamageReviewDue(replica: replica, at: now.uptime) { reviewDamage(at: now.uptime) }
         let due = pendingReviews.take(of: queues.count)
         isFullyReviewed = due == nil

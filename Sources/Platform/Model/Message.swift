@@ -70,7 +70,8 @@ public struct Message: Codable, Equatable, Sendable {
 
     /// The same object that `encode(to:)` yields, at a fraction of the cost. It is always a single line.
     public var json: [UInt8] {
-        var writer = JSONWriter(capacity: 256 + title.utf8.count + body.utf8.count)
+        let extraByteCount = (url?.utf8.count ?? 0) + (key == nil ? 0 : 256)
+        var writer = JSONWriter(capacity: 256 + title.utf8.count + body.utf8.count + extraByteCount)
         writer.beginObject()
         writer.field("id", id)
         writer.field("topicId", topicId)

@@ -92,8 +92,10 @@ extension KeyState {
         let news = given.resolved.map(listed).filter { alert in
             !endedAlerts.contains { $0.fingerprint == alert.fingerprint && $0.startedAt >= alert.startedAt }
         }
-        let renewed = Set(news.map(\.fingerprint))
-        endedAlerts.removeAll { renewed.contains($0.fingerprint) || time - $0.listedAt >= Self.lateNoticePeriod }
+        if !endedAlerts.isEmpty {
+            let renewed = Set(news.map { $0.fingerprint })
+            endedAlerts.removeAll { renewed.contains($0.fingerprint) || time - $0.listedAt >= Self.lateNoticePeriod }
+        }
         endedAlerts = (endedAlerts + news).suffix(Self.endedAlertLimit)
         return group
     }
