@@ -5,6 +5,18 @@ import TocsinReplication
 
 /// Work on a large topic is cut into steps, between which commits get their turn.
 struct StepTests {
+    @Test func anAuditHasTheTailIndexedOnlyForALaneThatIsInIt() throws {
+        let file = try StoreFile()
+        let earlier = try file.append(.message("a"), origin: 1)
+        try file.store.indexTail()
+        let later = try file.append(.message("b"), origin: 2)
+        for (batch, isIndexed) in [(earlier, false), (later, true)] {
+            let stretch = Stretch(lane: batch.lane, after: 0, through: 1, time: 0)
+            #expect(try file.store.liveRecords(in: stretch).records == batch.records)
+            #expect(file.store.isFullyIndexed == isIndexed)
+        }
+    }
+
     @Test func aCountTakesStepsAndCountsTwinsOnce() throws {
         let file = try StoreFile()
         let total = RecordStore.countStepRows + 10

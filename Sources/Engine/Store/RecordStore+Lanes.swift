@@ -26,18 +26,21 @@ extension RecordStore {
 
     /// Reads the records that are neither overwritten, deleted, expired nor damaged.
     func liveRecords(in stretch: Stretch) throws -> Batch {
-        try withIndexes {
+        func read() throws -> Batch {
             var batch = Batch(lane: stretch.lane, after: stretch.after, through: stretch.through, records: [])
             try fill(&batch, budget: ReplicaLimits.fetchBytes) { row in
                 row.state != .overwritten && !row.record.hasExpired(by: stretch.time)
             }
             return batch
         }
+        try refreshMemory()
+        // Most lanes ended with an earlier process, and an audit of those need not have a flood indexed in small parts.
+        return memory.tailLanes.contains(stretch.lane) ? try withIndexes(read) : try read()
     }
 
     /// Reads a batch's records, and ends the batch early when they exceed the budget.
     private func fill(_ batch: inout Batch, budget: Int, keeping isKept: (RecordRow) -> Bool) throws {
-        invariant(isFullyIndexed, "a batch leaves out no row of its stretch")
+        invariant(isFullyIndexed || !memory.tailLanes.contains(batch.lane), "a batch leaves out no row of its stretch")
         var budget = budget
         var skippedByteCount = 0
         try database.forEach(
