@@ -15,6 +15,7 @@ enum Tocsin {
         MessagesCommand.command,
         WatchCommand.command,
         TopicsCommand.command,
+        TeamCommand.command,
         IncidentsCommand.command,
         SilenceCommand.command,
         ChecksCommand.command,

@@ -77,6 +77,11 @@ class World:
             "device": send(token, "POST", "devices", platform="fcm", token="another-registration-token")["id"],
             "message": send(token, "POST", f"topics/{topic}/messages", body="Now", url="a:b", key="k")["id"],
         }
+        team = send(OPERATOR, "POST", "teams", name=f"team{next(serial)}")["id"]
+        for name, role in ((self.name, "manager"), (member, "reader")):
+            send(OPERATOR, "PUT", f"teams/{team}/members/{name}", role=role)
+        send(token, "PUT", f"teams/{team}/groups/staff", role="reader")
+        self.path |= {"team": team, "group": "staff", "teamToken": send(token, "POST", f"teams/{team}/tokens")["id"]}
         # For the operations whose bodies must name something real, or a time to come.
         self.bodies = {
             "sendReceipt": {"cursor": send(token, "GET", "sync")["cursor"]},
@@ -123,6 +128,8 @@ def before_call(context, case, kwargs):
         case.headers = {"Authorization": f"Bearer {token}"}
         if name == "getSeries":
             case.query = {"measurement": "m", "field": "v"}
+        if name == "deleteUser":
+            case.query = {"force": "true"}
         if name in world.bodies:
             case.body, case.media_type = world.bodies[name], "application/json"
     kwargs["allow_redirects"] = False

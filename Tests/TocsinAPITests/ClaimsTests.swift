@@ -5,6 +5,16 @@ import TocsinSettings
 @testable import TocsinAPI
 
 struct ClaimsTests {
+    @Test(
+        arguments: [
+            (#""groups": ["a", "b"]"#, ["a", "b"]), (#""groups": "a""#, ["a"]), (#""cognito:groups": ["a"]"#, ["a"]),
+            (#""token_use": "access""#, []), (#""email": "a@example.com""#, []), (#""groups": 7"#, nil),
+            (#""email": "a@example.com", "_claim_names": {"groups": "src1"}"#, nil),
+        ] as [(String, [String]?)])
+    func aMissingClaimMeansNoGroupsOnlyWhereTheTokenWouldListThem(claim: String, groups: [String]?) throws {
+        let text = #"{"iss": "i", "sub": "s", "exp": 1, \#(claim)}"#
+        #expect(try JSON.decode(Claims.self, from: Array(text.utf8)).groups == groups)
+    }
     @Test(arguments: [
         (#""email_verified": true"#, true, true), (#""email_verified": "true""#, true, true),
         (#""email_verified": false"#, false, false), (#""email_verified": null"#, false, false),

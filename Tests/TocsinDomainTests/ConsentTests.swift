@@ -2,6 +2,7 @@ import Testing
 import TocsinEventLoop
 import TocsinInMemory
 import TocsinModel
+import TocsinPaging
 import TocsinRecords
 import TocsinReplication
 import TocsinTopics
@@ -22,10 +23,57 @@ struct ConsentTests {
         #expect(team.pushes(to: "bob") == [] && team.node.sharing.blocks.all(of: bob).map(\.name) == ["ann"])
         for manager in ["ann", "cy"] { #expect(try await share(topic, with: "bob", as: manager, in: team) == 403) }
 
-        try await team.node.sharing.blocks.lift("ann", for: bob, copies: CopyCount())
+        try await team.node.sharing.unblock("ann", for: bob, copies: CopyCount())
         _ = try await team.node.sharing.block("cy", for: bob, copies: CopyCount())
         #expect(try await share(topic, with: "bob", as: "cy", in: team) == 403)
         #expect(try await share(topic, with: "bob", as: "ann", in: team) == nil)
+    }
+
+    @Test func leavingLastsUntilTheLeaverUnblocksAManager() async throws {
+        let team = try await Team("bob")
+        let topic = try await team.topicID.description
+        try await team.node.members.revoke("bob", from: topic, by: team.ann, copies: CopyCount())
+        #expect(try await share(topic, with: "bob", as: "ann", in: team) == nil)
+        try await team.node.members.revoke("bob", from: topic, by: team["bob"], copies: CopyCount())
+        #expect(try await share(topic, with: "bob", as: "ann", in: team) == 403)
+        try await team.node.sharing.unblock("ann", for: AccountAccess(team["bob"]), copies: CopyCount())
+        #expect(try await share(topic, with: "bob", as: "ann", in: team) == nil)
+    }
+
+    @Test func oneOwnerCannotUseUpAMembersRoomForShares() async throws {
+        let team = try await Team("cy")
+        let bob = try await team.node.user("bob")
+        let stamp = team.node.records.nextStamp()
+        let shares = try (0..<1000).map { number in
+            let topic = TopicID(owner: team.ann.user, name: try Name("t\(number)", of: "topic"), generation: 0)
+            return Kinds.membership.key(bob.user, topic).write(StoredMembership(role: .reader, since: stamp), at: stamp)
+        }
+        try await team.node.records.write(shares, by: .system)
+        #expect(try await share("ops", with: "bob", as: "ann", in: team) == 403)
+        try await team.node.publish(MessageDraft(body: "x"), to: "own", as: team["cy"])
+        #expect(try await share("own", with: "bob", as: "cy", in: team) == nil)
+    }
+
+    @Test func aShareThatWasNeverOpenedPassesNoQuietHoursAndItsStepIsSkipped() async throws {
+        let team = try await Team("bob", "cy", paging: nil, steps: [0: ["bob"], 600: ["cy"]])
+        try await team.setQuietHours(of: "bob", until: "24:00")
+        let first = try await team.publish(.firing("db"))
+        await team.advance(2)
+        #expect(team.pushes(to: "bob") == [] && team.pushes(to: "cy") == ["db down"])
+        let unopened = try await team.node.members.all(of: "ops", for: team.ann).filter { $0.unopened == true }
+        #expect(unopened.map(\.name).sorted() == ["bob", "cy"])
+
+        _ = try await team.node.marks.markRead(first.id, in: first.topicId, by: team["bob"], copies: CopyCount())
+        try await team.fire("web")
+        await team.advance(2)
+        #expect(team.pushes(to: "bob") == ["web down"])
+    }
+
+    @Test func aShareOfFormat1NeedsNoOpening() throws {
+        var writer = ByteWriter()
+        writer.write("reader")
+        writer.write(Stamp.zero)
+        #expect(try !StoredMembership(wireBytes: writer.bytes).needsOpening)
     }
 
     @Test func anAddressFromFormat1TakesNoShareUntilTheProviderHasVerifiedIt() async throws {

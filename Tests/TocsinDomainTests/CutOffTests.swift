@@ -216,17 +216,19 @@ struct CutOffTests {
 struct RuleJudge {
     let rules: Rules
     let intake: Intake
+    let reader: SeriesReader
     private let records: Records
     private let runner: RuleRunner
 
     init(on node: DomainNode) {
         records = node.records
         let registry = SeriesRegistry(records: records)
-        rules = Rules(records: records, users: node.users, topics: node.topics, sharing: node.sharing)
+        reader = SeriesReader(records: records, registry: registry)
+        rules = Rules(records: records, users: node.users, topics: node.topics, sharing: node.sharing, reader: reader)
         intake = Intake(
             records: records, registry: registry, forwarder: nil, rates: PublishRates(records: records, perSecond: 0))
         runner = RuleRunner(
-            records: records, rules: rules, reader: SeriesReader(records: records, registry: registry), held: node.held,
+            records: records, rules: rules, reader: reader, held: node.held,
             publisher: node.publisher, stallGuard: StallGuard(records: records))
     }
 

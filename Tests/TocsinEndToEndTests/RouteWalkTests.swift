@@ -12,7 +12,8 @@ import TocsinSettings
 /// Sends every route each kind of caller that it must refuse, and then one that it must serve.
 @CoreActor
 struct RouteWalkTests {
-    @Test func everyRouteRefusesEveryWrongCaller() async throws {
+    /// The topic is either shared person by person, or has been given to the team.
+    @Test(arguments: [false, true]) func everyRouteRefusesEveryWrongCaller(isTeamTopic: Bool) async throws {
         try await Rig.run { rig in
             let node = try Server(
                 settings: ServerSettings(arguments: ["--data", rig.newPath()], environment: [:]),
@@ -21,9 +22,10 @@ struct RouteWalkTests {
             let untested = served.symmetricDifference(RouteCase.all.map(\.signature))
             #expect(untested == [], "Each route needs a line in RouteCase.all.")
 
-            var cast = try await Cast(rig)
+            var cast = try await Cast(rig, isTeamTopic: isTeamTopic)
             let before = try await cast.snapshot()
-            for route in RouteCase.all {
+            let routes = RouteCase.all.filter { !isTeamTopic || $0.role != nil || $0.isForOneTopic }
+            for route in routes {
                 for (who, client, expected) in cast.wrongCallers(of: route) {
                     let status = try await client.send(cast.fill(route)).status
                     #expect(status == expected, "\(route.signature) answered \(who) with \(status)")
@@ -32,7 +34,7 @@ struct RouteWalkTests {
             #expect(try await cast.snapshot() == before)
 
             // Otherwise a 404 above might only mean that the request was mistyped.
-            for route in RouteCase.all where route.need != .nothing {
+            for route in routes where route.need != .nothing {
                 let client = route.need == .operator ? rig.admin : route.isForOneTopic ? cast.sender : cast.owner
                 let reply = try await client.send(cast.fill(route))
                 #expect(reply.status == route.status, "\(route.signature) answered \(reply.text)")
@@ -50,30 +52,31 @@ private struct Cast {
     private(set) var sender: APIClient
 
     private let rig: Rig
+    private let isTeamTopic: Bool
     private var values: [String: String] = [:]
     private var others: [String: APIClient] = [:]
     private var generation = 0
 
-    init(_ rig: Rig) async throws {
+    init(_ rig: Rig, isTeamTopic: Bool) async throws {
+        self.isTeamTopic = isTeamTopic
         (self.rig, owner, sender) = (rig, rig.admin, rig.admin)
         for name in ["stranger", "former", "reader", "publisher"] { others[name] = try await rig.user(name) }
         try await renew()
-        try await owner.share(with: "former", as: .manager)
+        for (name, role) in [("former", Role.manager), ("publisher", .publisher)] {
+            try await owner.perform(#"PUT /api/v1/teams/team1/members/\#(name) {"role": "\#(role.rawValue)"}"#)
+            if !isTeamTopic { try await owner.share(with: name, as: role) }
+        }
         let former = try #require(others["former"])
         let limited = try await former.createToken(scope: .full, topics: [try #require(values["topic"])])
         others["former's token"] = former.with(token: limited.token)
-        try await owner.perform("DELETE /api/v1/topics/alerts/members/former")
-        try await owner.share(with: "publisher", as: .publisher)
+        try await owner.perform("DELETE /api/v1/teams/team1/members/former")
+        if !isTeamTopic { try await owner.perform("DELETE /api/v1/topics/alerts/members/former") }
         try await rig.admin.perform(#"POST /api/v1/teams {"name": "rivals"}"#)
         try await rig.admin.perform(#"PUT /api/v1/teams/rivals/members/stranger {"role": "manager"}"#)
         for (who, team) in [("team's token", "team1"), ("other team's token", "rivals")] {
             let token: Token = try await rig.admin.send("POST /api/v1/teams/\(team)/tokens").decoded()
             others[who] = owner.with(token: token.token)
         }
-        for (name, role) in [("former", Role.manager), ("publisher", .publisher)] {
-            try await owner.perform(#"PUT /api/v1/teams/team1/members/\#(name) {"role": "\#(role.rawValue)"}"#)
-        }
-        try await owner.perform("DELETE /api/v1/teams/team1/members/former")
         for scope in [TokenScope.read, .publish, .metrics] {
             others["\(scope) scope"] = owner.with(token: try await owner.createToken(scope: scope).token)
         }
@@ -98,7 +101,9 @@ private struct Cast {
         try await rig.admin.perform(#"POST /api/v1/teams {"name": "\#(team)"}"#)
         try await rig.admin.perform(#"PUT /api/v1/teams/\#(team)/members/\#(topic.owner) {"role": "manager"}"#)
         try await owner.perform(#"PUT /api/v1/teams/\#(team)/members/reader {"role": "reader"}"#)
-        try await owner.share(with: "reader")
+        try await owner.perform(#"PUT /api/v1/teams/\#(team)/groups/staff {"role": "reader"}"#)
+        let teamToken: Token = try await owner.send("POST /api/v1/teams/\(team)/tokens").decoded()
+        if !isTeamTopic { try await owner.share(with: "reader") }
         try await owner.setAlias("nickname", of: topic)
         _ = try await owner.publish(json: #"{"body": "later", "key": "waiting", "delaySeconds": 3600}"#)
         try await owner.saveCheck()
@@ -110,8 +115,9 @@ private struct Cast {
         let silence: Silence = try await owner.send(
             #"POST /api/v1/topics/alerts/silences {"end": "\#(tomorrow)", "match": {"key": "other"}}"#
         ).decoded()
+        if isTeamTopic { try await owner.perform(#"PATCH /api/v1/topics/alerts {"team": "\#(team)"}"#) }
         values = [
-            "team": team,
+            "team": team, "group": "staff", "teamToken": teamToken.id, "spare": try await owner.createTopic("spare").id,
             "incident": try #require(firing.incidentId), "silence": silence.id, "tomorrow": "\(tomorrow)",
             "topic": topic.id, "user": topic.owner, "token": token.id, "message": try await owner.publish("secret").id,
             "device": try await owner.registerWebhook(rig.webhooks.url(of: "phone")).id, "member": "reader",
@@ -128,7 +134,8 @@ private struct Cast {
         var texts = ["\(try await owner.sync().changes)", try await rig.admin.send("GET /api/v1/users").text]
         for path in [
             "tokens", "devices", "quiet-hours", "topics/alerts/members", "topics/alerts/delayed", "checks", "rules",
-            "measurements", "incidents", "topics/alerts/silences",
+            "measurements", "incidents", "topics/alerts/silences", "teams/team1/members", "teams/team1/groups",
+            "teams/team1/tokens", "teams/team1/topics",
         ] {
             texts.append(try await owner.send("GET /api/v1/\(path)").text)
         }
@@ -160,7 +167,7 @@ private struct Cast {
             if !isForWholeAccount { expected += ["former's token", "limited"].map { ($0, hidden) } }
             expected += [Role.reader, .publisher].filter { $0 < role }.map { ($0.rawValue, 403) }
         } else if route.isForOneTopic {
-            expected += [("former's token", 404), ("stranger", 403)]
+            expected += [("former's token", 404), ("stranger", 403), ("other team's token", 403)]
         } else if route.need == .account, ["{device}", "{token}", "{alias}"].contains(where: route.line.contains) {
             expected.append(("stranger", 404))
         }

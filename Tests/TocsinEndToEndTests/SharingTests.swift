@@ -128,6 +128,10 @@ struct SharingTests {
             let target = { (client: APIClient, name: String) in
                 try await client.send("POST /\(name) x").decoded(as: PlainReply.self).topicId
             }
+            try await bob.expectRefusal(
+                409, "POST /alerts x", #"POST /api/v1/topics/alerts/messages {"body": "x"}"#,
+                #"POST /api/v1/tokens {"topics": ["alerts"]}"#)
+            try await bob.createTopic("alerts")
             let own = try await target(bob, "alerts")
             #expect(own != shared.id)
             let limited = bob.with(token: try await bob.createToken(scope: .full, topics: [shared.id]).token)
@@ -174,7 +178,8 @@ struct SharingTests {
             #expect(try await rig.user("carol").topics() == [])
 
             let cursor = try await bob.sync().cursor
-            try await rig.admin.perform("DELETE /api/v1/users/alice")
+            try await rig.admin.expectRefusal(409, "DELETE /api/v1/users/alice")
+            try await rig.admin.perform("DELETE /api/v1/users/alice?force=true")
             let page = try await bob.syncPage(cursor: cursor)
             #expect(!page.reset && page.changes.map(\.id) == [topic.id] && page.changes.allSatisfy(\.deleted))
         }

@@ -21,6 +21,7 @@ package final class DomainNode {
     package let teams: Teams
     package let tokens: Tokens
     package let authenticator: Authenticator
+    package let limits: StorageLimits
     package let quotas: StorageQuotas
     package let quietTimes: QuietTimes
     package let devices: Devices
@@ -50,24 +51,24 @@ package final class DomainNode {
         tokens = Tokens(records: records, users: users)
         let operatorTokens = OperatorTokens(records: records, ownToken: Self.operatorToken, logger: logger)
         authenticator = Authenticator(records: records, users: users, tokens: tokens, operatorTokens: operatorTokens)
-        let limits = StorageLimits(records: records, defaultQuotaBytes: 1 << 30)
+        limits = StorageLimits(records: records, defaultQuotaBytes: 1 << 30)
         quotas = StorageQuotas(records: records, users: users, limits: limits)
         quietTimes = QuietTimes(records: records)
         devices = Devices(records: records, users: users, tokens: tokens) { $2 }
-        sharing = Sharing(records: records, users: users)
+        sharing = Sharing(records: records, users: users, teams: teams)
         let held = HeldTopics(records: records)
         self.held = held
-        topics = Topics(records: records, users: users, sharing: sharing, held: held)
+        topics = Topics(records: records, users: users, tokens: tokens, sharing: sharing, held: held)
         members = TopicMembers(records: records, users: users, topics: topics, sharing: sharing)
         history = History(records: records, topics: topics)
-        marks = Marks(records: records, topics: topics, history: history)
+        marks = Marks(records: records, topics: topics)
         let paging = PagingParts(
             records: records, keys: keys, users: users, devices: devices, quietTimes: quietTimes, topics: topics,
             held: held, sharing: sharing, rates: PublishRates(records: records, perSecond: 0),
             platforms: Set(providers.keys), logger: logger)
         self.paging = paging
         let audiences = paging.audiences
-        let views = FeedViews(records: records, sharing: sharing)
+        let views = FeedViews(sharing: sharing)
         feed = Feed(records: records, views: views)
         live = LiveFeed(records: records, views: views, sharing: sharing)
         cursors = Cursors(records: records, views: views)

@@ -56,6 +56,9 @@ package final class AccountSweeper {
             await records.sleep(for: Self.stepPause)
         }
 
+        for team in records.rows(Kinds.team, withTerm: Lookups.everyTeam).map(\.owner) where mayWrite {
+            try? await sweep(team.owner)
+        }
         var lastToken = ""
         while isWriter {
             let ids = records.names(of: Kinds.tokenHolder, after: lastToken, limit: Self.stepLimit)

@@ -110,6 +110,7 @@ package final class Courier {
 
     private func step(for parcel: Parcel, given state: Ladder.Device, isDuty: Bool) -> Ladder.Step {
         let now = records.time
+        if parcel.topic.isUnopened, quietTimes.isQuiet(for: parcel.device.user, at: now) { return .skipForQuietHours }
         var state = state
         state.isInQuietHours = !isDuty && quietTimes.isQuiet(for: parcel.device.user, at: now)
         let facts = Ladder.Message(

@@ -20,12 +20,14 @@ extension Feed {
             guard let since = current.topics.memberships[topic]?.since else { return false }
             return since <= seen.stamp ?? since
         }
-        let changed = topicsChanged(after: seen.heads, in: current)
-        let known = former.shared.union([page.position.joining?.topic].compactMap(\.self))
-        let lost = known.union(changed).filter { $0.owner != current.user && current.topics.memberships[$0] == nil }
-        page.changes += lost.sorted().map { departure(of: current.user, from: $0) }
+        let changed = Set(current.topics.dots.filter { !seen.heads.covers($0.dot) }.map(\.topic).filter(current.admits))
+        // The user may have given away topics that the former view had as their own.
+        let inView = former.shared.union(current.topics.given.filter { former.sources[0].includes($0.scope) })
+        let known = inView.union([page.position.joining?.topic].compactMap(\.self))
+        let lost = known.union(changed).filter { !current.topics.owns($0) && current.topics.memberships[$0] == nil }
+        page.changes += lost.sorted().map { departure(from: $0, in: current) }
 
-        let view = current.sharing(former.shared.filter(isUnbroken))
+        let view = current.sharing(inView.filter(isUnbroken))
         page.hasNewView = view.digest != former.digest
         page.position.change(to: view)
         if let joining = page.position.joining.take(), isUnbroken(joining.topic) {
@@ -73,21 +75,10 @@ extension Feed {
         return position
     }
 
-    private func topicsChanged(after heads: Heads, in view: FeedView) -> Set<TopicID> {
-        func topics(of kind: Kind<UserID, TopicID, some Any>) -> [TopicID] {
-            records.rows(kind, of: view.user).filter { !heads.covers($0.version.dot) }.map(\.name)
-        }
-        let changed = topics(of: Kinds.membership) + topics(of: Kinds.memberSubscription) + topics(of: Kinds.alias)
-        return Set(changed.filter(view.admits))
-    }
-
-    private func departure(of user: UserID, from topic: TopicID) -> FeedChange {
-        let isDeleted = [topic.scope, topic.owner.scope].contains { records.has(Kinds.directoryDeletion.key($0)) }
-        guard !isDeleted else { return FeedChange(dropping: topic) }
+    private func departure(from topic: TopicID, in view: FeedView) -> FeedChange {
         // A node that has no record of the membership lags, and must say nothing that outranks what the client has.
-        let end = records[Kinds.membership.key(user, topic)]?.version
-        return FeedChange(
-            dropping: topic, endOfMembership: end ?? Version(stamp: .zero, dot: Dot(Origin(rawValue: 0), 0)))
+        guard let history = view.topics.histories[topic] else { return FeedChange(dropping: topic, endOfMembership: 0) }
+        return FeedChange(dropping: topic, endOfMembership: history.isTopicDeleted ? nil : history.rank)
     }
 
     private func describe(_ changed: Set<TopicID>, in view: FeedView, to page: inout FeedPage) async throws(Problem) {

@@ -79,7 +79,10 @@ package final class Feed {
                 return
             }
             try await page.addIfInReach { page throws(Problem) in
-                let log = try await records.changes(query)
+                var log = try await records.changes(query)
+                if !source.hidden.isEmpty {
+                    log = log.narrowed(to: Set(log.scopes.filter(source.includes)), after: log.after)
+                }
                 let read = SourcePage(end.map { log.ending(at: $0[source.owner].heads) } ?? log)
                 try await add(read, of: source, in: view, to: &page)
                 guard withRepeats, Ringing.isNeeded(for: read.log.entries) else { return }
@@ -119,15 +122,17 @@ package final class Feed {
         let scopes = listsAll ? source.items ?? [owner] : topics.map(\.scope)
         let listed = try await records.listByTopic(TopicState.kinds, in: scopes, of: owner.shard)
         let isCurrent = listed.heads.covers(position.heads)
-        let ids = topics.union(isCurrent && position.owesTopics ? listed.found.ids : [])
+        let ids = topics.union(isCurrent && position.owesTopics ? listed.found.ids : []).filter {
+            source.includes($0.scope)
+        }
         position.owesTopics = !isCurrent
         return await ids.sorted().compactMapYielding { id in
             let facts = changed[id].map(listed.found[id].union) ?? listed.found[id]
             if TopicState.isDeleted(id, in: facts) { return FeedChange(dropping: id) }
-            return TopicState(id, from: facts)?.seen(by: view.user, with: view.topics).map {
+            return TopicState(id, from: facts)?.seen(with: view.topics).map {
                 FeedChange(
                     kind: .topic, id: id.description, topic: id, version: $0.version,
-                    membership: view.topics.memberships[id]?.version, data: JSON.encode($0.topic))
+                    membership: view.topics.histories[id]?.rank, data: JSON.encode($0.topic))
             }
         }
     }

@@ -15,10 +15,10 @@ package final class FeedChange: Sendable {
     /// For a message, whom it is for.
     package let order: PushOrder?
 
-    /// - Parameter membership: For a member's topic, the record that grants or ends the membership. It counts before
+    /// - Parameter membership: For a member's topic, the rank of the membership or of its end. It counts before
     ///   `version`, so that losing a topic outranks all that was said of it, and joining it again outranks the loss.
     init(
-        kind: Change.Kind, id: String, topic: TopicID, version: UInt128, membership: Version? = nil, data: [UInt8]?,
+        kind: Change.Kind, id: String, topic: TopicID, version: UInt128, membership: UInt128? = nil, data: [UInt8]?,
         order: PushOrder? = nil
     ) {
         self.order = order
@@ -27,7 +27,7 @@ package final class FeedChange: Sendable {
         self.topic = topic
         self.data = data
         // The 1 puts it above the versions that 1.0.0 gave, and below that of a deletion.
-        let prefix = membership.map { "1" + Self.digits(of: $0.ordinal) } ?? ""
+        let prefix = membership.map { "1" + Self.digits(of: $0) } ?? ""
         var writer = JSONWriter(capacity: 128 + (data?.count ?? 0))
         writer.beginObject()
         writer.field("kind", kind.rawValue)
@@ -48,7 +48,7 @@ package final class FeedChange: Sendable {
     }
 
     /// Tells the client to drop a topic: for good, or if a membership has ended, until the user joins again.
-    convenience init(dropping topic: TopicID, endOfMembership: Version? = nil) {
+    convenience init(dropping topic: TopicID, endOfMembership: UInt128? = nil) {
         self.init(
             kind: .topic, id: topic.description, topic: topic, version: .max, membership: endOfMembership, data: nil)
     }

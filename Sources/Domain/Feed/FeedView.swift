@@ -8,9 +8,11 @@ final class FeedView: Sendable {
         let owner: UserID
         /// The scopes to read in ascending order, or nil for all of the owner's.
         let items: [Scope]?
+        /// What is left out of all of the owner's: the topics that the user has given away and is not to see.
+        var hidden: Set<Scope> = []
 
         func includes(_ scope: Scope) -> Bool {
-            guard var rest = items?[...] else { return scope.owner == owner.scope }
+            guard var rest = items?[...] else { return scope.owner == owner.scope && !hidden.contains(scope) }
             while !rest.isEmpty {
                 let middle = rest.startIndex + rest.count / 2
                 if rest[middle] == scope { return true }
@@ -30,7 +32,7 @@ final class FeedView: Sendable {
     let digest: UInt64
     private let markScopes: [(marks: MarkScope, topic: TopicID)]
 
-    /// - Parameter shared: The other owners' topics that are in view. By default they are all that the user may see.
+    /// - Parameter shared: The topics in view that the user does not own. By default they are all that the user may see.
     init(of user: UserID, limit: Set<TopicID>?, topics: UserTopics, shared: Set<TopicID>? = nil) {
         self.user = user
         self.limit = limit
@@ -38,16 +40,18 @@ final class FeedView: Sendable {
         let shared = (shared.map(Array.init) ?? topics.memberships.keys.filter { limit?.contains($0) ?? true }).sorted()
         markScopes = shared.map { (topics.memberships[$0]?.marks ?? MarkScope(of: user, in: $0), $0) }
         let marks = markScopes.map(\.marks.scope)
-        let own = limit.map { Set($0.filter { $0.owner == user }.map(\.scope)).union(marks).sorted() }
+        // A topic that the user has given away stays in their own source, where it is the scope of its marks too.
+        let own = limit.map { Set($0.filter(topics.owns).map(\.scope)).union(marks).sorted() }
+        let hidden = limit == nil ? topics.given.subtracting(shared).map(\.scope) : []
         sources =
-            [Source(owner: user, items: own)]
-            + Dictionary(grouping: shared, by: \.owner).sorted { $0.key < $1.key }
+            [Source(owner: user, items: own, hidden: Set(hidden))]
+            + Dictionary(grouping: shared.filter { $0.owner != user }, by: \.owner).sorted { $0.key < $1.key }
             .map { Source(owner: $0, items: $1.map(\.scope)) }
-        let scopes = sources.flatMap { $0.items ?? [$0.owner.scope] }.sorted()
+        let scopes = (sources.flatMap { $0.items ?? [$0.owner.scope] } + hidden).sorted()
         digest = derivedHash("view", scopes.wireBytes).prefix(8).reduce(0) { $0 << 8 | UInt64($1) }
     }
 
-    /// The topics in view that belong to other owners.
+    /// The topics in view that the user does not own.
     var shared: Set<TopicID> { Set(markScopes.map(\.topic)) }
 
     /// The caller's view at a time when other topics were shared with them.
@@ -63,6 +67,6 @@ final class FeedView: Sendable {
     func topic(of marks: MarkScope) -> TopicID? {
         let topic = TopicID(marks.scope)
         guard topic.isWellFormed else { return markScopes.first { $0.marks == marks }?.topic }
-        return topic.owner == user ? topic : nil
+        return sources[0].includes(topic.scope) ? topic : nil
     }
 }

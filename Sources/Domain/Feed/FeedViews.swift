@@ -16,12 +16,10 @@ package final class FeedViews {
     /// Of this many of the latest, any may have come out of order, or have been reversed since the cursor was made.
     static let anyOrderLimit = 6
 
-    private let records: Records
     private let sharing: Sharing
     private var views = BoundedCache<UserID, [FeedView]>(limit: cacheLimit) { $0.count }
 
-    package init(records: Records, sharing: Sharing) {
-        self.records = records
+    package init(sharing: Sharing) {
         self.sharing = sharing
         sharing.userChanges.add { self.views.remove($0) }
     }
@@ -39,8 +37,13 @@ package final class FeedViews {
         let current = view(of: caller)
         guard current.digest != digest else { return current }
         let shared = current.shared
-        let changed = topicsByLatestChange(in: current)
-        for undone in Self.likelySubsets(of: changed, joined: changed.filter(shared.contains)) {
+        let changes = current.topics.histories.filter { current.admits($0.key) }
+            .map { (stamp: $0.value.changedAt, topic: $0.key) }.sorted { $0 > $1 }
+        let changed = changes.map(\.topic)
+        // Joining or leaving a team changes all its topics at one stamp, and counts as one change.
+        let ends = changes.indices.filter { $0 + 1 == changes.count || changes[$0].stamp != changes[$0 + 1].stamp }
+        let wholes = ends.prefix(Self.undoLimit).filter { $0 >= Self.undoLimit }.map { Array(changed[...$0]) }
+        for undone in Self.likelySubsets(of: changed, joined: changed.filter(shared.contains)) + wholes {
             let former = current.sharing(shared.symmetricDifference(undone))
             if former.digest == digest { return former }
         }
@@ -53,17 +56,6 @@ package final class FeedViews {
         let view = FeedView(of: user, limit: limit, topics: sharing.topics(of: user))
         views[user] = [view] + known.prefix(Self.perUserLimit - 1)
         return view
-    }
-
-    /// The topics that the user has joined or lost. The latest is first.
-    private func topicsByLatestChange(in view: FeedView) -> [TopicID] {
-        let changes = records.rows(Kinds.membership, of: view.user).filter { view.admits($0.name) }.map { row in
-            guard let membership = row.value else { return (stamp: row.stamp, topic: row.name) }
-            let deletion = [row.name.scope, row.name.owner.scope]
-                .compactMap { records.stamp(of: Kinds.directoryDeletion.key($0)) }.min()
-            return (stamp: deletion ?? membership.since, topic: row.name)
-        }
-        return changes.sorted { $0 > $1 }.map(\.topic)
     }
 
     /// A feed drops lost topics at once and takes on new ones in turn, so a cursor may lack only the latest joins.

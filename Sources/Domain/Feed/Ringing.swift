@@ -31,7 +31,7 @@ struct Ringing {
 
     /// Adds the repeats that call for a view's user, and notes the messages that must be quiet for them.
     func add(_ read: SourcePage, to page: inout FeedPage, in view: FeedView) {
-        func topic(_ id: TopicID) -> TopicState? { topics[id]?.seen(by: view.user, with: view.topics) }
+        func topic(_ id: TopicID) -> TopicState? { topics[id]?.seen(with: view.topics) }
         for entry in read.log.entries where entry.isPage {
             guard let again = repeats[entry.dot], let topic = topic(entry.topic) else { continue }
             let decision = entry.order.decision(for: view.user, isSubscribed: topic.isSubscribed, in: topic)

@@ -45,6 +45,8 @@ package final class Audiences {
             self.changedTopics.add(topic)
             self.memberDeviceCounts.remove(topic)
         }
+        // A rule decides whether a team's members are subscribed.
+        records.observe(Kinds.escalationRule) { self.memberDeviceCounts.remove($0.owner) }
         records.observe(TopicState.kinds) { self.changedTopics.add(TopicID($0)) }
 
     }
@@ -102,14 +104,15 @@ package final class Audiences {
 
     /// A user's view of a held topic, or nil if they have none.
     package func heldTopic(_ id: TopicID, for user: UserID) -> TopicState? {
-        held[id]?.seen(by: user, with: sharing.topics(of: user))
+        held[id]?.seen(with: sharing.topics(of: user))
     }
 
     /// The enabled devices of the owner and of every member, each with the stamp after which it is owed entries. Those who
     /// have unsubscribed are among them, since a step, an assignment or a report may call for them.
     package func audience(of topic: TopicState) -> [Registration] {
         let members = sharing.memberships(of: topic.id).map { ($0.user, $0.membership.since) }
-        return ([(topic.id.owner, Stamp.zero)] + members).flatMap { user, since in
+        let owner = sharing.personalOwner(of: topic.id).map { [($0, Stamp.zero)] } ?? []
+        return (owner + members).flatMap { user, since in
             devices.allEnabled(of: user).map { device in
                 var device = device
                 device.since = max(device.since, since)
@@ -120,9 +123,7 @@ package final class Audiences {
 
     /// Whether an entry is for a device of the topic's audience.
     package func decision(on entry: StoredMessage, for device: Registration, in topic: TopicState) -> PushDecision {
-        let subscription =
-            device.user == topic.id.owner
-            ? topic.ownerSubscription : sharing.topics(of: device.user).memberships[topic.id]?.subscription
+        let subscription = sharing.topics(of: device.user).subscription(to: topic)
         return entry.order.decision(
             for: device.user, isSubscribed: subscription?.wasOn(at: entry.stamp, now: records.time) ?? false, in: topic,
             isProgram: device.platform == .webhook)
@@ -145,10 +146,12 @@ package final class Audiences {
     }
 
     private func subscribedDeviceCount(of topic: TopicState) -> Int {
-        let own = topic.ownerSubscription.isOn ? devices.allEnabled(of: topic.id.owner).count : 0
-        guard sharing.hasEverBeenShared(topic.id) else { return own }
+        let isShared = sharing.hasEverBeenShared(topic.id)
+        let pushesOwner = topic.ownerSubscription.isOn && (!isShared || sharing.team(of: topic.id) == nil)
+        let own = pushesOwner ? devices.allEnabled(of: topic.id.owner).count : 0
+        guard isShared else { return own }
         if let others = memberDeviceCounts[topic.id] { return own + others }
-        let subscribers = sharing.memberships(of: topic.id).filter(\.membership.subscription.isOn)
+        let subscribers = sharing.memberships(of: topic.id).filter { $0.membership.subscription(to: topic).isOn }
         let others = subscribers.reduce(0) { $0 + devices.allEnabled(of: $1.user).count }
         memberDeviceCounts[topic.id] = others
         return own + others

@@ -42,10 +42,18 @@ package enum Kinds {
 
     /// The team's name.
     package static let team = Kind<TeamID, NoName, String>(shared: "team", .directory, .text)
-    package static let teamMember = Kind<UserID, TeamID, StoredMembership?>(
+    package static let teamMember = Kind<UserID, TeamID, TeamMembership?>(
         shared: "member", .directory, .orEmpty(.wire))
-    /// The team that a person's topic has been given to.
-    package static let gift = Kind<TopicID, NoName, TeamID>(shared: "gift", .directory, .wire)
+    /// It belongs to the cluster, because a topic that was given to a team outlives the person whom its id names.
+    package static let teamTopic = Kind<WholeCluster, TopicID, TeamTopic>(shared: "teamtopic", .directory, .wire)
+    package static let teamTopicDeletion = Kind<WholeCluster, TopicID, Void>(shared: "gone", .directory, .nothing)
+    /// The user has given the topic to a team.
+    package static let gift = Kind<UserID, TopicID, Void>(shared: "gift", .directory, .nothing)
+    /// The team has topics in the scope of a deleted user, who is named by their id.
+    package static let heir = Kind<TeamID, String, Void>(shared: "heir", .directory, .nothing)
+    /// It is named by a hash of the group's name.
+    package static let teamGroup = Kind<TeamID, String, StoredGroup?>(shared: "group", .directory, .orEmpty(.wire))
+    package static let providerGroups = Kind<UserID, NoName, ProviderGroups>(shared: "groups", .directory, .wire)
 
     // MARK: Devices, named by their ids
 
@@ -78,6 +86,10 @@ package enum Kinds {
     package static let membership = Kind<UserID, TopicID, StoredMembership?>(0x30, .directory, .orEmpty(.wire))
     package static let memberSubscription = Kind<UserID, TopicID, Switch>(0x31, .directory, .wire)
     package static let alias = Kind<UserID, TopicID, String?>(0x32, .directory, .orEmpty(.text))
+    /// Whether the user has left the topic, and so cannot be added to it again.
+    package static let departure = Kind<UserID, TopicID, Bool>(shared: "left", .directory, .flag)
+    /// The user has opened a topic that was shared with them before the record's stamp.
+    package static let opening = Kind<UserID, TopicID, Void>(shared: "opened", .directory, .nothing)
     /// What a user has typed for the topic in an app that is woken by name.
     package static let typedName = Kind<TopicID, TypedNameSlot, String>(0x50, .shard, .text)
 

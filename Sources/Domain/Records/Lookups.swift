@@ -6,6 +6,10 @@ import TocsinReplication
 package enum Lookups {
     /// The term that all teams have.
     package static let everyTeam = "teams"
+    static let everyHeir = "heirs"
+    package static func term(ofTopicOf team: TeamID) -> String { "of.\(team)" }
+    package static func term(ofGroupMember groupHash: String) -> String { "in.\(groupHash)" }
+
     package static let terms: LookupTerms = [
         Kinds.token.code: { [$0.key.name] },
         Kinds.membership.code: { record in
@@ -15,6 +19,14 @@ package enum Lookups {
         // The kinds that share a code have one entry between them.
         Kinds.teamMember.code: { record in
             if Kinds.team.includes(record.key) { return [everyTeam] }
+            if Kinds.heir.includes(record.key) { return [everyHeir] }
+            if Kinds.teamGroup.includes(record.key) { return Kinds.teamGroup.name(in: record.key).map { [$0] } ?? [] }
+            if Kinds.providerGroups.includes(record.key) {
+                return (try? Kinds.providerGroups.coding.decode(record.value))?.hashes.map(term(ofGroupMember:)) ?? []
+            }
+            if Kinds.teamTopic.includes(record.key) {
+                return (try? Kinds.teamTopic.coding.decode(record.value)).map { [term(ofTopicOf: $0.team)] } ?? []
+            }
             guard Kinds.teamMember.includes(record.key) else { return [] }
             return Kinds.teamMember.name(in: record.key).map { [$0.description] } ?? []
         },

@@ -17,6 +17,10 @@ extension Problem {
         Problem(status: 403, code: "quota_exceeded", detail: "A user may have \(limit) \(what). Delete some first.")
     }
 
+    package static func teamQuota(_ what: String, limit: Int) -> Problem {
+        Problem(status: 403, code: "quota_exceeded", detail: "A team may have \(limit) \(what). Delete some first.")
+    }
+
     package static let overloaded = Problem(
         status: 503, code: "overloaded", detail: "The node is overloaded. Try again shortly.")
 

@@ -8,9 +8,11 @@ package struct TopicChanges: Decodable, Sendable {
     package var paging: PagingRule??
     package var escalation: EscalationRule??
     package var hideContent: Bool?
+    /// The id or the name of the team that is to own it.
+    package var team: String?
 
     private enum CodingKeys: CodingKey {
-        case name, retentionSeconds, paging, escalation, hideContent
+        case name, retentionSeconds, paging, escalation, hideContent, team
     }
 
     var hasSettings: Bool { retentionSeconds != nil || paging != nil || escalation != nil || hideContent != nil }
@@ -20,6 +22,7 @@ package struct TopicChanges: Decodable, Sendable {
     package init(from decoder: any Decoder) throws {
         let fields = try decoder.container(keyedBy: CodingKeys.self)
         name = try fields.decodeIfPresent(String.self, forKey: .name)
+        team = try fields.decodeIfPresent(String.self, forKey: .team)
         retentionSeconds = try fields.decodeIfPresent(Int.self, forKey: .retentionSeconds)
         if fields.contains(.paging) { paging = .some(try fields.decodeIfPresent(PagingRule.self, forKey: .paging)) }
         if fields.contains(.escalation) {

@@ -42,13 +42,15 @@ final class TopicFinder {
     private let records: Records
     private let sharing: Sharing
     private let held: HeldTopics
-    /// The first generation of each name that is not known to be deleted. Deletion is final, so this is never wrong.
+    private var nameHashes = BoundedCache<TypedName, String>(limit: cacheLimit)
+    /// The first generation of each name that is not known to be deleted or given away. Both are final.
     private var generations = BoundedCache<TypedName, (number: Int, id: TopicID)>(limit: cacheLimit)
 
     init(records: Records, sharing: Sharing, held: HeldTopics) {
         self.records = records
         self.sharing = sharing
         self.held = held
+        records.observe(Kinds.gift) { commit in self.generations.removeAll { $0.owner == commit.owner } }
     }
 
     /// By id, or else by name.
@@ -67,7 +69,7 @@ final class TopicFinder {
         try await search { facts throws(Halt) in try topic(named: typed, for: caller, given: facts) }
     }
 
-    /// The id of the name's first generation that has not been deleted.
+    /// The id of the name's first generation that has not been deleted or given away.
     func latestID(named typed: String, of owner: UserID) async throws(Problem) -> TopicID {
         try await search { facts throws(Halt) in try latestGeneration(named: typed, of: owner, given: facts).id }
     }
@@ -78,7 +80,7 @@ final class TopicFinder {
 
     func seen(_ topic: TopicState?, by caller: Caller) -> TopicState? {
         guard let topic, caller.admits(topic.id) else { return nil }
-        return topic.seen(by: caller.user, with: sharing.topics(of: caller.user))
+        return topic.seen(with: sharing.topics(of: caller.user))
     }
 
     /// Runs a search again each time that it lacks a topic's facts. At a replica it lacks none, and so never waits.
@@ -104,16 +106,21 @@ final class TopicFinder {
         return seen(TopicState(id, from: facts), by: caller)
     }
 
-    /// A topic that the token is limited to, an alias, or the caller's own topic, in that order. Sharing a topic
-    /// therefore never changes what a member's names mean.
+    /// A topic that the token is limited to, an alias, the caller's own topic, or one of their teams', in that order.
+    /// Sharing a topic, or adding somebody to a team, therefore never changes what their names lead to.
     private func topic(named typed: String, for caller: Caller, given known: Facts) throws(Halt) -> TopicState? {
-        if let limit = caller.topics, let topic = try topic(named: typed, among: limit, for: caller, given: known) {
+        let topics = sharing.topics(of: caller.user)
+        if let limit = caller.topics,
+            let topic = try topic(named: typed, among: limit, for: caller, with: topics, given: known)
+        {
             return topic
         }
-        let aliases = sharing.topics(of: caller.user).topicsByAlias
+        // A team's aliases came with the limited tokens that it was given, and are only for such tokens.
+        if topics.isTeam, caller.topics == nil { return try teamTopic(named: typed, for: caller, given: known) }
+        let aliases = topics.topicsByAlias
         if !aliases.isEmpty, let id = aliases[try Self.name(typed).folded], caller.admits(id) {
             if let topic = try topic(id, for: caller, given: known) { return topic }
-            guard id.owner == caller.user else {
+            guard topics.owns(id) else {
                 throw .refused(
                     .notFound(
                         "topic", typed,
@@ -121,8 +128,40 @@ final class TopicFinder {
                             + "another, first DELETE /api/v1/aliases/{name}."))
             }
         }
-        guard caller.topics == nil else { return nil }
-        return seen(try latestGeneration(named: typed, of: caller.user, given: known).topic, by: caller)
+        if caller.topics == nil, let own = try latestGeneration(named: typed, of: caller.user, given: known).topic {
+            return own.seen(with: topics)
+        }
+        return try teamTopic(named: typed, for: caller, given: known)
+    }
+
+    /// By its name alone, or else as `TEAM:TOPIC`.
+    private func teamTopic(named typed: String, for caller: Caller, given known: Facts) throws(Halt) -> TopicState? {
+        let topics = sharing.topics(of: caller.user)
+        guard !topics.teamTopicsByName.isEmpty else { return nil }
+        var owned = topics.teamTopicsByName[try nameHash(of: typed, by: caller)] ?? []
+        if owned.isEmpty, let (team, name) = topics.qualifiedName(in: typed) {
+            owned = topics.teamTopicsByName[try nameHash(of: name, by: caller)]?.filter { $0.team == team } ?? []
+        }
+        var found: [TopicState] = []
+        for candidate in owned {
+            if let topic = try topic(candidate.id, for: caller, given: known) { found.append(topic) }
+        }
+        // The name of a topic that the caller has given away goes on meaning what it did.
+        let given = found.filter { topics.given.contains($0.id) }
+        if given.count == 1 { return given[0] }
+        guard found.count > 1 else { return found.first }
+        let choices = found.map { topic in topic.team.map { "\($0.name):\(topic.name) (\(topic.id))" } ?? topic.idText }
+        throw .refused(
+            Problem(
+                status: 409, code: "ambiguous_topic",
+                detail: "Several teams' topics have that name. Give one of: \(choices.joined(separator: ", "))."))
+    }
+
+    private func nameHash(of typed: String, by caller: Caller) throws(Halt) -> String {
+        if let known = nameHashes[TypedName(typed, of: caller.user)] { return known }
+        let hash = TeamTopic.hash(of: try Self.name(typed))
+        nameHashes[TypedName(typed, of: caller.user)] = hash
+        return hash
     }
 
     /// The id of the name's first generation that has not been deleted, and its topic if it has been made.
@@ -153,26 +192,42 @@ final class TopicFinder {
     private func remember(generation number: Int, named typed: String, of owner: UserID) throws(Halt) -> (
         number: Int, id: TopicID
     ) {
-        let generation = (number, TopicID(owner: owner, name: try Self.name(typed), generation: number))
+        let name = try Self.name(typed)
+        var generation = (number: number, id: TopicID(owner: owner, name: name, generation: number))
+        while records.has(Kinds.gift.key(owner, generation.id)), sharing.teamTopics[generation.id] != nil {
+            generation.number += 1
+            generation.id = TopicID(owner: owner, name: name, generation: generation.number)
+        }
         generations[TypedName(typed, of: owner)] = generation
         return generation
     }
 
     /// The caller's own comes first.
-    private func topic(named typed: String, among limit: Set<TopicID>, for caller: Caller, given known: Facts)
+    private func topic(
+        named typed: String, among limit: Set<TopicID>, for caller: Caller, with topics: UserTopics, given known: Facts
+    )
         throws(Halt)
         -> TopicState?
     {
         var found: [TopicState] = []
-        for owner in Set(limit.lazy.map(\.owner)) {
-            guard let topic = seen(try latestGeneration(named: typed, of: owner, given: known).topic, by: caller) else {
+        var owners: Set<UserID> = []
+        for id in limit {
+            guard let team = topics.memberships[id]?.team else {
+                owners.insert(id.owner)
                 continue
             }
+            guard try team.topicNameHash == nameHash(of: typed, by: caller) else { continue }
+            if let topic = try topic(id, for: caller, given: known) { found.append(topic) }
+        }
+        for owner in owners {
+            guard let latest = try latestGeneration(named: typed, of: owner, given: known).topic,
+                limit.contains(latest.id), let topic = latest.seen(with: topics), topic.team == nil
+            else { continue }
             if owner == caller.user { return topic }
             found.append(topic)
         }
         guard found.count > 1 else { return found.first }
-        let aliased = sharing.topics(of: caller.user).topicsByAlias[try Self.name(typed).folded]
+        let aliased = topics.topicsByAlias[try Self.name(typed).folded]
         if let chosen = found.first(where: { $0.id == aliased }) { return chosen }
         throw .refused(
             Problem(

@@ -30,12 +30,16 @@ package struct TopicState: Sendable {
     /// The sum of its records' versions. It rises whenever one of them does, in whatever order they arrive.
     package private(set) var version: UInt128 = 0
 
-    // These four belong to the user whose view it is.
+    // These belong to the user whose view it is.
     package private(set) var role = Role.manager
     package internal(set) var subscription = Switch.alwaysOn
     var alias: String?
     /// Nil for the owner.
     private var joinedAt: Timestamp?
+    /// The team that owns it, as its members see it.
+    package private(set) var team: Membership.Owner?
+    /// It has been shared with the user, who has never opened it.
+    package private(set) var isUnopened = false
 
     init(_ id: TopicID, name: String) {
         self.id = id
@@ -67,13 +71,15 @@ package struct TopicState: Sendable {
     }
 
     /// The owner's view as a user has it. Nil for one who may not see the topic.
-    package func seen(by user: UserID, with topics: UserTopics) -> TopicState? {
+    package func seen(with topics: UserTopics) -> TopicState? {
         var topic = self
-        if user != id.owner {
+        if !topics.owns(id) {
             guard let membership = topics.memberships[id] else { return nil }
             topic.role = membership.role
-            topic.joinedAt = Timestamp(milliseconds: membership.since.time)
-            topic.subscription = membership.subscription
+            if membership.since != .zero { topic.joinedAt = Timestamp(milliseconds: membership.since.time) }
+            topic.subscription = membership.subscription(to: self)
+            topic.team = membership.team
+            topic.isUnopened = membership.isUnopened
         }
         topic.alias = topics.aliases[id]
         topic.version &+= topics.versions[id] ?? 0
@@ -90,8 +96,10 @@ package struct TopicState: Sendable {
 
     package var topic: Topic {
         var topic = Topic(
-            id: idText, name: name, arn: "arn:tocsin:topic:::\(id)", owner: id.owner.description, role: role,
+            id: idText, name: name, arn: "arn:tocsin:topic:::\(id)",
+            owner: team?.id.description ?? id.owner.description, role: role,
             subscribed: isSubscribed, retentionSeconds: retentionSeconds)
+        topic.team = team?.name
         topic.alias = alias
         topic.joinedAt = joinedAt
         topic.paging = paging

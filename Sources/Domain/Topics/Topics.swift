@@ -37,25 +37,29 @@ package final class Topics {
     static let perUserLimit = 10_000
 
     let finder: TopicFinder
-    private let records: Records
-    private let users: Users
-    private let sharing: Sharing
+    let records: Records
+    let users: Users
+    let tokens: Tokens
+    let sharing: Sharing
 
-    package init(records: Records, users: Users, sharing: Sharing, held: HeldTopics) {
+    package init(records: Records, users: Users, tokens: Tokens, sharing: Sharing, held: HeldTopics) {
+        self.tokens = tokens
         self.records = records
         self.users = users
         self.sharing = sharing
         finder = TopicFinder(records: records, sharing: sharing, held: held)
     }
 
-    /// The caller's own and shared topics that it may use so, sorted by id.
+    /// The caller's own, shared and teams' topics that it may use so, sorted by id.
     ///
     /// With `after` and `limit`, it gives only the first so many of those whose ids follow that one.
     package func all(for caller: Caller, toDo use: TopicUse = .read, after: TopicID? = nil, limit: Int = .max)
         async throws(Problem) -> [TopicState]
     {
         try caller.require(use.permission)
-        let shared = sharing.topics(of: caller.user).memberships.keys.filter(caller.admits).map(\.scope)
+        // The topics that the caller has given away are still in their own scope.
+        let shared = sharing.topics(of: caller.user).memberships.keys
+            .filter { $0.owner != caller.user && caller.admits($0) }.map(\.scope)
         var topics: [TopicState] = []
         for (shard, scopes) in Dictionary(grouping: [caller.user.scope] + shared, by: \.shard) {
             let facts = try await records.listByTopic(TopicState.kinds, in: scopes, of: shard).found
@@ -72,9 +76,25 @@ package final class Topics {
         return topics.indices.sorted { topics[$0].id < topics[$1].id }.prefix(limit).map { topics[$0] }
     }
 
+    /// The topics that a user has made and not given away, sorted by id. It asks no other owner's replicas.
+    package func own(of user: UserID) async throws(Problem) -> [TopicState] {
+        let facts = try await records.listByTopic(TopicState.kinds, in: [user.scope], of: user.scope.shard).found
+        return await facts.ids.filter(sharing.topics(of: user).owns).compactMapYielding {
+            TopicState($0, from: facts[$0])
+        }
+    }
+
     /// Finds a topic by id or by name, and checks that the caller may use it so.
     package func find(_ reference: String, for caller: Caller, toDo use: TopicUse) async throws(Problem) -> TopicState {
-        guard let topic = try await findIfAny(reference, for: caller, toDo: use) else { throw Self.notFound(reference) }
+        if let topic = try await findIfAny(reference, for: caller, toDo: use) { return topic }
+        guard use == .publish else { throw Self.notFound(reference) }
+        throw objection(toMaking: reference, for: caller) ?? Self.notFound(reference)
+    }
+
+    /// Finds a topic that the caller is looking into, which counts as opening it.
+    func open(_ reference: String, for caller: Caller) async throws(Problem) -> TopicState {
+        let topic = try await find(reference, for: caller, toDo: .read)
+        if topic.isUnopened { await sharing.noteOpening(of: topic.id, by: caller.user) }
         return topic
     }
 
@@ -91,7 +111,11 @@ package final class Topics {
         }
         var ids: [TopicID] = []
         for reference in references {
-            ids.append(try await find(reference, for: Caller(actingFor: account.user), toDo: .read).id)
+            let caller = Caller(actingFor: account.user)
+            guard let topic = try await findIfAny(reference, for: caller, toDo: .read) else {
+                throw objection(toMaking: reference, for: caller) ?? Self.notFound(reference)
+            }
+            ids.append(topic.id)
         }
         return ids
     }
@@ -108,12 +132,16 @@ package final class Topics {
     package func findOrCreate(_ reference: String, for caller: Caller, toDo use: TopicUse) async throws(Problem) -> (
         topic: TopicState, isNew: Bool
     ) {
-        if let topic = try await findIfAny(reference, for: caller, toDo: use) { return (topic, false) }
+        if let topic = try await findIfAny(reference, for: caller, toDo: use) {
+            if topic.isUnopened { await sharing.noteOpening(of: topic.id, by: caller.user) }
+            return (topic, false)
+        }
+        if let objection = objection(toMaking: reference, for: caller) { throw objection }
         guard caller.scope != .read, caller.topics == nil, TopicID(reference) == nil else {
             throw Self.notFound(reference)
         }
         // Copies are judged by the write that follows, so that a shortage of them does not stop it from being made.
-        return (try await make(TopicChanges(name: reference), for: caller, copies: CopyCount()), true)
+        return (try await make(TopicChanges(name: reference), for: caller, by: caller, copies: CopyCount()), true)
     }
 
     /// Making a topic twice gives the same topic.
@@ -121,32 +149,59 @@ package final class Topics {
         -> TopicState
     {
         try caller.require(.manage)
-        return try await make(settings, for: caller, copies: copies)
+        var settings = settings
+        if settings.team == nil, let typed = settings.name,
+            let (team, name) = sharing.topics(of: caller.user).qualifiedName(in: typed),
+            try await finder.topic(named: typed, for: caller) == nil
+        {
+            settings.team = team.description
+            settings.name = name
+        }
+        guard let reference = settings.team else {
+            return try await make(settings, for: caller, by: caller, copies: copies)
+        }
+        let team = try sharing.teams.find(reference, for: caller, needing: .manager)
+        let topic = try await make(settings, for: Caller(actingFor: team.id.owner), by: caller, copies: copies)
+        return finder.seen(topic, by: caller) ?? topic
     }
 
     /// A new retention applies to later messages. A name can change only in its spelling, as the id follows from it.
     package func update(_ reference: String, with changes: TopicChanges, by caller: Caller, copies: CopyCount)
         async throws(Problem) -> TopicState
     {
-        try await save(changes, to: try await find(reference, for: caller, toDo: .manage), by: caller, copies: copies)
+        var topic = try await find(reference, for: caller, toDo: .manage)
+        if let team = changes.team {
+            try await give(topic, toTeam: team, by: caller, copies: copies)
+            topic = try await find(topic.idText, for: caller, toDo: .manage)
+            guard changes.hasSettings || changes.name != nil else { return topic }
+        }
+        let saved = try await save(changes, to: topic, by: caller, copies: copies)
+        // An escalation rule decides whether a team's members are subscribed.
+        return saved.team == nil ? saved : finder.seen(saved, by: caller) ?? saved
     }
 
     /// Final, and wins over a concurrent publish. The name's next topic starts empty.
     package func delete(_ reference: String, by caller: Caller, copies: CopyCount) async throws(Problem) {
-        let id = try await find(reference, for: caller, toDo: .manage).id
+        try await delete(try await find(reference, for: caller, toDo: .manage).id, by: caller.author, copies: copies)
+    }
+
+    func delete(_ id: TopicID, by author: Author, copies: CopyCount) async throws(Problem) {
         let stamp = records.nextStamp()
         // A shortage of copies must not leave the memberships behind, since a second try would find no topic.
         var failure: Problem?
         do {
             try await records.write(
-                [Kinds.deletion.key(id.scope).write((), at: stamp)], by: caller.author, copies: copies)
+                [Kinds.deletion.key(id.scope).write((), at: stamp)], by: author, copies: copies)
         } catch {
             guard copies.achieved != nil else { throw error }
             failure = error
         }
         if sharing.hasEverBeenShared(id) {
-            let deletion = Kinds.directoryDeletion.key(id.scope).write((), at: stamp)
-            try await records.write([deletion], by: caller.author, copies: copies)
+            let deletion =
+                sharing.teamTopics[id] == nil
+                ? Kinds.directoryDeletion.key(id.scope).write((), at: stamp)
+                : Kinds.teamTopicDeletion.key(id).write((), at: stamp)
+            try await records.write([deletion], by: author, copies: copies)
         }
         if let failure { throw failure }
     }
@@ -161,13 +216,20 @@ package final class Topics {
         return topic
     }
 
-    private func make(_ settings: TopicChanges, for caller: Caller, copies: CopyCount) async throws(Problem)
+    private func objection(toMaking reference: String, for caller: Caller) -> Problem? {
+        guard caller.topics == nil, TopicID(reference) == nil else { return nil }
+        return sharing.topics(of: caller.user).objection(toMaking: reference)
+    }
+
+    /// - Parameter owner: The caller, or the team in whose name they act.
+    private func make(_ settings: TopicChanges, for owner: Caller, by caller: Caller, copies: CopyCount)
+        async throws(Problem)
         -> TopicState
     {
         guard let typed = settings.name else { throw .invalid("field", "Give the topic's \"name\".") }
         let name = try Name(typed, of: "topic")
-        if let existing = try await finder.topic(named: typed, for: caller) {
-            guard existing.id.owner == caller.user || settings.hasSettings else { return existing }
+        if let existing = try await finder.topic(named: typed, for: owner) {
+            guard sharing.topics(of: owner.user).owns(existing.id) || settings.hasSettings else { return existing }
             try existing.require(.manager)
             var settings = settings
             settings.name = existing.name
@@ -176,10 +238,11 @@ package final class Topics {
         guard caller.topics == nil else {
             throw .forbidden("This token is limited to some topics, and cannot make others.")
         }
-        guard try await records.readCount(Kinds.topic, in: caller.user.scope) < Self.perUserLimit else {
+        guard try await records.readCount(Kinds.topic, in: owner.user.scope) < Self.perUserLimit else {
             throw .quota("topics", limit: Self.perUserLimit)
         }
-        let id = try await finder.latestID(named: typed, of: caller.user)
+        let id = try await finder.latestID(named: typed, of: owner.user)
+        if let team = sharing.team(of: id) { try requireRoom(in: team) }
         return try await save(settings, to: TopicState(id, name: name.text), by: caller, copies: copies)
     }
 
@@ -221,12 +284,17 @@ package final class Topics {
             throw .invalid(
                 "request", "Give \"retentionSeconds\", \"paging\", \"escalation\", \"hideContent\" or \"name\".")
         }
+        try await enrol(topic, by: caller.author)
         try await records.write(writes, by: caller.author, copies: copies)
         return topic
     }
 
     private func member(_ reference: String, of topic: TopicID) throws(Problem) -> UserID {
-        guard let id = try? users.find(reference).id, sharing.role(of: id, in: topic) != nil else {
+        // A topic that a team is about to make has no members yet.
+        guard let id = try? users.find(reference).id,
+            sharing.role(of: id, in: topic) ?? sharing.team(of: topic).flatMap({ sharing.teams.role(of: id, in: $0) })
+                != nil
+        else {
             throw .invalid(
                 "field", "\"\(reference.cut(toByteCount: 200))\" is not a member of this topic. Add them first.")
         }

@@ -36,7 +36,7 @@ package struct TypedNames {
     ///
     /// - Parameter isWanted: It is given a user, and their view of the topic.
     package func all(of id: TopicID, where isWanted: (UserID, TopicState) -> Bool) async throws(Problem) -> [String] {
-        var names = [try await topics.find(id.description, for: Caller(actingFor: id.owner), toDo: .read).name]
+        var names = [try await topics.find(id.description, for: topics.owner(of: id), toDo: .read).name]
         for row in try await records.read(Kinds.typedName, of: id) where !names.contains(row.value) {
             let found = try? await topics.find(row.value, for: Caller(actingFor: row.name.user), toDo: .read)
             if let found, found.id == id, isWanted(row.name.user, found) { names.append(row.value) }

@@ -69,11 +69,13 @@ public struct Rule: Codable, Equatable, Sendable {
         case ok, firing
         /// Its user has been disabled, or may no longer publish to the topic.
         case paused
+        /// It is not firing, and no point that it reads has come within its window.
+        case noData
     }
 
     public var name: String
     public var topicId: String
-    /// Whose metrics it reads: the user who saved it last.
+    /// The id of the user or the team whose metrics it reads.
     public var userId: String
     public var settings: RuleSettings
     public var status: Status

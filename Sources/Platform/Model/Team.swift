@@ -11,3 +11,14 @@ public struct Team: Codable, Equatable, Sendable, Identifiable {
         self.role = role
     }
 }
+
+/// A group at the provider of single sign-on whose people are members of a team.
+public struct TeamGroup: Codable, Equatable, Sendable {
+    public var name: String
+    public var role: Role
+
+    public init(name: String, role: Role) {
+        self.name = name
+        self.role = role
+    }
+}

@@ -4,7 +4,7 @@ public struct Topic: Codable, Equatable, Sendable {
     public var name: String
     /// The topic's stable resource name.
     public var arn: String
-    /// The owner's user id.
+    /// The id of the user or the team that owns it.
     public var owner: String
     public var role: Role
     /// Whether this user's devices get pushes. Sync goes on either way.
@@ -21,6 +21,11 @@ public struct Topic: Codable, Equatable, Sendable {
     public var hideContent: Bool?
     /// When this user became a member. Earlier messages are history to them. Nil for the owner.
     public var joinedAt: Timestamp?
+    /// The name of the team that owns it. Nil for a person's topic.
+    public var team: String?
+
+    /// `TEAM:TOPIC` for a team's topic, and otherwise its name.
+    public var qualifiedName: String { team.map { "\($0):\(name)" } ?? name }
 
     public init(
         id: String, name: String, arn: String = "", owner: String = "", role: Role = .manager, subscribed: Bool = true,
@@ -41,6 +46,13 @@ public struct Member: Codable, Equatable, Sendable {
     public var userId: String
     public var name: String
     public var role: Role
+
+    /// For a topic's member, true if they are in the team that owns it.
+    public var fromTeam: Bool?
+    /// For a team's member, true if a group at the provider of single sign-on gives them their role.
+    public var fromGroup: Bool?
+    /// True if the topic was shared with them and they have never opened it. It does not pass their quiet hours.
+    public var unopened: Bool?
 
     public init(userId: String, name: String, role: Role) {
         self.userId = userId

@@ -8,6 +8,8 @@ public struct User: Codable, Equatable, Sendable {
     public var email: String?
     /// True if the provider has not vouched for the user in a month, and so may have dropped them.
     public var lapsed: Bool?
+    /// What has stopped. Only the reply that disables the user has it.
+    public var stopped: Dependents?
 
     public init(id: String, name: String, disabled: Bool = false, issuer: String? = nil, email: String? = nil) {
         self.id = id

@@ -5,12 +5,14 @@ extension Option {
     fileprivate static let mine = Option(flag: "mine", "Show the signed-in user's own use, with their token")
 }
 
-/// The actions of `tocsin user` that concern storage.
+/// The actions of `tocsin user` and `tocsin team` that concern storage.
 @CoreActor
 enum StorageActions {
     static let all = [
         Action("storage", [Operand("USER", .optional)], options: [.mine], run: show),
-        Action("quota", [Operand("USER"), Operand("SIZE")], run: setQuota),
+        Action("quota", [Operand("USER"), Operand("SIZE")]) {
+            try await setQuota(at: UserCommand.path(of: $0.operands[0]), $0)
+        },
     ]
 
     /// All units are powers of 1,024, however they are spelled.
@@ -33,15 +35,25 @@ enum StorageActions {
             let listing: Listing = try await NodeClient(call, as: .operator).json("GET", "/api/v1/cluster/storage")
             uses = listing.largest
         }
+        list(uses, call)
+    }
+
+    /// Shows what the owner at a path keeps.
+    static func show(at path: String, with client: NodeClient, _ call: Invocation) async throws {
+        list([try await client.json("GET", path + "/storage")], call)
+    }
+
+    private static func list(_ uses: [StorageUse], _ call: Invocation) {
         call.list(uses, headings: ["NAME", "USED", "QUOTA"]) {
             [$0.userName, StorageUse.text(ofBytes: $0.usedBytes), quotaText(of: $0)]
         }
     }
 
-    private static func setQuota(_ call: Invocation) async throws {
+    /// Sets the quota of the owner at a path to the second operand.
+    static func setQuota(at path: String, _ call: Invocation) async throws {
         let bytes = try bytes(in: call.operands[1])
         let client = try NodeClient(call, as: .operator)
-        let path = UserCommand.path(of: call.operands[0])
+
         if let bytes {
             try await client.send("PUT", path + "/quota", body: JSON.encode(["quotaBytes": bytes]))
         } else {

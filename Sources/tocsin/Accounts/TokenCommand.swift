@@ -1,8 +1,10 @@
 import TocsinEventLoop
 import TocsinModel
+import TocsinTopics
 
 extension Option {
     fileprivate static let user = Option("user", "USER", "The user whose tokens they are, for the operator")
+    fileprivate static let team = Option("team", "TEAM", "The team whose tokens they are")
     fileprivate static let label = Option("label", "TEXT", "What the token is for")
     fileprivate static let scope = Option(
         "scope", "SCOPE", "full, publish, read or metrics", suggestions: .cases(of: TokenScope.self))
@@ -14,7 +16,7 @@ extension Option {
 @CoreActor
 enum TokenCommand {
     static let command = Command(
-        "token", "List, create or revoke a user's tokens",
+        "token", "List, create or revoke a user's or a team's tokens",
         actions: [
             Action("list", run: list),
             Action(
@@ -22,7 +24,7 @@ enum TokenCommand {
                 run: create),
             Action("revoke", [Operand("ID")], run: revoke),
         ],
-        options: [.user, .url, .json],
+        options: [.user, .team, .url, .json],
         details: """
             create prints the token alone on standard output. It cannot be shown again. By default a token has full
             scope, works for all the user's topics and never expires. The other scopes are publish, read and metrics.
@@ -30,6 +32,7 @@ enum TokenCommand {
 
             Without --user, these are the tokens of the user whose token is in TOCSIN_TOKEN.
             With --user, it acts as the operator.
+            With --team, they are the team's, for its managers or the operator. Their scope is publish (the default) or metrics.
             """,
         footer: NodeClient.operatorHelp)
 
@@ -41,6 +44,10 @@ enum TokenCommand {
     }
 
     private static func target(of call: Invocation) throws -> (client: NodeClient, path: String) {
+        if let team = call[.team] {
+            guard !call.has(.user) else { throw CommandError.usage("give --user or --team, and not both.") }
+            return (try TeamCommand.client(for: call), TeamCommand.path(of: team) + "/tokens")
+        }
         if let user = call[.user] {
             return (try NodeClient(call, as: .operator), UserCommand.path(of: user) + "/tokens")
         }
@@ -69,7 +76,9 @@ enum TokenCommand {
             topics: named.isEmpty ? nil : named + call.operands,
             expiresInSeconds: try call.seconds(.expires))
         let (client, path) = try target(of: call)
-        let token: Token = try await client.json("POST", path, body: fields)
+        let token: Token = try await Wording(options: ["scope": .scope]).apply {
+            try await client.json("POST", path, body: fields)
+        }
         call.report(token, token.token ?? "")
         guard !call.has(.json) else { return }
         Terminal.errors.write("Keep this token: it cannot be shown again. Its id is \(token.id.printable).\n")

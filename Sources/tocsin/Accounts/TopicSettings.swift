@@ -3,6 +3,7 @@ import TocsinModel
 import TocsinUnicode
 
 extension Option {
+    fileprivate static let team = Option("team", "TEAM", "The team that is to own the topic, for good")
     fileprivate static let retention = Option("retention", "30d|forever", "How long later messages are kept")
     fileprivate static let paging = Option(
         "paging", "5m|off", "Repeat a message this often until somebody acknowledges it")
@@ -18,7 +19,7 @@ extension Option {
 /// The body of a request that makes or changes a topic, read from options.
 struct TopicSettings: Encodable {
     private static let pagingDetails: [Option] = [.pagingPriority, .pagingFor, .ackTimeout]
-    static let options: [Option] = [.retention, .paging] + pagingDetails + [.escalate, .escalatePriority]
+    static let options: [Option] = [.team, .retention, .paging] + pagingDetails + [.escalate, .escalatePriority]
     static let defaultPriority = 4
     /// How a topic without a rule of its own repeats its firing messages.
     static let defaultPaging = PagingRule(priority: 5, repeatSeconds: 300)
@@ -29,6 +30,7 @@ struct TopicSettings: Encodable {
     ])
 
     var name: String?
+    private var team: String?
     private var retentionSeconds: Int?
     // A rule that is `.some(nil)` is sent as null, which removes it.
     private var paging: PagingRule??
@@ -36,6 +38,7 @@ struct TopicSettings: Encodable {
 
     /// - Parameter topic: The topic as it is, whose rules keep what the options do not name. Nil for a new topic.
     init(_ call: Invocation, changing topic: Topic?) throws {
+        team = call[.team]
         if let text = call[.retention] {
             retentionSeconds = text.lowercased() == "forever" ? 0 : try Seconds.parse(text, for: .retention)
         }

@@ -2,10 +2,10 @@ import TocsinEventLoop
 import TocsinKit
 import TocsinModel
 import TocsinRecords
+import TocsinUnicode
 
 extension Option {
-    fileprivate static let role = Option(
-        "role", "ROLE", "reader (the default), publisher or manager", suggestions: .cases(of: Role.self))
+    fileprivate static let team = Option("team", "TEAM", "Only the topics of this team")
     fileprivate static let alias = Option("alias", "NAME", "Your own name for the topic")
 }
 
@@ -14,7 +14,7 @@ enum TopicsCommand {
     static let command = Command(
         "topics", "List, create, change, share or delete topics",
         actions: [
-            Action("list", options: [.offline], run: list),
+            Action("list", options: [.team, .offline], run: list),
             Action("create", [Operand("NAME")], options: TopicSettings.options, run: create),
             Action("show", [.topic], run: show),
             Action("set", [.topic], options: TopicSettings.options, run: set),
@@ -30,10 +30,12 @@ enum TopicsCommand {
         ],
         options: [.url, .json],
         details: """
-            TOPIC is an id, the name of a topic of your own, or an alias.
+            TOPIC is an id, an alias, or the name of a topic of your own or of your teams'. TEAM:TOPIC names one team's.
+            "set --team" gives your topic to a team that you manage, with the publish tokens that are limited to it.
             Give --escalate once for each step, as in --escalate 0:ana --escalate 5m:ben,cy, or give "off".
             "set" leaves what it does not name as it is.
             "block" takes you out of a user's topics, and keeps them from adding you to any.
+            "unblock" also lets them add you again to topics that you have left.
             """,
         footer: LocalClient.help)
 
@@ -48,12 +50,16 @@ enum TopicsCommand {
     private static func list(_ call: Invocation) async throws {
         let local = try LocalClient(call)
         let staleness = try await local.refresh()
-        let summaries = try await local.client.fetch(.topics).sorted { $0.name.lowercased() < $1.name.lowercased() }
+        var summaries = try await local.client.fetch(.topics)
+        if let team = call[.team] {
+            summaries.removeAll { $0.topic.owner != team && $0.topic.team?.folded != team.folded }
+        }
+        summaries.sort { $0.topic.qualifiedName.lowercased() < $1.topic.qualifiedName.lowercased() }
         let headings = ["NAME", "ALIAS", "UNREAD", "ROLE", "PUSHES", "RETENTION", "ID"]
         call.list(summaries.map { Row(topic: $0.topic, unreadCount: $0.unreadCount) }, headings: headings) {
             let topic = $0.topic
             return [
-                topic.name, topic.alias ?? "", "\($0.unreadCount)", topic.role.rawValue,
+                topic.qualifiedName, topic.alias ?? "", "\($0.unreadCount)", topic.role.rawValue,
                 topic.subscribed ? "on" : "off", retention(of: topic), topic.id,
             ]
         }
@@ -77,7 +83,7 @@ enum TopicsCommand {
 
     private static func set(_ call: Invocation) async throws {
         guard TopicSettings.options.contains(where: call.has) else {
-            throw CommandError.usage("give --retention, --paging, --ack-timeout or --escalate.")
+            throw CommandError.usage("give --team, --retention, --paging, --ack-timeout or --escalate.")
         }
         let client = try client(for: call)
         let topic: Topic = try await TopicSettings.wording.apply {
@@ -104,6 +110,11 @@ enum TopicsCommand {
         call.list(members.sorted { $0.name.lowercased() < $1.name.lowercased() }, headings: ["NAME", "ROLE", "ID"]) {
             [$0.name, $0.role.rawValue, $0.userId]
         }
+        let unopened = members.filter { $0.unopened == true }.map(\.name).sorted()
+        guard !unopened.isEmpty, !call.has(.json) else { return }
+        warn(
+            "the topic will not pass the quiet hours of those who have yet to open it: \(unopened.joined(separator: ", "))."
+        )
     }
 
     private static func share(_ call: Invocation) async throws {
@@ -170,7 +181,8 @@ enum TopicsCommand {
             topic,
             lines: [
                 "Name        \(topic.name)", "Alias       \(topic.alias ?? "-")", "Id          \(topic.id)",
-                "Owner       \(name(of: topic.owner))", "Your role   \(topic.role.rawValue)",
+                "Owner       \(topic.team.map { "the team \($0)" } ?? name(of: topic.owner))",
+                "Your role   \(topic.role.rawValue)",
                 "Pushes      \(topic.subscribed ? "on" : "off")", "Retention   \(retention(of: topic))",
                 "Paging      \(paging(of: topic))", "Escalation  \(escalation ?? "off")",
             ])

@@ -11,7 +11,7 @@ enum UserCommand {
             Action("password", [Operand("USER")], options: [.passwordStdin], run: setPassword),
             Action("disable", [Operand("USER")]) { try await setDisabled(true, $0) },
             Action("enable", [Operand("USER")]) { try await setDisabled(false, $0) },
-            Action("delete", [Operand("USER")], options: [.yes], run: delete),
+            Action("delete", [Operand("USER")], options: [.force, .yes], run: delete),
         ] + StorageActions.all,
         options: [.url, .json],
         details: """
@@ -22,6 +22,7 @@ enum UserCommand {
             A new password ends the user's sign-ins. A disabled user keeps their data, and cannot sign in or use a
             token.
             delete removes the user's topics, messages, tokens and devices from every node. At a terminal it asks first.
+            What they have given to teams stays. If other people use their topics, it needs --force.
             storage shows what a user keeps, or the 100 users who keep the most.
             quota sets what a user may keep. SIZE is a size such as 500MiB or 1.5GiB, "unlimited" or "default".
             """,
@@ -73,14 +74,27 @@ enum UserCommand {
     private static func setDisabled(_ isDisabled: Bool, _ call: Invocation) async throws {
         let user: User = try await NodeClient(call, as: .operator)
             .json("PATCH", path(of: call.operands[0]), body: Fields(disabled: isDisabled))
-        call.report(user, "\(user.name) is \(user.disabled ? "disabled" : "enabled").")
+        let sentence = "\(user.name) is \(user.disabled ? "disabled" : "enabled")."
+        call.report(user, lines: [sentence] + (user.stopped.map(lines) ?? []))
+    }
+
+    private static func lines(about stopped: Dependents) -> [String] {
+        var lines = stopped.tokens.map { "Stopped: the \($0.scope.rawValue) token \($0.id) \($0.label)" }
+        lines += stopped.rules.map { "Paused: the rule \($0.name) in \($0.topic.name)" }
+        lines += stopped.sharedTopics.map {
+            "Others use their topic \($0.name). Keep it with: tocsin team adopt TEAM \($0.id)"
+        }
+        if stopped.incomplete { lines.append("Some nodes are out of reach, so this list may be incomplete.") }
+        return lines
     }
 
     private static func delete(_ call: Invocation) async throws {
         let client = try NodeClient(call, as: .operator)
         let user: User = try await client.json("GET", path(of: call.operands[0]))
         try call.confirm("Delete \(user.name), with all their topics and messages?")
-        try await client.send("DELETE", path(of: user.id))
+        _ = try await Wording(options: ["force": .force]).apply {
+            try await client.send("DELETE", path(of: user.id) + "?force=\(call.has(.force))")
+        }
         call.report(user, "Deleted \(user.name), with their topics, messages, tokens and devices.")
     }
 

@@ -1,3 +1,5 @@
+import TocsinModel
+
 /// A `--name VALUE` or a `--flag`. The parser, the help and the shell's completion all read this one declaration.
 struct Option {
     /// The name without its dashes.
@@ -38,6 +40,9 @@ extension Option {
     static let url = Option("url", "URLS", "The nodes to call, separated by commas")
     static let json = Option(flag: "json", "Print JSON, one object a line")
     static let offline = Option(flag: "offline", "Read the local copy without asking a node")
+    static let force = Option(flag: "force", "Also delete topics that other people use")
+    static let role = Option(
+        "role", "ROLE", "reader (the default), publisher or manager", suggestions: .cases(of: Role.self))
     static let yes = Option(flag: "yes", "Do not ask first")
     static let passwordStdin = Option(flag: "password-stdin", "Read the password from standard input")
 }

@@ -60,11 +60,11 @@ struct Domain {
             try await providers[platform]?.admit(token: token, options: options) ?? options
         }
 
-        sharing = Sharing(records: records, users: users)
+        sharing = Sharing(records: records, users: users, teams: teams)
         held = HeldTopics(records: records)
-        topics = Topics(records: records, users: users, sharing: sharing, held: held)
+        topics = Topics(records: records, users: users, tokens: tokens, sharing: sharing, held: held)
         history = History(records: records, topics: topics)
-        marks = Marks(records: records, topics: topics, history: history)
+        marks = Marks(records: records, topics: topics)
         unreadCounts = UnreadCounts(records: records, sharing: sharing)
 
         rates = PublishRates(records: records, perSecond: settings.rateLimit)
@@ -72,7 +72,7 @@ struct Domain {
             records: records, keys: keys, users: users, devices: devices, quietTimes: quietTimes, topics: topics,
             held: held, sharing: sharing, rates: rates, platforms: Set(providers.keys), logger: logger)
 
-        let views = FeedViews(records: records, sharing: sharing)
+        let views = FeedViews(sharing: sharing)
         feed = Feed(records: records, views: views)
         live = LiveFeed(records: records, views: views, sharing: sharing)
         cursors = Cursors(records: records, views: views)

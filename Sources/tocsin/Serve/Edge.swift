@@ -5,6 +5,7 @@ import TocsinDelivery
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinLog
+import TocsinMonitoring
 import TocsinPaging
 import TocsinProviders
 import TocsinSettings
@@ -42,15 +43,20 @@ struct Edge {
     }
 
     private var accountRoutes: [Route] {
+        let offboarding = Offboarding(
+            users: domain.users, tokens: domain.tokens, topics: domain.topics, sharing: domain.sharing,
+            rules: monitoring.rules, publisher: domain.paging.publisher)
         let groups = [
             ClusterRoutes(
                 node: node, operatorTokens: domain.operatorTokens, members: ClusterMembers(records: domain.records),
                 topics: domain.topics
             ).routes,
-            UserRoutes(users: domain.users).routes,
+            UserRoutes(users: domain.users, offboarding: offboarding).routes,
+            TeamRoutes(teams: domain.teams, topics: domain.topics, quotas: domain.quotas).routes,
             StorageRoutes(users: domain.users, quotas: domain.quotas).routes,
             AccountRoutes(
-                users: domain.users, tokens: domain.tokens, authenticator: domain.authenticator, topics: domain.topics
+                users: domain.users, teams: domain.teams, tokens: domain.tokens, authenticator: domain.authenticator,
+                topics: domain.topics
             ).routes,
             DeliveryRoutes(
                 node: node, users: domain.users, devices: domain.devices, trails: domain.trails, courier: courier,
@@ -85,7 +91,9 @@ struct Edge {
     private func monitoringRoutes(gate: Gate) -> [Route] {
         let groups = [
             CheckRoutes(checks: monitoring.checks, baseURL: baseURL).routes,
-            SeriesRoutes(records: domain.records, reader: monitoring.series, rules: monitoring.rules).routes,
+            SeriesRoutes(
+                records: domain.records, reader: monitoring.series, rules: monitoring.rules, teams: domain.teams
+            ).routes,
             InfluxRoutes(intake: monitoring.intake).routes,
             PrometheusRoutes(
                 token: settings.monitoring.metricsToken, gate: gate, metrics: monitoring.metrics, streams: streams,

@@ -45,13 +45,14 @@ struct Monitoring {
         checks = Checks(records: records, topics: domain.topics, sharing: domain.sharing, keys: domain.keys)
         checkRunner = CheckRunner(
             records: records, held: domain.held, publisher: domain.paging.publisher, stallGuard: stallGuard)
-        rules = Rules(records: records, users: domain.users, topics: domain.topics, sharing: domain.sharing)
+        rules = Rules(
+            records: records, users: domain.users, topics: domain.topics, sharing: domain.sharing, reader: series)
         ruleRunner = RuleRunner(
             records: records, rules: rules, reader: series, held: domain.held, publisher: domain.paging.publisher,
             stallGuard: stallGuard)
         selfWatch = own.operatorTopic.map {
             SelfWatch(
-                topic: $0, node: node, records: records, users: domain.users, topics: domain.topics, held: domain.held,
+                topic: $0, node: node, records: records, topics: domain.topics, held: domain.held,
                 publisher: domain.paging.publisher, stallGuard: stallGuard, logger: logger)
         }
         outsideMonitor = own.heartbeatURL.map { OutsideMonitor(url: $0, node: node, client: client, logger: logger) }

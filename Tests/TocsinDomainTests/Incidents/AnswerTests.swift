@@ -81,6 +81,7 @@ struct AnswerTests {
     @Test func anAssigneeIsPagedAtOnceAndThoseWhoAnsweredAreLeftAlone() async throws {
         let team = try await Team("bob")
         try await team.unsubscribe("bob")
+        try await team.open(as: "bob")
         try await team.setQuietHours(of: "bob", until: "24:00")
         let id = try await team.fire("db")
         try await team.answer(id, .acknowledge)

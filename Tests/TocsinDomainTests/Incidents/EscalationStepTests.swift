@@ -52,6 +52,7 @@ struct EscalationStepTests {
 
     @Test func aStepPassesQuietHours() async throws {
         let team = try await Team("bob", steps: [5: ["bob"]])
+        try await team.open(as: "bob")
         try await team.setQuietHours(of: "bob", until: "24:00")
         let message = try await team.publish(.firing("db", priority: 4))
         #expect(await team.pushes(to: "bob", within: 10) == ["db down"])

@@ -149,6 +149,9 @@ struct Team {
         }
     }
 
+    /// The person reads the topic's history, and so lets it pass their quiet hours.
+    func open(as name: String) async throws { _ = try await node.messages(in: topicID.description, for: self[name]) }
+
     /// The clock starts at 08:00.
     func setQuietHours(of name: String, until end: String) async throws {
         let hours = QuietHours(start: "00:00", end: end, timeZone: "UTC")

@@ -55,7 +55,8 @@ struct RouteCase {
             "POST /ping/{ticket}/{signal}", "PUT /ping/{ticket}/{signal}"),
         cases(
             .operator, "GET ~/users", #"POST ~/users {"name": "new"}"#, "GET ~/users/{user}",
-            #"PATCH ~/users/{user} {"disabled": false}"#, "DELETE ~/users/{user}", "GET ~/users/{user}/tokens",
+            #"PATCH ~/users/{user} {"disabled": false}"#, "DELETE ~/users/{user}?force=true",
+            "GET ~/users/{user}/tokens",
             "POST ~/users/{user}/tokens", "DELETE ~/users/{user}/tokens/{token}", "GET ~/users/{user}/devices",
             "POST ~/users/{user}/devices/{device}/test", "POST ~/checkup", "GET ~/cluster",
             "GET ~/cluster/topics/{topic}", "GET /metrics"),
@@ -63,6 +64,23 @@ struct RouteCase {
             .operator, "GET ~/users/{user}/storage", #"PUT ~/users/{user}/quota {"quotaBytes": 0}"#,
             "DELETE ~/users/{user}/quota", "GET ~/cluster/storage"),
         cases(.account, "GET ~/storage", "GET ~/blocks", "PUT ~/blocks/{member}", "DELETE ~/blocks/{member}"),
+        cases(
+            .operator, #"POST ~/teams {"name": "new"}"#, "DELETE ~/teams/{team}?force=true",
+            #"PUT ~/teams/{team}/quota {"quotaBytes": 0}"#, "DELETE ~/teams/{team}/quota",
+            "PUT ~/teams/{team}/topics/{spare}"),
+        cases(.read, orOperator: true, "GET ~/teams"),
+        cases(
+            .read, inTeam: .reader, orOperator: true, "GET ~/teams/{team}", "GET ~/teams/{team}/members",
+            "GET ~/teams/{team}/groups", "GET ~/teams/{team}/topics"),
+        cases(
+            .manage, inTeam: .manager, orOperator: true, #"PUT ~/teams/{team}/members/{member} {"role": "manager"}"#,
+            "DELETE ~/teams/{team}/members/{user}", #"PUT ~/teams/{team}/groups/{group} {"role": "manager"}"#,
+            "DELETE ~/teams/{team}/groups/{group}", "GET ~/teams/{team}/tokens", "POST ~/teams/{team}/tokens",
+            "DELETE ~/teams/{team}/tokens/{teamToken}", "GET ~/teams/{team}/storage"),
+        cases(
+            .readMetrics, inTeam: .reader, "GET ~/series?measurement=m&field=v&team={team}",
+            "GET ~/measurements?team={team}"),
+        cases(.manage, inTeam: .manager, #"POST ~/topics {"name": "made", "team": "{team}"}"#),
         cases(.operator, status: 404, "DELETE ~/cluster/nodes/{node}"),
         cases(.operator, status: 400, "POST ~/cluster/partitions/{number}/export"),
         cases(.signedIn, "GET ~/me", "POST ~/logout", "GET ~/push/web-key"),

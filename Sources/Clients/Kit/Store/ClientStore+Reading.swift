@@ -25,11 +25,16 @@ extension ClientStore {
         if let topic = all.first(where: { $0.alias?.nameForm == name }) ?? named.first(where: { $0.owner == user }) {
             return topic
         }
-        guard named.count < 2 else {
-            let ids = named.map(\.id).joined(separator: ", ")
-            throw TocsinError(.invalid, "Several shared topics have that name. Give one of these ids: \(ids).")
+        // As at the server, a team's topic comes before one that is merely shared.
+        let ofTeams = named.filter { $0.team != nil }
+        var found = ofTeams.isEmpty ? named : ofTeams
+        if found.isEmpty { found = all.filter { $0.team != nil && $0.qualifiedName.nameForm == name } }
+        guard found.count < 2 else {
+            let choices = found.map { $0.team == nil ? $0.id : $0.qualifiedName }.joined(separator: ", ")
+            throw TocsinError(
+                .invalid, "Several shared topics have that name. Give one of these ids or names: \(choices).")
         }
-        return named.first
+        return found.first
     }
 
     func summaries() throws -> [TopicSummary] {

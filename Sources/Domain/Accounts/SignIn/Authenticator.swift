@@ -75,12 +75,15 @@ package final class Authenticator {
         guard tokens.isUnrevoked(identity.credential, of: user) else {
             throw Problem(status: 401, code: "invalid_token", detail: "This token has been signed out. Sign in again.")
         }
+        // An alert is not turned away because its sender's teams cannot be brought up to date.
+        try? await TeamGroups(records: records).follow(identity, as: user, isThorough: false)
         return Caller(user: user, credential: identity.credential, scope: .full, topics: nil)
     }
 
     /// Exchanges a provider's word for a token.
     package func signIn(as identity: Identity, copies: CopyCount) async throws(Problem) -> String {
         let user = try await caller(for: identity).user
+        try await TeamGroups(records: records).follow(identity, as: user, isThorough: true)
         return try await tokens.createProviderSignIn(for: user, copies: copies).token ?? ""
     }
 

@@ -37,13 +37,15 @@ package enum Permission: Sendable {
     fileprivate var needsAllTopics: Bool { self == .account || self == .readMetrics || self == .writeMetrics }
 }
 
-/// A user, and what the credential that they showed allows.
+/// A user, and what the credential that they showed allows. For a team's token, the user is the team's `owner`.
 package struct Caller: Hashable, Sendable {
     package let user: UserID
     package let credential: Credential
     package let scope: TokenScope
     /// The only topics that the caller may use, or nil for no such limit.
     package let topics: Set<TopicID>?
+    /// Whose metrics the credential writes, if not its user's.
+    package internal(set) var metricsOwner: UserID?
 
     package var author: Author { .user(user) }
 
@@ -85,6 +87,14 @@ package struct AccountAccess: Sendable {
         user = caller.user
         author = caller.author
         credential = caller.credential
+    }
+
+    /// For a team's tokens. They are to outlive their maker, and so take no expiry from the maker's own token.
+    package init(_ team: TeamAccess) throws(Problem) {
+        try team.require(.manager)
+        user = team.id.owner
+        author = team.author
+        credential = nil
     }
 
     init(to user: UserID, by _: Operator) {

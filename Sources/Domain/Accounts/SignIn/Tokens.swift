@@ -45,6 +45,9 @@ package final class Tokens {
         guard label.utf8.count <= Self.labelByteLimit else {
             throw .invalid("label", "A token's label may have at most \(Self.labelByteLimit) bytes.")
         }
+        if scope == .read || scope == .full, records.has(Kinds.team.key(TeamID(account.user.scope))) {
+            throw .invalid("field", "A team's tokens are for senders. \"scope\" must be publish or metrics.")
+        }
         var stored = StoredToken(label: label, scope: scope)
         stored.topics = topics
         if let lifetimeSeconds {
@@ -65,6 +68,23 @@ package final class Tokens {
     package func revoke(_ id: String, of account: AccountAccess, copies: CopyCount) async throws(Problem) {
         guard records.has(Kinds.token.key(account.user, id)) else { throw .notFound("token", id) }
         try await writeRevocation(of: id, user: account.user, by: account.author, copies: copies)
+    }
+
+    /// A user's working tokens that can publish or write metrics, without their sign-ins.
+    package func senders(of user: UserID) -> [Token] {
+        working(of: user).filter { $0.scope != .read && unrevokedToken($0.id, of: user)?.passwordStamp == nil }
+    }
+
+    /// The writes that make some of a user's tokens a team's. Their secrets and ids stay the same.
+    package func handover(from user: UserID, to team: TeamID, where isMoved: (StoredToken) -> Bool) -> [RecordWrite] {
+        records.rows(Kinds.token, of: user).flatMap { row -> [RecordWrite] in
+            guard var token = unrevokedToken(row.name, of: user), isMoved(token) else { return [] }
+            if token.scope == .metrics { token.metricsOwner = user }
+            return [
+                Kinds.token.key(team.owner, row.name).write(token, at: row.stamp),
+                Kinds.tokenRevocation.key(user, row.name).write((), at: records.nextStamp()),
+            ]
+        }
     }
 
     /// Ends the caller's token, with its streams and devices.
@@ -124,11 +144,14 @@ package final class Tokens {
     func caller(forTokenHash hash: [UInt8]) -> Caller? {
         let id = Self.id(forHash: hash)
         // A record's key begins with its user, whom a token does not name.
-        let rows = records.rows(Kinds.token, withTerm: id)
-        guard let user = rows.first(where: { constantTimeEqual($0.value.hash, hash) })?.owner,
-            let stored = unrevokedToken(id, of: user)
-        else { return nil }
-        return Caller(user: user, credential: .token(id: id), scope: stored.scope, topics: stored.topics.map(Set.init))
+        // One that has passed to a team has two records, and the person's is revoked.
+        for row in records.rows(Kinds.token, withTerm: id) where constantTimeEqual(row.value.hash, hash) {
+            guard let stored = unrevokedToken(id, of: row.owner) else { continue }
+            return Caller(
+                user: row.owner, credential: .token(id: id), scope: stored.scope, topics: stored.topics.map(Set.init),
+                metricsOwner: stored.metricsOwner)
+        }
+        return nil
     }
 
     private func working(of user: UserID) -> [Token] {

@@ -20,6 +20,38 @@ package final class Teams {
         self.users = users
         records.observe(Kinds.team) { self.changes.tell($0.owner) }
         records.observe(Kinds.teamMember) { self.changes.tell($0.name) }
+        records.observe(Kinds.directoryDeletion) { commit in
+            let team = TeamID(commit.owner)
+            if team.scope == commit.owner, !self.candidates(of: team).isEmpty { self.changes.tell(team) }
+        }
+    }
+
+    package var groups: TeamGroups { TeamGroups(records: records) }
+
+    /// All teams for the operator, and their own for a user.
+    package func all(for principal: Principal) throws(Problem) -> [Team] {
+        guard case .user(let caller) = principal else {
+            return all.map { Team(id: $0.description, name: name(of: $0) ?? "") }
+        }
+        try caller.require(.read)
+        guard caller.topics == nil else { throw Self.limitedToken }
+        return teams(of: caller.user).map {
+            Team(id: $0.description, name: name(of: $0) ?? "", role: role(of: caller.user, in: $0))
+        }
+    }
+
+    package func listMembers(of team: TeamAccess) -> [Member] {
+        members(of: team.id).compactMap { id, role in
+            guard let user = users[id] else { return nil }
+            var member = Member(userId: user.id, name: user.name, role: role)
+            if records[Kinds.teamMember.key(id, team.id)]?.value?.isFromGroup == true { member.fromGroup = true }
+            return member
+        }
+    }
+
+    /// Everybody who has had a membership of a team, sorted by id.
+    package func candidates(of team: TeamID) -> [UserID] {
+        Set(records.rows(Kinds.teamMember, withTerm: team.description).map(\.owner)).sorted()
     }
 
     /// Every team, sorted by id.
@@ -36,7 +68,7 @@ package final class Teams {
 
     /// Sorted by id. Disabled users are among them.
     package func members(of team: TeamID) -> [(user: UserID, role: Role)] {
-        Set(records.rows(Kinds.teamMember, withTerm: team.description).map(\.owner)).sorted().compactMap { user in
+        candidates(of: team).compactMap { user in
             role(of: user, in: team).map { (user, $0) }
         }
     }
@@ -52,7 +84,7 @@ package final class Teams {
     /// permission `manage`.
     package func find(_ reference: String, for caller: Caller, needing needed: Role) throws(Problem) -> TeamAccess {
         try caller.require(needed == .reader ? .read : .manage)
-        guard caller.topics == nil else { throw .forbidden("A token that is limited to some topics cannot use teams.") }
+        guard caller.topics == nil else { throw Self.limitedToken }
         guard let (id, name) = lookUp(reference), let role = role(of: caller.user, in: id) else {
             throw Self.notFound(reference)
         }
@@ -98,10 +130,15 @@ package final class Teams {
         let earlier = records[key]?.value
         if earlier == nil {
             try users.requireTrusted(reference, asNameOf: id)
-            guard teams(of: id).count < Self.perUserLimit else { throw .quota("teams", limit: Self.perUserLimit) }
+            try requireWelcome(from: team.author, to: id)
+            guard teams(of: id).count < Self.perUserLimit else {
+                throw Problem(
+                    status: 403, code: "quota_exceeded",
+                    detail: "A user may be in \(Self.perUserLimit) teams. \"\(user.name)\" must leave one first.")
+            }
         }
         let stamp = records.nextStamp(above: records.stamp(of: key))
-        let membership = StoredMembership(role: role, since: earlier?.since ?? stamp)
+        let membership = TeamMembership(role: role, since: earlier?.since ?? stamp, isFromGroup: false)
         try await records.write([key.write(membership, at: stamp)], by: team.author, copies: copies)
         return Member(userId: user.id, name: user.name, role: role)
     }
@@ -110,9 +147,27 @@ package final class Teams {
     package func revoke(_ reference: String, from team: TeamAccess, copies: CopyCount) async throws(Problem) {
         let id = try users.find(reference).id
         if team.author != .user(id) { try team.require(.manager) }
+        guard groups.role(of: id, in: team.id) == nil else {
+            throw Problem(
+                status: 409, code: "member_by_group",
+                detail: "That user is in one of this team's groups, which would add them again. Take them out of the "
+                    + "group at the provider, or have the operator disable them.")
+        }
         let key = Kinds.teamMember.key(id, team.id)
+        guard records.has(key) else { throw .notFound("member", reference) }
         let write = key.write(nil, at: records.nextStamp(above: records.stamp(of: key)))
         try await records.write([write], by: team.author, copies: copies)
+    }
+
+    /// The id of a team that a setting of the server names.
+    package func id(of reference: String) -> TeamID? { lookUp(reference)?.id }
+
+    private func requireWelcome(from author: Author, to user: UserID) throws(Problem) {
+        guard case .user(let manager) = author, records[Kinds.block.key(user, manager.description)]?.value == true
+        else { return }
+        throw Problem(
+            status: 403, code: "share_refused", detail: "That user takes no topics from you. Only they can change that."
+        )
     }
 
     private func lookUp(_ reference: String) -> (id: TeamID, name: String)? {
@@ -129,6 +184,8 @@ package final class Teams {
             generation += 1
         }
     }
+
+    private static let limitedToken = Problem.forbidden("A token that is limited to some topics cannot use teams.")
 
     private static func notFound(_ reference: String) -> Problem {
         .notFound("team", reference, cure: "Check the name, and that you are one of its members.")

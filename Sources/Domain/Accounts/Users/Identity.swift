@@ -10,14 +10,18 @@ package struct Identity: Sendable {
     let credential: Credential
     let issuedAt: UnixMilliseconds
     let expiresAt: UnixMilliseconds
+    /// Sorted. Nil if the token does not tell.
+    let groupHashes: [String]?
 
     /// - Parameters:
     ///   - session: The same for all the tokens that one sign-out is to end.
     ///   - hasWholeProfile: Whether a name or an address that the token lacks is one that the user lacks.
+    ///   - groups: All the groups that the user is in, or nil if the token does not tell.
     package init(
         issuer: String, subject: String, username: String?, email: String?, hasWholeProfile: Bool, session: [UInt8],
-        issuedAt: UnixMilliseconds, expiresAt: UnixMilliseconds
+        issuedAt: UnixMilliseconds, expiresAt: UnixMilliseconds, groups: [String]? = nil
     ) {
+        groupHashes = groups.map { Set($0.map(StoredGroup.hash)).sorted() }
         // A name must not pass for somebody's address, nor an address for somebody's name.
         let email = Self.handle(email, isAddress: true)
         let username = Self.handle(username ?? (email == nil ? subject : nil), isAddress: false)

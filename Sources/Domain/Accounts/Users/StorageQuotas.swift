@@ -2,7 +2,7 @@ import TocsinEventLoop
 import TocsinModel
 import TocsinRecords
 
-/// What users keep, and the quotas that the operator gives them.
+/// What users and teams keep, and the quotas that the operator gives them.
 @CoreActor
 package struct StorageQuotas {
     static let largestUserLimit = 100
@@ -20,14 +20,14 @@ package struct StorageQuotas {
     }
 
     package func use(of account: AccountAccess) async throws(Problem) -> StorageUse {
-        let user = try users.find(account.user.description).user
+        guard let user = users.person(account.user) else { throw .notFound("user", account.user.description) }
         return use(of: user, id: account.user, usedBytes: try await limits.usedBytes(of: account.user))
     }
 
     /// The users who keep the most, largest first.
     package func largest(for _: Operator) async -> [StorageUse] {
         let all = await limits.largestOwners().compactMap { id, usedBytes in
-            users[id].map { use(of: $0, id: id, usedBytes: usedBytes) }
+            users.person(id).map { use(of: $0, id: id, usedBytes: usedBytes) }
         }
         return Array(all.prefix(Self.largestUserLimit))
     }
@@ -35,7 +35,14 @@ package struct StorageQuotas {
     /// Zero is no limit, and nil goes back to the default. Nothing is deleted of a user who keeps more.
     package func setQuota(_ bytes: Int?, of reference: String, by _: Operator, copies: CopyCount) async throws(Problem)
     {
-        let id = try users.find(reference).id
+        try await setQuota(bytes, of: try users.find(reference).id, copies: copies)
+    }
+
+    package func setQuota(_ bytes: Int?, of team: TeamID, by _: Operator, copies: CopyCount) async throws(Problem) {
+        try await setQuota(bytes, of: team.owner, copies: copies)
+    }
+
+    private func setQuota(_ bytes: Int?, of id: UserID, copies: CopyCount) async throws(Problem) {
         guard (0...Self.greatestQuotaBytes).contains(bytes ?? 0) else {
             throw .invalid("field", "\"quotaBytes\" must be from 0, which is no limit, to \(Self.greatestQuotaBytes).")
         }
@@ -43,7 +50,7 @@ package struct StorageQuotas {
         try await records.write([write], by: .operator, copies: copies)
     }
 
-    private func use(of user: User, id: UserID, usedBytes: Int) -> StorageUse {
+    private func use(of user: Person, id: UserID, usedBytes: Int) -> StorageUse {
         let quota = limits.quota(of: id)
         return StorageUse(
             userId: user.id, userName: user.name, usedBytes: usedBytes, quotaBytes: quota.bytes,

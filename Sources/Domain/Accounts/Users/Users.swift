@@ -110,16 +110,24 @@ package final class Users {
         return user
     }
 
-    /// Removes the user with all their topics, messages, tokens and devices, from every node.
+    /// Removes the user with all their topics, messages, tokens and devices, from every node. What they have given to
+    /// teams stays.
     package func delete(_ reference: String, by _: Operator, copies: CopyCount) async throws(Problem) {
-        let scope = try find(reference).id.scope
-        // The shard goes first: if that fails, the user is still there to be deleted again.
-        for kind in [Kinds.deletion, Kinds.directoryDeletion] {
-            try await records.write([kind.key(scope).write((), at: records.nextStamp())], by: .operator, copies: copies)
-        }
+        try await UserDeletion(of: try find(reference).id, in: records).run(copies: copies)
     }
 
-    package func isEnabled(_ id: UserID) -> Bool { records.has(Kinds.user.key(id)) && enabledSwitch(of: id).isOn }
+    /// Whether an owner's credentials work. A team's do for as long as it exists.
+    package func isEnabled(_ id: UserID) -> Bool {
+        guard records.has(Kinds.user.key(id)) else { return records.has(Kinds.team.key(TeamID(id.scope))) }
+        return enabledSwitch(of: id).isOn
+    }
+
+    /// The id and the name of a user, or of a team as the owner of its tokens.
+    package func person(_ id: UserID) -> Person? {
+        if let user = self[id] { return Person(id: user.id, name: user.name) }
+        let team = TeamID(id.scope)
+        return records[Kinds.team.key(team)].map { Person(id: team.description, name: $0.value) }
+    }
 
     func enabledSwitch(of id: UserID) -> Switch { records[Kinds.userEnabled.key(id)]?.value ?? .alwaysOn }
 

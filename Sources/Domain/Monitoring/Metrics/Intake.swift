@@ -61,7 +61,7 @@ package final class Intake {
         try caller.require(.writeMetrics)
         try rates.count(caller)
 
-        let user = caller.user
+        let user = caller.metricsOwner ?? caller.user
         guard heldByteCount + body.count <= Self.heldByteLimit,
             heldByteCounts[user, default: 0] + body.count <= Self.heldByteLimit / 2
         else { throw .overloaded }

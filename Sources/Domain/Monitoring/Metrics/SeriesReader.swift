@@ -29,18 +29,21 @@ package final class SeriesReader {
     }
 
     /// The JSON of a `Page` of `Series`, which has them all.
-    package func json(for query: SeriesQuery, of caller: Caller) async throws(Problem) -> [UInt8] {
-        try caller.require(.readMetrics)
-        return try await semaphore.run { () throws(Problem) in
-            try await read(query, of: caller.user) { JSON.encode(Page(items: $0.series)) }
+    package func json(for query: SeriesQuery, of access: MetricsAccess) async throws(Problem) -> [UInt8] {
+        try await semaphore.run { () throws(Problem) in
+            try await read(query, of: access.owner) { JSON.encode(Page(items: $0.series)) }
         }
     }
 
+    /// Whether a query finds any point. It waits its turn among clients' queries.
+    func hasPoints(for query: SeriesQuery, of user: UserID) async throws(Problem) -> Bool {
+        try await semaphore.run { () throws(Problem) in try await read(query, of: user) { !$0.byGroup.isEmpty } }
+    }
+
     /// Of the series that were written to today or yesterday.
-    package func measurements(of caller: Caller) async throws(Problem) -> [MeasurementOutline] {
-        try caller.require(.readMetrics)
-        return try await semaphore.run { () throws(Problem) in
-            let all = try await registry.all(of: caller.user)
+    package func measurements(of access: MetricsAccess) async throws(Problem) -> [MeasurementOutline] {
+        try await semaphore.run { () throws(Problem) in
+            let all = try await registry.all(of: access.owner)
             return try await worker.answer {
                 Dictionary(grouping: all, by: \.measurement).map { name, series in
                     MeasurementOutline(

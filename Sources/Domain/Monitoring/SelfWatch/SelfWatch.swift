@@ -20,7 +20,7 @@ package final class SelfWatch {
     private let address: (user: String, topic: String)
     private let node: ClusterNode
     private let records: Records
-    private let users: Users
+
     private let topics: Topics
     private let announcer: Announcer
     private let stallGuard: StallGuard
@@ -32,13 +32,13 @@ package final class SelfWatch {
     private var failureLog = RepeatFilter()
 
     package init(
-        topic: (user: String, topic: String), node: ClusterNode, records: Records, users: Users, topics: Topics,
+        topic: (user: String, topic: String), node: ClusterNode, records: Records, topics: Topics,
         held: HeldTopics, publisher: Publisher, stallGuard: StallGuard, logger: Logger
     ) {
         address = topic
         self.node = node
         self.records = records
-        self.users = users
+
         self.topics = topics
         self.stallGuard = stallGuard
         self.logger = logger
@@ -73,7 +73,7 @@ package final class SelfWatch {
     }
 
     private func look() async throws(Problem) {
-        let operators = Caller(actingFor: try users.find(address.user).id)
+        let operators = try topics.owner(named: address.user)
         let topic = try await topics.findOrCreate(address.topic, for: operators, toDo: .publish).topic.id
         guard records.rank(for: topic) == 0 else { return }
         let faults = await node.faultsOfMembers()

@@ -35,15 +35,18 @@ struct Watchers<Settings: Codable & Equatable & Sendable> {
     func notFound(_ name: String) -> Problem { .notFound(noun, name, cure: "GET /api/v1/\(noun)s lists them.") }
 
     /// Settings that are `alike` keep their time, so that a deployment which saves them again cannot hide a silence.
+    ///
+    /// - Parameter source: Tells whose metrics it is to read, given what it was until now.
     func save(
         _ settings: Settings, named typed: String, in topic: TopicID, by user: UserID, copies: CopyCount,
-        alike: (Settings, Settings) -> Bool = { $0 == $1 }
+        alike: (Settings, Settings) -> Bool = { $0 == $1 }, source: (Watcher<Settings>?) -> UserID? = { _ in nil }
     ) async throws(Problem) {
         let key = kind.key(try id(named: typed, in: topic))
         let found = try await records.read([key.address])
         let earlier = found[key]?.value
         var watcher = Watcher(
-            name: try Name(typed, of: noun).text, settings: settings, user: user, generation: earlier?.generation ?? 0,
+            name: try Name(typed, of: noun).text, settings: settings, user: source(earlier) ?? user,
+            generation: earlier?.generation ?? 0,
             since: records.time)
         if earlier?.settings == nil {
             try await checkQuota(of: topic.owner)

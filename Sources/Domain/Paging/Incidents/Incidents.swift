@@ -51,6 +51,7 @@ package final class Incidents {
     ) async throws(Problem) -> Incident {
         let id = try await find(text, for: caller)
         var request = try request(verb, for: id.key, by: caller)
+        await sharing.noteOpening(of: id.key.topic, by: caller.user)
         request.generation = id.generation
         request.seenMessageID = seenMessageID.flatMap { $0.isRecordName ? $0 : nil }
         if let repeatKey {
@@ -95,6 +96,7 @@ package final class Incidents {
         let id = message.order.incident
         let key = id?.key ?? IncidentKey(key: message.key, messageID: message.id, in: message.topic)
         var request = try request(.acknowledge, for: key, by: caller)
+        await sharing.noteOpening(of: key.topic, by: caller.user)
         request.generation = id?.generation
         if onlyAsSeen { request.seenMessageID = message.id }
         if id != nil {
@@ -115,6 +117,10 @@ package final class Incidents {
         guard let topic, caller.admits(topic) else { return problem }
         guard sharing.role(of: caller.user, in: topic) == nil else {
             return await refusal(problem, unlessLagging: Kinds.topic.key(topic).address)
+        }
+        if let team = sharing.team(of: topic), sharing.topics(of: caller.user).histories[topic] == nil {
+            let member = Kinds.teamMember.key(caller.user, team)
+            if !records.has(member), await !records.isSurelyAbsent(member.address) { return Self.lagging }
         }
         let membership = Kinds.membership.key(caller.user, topic)
         return records.has(membership) ? problem : await refusal(problem, unlessLagging: membership.address)
@@ -149,7 +155,7 @@ package final class Incidents {
 
     private func request(_ verb: IncidentVerb, for key: IncidentKey, by caller: Caller) throws(Problem) -> AnswerRequest
     {
-        var request = AnswerRequest(key: key, by: try person(caller.user.description))
+        var request = AnswerRequest(key: key, by: try person(caller.user))
         request.id = Base62.digits(of: UInt128(random.next()), count: 11)
         switch verb {
         case .acknowledge:
@@ -174,7 +180,7 @@ package final class Incidents {
                     "field", "\"\(reference.cut(toByteCount: 200))\" is not a member of this topic. Add them first.")
             }
             request.verb = .assign
-            request.assignee = try person(id.description)
+            request.assignee = try person(id)
         case .note(let text):
             guard !text.withoutOuterSpaces.isEmpty, text.utf8.count <= Self.noteByteLimit else {
                 throw .invalid("field", "A note must have from 1 to \(Self.noteByteLimit) bytes of text.")
@@ -185,9 +191,9 @@ package final class Incidents {
         return request
     }
 
-    private func person(_ reference: String) throws(Problem) -> Person {
-        let user = try users.find(reference).user
-        return Person(id: user.id, name: user.name)
+    private func person(_ id: UserID) throws(Problem) -> Person {
+        guard let person = users.person(id) else { throw .notFound("user", id.description) }
+        return person
     }
 
     private static func notFound(_ text: String) -> Problem {

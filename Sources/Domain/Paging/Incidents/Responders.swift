@@ -43,8 +43,17 @@ final class Responders {
             || listeners.isListening(user, to: topic)
     }
 
+    /// All the members stand in for the managers of a team that has none left.
     func managers(of topic: TopicID) -> [UserID] {
-        [topic.owner] + sharing.memberships(of: topic).filter { $0.membership.role == .manager }.map(\.user).sorted()
+        let members = sharing.memberships(of: topic).sorted { $0.user < $1.user }
+        let owner = [sharing.personalOwner(of: topic)].compactMap(\.self)
+        let managers = owner + members.filter { $0.membership.role == .manager }.map(\.user)
+        return managers.isEmpty ? members.map(\.user) : managers
+    }
+
+    /// Whether a user is in quiet hours that nothing from the topic passes, since they have never opened it.
+    func sleepsThrough(_ topic: TopicID, _ user: UserID, at time: UnixMilliseconds) -> Bool {
+        sharing.topics(of: user).memberships[topic]?.isUnopened == true && quietTimes.isQuiet(for: user, at: time)
     }
 
     /// Those of an incident's sleepers whose quiet hours are over.
@@ -68,7 +77,9 @@ final class Responders {
             var step = PageCall.Step()
             step.index = index
             step.users = users(ofStep: index, in: topic)
-            step.isSkipped = !step.users.contains { canReach($0, in: topic.id) }
+            step.isSkipped = !step.users.contains {
+                canReach($0, in: topic.id) && !sleepsThrough(topic.id, $0, at: time)
+            }
             isUrgent = step.isSkipped
             steps.append(step)
         }
@@ -94,9 +105,10 @@ final class Responders {
             guard order.decision(for: user, isSubscribed: subscription.isOn, in: topic) == .ordinary,
                 canReach(user, in: topic.id)
             else { continue }
-            if (Ladder.urgentPriority..<Ladder.topPriority).contains(incident.priority),
-                quietTimes.isQuiet(for: user, at: time)
-            {
+            let waitsForMorning =
+                incident.priority < Ladder.topPriority
+                ? quietTimes.isQuiet(for: user, at: time) : sleepsThrough(topic.id, user, at: time)
+            if incident.priority >= Ladder.urgentPriority, waitsForMorning {
                 if call.asleep.count < Self.asleepLimit { call.asleep.append(user) }
             } else {
                 call.subscriberCount += 1
@@ -110,7 +122,9 @@ final class Responders {
 extension Sharing {
     /// Of the owner and of every member, in a fixed order.
     func subscriptions(to topic: TopicState) -> [(user: UserID, subscription: Switch)] {
-        [(topic.id.owner, topic.ownerSubscription)]
-            + memberships(of: topic.id).sorted { $0.user < $1.user }.map { ($0.user, $0.membership.subscription) }
+        (personalOwner(of: topic.id).map { [($0, topic.ownerSubscription)] } ?? [])
+            + memberships(of: topic.id).sorted { $0.user < $1.user }.map {
+                ($0.user, $0.membership.subscription(to: topic))
+            }
     }
 }

@@ -81,7 +81,7 @@ package final class Silences {
             + Base62.digits(from: derivedHash("silence", stamp.wireBytes, records.incarnation.wireBytes), count: 12)
         var silence = Silence(
             id: id, topicId: topic.description, start: start, end: draft.end, reason: draft.reason, match: draft.match)
-        silence.createdBy = users[caller.user].map { Person(id: $0.id, name: $0.name) }
+        silence.createdBy = users.person(caller.user)
         let end = draft.end.milliseconds
         // The end serves as the stamp, so the latest end wins. As a stamp it is long past, and moves no clock.
         let latestEnd = Kinds.silencedUntil.key(topic).write(end, at: Stamp(rawValue: end))
@@ -134,7 +134,7 @@ package final class Silences {
     private func isMade(_ silence: Silence, from draft: SilenceDraft, by user: UserID) -> Bool {
         let startsAlike = draft.start.map { $0 == silence.start } ?? (silence.start.milliseconds <= records.time)
         return startsAlike && silence.end == draft.end && silence.match == draft.match
-            && silence.reason == draft.reason && silence.createdBy?.id == users[user]?.id
+            && silence.reason == draft.reason && silence.createdBy?.id == users.person(user)?.id
     }
 
     private func check(_ draft: SilenceDraft, from start: Timestamp) throws(Problem) {

@@ -10,6 +10,8 @@ package final class StorageLimits: WriteJudge {
     private let records: Records
     private let defaultQuotaBytes: Int
     private var rules = StorageRules()
+    /// What a deleted user has left to a team is held to that team's quota, since they have none of their own.
+    private var heirs: [UserID: TeamID] = [:]
 
     /// A quota of zero is no limit.
     package init(records: Records, defaultQuotaBytes: Int) {
@@ -18,7 +20,14 @@ package final class StorageLimits: WriteJudge {
         for row in records.rows(Kinds.overrun) where row.name == records.nodeName {
             rules.overruns[row.owner.scope] = row.value
         }
+        for row in records.rows(Kinds.heir, withTerm: Lookups.everyHeir) { note(row.owner, asHeirOf: row.name) }
+        records.observe(Kinds.heir) { self.note($0.owner, asHeirOf: $0.name) }
         records.node.judgeWrites(with: self)
+    }
+
+    private func note(_ team: TeamID, asHeirOf name: String) {
+        guard let user = UserID(name) else { return }
+        heirs[user] = min(heirs[user] ?? team, team)
     }
 
     package func admit(_ drafts: [Draft], of owner: Scope, given outlook: StorageOutlook) throws(ClusterError) {
@@ -37,7 +46,8 @@ package final class StorageLimits: WriteJudge {
     }
 
     package func quota(of user: UserID) -> (bytes: Int, isDefault: Bool) {
-        guard let given = records[Kinds.storageQuota.key(user)]?.value else { return (defaultQuotaBytes, true) }
+        let holder = heirs.isEmpty ? user : heirs[user]?.owner ?? user
+        guard let given = records[Kinds.storageQuota.key(holder)]?.value else { return (defaultQuotaBytes, true) }
         return (Int(clamping: given), false)
     }
 

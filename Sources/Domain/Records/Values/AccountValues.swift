@@ -43,6 +43,8 @@ package struct StoredToken: Sendable, WireCodable {
     /// For a sign-in, the stamp of the password that it was made with, which is zero at a provider.
     package var passwordStamp: Stamp?
     package var expiresAt: UnixMilliseconds?
+    /// For a token that a person has passed to a team: that person, among whose metrics it goes on writing.
+    package var metricsOwner: UserID?
 
     package init(label: String, scope: TokenScope, passwordStamp: Stamp? = nil, expiresAt: UnixMilliseconds? = nil) {
         self.label = label
@@ -59,6 +61,7 @@ package struct StoredToken: Sendable, WireCodable {
         passwordStamp = try reader.optional(Stamp.self)
         let expiry = try reader.number()
         expiresAt = expiry == 0 ? nil : expiry
+        if !reader.isAtEnd { metricsOwner = try UserID(from: &reader) }
     }
 
     package func write(to writer: inout ByteWriter) {
@@ -68,6 +71,7 @@ package struct StoredToken: Sendable, WireCodable {
         writer.write(optional: topics)
         writer.write(optional: passwordStamp)
         writer.write(number: expiresAt ?? 0)
+        metricsOwner?.write(to: &writer)
     }
 }
 

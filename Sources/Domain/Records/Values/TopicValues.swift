@@ -57,18 +57,24 @@ package struct StoredMembership: Sendable, WireCodable {
     /// The user has been a member without a break since then.
     package let since: Stamp
 
-    package init(role: Role, since: Stamp) {
+    /// The topic does not pass the user's quiet hours until they have opened it. A share of 1.0.0 needs no opening.
+    package var needsOpening: Bool
+
+    package init(role: Role, since: Stamp, needsOpening: Bool = false) {
+        self.needsOpening = needsOpening
         self.role = role
         self.since = since
     }
 
     package init(from reader: inout ByteReader) throws(WireError) {
         self.init(role: try reader.namedCase(), since: try reader.read())
+        if !reader.isAtEnd { needsOpening = try reader.flag() }
     }
 
     package func write(to writer: inout ByteWriter) {
         writer.write(role.rawValue)
         writer.write(since)
+        if needsOpening { writer.write(true) }
     }
 }
 

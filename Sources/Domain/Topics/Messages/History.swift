@@ -49,7 +49,10 @@ package struct History {
     package func page(of reference: String?, for caller: Caller, filter: HistoryFilter, page: String?, limit: Int)
         async throws(Problem) -> Page<StoredMessage>
     {
-        let ids = try await topics.ids(of: reference, for: caller, toDo: .read)
+        let ids =
+            if let reference { [try await topics.open(reference, for: caller).id] } else {
+                try await topics.all(for: caller).map(\.id)
+            }
         return try await self.page(in: ids, filter: filter, page: page, limit: limit)
     }
 

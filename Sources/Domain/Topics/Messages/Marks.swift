@@ -21,19 +21,21 @@ package final class Marks {
 
     private let records: Records
     private let topics: Topics
-    private let history: History
+
     private let turns = UserSemaphores(capacity: 1, waitingLimit: waitingLimit)
 
-    package init(records: Records, topics: Topics, history: History) {
+    package init(records: Records, topics: Topics) {
         self.records = records
         self.topics = topics
-        self.history = history
     }
 
     package func markRead(_ messageID: String, in reference: String, by caller: Caller, copies: CopyCount)
         async throws(Problem) -> ReadMark
     {
-        let message = try await history.message(messageID, in: reference, for: caller).message
+        let topic = try await topics.open(reference, for: caller)
+        guard let message = try await records.message(messageID, in: topic.id) else {
+            throw .notFound("message", messageID)
+        }
         let scope = MarkScope(of: caller.user, in: message.topic)
         let earlier = try await records.read(Kinds.readMark.key(scope, message.id))
         try await records.write(
@@ -45,7 +47,7 @@ package final class Marks {
     package func markRead(all ids: [String], in reference: String, by caller: Caller, copies: CopyCount)
         async throws(Problem) -> MarkedMessages
     {
-        let topic = try await topics.find(reference, for: caller, toDo: .read).id
+        let topic = try await topics.open(reference, for: caller).id
         guard ids.count <= MarkedMessages.limit else {
             throw .invalid("field", "\"messageIds\" may have \(MarkedMessages.limit) ids. Send the rest apart.")
         }
@@ -79,7 +81,7 @@ package final class Marks {
         in reference: String, by caller: Caller, copies: CopyCount,
         through heads: () async throws(Problem) -> [UserID: Heads]
     ) async throws(Problem) -> Int {
-        let topic = try await topics.find(reference, for: caller, toDo: .read).id
+        let topic = try await topics.open(reference, for: caller).id
         let seen = try await heads()[topic.owner] ?? Heads()
         return try await turns.run(for: caller.user) { () throws(Problem) in
             try await markRead(topic, through: seen, by: caller, copies: copies)

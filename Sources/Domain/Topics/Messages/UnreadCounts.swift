@@ -79,12 +79,17 @@ package final class UnreadCounts {
     private func terms(for user: UserID, rangeEnds: [MarkScope: Stamp]) -> [(tally: Tally, isAdded: Bool)] {
         let topics = sharing.topics(of: user)
         var terms = [(tally: Tally.messages(user.scope), isAdded: true)]
-        for topic in topics.memberships.keys { terms.append((.messages(topic.scope), true)) }
+        for topic in topics.memberships.keys where topic.owner != user { terms.append((.messages(topic.scope), true)) }
+        // A topic that the user has given away is still in their scope, whether or not they can see it.
+        for topic in topics.given where topics.memberships[topic] == nil {
+            terms.append((.messages(topic.scope), false))
+        }
         // The user's marks include those in former topics, whose messages no longer count.
         for marks in topics.formerMarks.suffix(Self.formerTopicLimit) { terms.append((.marks(marks.scope), true)) }
         for (scope, end) in rangeEnds {
             let own = TopicID(scope.scope)
-            guard let topic = own.isWellFormed ? own : topics.memberships.first(where: { $1.marks == scope })?.key
+            guard let topic = own.isWellFormed ? own : topics.memberships.first(where: { $1.marks == scope })?.key,
+                topics.role(in: topic) != nil
             else { continue }
             terms.append((.messages(topic.scope, through: end), false))
             terms.append((.marks(scope.scope, through: end), true))

@@ -18,13 +18,6 @@ package struct Blocks {
         }
     }
 
-    /// Lifting a block that is not there is no error. It brings back no topic.
-    package func lift(_ reference: String, for account: AccountAccess, copies: CopyCount) async throws(Problem) {
-        let other = try users.find(reference).id
-        guard isBlocked(other, by: account.user) else { return }
-        try await records.write([write(false, of: other, by: account.user)], by: account.author, copies: copies)
-    }
-
     func isBlocked(_ other: UserID, by user: UserID) -> Bool {
         records[Kinds.block.key(user, other.description)]?.value == true
     }
@@ -38,7 +31,7 @@ package struct Blocks {
         return write(true, of: other, by: user)
     }
 
-    private func write(_ isBlocked: Bool, of other: UserID, by user: UserID) -> RecordWrite {
+    func write(_ isBlocked: Bool, of other: UserID, by user: UserID) -> RecordWrite {
         let key = Kinds.block.key(user, other.description)
         return key.write(isBlocked, at: records.nextStamp(above: records.stamp(of: key)))
     }

@@ -48,7 +48,7 @@ package struct TopicMembers {
         if let alias { topic.alias = try await setAlias(alias, of: topic.id, for: caller, copies: copies) }
         let stamp = records.nextStamp()
         topic.subscription = topic.subscription.set(to: isOn, at: stamp)
-        if caller.user == topic.id.owner {
+        if sharing.topics(of: caller.user).owns(topic.id) {
             let write = Kinds.ownerSubscription.key(topic.id).write(topic.subscription, at: stamp)
             try await records.write([write], by: caller.author, copies: copies)
         } else {

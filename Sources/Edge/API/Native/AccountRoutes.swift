@@ -5,16 +5,18 @@ import TocsinModel
 import TocsinRecords
 import TocsinTopics
 
-/// A user's own sign-ins and tokens.
+/// A user's own sign-ins and tokens, and teams' tokens.
 @CoreActor
 package struct AccountRoutes {
     private let users: Users
+    private let teams: Teams
     private let tokens: Tokens
     private let authenticator: Authenticator
     private let topics: Topics
 
-    package init(users: Users, tokens: Tokens, authenticator: Authenticator, topics: Topics) {
+    package init(users: Users, teams: Teams, tokens: Tokens, authenticator: Authenticator, topics: Topics) {
         self.users = users
+        self.teams = teams
         self.tokens = tokens
         self.authenticator = authenticator
         self.topics = topics
@@ -31,7 +33,16 @@ package struct AccountRoutes {
             Route("GET", "/api/v1/users/{user}/tokens", .account(among: users, listTokens)),
             Route("POST", "/api/v1/users/{user}/tokens", .account(among: users, createToken)),
             Route("DELETE", "/api/v1/users/{user}/tokens/{id}", .account(among: users, revokeToken)),
+            Route("GET", "/api/v1/teams/{team}/tokens", forTeam(listTokens)),
+            Route(
+                "POST", "/api/v1/teams/{team}/tokens", forTeam { try await createToken($0, $1, defaultScope: .publish) }
+            ),
+            Route("DELETE", "/api/v1/teams/{team}/tokens/{id}", forTeam(revokeToken)),
         ]
+    }
+
+    private func forTeam(_ handler: @escaping Route.Access.AccountHandler) -> Route.Access {
+        .team(among: teams, .manage, as: .manager) { try await handler($0, AccountAccess($1)) }
     }
 
     private func listTokens(_ request: Request, _ account: AccountAccess) throws -> HTTPResponse {
@@ -39,6 +50,12 @@ package struct AccountRoutes {
     }
 
     private func createToken(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
+        try await createToken(request, account, defaultScope: .full)
+    }
+
+    private func createToken(_ request: Request, _ account: AccountAccess, defaultScope: TokenScope) async throws
+        -> HTTPResponse
+    {
         struct Body: Decodable {
             let label: String?
             let scope: TokenScope?
@@ -50,11 +67,11 @@ package struct AccountRoutes {
         if let references = body.topics { limit = try await topics.ids(forToken: references, of: account) }
         return .json(
             try await tokens.create(
-                for: account, label: body.label ?? "", scope: body.scope ?? .full, topics: limit,
+                for: account, label: body.label ?? "", scope: body.scope ?? defaultScope, topics: limit,
                 lifetimeSeconds: body.expiresInSeconds, copies: request.copies))
     }
 
-    /// The user, and what the credential allows.
+    /// The user or the team, and what the credential allows.
     private func describe(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
         struct Reply: Encodable {
             let id: String
@@ -66,7 +83,9 @@ package struct AccountRoutes {
             let topics: [String]?
             let expiresAt: Timestamp?
         }
-        let user = try users.find(caller.user.description).user
+        guard let user = users[caller.user] ?? users.person(caller.user).map({ User(id: $0.id, name: $0.name) }) else {
+            throw Problem.notFound("user", caller.user.description)
+        }
         let expiry = tokens.expiry(of: caller.credential, user: caller.user)
         return .json(
             Reply(

@@ -29,7 +29,7 @@ package struct BlockRoutes {
     }
 
     private func lift(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
-        try await sharing.blocks.lift(request.parameters[0], for: account, copies: request.copies)
+        try await sharing.unblock(request.parameters[0], for: account, copies: request.copies)
         return .emptyObject
     }
 }

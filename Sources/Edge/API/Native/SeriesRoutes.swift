@@ -7,14 +7,16 @@ import TocsinMonitoring
 import TocsinRecords
 import TocsinUnicode
 
-/// Reading a user's metrics, and the rules that watch them.
+/// Reading a user's or a team's metrics, and the rules that watch them.
 @CoreActor
 package struct SeriesRoutes {
     private let records: Records
     private let reader: SeriesReader
     private let rules: Rules
+    private let teams: Teams
 
-    package init(records: Records, reader: SeriesReader, rules: Rules) {
+    package init(records: Records, reader: SeriesReader, rules: Rules, teams: Teams) {
+        self.teams = teams
         self.records = records
         self.reader = reader
         self.rules = rules
@@ -47,11 +49,29 @@ package struct SeriesRoutes {
             start: try time("start"), stop: try time("stop"),
             everySeconds: try request.query("everySeconds", expecting: "a multiple of 60") { Int($0) },
             at: records.time)
-        return .json(bytes: try await reader.json(for: query, of: caller))
+        return .json(bytes: try await reader.json(for: query, of: try await seriesAccess(request, caller)))
+    }
+
+    /// The metrics that one rule reads, or else as for `access`.
+    private func seriesAccess(_ request: Request, _ caller: Caller) async throws(Problem) -> MetricsAccess {
+        switch (request.query("topic"), request.query("rule")) {
+        case (nil, nil):
+            return try access(request, caller)
+        case (let topic?, let rule?) where request.query("team") == nil:
+            return try await rules.metrics(request.query("measurement") ?? "", ofRule: rule, in: topic, for: caller)
+        default:
+            throw .invalid("parameter", "Give \"topic\" and \"rule\" together, and then no \"team\".")
+        }
+    }
+
+    /// A team's metrics, or the caller's own.
+    private func access(_ request: Request, _ caller: Caller) throws(Problem) -> MetricsAccess {
+        guard let team = request.query("team") else { return try MetricsAccess(caller) }
+        return MetricsAccess(try teams.find(team, for: caller, needing: .reader))
     }
 
     private func measurements(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {
-        try request.page(of: try await reader.measurements(of: caller), id: \.name)
+        try request.page(of: try await reader.measurements(of: access(request, caller)), id: \.name)
     }
 
     private func listRules(_ request: Request, _ caller: Caller) async throws -> HTTPResponse {

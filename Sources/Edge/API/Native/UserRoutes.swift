@@ -2,14 +2,17 @@ import TocsinAccounts
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel
+import TocsinMonitoring
 import TocsinRecords
 
 /// The operator's routes for users.
 @CoreActor
 package struct UserRoutes {
     private let users: Users
+    private let offboarding: Offboarding
 
-    package init(users: Users) {
+    package init(users: Users, offboarding: Offboarding) {
+        self.offboarding = offboarding
         self.users = users
     }
 
@@ -47,14 +50,18 @@ package struct UserRoutes {
             let password: String?
         }
         let body: Body = try request.json()
-        return .json(
-            try await users.update(
-                request.parameters[0], disabled: body.disabled, password: body.password, by: proof,
-                copies: request.copies))
+        let (id, earlier) = try users.find(request.parameters[0])
+        var user = try await users.update(
+            id.description, disabled: body.disabled, password: body.password, by: proof, copies: request.copies)
+        if body.disabled == true {
+            user.stopped = await offboarding.review(id, tellsMembers: !earlier.disabled, by: proof)
+        }
+        return .json(user)
     }
 
     private func delete(_ request: Request, _ proof: Operator) async throws -> HTTPResponse {
-        try await users.delete(request.parameters[0], by: proof, copies: request.copies)
+        try await offboarding.delete(
+            request.parameters[0], isForced: try request.isForced(), by: proof, copies: request.copies)
         return .emptyObject
     }
 }

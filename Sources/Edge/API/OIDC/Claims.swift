@@ -22,7 +22,9 @@ struct Claims: Decodable {
     }
 
     private enum CodingKeys: String, CodingKey {
-        case iss, sub, aud, azp, exp, nbf, iat, nonce, email, username
+        case iss, sub, aud, azp, exp, nbf, iat, nonce, email, username, groups
+        case cognitoGroups = "cognito:groups"
+        case elsewhere = "_claim_names"
         case tokenUse = "token_use"
         case clientID = "client_id"
         case originID = "origin_jti"
@@ -42,6 +44,8 @@ struct Claims: Decodable {
     let originID: String?
     let username: String?
     let email: String?
+    /// Nil if the token does not tell.
+    let groups: [String]?
     /// Nil if the provider does not say.
     private let isEmailVerified: Bool?
     private let notBefore: Time?
@@ -71,6 +75,14 @@ struct Claims: Decodable {
         email = text(.email)
         clientID = text(.clientID)
         username = text(.cognitoUsername) ?? text(.preferredUsername) ?? text(.username)
+        func list(_ key: CodingKeys) -> [String]? {
+            (try? fields.decode([String].self, forKey: key)) ?? text(key).map { [$0] }
+        }
+        // Providers leave the claim out for somebody who is in no group, but also from tokens that carry no profile.
+        // Entra ID names it in `_claim_names` for somebody who is in too many to list.
+        let isListedElsewhere = (try? fields.decode([String: String].self, forKey: .elsewhere))?["groups"] != nil
+        let wouldListGroups = !isListedElsewhere && (tokenUse != nil || username != nil || email != nil)
+        groups = list(.cognitoGroups) ?? list(.groups) ?? (wouldListGroups ? [] : nil)
         let isVerified = (try? fields.decode(Bool.self, forKey: .emailVerified)) ?? (text(.emailVerified) == "true")
         // Cognito leaves the claim out for an address that nobody has verified. Others never send it.
         isEmailVerified = tokenUse != nil || fields.contains(.emailVerified) ? isVerified : nil

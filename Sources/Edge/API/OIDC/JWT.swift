@@ -55,7 +55,8 @@ struct JWT {
             hasWholeProfile: claims.tokenUse != "access" && (claims.username != nil || claims.email != nil),
             // Not the whole token: anybody can turn one ECDSA signature into another.
             session: claims.originID.map { Array($0.utf8) } ?? signedBytes,
-            issuedAt: claims.issuedAt?.milliseconds ?? 0, expiresAt: claims.expiresAt.milliseconds)
+            issuedAt: claims.issuedAt?.milliseconds ?? 0, expiresAt: claims.expiresAt.milliseconds,
+            groups: claims.groups)
     }
 
     private static func parts(of text: String) -> [String] {

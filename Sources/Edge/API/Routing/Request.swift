@@ -80,6 +80,9 @@ final class Request {
         return value
     }
 
+    /// Whether the caller insists on a deletion that takes other people's topics with it.
+    func isForced() throws(Problem) -> Bool { try query("force", expecting: "true or false") { Bool($0) } ?? false }
+
     /// More than the limit means the limit.
     func pageSize() throws(Problem) -> Int {
         let size = try query("limit", expecting: "a number from 1 to \(Self.pageSizeLimit)") {

@@ -222,7 +222,7 @@ interface Series {
 interface Rule {
   name: string;
   topicId: string;
-  status: "ok" | "firing" | "paused";
+  status: "ok" | "firing" | "paused" | "noData";
   firing: string[];
   measurement: string;
   field: string;

@@ -18,7 +18,12 @@ const STATISTICS = [
   ["noData", "Silence"],
 ];
 /** @type {Record<Rule["status"], [string, "bad" | "good" | "warn"]>} */
-const STATUSES = { ok: ["OK", "good"], firing: ["Firing", "bad"], paused: ["Paused", "warn"] };
+const STATUSES = {
+  ok: ["OK", "good"],
+  firing: ["Firing", "bad"],
+  paused: ["Paused", "warn"],
+  noData: ["No data", "warn"],
+};
 
 /**
  * Without the noise of binary fractions.

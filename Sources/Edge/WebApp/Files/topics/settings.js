@@ -114,7 +114,7 @@ function general(account, topic) {
     topic.owner !== user.id &&
     ending(
       "Leave",
-      "A manager can add you again, unless you block the owner in Settings.",
+      "Nobody can add you again until you unblock one of its managers.",
       path`topics/${topic.id}/members/${user.id}`,
     ),
     mayManage && ending("Delete", "Its messages, checks and rules go too, for everybody.", path`topics/${topic.id}`),
