@@ -30,7 +30,8 @@ func tests(_ name: String, _ dependencies: [Target.Dependency]) -> Target {
 
 /// The scenarios that the binary carries.
 let drills = [
-    "check-alive", "check-silent", "fan-out", "freeze", "full-disk", "greedy-user", "grow-shrink", "incidents",
+    "check-alive", "check-silent", "fan-out", "freeze", "full-disk", "greedy-user", "grow-shrink", "hand-off",
+    "incidents",
     "kill-owner", "kill-two", "one-way",
     "paging", "random", "restore", "rolling-restart", "skew", "split", "two-hung", "wipe",
 ]
@@ -99,7 +100,8 @@ let package = Package(
 
         module("Domain/Records", ["TocsinCluster", "TocsinCollections", "TocsinModel", "TocsinUnicode"]),
         module("Domain/Accounts", ["TocsinRecords", "TocsinTimeZones"]),
-        module("Domain/Topics", ["TocsinAccounts"]),
+        module("Domain/Schedules", ["TocsinAccounts"]),
+        module("Domain/Topics", ["TocsinSchedules"]),
         module("Domain/Paging", ["TocsinTopics"]),
         module("Domain/Feed", ["TocsinPaging"]),
         module("Domain/Monitoring", ["TocsinHTTP", "TocsinPaging", "TocsinText", "TocsinZlib"]),

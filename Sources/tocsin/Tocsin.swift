@@ -18,6 +18,7 @@ enum Tocsin {
         TeamCommand.command,
         IncidentsCommand.command,
         SilenceCommand.command,
+        OnCallCommand.command,
         ChecksCommand.command,
         AckCommand.command,
         ReadCommand.command,

@@ -95,6 +95,18 @@ class World:
         }
 
 
+def go_on_call(self):
+    """Only for the operations that need it, since a schedule adds a topic to its team in the background."""
+    route = f"teams/{self.path['team']}/schedules/primary"
+    schedule = {"timeZone": "UTC", "layers": [{"users": [self.name], "start": "2020-01-06T09:00", "every": "7d"}]}
+    override = {"end": (datetime.now(UTC) + timedelta(days=1)).isoformat()}
+    send(self.token, "PUT", route, **schedule)
+    calendar = send(self.token, "POST", "calendars")
+    self.path |= {"schedule": "primary", "calendar": calendar["id"], "feed": calendar["url"].split("/")[-1]}
+    self.path["override"] = send(self.token, "POST", f"{route}/overrides", **override)["id"]
+    self.bodies |= {"putSchedule": schedule, "createOverride": override, "createCalendar": {}}
+
+
 worlds = {}
 
 
@@ -105,6 +117,8 @@ def before_call(context, case, kwargs):
     count = next(calls[name])
     if name not in worlds or count % 40 == 0:
         worlds[name] = World()
+        if "On call" in definition["tags"]:
+            worlds[name].go_on_call()
     world = worlds[name]
     is_operators = {"operator": []} in definition["security"]
     token = OPERATOR if is_operators else world.sender["token"] if path == "/message" else world.token

@@ -62,6 +62,9 @@ private struct Cast {
         (self.rig, owner, sender) = (rig, rig.admin, rig.admin)
         for name in ["stranger", "former", "reader", "publisher"] { others[name] = try await rig.user(name) }
         try await renew()
+        // The owner's shift is announced in the background, and must not come between two snapshots.
+        let manager = owner
+        try await Wait.until("the shift is announced") { try await !manager.messages(in: "on-call-notices").isEmpty }
         for (name, role) in [("former", Role.manager), ("publisher", .publisher)] {
             try await owner.perform(#"PUT /api/v1/teams/team1/members/\#(name) {"role": "\#(role.rawValue)"}"#)
             if !isTeamTopic { try await owner.share(with: name, as: role) }
@@ -116,6 +119,8 @@ private struct Cast {
             #"POST /api/v1/topics/alerts/silences {"end": "\#(tomorrow)", "match": {"key": "other"}}"#
         ).decoded()
         if isTeamTopic { try await owner.perform(#"PATCH /api/v1/topics/alerts {"team": "\#(team)"}"#) }
+        // A topic that Tocsin made later would change the view that the cursor is for.
+        try await owner.perform(#"POST /api/v1/topics {"name": "on-call-notices", "team": "\#(team)"}"#)
         values = [
             "team": team, "group": "staff", "teamToken": teamToken.id, "spare": try await owner.createTopic("spare").id,
             "incident": try #require(firing.incidentId), "silence": silence.id, "tomorrow": "\(tomorrow)",
@@ -124,6 +129,17 @@ private struct Cast {
             "cursor": try await owner.sync().cursor, "alias": "nickname", "key": "waiting", "node": "nobody",
             "number": "0", "check": "backup", "rule": "slow", "signal": "0", "webhook": rig.webhooks.url(of: "phone"),
         ]
+        try await putOnCall(topic.owner, in: team, until: tomorrow)
+    }
+
+    private mutating func putOnCall(_ user: String, in team: String, until end: Timestamp) async throws {
+        let path = "/api/v1/teams/\(team)/schedules/primary"
+        try await owner.perform("PUT \(path) \(RouteCase.schedule(of: user))")
+        let override: ShiftOverride = try await owner.send(#"POST \#(path)/overrides {"end": "\#(end)"}"#).decoded()
+        let calendar: CalendarFeed = try await owner.send("POST /api/v1/calendars").decoded()
+        values["schedule"] = "primary"
+        values["override"] = override.id
+        values["calendar"] = calendar.id
     }
 
     func fill(_ route: RouteCase) -> String {
@@ -135,7 +151,8 @@ private struct Cast {
         for path in [
             "tokens", "devices", "quiet-hours", "topics/alerts/members", "topics/alerts/delayed", "checks", "rules",
             "measurements", "incidents", "topics/alerts/silences", "teams/team1/members", "teams/team1/groups",
-            "teams/team1/tokens", "teams/team1/topics",
+            "teams/team1/tokens", "teams/team1/topics", "teams/team1/schedules", "calendars",
+            "teams/team1/schedules/primary/overrides",
         ] {
             texts.append(try await owner.send("GET /api/v1/\(path)").text)
         }
@@ -168,7 +185,9 @@ private struct Cast {
             expected += [Role.reader, .publisher].filter { $0 < role }.map { ($0.rawValue, 403) }
         } else if route.isForOneTopic {
             expected += [("former's token", 404), ("stranger", 403), ("other team's token", 403)]
-        } else if route.need == .account, ["{device}", "{token}", "{alias}"].contains(where: route.line.contains) {
+        } else if route.need == .account,
+            ["{device}", "{token}", "{alias}", "{calendar}"].contains(where: route.line.contains)
+        {
             expected.append(("stranger", 404))
         }
         let clients = others.merging(["owner": owner, "operator": rig.admin]) { first, _ in first }

@@ -63,7 +63,8 @@ package final class DomainNode {
         history = History(records: records, topics: topics)
         marks = Marks(records: records, topics: topics)
         let paging = PagingParts(
-            records: records, keys: keys, users: users, devices: devices, quietTimes: quietTimes, topics: topics,
+            records: records, keys: keys, users: users, teams: teams, devices: devices, quietTimes: quietTimes,
+            topics: topics,
             held: held, sharing: sharing, rates: PublishRates(records: records, perSecond: 0),
             platforms: Set(providers.keys), logger: logger)
         self.paging = paging

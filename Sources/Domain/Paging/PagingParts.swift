@@ -3,6 +3,7 @@ import TocsinEventLoop
 import TocsinLog
 import TocsinModel
 import TocsinRecords
+import TocsinSchedules
 import TocsinTopics
 
 /// The parts of paging, which only work together, wired to each other. The server and the tests both make them so.
@@ -18,6 +19,7 @@ package struct PagingParts {
     package let desk: IncidentDesk
     package let runner: IncidentRunner
     package let failingPushes: FailingPushes
+    package let onCall: OnCallParts
 
     let log: IncidentLog
     private let delayRunner: DelayRunner
@@ -26,12 +28,15 @@ package struct PagingParts {
 
     /// - Parameter platforms: Those that this node can push to.
     package init(
-        records: Records, keys: ClusterKeys, users: Users, devices: Devices, quietTimes: QuietTimes, topics: Topics,
+        records: Records, keys: ClusterKeys, users: Users, teams: Teams, devices: Devices, quietTimes: QuietTimes,
+        topics: Topics,
         held: HeldTopics, sharing: Sharing, rates: PublishRates, platforms: Set<Platform>, logger: Logger
     ) {
         listeners = Listeners(records: records)
+        let timetables = Timetables(records: records, users: users, teams: teams)
         let responders = Responders(
-            devices: devices, listeners: listeners, sharing: sharing, quietTimes: quietTimes, platforms: platforms)
+            devices: devices, listeners: listeners, sharing: sharing, quietTimes: quietTimes, timetables: timetables,
+            platforms: platforms)
         log = IncidentLog(records: records)
         audiences = Audiences(records: records, devices: devices, sharing: sharing, held: held)
         delays = Delays(records: records, topics: topics)
@@ -49,6 +54,11 @@ package struct PagingParts {
             records: records, log: log, held: held, silences: silences, responders: responders, logger: logger)
         failingPushes = FailingPushes(
             records: records, held: held, silences: silences, responders: responders, logger: logger)
+        onCall = OnCallParts(
+            records: records, users: users, teams: teams, quietTimes: quietTimes, topics: topics, held: held,
+            sharing: sharing, timetables: timetables, responders: responders, publisher: publisher,
+            incidents: incidents,
+            silences: silences, logger: logger)
         delayRunner = DelayRunner(records: records, held: held, publisher: publisher)
         releaseReviewer = ReleaseReviewer(records: records, held: held, log: log, publisher: publisher)
         migration = Format1Migration(records: records, held: held, log: log, responders: responders)
@@ -59,6 +69,7 @@ package struct PagingParts {
         log.start()
         silences.start()
         desk.start()
+        onCall.start()
         delays.start()
         delayRunner.start()
         releaseReviewer.start()

@@ -126,6 +126,20 @@ package enum Kinds {
     /// The latest end of any silence. Until then, all of the topic's messages go by way of a replica.
     package static let silencedUntil = Kind<TopicID, NoName, UnixMilliseconds>(0x3A, .shard, .wire)
 
+    // MARK: Who is on call
+
+    /// Schedules are in the directory, since a topic that was given to a team is not in the team's shard.
+    package static let scheduleVersion = Kind<TeamID, String, ScheduleVersion>(shared: "schedule", .directory, .wire)
+    /// It is named by its id, and is emptied if it is cancelled before it begins.
+    package static let scheduleOverride = Kind<TeamID, String, StoredOverride?>(
+        shared: "override", .directory, .orEmpty(.wire))
+    /// It is named by a hash of its schedule's name.
+    package static let announcedShifts = Kind<TeamID, String, AnnouncedShifts>(0x64, .shard, .wire)
+    /// Those of whom the managers have been told that they cannot be reached.
+    package static let announcedUnreachable = Kind<TeamID, NoName, [UserID]>(0x65, .shard, .wire)
+    /// It is named by a hash of what it shows, and is emptied when it is revoked.
+    package static let calendar = Kind<UserID, String, StoredCalendar?>(0x66, .shard, .orEmpty(.wire))
+
     // MARK: Paging in format 1, which is read only to turn its open pages into incidents
 
     package static let format1Page = Kind<TopicID, String, PageValue>(0x70, .shard, .wire)

@@ -5,8 +5,12 @@ extension Escalation {
     static let defaultPriority = 4
     static let usersPerStepLimit = 100
 
-    /// Checks a rule, and finds its users with `member`.
-    init(_ rule: EscalationRule, member: (String) throws(Problem) -> UserID) throws(Problem) {
+    static let schedulesPerStepLimit = 10
+
+    /// Checks a rule, and finds its users with `member` and the names of its schedules with `schedule`.
+    init(
+        _ rule: EscalationRule, member: (String) throws(Problem) -> UserID, schedule: (String) throws(Problem) -> String
+    ) throws(Problem) {
         func require(_ condition: Bool, _ detail: String) throws(Problem) {
             if !condition { throw .invalid("field", detail) }
         }
@@ -22,19 +26,37 @@ extension Escalation {
                 (0...Self.secondsLimit).contains(step.afterSeconds)
                     && step.afterSeconds > steps.last?.afterSeconds ?? -1,
                 "afterSeconds counts from the message, so it must rise with each step, from 0 to \(Self.secondsLimit).")
+            let schedules = step.schedules ?? []
             try require(
-                (1...Self.usersPerStepLimit).contains(step.users.count),
-                "Each step needs from 1 to \(Self.usersPerStepLimit) users.")
+                (schedules.isEmpty ? 1 : 0)...Self.usersPerStepLimit ~= step.users.count
+                    && schedules.count <= Self.schedulesPerStepLimit,
+                "Each step needs from 1 to \(Self.usersPerStepLimit) users, or up to \(Self.schedulesPerStepLimit) schedules."
+            )
             let users = try step.users.map(member)
             try require(users.allSatisfy { named.insert($0).inserted }, "A user can be in one step only.")
-            steps.append(Step(afterSeconds: Int64(step.afterSeconds), users: users))
+            steps.append(
+                Step(afterSeconds: Int64(step.afterSeconds), users: users, schedules: try schedules.map(schedule)))
         }
         self.init(priority: priority, steps: steps)
+        guard let startOver = rule.startOver else { return }
+        try require(
+            (1...Self.startOverLimit).contains(startOver.times)
+                && (5...Self.secondsLimit).contains(startOver.afterSeconds),
+            "An escalation may start over from 1 to \(Self.startOverLimit) times, from 5 seconds to 12 hours after its last step."
+        )
+        startOverCount = startOver.times
+        startOverSeconds = Int64(startOver.afterSeconds)
     }
 
     var rule: EscalationRule {
-        EscalationRule(
+        var rule = EscalationRule(
             priority: priority,
-            steps: steps.map { .init(afterSeconds: Int($0.afterSeconds), users: $0.users.map(\.description)) })
+            steps: steps.map { step in
+                EscalationRule.Step(
+                    afterSeconds: Int(step.afterSeconds), users: step.users.map(\.description),
+                    schedules: step.schedules.isEmpty ? nil : step.schedules)
+            })
+        if startOverCount > 0 { rule.startOver = .init(afterSeconds: Int(startOverSeconds), times: startOverCount) }
+        return rule
     }
 }

@@ -3,6 +3,7 @@ import TocsinEventLoop
 import TocsinModel
 import TocsinRecords
 import TocsinReplication
+import TocsinSchedules
 import TocsinUnicode
 
 /// What a caller wants to do in a topic. It says what both the credential and the caller's role must allow.
@@ -264,7 +265,9 @@ package final class Topics {
         }
         if let rule = changes.escalation {
             topic.escalation = try rule.map { rule throws(Problem) in
-                try Escalation(rule) { reference throws(Problem) in try member(reference, of: id) }
+                try Escalation(
+                    rule, member: { reference throws(Problem) in try member(reference, of: id) },
+                    schedule: { name throws(Problem) in try schedule(name, of: sharing.team(of: id)) })
             }
             writes.append(Kinds.escalationRule.key(id).write(topic.escalation, at: records.nextStamp()))
         }
@@ -299,6 +302,17 @@ package final class Topics {
                 "field", "\"\(reference.cut(toByteCount: 200))\" is not a member of this topic. Add them first.")
         }
         return id
+    }
+
+    private func schedule(_ typed: String, of team: TeamID?) throws(Problem) -> String {
+        guard let team else {
+            throw .invalid("field", "Only a team's topic can name schedules. Give this topic to a team first.")
+        }
+        guard let name = records.scheduleName(matching: typed, in: team) else {
+            throw .invalid(
+                "field", "The topic's team has no schedule \"\(typed.cut(toByteCount: 200))\". Make it first.")
+        }
+        return name
     }
 
     private static func notFound(_ reference: String) -> Problem {

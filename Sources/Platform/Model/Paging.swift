@@ -22,16 +22,40 @@ public struct EscalationRule: Codable, Equatable, Sendable {
         public var afterSeconds: Int
         /// Ids. A request may also give names.
         public var users: [String]
+        /// Names of schedules of the topic's team. The step pages whoever is on call for them when it fires.
+        public var schedules: [String]?
 
-        public init(afterSeconds: Int, users: [String]) {
+        public init(afterSeconds: Int, users: [String], schedules: [String]? = nil) {
             self.afterSeconds = afterSeconds
             self.users = users
+            self.schedules = schedules
+        }
+
+        public init(from decoder: any Decoder) throws {
+            let fields = try decoder.container(keyedBy: CodingKeys.self)
+            afterSeconds = try fields.decode(Int.self, forKey: .afterSeconds)
+            users = try fields.decodeIfPresent([String].self, forKey: .users) ?? []
+            schedules = try fields.decodeIfPresent([String].self, forKey: .schedules)
+        }
+    }
+
+    /// Goes through the steps again when nobody has answered the last.
+    public struct StartOver: Codable, Equatable, Sendable {
+        /// Counted from the last step.
+        public var afterSeconds: Int
+        public var times: Int
+
+        public init(afterSeconds: Int, times: Int) {
+            self.afterSeconds = afterSeconds
+            self.times = times
         }
     }
 
     /// It applies from this priority up. Nil is 4.
     public var priority: Int?
     public var steps: [Step]
+    /// Nil goes through the steps once.
+    public var startOver: StartOver?
 
     public init(priority: Int? = nil, steps: [Step]) {
         self.priority = priority

@@ -83,9 +83,12 @@ enum TeamCommand {
 
     private static func listMembers(_ call: Invocation) async throws {
         let members: [Member] = try await client(for: call).items(at: path(of: call) + "/members")
-        let headings = ["NAME", "ROLE", "ADDED BY", "ID"]
+        let headings = ["NAME", "ROLE", "ADDED BY", "REACHABLE", "ID"]
         call.list(members.sorted { $0.name.lowercased() < $1.name.lowercased() }, headings: headings) {
-            [$0.name, $0.role.rawValue, $0.fromGroup == true ? "group" : "name", $0.userId]
+            [
+                $0.name, $0.role.rawValue, $0.fromGroup == true ? "group" : "name", $0.reachable == true ? "yes" : "no",
+                $0.userId,
+            ]
         }
     }
 

@@ -12,14 +12,19 @@ extension Option {
     fileprivate static let ackTimeout = Option(
         "ack-timeout", "30m|off", "Page again when an incident is still acknowledged after this long (off)")
     fileprivate static let escalate = Option(
-        "escalate", "DELAY:USER,…", "Alert these users this long after a message, unless it is acknowledged")
+        "escalate", "DELAY:USER,@SCHEDULE,…", "Alert these people this long after a message, unless it is acknowledged")
+    fileprivate static let startOver = Option(
+        "start-over", "10m|off", "Go through the steps again this long after the last (off)")
+    fileprivate static let startOverTimes = Option("start-over-times", "N", "Start over this often, up to 9 (2)")
     fileprivate static let escalatePriority = Option("escalate-priority", "N", "Escalate from this priority up (4)")
 }
 
 /// The body of a request that makes or changes a topic, read from options.
 struct TopicSettings: Encodable {
     private static let pagingDetails: [Option] = [.pagingPriority, .pagingFor, .ackTimeout]
-    static let options: [Option] = [.team, .retention, .paging] + pagingDetails + [.escalate, .escalatePriority]
+    private static let escalationDetails: [Option] = [.escalatePriority, .startOver, .startOverTimes]
+    private static let defaultStartOverTimes = 2
+    static let options: [Option] = [.team, .retention, .paging] + pagingDetails + [.escalate] + escalationDetails
     static let defaultPriority = 4
     /// How a topic without a rule of its own repeats its firing messages.
     static let defaultPaging = PagingRule(priority: 5, repeatSeconds: 300)
@@ -45,7 +50,7 @@ struct TopicSettings: Encodable {
         if call.has(.paging) || Self.pagingDetails.contains(where: call.has) {
             paging = .some(try Self.pagingRule(call, changing: topic))
         }
-        if call.has(.escalate) || call.has(.escalatePriority) {
+        if call.has(.escalate) || Self.escalationDetails.contains(where: call.has) {
             escalation = .some(try Self.escalationRule(call, changing: topic?.escalation))
         }
     }
@@ -83,11 +88,26 @@ struct TopicSettings: Encodable {
             steps = try given.map(step)
         }
         guard let steps else {
-            if call.has(.escalatePriority) { throw needsRule(.escalatePriority, .escalate) }
+            if let detail = escalationDetails.first(where: call.has) { throw needsRule(detail, .escalate) }
             return nil
         }
-        return EscalationRule(
+        var rule = EscalationRule(
             priority: try priority(.escalatePriority, call) ?? old?.priority ?? defaultPriority, steps: steps)
+        rule.startOver = try startOver(call, changing: old?.startOver)
+        return rule
+    }
+
+    private static func startOver(_ call: Invocation, changing old: EscalationRule.StartOver?) throws
+        -> EscalationRule.StartOver?
+    {
+        var seconds = old?.afterSeconds
+        if let text = call[.startOver] { seconds = isOff(text) ? nil : try Seconds.parse(text, for: .startOver) }
+        let times = try call.number(.startOverTimes, in: 1...9)
+        guard let seconds else {
+            if times != nil { throw needsRule(.startOverTimes, .startOver) }
+            return nil
+        }
+        return EscalationRule.StartOver(afterSeconds: seconds, times: times ?? old?.times ?? defaultStartOverTimes)
     }
 
     private static func needsRule(_ detail: Option, _ rule: Option) -> CommandError {
@@ -104,10 +124,14 @@ struct TopicSettings: Encodable {
 
     private static func step(_ text: String) throws -> EscalationRule.Step {
         let parts = text.split(separator: ":", maxSplits: 1).map(String.init)
-        let users = parts.dropFirst().flatMap { $0.split(separator: ",") }.map { String($0).withoutOuterSpaces }
-        guard !users.isEmpty else {
-            throw CommandError.usage("--escalate needs a delay and users, such as 5m:ben,cy, or else \"off\" alone.")
+        let names = parts.dropFirst().flatMap { $0.split(separator: ",") }.map { String($0).withoutOuterSpaces }
+        guard !names.isEmpty else {
+            throw CommandError.usage(
+                "--escalate needs a delay and users, such as 5m:ben,cy or 0:@SCHEDULE, or else \"off\" alone.")
         }
-        return EscalationRule.Step(afterSeconds: try Seconds.parse(parts[0], for: .escalate), users: users)
+        let schedules = names.filter { $0.hasPrefix("@") }.map { String($0.dropFirst()) }
+        return EscalationRule.Step(
+            afterSeconds: try Seconds.parse(parts[0], for: .escalate), users: names.filter { !$0.hasPrefix("@") },
+            schedules: schedules.isEmpty ? nil : schedules)
     }
 }

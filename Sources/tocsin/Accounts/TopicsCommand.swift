@@ -33,6 +33,7 @@ enum TopicsCommand {
             TOPIC is an id, an alias, or the name of a topic of your own or of your teams'. TEAM:TOPIC names one team's.
             "set --team" gives your topic to a team that you manage, with the publish tokens that are limited to it.
             Give --escalate once for each step, as in --escalate 0:ana --escalate 5m:ben,cy, or give "off".
+            In a team's topic, @primary stands for whoever is on call for the schedule primary.
             "set" leaves what it does not name as it is.
             "block" takes you out of a user's topics, and keeps them from adding you to any.
             "unblock" also lets them add you again to topics that you have left.
@@ -172,8 +173,13 @@ enum TopicsCommand {
         func name(of id: String) -> String { members.first { $0.userId == id }?.name ?? id }
 
         let escalation = topic.escalation.map { rule in
-            let steps = rule.steps.map {
-                "after \(Seconds.text($0.afterSeconds)) \($0.users.map(name).joined(separator: ", "))"
+            var steps = rule.steps.map { step in
+                let targets = step.users.map(name) + (step.schedules ?? []).map { "@" + $0 }
+                return "after \(Seconds.text(step.afterSeconds)) \(targets.joined(separator: ", "))"
+            }
+            if let again = rule.startOver {
+                let times = again.times == 1 ? "once" : "\(again.times) times"
+                steps.append("starts over \(Seconds.text(again.afterSeconds)) later, \(times)")
             }
             return "from priority \(rule.priority ?? TopicSettings.defaultPriority): \(steps.joined(separator: "; "))"
         }

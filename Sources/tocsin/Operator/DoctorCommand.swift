@@ -14,7 +14,8 @@ enum DoctorCommand {
         options: [.user, .device, .url],
         details: """
             It checks the members, their clocks and disks, and the public address and push credentials of each node in
-            the list. A page that reaches nobody or has run out is a fault, on whichever node. With --user it sends a
+            the list. A page that reaches nobody or has run out is a fault, on whichever node. So is an escalation
+            that names somebody who cannot be reached, or reaches nobody within 30 days. With --user it sends a
             test push to that user's devices. It exits with 1 if it finds a fault.
             """,
         footer: NodeClient.operatorHelp, run: run)
@@ -43,11 +44,26 @@ enum DoctorCommand {
             }
         }
         show(Finding.about(checkups, members: status.nodes.map(\.name)))
+        show(await walkEscalations(with: client))
         for url in Set(checkups.compactMap(\.publicUrl)).sorted() { show([await probe(publicURL: url, with: client)]) }
         if let user = call[.user] {
             show(try await pushTests(to: user, device: call[.device], with: client))
         }
         if hasFault { throw SilentExit(.failure) }
+    }
+
+    private static func walkEscalations(with client: NodeClient) async -> [Finding] {
+        do {
+            let review: EscalationReview = try await client.json("GET", "/api/v1/cluster/escalations")
+            let summary = Finding(
+                .fine, "Every escalation reaches somebody for the next 30 days: \(review.count) walked.")
+            return review.faults.map { Finding(.fault, $0) } + review.notes.map { Finding(.note, $0) }
+                + (review.faults.isEmpty && review.count > 0 ? [summary] : [])
+        } catch let problem as Problem where problem.status == 404 {
+            return [Finding(.note, "The escalations were not walked, since that node has yet to be upgraded.")]
+        } catch {
+            return [Finding(.fault, "The escalations could not be walked: \(error)")]
+        }
     }
 
     private static func probe(publicURL url: String, with client: NodeClient) async -> Finding {

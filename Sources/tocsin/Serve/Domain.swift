@@ -69,7 +69,8 @@ struct Domain {
 
         rates = PublishRates(records: records, perSecond: settings.rateLimit)
         paging = PagingParts(
-            records: records, keys: keys, users: users, devices: devices, quietTimes: quietTimes, topics: topics,
+            records: records, keys: keys, users: users, teams: teams, devices: devices, quietTimes: quietTimes,
+            topics: topics,
             held: held, sharing: sharing, rates: rates, platforms: Set(providers.keys), logger: logger)
 
         let views = FeedViews(sharing: sharing)

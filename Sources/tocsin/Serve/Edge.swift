@@ -52,7 +52,9 @@ struct Edge {
                 topics: domain.topics
             ).routes,
             UserRoutes(users: domain.users, offboarding: offboarding).routes,
-            TeamRoutes(teams: domain.teams, topics: domain.topics, quotas: domain.quotas).routes,
+            TeamRoutes(
+                teams: domain.teams, topics: domain.topics, quotas: domain.quotas, checks: domain.paging.onCall.checks
+            ).routes,
             StorageRoutes(users: domain.users, quotas: domain.quotas).routes,
             AccountRoutes(
                 users: domain.users, teams: domain.teams, tokens: domain.tokens, authenticator: domain.authenticator,
@@ -81,6 +83,7 @@ struct Edge {
             topics.routes, devices.routes, messages.routes,
             BlockRoutes(sharing: domain.sharing).routes,
             IncidentRoutes(incidents: domain.paging.incidents, silences: domain.paging.silences).routes,
+            OnCallRoutes(domain.paging.onCall, baseURL: baseURL).routes,
             SearchRoutes(history: domain.history).routes,
             FeedRoutes(feed: domain.feed, cursors: domain.cursors, devices: domain.devices, streams: streams).routes,
             TCMRoutes(devices: devices, topics: topics, messages: messages).routes,

@@ -37,7 +37,8 @@ struct RouteCase {
         _ lines: String...
     ) -> [RouteCase] {
         lines.map { line in
-            let path = line.replacing("~t", with: "~/topics/{topic}").replacing("~", with: "/api/v1")
+            let path = line.replacing("~t", with: "~/topics/{topic}")
+                .replacing("~s", with: "~/teams/{team}/schedules/{schedule}").replacing("~", with: "/api/v1")
             return RouteCase(
                 need: need, role: role, teamRole: teamRole, admitsOperator: orOperator, line: path, status: status)
         }
@@ -45,7 +46,11 @@ struct RouteCase {
 
     static let rule = #"{"measurement": "m", "field": "v", "statistic": "max", "above": 9}"#
 
-    /// `~` stands for `/api/v1`, and `~t` for a topic under it.
+    static func schedule(of user: String) -> String {
+        #"{"timeZone": "UTC", "layers": [{"users": ["\#(user)"], "start": "2020-01-06T09:00", "every": "7d"}]}"#
+    }
+
+    /// `~` stands for `/api/v1`, `~t` for a topic under it, and `~s` for a team's schedule.
     static let all: [RouteCase] = [
         cases(
             .nothing, "GET /", "GET /app", "GET /app/{file}", "GET /app/{folder}/{file}", "GET /healthz", "GET /readyz",
@@ -101,6 +106,16 @@ struct RouteCase {
             .manage, as: .manager, #"PUT ~t/checks/{check} {"periodSeconds": 9000}"#, "DELETE ~t/checks/{check}",
             "DELETE ~t/rules/{rule}"),
         cases(.manage, as: .manager, "PUT ~t/checks/{check}/pause {}", "DELETE ~t/checks/{check}/pause"),
+        cases(.nothing, "GET ~/calendar-feeds/{secret}"),
+        cases(.operator, "GET ~/cluster/escalations"),
+        cases(.read, "GET ~/on-call"),
+        cases(
+            .read, inTeam: .reader, "GET ~/teams/{team}/schedules", "GET ~s", "GET ~s/shifts", "GET ~s/overrides"),
+        cases(.manage, inTeam: .reader, #"POST ~s/overrides {"end": "{tomorrow}"}"#, "DELETE ~s/overrides/{override}"),
+        cases(.manage, inTeam: .manager, "PUT ~s \(schedule(of: "{member}"))", "DELETE ~s"),
+        cases(.account, inTeam: .reader, #"POST ~/calendars {"team": "{team}", "schedule": "{schedule}"}"#),
+        cases(.account, "GET ~/calendars", "DELETE ~/calendars/{calendar}"),
+        cases(.publish, as: .publisher, "POST ~t/test-page"),
         cases(.read, "GET ~/incidents"),
         cases(
             .read, as: .reader, "GET ~/incidents/{incident}", "POST ~/incidents/{incident}/ack",

@@ -218,7 +218,7 @@ final class Format1Migration {
         // The message itself served a step that was due at once. Later steps may be made again, which is safe.
         if old.policy.stepSeconds.first == 0 {
             var step = PageCall.Step()
-            step.users = responders.users(ofStep: 0, in: topic)
+            step.users = responders.step(0, in: topic, at: stamp.time).users
             facts.call.steps = [step]
         }
         return log.stage(.message(facts), in: entry, of: topic, id: id, at: stamp)

@@ -86,9 +86,10 @@ package final class IncidentDesk {
         for generation in current?.otherGenerations ?? [] {
             rows += try await log.rows(of: IncidentID(id.key, generation: generation), limit: Self.timelineLimit)
         }
-        incident.timeline = Timeline(of: rows.map(\.value)) { self.person($0).name }.entries
-        if let current, current.hush == nil, PageTimes(of: current).step != nil {
-            incident.next = responders.users(ofStep: current.paging.stepsDone, in: topic).map(person)
+        incident.timeline = Timeline(of: rows.map(\.value)) { self.users.personOrID($0).name }.entries
+        if let current, current.hush == nil, let due = PageTimes(of: current).step {
+            let step = responders.step(current.paging.stepsDone, in: topic, at: max(due, records.time))
+            incident.next = step.users.map(users.personOrID)
         }
         return incident
     }
@@ -230,7 +231,6 @@ package final class IncidentDesk {
         }
     }
 
-    private func person(_ id: UserID) -> Person { Person(id: id.description, name: users[id]?.name ?? id.description) }
 }
 
 extension IncidentEvent {

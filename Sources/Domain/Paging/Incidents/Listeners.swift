@@ -20,6 +20,11 @@ package final class Listeners {
 
     package func isListening(_ user: UserID, to topic: TopicID) -> Bool { end(of: user, in: topic) > records.time }
 
+    /// Those that a user is listening to.
+    func topics(of user: UserID) -> [TopicID] {
+        records.rows(Kinds.listener, of: user).filter { $0.value > records.time }.map(\.name)
+    }
+
     /// Counts the caller as listening for a while. Nothing is written until a quarter of that time has passed.
     package func note(_ caller: Caller, listeningTo topics: [TopicID], for duration: Duration) async throws(Problem) {
         let end = records.time + duration.milliseconds

@@ -4,6 +4,7 @@ import TocsinEventLoop
 import TocsinModel
 import TocsinRecords
 import TocsinReplication
+import TocsinSchedules
 import TocsinTopics
 
 /// Tells who can be reached for a topic's incidents, and so whom a page calls on.
@@ -18,10 +19,15 @@ final class Responders {
     private let listeners: Listeners
     private let sharing: Sharing
     private let quietTimes: QuietTimes
+    private let timetables: Timetables
     /// The platforms that this node is set up for.
     private let platforms: Set<Platform>
 
-    init(devices: Devices, listeners: Listeners, sharing: Sharing, quietTimes: QuietTimes, platforms: Set<Platform>) {
+    init(
+        devices: Devices, listeners: Listeners, sharing: Sharing, quietTimes: QuietTimes, timetables: Timetables,
+        platforms: Set<Platform>
+    ) {
+        self.timetables = timetables
         self.listeners = listeners
         self.devices = devices
         self.sharing = sharing
@@ -39,8 +45,16 @@ final class Responders {
 
     func canReach(_ user: UserID, in topic: TopicID) -> Bool {
         guard sharing.role(of: user, in: topic) != nil else { return false }
-        return devices.allEnabled(of: user).contains { platforms.contains($0.platform) }
-            || listeners.isListening(user, to: topic)
+        return hasDevice(user) || listeners.isListening(user, to: topic)
+    }
+
+    func canReach(_ user: UserID, inTeam team: TeamID) -> Bool {
+        guard timetables.canServe(user, in: team) else { return false }
+        return hasDevice(user) || listeners.topics(of: user).contains { sharing.team(of: $0) == team }
+    }
+
+    private func hasDevice(_ user: UserID) -> Bool {
+        devices.allEnabled(of: user).contains { platforms.contains($0.platform) }
     }
 
     /// All the members stand in for the managers of a team that has none left.
@@ -74,9 +88,7 @@ final class Responders {
         var isUrgent = haveStepsFailed(of: incident, in: topic.id)
         for (index, seconds) in incident.paging.stepSeconds.enumerated().dropFirst(incident.paging.stepsDone) {
             guard isUrgent || start + seconds * 1000 <= time else { break }
-            var step = PageCall.Step()
-            step.index = index
-            step.users = users(ofStep: index, in: topic)
+            var step = step(index, in: topic, at: time)
             step.isSkipped = !step.users.contains {
                 canReach($0, in: topic.id) && !sleepsThrough(topic.id, $0, at: time)
             }
@@ -86,10 +98,30 @@ final class Responders {
         return steps
     }
 
-    /// As the topic's rule has them now, without those who have left.
-    func users(ofStep index: Int, in topic: TopicState) -> [UserID] {
-        let named = topic.escalation?.steps.dropFirst(index).first?.users ?? []
-        return named.filter { sharing.role(of: $0, in: topic.id) != nil }
+    /// Whom a step calls on at a time, by the topic's rule as it is now. Those who have left are not among them.
+    ///
+    /// The managers stand in for a schedule that cannot be read, so that the page is not lost.
+    func step(_ index: Int, in topic: TopicState, at time: UnixMilliseconds) -> PageCall.Step {
+        var step = PageCall.Step()
+        step.index = index
+        guard let escalation = topic.escalation, let place = escalation.place(ofIndex: index) else { return step }
+        step.round = place.round
+        step.earlierStepCount = index - place.step
+        step.schedules = escalation.steps[place.step].schedules
+        var named = escalation.steps[place.step].users
+        for name in step.schedules {
+            guard let team = sharing.team(of: topic.id), let timetable = timetables.timetable(named: name, of: team)
+            else {
+                step.lacksSchedule = true
+                continue
+            }
+            named += timetables.shifts(of: timetable, in: team, during: time..<time + 1).map(\.user)
+            if !timetable.isWhole { step.lacksSchedule = true }
+        }
+        if step.lacksSchedule { named += managers(of: topic.id).filter { canReach($0, in: topic.id) } }
+        var seen: Set<UserID> = []
+        step.users = named.filter { sharing.role(of: $0, in: topic.id) != nil && seen.insert($0).inserted }
+        return step
     }
 
     /// A call to everybody whom the incident pages, with the steps that are due.

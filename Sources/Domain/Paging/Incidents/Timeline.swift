@@ -78,14 +78,26 @@ struct Timeline {
         }
     }
 
+    private func line(of step: PageCall.Step) -> (event: String, text: String) {
+        let place =
+            "Step \(step.index - step.earlierStepCount + 1)" + (step.round > 0 ? ", round \(step.round + 1)" : "")
+        let people = step.users.map(name).joined(separator: ", ")
+        let schedules = step.schedules.joined(separator: ", ")
+        guard step.isSkipped else {
+            let source = step.lacksSchedule ? "with the managers, since a schedule could not be read" : schedules
+            return ("paged", "\(place): \(people)\(source.isEmpty ? "" : " (\(source))").")
+        }
+        guard people.isEmpty else { return ("skipped", "\(place): no device works for \(people).") }
+        let cause = schedules.isEmpty ? "its people have left the topic" : "nobody is on call for \(schedules)"
+        return ("skipped", "\(place): \(cause).")
+    }
+
     /// A repeat always has exactly one line for those whom it reached again.
     private func lines(of call: PageCall, isRepeat: Bool, called: [UserID] = []) -> [(event: String, text: String)] {
-        var lines = call.steps.map { step -> (event: String, text: String) in
-            let people = step.users.map(name).joined(separator: ", ")
-            guard step.isSkipped else { return ("paged", "Step \(step.index + 1): \(people).") }
-            let cause = people.isEmpty ? "its people have left the topic" : "no device works for \(people)"
-            return ("skipped", "Step \(step.index + 1): \(cause).")
-        }
+        // When no step reaches anybody, all the rounds pass at once, and each would say the same.
+        var told: Set<Int> = []
+        var lines = call.steps.filter { told.insert($0.index - $0.earlierStepCount).inserted || !$0.isSkipped }.map(
+            line)
         var people = (called + call.named + call.subscribers).map(name)
         if call.subscriberCount > call.subscribers.count {
             people.append("\(call.subscriberCount - call.subscribers.count) more")

@@ -15,6 +15,7 @@ package struct Publication: Sendable {
     package let deviceCount: Int
 
     package var id: String { stored.id }
+    var order: PushOrder { stored.order }
     package var createdAt: Timestamp { stored.createdAt }
     package var expiresAt: Timestamp? { stored.expiresAt }
     /// A `Message`.

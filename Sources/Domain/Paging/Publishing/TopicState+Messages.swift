@@ -24,7 +24,7 @@ extension TopicState {
         }
         policy.ackTimeoutSeconds = paging?.ackTimeoutSeconds.map(Int64.init)
         policy.escalationPriority = escalation?.priority
-        policy.stepSeconds = escalation?.steps.map(\.afterSeconds) ?? []
+        policy.stepSeconds = escalation?.stepSeconds ?? []
         return policy
     }
 

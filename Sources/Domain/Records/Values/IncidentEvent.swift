@@ -232,6 +232,13 @@ package struct PageCall: FieldCodable {
         package var users: [UserID] = []
         /// None of its people had a working device.
         package var isSkipped = false
+        /// How often the escalation had started over, and how many steps those rounds had.
+        package var round = 0
+        package var earlierStepCount = 0
+        /// The schedules that it named.
+        package var schedules: [String] = []
+        /// One of them could not be read, so the managers are among `users`.
+        package var lacksSchedule = false
 
         package init() {}
 
@@ -239,6 +246,10 @@ package struct PageCall: FieldCodable {
             try coder(&index)
             try coder(&users)
             try coder(&isSkipped)
+            try coder(&round)
+            try coder(&earlierStepCount)
+            try coder(&schedules)
+            try coder(&lacksSchedule)
         }
     }
 

@@ -2,6 +2,7 @@ import TocsinAccounts
 import TocsinEventLoop
 import TocsinHTTP
 import TocsinModel
+import TocsinPaging
 import TocsinRecords
 import TocsinTopics
 
@@ -16,7 +17,10 @@ package struct TeamRoutes {
     private let topics: Topics
     private let quotas: StorageQuotas
 
-    package init(teams: Teams, topics: Topics, quotas: StorageQuotas) {
+    private let checks: EscalationChecks
+
+    package init(teams: Teams, topics: Topics, quotas: StorageQuotas, checks: EscalationChecks) {
+        self.checks = checks
         self.teams = teams
         self.topics = topics
         self.quotas = quotas
@@ -56,7 +60,7 @@ package struct TeamRoutes {
     }
 
     private func listMembers(_ request: Request, _ team: TeamAccess) throws -> HTTPResponse {
-        try request.page(of: teams.listMembers(of: team), id: \.userId)
+        try request.page(of: checks.members(of: team), id: \.userId)
     }
 
     private func addMember(_ request: Request, _ team: TeamAccess) async throws -> HTTPResponse {

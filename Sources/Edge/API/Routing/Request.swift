@@ -118,6 +118,7 @@ final class Request {
     }
 }
 
-private struct Ignored: Decodable {
+/// Stands for any JSON value, where only the keys matter.
+struct Ignored: Decodable {
     init(from decoder: any Decoder) {}
 }

@@ -161,6 +161,7 @@ package struct History: Codable, Equatable, Sendable {
     var broadcast: Broadcast?
     var heartbeat: Heartbeat?
     var incidents: [Incident] = []
+    var handOff: HandOff?
     var holdings: [Holding] = []
     var faults: [Fault] = []
     /// Each runs from a last repair until every node reported a settled cluster.

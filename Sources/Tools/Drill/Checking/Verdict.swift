@@ -31,6 +31,7 @@ package struct Verdict: Encodable, Equatable, Sendable {
         incidents = history.incidents.isEmpty ? nil : IncidentVerdict(history)
         broken += heartbeat?.broken ?? []
         broken += incidents?.broken ?? []
+        broken += history.handOff?.faults(by: history.duration) ?? []
         var byTopic: [String: Set<String>] = [:]
         for publish in history.publishes {
             if let message = publish.acceptance?.message { byTopic[publish.topic, default: []].insert(message) }

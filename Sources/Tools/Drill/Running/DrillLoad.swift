@@ -15,6 +15,7 @@ final class DrillLoad {
     let broadcaster: Broadcaster?
     let pinger: Pinger?
     let responder: Responder?
+    let onCallTeam: OnCallTeam?
     private let publishers: Publishers
     private var readers: [FeedReader] = []
     private var watch: Task<Void, Never>?
@@ -22,13 +23,14 @@ final class DrillLoad {
     /// The accounts must already have been created on the cluster.
     init(
         accounts: Accounts, broadcaster: Broadcaster? = nil, pinger: Pinger? = nil, responder: Responder? = nil,
-        receiver: WebhookReceiver?,
+        onCallTeam: OnCallTeam? = nil, receiver: WebhookReceiver?,
         endpoints: Endpoints,
         recorder: Recorder
     ) {
         self.broadcaster = broadcaster
         self.pinger = pinger
         self.responder = responder
+        self.onCallTeam = onCallTeam
         self.accounts = accounts
         self.endpoints = endpoints
         self.recorder = recorder
@@ -48,7 +50,7 @@ final class DrillLoad {
                 pinger.received(push)
             } else if let responder, push.topicID == responder.topic {
                 responder.received(push)
-            } else {
+            } else if onCallTeam?.received(push) != true {
                 recorder.history.pushes.append(.init(message: push.message.id, at: recorder.time(of: push.arrivedAt)))
             }
             return 200

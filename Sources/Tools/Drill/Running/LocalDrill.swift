@@ -82,8 +82,11 @@ package final class LocalDrill: Drill {
             for: scenario, accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
         let responder = try await Responder(
             for: scenario, accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
+        let onCallTeam = try await OnCallTeam(
+            for: scenario, accounts: accounts, receiver: receiver, endpoints: endpoints, recorder: recorder)
         let load = DrillLoad(
-            accounts: accounts, broadcaster: broadcaster, pinger: pinger, responder: responder, receiver: receiver,
+            accounts: accounts, broadcaster: broadcaster, pinger: pinger, responder: responder, onCallTeam: onCallTeam,
+            receiver: receiver,
             endpoints: endpoints,
             recorder: recorder)
         self.load = load

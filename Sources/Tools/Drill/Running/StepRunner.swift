@@ -28,7 +28,8 @@ final class StepRunner {
         self.load = load
         mix = RandomMix(seed: load.recorder.history.seed)
         let account = load.accounts.all[0]
-        let topic = load.responder?.topic ?? load.pinger?.topic ?? load.broadcaster?.topic ?? account.topics[0]
+        let topics = [load.onCallTeam?.topic, load.responder?.topic, load.pinger?.topic, load.broadcaster?.topic]
+        let topic = topics.compactMap(\.self).first ?? account.topics[0]
         ranking = try await cluster.nodes[0].client(token: cluster.adminToken).placement(ofTopic: topic).replicas
         spareTopic = try await load.accounts.createTopic("spare", token: account.token)
         if let disks {
@@ -86,6 +87,12 @@ final class StepRunner {
             try await load.broadcaster?.acknowledge(at: try node(target).endpoint)
         case .incident(let key, let step):
             try await perform(step, on: key)
+        case .planHandOff(let milliseconds):
+            try await load.onCallTeam?.planHandOff(after: milliseconds)
+        case .pageOnCall(let target):
+            try await load.onCallTeam?.page(at: try node(target).endpoint)
+        case .awaitHandOff:
+            await load.onCallTeam?.awaitHandOff()
         case .silence:
             try await load.pinger?.fallSilent()
         case .awaitAlarm:

@@ -21,6 +21,7 @@ extension Scenario {
                 ("fan-out", PackageResources.fan_out_drill),
                 ("paging", PackageResources.paging_drill),
                 ("incidents", PackageResources.incidents_drill),
+                ("hand-off", PackageResources.hand_off_drill),
                 ("check-alive", PackageResources.check_alive_drill),
                 ("check-silent", PackageResources.check_silent_drill),
                 ("random", PackageResources.random_drill),

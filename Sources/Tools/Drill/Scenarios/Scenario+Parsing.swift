@@ -10,6 +10,7 @@ extension Scenario {
     private static let deviceLimit = 20_000
     private static let broadcastWords = ["broadcast", "await-devices", "await-repeats", "acknowledge"]
     private static let incidentWords = ["fire", "ack", "snooze", "resolve", "await-page"]
+    private static let handOffWords = ["hand-off", "page-on-call", "await-hand-off"]
     /// More incidents would be a storm, whose repeats are folded.
     private static let incidentLimit = 5
     private static let longestWaitMilliseconds = 600_000
@@ -105,6 +106,7 @@ extension Scenario {
     private func action(_ word: String, _ values: [String]) throws(ToolError) -> Action {
         if Self.broadcastWords.contains(word) { return try broadcastAction(word, values) }
         if Self.incidentWords.contains(word) { return try incidentAction(word, values) }
+        if Self.handOffWords.contains(word) { return try handOffAction(word, values) }
         if let verb = Verb(rawValue: word) {
             guard !values.isEmpty else { throw ToolError("write \"\(word) NODE...\"") }
             return .apply(verb, try values.map(target))
@@ -147,7 +149,7 @@ extension Scenario {
             return .random(rounds: try Self.count(word, values, limit: Self.roundLimit))
         default:
             let others = ["cut", "skew", "wait", "add", "random"] + Self.broadcastWords + Self.incidentWords
-            let known = Verb.allCases.map(\.rawValue) + plain.keys + others
+            let known = Verb.allCases.map(\.rawValue) + plain.keys + others + Self.handOffWords
             throw ToolError("there is no step \"\(word)\". There are: \(known.sorted().joined(separator: ", "))")
         }
     }
@@ -204,6 +206,28 @@ extension Scenario {
             return .incident(key: key, .answer(.snooze(milliseconds: time), at: try target(values[1])))
         default:
             return .incident(key: key, .awaitPage)
+        }
+    }
+
+    private func handOffAction(_ word: String, _ values: [String]) throws(ToolError) -> Action {
+        switch (word, hasHandOff) {
+        case ("hand-off", true):
+            throw ToolError("a drill has only one \"hand-off\"")
+        case ("hand-off", false):
+            guard values.count == 1, let time = Self.milliseconds(values[0]),
+                (5_000...Self.longestWaitMilliseconds).contains(time)
+            else { throw ToolError("write \"hand-off TIME\", with 5s to 10m") }
+            return .planHandOff(milliseconds: time)
+        case (_, false):
+            throw ToolError("\"\(word)\" must come after \"hand-off\"")
+        case ("page-on-call", _):
+            guard values.count == 1 else { throw ToolError("write \"page-on-call NODE\"") }
+            guard steps.count(where: { if case .pageOnCall = $0.action { true } else { false } }) < Self.incidentLimit
+            else { throw ToolError("a drill pages whoever is on call at most \(Self.incidentLimit) times") }
+            return .pageOnCall(at: try target(values[0]))
+        default:
+            guard values.isEmpty else { throw ToolError("\"\(word)\" takes nothing after it") }
+            return .awaitHandOff
         }
     }
 

@@ -1,7 +1,7 @@
 /// A cluster to start, and what to do to it while it is under load.
 package struct Scenario: Equatable, Sendable {
     /// A node by its number, or by its rank among a topic's replicas when the drill begins. The topic is the
-    /// incidents', the check's or the broadcast's if there is one, and otherwise the load's first.
+    /// hand-off's, the incidents', the check's or the broadcast's if there is one, and otherwise the load's first.
     enum Target: Hashable, Sendable {
         case number(Int)
         case rank(Int)
@@ -36,6 +36,9 @@ package struct Scenario: Equatable, Sendable {
         case awaitRepeats(count: Int)
         case acknowledge(at: Target)
         case incident(key: String, IncidentStep)
+        case planHandOff(milliseconds: Int)
+        case pageOnCall(at: Target)
+        case awaitHandOff
         case silence, awaitAlarm, resume
         case flood, crowdDisks, deleteFlood
     }
@@ -64,6 +67,8 @@ package struct Scenario: Equatable, Sendable {
         steps.compactMap { if case .incident(let key, .fire) = $0.action { key } else { nil } }
     }
 
+    var hasHandOff: Bool { steps.contains { if case .planHandOff = $0.action { true } else { false } } }
+
     var cutsLinks: Bool {
         steps.contains { step in
             switch step.action {
@@ -71,7 +76,7 @@ package struct Scenario: Equatable, Sendable {
             case .cut, .random: true
             case .heal, .skew, .add, .deleteTopic, .wait, .awaitPushes, .settle: false
             case .broadcast, .awaitDevices, .awaitRepeats, .acknowledge, .silence, .awaitAlarm, .resume: false
-            case .incident, .flood, .crowdDisks, .deleteFlood: false
+            case .incident, .flood, .crowdDisks, .deleteFlood, .planHandOff, .pageOnCall, .awaitHandOff: false
             }
         }
     }
