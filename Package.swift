@@ -106,7 +106,9 @@ let package = Package(
         module("Domain/Feed", ["TocsinPaging"]),
         module("Domain/Monitoring", ["TocsinHTTP", "TocsinPaging", "TocsinText", "TocsinZlib"]),
         module("Domain/Delivery", ["TocsinFeed"]),
-        module("Domain/Providers", ["TocsinCollections", "TocsinDelivery", "TocsinHTTP", "TocsinHTTP2", "TocsinSettings"]),
+        module("Domain/Review", ["TocsinPaging"]),
+        module(
+            "Domain/Providers", ["TocsinCollections", "TocsinDelivery", "TocsinHTTP", "TocsinHTTP2", "TocsinSettings"]),
 
         module("Clients/Kit", ["TocsinModel", "TocsinSQLite", "TocsinZlib"]),
         module("Clients/App", ["TocsinKit"]),
@@ -117,7 +119,7 @@ let package = Package(
             plugins: ["TocsinEmbedding"]),
         module(
             "Edge/API",
-            ["TocsinHTTP", "TocsinModel", "TocsinMonitoring", "TocsinProviders", "TocsinWebApp"],
+            ["TocsinHTTP", "TocsinModel", "TocsinMonitoring", "TocsinProviders", "TocsinReview", "TocsinWebApp"],
             exclude: ["Files"], plugins: ["TocsinEmbedding"]),
 
         module("Tools/Harness", ["TocsinCrypto", "TocsinEventLoop", "TocsinHTTP", "TocsinModel"]),
@@ -142,7 +144,8 @@ let package = Package(
             dependencies: ["TocsinDispatch", "TocsinReplication", "TocsinSQLite", "TocsinStore"],
             path: "Tests/TocsinSimulation", swiftSettings: swiftSettings),
         .target(
-            name: "TocsinInMemory", dependencies: ["TocsinDelivery", "TocsinModel", "TocsinMonitoring"],
+            name: "TocsinInMemory",
+            dependencies: ["TocsinDelivery", "TocsinModel", "TocsinMonitoring", "TocsinReview"],
             path: "Tests/TocsinInMemory", swiftSettings: swiftSettings),
         .executableTarget(
             name: "tocsin-simulator", dependencies: ["CJemalloc", "TocsinInMemory", "TocsinSimulation"],

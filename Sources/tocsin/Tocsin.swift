@@ -20,11 +20,20 @@ enum Tocsin {
         SilenceCommand.command,
         OnCallCommand.command,
         ChecksCommand.command,
+        RulesCommand.command,
+        MetricsCommand.command,
+        TrailCommand.command,
+        ReportCommand.command,
+        AuditCommand.command,
         AckCommand.command,
         ReadCommand.command,
         OutboxCommand.command,
         RunCommand.command,
         TokenCommand.command,
+        DevicesCommand.command,
+        QuietHoursCommand.command,
+        PasswordCommand.command,
+        WhoAmICommand.command,
         CompletionCommand.command,
         ServeCommand.command,
         UserCommand.command,
@@ -69,7 +78,12 @@ enum Tocsin {
         guard helpWords.isEmpty else { return Terminal.output.write(command.help + "\n") }
         switch try command.parse(Array(words.dropFirst()), environment: environment) {
         case .help: Terminal.output.write(command.help + "\n")
-        case .run(let action, let call): try await action.run(call)
+        case .run(let action, let call):
+            do {
+                try await action.run(call)
+            } catch {
+                throw Wording.restate(error, among: action.options + command.options)
+            }
         }
     }
 

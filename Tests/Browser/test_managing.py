@@ -25,6 +25,18 @@ def nodes_if_all_answer(stage):
     return all(node["answered"] for node in nodes) and {node["name"]: node for node in nodes}
 
 
+def test_an_invited_person_chooses_a_password_once(stage, ana, new_device):
+    route = stage.admin.send("POST", "invitations", name="ben")["url"].split("#")[1]
+    device = new_device(**PHONE)
+    device.page.goto(f"{device.url}/app/#{route}")
+    device.fill({"New password": PASSWORD, "Once more": PASSWORD})
+    device.click("Set the password")
+    device.expect_state("Live")
+    assert "welcome" not in device.page.url
+    device.page.goto(f"{device.url}/app/#{route}")
+    expect(device.page.get_by_role("alert")).to_contain_text("has been used")
+
+
 def test_an_empty_account_is_led_to_its_first_alert(ana, new_device):
     device = new_device(**PHONE)
     device.fill({"User name": "ana", "Password": "wrong"})

@@ -82,6 +82,7 @@ class World:
             send(OPERATOR, "PUT", f"teams/{team}/members/{name}", role=role)
         send(token, "PUT", f"teams/{team}/groups/staff", role="reader")
         self.path |= {"team": team, "group": "staff", "teamToken": send(token, "POST", f"teams/{team}/tokens")["id"]}
+        secret = send(OPERATOR, "POST", f"users/{member}/password-link")["url"].split("/")[-1]
         # For the operations whose bodies must name something real, or a time to come.
         self.bodies = {
             "sendReceipt": {"cursor": send(token, "GET", "sync")["cursor"]},
@@ -89,6 +90,8 @@ class World:
             "resolveIncidents": {"ids": [incident]},
             "snoozeIncident": {"seconds": 60},
             "assignIncident": {"user": member},
+            "describePasswordLink": {"secret": secret},
+            "usePasswordLink": {"secret": secret, "password": "correct horse"},
             "addNote": {"text": "Looking"},
             "createSilence": silence,
             "pauseCheck": {"until": silence["end"]},
@@ -120,6 +123,9 @@ def before_call(context, case, kwargs):
         if "On call" in definition["tags"]:
             worlds[name].go_on_call()
     world = worlds[name]
+    if name == "changePassword" and count == 0:
+        send(OPERATOR, "PATCH", f"users/{world.name}", password="correct horse")
+        world.bodies[name] = {"current": "correct horse", "password": "battery staple"}
     is_operators = {"operator": []} in definition["security"]
     token = OPERATOR if is_operators else world.sender["token"] if path == "/message" else world.token
     case.headers = {**(case.headers or {}), "Authorization": f"Bearer {token}"}

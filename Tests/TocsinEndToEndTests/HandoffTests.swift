@@ -22,9 +22,9 @@ struct HandoffTests {
 
     @Test func aPasswordCheckedDuringItsResetDoesNotOutliveIt() async throws {
         try await Rig.run { rig in
-            let anonymous = try await rig.user(password: "old").with(token: nil)
-            let signIn = #"POST /api/v1/login {"name": "alice", "password": "old"}"#
-            let reset = Task { try await rig.admin.perform(#"PATCH /api/v1/users/alice {"password": "new"}"#) }
+            let anonymous = try await rig.user(password: "old password").with(token: nil)
+            let signIn = #"POST /api/v1/login {"name": "alice", "password": "old password"}"#
+            let reset = Task { try await rig.admin.perform(#"PATCH /api/v1/users/alice {"password": "new password"}"#) }
             let racers = (0..<8).map { _ in Task { for _ in 0..<3 { _ = try await anonymous.send(signIn) } } }
             for task in racers + [reset] { try await task.value }
             #expect(try await anonymous.send(signIn).status != 200)

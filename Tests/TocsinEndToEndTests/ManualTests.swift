@@ -45,7 +45,7 @@ struct ManualTests {
     @Test(arguments: Manual.paths) func everyCommandAndFlagInAnExampleExists(page: String) throws {
         let manual = try Manual(page)
         let code = (manual.blocks("sh") + manual.blocks("bash")).joined().replacing("\\\n", with: " ")
-        for call in code.matches(of: /(?m)(?:^ *|\$\(|release\/|sudo |=\S+ )tocsin ([a-z]+)([^#|)\n]*)/) {
+        for call in code.matches(of: /(?m)(?:^ *|\$\(|release\/|sudo |=\S+ )tocsin ([a-z][a-z-]*)([^#|)\n]*)/) {
             let command = try #require(Tocsin.commands.first { $0.name == call.1 }, "\(call.0)")
             for flag in call.2.components(separatedBy: " -- ")[0].replacing(/'[^']*'/, with: "").matches(
                 of: /--[a-z-]+/)

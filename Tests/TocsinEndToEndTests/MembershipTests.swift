@@ -93,14 +93,14 @@ struct MembershipTests {
         }
     }
 
-    @Test func theStatusTableShowsANodeThatIsDown() async throws {
+    @Test func theStatusShowsANodeThatIsDownAndFails() async throws {
         try await Rig.run(nodes: 2) { rig in
             _ = try await rig.users(3)
             try await rig.nodes[0].kill()
             try await rig.waitUntil(rig.nodes[1], misses: rig.nodes[0])
             let (exit, output) = try await rig.tocsin("cluster", "status")
             let rows = output.split(separator: "\n").map { $0.split(separator: " ").map(String.init) }
-            #expect(exit == .code(0))
+            #expect(exit == .code(1))
             #expect(rows[1].prefix(5) == ["node1", "down", "-", "\(rig.nodes[0].peerAddress)", "-"])
             #expect(
                 rows[2].prefix(8) == [

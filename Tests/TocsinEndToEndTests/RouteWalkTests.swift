@@ -156,7 +156,8 @@ private struct Cast {
         ] {
             texts.append(try await owner.send("GET /api/v1/\(path)").text)
         }
-        return texts
+        // Even a request that is refused is a use of its token.
+        return texts.map { $0.replacing(/"lastUsedAt":"[^"]*",/, with: "") }
     }
 
     func wrongCallers(of route: RouteCase) -> [(who: String, client: APIClient, status: Int)] {

@@ -8,6 +8,7 @@ import TocsinModel
 import TocsinMonitoring
 import TocsinPaging
 import TocsinRecords
+import TocsinReview
 import TocsinTopics
 
 /// The domain on one node, wired as the server wires it, with no socket and no thread.
@@ -56,6 +57,7 @@ package final class DomainNode {
         quietTimes = QuietTimes(records: records)
         devices = Devices(records: records, users: users, tokens: tokens) { $2 }
         sharing = Sharing(records: records, users: users, teams: teams)
+        Auditor(records: records, sharing: sharing)
         let held = HeldTopics(records: records)
         self.held = held
         topics = Topics(records: records, users: users, tokens: tokens, sharing: sharing, held: held)

@@ -55,6 +55,17 @@ package enum Kinds {
     package static let teamGroup = Kind<TeamID, String, StoredGroup?>(shared: "group", .directory, .orEmpty(.wire))
     package static let providerGroups = Kind<UserID, NoName, ProviderGroups>(shared: "groups", .directory, .wire)
 
+    // MARK: Passwords' links, tokens' uses and the audit logs
+
+    package static let passwordLink = Kind<UserID, NoName, StoredPasswordLink?>(0x6A, .directory, .orEmpty(.wire))
+    /// It is named by a token's id, and its stamp is when that was last used.
+    package static let tokenUse = Kind<WholeCluster, String, Void>(0x6B, .directory, .nothing)
+    /// An entry in the log of a user, of a team or, for the operator, of the cluster. It is where its change is.
+    package static let auditEntry = Kind<AuditLogID, String, StoredAuditEntry>(0x6C, .shard, .wire)
+    package static let directoryAuditEntry = Kind<AuditLogID, String, StoredAuditEntry>(0x6C, .directory, .wire)
+    /// The engine's own record, which is named here so that it can be audited.
+    package static let nodeRemoval = Kind<WholeCluster, NodeName, Void>(.memberRemoval, .directory, .nothing)
+
     // MARK: Devices, named by their ids
 
     package static let device = Kind<UserID, String, StoredDevice>(0x17, .directory, .wire)

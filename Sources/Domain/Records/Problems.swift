@@ -27,6 +27,7 @@ extension Problem {
     package static let unavailableCode = "replicas_unreachable"
 
     package static let storageLowCode = "storage_low"
+    static let tooFewCopiesCode = "too_few_copies"
 
     package init(_ error: ClusterError) {
         switch error {

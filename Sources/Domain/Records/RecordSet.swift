@@ -20,6 +20,9 @@ package struct RecordSet: Sendable {
     /// The stamp that a write must exceed to replace the record, also if it cannot be read. Nil if it is absent.
     package func stamp(of key: Key<some Any, some Any, some Any>) -> Stamp? { winners[key.address.key]?.stamp }
 
+    /// Whether a write would leave its record's value as it is here.
+    package func hasValue(of write: RecordWrite) -> Bool { winners[write.draft.key]?.value == write.draft.value }
+
     package func message(_ id: String, in topic: TopicID) -> StoredMessage? {
         winners[Kinds.message.key(topic, id).address.key].map(StoredMessage.init)
     }

@@ -21,6 +21,15 @@ extension Records {
         return RecordSet(found, decoder: decoder)
     }
 
+    /// Like `read`, and leaves out the records of a partition that cannot be read.
+    package func readWhereReachable(_ addresses: [RecordAddress]) async -> RecordSet {
+        var found: [Record] = []
+        for (partition, some) in Dictionary(grouping: Set(addresses), by: \.partition).sorted(by: { $0.key < $1.key }) {
+            found += (try? await call(LookupCall(some.map(\.key).sorted(), in: partition))) ?? []
+        }
+        return RecordSet(found, decoder: decoder)
+    }
+
     /// Like `read`, and asks the other replicas if the first lacks the record: it may lag behind a write that two
     /// others have acknowledged.
     package func readAtAnyReplica(_ address: RecordAddress) async throws(Problem) -> RecordSet {
@@ -127,7 +136,10 @@ extension Records {
         var query = HistoryQuery(scope: owner.scope, kind: kind.code, isDescending: isDescending, limit: limit)
         query.after = after
         query.before = before
-        let page = try await call(HistoryCall(query))
+        let page =
+            kind.home == .shard
+            ? try await call(HistoryCall(query))
+            : try await useStore { [query, expiryTime] in try $0.history(query, in: .directory, at: expiryTime) }
         let next = page.hasMore ? page.records.last.map(HistoryQuery.Bound.init(of:)) : nil
         return (page.records.compactMap { decoder.row(kind, from: $0) }, next)
     }

@@ -38,6 +38,8 @@ package final class CopyCount {
 // The records of one write are in one partition, and are stored together or not at all.
 extension Records {
     /// Waits for two copies, and briefly for all live replicas, so that the write can be read on any node at once.
+    ///
+    /// Its entries in the audit logs are stored with it. Those whose log is in another shard follow in the directory.
     package func write(_ writes: [RecordWrite], by author: Author, copies: CopyCount = CopyCount())
         async throws(Problem)
     {
@@ -45,7 +47,27 @@ extension Records {
             logger.debug("Writing", ["by": author, "kinds": writes.map(\.draft.key.kind.rawValue)])
         }
         let assurance = Assurance(copies: max(2, copies.minimum), awaitsAllReplicas: true)
-        _ = try await store(writes, assurance: assurance, keepsExisting: false, copies: copies)
+        var entries: [RecordWrite] = []
+        if let auditor, auditor.isConcerned(with: writes, by: author) {
+            entries = await auditor.entries(for: writes, by: author)
+        }
+        let partition = writes.first?.partition
+        var shortage: Problem?
+        do {
+            let together = writes + entries.filter { $0.partition == partition }
+            _ = try await store(together, assurance: assurance, keepsExisting: false, copies: copies)
+        } catch {
+            // A write with too few copies has happened all the same.
+            guard error.code == Problem.tooFewCopiesCode else { throw error }
+            shortage = error
+        }
+        do {
+            let apart = entries.filter { $0.partition != partition }
+            _ = try await store(apart, assurance: assurance, keepsExisting: false, copies: CopyCount())
+        } catch {
+            logger.warning("A change is missing from the audit log", ["by": author, "cause": error])
+        }
+        if let shortage { throw shortage }
     }
 
     /// Writes an entry of a log, and what goes with it. It waits for two copies and no longer.
@@ -80,7 +102,7 @@ extension Records {
         copies.note(receipt.copies)
         guard receipt.copies >= copies.minimum else {
             throw Problem(
-                status: 503, code: "too_few_copies",
+                status: 503, code: Problem.tooFewCopiesCode,
                 detail: "The write reached \(receipt.copies) of the \(copies.minimum) nodes required, and may still "
                     + "take effect. Repeat it, with the same Idempotency-Key, when more nodes are up.")
         }

@@ -19,6 +19,7 @@ package final class Records {
 
     /// Each is the handler of one type of `ReplicaRequest`.
     var handlers: [ReplicaService: Any] = [:]
+    var auditor: (any WriteAuditor)?
 
     package init(node: ClusterNode, logger: Logger) {
         self.node = node

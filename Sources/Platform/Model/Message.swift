@@ -25,6 +25,8 @@ public struct Message: Codable, Equatable, Sendable {
     public var markdown: Bool?
     public var attachment: MessageAttachment?
     public var actions: [MessageAction]?
+    /// Nil for a message that Tocsin has made itself, such as a check's alarm.
+    public var sender: MessageSender?
 
     public init(
         id: String, topicId: String, type: Int64 = 0, title: String = "", body: String = "", createdAt: Timestamp,
@@ -66,12 +68,13 @@ public struct Message: Codable, Equatable, Sendable {
         try container.encodeIfPresent(markdown, forKey: .markdown)
         try container.encodeIfPresent(attachment, forKey: .attachment)
         try container.encodeIfPresent(actions, forKey: .actions)
+        try container.encodeIfPresent(sender, forKey: .sender)
     }
 
     /// The same object that `encode(to:)` yields, at a fraction of the cost. It is always a single line.
     public var json: [UInt8] {
         let extraByteCount = (url?.utf8.count ?? 0) + (key == nil ? 0 : 256)
-        var writer = JSONWriter(capacity: 256 + title.utf8.count + body.utf8.count + extraByteCount)
+        var writer = JSONWriter(capacity: 320 + title.utf8.count + body.utf8.count + extraByteCount)
         writer.beginObject()
         writer.field("id", id)
         writer.field("topicId", topicId)
@@ -100,6 +103,13 @@ public struct Message: Codable, Equatable, Sendable {
         if let actions {
             writer.key("actions")
             writer.raw(JSON.encode(actions))
+        }
+        if let sender {
+            writer.key("sender")
+            writer.beginObject()
+            writer.field("name", sender.name)
+            if let token = sender.token { writer.field("token", token) }
+            writer.endObject()
         }
         writer.endObject()
         return writer.bytes

@@ -5,6 +5,15 @@ package enum TimeSpan {
         (["h", "hr", "hrs", "hour", "hours"], 3600), (["d", "day", "days"], 86400), (["w", "week", "weeks"], 604_800),
     ]
 
+    /// Writes the time in the greatest unit that is exact.
+    package static func text(_ seconds: Int) -> String {
+        for (length, unit) in [(86400, "d"), (3600, "h"), (60, "m")] where seconds > 0 && seconds.isMultiple(of: length)
+        {
+            return "\(seconds / length)\(unit)"
+        }
+        return "\(seconds)s"
+    }
+
     /// A bare number is seconds.
     package static func seconds(in text: String) -> Int? {
         if let seconds = UInt32(text) { return Int(seconds) }

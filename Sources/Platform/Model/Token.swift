@@ -8,6 +8,8 @@ public struct Token: Codable, Equatable, Sendable {
     public var createdAt: Timestamp
     /// Nil for a token that lasts until it is revoked.
     public var expiresAt: Timestamp?
+    /// It may be up to an hour behind. Nil for a token that has not been used in the last 400 days.
+    public var lastUsedAt: Timestamp?
     /// The secret itself. The server keeps only its hash, so only the reply that creates the token has it.
     public var token: String?
 

@@ -57,10 +57,11 @@ enum TokenCommand {
     private static func list(_ call: Invocation) async throws {
         let (client, path) = try target(of: call)
         let tokens: [Token] = try await client.items(at: path)
-        let headings = ["ID", "LABEL", "SCOPE", "CREATED", "EXPIRES", "TOPICS"]
+        let headings = ["ID", "LABEL", "SCOPE", "CREATED", "LAST USED", "EXPIRES", "TOPICS"]
         call.list(tokens.sorted { $0.createdAt < $1.createdAt }, headings: headings) {
             [
-                $0.id, $0.label, $0.scope.rawValue, "\($0.createdAt)", $0.expiresAt?.description ?? "never",
+                $0.id, $0.label, $0.scope.rawValue, "\($0.createdAt)", $0.lastUsedAt?.description ?? "",
+                $0.expiresAt?.description ?? "never",
                 $0.topics?.joined(separator: ", ") ?? "all",
             ]
         }
@@ -76,9 +77,7 @@ enum TokenCommand {
             topics: named.isEmpty ? nil : named + call.operands,
             expiresInSeconds: try call.seconds(.expires))
         let (client, path) = try target(of: call)
-        let token: Token = try await Wording(options: ["scope": .scope]).apply {
-            try await client.json("POST", path, body: fields)
-        }
+        let token: Token = try await client.json("POST", path, body: fields)
         call.report(token, token.token ?? "")
         guard !call.has(.json) else { return }
         Terminal.errors.write("Keep this token: it cannot be shown again. Its id is \(token.id.printable).\n")

@@ -5,6 +5,8 @@ import TocsinUnicode
 extension Option {
     fileprivate static let team = Option("team", "TEAM", "The team that is to own the topic, for good")
     fileprivate static let retention = Option("retention", "30d|forever", "How long later messages are kept")
+    fileprivate static let hideContent = Option(
+        "hide-content", "on|off", "Keep the messages' text out of pushes", suggestions: .words(["on", "off"]))
     fileprivate static let paging = Option(
         "paging", "5m|off", "Repeat a message this often until somebody acknowledges it")
     fileprivate static let pagingPriority = Option("paging-priority", "N", "Repeat it from this priority up (4)")
@@ -24,7 +26,8 @@ struct TopicSettings: Encodable {
     private static let pagingDetails: [Option] = [.pagingPriority, .pagingFor, .ackTimeout]
     private static let escalationDetails: [Option] = [.escalatePriority, .startOver, .startOverTimes]
     private static let defaultStartOverTimes = 2
-    static let options: [Option] = [.team, .retention, .paging] + pagingDetails + [.escalate] + escalationDetails
+    static let options: [Option] =
+        [.team, .retention, .hideContent, .paging] + pagingDetails + [.escalate] + escalationDetails
     static let defaultPriority = 4
     /// How a topic without a rule of its own repeats its firing messages.
     static let defaultPaging = PagingRule(priority: 5, repeatSeconds: 300)
@@ -37,6 +40,7 @@ struct TopicSettings: Encodable {
     var name: String?
     private var team: String?
     private var retentionSeconds: Int?
+    private var hideContent: Bool?
     // A rule that is `.some(nil)` is sent as null, which removes it.
     private var paging: PagingRule??
     private var escalation: EscalationRule??
@@ -46,6 +50,10 @@ struct TopicSettings: Encodable {
         team = call[.team]
         if let text = call[.retention] {
             retentionSeconds = text.lowercased() == "forever" ? 0 : try Seconds.parse(text, for: .retention)
+        }
+        if let text = call[.hideContent]?.lowercased() {
+            guard text == "on" || text == "off" else { throw CommandError.usage("--hide-content must be on or off.") }
+            hideContent = text == "on"
         }
         if call.has(.paging) || Self.pagingDetails.contains(where: call.has) {
             paging = .some(try Self.pagingRule(call, changing: topic))

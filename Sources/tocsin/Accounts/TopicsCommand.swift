@@ -27,6 +27,7 @@ enum TopicsCommand {
             Action("blocked", run: listBlocked),
             Action("subscribe", [.topic], options: [.alias], run: subscribe),
             Action("unsubscribe", [.topic], run: unsubscribe),
+            Action("unalias", [Operand("NAME")], run: removeAlias),
         ],
         options: [.url, .json],
         details: """
@@ -84,7 +85,7 @@ enum TopicsCommand {
 
     private static func set(_ call: Invocation) async throws {
         guard TopicSettings.options.contains(where: call.has) else {
-            throw CommandError.usage("give --team, --retention, --paging, --ack-timeout or --escalate.")
+            throw CommandError.usage("give --team, --retention, --hide-content, --paging, --ack-timeout or --escalate.")
         }
         let client = try client(for: call)
         let topic: Topic = try await TopicSettings.wording.apply {
@@ -159,6 +160,11 @@ enum TopicsCommand {
         let topic: Topic = try await client(for: call).json(
             "PUT", path(call.operands[0]) + "/subscription", body: fields)
         call.report(topic, "Pushes are on for \(topic.name)\(topic.alias.map { ", which you call \($0)" } ?? "").")
+    }
+
+    private static func removeAlias(_ call: Invocation) async throws {
+        try await client(for: call).send("DELETE", "/api/v1/aliases/" + call.operands[0].percentEncoded())
+        call.report([String: String](), "\(call.operands[0]) is no longer your name for any topic.")
     }
 
     private static func unsubscribe(_ call: Invocation) async throws {

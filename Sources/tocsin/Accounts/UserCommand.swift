@@ -4,7 +4,7 @@ import TocsinModel
 @CoreActor
 enum UserCommand {
     static let command = Command(
-        "user", "List, add, disable or delete users, and set their passwords and quotas",
+        "user", "List, invite, disable or delete users, and set their passwords and quotas",
         actions: [
             Action("list", run: list),
             Action("add", [Operand("NAME")], options: [.passwordStdin], run: add),
@@ -12,11 +12,13 @@ enum UserCommand {
             Action("disable", [Operand("USER")]) { try await setDisabled(true, $0) },
             Action("enable", [Operand("USER")]) { try await setDisabled(false, $0) },
             Action("delete", [Operand("USER")], options: [.force, .yes], run: delete),
-        ] + StorageActions.all,
+        ] + PasswordCommand.operatorActions + StorageActions.all,
         options: [.url, .json],
         details: """
             USER is a name or an id.
             list shows a user of single sign-on as "lapsed" when the provider has not vouched for them in a month.
+            invite makes the user, and prints a link with which they choose their password. It works once, for 7 days.
+            reset prints such a link for a user who exists, for a day. Nothing changes for them until they use it.
             add and password ask for the password at a terminal. Elsewhere, password reads the first line of standard
             input, and so does add with --password-stdin. A user without a password can use tokens: see "tocsin token".
             A new password ends the user's sign-ins. A disabled user keeps their data, and cannot sign in or use a

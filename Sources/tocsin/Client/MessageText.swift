@@ -1,5 +1,6 @@
 import Foundation
 import TocsinKit
+import TocsinModel
 
 /// Messages as a terminal shows them. Only the first line of each begins at the margin, so no text can pass for
 /// another message.
@@ -29,6 +30,9 @@ struct MessageText {
     func lines(of message: Message, topic: String?, entry: StoredMessage? = nil) -> String {
         var head = [paint(message.createdAt.localText + "  " + message.id, .dim)]
         if let topic { head.append(paint(topic, .cyan)) }
+        if let sender = message.sender {
+            head.append(paint("from \(sender.name)" + (sender.token.map { " (\($0))" } ?? ""), .dim))
+        }
         if message.priority != 3 {
             head.append(paint("p\(message.priority)", Self.style(ofPriority: message.priority)))
         }

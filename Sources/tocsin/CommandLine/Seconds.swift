@@ -12,11 +12,13 @@ enum Seconds {
     }
 
     /// Writes the time in the greatest unit that is exact.
-    static func text(_ seconds: Int) -> String {
-        for (length, unit) in [(86400, "d"), (3600, "h"), (60, "m")] where seconds > 0 && seconds.isMultiple(of: length)
-        {
-            return "\(seconds / length)\(unit)"
-        }
-        return "\(seconds)s"
+    static func text(_ seconds: Int) -> String { TimeSpan.text(seconds) }
+
+    /// Writes the time in its two greatest units, as in `4m 20s`.
+    static func roughText(_ seconds: Int) -> String {
+        let units = [(86400, "d"), (3600, "h"), (60, "m"), (1, "s")]
+        guard let index = units.dropLast().firstIndex(where: { $0.0 <= seconds }) else { return "\(seconds)s" }
+        let rest = seconds % units[index].0 / units[index + 1].0
+        return "\(seconds / units[index].0)\(units[index].1)" + (rest == 0 ? "" : " \(rest)\(units[index + 1].1)")
     }
 }

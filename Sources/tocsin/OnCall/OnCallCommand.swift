@@ -205,9 +205,8 @@ enum OnCallCommand {
     /// It fails if the page reaches nobody, now or in a later step.
     private static func test(_ call: Invocation) async throws {
         let client = try NodeClient(call, as: .user())
-        let page: TestPage = try await Wording().apply {
-            try await client.json("POST", "/api/v1/topics/\(call.operands[0].percentEncoded())/test-page")
-        }
+        let page: TestPage = try await client.json(
+            "POST", "/api/v1/topics/\(call.operands[0].percentEncoded())/test-page")
         func names(_ people: [Person]) -> String {
             people.isEmpty ? "nobody" : people.map(\.name).joined(separator: ", ")
         }

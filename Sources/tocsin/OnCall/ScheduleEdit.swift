@@ -10,7 +10,6 @@ extension Option {
     fileprivate static let start = Option("start", "TIME", "When the first of them begins (last Monday at 09:00)")
     fileprivate static let every = Option("every", "7d", "The length of a turn (7d)")
     fileprivate static let only = Option("only", "HOURS|off", "Cover only these hours, as in \"mon-fri 09:00-17:00\"")
-    fileprivate static let timeZone = Option("time-zone", "ZONE", "Such as Europe/Berlin (your own)")
 }
 
 /// Reads a change to one layer of a schedule from options. What they do not name stays as it is.

@@ -15,7 +15,8 @@ enum ClusterCommand {
         ],
         options: [.url, .json],
         details: """
-            status shows each node's partitions, messages, lag, clock offset and transfers.
+            status shows each node's partitions, messages, lag, clock offset and transfers. It exits with 1 if a member
+            is down, does not answer, or has a disk that refuses writes.
             remove drains a live node, which then stops, or replaces a dead one. It shows progress until the data has
             moved.
             """,
@@ -26,6 +27,7 @@ enum ClusterCommand {
     private static func showStatus(_ call: Invocation) async throws {
         let status: ClusterStatus = try await NodeClient(call, as: .operator).json("GET", "/api/v1/cluster")
         Terminal.output.write(call.has(.json) ? Invocation.jsonLine(status) : text(of: status))
+        guard status.nodes.allSatisfy({ $0.up && $0.answered && $0.writable }) else { throw SilentExit(.failure) }
     }
 
     private static func remove(_ call: Invocation) async throws {

@@ -67,7 +67,7 @@ enum IncidentsCommand {
         var incident = try await find(call.operands[0], in: local, call, staleness: staleness)
         if !call.has(.offline), incident.timeline == nil {
             do {
-                incident = try await Wording().apply { try await local.client.incidentWithTimeline(incident.id) }
+                incident = try await local.client.incidentWithTimeline(incident.id)
             } catch let error as TocsinError where error.kind == .unreachable {
                 staleness = CommandError(
                     "this is the local copy, which has no timeline. \(error)", status: .unreachable)

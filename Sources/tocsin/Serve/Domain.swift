@@ -7,6 +7,7 @@ import TocsinLog
 import TocsinModel
 import TocsinPaging
 import TocsinRecords
+import TocsinReview
 import TocsinSettings
 import TocsinTopics
 
@@ -61,6 +62,7 @@ struct Domain {
         }
 
         sharing = Sharing(records: records, users: users, teams: teams)
+        Auditor(records: records, sharing: sharing)
         held = HeldTopics(records: records)
         topics = Topics(records: records, users: users, tokens: tokens, sharing: sharing, held: held)
         history = History(records: records, topics: topics)

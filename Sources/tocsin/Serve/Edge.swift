@@ -8,6 +8,7 @@ import TocsinLog
 import TocsinMonitoring
 import TocsinPaging
 import TocsinProviders
+import TocsinReview
 import TocsinSettings
 import TocsinTopics
 
@@ -37,7 +38,7 @@ struct Edge {
         return API(
             routes: accountRoutes + messageRoutes + monitoringRoutes(gate: gate) + singleSignOn.routes
                 + WebAppRoutes().routes
-                + OpenAPIRoutes().routes + otherDialects,
+                + OpenAPIRoutes().routes + reviewRoutes + otherDialects,
             gate: gate, node: node,
             operatorTokens: domain.operatorTokens, telemetry: monitoring.telemetry, settings: settings, logger: logger)
     }
@@ -89,6 +90,18 @@ struct Edge {
             TCMRoutes(devices: devices, topics: topics, messages: messages).routes,
         ]
         return groups.flatMap(\.self)
+    }
+
+    private var reviewRoutes: [Route] {
+        let passwords = Passwords(
+            records: domain.records, users: domain.users, tokens: domain.tokens, devices: domain.devices,
+            authenticator: domain.authenticator)
+        let auditLog = AuditLog(records: domain.records, users: domain.users, teams: domain.teams)
+        let reports = Reports(
+            records: domain.records, users: domain.users, teams: domain.teams, topics: domain.topics,
+            sharing: domain.sharing)
+        return PasswordRoutes(passwords: passwords, baseURL: baseURL).routes
+            + ReviewRoutes(auditLog: auditLog, reports: reports).routes
     }
 
     private func monitoringRoutes(gate: Gate) -> [Route] {

@@ -86,6 +86,17 @@ struct RouteCase {
             .readMetrics, inTeam: .reader, "GET ~/series?measurement=m&field=v&team={team}",
             "GET ~/measurements?team={team}"),
         cases(.manage, inTeam: .manager, #"POST ~/topics {"name": "made", "team": "{team}"}"#),
+        cases(.nothing, "POST ~/welcome", "PUT ~/welcome"),
+        cases(
+            .operator, #"POST ~/invitations {"name": "guest"}"#, "POST ~/users/{user}/password-link",
+            "DELETE ~/users/{user}/password-link"),
+        // The owner has no password, and a wrong caller is refused before this one is looked at.
+        cases(.account, status: 400, #"PUT ~/me/password {"current": "none", "password": "short"}"#),
+        cases(.account, orOperator: true, "GET ~/audit"),
+        cases(.account, inTeam: .manager, orOperator: true, "GET ~/audit?team={team}"),
+        cases(.read, "GET ~/reports"),
+        cases(.read, as: .reader, "GET ~/reports?topic={topic}"),
+        cases(.read, inTeam: .reader, "GET ~/reports?team={team}"),
         cases(.operator, status: 404, "DELETE ~/cluster/nodes/{node}"),
         cases(.operator, status: 400, "POST ~/cluster/partitions/{number}/export"),
         cases(.signedIn, "GET ~/me", "POST ~/logout", "GET ~/push/web-key"),

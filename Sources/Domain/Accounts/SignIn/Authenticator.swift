@@ -63,7 +63,9 @@ package final class Authenticator {
             }
         }
         guard let known else { return nil }
-        if let expiry = known.expiresAt, expiry <= records.time { throw .tokenExpired(at: expiry) }
+        let now = records.time
+        if let expiry = known.expiresAt, expiry <= now { throw .tokenExpired(at: expiry) }
+        if case .token(let id) = known.caller.credential { tokens.uses.note(id, at: now) }
         return .user(known.caller)
     }
 
@@ -77,7 +79,7 @@ package final class Authenticator {
         }
         // An alert is not turned away because its sender's teams cannot be brought up to date.
         try? await TeamGroups(records: records).follow(identity, as: user, isThorough: false)
-        return Caller(user: user, credential: identity.credential, scope: .full, topics: nil)
+        return tokens.naming(Caller(user: user, credential: identity.credential, scope: .full, topics: nil))
     }
 
     /// Exchanges a provider's word for a token.
@@ -142,7 +144,8 @@ package final class Authenticator {
         let epoch = epochs[caller.user] ?? Epoch()
         epochs[caller.user] = epoch
         let checked = Checked(
-            caller: caller, expiresAt: tokens.expiry(of: caller.credential, user: caller.user), epoch: epoch)
+            caller: tokens.naming(caller), expiresAt: tokens.expiry(of: caller.credential, user: caller.user),
+            epoch: epoch)
         cache[key] = checked
         return checked
     }

@@ -46,6 +46,8 @@ package struct Caller: Hashable, Sendable {
     package let topics: Set<TopicID>?
     /// Whose metrics the credential writes, if not its user's.
     package internal(set) var metricsOwner: UserID?
+    /// What the caller's messages say of who sent them. Nil when the server acts in the user's name.
+    package internal(set) var sender: MessageSender?
 
     package var author: Author { .user(user) }
 
@@ -61,7 +63,7 @@ package struct Caller: Hashable, Sendable {
 
     /// The same caller, who sees only some of the topics that it could.
     package func limited(to some: [TopicID]) -> Caller {
-        Caller(user: user, credential: credential, scope: scope, topics: Set(some.filter(admits)))
+        Caller(user: user, credential: credential, scope: scope, topics: Set(some.filter(admits)), sender: sender)
     }
 
     /// Whether the credential's limit lets a topic through. The user must have a role in it as well.

@@ -8,15 +8,24 @@ import TocsinRecords
 final class PasswordHasher {
     static let queueLimit = 128
     static let byteLimit = 1024
+    static let leastCharacterCount = 8
 
     private let worker = WorkerThread(name: "tocsin-password")
     private var queued = 0
     private var lastDuration = Duration.milliseconds(25)
 
-    func hash(_ password: String) async throws(Problem) -> String {
-        guard (1...Self.byteLimit).contains(password.utf8.count) else {
-            throw .invalid("password", "A password must have from 1 to \(Self.byteLimit) bytes.")
+    /// Only a new password is held to this. One that is stored goes on working.
+    static func check(_ password: String) throws(Problem) {
+        guard password.utf8.count <= byteLimit else {
+            throw .invalid("password", "A password may have at most \(byteLimit) bytes.")
         }
+        guard password.count >= leastCharacterCount else {
+            throw .invalid("password", "A password must have at least \(leastCharacterCount) characters.")
+        }
+    }
+
+    func hash(_ password: String) async throws(Problem) -> String {
+        try Self.check(password)
         return try await run { try PasswordHash.make(password) }
     }
 

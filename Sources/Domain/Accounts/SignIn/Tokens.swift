@@ -3,12 +3,17 @@ import TocsinEventLoop
 import TocsinModel
 import TocsinRecords
 import TocsinReplication
+import TocsinUnicode
 
 /// Users' bearer tokens.
 @CoreActor
 package final class Tokens {
     static let perUserLimit = 10_000
     static let labelByteLimit = 256
+    /// Every message has its sender's name and its token's label, and so only this much of each.
+    static let senderByteLimit = 64
+    /// The sign-ins that can outlast one change of password, the newest first.
+    static let carriedSignInLimit = 500
     package static let topicLimit = 1000
     static let lifetimeSecondsLimit: Int64 = 100 * 365 * 86_400
     /// The provider does not say when it drops a user, so a browser has to go back to it now and then.
@@ -20,6 +25,7 @@ package final class Tokens {
 
     /// Told when some of a user's credentials may have ended.
     package let accessChanges = Observers<UserID>()
+    package let uses: TokenUses
 
     private let records: Records
     private let users: Users
@@ -30,6 +36,7 @@ package final class Tokens {
         self.records = records
         self.users = users
         sweeps = Sweeps(records: records)
+        uses = TokenUses(records: records)
         expiries = Expiries(records: records, telling: accessChanges)
         records.observe(Self.revokingKinds) { self.accessChanges.tell(UserID($0)) }
     }
@@ -138,6 +145,34 @@ package final class Tokens {
         let expiry = records.time + Self.providerSignInSeconds * 1000
         let stored = StoredToken(label: "Single sign-on", scope: .full, passwordStamp: .zero, expiresAt: expiry)
         return try await issue(stored, to: user, by: .user(user), copies: copies)
+    }
+
+    /// The same caller, with the names that its messages are to show.
+    func naming(_ caller: Caller) -> Caller {
+        let name = users.person(caller.user)?.name ?? caller.user.description
+        var sender = MessageSender(name: name.cut(toByteCount: Self.senderByteLimit))
+        if case .token(let id) = caller.credential {
+            let label = records[Kinds.token.key(caller.user, id)]?.value.label ?? ""
+            sender.token = label.isEmpty ? id : label.cut(toByteCount: Self.senderByteLimit)
+        }
+        var named = caller
+        named.sender = sender
+        return named
+    }
+
+    /// What makes the caller's sign-in, and perhaps their others, outlast the password that is set at a stamp.
+    func writesCarryingSignIns(of caller: Caller, includingOthers: Bool, to password: Stamp) -> [RecordWrite] {
+        let signIns = records.rows(Kinds.token, of: caller.user).filter { row in
+            row.value.passwordStamp != nil && unrevokedToken(row.name, of: caller.user) != nil
+        }
+        let own = signIns.filter { caller.credential == .token(id: $0.name) }
+        let others = includingOthers ? signIns.filter { caller.credential != .token(id: $0.name) } : []
+        return (own + others.sorted { $0.stamp > $1.stamp }).prefix(Self.carriedSignInLimit).map { row in
+            var token = row.value
+            token.passwordStamp = password
+            // The stamp is the token's time of making, so it rises as little as it can.
+            return Kinds.token.key(row.owner, row.name).write(token, at: row.stamp.successor)
+        }
     }
 
     /// Whom a token stands for, whether or not they are enabled or it has expired.

@@ -6,7 +6,7 @@ import TocsinReplication
 /// Deletes one user.
 ///
 /// All that the directory has under them always ends. So does their scope in their shard, unless it holds topics that
-/// they have given to teams. Their other topics, their read marks and their metrics then end one by one.
+/// they have given to teams. Their other topics, their read marks, their metrics and their audit log then end one by one.
 @CoreActor
 struct UserDeletion {
     static let writeRecordLimit = 500
@@ -69,7 +69,8 @@ struct UserDeletion {
         let rules = found.rows(Kinds.rule).filter { kept.contains($0.owner) && $0.value.user == user }
         let watched = rules.compactMap(\.value.settings?.measurement)
         let measurements = try await measurements().subtracting(watched).map { MeasurementID($0, of: user) }
-        return Set(topics.map(\.scope) + marks.map(\.scope) + measurements.map(\.scope)).sorted()
+        let log = AuditLogID(of: user).scope
+        return Set(topics.map(\.scope) + marks.map(\.scope) + measurements.map(\.scope) + [log]).sorted()
     }
 
     private func measurements() async throws(Problem) -> Set<String> {

@@ -2,6 +2,7 @@ import TocsinCrypto
 import TocsinEventLoop
 import TocsinModel
 import TocsinRecords
+import TocsinReplication
 import TocsinUnicode
 
 /// Accounts, which the operator or a provider makes, and only the operator changes.
@@ -94,9 +95,7 @@ package final class Users {
         async throws(Problem) -> User
     {
         var (id, user) = try find(reference)
-        guard password == nil || user.issuer == nil else {
-            throw .invalid("request", "This user signs in at a provider, and cannot have a password here.")
-        }
+        guard password == nil || user.issuer == nil else { throw Self.signsInAtProvider }
         var writes: [RecordWrite] = []
         if let password { writes.append(try await passwordWrite(password, for: id)) }
         if let disabled {
@@ -141,9 +140,17 @@ package final class Users {
         }
     }
 
-    private func passwordWrite(_ password: String, for id: UserID) async throws(Problem) -> RecordWrite {
-        Kinds.password.key(id).write(try await hasher.hash(password), at: records.nextStamp())
+    /// - Parameter link: The stamp of a link that the password is to end.
+    func passwordWrite(_ password: String, for id: UserID, above link: Stamp = .zero) async throws(Problem)
+        -> RecordWrite
+    {
+        let key = Kinds.password.key(id)
+        let hash = try await hasher.hash(password)
+        return key.write(hash, at: records.nextStamp(above: max(link, records.stamp(of: key) ?? .zero)))
     }
+
+    static let signsInAtProvider = Problem.invalid(
+        "request", "This user signs in at a provider, and cannot have a password here.")
 }
 
 extension Records {

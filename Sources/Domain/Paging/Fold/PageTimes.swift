@@ -89,7 +89,7 @@ extension IncidentRecord {
 
 extension IncidentEvent {
     /// What the event says that its incident has come to. Nil if it says nothing of one.
-    var incident: IncidentRecord? {
+    package var incident: IncidentRecord? {
         if case .restated(let incident) = action { return incident }
         return !isOutside && result.incident?.generation == generation ? result.incident : nil
     }

@@ -53,7 +53,7 @@ package final class FailingPushes {
         let draft = MessageDraft(
             title: "Pushes are failing",
             body: "A device has not taken a push for an hour. A push is given up after a day. See which device and why "
-                + "with: GET /api/v1/topics/\(topic.id)/messages/\(messageID)/deliveries",
+                + "with: tocsin trail \(messageID) --topic \(topic.id)",
             priority: entry.priority >= Ladder.urgentPriority ? Ladder.urgentPriority : 3, tags: ["tocsin"])
         var order = PushOrder()
         order.isForSubscribers = false

@@ -15,7 +15,7 @@ final class IncidentLog {
     /// How many of a key's latest events are read to fold it anew.
     static let readLimit = 1000
     /// Events are kept for their topic's retention, and at least this long.
-    static let shortestLife = Duration.seconds(25 * 3600)
+    nonisolated static let shortestLife = Duration.seconds(25 * 3600)
 
     /// One key, as this node has it.
     @CoreActor
@@ -163,8 +163,7 @@ final class IncidentLog {
         draft.by = person
         draft.action = action
         let (event, outcome) = entry.history.append(draft, calling: call)
-        let life = max(Int64(topic.retentionSeconds) * 1000, Self.shortestLife.milliseconds)
-        let expiry = topic.retentionSeconds == 0 ? nil : time + life
+        let expiry = topic.eventLifeMilliseconds.map { time + $0 }
         let staged = Staged(event, outcome: outcome, in: entry, at: stamp, expiry: expiry)
         entry.unwritten.append(staged)
         if records.holds(topic.id) { keep(entry) }

@@ -71,7 +71,8 @@ final class DelayRunner {
         if try await records.message(delayed.id, in: job.topic) != nil {
             try await records.write([emptied], by: .system)
         } else if isConclusive {
-            try await publisher.publish(ownMessages: [(delayed.id, delayed.draft)], to: topic, with: [emptied])
+            try await publisher.publish(
+                ownMessages: [(delayed.id, delayed.draft)], from: delayed.sender, to: topic, with: [emptied])
         } else {
             try await publishUnconfirmed(delayed, of: job, to: topic, with: emptied)
         }
@@ -113,6 +114,7 @@ final class DelayRunner {
         release.key = draft.key
         let reminder = Kinds.unconfirmedRelease.key(job.topic, delayed.id).write(
             release, at: records.nextStamp(), expiry: records.time + Delays.releaseWindow.milliseconds)
-        try await publisher.publish(ownMessages: [(delayed.id, draft)], to: topic, with: [emptied, reminder])
+        try await publisher.publish(
+            ownMessages: [(delayed.id, draft)], from: delayed.sender, to: topic, with: [emptied, reminder])
     }
 }

@@ -56,7 +56,7 @@ package final class Delays {
     package func all(in reference: String, for caller: Caller) async throws(Problem) -> [Message] {
         let topic = try await topics.find(reference, for: caller, toDo: .read)
         return try await records.read(Kinds.delayedMessage, of: topic.id).compactMap(\.value).map {
-            topic.message($0.draft, id: $0.id, at: $0.dueAt)
+            topic.message($0.draft, id: $0.id, at: $0.dueAt, from: $0.sender)
         }
     }
 
@@ -81,14 +81,14 @@ package final class Delays {
     }
 
     func schedule(
-        _ draft: MessageDraft, id: String, dueAt: UnixMilliseconds, in topic: TopicState, by author: Author,
+        _ draft: MessageDraft, id: String, dueAt: UnixMilliseconds, in topic: TopicState, by caller: Caller,
         copies: CopyCount
     ) async throws(Problem) -> Message {
         let key = Kinds.delayedMessage.key(topic.id, Self.registerName(key: draft.key, messageID: id))
         let found = try await records.read([key.address, Kinds.message.key(topic.id, id).address])
         let earlier = found[key]
         // A repeated publish keeps its first time, and does not bring back what has been released since.
-        var delayed = DelayedMessage(draft, id: id, dueAt: dueAt)
+        var delayed = DelayedMessage(draft, id: id, dueAt: dueAt, sender: caller.sender)
         if let waiting = earlier?.value, waiting.id == id { delayed = waiting }
         let released = found.message(id, in: topic.id)?.message
         if released == nil, earlier?.value == nil { try await countAgainstQuota(of: topic.id.owner) }
@@ -97,8 +97,8 @@ package final class Delays {
             draft.key == nil
             ? earlier?.expiry ?? dueAt + Self.releaseWindow.milliseconds : Self.expiry(ofKeyedAt: stamp)
         let write = key.write(released == nil ? delayed : earlier?.value, at: stamp, expiry: expiry)
-        try await records.write([write], by: author, copies: copies)
-        return released ?? topic.message(draft, id: id, at: delayed.dueAt)
+        try await records.write([write], by: caller.author, copies: copies)
+        return released ?? topic.message(draft, id: id, at: delayed.dueAt, from: delayed.sender)
     }
 
     /// False if no message with this key waits. It reads nothing.

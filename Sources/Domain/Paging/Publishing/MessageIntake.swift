@@ -198,7 +198,7 @@ final class MessageIntake {
     private func stage(_ submission: Submission, in entry: IncidentLog.Entry?, of topic: TopicState) -> Batch {
         let stamp = records.nextStamp()
         let time = records.time
-        var message = topic.message(submission.draft.value, id: submission.id, at: stamp.time)
+        var message = topic.message(submission.draft.value, id: submission.id, at: stamp.time, from: submission.sender)
         guard let entry else {
             var order = PushOrder()
             order.hush = .silenced

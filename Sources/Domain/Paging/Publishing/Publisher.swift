@@ -68,7 +68,7 @@ package final class Publisher {
             ? try await topics.findOrCreate(reference, for: caller, toDo: .publish)
             : (try await topics.find(reference, for: caller, toDo: .publish), false)
         if audiences.needsLoading(topic.id) { await audiences.load(topic.id) }
-        var submission = Submission(topic: topic.id, draft: AsJSON(draft), group: group)
+        var submission = Submission(topic: topic.id, draft: AsJSON(draft), group: group, sender: caller.sender)
         switch repeatKey {
         case .recent(let key) where dueAt == nil:
             submission.digest = ids.derived(from: key, for: draft, in: topic.id, by: caller.user)
@@ -81,14 +81,15 @@ package final class Publisher {
         let stored: StoredMessage
         if let dueAt {
             let message = try await delays.schedule(
-                draft, id: submission.id, dueAt: dueAt, in: topic, by: caller.author, copies: copies)
+                draft, id: submission.id, dueAt: dueAt, in: topic, by: caller, copies: copies)
             stored = StoredMessage(
                 unwritten: topic.write(message, order: nil, at: Stamp(time: message.createdAt.milliseconds)))
         } else if !submission.digest.isEmpty || topic.needsReplica(for: draft, at: records.time) {
             stored = try await intake.submit(submission, to: topic, copies: copies)
         } else {
             let stamp = records.nextStamp()
-            let write = topic.write(topic.message(draft, id: submission.id, at: stamp.time), order: nil, at: stamp)
+            let message = topic.message(draft, id: submission.id, at: stamp.time, from: caller.sender)
+            let write = topic.write(message, order: nil, at: stamp)
             stored = try await records.append([write], keepsExisting: submission.mayExist, copies: copies)
         }
         publishedCount += 1
@@ -100,9 +101,12 @@ package final class Publisher {
     /// Publishes messages that this node has made as a replica, together with the records that say it has done so. Nothing
     /// is written if the first message is there already.
     package func publish(
-        ownMessages: [(id: String, draft: MessageDraft)], to topic: TopicState, with others: [RecordWrite]
+        ownMessages: [(id: String, draft: MessageDraft)], from sender: MessageSender? = nil, to topic: TopicState,
+        with others: [RecordWrite]
     ) async throws(Problem) {
-        let submissions = ownMessages.map { Submission(topic: topic.id, draft: AsJSON($0.draft), id: $0.id) }
+        let submissions = ownMessages.map {
+            Submission(topic: topic.id, draft: AsJSON($0.draft), id: $0.id, sender: sender)
+        }
         try await intake.accept(own: submissions, in: topic, with: others)
     }
 

@@ -17,6 +17,7 @@ struct Submission: ReplicaRequest, FieldCodable {
     /// For a sender that gives no ids, what tells its retry: see `RepeatKey.recent`.
     var digest = ""
     var group: AlertGroup?
+    var sender: MessageSender?
 
     var owner: UserID { topic.owner }
 
@@ -27,6 +28,7 @@ struct Submission: ReplicaRequest, FieldCodable {
         try coder(&mayExist)
         try coder(&digest)
         try coder(&group)
+        try coder(&sender)
     }
 }
 

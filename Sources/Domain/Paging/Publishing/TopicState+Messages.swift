@@ -34,7 +34,14 @@ extension TopicState {
             || draft.priority >= min(paging?.priority ?? .max, escalation?.priority ?? .max)
     }
 
-    func message(_ draft: MessageDraft, id: String, at time: UnixMilliseconds) -> Message {
+    /// How long the events of its incidents are kept. Nil is for ever.
+    package var eventLifeMilliseconds: Int64? {
+        retentionSeconds == 0 ? nil : max(Int64(retentionSeconds) * 1000, IncidentLog.shortestLife.milliseconds)
+    }
+
+    func message(_ draft: MessageDraft, id: String, at time: UnixMilliseconds, from sender: MessageSender? = nil)
+        -> Message
+    {
         let policy = policy(for: draft, hasFired: draft.state == .firing)
         let repeats = draft.state != .resolved && policy.repeats(at: draft.priority)
         // A message is kept for as long as it pages.
@@ -49,6 +56,7 @@ extension TopicState {
         message.markdown = draft.markdown
         message.attachment = draft.attachment
         message.actions = draft.actions
+        message.sender = sender
         return message
     }
 

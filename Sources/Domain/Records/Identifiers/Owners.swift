@@ -37,6 +37,23 @@ package struct MarkScope: RecordOwner {
     }
 }
 
+/// The owner of one audit log's entries. A user's or a team's log goes when they do.
+package struct AuditLogID: RecordOwner {
+    /// The operator's log.
+    package static let cluster = AuditLogID(Scope.cluster)
+
+    package let scope: Scope
+
+    package init(_ scope: Scope) { self.scope = scope }
+
+    package init(of owner: UserID) {
+        // The first three bits keep it from being the scope of a topic, of marks or of a measurement.
+        scope = owner.itemScope([0x01])
+    }
+
+    package init(of team: TeamID) { self.init(of: team.owner) }
+}
+
 /// The owner of one user's summaries of one measurement.
 package struct MeasurementID: RecordOwner {
     package let scope: Scope

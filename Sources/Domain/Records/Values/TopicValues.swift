@@ -83,8 +83,11 @@ package struct DelayedMessage: Sendable, WireCodable {
     package let dueAt: UnixMilliseconds
     package let id: String
     package let draft: MessageDraft
+    /// Nil in a record of 1.0.0.
+    package let sender: MessageSender?
 
-    package init(_ draft: MessageDraft, id: String, dueAt: UnixMilliseconds) {
+    package init(_ draft: MessageDraft, id: String, dueAt: UnixMilliseconds, sender: MessageSender? = nil) {
+        self.sender = sender
         self.dueAt = dueAt
         self.id = id
         self.draft = draft
@@ -96,11 +99,13 @@ package struct DelayedMessage: Sendable, WireCodable {
         let json = try reader.blob()
         guard let draft = try? JSON.decode(MessageDraft.self, from: json) else { throw WireError("it has no draft") }
         self.draft = draft
+        sender = reader.isAtEnd ? nil : try MessageSender(from: &reader)
     }
 
     package func write(to writer: inout ByteWriter) {
         writer.write(number: dueAt)
         writer.write(id)
         writer.write(blob: JSON.encode(draft))
+        sender?.write(to: &writer)
     }
 }

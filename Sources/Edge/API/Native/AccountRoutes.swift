@@ -45,8 +45,8 @@ package struct AccountRoutes {
         .team(among: teams, .manage, as: .manager) { try await handler($0, AccountAccess($1)) }
     }
 
-    private func listTokens(_ request: Request, _ account: AccountAccess) throws -> HTTPResponse {
-        try request.page(of: tokens.all(of: account), id: \.id)
+    private func listTokens(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {
+        try await request.page(of: tokens.all(of: account), usedAsIn: tokens.uses)
     }
 
     private func createToken(_ request: Request, _ account: AccountAccess) async throws -> HTTPResponse {

@@ -93,10 +93,21 @@ final class Request {
 
     /// The requested page of a list. The token for the next is the last id on this one.
     func page<Item: Encodable>(of items: [Item], id: (Item) -> String) throws(Problem) -> HTTPResponse {
+        .json(try part(of: items, id: id))
+    }
+
+    /// The requested page of some tokens, each with its last use.
+    func page(of tokens: [Token], usedAsIn uses: TokenUses) async throws(Problem) -> HTTPResponse {
+        var page = try part(of: tokens, id: \.id)
+        page.items = try await uses.adding(to: page.items)
+        return .json(page)
+    }
+
+    private func part<Item>(of items: [Item], id: (Item) -> String) throws(Problem) -> Page<Item> {
         let after = query("page") ?? ""
         let size = try pageSize()
         let rest = items.filter { id($0) > after }.sorted { id($0) < id($1) }
-        return .json(Page(items: Array(rest.prefix(size)), next: rest.count > size ? id(rest[size - 1]) : nil))
+        return Page(items: Array(rest.prefix(size)), next: rest.count > size ? id(rest[size - 1]) : nil)
     }
 
     /// The position of the `cursor` in the body.

@@ -44,6 +44,7 @@ interface Message {
   body: string;
   createdAt: string;
   expiresAt: string | null;
+  sender?: { name: string; token?: string };
   priority: number;
   tags: string[];
   url?: string;
@@ -165,7 +166,15 @@ interface Token {
   topics?: string[];
   createdAt: string;
   expiresAt?: string;
+  lastUsedAt?: string;
   token?: string;
+}
+
+interface PasswordLink {
+  user: Person;
+  expiresAt: string;
+  reset: boolean;
+  url?: string;
 }
 
 interface StorageUse {

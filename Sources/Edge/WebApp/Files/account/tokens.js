@@ -48,7 +48,7 @@ export function tokensSection({ account, signal }) {
   const { api } = account;
 
   /** @param {Token} token */
-  function tokenRow({ id, label, scope, topics, createdAt, expiresAt }) {
+  function tokenRow({ id, label, scope, topics, createdAt, expiresAt, lastUsedAt }) {
     const name = label || "Unnamed";
     const names = topics?.map((topicId) => account.inbox.topic(topicId)).map((topic) =>
       topic ? nameOf(topic) : "a deleted topic"
@@ -63,6 +63,7 @@ export function tokensSection({ account, signal }) {
         names ? `Only ${names.join(", ")} · ` : "All topics · ",
         "made ",
         time(createdAt, "relative"),
+        ...lastUsedAt ? [" · last used ", time(lastUsedAt, "relative")] : [],
         ...expiresAt ? [" · expires ", time(expiresAt, "relative")] : [],
       ],
       button("Revoke", () => confirm(`Revoke ${name}?`, consequence, "Revoke", revoke), "small danger", {

@@ -2,6 +2,7 @@
 
 import { root } from "../data/api.js";
 import { operatorPage } from "../operator/operator.js";
+import { invitationPage } from "../account/invitation.js";
 import { signInPage } from "../account/sign-in.js";
 import { openDetails } from "../topics/details.js";
 import { topicList } from "../topics/list.js";
@@ -88,6 +89,7 @@ class Shell {
   /** @param {string[]} segments @param {AbortSignal} signal */
   #show(segments, signal) {
     const app = this.#app;
+    if (segments[0] === "welcome") return document.body.replaceChildren(invitationPage(segments[1] ?? ""), toasts);
     if (segments[0] === "operator") {
       this.#tab = "operator";
       this.#detail.replaceChildren(operatorPage(signal, segments[1], this.#status.noteOutcome));

@@ -106,8 +106,9 @@ function course({ messages }, shown, count) {
  * @param {import("../model/account.js").Account} account
  * @param {Topic} topic
  * @param {{key?: string, assignee?: Person}} subject
+ * @param {Message["sender"]} sender
  */
-function origin(account, topic, { key, assignee }) {
+function origin(account, topic, { key, assignee }, sender) {
   const onMade = () => Promise.resolve(toast("Silenced. The topic's settings list its silences."));
   return h(
     "div",
@@ -116,6 +117,7 @@ function origin(account, topic, { key, assignee }) {
       "p",
       { class: "hint" },
       `In ${nameOf(topic)}`,
+      sender && ` · from ${sender.name}${sender.token ? ` (${sender.token})` : ""}`,
       key && [" · key ", h("code", {}, key)],
       assignee && [" · assigned to ", h("strong", {}, assignee.name)],
     ),
@@ -171,7 +173,7 @@ export function openDetails(context, subject) {
       summary,
       card ?? missing,
       incident && actionBar(account, incident),
-      topic && about && origin(account, topic, about),
+      topic && about && origin(account, topic, about, found?.message.sender),
     );
     if (incident && !events.hasChildNodes()) events.append(timeline(context, incident.id));
     events.hidden = !incident;
