@@ -37,14 +37,20 @@ package final class FeedViews {
         let current = view(of: caller)
         guard current.digest != digest else { return current }
         let shared = current.shared
-        let changes = current.topics.histories.filter { current.admits($0.key) }
-            .map { (stamp: $0.value.changedAt, topic: $0.key) }.sorted { $0 > $1 }
-        let changed = changes.map(\.topic)
-        // Joining or leaving a team changes all its topics at one stamp, and counts as one change.
-        let ends = changes.indices.filter { $0 + 1 == changes.count || changes[$0].stamp != changes[$0 + 1].stamp }
-        let wholes = ends.prefix(Self.undoLimit).filter { $0 >= Self.undoLimit }.map { Array(changed[...$0]) }
-        for undone in Self.likelySubsets(of: changed, joined: changed.filter(shared.contains)) + wholes {
+        let histories = current.topics.histories.filter { current.admits($0.key) }
+        let changed = histories.map { (stamp: $0.value.changedAt, topic: $0.key) }.sorted { $0 > $1 }.map(\.topic)
+        for undone in Self.likelySubsets(of: changed, joined: changed.filter(shared.contains)) {
             let former = current.sharing(shared.symmetricDifference(undone))
+            if former.digest == digest { return former }
+        }
+        // Joining or leaving a team changes all its topics at one stamp, and counts as one change.
+        let stamps = Set(histories.values.flatMap { [$0.changedAt, $0.earliestStart] }).sorted(by: >)
+        for stamp in stamps.prefix(Self.undoLimit) {
+            let before = histories.filter { topic, history in
+                shared.contains(topic)
+                    ? history.changedAt < stamp : history.earliestStart < stamp && history.changedAt >= stamp
+            }
+            let former = current.sharing(Set(before.keys))
             if former.digest == digest { return former }
         }
         return nil

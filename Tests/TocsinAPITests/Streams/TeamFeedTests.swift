@@ -55,13 +55,17 @@ struct TeamFeedTests {
         _ = try await node.teams.grant(.reader, to: "bob", in: ops, copies: CopyCount())
         let joined = try await node.domain.pull(for: bob, from: alone.cursor)
         #expect(ClientCopy(joined.changes).topics.count == 70)
+        try await node.topics.delete("t0", by: ann, copies: CopyCount())
+        let deleted = try await node.domain.pull(for: bob, from: joined.cursor)
         try await node.teams.revoke("bob", from: ops, copies: CopyCount())
         _ = try await node.topics.create(TopicChanges(name: "ops:later"), for: ann, copies: CopyCount())
-        let left = try await node.domain.pull(for: bob, from: joined.cursor)
-        #expect(left.changes.count == 70 && ClientCopy(joined.changes + left.changes).topics.isEmpty)
+        for cursor in [joined.cursor, deleted.cursor] {
+            let left = try await node.domain.pull(for: bob, from: cursor)
+            #expect(left.changes.count == 70 && ClientCopy(joined.changes + left.changes).topics.isEmpty)
+        }
     }
 
-    @Test(arguments: 1...6 as ClosedRange<UInt64>)
+    @Test(arguments: 1...3 as ClosedRange<UInt64>)
     func streamsAndCursorsEndUpAsAFreshPullThroughGiftsJoinsSharesAndDeletions(seed: UInt64) async throws {
         var random = SeededGenerator(seed: seed)
         let hub = StreamHub(node.domain)

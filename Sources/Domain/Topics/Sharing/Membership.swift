@@ -44,6 +44,8 @@ package struct MembershipHistory: Sendable {
     package let rank: UInt128
     /// When the user last gained or lost the topic.
     package let changedAt: Stamp
+    /// The user's latest membership began no earlier than this.
+    package let earliestStart: Stamp
     package let isTopicDeleted: Bool
 }
 
@@ -69,12 +71,18 @@ struct MembershipFacts {
     }
 
     func history(for user: UserID, deletedAt: Stamp?) -> MembershipHistory {
-        var changedAt = versions.max()?.stamp ?? .zero
-        if let since = since(for: user) {
-            let madeAt = owned.flatMap { $0.isGift ? nil : $0.version.stamp }
-            changedAt = deletedAt ?? max(since, madeAt ?? since)
+        let since = since(for: user)
+        // Nobody but its giver had a team's topic before it was the team's, unless it was shared with them.
+        let isOlderToUser = owned?.isGift == true && (topic.owner == user || share != nil)
+        let start = max(since ?? .zero, isOlderToUser ? .zero : owned?.version.stamp ?? .zero)
+        var changedAt = deletedAt ?? start
+        if since == nil {
+            let gift = topic.owner == user ? owned?.version.stamp : nil
+            let end = [share?.stamp, teamMember?.stamp, gift].compactMap(\.self).max() ?? .zero
+            changedAt = min(end, deletedAt ?? end)
         }
         return MembershipHistory(
-            rank: versions.reduce(0) { $0 &+ $1.ordinal }, changedAt: changedAt, isTopicDeleted: deletedAt != nil)
+            rank: versions.reduce(0) { $0 &+ $1.ordinal }, changedAt: changedAt, earliestStart: start,
+            isTopicDeleted: deletedAt != nil)
     }
 }
