@@ -75,7 +75,7 @@ struct BackupTests {
             #expect(try await rig.tocsin("backup", backup).output.contains("exists"))
             let bytes = try Data(contentsOf: URL(filePath: backup))
             let newer = try rig.file(holding: bytes)
-            try Database(path: newer, mode: .readWriteCreate).execute("PRAGMA user_version = 2")
+            try Database(path: newer, mode: .readWriteCreate).execute("PRAGMA user_version = 3")
             try await node.stop()
 
             let cases = [

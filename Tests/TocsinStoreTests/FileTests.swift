@@ -32,9 +32,18 @@ import TocsinSQLite
 
     @Test func aNewerFormatIsRefusedAndLeftUntouched() throws {
         try file.append(.message("a"))
-        try file.store.database.execute("PRAGMA user_version = 2")
+        try file.store.database.execute("PRAGMA user_version = 3")
         file.store.close()
-        try expectRefusal(of: file.path, saying: "has format 2")
+        try expectRefusal(of: file.path, saying: "has format 3")
+    }
+
+    @Test func format1MovesToFormat2AndKeepsItsRecords() throws {
+        try file.append(.message("a"), .message("b"))
+        try file.store.database.execute("DROP TABLE key_progress; PRAGMA user_version = 1")
+        try file.reopen()
+        #expect(try file.store.database.first("PRAGMA user_version") { $0.integer(0) } == 2)
+        #expect(file.store.hasKeyProgress)
+        #expect(try file.changes().names == ["a", "b"])
     }
 
     @Test func anotherProgramsDatabaseIsRefusedAndLeftUntouched() throws {

@@ -8,7 +8,7 @@ import TocsinSQLite
 enum DerivedTables {
     /// A file that cannot be written goes without those that it lacks. It is then read more slowly.
     static func prepare(_ database: Database) {
-        for statements in [indexes, keyProgress, lookups, usage, checkpoint, inventory, searchPeak] {
+        for statements in [indexes, lookups, usage, checkpoint, inventory, searchPeak] {
             try? database.execute("SAVEPOINT derived; \(statements); RELEASE derived")
             // This fails harmlessly when all went well.
             try? database.execute("ROLLBACK")
@@ -31,10 +31,6 @@ enum DerivedTables {
         CREATE INDEX IF NOT EXISTS resident_by_owner ON records (part, scope, kind, name)
             WHERE +kind < 64 AND standing != 3;
         CREATE INDEX IF NOT EXISTS resident_by_kind ON records (kind) WHERE kind < 64
-        """
-
-    private static let keyProgress = """
-        CREATE TABLE IF NOT EXISTS key_progress (id INTEGER PRIMARY KEY, whole_through INTEGER NOT NULL)
         """
 
     private static let lookups = """

@@ -24,8 +24,10 @@ package enum StoreError: Error, CustomStringConvertible {
 /// without a flush, because a commit that updated them would dirty several scattered pages for every record.
 /// `progress.indexed_through` tells where the unindexed tail begins, and changes in the same transaction as they do.
 /// The `search_…` tables follow further behind, when the store has time.
+///
+/// Format 2 adds `key_progress`, with which `by_key` may lag behind the other indexes. See `WaitingKeys`.
 enum Schema {
-    static let formatVersion: Int64 = 1
+    static let formatVersion: Int64 = 2
     /// "Tocs" in ASCII.
     static let applicationID: Int64 = 0x546F_6373
 
@@ -55,12 +57,27 @@ enum Schema {
             """)
         // On a full disk, the log that a crash has left is the only room for the tables that the file may yet lack.
         _ = try? database.checkpoint(.truncate)
-        guard !exists else { return }
+        guard !exists else {
+            // A file that has no room for the change stays in format 1, and its keys never wait.
+            try? migrate(database)
+            return
+        }
         try database.transaction {
             try database.execute(tables)
-            try database.execute("PRAGMA application_id = \(applicationID); PRAGMA user_version = \(formatVersion)")
+            try database.execute(stepToFormat2)
+            try database.execute("PRAGMA application_id = \(applicationID)")
         }
     }
+
+    private static func migrate(_ database: Database) throws {
+        guard try database.first("PRAGMA user_version", row: { $0.integer(0) }) == 1 else { return }
+        try database.transaction { try database.execute(stepToFormat2) }
+    }
+
+    private static let stepToFormat2 = """
+        CREATE TABLE IF NOT EXISTS key_progress (id INTEGER PRIMARY KEY, whole_through INTEGER NOT NULL);
+        PRAGMA user_version = 2
+        """
 
     private static let tables = """
         CREATE TABLE records (
