@@ -147,7 +147,9 @@ private struct Cast {
     }
 
     func snapshot() async throws -> [String] {
-        var texts = ["\(try await owner.sync().changes)", try await rig.admin.send("GET /api/v1/users").text]
+        // The feed takes its owners in a random order, and the team is a second one.
+        var texts = try await owner.sync().changes.map { "\($0)" }.sorted()
+        texts.append(try await rig.admin.send("GET /api/v1/users").text)
         for path in [
             "tokens", "devices", "quiet-hours", "topics/alerts/members", "topics/alerts/delayed", "checks", "rules",
             "measurements", "incidents", "topics/alerts/silences", "teams/team1/members", "teams/team1/groups",
