@@ -13,6 +13,7 @@ extension Option {
 @CoreActor
 enum OnCallCommand {
     private static let schedule = Operand("SCHEDULE")
+    private static let listedSeconds = 30 * 86_400
     private static let period: [Option] = [.from, .until, .length]
 
     static let command = Command(
@@ -99,10 +100,12 @@ enum OnCallCommand {
             try await client.json("PUT", address.path + query(["from": from]), body: settings)
         }
         guard !call.has(.json) else { return call.report(saved, lines: []) }
-        let shifts = try await (client.json("GET", address.path + "/shifts") as Page<Shift>).items
+        let end = Timestamp(milliseconds: (from ?? .now).milliseconds + Int64(listedSeconds) * 1000)
+        let page: Page<Shift> = try await client.json(
+            "GET", address.path + "/shifts" + query(["start": from, "end": end]))
         let timing = from == nil ? "" : ", and counts from \(saved.since.localText)"
         call.report(saved, "\(saved.name) is saved in the time zone \(saved.timeZone)\(timing). Its next shifts:")
-        show(Array(shifts.prefix(5)), call)
+        show(Array(page.items.prefix(5)), cutAt: end, call)
     }
 
     private static func delete(_ call: Invocation) async throws {
@@ -128,20 +131,20 @@ enum OnCallCommand {
         guard !call.has(.length) || !call.has(.until) else {
             throw CommandError.usage("give --for or --until, and not both.")
         }
-        var end = try call[.until].map { try clock.parse($0, for: .until, after: start) }
-        if let seconds = try call.seconds(.length) {
-            end = Timestamp(milliseconds: (start ?? clock.now).milliseconds + Int64(min(seconds, 1 << 32)) * 1000)
-        }
+        let seconds = min(try call.seconds(.length) ?? listedSeconds, 1 << 32)
+        let end =
+            try call[.until].map { try clock.parse($0, for: .until, after: start) }
+            ?? Timestamp(milliseconds: (start ?? clock.now).milliseconds + Int64(seconds) * 1000)
         let client = try NodeClient(call, as: .user())
         let path = try await ScheduleAddress(call.operands[0], at: client).path + "/shifts"
         let page: Page<Shift> = try await periodWording.apply {
             try await client.json("GET", path + query(["start": start, "end": end]))
         }
-        show(page.items, call)
+        show(page.items, cutAt: end, call)
     }
 
     /// The table has a line for each gap between two shifts.
-    private static func show(_ shifts: [Shift], _ call: Invocation) {
+    private static func show(_ shifts: [Shift], cutAt last: Timestamp, _ call: Invocation) {
         var rows: [Shift] = []
         for shift in shifts {
             if !call.has(.json), let end = rows.last?.end, end < shift.start {
@@ -150,7 +153,7 @@ enum OnCallCommand {
             rows.append(shift)
         }
         call.list(rows, headings: ["FROM", "UNTIL", "ON CALL"]) {
-            [$0.start.localText, $0.end.localText, $0.user.name]
+            [$0.start.localText, $0.end.localText + ($0.end == last ? " or later" : ""), $0.user.name]
         }
     }
 
