@@ -34,6 +34,22 @@ struct OnCallPagingTests {
             faults == ["No step of ops:alerts reaches anybody from Sat 2027-01-16 10:00 to Mon 2027-01-18 00:00 UTC."])
     }
 
+    @Test func anIncidentThatReachedNobodyInAGapPagesWhoeverComesOnCall() async throws {
+        let stage = try await OnCallStage()
+        try await stage.put(["ann"], only: [.init(days: ["mon-fri"])])
+        try await stage.escalate([0: "@primary"], startOver: .init(afterSeconds: 600, times: 2))
+        await stage.jump(to: "16T10:00")
+        let id = try await stage.fire("db")
+        await stage.jump(to: "17T23:58")
+        #expect(stage.paged(for: "db") == [])
+        #expect(stage.node.alerts(to: "max").map(\.message.title).contains("Nobody can be paged: db down"))
+
+        await stage.jump(to: "18T00:00")
+        await stage.jump(to: "18T00:02")
+        #expect(stage.paged(for: "db") == ["ann"])
+        #expect(try await stage.node.incidents.incident(id, for: stage["max"]).unreachable == nil)
+    }
+
     @Test func anAcknowledgementThatLapsesAfterAHandOffPagesTheNewPersonToo() async throws {
         let stage = try await OnCallStage()
         try await stage.put(["ann", "bob"], start: "2027-01-08T09:00")

@@ -121,6 +121,8 @@ extension IncidentRecord {
         case .becameReachable:
             if paging.hasReachedNobody { paging.owedAt = time }
             paging.hasReachedNobody = false
+        case .cameOnCall:
+            if paging.hasReachedNobody, answer == nil { restartPaging(at: time) }
         case .ranOut:
             paging.hasRunOut = true
         case .message, .paged, .noted, .clockCorrected, .restated, .unknown:

@@ -183,8 +183,12 @@ package final class IncidentRunner {
                 tasks.append((now, .record(.becameReachable, generation: incident.generation)))
             }
             if times.nextPage == nil { tasks.append((times.runOut, .report(.ranOut))) }
-            // Quiet hours end on the minute.
-            if !paging.asleep.isEmpty { tasks.append((now - now % 60_000 + 60_000, .look)) }
+            let awaitsShift = responders.awaitsShift(incident, in: topic, at: now)
+            if awaitsShift, responders.hasSomebodyComeOnCall(for: incident, in: topic, at: now) {
+                tasks.append((now, .record(.cameOnCall, generation: incident.generation)))
+            }
+            // Quiet hours end on the minute, and nearly every shift begins on one.
+            if awaitsShift || !paging.asleep.isEmpty { tasks.append((now - now % 60_000 + 60_000, .look)) }
         }
         return tasks.compactMap { task in task.time.map { ($0, task.work) } }
     }

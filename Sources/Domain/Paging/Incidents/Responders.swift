@@ -14,6 +14,8 @@ final class Responders {
     static let namedLimit = 10
     /// The most subscribers that an incident waits for while they are in quiet hours.
     static let asleepLimit = 1000
+    /// How long after its last page an incident that has reached nobody waits for somebody to come on call.
+    static let shiftPatience = 7 * Milliseconds.day
 
     private let devices: Devices
     private let listeners: Listeners
@@ -79,6 +81,22 @@ final class Responders {
     func haveStepsFailed(of incident: IncidentRecord, in topic: TopicID) -> Bool {
         incident.paging.escalationStart != nil && incident.paging.stepsDone > 0
             && !incident.paging.called.contains { canReach($0, in: topic) }
+    }
+
+    /// Whether an incident has reached nobody, and so is to page the next person who is on call for one of its steps.
+    func awaitsShift(_ incident: IncidentRecord, in topic: TopicState, at time: UnixMilliseconds) -> Bool {
+        incident.paging.hasReachedNobody && incident.paging.escalationStart != nil
+            && time < incident.paging.lastPagedAt + Self.shiftPatience
+            && topic.escalation?.steps.contains { !$0.schedules.isEmpty } == true
+    }
+
+    /// Whether a step that names a schedule would now reach somebody whom the incident has not called.
+    func hasSomebodyComeOnCall(for incident: IncidentRecord, in topic: TopicState, at time: UnixMilliseconds) -> Bool {
+        incident.paging.stepSeconds.indices.prefix(topic.escalation?.steps.count ?? 0).contains { index in
+            let step = step(index, in: topic, at: time)
+            return !step.schedules.isEmpty
+                && step.users.contains { !incident.paging.called.contains($0) && canReach($0, in: topic.id) }
+        }
     }
 
     /// The steps that are due. One that reaches nobody brings on the next at once.

@@ -73,6 +73,7 @@ struct Timeline {
         case .reachedNobody:
             say("unreachable", "Nobody whom it pages has a working device. The managers have been told.")
         case .becameReachable: say("resumed", "Somebody whom it pages has a working device now.")
+        case .cameOnCall: say("resumed", "Somebody is on call now, so the escalation begins again.")
         case .ranOut: say("expired", "Its paging time ran out with no answer. The managers have been told.")
         case .clockCorrected, .restated, .unknown: break
         }

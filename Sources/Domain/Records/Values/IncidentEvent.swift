@@ -65,6 +65,8 @@ package indirect enum IncidentAction: Equatable, Sendable, WireCodable {
     case reachedNobody
     /// One of those whom it has called has a working device after all.
     case becameReachable
+    /// It had reached nobody, and somebody who can be reached is now on call for one of its steps.
+    case cameOnCall
     case ranOut
     /// An event's time lay in the future.
     case clockCorrected(Dot)
@@ -90,6 +92,7 @@ package indirect enum IncidentAction: Equatable, Sendable, WireCodable {
         case 12: self = .clockCorrected(try reader.read())
         case 13: self = .restated(try reader.read())
         case 14: self = .becameReachable
+        case 15: self = .cameOnCall
         default: self = .unknown
         }
     }
@@ -115,6 +118,7 @@ package indirect enum IncidentAction: Equatable, Sendable, WireCodable {
         case .clockCorrected(let dot): write(12, dot)
         case .restated(let incident): write(13, incident)
         case .becameReachable: writer.write(byte: 14)
+        case .cameOnCall: writer.write(byte: 15)
         case .unknown: writer.write(byte: 0)
         }
         writer.endBlob(from: start)
