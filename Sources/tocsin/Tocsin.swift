@@ -25,6 +25,8 @@ enum Tocsin {
         TrailCommand.command,
         ReportCommand.command,
         AuditCommand.command,
+        ExportCommand.command,
+        ApplyCommand.command,
         AckCommand.command,
         ReadCommand.command,
         OutboxCommand.command,

@@ -1,6 +1,15 @@
 import TocsinModel
 import TocsinRecords
 
+extension EscalationRule {
+    /// Checks all of the rule but for whether its users and schedules exist. Each user must be written in one way.
+    package func check() throws(Problem) {
+        _ = try Escalation(
+            self, member: { reference throws(Problem) in UserID(name: try Name(reference, of: "user"), generation: 0) },
+            schedule: { name throws(Problem) in name })
+    }
+}
+
 extension Escalation {
     static let defaultPriority = 4
     static let usersPerStepLimit = 100

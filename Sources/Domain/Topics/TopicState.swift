@@ -5,7 +5,7 @@ import TocsinReplication
 
 /// A topic as one user sees it, derived from the records of its separate facts.
 package struct TopicState: Sendable {
-    static let defaultRetentionSeconds = 90 * 86400
+    package static let defaultRetentionSeconds = 90 * 86400
     /// The kinds of record that it is derived from.
     package static let kinds: [any AnyKind] = [
         Kinds.deletion, Kinds.topic, Kinds.retention, Kinds.pagingRule, Kinds.escalationRule, Kinds.hiddenContent,

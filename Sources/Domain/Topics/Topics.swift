@@ -36,6 +36,7 @@ package enum TopicUse: Sendable {
 @CoreActor
 package final class Topics {
     static let perUserLimit = 10_000
+    package nonisolated static let perTeamLimit = 1000
 
     let finder: TopicFinder
     let records: Records

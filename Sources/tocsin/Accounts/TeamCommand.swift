@@ -43,11 +43,8 @@ enum TeamCommand {
 
     /// The operator's if their token is at hand, and otherwise the user's.
     static func client(for call: Invocation) throws -> NodeClient {
-        let hasOperatorToken = ["TOCSIN_ADMIN_TOKEN", "TOCSIN_ADMIN_TOKEN_FILE"].contains {
-            call.environment[$0] != nil
-        }
-        return try NodeClient(
-            call, as: hasOperatorToken ? .operator : .user(advice: "The operator sets TOCSIN_ADMIN_TOKEN."))
+        try NodeClient(
+            call, as: call.hasOperatorToken ? .operator : .user(advice: "The operator sets TOCSIN_ADMIN_TOKEN."))
     }
 
     private static func path(of call: Invocation) -> String { path(of: call.operands[0]) }

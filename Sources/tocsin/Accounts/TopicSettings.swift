@@ -25,7 +25,7 @@ extension Option {
 struct TopicSettings: Encodable {
     private static let pagingDetails: [Option] = [.pagingPriority, .pagingFor, .ackTimeout]
     private static let escalationDetails: [Option] = [.escalatePriority, .startOver, .startOverTimes]
-    private static let defaultStartOverTimes = 2
+    static let defaultStartOverTimes = 2
     static let options: [Option] =
         [.team, .retention, .hideContent, .paging] + pagingDetails + [.escalate] + escalationDetails
     static let defaultPriority = 4

@@ -26,6 +26,10 @@ extension Invocation {
 
     var userToken: String? { environment["TOCSIN_TOKEN"]?.withoutOuterSpaces }
 
+    var hasOperatorToken: Bool {
+        ["TOCSIN_ADMIN_TOKEN", "TOCSIN_ADMIN_TOKEN_FILE"].contains { environment[$0] != nil }
+    }
+
     func operatorToken() throws(CommandError) -> String {
         if let token = environment["TOCSIN_ADMIN_TOKEN"] { return token.withoutOuterSpaces }
         if let path = environment["TOCSIN_ADMIN_TOKEN_FILE"] {

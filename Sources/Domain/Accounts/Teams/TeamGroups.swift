@@ -8,8 +8,8 @@ import TocsinReplication
 /// A membership that a manager has given is left alone, whatever the user's groups are.
 @CoreActor
 package struct TeamGroups {
-    static let perTeamLimit = 100
-    static let nameByteLimit = 1024
+    package nonisolated static let perTeamLimit = 100
+    nonisolated static let nameByteLimit = 1024
     static let writeRecordLimit = 500
 
     let records: Records
@@ -18,13 +18,17 @@ package struct TeamGroups {
         records.rows(Kinds.teamGroup, of: team.id).compactMap(\.value).map { TeamGroup(name: $0.name, role: $0.role) }
     }
 
+    package nonisolated static func check(name: String) throws(Problem) {
+        guard (1...nameByteLimit).contains(name.utf8.count) else {
+            throw .invalid("name", "The name of a group must have from 1 to \(nameByteLimit) bytes.")
+        }
+    }
+
     /// Gives the people of a group a role, or for nil takes it away. It applies at once to all who have signed in.
     package func set(_ role: Role?, ofGroup name: String, in team: TeamAccess, copies: CopyCount) async throws(Problem)
     {
         try team.require(.manager)
-        guard (1...Self.nameByteLimit).contains(name.utf8.count) else {
-            throw .invalid("name", "The name of a group must have from 1 to \(Self.nameByteLimit) bytes.")
-        }
+        try Self.check(name: name)
         let hash = StoredGroup.hash(of: name)
         let key = Kinds.teamGroup.key(team.id, hash)
         if role == nil, !records.has(key) { throw .notFound("group", name, cure: "Letter case counts.") }

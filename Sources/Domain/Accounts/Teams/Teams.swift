@@ -107,12 +107,17 @@ package final class Teams {
         }
     }
 
-    /// Making a team twice gives the same team.
-    package func create(name typed: String, by _: Operator, copies: CopyCount) async throws(Problem) -> TeamAccess {
+    package nonisolated static func checkedName(_ typed: String) throws(Problem) -> Name {
         let name = try Name(typed, of: "team")
         guard !name.folded.contains(":"), TeamID(name.folded) == nil else {
             throw .invalid("name", "A team's name cannot have a colon, as in TEAM:TOPIC, or look like a team's id.")
         }
+        return name
+    }
+
+    /// Making a team twice gives the same team.
+    package func create(name typed: String, by _: Operator, copies: CopyCount) async throws(Problem) -> TeamAccess {
+        let name = try Self.checkedName(typed)
         let id = try records.requireSoundReads { currentID(for: name) }
         let text = self.name(of: id) ?? name.text
         try await records.write(
@@ -120,8 +125,10 @@ package final class Teams {
         return TeamAccess(id: id, name: text, role: .manager, author: .operator)
     }
 
-    /// Adds a member, or changes their role.
-    package func grant(_ role: Role, to reference: String, in team: TeamAccess, copies: CopyCount)
+    /// Adds a member, or changes their role. A dry run refuses what a real one would, and writes nothing.
+    package func grant(
+        _ role: Role, to reference: String, in team: TeamAccess, isDryRun: Bool = false, copies: CopyCount
+    )
         async throws(Problem) -> Member
     {
         try team.require(.manager)
@@ -139,12 +146,14 @@ package final class Teams {
         }
         let stamp = records.nextStamp(above: records.stamp(of: key))
         let membership = TeamMembership(role: role, since: earlier?.since ?? stamp, isFromGroup: false)
-        try await records.write([key.write(membership, at: stamp)], by: team.author, copies: copies)
+        if !isDryRun { try await records.write([key.write(membership, at: stamp)], by: team.author, copies: copies) }
         return Member(userId: user.id, name: user.name, role: role)
     }
 
     /// A manager may remove anybody, and anybody may leave.
-    package func revoke(_ reference: String, from team: TeamAccess, copies: CopyCount) async throws(Problem) {
+    package func revoke(_ reference: String, from team: TeamAccess, isDryRun: Bool = false, copies: CopyCount)
+        async throws(Problem)
+    {
         let id = try users.find(reference).id
         if team.author != .user(id) { try team.require(.manager) }
         guard groups.role(of: id, in: team.id) == nil else {
@@ -155,6 +164,7 @@ package final class Teams {
         }
         let key = Kinds.teamMember.key(id, team.id)
         guard records.has(key) else { throw .notFound("member", reference) }
+        guard !isDryRun else { return }
         let write = key.write(nil, at: records.nextStamp(above: records.stamp(of: key)))
         try await records.write([write], by: team.author, copies: copies)
     }

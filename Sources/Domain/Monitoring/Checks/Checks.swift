@@ -10,7 +10,7 @@ import TocsinTopics
 /// Keeps heartbeat checks and takes their pings, at whichever nodes hold them.
 @CoreActor
 package final class Checks {
-    static let perUserLimit = 1000
+    package nonisolated static let perUserLimit = 1000
     static let pingsPerSecond = 100
 
     private let records: Records
@@ -28,17 +28,25 @@ package final class Checks {
         watchers = Watchers(records: records, kind: Kinds.check, noun: "check", limit: Self.perUserLimit)
     }
 
+    /// The settings as they would be saved at a time, with the defaults filled in.
+    package nonisolated static func checked(_ given: CheckSettings, at time: UnixMilliseconds) throws(Problem)
+        -> CheckSettings
+    {
+        var settings = given
+        if settings.cron != nil, let zone = settings.timeZone { settings.timeZone = try HostTimeZone(field: zone).name }
+        let schedule = try Schedule(settings)
+        guard schedule.due(after: time) != nil else {
+            throw .invalid("field", "\"cron\" names a day that never comes.")
+        }
+        return schedule.settings
+    }
+
     package func save(
         _ settings: CheckSettings, named name: String, in reference: String, by caller: Caller, copies: CopyCount
     ) async throws(Problem) {
         let topic = try await topics.find(reference, for: caller, toDo: .manage).id
-        var settings = settings
-        if settings.cron != nil, let zone = settings.timeZone { settings.timeZone = try HostTimeZone(field: zone).name }
-        let schedule = try Schedule(settings)
-        guard schedule.due(after: records.time) != nil else {
-            throw .invalid("field", "\"cron\" names a day that never comes.")
-        }
-        try await watchers.save(schedule.settings, named: name, in: topic, by: caller.user, copies: copies) {
+        let checked = try Self.checked(settings, at: records.time)
+        try await watchers.save(checked, named: name, in: topic, by: caller.user, copies: copies) {
             ($0.periodSeconds, $0.cron, $0.timeZone) == ($1.periodSeconds, $1.cron, $1.timeZone)
         }
     }

@@ -7,7 +7,7 @@ import TocsinTopics
 /// Keeps topics' rules, at whichever nodes hold them.
 @CoreActor
 package final class Rules {
-    static let perUserLimit = 200
+    package nonisolated static let perUserLimit = 200
 
     private let records: Records
     private let users: Users
@@ -25,6 +25,11 @@ package final class Rules {
         watchers = Watchers(records: records, kind: Kinds.rule, noun: "rule", limit: Self.perUserLimit)
     }
 
+    /// The settings as they would be saved, with the defaults filled in.
+    package nonisolated static func checked(_ settings: RuleSettings) throws(Problem) -> RuleSettings {
+        try Condition(settings).settings
+    }
+
     /// A new rule reads the caller's metrics, or in a team's topic the team's. One that is edited goes on reading what
     /// it did, unless it is paused or is turned to another measurement.
     package func save(
@@ -33,7 +38,7 @@ package final class Rules {
         // A rule tells its topic about its user's metrics, which a token for some topics may not read.
         try caller.require(.account)
         let topic = try await topics.find(reference, for: caller, toDo: .manage).id
-        let checked = try Condition(settings).settings
+        let checked = try Self.checked(settings)
         try await watchers.save(
             checked, named: name, in: topic, by: caller.user, copies: copies,
             source: { earlier in

@@ -11,10 +11,12 @@ import TocsinUnicode
 /// What callers may do with their teams' schedules.
 @CoreActor
 package struct Schedules {
-    static let perTeamLimit = 100
+    package nonisolated static let perTeamLimit = 100
+    /// The topic that Tocsin makes in each team for the notices of its shifts.
+    package nonisolated static let noticesTopicName = "on-call-notices"
     /// Every node keeps them, so a team's versions are limited in number and in size.
     static let versionLimit = 2000
-    static let settingsByteLimit = 32 << 10
+    nonisolated static let settingsByteLimit = 32 << 10
     /// How long a version that has been replaced, and an override that has ended, are kept.
     static let historyLength = 400 * Milliseconds.day
 
@@ -37,6 +39,24 @@ package struct Schedules {
         return schedule
     }
 
+    package nonisolated static func checkedName(_ typed: String) throws(Problem) -> String {
+        let name = try Name(typed, of: "schedule").text
+        // These separate a schedule from its team and from others on the command line.
+        guard !name.contains(":"), !name.contains(",") else {
+            throw .invalid("name", "A schedule's name cannot have a colon or a comma.")
+        }
+        return name
+    }
+
+    /// Checks all of a schedule but for who its users are.
+    package nonisolated static func rotations(of settings: ScheduleSettings) throws(Problem) -> [Rotation] {
+        let rotations = try Rotation.all(of: settings, in: try HostTimeZone(field: settings.timeZone))
+        guard JSON.encode(settings).count <= settingsByteLimit else {
+            throw .invalid("field", "A schedule may have \(settingsByteLimit) bytes of JSON.")
+        }
+        return rotations
+    }
+
     /// Makes or edits a schedule. The edit counts from `from`, and never from before now. The same settings again
     /// change nothing.
     package func save(
@@ -44,11 +64,7 @@ package struct Schedules {
         by caller: Caller, copies: CopyCount
     ) async throws(Problem) -> OnCallSchedule {
         let team = try teams.find(reference, for: caller, needing: .manager).id
-        let name = try Name(typed, of: "schedule").text
-        // These separate a schedule from its team and from others on the command line.
-        guard !name.contains(":"), !name.contains(",") else {
-            throw .invalid("name", "A schedule's name cannot have a colon or a comma.")
-        }
+        let name = try Self.checkedName(typed)
         let existing = try records.requireSoundReads { timetables.timetable(named: name, of: team) }
         let version = try version(of: settings, named: name, editing: existing, in: team, from: from)
         var result = version
@@ -159,10 +175,7 @@ package struct Schedules {
         of settings: ScheduleSettings, named name: String, editing existing: Timetable?, in team: TeamID,
         from: Timestamp?
     ) throws(Problem) -> ScheduleVersion {
-        let rotations = try Rotation.all(of: settings, in: try HostTimeZone(field: settings.timeZone))
-        guard JSON.encode(settings).count <= Self.settingsByteLimit else {
-            throw .invalid("field", "A schedule may have \(Self.settingsByteLimit) bytes of JSON.")
-        }
+        let rotations = try Self.rotations(of: settings)
         var version = ScheduleVersion()
         version.name = existing?.name ?? name
         version.madeAt = nextStamp(in: team, for: name)

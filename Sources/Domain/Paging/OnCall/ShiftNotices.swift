@@ -11,7 +11,7 @@ import TocsinUnicode
 /// Words notices about being on call, and writes them to a topic of the team. Each is pushed only to those it concerns.
 @CoreActor
 struct ShiftNotices {
-    static let topicName = "on-call-notices"
+    static let topicName = Schedules.noticesTopicName
     static let tags = ["tocsin", "on-call"]
     /// The most incidents that a notice names.
     static let incidentLimit = 10

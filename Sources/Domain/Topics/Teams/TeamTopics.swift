@@ -18,7 +18,7 @@ struct OwnedTopic: Sendable {
 /// Tells which topics belong to teams.
 @CoreActor
 final class TeamTopics {
-    static let perTeamLimit = 1000
+    static let perTeamLimit = Topics.perTeamLimit
     /// Topics that are remembered for their teams.
     static let cacheLimit = 100_000
 

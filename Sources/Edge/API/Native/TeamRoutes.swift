@@ -65,12 +65,19 @@ package struct TeamRoutes {
 
     private func addMember(_ request: Request, _ team: TeamAccess) async throws -> HTTPResponse {
         let role = try request.json(as: RoleBody.self).role
-        return .json(try await teams.grant(role, to: request.parameters[1], in: team, copies: request.copies))
+        return .json(
+            try await teams.grant(
+                role, to: request.parameters[1], in: team, isDryRun: try isDryRun(request), copies: request.copies))
     }
 
     private func removeMember(_ request: Request, _ team: TeamAccess) async throws -> HTTPResponse {
-        try await teams.revoke(request.parameters[1], from: team, copies: request.copies)
+        try await teams.revoke(
+            request.parameters[1], from: team, isDryRun: try isDryRun(request), copies: request.copies)
         return .emptyObject
+    }
+
+    private func isDryRun(_ request: Request) throws -> Bool {
+        try request.query("dryRun", expecting: "true or false") { Bool($0) } ?? false
     }
 
     private func listGroups(_ request: Request, _ team: TeamAccess) throws -> HTTPResponse {
