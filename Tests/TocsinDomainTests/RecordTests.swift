@@ -12,14 +12,33 @@ import TocsinReplication
 
 @CoreActor
 struct RecordTests {
-    @Test func eachKindHasACodeOfItsOwn() throws {
+    @Test func eachKindHasACodeOrASharedWordOfItsOwn() throws {
         let path = URL(filePath: #filePath + "/../../../Sources/Domain/Records/Kinds.swift").standardized
         let table = try String(contentsOf: path, encoding: .utf8)
         let codes = table.matches(of: #/\(\s*0x([0-9A-F]{2}), /#).compactMap { Int($0.1, radix: 16) }
-        // The two deletions have the engine's code.
-        #expect(codes.count == table.matches(of: #/static let /#).count - 2)
-        #expect(Set(codes).count == codes.count)
-        #expect(codes.allSatisfy { $0 >= 0x10 })
+        let words = table.matches(of: #/\(\s*shared: "([A-Za-z-]+)", /#).map(\.1)
+        // The two deletions and a node's removal have the engine's codes.
+        #expect(codes.count + words.count == table.matches(of: #/static let /#).count - 3)
+        #expect(Set(codes).count == codes.count && Set(words).count == words.count)
+        let reserved = [0x3B, 0x3F, Int(RecordKind.spareCopy.rawValue)]
+        #expect(codes.allSatisfy { $0 >= 0x10 && !reserved.contains($0) })
+    }
+
+    @Test func kindsThatShareACodeAreReadCountedAndObservedApart() async throws {
+        let node = try await LoneNode()
+        let records = node.records
+        let ann = try await node.user("ann").user
+        let topic = TopicID(owner: ann, name: try Name("ops", of: "topic"), generation: 0)
+        var heard: [TopicID] = []
+        records.observe(Kinds.opening) { heard.append($0.name) }
+        let writes = [
+            Kinds.opening.key(ann, topic).write((), at: records.nextStamp()),
+            Kinds.departure.key(ann, topic).write(true, at: records.nextStamp()),
+        ]
+        try await records.write(writes, by: .system)
+        #expect(heard == [topic] && records.count(Kinds.opening, of: ann) == 1)
+        #expect(records.rows(Kinds.departure, of: ann).map(\.value) == [true])
+        #expect(records.rows(Kinds.gift, of: ann).isEmpty && records.decoder.failureCount == 0)
     }
 
     @Test func aValueThatCannotBeReadIsCountedAndCanBeReplaced() async throws {
