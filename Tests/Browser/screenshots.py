@@ -2,18 +2,20 @@
 
 .build/python/bin/python Tests/Browser/screenshots.py FOLDER [light|dark [SCREEN...]]
 
-With the names of screens from tour.py, it takes only those, and stops after the last of them.
+With the names of screens from tour.py or team_tour.py, it takes only those, and stops after the last of them.
 """
 
 import sys
 import tempfile
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 from PIL import Image, ImageDraw
 
 from devices import DESKTOP, PHONE, Device, chromium
 from processes import Client, Stage
+from team_tour import team_screens
 from tour import DISK_ALERT, populate, screens
 
 WANTED = set(sys.argv[3:])
@@ -31,7 +33,7 @@ def take(browser, stage, options, save):
     ana = populate(stage)
     senders = [Client(node.url, stage.user(f"sender{index}").token) for index, node in enumerate(stage.nodes[:3])]
     missing = set(WANTED)
-    for name in screens(device):
+    for name in chain(screens(device), team_screens(device, stage, ana)):
         if name == "topics":
             device.go("settings")
             device.click("Notifications on this device", "switch")
@@ -44,6 +46,7 @@ def take(browser, stage, options, save):
         missing.discard(name)
         if WANTED and not missing:
             return
+    device.unlock()
     for second in range(80):
         for index, sender in enumerate(senders if second <= 62 else senders[:2]):
             for _ in range(4 + 3 * index + second // 6 % 3 + (5 if second > 62 else 0)):

@@ -13,7 +13,8 @@ interface User {
 
 interface EscalationStep {
   afterSeconds: number;
-  users: string[];
+  users?: string[];
+  schedules?: string[];
 }
 
 interface Topic {
@@ -26,7 +27,9 @@ interface Topic {
   alias?: string;
   paging?: { priority: number; repeatSeconds: number; repeatForSeconds?: number; ackTimeoutSeconds?: number };
   defaultPaging?: boolean;
-  escalation?: { priority?: number; steps: EscalationStep[] };
+  escalation?: { priority?: number; steps: EscalationStep[]; startOver?: { afterSeconds: number; times: number } };
+  /** The name of the team that owns it. */
+  team?: string;
   hideContent?: boolean;
   joinedAt?: string;
 }
@@ -35,6 +38,9 @@ interface Member {
   userId: string;
   name: string;
   role: Role;
+  reachable?: boolean;
+  fromTeam?: boolean;
+  fromGroup?: boolean;
 }
 
 interface Message {
@@ -294,4 +300,106 @@ interface NotificationData extends ReadMark {
   shownAt?: number;
   /** It warns of an answer that no node has yet. */
   isUnsent?: boolean;
+}
+
+interface Team {
+  id: string;
+  name: string;
+  /** The operator has none. */
+  role?: Role;
+}
+
+interface ScheduleWindow {
+  days?: string[];
+  from?: string;
+  to?: string;
+}
+
+interface Layer {
+  users: string[];
+  start: string;
+  every: string;
+  only?: ScheduleWindow[];
+}
+
+interface Schedule {
+  name: string;
+  timeZone: string;
+  layers: Layer[];
+  people: Record<string, Person>;
+  since: string;
+}
+
+interface Shift {
+  user: Person;
+  start: string;
+  end: string;
+}
+
+interface Override extends Shift {
+  id: string;
+  createdBy: Person;
+}
+
+interface OnCall {
+  teamId: string;
+  schedule: string;
+  user: Person | null;
+  until: string | null;
+  next?: Person;
+}
+
+interface CalendarFeed {
+  id: string;
+  url: string;
+  team?: string;
+  schedule?: string;
+}
+
+interface TestPage {
+  incidentId: string;
+  topicId: string;
+  paged: Person[];
+  silenced: boolean;
+  steps: { afterSeconds: number; people: Person[]; unreachable: Person[] }[];
+}
+
+interface AuditEntry {
+  id: string;
+  at: string;
+  by: Person;
+  action: string;
+  subject: string;
+  topic?: { name: string };
+  team?: { name: string };
+  detail?: string;
+  folded?: boolean;
+}
+
+interface ReportTimes {
+  medianSeconds: number;
+  p90Seconds: number;
+}
+
+interface ReportFigures {
+  incidents: number;
+  acknowledged: number;
+  unanswered: number;
+  pages: number;
+  nightPages: number;
+  timeToAcknowledge?: ReportTimes;
+  timeToResolve?: ReportTimes;
+}
+
+interface PeriodReport {
+  start: string;
+  end: string;
+  night: string;
+  complete: boolean;
+  totals: ReportFigures;
+  unnamedPages: number;
+  topics: { name: string; figures: ReportFigures; keptSince?: string; readUntil?: string }[];
+  days: { date: string; figures: ReportFigures }[];
+  people: { name: string; pages: number; nightPages: number; acknowledged: number }[];
+  keys: { key: string; topicName: string; title: string; incidents: number; messages: number }[];
 }

@@ -5,20 +5,18 @@ import { signIn } from "../model/session.js";
 import { h } from "../ui/dom.js";
 import { form, input } from "../ui/forms.js";
 import { reasonOf } from "../ui/toasts.js";
+import { newPasswordFields } from "./password.js";
 
 /** @param {Api} api @param {string} secret @param {PasswordLink} link */
 function passwordForm(api, secret, { user, reset }) {
-  const attributes = { required: true, type: "password", autocomplete: "new-password" };
   const name = input("User name", { readonly: true, autocomplete: "username", value: user.name });
-  const password = input("New password", { ...attributes, minlength: 8, hint: "At least 8 characters." });
-  const again = input("Once more", attributes);
+  const password = newPasswordFields();
   let isSet = false;
   return [
     reset &&
     h("p", { class: "hint" }, "This signs you out everywhere. Sign in again on each device that is to be paged."),
-    form([name.element, password.element, again.element], "Set the password", async () => {
-      const { value } = password.control;
-      if (value !== again.control.value) throw new Error("The two passwords differ.");
+    form([name.element, ...password.elements], "Set the password", async () => {
+      const value = password.read();
       // The link is spent even if the sign-in then fails.
       if (!isSet) await api.send("PUT", "welcome", { secret, password: value });
       isSet = true;

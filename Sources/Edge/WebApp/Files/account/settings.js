@@ -1,16 +1,17 @@
 import { signOut } from "../model/session.js";
 import { button } from "../ui/controls.js";
 import { confirm, openForm } from "../ui/dialogs.js";
-import { counted } from "../ui/format.js";
+import { counted, deviceZone } from "../ui/format.js";
 import { fieldRow, input, select } from "../ui/forms.js";
-import { page, pageHead, remote, section } from "../ui/layout.js";
+import { linkRow, page, pageHead, remote, row, rows, section } from "../ui/layout.js";
 import { blocksSection } from "./blocks.js";
 import { devicesSection } from "./devices.js";
+import { openPasswordChange } from "./password.js";
 import { storageSection } from "./storage.js";
 import { tokensSection } from "./tokens.js";
 
 /** @param {string} label @param {string} [chosen] The device's own by default. */
-export function timeZoneSelect(label, chosen = Intl.DateTimeFormat().resolvedOptions().timeZone) {
+export function timeZoneSelect(label, chosen = deviceZone()) {
   const zones = new Set([chosen, "UTC", ...Intl.supportedValuesOf("timeZone")]);
   return select(label, [...zones].sort().map((zone) => [zone]), chosen);
 }
@@ -56,6 +57,7 @@ async function openSignOut(account) {
 /** @param {import("../main.js").Context} context */
 export function settingsPage(context) {
   const { account } = context;
+  const change = button("Change", () => openPasswordChange(account), "small", { "aria-label": "Change your password" });
   return page(
     pageHead("Settings"),
     devicesSection(context),
@@ -63,9 +65,16 @@ export function settingsPage(context) {
     tokensSection(context),
     blocksSection(context),
     storageSection(context),
-    section("Account", {
-      about: `Signed in as ${account.user.name}.`,
-      tools: button("Sign out", () => openSignOut(account), "small danger"),
-    }),
+    section(
+      "Account",
+      {
+        about: `Signed in as ${account.user.name}.`,
+        tools: button("Sign out", () => openSignOut(account), "small danger"),
+      },
+      rows([
+        ...account.user.issuer ? [] : [row("password", "Password", "For signing in", change)],
+        linkRow("#/operator", "Run this Tocsin", "Users, teams and the cluster. It takes the operator's token."),
+      ]),
+    ),
   );
 }

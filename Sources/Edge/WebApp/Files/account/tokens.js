@@ -13,16 +13,18 @@ const SCOPES = [
   ["metrics", "metrics: only write metrics"],
   ["full", "full: everything"],
 ];
+const TEAM_SCOPES = SCOPES.filter(([scope]) => ["publish", "metrics"].includes(scope));
 
 /**
  * @param {import("../data/api.js").Api} api
  * @param {string} route Of the list that it is added to.
  * @param {Topic[]} topics Those that it can be limited to.
  * @param {() => unknown} [onMade]
+ * @param {string[][]} scopes
  */
-export function openNewToken(api, route, topics, onMade) {
+export function openNewToken(api, route, topics, onMade, scopes = SCOPES) {
   const label = input("Label", { required: true, placeholder: "What will use it" });
-  const scope = select("Scope", SCOPES);
+  const scope = select("Scope", scopes);
   const topic = select("Topic", [["", "Any"], ...topics.map((item) => [item.id, nameOf(item)])]);
   const lifetime = durationInput("Expires after", undefined, { placeholder: "Never" });
   (scope.control.onchange = () => topic.show(topics.length > 0 && scope.text !== "metrics"))();
@@ -43,9 +45,10 @@ export function openNewToken(api, route, topics, onMade) {
   });
 }
 
-/** @param {import("../main.js").Context} context */
-export function tokensSection({ account, signal }) {
+/** @param {import("../main.js").Context} context @param {Team} [team] Without one, they are the user's own. */
+export function tokensSection({ account, signal }, team) {
   const { api } = account;
+  const route = team ? path`teams/${team.id}/tokens` : "tokens";
 
   /** @param {Token} token */
   function tokenRow({ id, label, scope, topics, createdAt, expiresAt, lastUsedAt }) {
@@ -53,9 +56,10 @@ export function tokensSection({ account, signal }) {
     const names = topics?.map((topicId) => account.inbox.topic(topicId)).map((topic) =>
       topic ? nameOf(topic) : "a deleted topic"
     );
-    const revoke = () => api.send("DELETE", path`tokens/${id}`).then(list.reload);
-    const consequence =
-      "Whatever uses it is refused from now on, and the devices that it registered get no more pushes.";
+    const revoke = () => api.send("DELETE", `${route}/${path`${id}`}`).then(list.reload);
+    const consequence = team
+      ? "Whatever uses it is refused from now on."
+      : "Whatever uses it is refused from now on, and the devices that it registered get no more pushes.";
     return row(
       id,
       [name, badge(scope)],
@@ -63,7 +67,7 @@ export function tokensSection({ account, signal }) {
         names ? `Only ${names.join(", ")} · ` : "All topics · ",
         "made ",
         time(createdAt, "relative"),
-        ...lastUsedAt ? [" · last used ", time(lastUsedAt, "relative")] : [],
+        ...lastUsedAt ? [" · last used ", time(lastUsedAt, "relative")] : [" · no use recorded"],
         ...expiresAt ? [" · expires ", time(expiresAt, "relative")] : [],
       ],
       button("Revoke", () => confirm(`Revoke ${name}?`, consequence, "Revoke", revoke), "small danger", {
@@ -73,13 +77,14 @@ export function tokensSection({ account, signal }) {
   }
 
   /** @type {Remote} */
-  const list = remote(signal, () => api.list("tokens"), (/** @type {Token[]} */ tokens) => {
+  const list = remote(signal, () => api.list(route), (/** @type {Token[]} */ tokens) => {
     return rows(tokens.sort((left, right) => right.createdAt.localeCompare(left.createdAt)).map(tokenRow), "None yet.");
   });
-  const tools = button(
-    [icon("plus"), "New token"],
-    () => openNewToken(api, "tokens", account.inbox.topics, list.reload),
-    "small",
-  );
-  return section("Tokens", { about: "Your senders' keys, and your sign-ins.", tools }, list.element);
+  function add() {
+    const topics = account.inbox.topics.filter(({ owner }) => !team || owner === team.id);
+    openNewToken(api, route, topics, list.reload, team ? TEAM_SCOPES : SCOPES);
+  }
+  const tools = button([icon("plus"), "New token"], add, "small");
+  const about = team ? "Senders' keys, which go on working whoever leaves." : "Your senders' keys, and your sign-ins.";
+  return section("Tokens", { about, tools }, list.element);
 }

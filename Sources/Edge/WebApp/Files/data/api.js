@@ -135,16 +135,30 @@ export class Api {
   }
 
   /**
+   * Whether something is at a route, where a `PUT` would replace it without a word.
+   * @param {string} route
+   */
+  has(route) {
+    return this.get(route).then(() => true, (error) => {
+      if (error.status !== 404) throw error;
+      return false;
+    });
+  }
+
+  /**
    * Every page of a list.
    * @param {string} route
-   * @param {RequestOptions} [options]
+   * @param {RequestOptions & {query?: Record<string, string>}} [options]
    * @returns {Promise<any[]>}
    */
   async list(route, options) {
     const items = [];
     let page = "";
     do {
-      const reply = await this.get(`${route}?${new URLSearchParams({ limit: "1000", page })}`, options);
+      const reply = await this.get(
+        `${route}?${new URLSearchParams({ ...options?.query, limit: "1000", page })}`,
+        options,
+      );
       items.push(...reply.items);
       page = reply.next;
     } while (page);

@@ -116,9 +116,9 @@ export class Account extends EventTarget {
     this.announce();
   }
 
-  /** @param {string} name @returns {Promise<Topic>} */
-  async createTopic(name) {
-    const data = await this.api.send("POST", "topics", { name });
+  /** @param {string} name @param {object} [settings] @returns {Promise<Topic>} */
+  async createTopic(name, settings) {
+    const data = await this.api.send("POST", "topics", { name, ...settings });
     this.expect([{ kind: "topic", id: data.id, version: "", data }]);
     return data;
   }

@@ -26,8 +26,5 @@ export function identityFields({ inbox }, example, existing) {
  * @param {string} route
  */
 export async function refuseNamesake(api, route) {
-  const found = await api.get(route).catch((error) => {
-    if (error.status !== 404) throw error;
-  });
-  if (found) throw new Error("That topic has one of this name already.");
+  if (await api.has(route)) throw new Error("That topic has one of this name already.");
 }

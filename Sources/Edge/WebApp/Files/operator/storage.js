@@ -12,7 +12,7 @@ const MEBIBYTE = 1024 ** 2;
 
 /** @param {Api} api @param {StorageUse} use @param {() => Promise<void>} onChange */
 export function openQuota(api, use, onChange) {
-  const route = path`users/${use.userId}/quota`;
+  const route = use.userId.startsWith("tm_") ? path`teams/${use.userId}/quota` : path`users/${use.userId}/quota`;
   const quota = input("Quota in MiB", {
     type: "number",
     min: "0",
@@ -44,5 +44,9 @@ export function storageView(api, signal) {
     );
     return rows(items, "Nobody keeps anything yet.");
   });
-  return section("Storage", { about: "The 100 users who keep the most, on each of their replicas." }, list.element);
+  return section(
+    "Storage",
+    { about: "The 100 users and teams who keep the most, on each of their replicas." },
+    list.element,
+  );
 }

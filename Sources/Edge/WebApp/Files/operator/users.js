@@ -1,3 +1,4 @@
+import { SHORTEST_PASSWORD } from "../account/password.js";
 import { openNewToken } from "../account/tokens.js";
 import { path } from "../data/api.js";
 import { searchBox } from "../topics/entry-list.js";
@@ -9,6 +10,7 @@ import { input } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { remote, row, rows, section } from "../ui/layout.js";
 import { toast } from "../ui/toasts.js";
+import { openInvitation, openReset } from "./links.js";
 import { openQuota } from "./storage.js";
 
 const SHOWN_LIMIT = 200;
@@ -17,7 +19,13 @@ const SHOWN_LIMIT = 200;
 
 /** @param {string} hint @param {boolean} required */
 function passwordInput(hint, required) {
-  return input("Password", { type: "password", autocomplete: "new-password", hint, required });
+  return input("Password", {
+    type: "password",
+    autocomplete: "new-password",
+    minlength: SHORTEST_PASSWORD,
+    hint,
+    required,
+  });
 }
 
 /** @param {Api} api @param {() => Promise<void>} onChange */
@@ -31,7 +39,21 @@ function openNewUser(api, onChange) {
 }
 
 /** @param {Api} api @param {() => Promise<void>} onChange @param {User} user */
-function openUser(api, onChange, { id, name, disabled, issuer }) {
+function openDeletion(api, onChange, { id, name }) {
+  const remove = (/** @type {boolean} */ force) =>
+    api.send("DELETE", `${path`users/${id}`}?force=${force}`).then(onChange);
+  const consequence = "Their topics, messages, tokens and devices are removed from every node. What a team owns stays.";
+  const loss = `Other people use topics of ${name}, and would lose them. To keep one, have it given to a team first.`;
+  confirm(`Delete ${name}?`, consequence, "Delete", () =>
+    remove(false).catch((error) => {
+      if (error.code !== "user_has_shared_topics") throw error;
+      confirm("Delete shared topics too?", loss, "Delete them too", () => remove(true));
+    }));
+}
+
+/** @param {Api} api @param {() => Promise<void>} onChange @param {User} user */
+function openUser(api, onChange, user) {
+  const { id, name, disabled, issuer } = user;
   const route = path`users/${id}`;
   /** @param {string} label @param {string} about @param {() => unknown} work @param {string} [kind] */
   const choice = (label, about, work, kind = "") =>
@@ -51,11 +73,13 @@ function openUser(api, onChange, { id, name, disabled, issuer }) {
       toast("The password is changed.");
     });
   };
-  const consequence = "Their topics, messages, tokens and devices are removed from every node.";
   const sheet = openSheet(
     name,
     rows([
-      ...issuer ? [] : [choice("Set password", "For signing in", setPassword)],
+      ...issuer ? [] : [
+        choice("Reset link", "They choose a new password", () => openReset(api, user)),
+        choice("Set password", "You choose it for them", setPassword),
+      ],
       choice("New token", "For a machine that acts as them", () => openNewToken(api, `${route}/tokens`, [])),
       choice(
         "Quota",
@@ -65,9 +89,7 @@ function openUser(api, onChange, { id, name, disabled, issuer }) {
       choice(disabled ? "Enable" : "Disable", "Sign-ins, tokens and pushes", () => {
         return api.send("PATCH", route, { disabled: !disabled }).then(onChange);
       }),
-      choice("Delete", "The user, and all that is theirs", () => {
-        confirm(`Delete ${name}?`, consequence, "Delete", () => api.send("DELETE", route).then(onChange));
-      }, "danger"),
+      choice("Delete", "The user, and all that is theirs", () => openDeletion(api, onChange, user), "danger"),
     ]),
   );
 }
@@ -93,11 +115,14 @@ export function usersView(api, signal) {
       )
     );
     return [
-      rows(items, query ? "Nobody has such a name." : "There are no users yet. Make yourself one, and then sign in."),
+      rows(items, query ? "Nobody has such a name." : "There are no users yet. Invite yourself, and open the link."),
       found.length > SHOWN_LIMIT &&
       h("p", { class: "nothing" }, `Search to find the other ${counted(found.length - SHOWN_LIMIT, "user")}.`),
     ];
   }, 60_000);
-  const tools = button([icon("plus"), "New user"], () => openNewUser(api, list.reload), "small primary");
+  const tools = [
+    button("New user", () => openNewUser(api, list.reload), "small"),
+    button([icon("plus"), "Invite"], () => openInvitation(api, list.reload), "small primary"),
+  ];
   return section("Users", { tools }, h("div", { class: "card-body" }, box.element), list.element);
 }

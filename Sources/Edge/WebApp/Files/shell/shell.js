@@ -1,6 +1,7 @@
 // The frame around the pages, and the switching between them.
 
 import { root } from "../data/api.js";
+import { operatorApi } from "../model/session.js";
 import { operatorPage } from "../operator/operator.js";
 import { invitationPage } from "../account/invitation.js";
 import { signInPage } from "../account/sign-in.js";
@@ -17,8 +18,10 @@ import { banners, connectionStatus } from "./status.js";
 /** @type {[string, string, import("../ui/icons.js").IconName][]} */
 const TABS = [
   ["", "Topics", "inbox"],
+  ["on-call", "On call", "calendar"],
   ["checks", "Checks", "pulse"],
   ["metrics", "Metrics", "chart"],
+  ["reports", "Review", "bars"],
   ["operator", "Operator", "cluster"],
   ["settings", "Settings", "user"],
 ];
@@ -92,7 +95,7 @@ class Shell {
     if (segments[0] === "welcome") return document.body.replaceChildren(invitationPage(segments[1] ?? ""), toasts);
     if (segments[0] === "operator") {
       this.#tab = "operator";
-      this.#detail.replaceChildren(operatorPage(signal, segments[1], this.#status.noteOutcome));
+      this.#detail.replaceChildren(operatorPage(signal, segments.slice(1), this.#status.noteOutcome));
     } else if (app && segments[0] !== "sign-in") {
       const { tab, view } = userRoute(segments);
       this.#tab = tab;
@@ -114,8 +117,9 @@ class Shell {
       openCount > 0 ? `${openCount}` : unreadCount > 99 ? "99+" : `${unreadCount}`,
       spoken(openCount > 0 ? " open" : " unread"),
     );
-    /** @type {typeof TABS} */
-    const tabs = this.#app ? TABS : [TABS[3], ["sign-in", "Sign in", "user"]];
+    const isOperator = this.#tab === "operator" || operatorApi() !== undefined;
+    const tabs = TABS.filter(([tab]) => tab === "operator" ? isOperator : this.#app);
+    if (!this.#app) tabs.push(["sign-in", "Sign in", "user"]);
     render(
       this.#nav,
       tabs.map(([tab, name, symbol]) =>

@@ -4,6 +4,7 @@ import { counted, nameOf } from "../ui/format.js";
 import { emptyState, pageHead } from "../ui/layout.js";
 import { toast } from "../ui/toasts.js";
 import { EntryList, search, searchBox } from "./entry-list.js";
+import { pagesOnCall } from "./paging.js";
 import { openSender } from "./sender.js";
 import { silenceNotice } from "./silences.js";
 
@@ -25,7 +26,8 @@ function tools(account, topic) {
     }),
     iconButton(subscribed ? "bell" : "bellOff", subscribed ? "Turn pushes off" : "Turn pushes on", async () => {
       await account.setPushes(topic, !subscribed);
-      toast(`Pushes for ${nameOf(topic)} are ${subscribed ? "off" : "on"}.`);
+      const exception = subscribed && pagesOnCall(topic) ? " Its escalation still pages you." : "";
+      toast(`Pushes for ${nameOf(topic)} are ${subscribed ? "off" : "on"}.${exception}`);
     }),
     iconButton("sliders", "Topic settings", `#/topics/${topic.id}/settings`),
   ].map((tool, index) => tool && h("span", { "data-key": index }, tool));

@@ -1,13 +1,15 @@
 import { STATES } from "../incidents/status.js";
 import { currentPlace } from "../shell/routes.js";
+import { managedTeams } from "../teams/topics.js";
 import { badge, iconButton } from "../ui/controls.js";
 import { openForm } from "../ui/dialogs.js";
 import { h, render, spoken } from "../ui/dom.js";
 import { counted, nameOf, number, time } from "../ui/format.js";
-import { input } from "../ui/forms.js";
+import { input, select } from "../ui/forms.js";
 import { icon } from "../ui/icons.js";
 import { pageHead } from "../ui/layout.js";
 import { headline } from "./entry.js";
+import { pagesOnCall } from "./paging.js";
 import { welcome } from "./welcome.js";
 
 /** @typedef {import("../model/account.js").Account} Account */
@@ -15,8 +17,16 @@ import { welcome } from "./welcome.js";
 /** @param {Account} account */
 function openNewTopic(account) {
   const name = input("Name", { required: true, placeholder: "databases" });
-  openForm("New topic", name.element, "Create", async () => {
-    location.hash = `#/topics/${(await account.createTopic(name.text)).id}`;
+  const owner = select("Owner", [["", "You"]]);
+  owner.show(false);
+  // Without a connection, the form says so when it is sent.
+  managedTeams(account.api).catch(() => []).then((teams) => {
+    owner.control.append(...teams.map((team) => h("option", { value: team.id }, `The team ${team.name}`)));
+    owner.show(teams.length > 0);
+  });
+  openForm("New topic", [name.element, owner.element], "Create", async () => {
+    const topic = await account.createTopic(name.text, { team: owner.text || undefined });
+    location.hash = `#/topics/${topic.id}`;
   });
 }
 
@@ -41,8 +51,8 @@ function topicRow({ inbox, user }, topic, latest) {
       "span",
       { class: "topic-name" },
       h("bdi", {}, name),
-      topic.owner !== user.id && [icon("user"), spoken("Shared with you")],
-      !topic.subscribed && [icon("bellOff"), spoken("Pushes off")],
+      topic.team ? badge(topic.team) : topic.owner !== user.id && [icon("user"), spoken("Shared with you")],
+      !topic.subscribed && !pagesOnCall(topic) && [icon("bellOff"), spoken("Pushes off")],
     ),
     h("span", { class: "topic-time" }, latest && time(latest.createdAt, "brief")),
     h("span", { class: "topic-latest" }, h("bdi", {}, latest ? headline(latest) : "No messages yet")),

@@ -42,6 +42,7 @@ export function membersSection({ account: { api, user }, signal }, topic, onLoad
     const { name, userId, role } = member;
     const title = userId === user.id ? `${name} (you)` : name;
     if (userId === topic.owner) return row(userId, title, "Owns the topic", badge("owner"));
+    if (member.fromTeam) return row(userId, title, `In the team ${topic.team}`, badge(role));
     return row(
       userId,
       title,

@@ -1,4 +1,5 @@
 import { Api, path, root } from "../data/api.js";
+import { managedTeams } from "../teams/topics.js";
 import { button, snippet } from "../ui/controls.js";
 import { openForm, openSheet } from "../ui/dialogs.js";
 import { h } from "../ui/dom.js";
@@ -22,7 +23,10 @@ async function reference(api, { id, name }) {
 
 /** @param {import("../model/account.js").Account} account @param {Topic} topic @param {string} label */
 async function instructions({ api }, topic, label) {
-  const { token } = await api.send("POST", "tokens", { label, scope: "publish", topics: [topic.id] });
+  // A team's token goes on working when the person who made it leaves.
+  const isTeams = topic.team !== undefined && (await managedTeams(api)).some(({ id }) => id === topic.owner);
+  const route = isTeams ? path`teams/${topic.owner}/tokens` : "tokens";
+  const { token } = await api.send("POST", route, { label, scope: "publish", topics: [topic.id] });
   const line = [
     `curl -H "Authorization: Bearer ${token}"`,
     '-H "Title: Hello" -d "It works."',

@@ -1,13 +1,15 @@
 import { path } from "../data/api.js";
+import { openTestPage } from "../on-call/test-page.js";
+import { openGift } from "../teams/topics.js";
 import { button, toggle } from "../ui/controls.js";
 import { confirm, openForm } from "../ui/dialogs.js";
 import { h, render } from "../ui/dom.js";
-import { duration, nameOf } from "../ui/format.js";
+import { counted, duration, nameOf } from "../ui/format.js";
 import { durationInput, input } from "../ui/forms.js";
-import { page, pageHead, row, rows, section } from "../ui/layout.js";
+import { linkRow, page, pageHead, row, rows, section } from "../ui/layout.js";
 import { missingTopic } from "./feed.js";
 import { membersSection } from "./members.js";
-import { changeTopic, openEscalation, openPaging } from "./paging.js";
+import { changeTopic, openEscalation, openPaging, pagesOnCall, stepTargets } from "./paging.js";
 import { openSender } from "./sender.js";
 import { silencesSection } from "./silences.js";
 
@@ -38,24 +40,29 @@ function pagingText({ paging, defaultPaging }) {
 function alerting(account, topic, members) {
   const { escalation, subscribed } = topic;
   const mayManage = topic.role === "manager";
-  const steps = escalation?.steps.map(({ afterSeconds, users }) => {
-    const names = users.map((id) => members.find(({ userId }) => userId === id)?.name ?? "…").join(", ");
-    return h("p", {}, `${afterSeconds > 0 ? `After ${duration(afterSeconds)}` : "At once"}: ${names}`);
+  const steps = escalation?.steps.map((step) => {
+    const when = step.afterSeconds > 0 ? `After ${duration(step.afterSeconds)}` : "At once";
+    return h("p", {}, `${when}: ${stepTargets(step, members)}`);
   });
+  const startOver = escalation?.startOver;
+  const again = startOver &&
+    h("p", {}, `Starts over after ${duration(startOver.afterSeconds)}, ${counted(startOver.times, "time")}`);
   return section(
     "Alerting",
-    {},
+    { tools: topic.role !== "reader" && button("Send a test page", () => openTestPage(account, topic), "small") },
     rows([
       row(
         "pushes",
         "Pushes",
-        "To your devices. Messages are synced either way.",
+        pagesOnCall(topic)
+          ? "Of every message. The escalation pages you either way."
+          : "To your devices. Messages are synced either way.",
         toggle("Pushes", subscribed, (isOn) => account.setPushes(topic, isOn)),
       ),
       settingRow("Paging", pagingText(topic), mayManage && (() => openPaging(account.api, topic))),
       settingRow(
         "Escalation",
-        steps ? [h("p", {}, `From priority ${escalation?.priority ?? 4}`), ...steps] : "Off",
+        steps ? [h("p", {}, `From priority ${escalation?.priority ?? 4}`), ...steps, again] : "Off",
         mayManage && (() => openEscalation(account, topic)),
       ),
     ]),
@@ -79,8 +86,8 @@ function openAlias(account, topic) {
   });
 }
 
-/** @param {Account} account @param {Topic} topic */
-function general(account, topic) {
+/** @param {Account} account @param {Topic} topic @param {Member[]} members */
+function general(account, topic, members) {
   const { api, user } = account;
   const mayManage = topic.role === "manager";
   /** @param {string} label @param {string} consequence @param {string} route */
@@ -98,7 +105,15 @@ function general(account, topic) {
         );
       }, "small danger"),
     );
+  const isInTeam = members.some(({ userId, fromTeam }) => userId === user.id && fromTeam);
   const items = [
+    isInTeam && linkRow(`#/teams/${topic.owner}`, "Team", topic.team),
+    topic.owner === user.id && row(
+      "give",
+      "Give to a team",
+      "A team's topic goes on when you leave.",
+      button("Give", () => openGift(account, topic), "small", { "aria-label": "Give to a team" }),
+    ),
     settingRow("Alias", topic.alias ?? "None", () => openAlias(account, topic)),
     settingRow(
       "Retention",
@@ -111,7 +126,7 @@ function general(account, topic) {
       "Native apps are pushed ids alone. Pushes to browsers are always encrypted.",
       toggle("Hide text", topic.hideContent ?? false, (hideContent) => changeTopic(api, topic, { hideContent })),
     ),
-    topic.owner !== user.id &&
+    topic.owner !== user.id && !isInTeam &&
     ending(
       "Leave",
       "Nobody can add you again until you unblock one of its managers.",
@@ -131,13 +146,16 @@ export function topicSettingsPage(context, topicId) {
   const below = h("div");
   /** @type {Member[]} */
   let members = [];
-  /** @type {Role | undefined} */
-  let role;
+  /**
+   * The topic as it was when the silences and the members were laid out.
+   * @type {Topic | undefined}
+   */
+  let laidOut;
 
   function draw() {
     const topic = account.inbox.topic(topicId);
     render(head, pageHead(topic ? `${nameOf(topic)} settings` : "Topic", false, `#/topics/${topicId}`));
-    render(below, topic && general(account, topic));
+    render(below, topic && general(account, topic, members));
     render(
       above,
       !topic ? missingTopic(account) : [
@@ -148,8 +166,8 @@ export function topicSettingsPage(context, topicId) {
         alerting(account, topic, members),
       ],
     );
-    if (topic?.role === role) return;
-    role = topic?.role;
+    if (topic?.role === laidOut?.role && topic?.owner === laidOut?.owner) return;
+    laidOut = topic;
     middle.replaceChildren(
       !topic ? "" : silencesSection(context, topic),
       !topic ? "" : membersSection(context, topic, (loaded) => {

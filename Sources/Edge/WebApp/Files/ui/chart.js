@@ -1,4 +1,5 @@
 import { h, svg } from "./dom.js";
+import { number } from "./format.js";
 
 /** As many as there are colours in the style sheet. */
 export const LINE_LIMIT = 8;
@@ -62,6 +63,47 @@ export function chart(label, lines, { start, stop, step, valueText, timeText, is
     ),
     h("div", { class: "times" }, [start, (start + stop) / 2, stop].map((time) => h("span", {}, timeText(time)))),
   );
+}
+
+/**
+ * Counts as stacked bars, with a legend.
+ * @param {string} label
+ * @param {string[]} parts What the values of each bar count.
+ * @param {{name: string, values: number[]}[]} bars
+ */
+export function barChart(label, parts, bars) {
+  const sum = (/** @type {number[]} */ values) => values.reduce((total, value) => total + value, 0);
+  const high = Math.max(2, roundUp(Math.max(...bars.map(({ values }) => sum(values)))));
+  const shapes = bars.map(({ name, values }, x) => {
+    const note = [name, ...parts.map((part, index) => `${part}: ${number(values[index])}`)].join("\n");
+    const pieces = values.map((height, index) =>
+      svg("rect", {
+        class: `bar line-${index}`,
+        x: x + 0.15,
+        width: 0.7,
+        y: high - sum(values.slice(0, index + 1)),
+        height,
+      })
+    );
+    return svg("g", {}, pieces, svg("rect", { x, width: 1, height: high }, svg("title", {}, note)));
+  });
+  const named = bars.length <= 7 ? bars : [bars[0], bars[bars.length >> 1], bars[bars.length - 1]];
+  const grid = [0, high / 2, high].map((y) => `M0 ${y}H${bars.length}`).join("");
+  return [
+    h(
+      "div",
+      { class: "chart", role: "img", "aria-label": label },
+      h("div", { class: "values" }, [high, high / 2, 0].map((value) => h("span", {}, number(value)))),
+      svg(
+        "svg",
+        { viewBox: `0 0 ${bars.length} ${high}`, preserveAspectRatio: "none" },
+        svg("path", { d: grid }),
+        shapes,
+      ),
+      h("div", { class: named === bars ? "times each" : "times" }, named.map(({ name }) => h("span", {}, name))),
+    ),
+    h("p", { class: "legend" }, parts.map((part, index) => h("span", {}, swatch(index), part))),
+  ];
 }
 
 /** @param {string[]} headings @param {import("./dom.js").Children[][]} lines The first cell of each names it. */

@@ -5,6 +5,8 @@ import { report, toast } from "./toasts.js";
 /** @typedef {import("./dom.js").Children} Children */
 /** @typedef {import("./icons.js").IconName} IconName */
 
+const DOWNLOAD_MS = 120_000;
+
 /** @type {WeakSet<Element>} */
 const busy = new WeakSet();
 
@@ -68,6 +70,40 @@ export function segments(label, choices, chosen, choose) {
       h("button", { type: "button", "aria-pressed": `${value === chosen}`, onclick: () => choose(value) }, text)
     ),
   );
+}
+
+/**
+ * The same for a choice among pages.
+ * @param {string} label
+ * @param {string[][]} links Addresses and their texts.
+ * @param {string} current
+ */
+export function linkSegments(label, links, current) {
+  const items = links.map(([href, text]) => h("a", { href, "aria-current": href === current && "page" }, text));
+  return h("nav", { class: "segments", "aria-label": label }, items);
+}
+
+/**
+ * A choice of what a page shows, which counts at once.
+ * @param {string} label
+ * @param {string[][]} choices Values and their texts.
+ * @param {string} chosen
+ * @param {(value: string) => unknown} choose
+ */
+export function picker(label, choices, chosen, choose) {
+  const options = choices.map(([value, text = value]) =>
+    h("option", { value, selected: value === chosen, "data-key": value }, text)
+  );
+  const onchange = (/** @type {{target: HTMLSelectElement}} */ { target }) => choose(target.value);
+  return h("label", { class: "picker" }, label, h("select", { onchange }, options));
+}
+
+/** @param {Blob} content @param {string} name */
+export function download(content, name) {
+  const href = URL.createObjectURL(content);
+  h("a", { href, download: name }).click();
+  // Safari reads it only after the user has agreed to the download.
+  setTimeout(() => URL.revokeObjectURL(href), DOWNLOAD_MS);
 }
 
 /** @param {Children} text @param {"bad" | "warn" | "good" | "info" | ""} [tone] */

@@ -25,6 +25,14 @@ const dateAndClock = new Intl.DateTimeFormat(undefined, {
   hour: "numeric",
   minute: "2-digit",
 });
+const weekday = new Intl.DateTimeFormat(undefined, { weekday: "short" });
+const weekdayAndClock = new Intl.DateTimeFormat(undefined, {
+  weekday: "short",
+  day: "numeric",
+  month: "short",
+  hour: "numeric",
+  minute: "2-digit",
+});
 const longDate = new Intl.DateTimeFormat(undefined, { dateStyle: "full" });
 const moment = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 const rounded = new Intl.NumberFormat(undefined, { maximumSignificantDigits: 3 });
@@ -33,6 +41,30 @@ const whole = new Intl.NumberFormat(undefined, { maximumFractionDigits: 0 });
 /** @param {string | number} time */
 export function dayOf(time) {
   return new Date(time).setHours(0, 0, 0, 0);
+}
+
+/**
+ * The same time of day on another date, also across a change of the clocks.
+ * @param {number} time
+ * @param {number} count
+ */
+export function addDays(time, count) {
+  const moved = new Date(time);
+  return moved.setDate(moved.getDate() + count);
+}
+
+/** @param {number} time @returns {number} The midnight at which its week begins, on Monday. */
+export function weekOf(time) {
+  return dayOf(addDays(time, -(new Date(time).getDay() + 6) % 7));
+}
+
+/** @param {number} time @returns {string} The reading of this device's clock, such as `2027-10-25T09:00`. */
+export function localTime(time) {
+  return new Date(time - new Date(time).getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
+}
+
+export function deviceZone() {
+  return Intl.DateTimeFormat().resolvedOptions().timeZone;
 }
 
 /** @param {string} time */
@@ -46,10 +78,14 @@ export const styles = {
   clock: (time) => clock.format(new Date(time)),
   /** @param {string | number} time */
   date: (time) => date.format(new Date(time)),
+  /** @param {string | number} time */
+  day: (time) => weekday.format(new Date(time)),
   /** @param {string} time */
   brief: (time) => (dayOf(time) === dayOf(now()) ? clock : date).format(new Date(time)),
   /** @param {string} time */
   moment: (time) => (dayOf(time) === dayOf(now()) ? clock : dateAndClock).format(new Date(time)),
+  /** @param {string} time */
+  weekday: (time) => weekdayAndClock.format(new Date(time)),
   /** @param {string} time */
   full: (time) => moment.format(new Date(time)),
   /** @param {string} time */
@@ -59,7 +95,7 @@ export const styles = {
   },
 };
 
-/** @param {string} start @param {string} end */
+/** @param {string | number} start @param {string | number} end */
 export function timeRange(start, end) {
   return dateAndClock.formatRange(new Date(start), new Date(end));
 }

@@ -1,5 +1,5 @@
 import { h } from "./dom.js";
-import { duration, parseDuration, PRIORITIES } from "./format.js";
+import { duration, localTime, parseDuration, PRIORITIES } from "./format.js";
 import { reasonOf } from "./toasts.js";
 
 /** @typedef {import("./dom.js").Children} Children */
@@ -59,6 +59,36 @@ export function input(label, { hint, ...attributes } = {}) {
 /** @param {string} label @param {number | undefined} seconds @param {Parameters<typeof input>[1]} [attributes] */
 export function durationInput(label, seconds, attributes) {
   return input(label, { value: duration(seconds), ...attributes });
+}
+
+/** An input for a date and a time by this device's clock. */
+class TimeField extends Field {
+  /** @type {number | undefined} */
+  #given;
+
+  /** Nothing when it is empty. A time that was not edited stays exact, also in an hour that the clocks show twice. */
+  get time() {
+    if (this.#given !== undefined && this.text === localTime(this.#given)) return this.#given;
+    return this.text ? new Date(this.text).getTime() : undefined;
+  }
+
+  set time(time) {
+    this.#given = time;
+    this.control.value = time === undefined ? "" : localTime(time);
+  }
+}
+
+/** @param {string} label @param {number | undefined} time @param {Parameters<typeof input>[1]} attributes */
+export function timeInput(label, time, { hint, ...attributes } = {}) {
+  const field = new TimeField(label, h("input", { type: "datetime-local", ...attributes }), hint);
+  field.time = time;
+  return field;
+}
+
+/** @param {string} label @param {boolean} checked */
+export function checkbox(label, checked) {
+  const control = h("input", { type: "checkbox", checked });
+  return { control, element: h("label", { class: "choice" }, control, label) };
 }
 
 /** @param {string} label @param {string[][]} choices Values and their texts. @param {string} [chosen] */

@@ -57,6 +57,22 @@ export function row(key, title, detail, tools) {
   );
 }
 
+/**
+ * A row that leads to another page.
+ * @param {string} href
+ * @param {Children} title
+ * @param {Children} detail
+ */
+export function linkRow(href, title, detail) {
+  const text = h(
+    "div",
+    { class: "row-text" },
+    h("div", { class: "row-title" }, title),
+    h("div", { class: "hint" }, detail),
+  );
+  return h("li", { "data-key": href }, h("a", { class: "row", href }, text, icon("forward")));
+}
+
 /** @param {HTMLElement[]} items @param {string} [whenEmpty] */
 export function rows(items, whenEmpty) {
   return items.length > 0 ? h("ul", { class: "rows" }, items) : h("p", { class: "nothing" }, whenEmpty);
