@@ -62,7 +62,7 @@ package enum Kinds {
     package static let tokenUse = Kind<WholeCluster, String, Void>(0x6B, .directory, .nothing)
     /// An entry in the log of a user, of a team or, for the operator, of the cluster. It is where its change is.
     package static let auditEntry = Kind<AuditLogID, String, StoredAuditEntry>(0x6C, .shard, .wire)
-    package static let directoryAuditEntry = Kind<AuditLogID, String, StoredAuditEntry>(0x6C, .directory, .wire)
+    package static let directoryAuditEntry = Kind<AuditLogID, String, StoredAuditEntry>(0x6D, .directory, .wire)
     /// The engine's own record, which is named here so that it can be audited.
     package static let nodeRemoval = Kind<WholeCluster, NodeName, Void>(.memberRemoval, .directory, .nothing)
 
