@@ -97,17 +97,16 @@ class World:
             "pauseCheck": {"until": silence["end"]},
         }
 
-
-def go_on_call(self):
-    """Only for the operations that need it, since a schedule adds a topic to its team in the background."""
-    route = f"teams/{self.path['team']}/schedules/primary"
-    schedule = {"timeZone": "UTC", "layers": [{"users": [self.name], "start": "2020-01-06T09:00", "every": "7d"}]}
-    override = {"end": (datetime.now(UTC) + timedelta(days=1)).isoformat()}
-    send(self.token, "PUT", route, **schedule)
-    calendar = send(self.token, "POST", "calendars")
-    self.path |= {"schedule": "primary", "calendar": calendar["id"], "feed": calendar["url"].split("/")[-1]}
-    self.path["override"] = send(self.token, "POST", f"{route}/overrides", **override)["id"]
-    self.bodies |= {"putSchedule": schedule, "createOverride": override, "createCalendar": {}}
+    def go_on_call(self):
+        """Only for the operations that need it, since a schedule adds a topic to its team in the background."""
+        route = f"teams/{self.path['team']}/schedules/primary"
+        schedule = {"timeZone": "UTC", "layers": [{"users": [self.name], "start": "2020-01-06T09:00", "every": "7d"}]}
+        override = {"end": (datetime.now(UTC) + timedelta(days=1)).isoformat()}
+        send(self.token, "PUT", route, **schedule)
+        calendar = send(self.token, "POST", "calendars")
+        self.path |= {"schedule": "primary", "calendar": calendar["id"], "feed": calendar["url"].split("/")[-1]}
+        self.path["override"] = send(self.token, "POST", f"{route}/overrides", **override)["id"]
+        self.bodies |= {"putSchedule": schedule, "createOverride": override, "createCalendar": {}}
 
 
 worlds = {}
