@@ -143,7 +143,8 @@ struct ClientCommandTests {
                 return watch.output.contains("probe")
             }
             try await shell.expectFailures(1, ["tocsin watch alerts --resume job": "another watch"])
-            #expect(try await shell.run("tocsin publish alerts mine").contains("did NOT get this"))
+            try await shell.expectFailures(1, ["tocsin publish alerts lost": "shared with you"])
+            try await shell.run("tocsin topics create alerts && tocsin publish alerts mine")
             try await Wait.until("it has the new topic") { watch.output.contains("mine") }
             try await alice.publish("still shared")
             try await Wait.until("it has the old one too") { watch.output.contains("still shared") }
