@@ -113,6 +113,7 @@ struct SetupFileTests {
         ("publisher", "publsher", "5: \"publsher\" is no role. Did you mean \"publisher\"?"),
         ("retention", "retension", "17: \"retension\" is no key of a topic. Did you mean \"retention\"?"),
         ("grace:", "graceSeconds:", "39: \"graceSeconds\" is no key of a check. Did you mean \"grace\"?"),
+        ("teams:", "```yaml\nteams:", "1: This line is Markdown"),
         ("30d", "30", "17: \"retention\" needs a length of time with its unit"),
         ("0.25", "0,25", "32: \"above\" needs a number"),
         ("\"0 3 * * *\"", "*/5 * * * *", "Put quotes around a value that begins with *"),

@@ -33,6 +33,9 @@ struct TypedYAML {
         if problem.contains("tab") || problem.contains("any token"), content(line).contains(/^[ -]*\t/) {
             return FileMistake(line: line, "This line is indented with a tab. YAML needs spaces.")
         }
+        if let fence = lines.firstIndex(where: { $0.hasPrefix("```") }) {
+            return FileMistake(line: fence + 1, "This line is Markdown, and not YAML. Delete the lines of ```.")
+        }
         for number in [line, start ?? line] where content(number).contains(where: Self.curlyQuotes.contains) {
             return FileMistake(line: number, "This is not valid YAML. Replace its curly quotes with straight ones.")
         }
