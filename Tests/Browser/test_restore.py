@@ -26,3 +26,35 @@ def test_after_going_back_in_time_a_deleted_topic_returns_and_later_messages_go(
     device.open_topic("alerts").expect_text("After the restore")
     device.expect_text("Before the backup")
     expect(device.page.get_by_text("After the backup")).to_have_count(0)
+
+
+def test_a_reset_drops_undone_answers_and_marks_and_no_reply_outranks_the_restored_feed(ana, new_device):
+    device = new_device().sign_in("ana")
+    # This page has the app's storage and does not follow the feed.
+    device.page.goto(f"{device.url}/healthz")
+    left = device.module(
+        "data/store",
+        """(async () => {
+          const outbox = await import("/app/data/outbox.js");
+          const incident = (version, state) => ({ kind: "incident", id: "i", version, data: { id: "i", state } });
+          const mark = (kind) => ({ kind, id: "m", version: "9", data: {} });
+          const take = async (page) => it.save(it.stepFor((await it.load()).position, { cursor: "c", ...page }));
+          const answer = async (send) => {
+            await outbox.add([{ kind: "answer", incidentId: "i", action: { name: "ack" } }]);
+            await outbox.flush({ send });
+          };
+          const reply = () => ({ id: "i", state: "acknowledged" });
+          const left = [];
+          const look = async () => left.push((await it.load()).changes.map(({ kind, data }) => data.state ?? kind));
+
+          await take({ changes: [incident("9", "acknowledged"), mark("read"), mark("ack")] });
+          await take({ changes: [], reset: true, more: true });
+          await answer(reply);
+          await take({ changes: [incident("2", "snoozed")] });
+          await look();
+          await answer(() => take({ changes: [incident("2", "open")], reset: true }).then(reply));
+          await look();
+          return left;
+        })()""",
+    )
+    assert left == [["snoozed"], ["open"]]

@@ -2,6 +2,7 @@ import Foundation
 import Testing
 import TocsinModel
 import TocsinReplication
+import TocsinSQLite
 
 @testable import TocsinKit
 
@@ -46,6 +47,27 @@ struct IncidentStoreTests {
         store.now = { 3000 + ClientStore.incidentDelay }
         try store.take([])
         #expect(try store.states() == ["b snoozed", "a open"])
+    }
+
+    @Test func aResetDropsTheAnswersAndMarksThatARestoreHasUndone() throws {
+        let restored: [Change] = [.topic("t"), .page("a1", of: "a"), .incident("a")]
+        let store = try ClientStore.sample(restored + [.page("later", of: "b"), .incident("b")])
+        let replies = [Change.incident("a", .acknowledged).incident].compactMap(\.self)
+        try store.confirm(store.add(.acknowledge, on: "a"), replies: replies, versions: ["a": "v1"])
+        try store.database.execute(
+            """
+            INSERT INTO marks SELECT id, 'read', '', epoch, 0, NULL, x'' FROM messages;
+            INSERT INTO marks SELECT id, 'ack', 'v2', epoch, 0, NULL, x'' FROM messages;
+            INSERT INTO shown SELECT id, created FROM messages;
+            UPDATE messages SET unread = 0;
+            """)
+        #expect(try store.states() == ["b open", "a acknowledged"])
+
+        try store.take(restored, reset: true)
+        #expect(try store.states() == ["a open"])
+        #expect(try store.database.query("SELECT id FROM marks") { $0.text(0) } == [])
+        #expect(try store.database.query("SELECT id FROM messages WHERE unread") { $0.text(0) } == ["a1"])
+        #expect(try store.database.query("SELECT id FROM shown") { $0.text(0) } == ["a1"])
     }
 
     @Test(arguments: [Incident.State.acknowledged, .snoozed, .resolved])

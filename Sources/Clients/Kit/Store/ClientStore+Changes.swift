@@ -70,6 +70,8 @@ extension ClientStore {
             try database.run("UPDATE topics SET settled = json IS NOT NULL")
             state.horizon = state.caughtUpAt?.milliseconds
         }
+        // A restore may undo an action and bring back the very version that its reply stands in for.
+        try database.run("DELETE FROM replies")
         state.epoch += 1
         state.isRebuilding = true
     }
@@ -77,6 +79,8 @@ extension ClientStore {
     private func finishRebuilding(_ state: inout FeedState) throws {
         let epoch = SQLValue.integer(state.epoch)
         try database.run("DELETE FROM topics WHERE epoch < ?", epoch)
+        // A check's next alarm has the id of the one that a restore has undone, and must be shown all the same.
+        try database.run("DELETE FROM shown WHERE id IN (SELECT id FROM messages WHERE epoch < ?)", epoch)
         try database.run("DELETE FROM messages WHERE epoch < ?", epoch)
         try database.run("DELETE FROM incidents WHERE epoch < ?", epoch)
         let unmarked = try database.query(

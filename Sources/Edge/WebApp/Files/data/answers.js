@@ -1,7 +1,7 @@
 // Answers to incidents, and the requests that carry them.
 
 import { ApiError, now, path } from "./api.js";
-import { find } from "./store.js";
+import { currentEpoch, find } from "./store.js";
 
 /** The shortest and the longest snooze that the server takes. */
 export const SNOOZE_SECONDS = { least: 5, most: 86_400 };
@@ -62,7 +62,9 @@ export async function deliverAnswer(api, answer) {
   const { incidentId, action, idempotencyKey } = answer;
   const body = bodyOf(answer);
   if (!body) return [];
-  const before = await find("incident", incidentId).catch(() => undefined);
+  // A version from before a restore may be above all that the feed will ever bring.
+  const stored = await find("incident", incidentId).catch(() => undefined);
+  const before = stored?.epoch === await currentEpoch() ? stored : undefined;
   const isNote = action.name === "note";
   const route = path`incidents/${incidentId}/${isNote ? "notes" : action.name}`;
   try {

@@ -4,7 +4,7 @@ import { deliverAnswer } from "./answers.js";
 import { ApiError, path } from "./api.js";
 import { result, transaction } from "./database.js";
 import { withLock } from "./locks.js";
-import { merge } from "./store.js";
+import { currentEpoch, merge } from "./store.js";
 import { tellOthers } from "./tabs.js";
 
 const ITEM_LIMIT = 10_000;
@@ -138,7 +138,10 @@ export async function flush(api, onAccepted) {
   /** @param {OutboxItem} item */
   async function send(item) {
     try {
-      const accepted = await deliver(api, item);
+      const epoch = await currentEpoch();
+      const replies = await deliver(api, item);
+      // If a reset has come meanwhile, a restore may have undone what the node said.
+      const accepted = epoch === await currentEpoch() ? replies : [];
       onAccepted?.(accepted);
       await remove(item, accepted);
     } catch (error) {

@@ -1,6 +1,6 @@
 // The stored copy of the feed. Tabs and the service worker write to it independently, which the merge makes harmless.
 
-import { freshPosition, result, transaction } from "./database.js";
+import { freshPosition, result, setting, transaction } from "./database.js";
 
 /** @param {{kind: string, id: string}} change */
 function keyOf({ kind, id }) {
@@ -81,6 +81,14 @@ export function keep(change) {
   });
 }
 
+/**
+ * It changes with each reset.
+ * @returns {Promise<Position["epoch"] | undefined>} Nothing if the copy cannot be read.
+ */
+export async function currentEpoch() {
+  return (await setting("position").catch(() => undefined))?.epoch;
+}
+
 /** @returns {Promise<{position?: Position, changes: Stored[]}>} */
 export function load() {
   return transaction("readonly", ["settings", "changes"], async ({ settings, changes }) => ({
@@ -93,7 +101,7 @@ export function load() {
  * @template {keyof ChangeData} Kind
  * @param {Kind} kind
  * @param {string} id
- * @returns {Promise<(ChangeOf<Kind> & {storedAt: number}) | undefined>}
+ * @returns {Promise<(ChangeOf<Kind> & Pick<Stored, "epoch" | "storedAt">) | undefined>}
  */
 export function find(kind, id) {
   return transaction("readonly", ["changes"], ({ changes }) => result(changes.get(keyOf({ kind, id }))));

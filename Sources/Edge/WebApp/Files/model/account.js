@@ -231,7 +231,7 @@ export class Account extends EventTarget {
       const change = item.kind === "answer"
         ? await store.find("incident", item.incidentId)
         : await store.find("ack", item.messageIds[0]);
-      if (change) this.expect([change]);
+      if (change?.epoch === this.position.epoch) this.expect([change]);
     }
     // A reading that began later may have ended sooner.
     if (turn < this.#shownOutboxTurn) return;
