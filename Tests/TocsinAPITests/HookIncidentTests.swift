@@ -57,9 +57,11 @@ struct HookIncidentTests {
     }
 
     @Test func aFiringThatArrivesAfterItsResolutionPagesNobodyAndALaterOneDoes() async throws {
-        try await post(notice(alert("a", "firing")))
+        let first = try await post(notice(alert("a", "firing")))
         try await post(notice(alert("a", "resolved")))
-        #expect(try await post(notice(alert("a", "firing"))).incidentId == nil)
+        #expect(try await post(notice(alert("a", "firing"))).id == first.id)
+        #expect(try await post(notice(alert("a", "firing", severity: "warning"))).incidentId == nil)
+        #expect(try await incident(of: first).state == .resolved)
         #expect(node.alerts(to: "ann").count == 2)
         let again = try await post(notice(alert("a", "firing", startMinute: 40)))
         #expect(try await incident(of: again).state == .open)

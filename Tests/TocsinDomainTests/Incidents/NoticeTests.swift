@@ -153,6 +153,28 @@ struct NoticeTests {
         #expect(try await team.incidents([.open]).count == 1)
     }
 
+    @Test func aWebhookGetsNoFiringAfterItsResolution() async throws {
+        let team = try await Team()
+        try await team.addDevice("program", of: "ann", platform: .webhook)
+        let first = try await team.notify(firing: ["a"])
+        try await team.notify(resolved: ["a"])
+        #expect(try await team.notify(firing: ["a"]).id == first.id)
+        await team.jump(600)
+        #expect(try await team.notify(firing: ["a"]).id != first.id)
+        await team.advance(2)
+        #expect(team.pushes(to: "program") == ["a down", "a up"])
+    }
+
+    @Test func aWebhookGetsNoLateFiringOfAnIncidentThatIsStillOpenAndAnswered() async throws {
+        let team = try await Team()
+        try await team.addDevice("program", of: "ann", platform: .webhook)
+        try await team.answer(team.notify(firing: ["a", "b"]).incidentId, .acknowledge)
+        try await team.notify(firing: ["b"], resolved: ["a"])
+        try await team.notify(firing: ["a"])
+        await team.advance(2)
+        #expect(team.pushes(to: "program") == ["a b down", "b down"])
+    }
+
     @Test func aRetryWithAnIDAfterTheResolutionOpensNothing() async throws {
         let team = try await Team()
         let first = try await team.publish(.firing("db"), repeatKey: .lasting("1"))

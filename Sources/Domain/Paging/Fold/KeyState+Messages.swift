@@ -235,8 +235,8 @@ extension IncidentRecord {
         if silencedUntil != nil, facts.silencedUntil == nil, answer == nil { restartPaging(at: time) }
         silencedUntil = facts.silencedUntil
         if silencedUntil != nil { return .silenced }
-        if let answer { return answer.isSnooze ? .snoozed : .acknowledged }
         guard !isLate else { return .resolved }
+        if let answer { return answer.isSnooze ? .snoozed : .acknowledged }
         paging.repeatsUntil = time + paging.spanSeconds * 1000
         paging.hasRunOut = false
         let pauseEnd = paging.lastPagedAt + min(KeyState.flapPause, (paging.intervalSeconds ?? 1 << 20) * 1000)

@@ -22,8 +22,7 @@ extension KeyState {
 
     /// The id of the earlier message that a notice repeats. Nil if there is none, or if the notice is news again.
     func messageID(ofOvertaken digest: String, listing group: AlertGroup?, at time: UnixMilliseconds) -> String? {
-        // Once the incident has ended, a late notice is held back by `endedAlerts`.
-        guard hasOpenIncident, let notice = earlierNotices.last(where: { $0.digest == digest }), let group,
+        guard let notice = earlierNotices.last(where: { $0.digest == digest }), let group,
             abs(time - notice.takenAt) < Self.overtakenRetryPeriod, knowsAll(of: group)
         else { return nil }
         return notice.messageID

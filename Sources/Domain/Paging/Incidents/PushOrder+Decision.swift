@@ -16,11 +16,12 @@ extension PushOrder {
     ///
     /// - Parameters:
     ///   - topic: Any member's view of it.
-    ///   - isProgram: The receiver is a webhook, which is a feed: only a silence keeps a message from it.
+    ///   - isProgram: The receiver is a webhook, which is a feed: a message is kept from it only by a silence,
+    ///     or because it says that something fires which has been resolved.
     package func decision(for user: UserID, isSubscribed: Bool, in topic: TopicState, isProgram: Bool = false)
         -> PushDecision
     {
-        if let hush, hush == .silenced || !isProgram { return .hushed(hush) }
+        if let hush, hush == .silenced || hush == .resolved || !isProgram { return .hushed(hush) }
         if called.contains(user) { return isGoodNews || hush != nil ? .ordinary : .duty }
         let isInAStep = escalates && topic.escalation?.step(of: user) != nil
         guard isForSubscribers, !isInAStep else { return .hushed(.notCalled) }
