@@ -93,7 +93,7 @@ group=paging
 
 sabotage access "the end of a membership, so that it only makes a reader" \
     Domain/Topics/Sharing/Sharing.swift \
-    "key.write(nil, at: stamp)" "key.write(StoredMembership(role: .reader, since: stamp), at: stamp)" access
+    "key.write(nil, at:" "key.write(StoredMembership(role: .reader, since: records.nextStamp()), at:" access
 
 sabotage page "the limit of an answer, so that it also covers a higher priority" \
     Domain/Paging/Fold/KeyState+Events.swift \
