@@ -82,9 +82,9 @@ struct ClientCommandTests {
                 1,
                 [
                     "tocsin publish alerts": "nothing to publish", "yes | tocsin publish alerts": "tail -c",
-                    "tocsin publish alerts x --repeat 1s": "--repeat", "tocsin publish other lost": "no topic",
-                    "tocsin messages alerts": "scope",
+                    "tocsin publish other lost": "no topic", "tocsin messages alerts": "scope",
                 ])
+            try await shell.expectFailures(2, ["tocsin publish alerts x --repeat 1s": "--repeat"])
             #expect(try await shell.json("tocsin outbox", as: OutboxItem.self).map(\.draft?.body) == ["lost"])
             try await shell.run("tocsin outbox retry; tocsin sync", exitsWith: 1)
             try await shell.run("tocsin outbox discard && tocsin sync")

@@ -81,7 +81,7 @@ struct LoadTests {
 
     @Test(arguments: [
         ("", 2, "give one of these tests"), ("publish --rate 0", 2, "--rate takes a whole number"),
-        ("idle --devices 3", 2, "--devices"), ("publish --url https://127.0.0.1:1", 1, "do not speak TLS"),
+        ("idle --devices 3", 2, "--devices"), ("publish --url https://127.0.0.1:1", 2, "do not speak TLS"),
         ("publish --api ntfy --url 127.0.0.1:1", 1, "127.0.0.1:1"),
     ])
     func aMistakeIsNamed(command: String, status: Int32, cause: String) async throws {

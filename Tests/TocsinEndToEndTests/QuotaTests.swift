@@ -39,7 +39,8 @@ struct QuotaTests {
             }
             try await shell.run("tocsin user quota alice default")
             try await Wait.until("the default is back") { try await alice.send("POST /alerts ordinary").status == 200 }
-            try await shell.expectFailures(1, ["tocsin user quota alice 500": "500MiB"])
+            try await shell.expectFailures(
+                2, ["tocsin user quota alice 500": "500MiB", "tocsin user quota alice -5": "500MiB"])
         }
     }
 

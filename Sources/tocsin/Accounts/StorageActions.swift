@@ -27,7 +27,7 @@ enum StorageActions {
         }
         let uses: [StorageUse]
         if call.has(.mine) {
-            guard call.operands.isEmpty else { throw CommandError("give a user or --mine, and not both.") }
+            guard call.operands.isEmpty else { throw CommandError.usage("give a user or --mine, and not both.") }
             uses = [try await NodeClient(call, as: .user()).json("GET", "/api/v1/storage")]
         } else if let user = call.operands.first {
             uses = [try await NodeClient(call, as: .operator).json("GET", UserCommand.path(of: user) + "/storage")]
@@ -77,7 +77,7 @@ enum StorageActions {
         let digits = text.prefix { !$0.isLetter }
         guard let number = Double(digits), let shift = unitShifts[String(text[digits.endIndex...])],
             let bytes = Int(exactly: (number * Double(1 << shift)).rounded()), bytes > 0
-        else { throw CommandError("SIZE must be a size such as 500MiB or 1.5GiB, \"unlimited\" or \"default\".") }
+        else { throw CommandError.usage("SIZE must be a size such as 500MiB or 1.5GiB, \"unlimited\" or \"default\".") }
         return bytes
     }
 }

@@ -70,7 +70,8 @@ enum TokenCommand {
     private static func create(_ call: Invocation) async throws {
         let named = call.all(.topic)
         guard call.operands.isEmpty || !named.isEmpty else {
-            throw CommandError("give a label with --label and topics with --topic, and quote text that has spaces.")
+            throw CommandError.usage(
+                "give a label with --label and topics with --topic, and quote text that has spaces.")
         }
         let fields = Fields(
             label: call[.label], scope: try call.choice(.scope),
@@ -87,7 +88,7 @@ enum TokenCommand {
         let id = call.operands[0]
         // A secret in a path would reach the logs of proxies.
         guard !id.hasPrefix("tk_") else {
-            throw CommandError("that is a token itself. Give its id, which \"tocsin token list\" shows.")
+            throw CommandError.usage("that is a token itself. Give its id, which \"tocsin token list\" shows.")
         }
         let (client, path) = try target(of: call)
         try await client.send("DELETE", path + "/" + id.percentEncoded())

@@ -71,7 +71,7 @@ struct BenchOptions {
         }
         if addresses.isEmpty {
             guard plan.api != .nats, plan.api != .nchan, workload != .fill, processes.isEmpty else {
-                throw CommandError("fill, --pid, --api nats and --api nchan go with --url.")
+                throw CommandError.usage("fill, --pid, --api nats and --api nchan go with --url.")
             }
             credential = .user(nil)
         } else {
@@ -135,7 +135,7 @@ struct BenchOptions {
             if let number = try call.number(option, in: range) { plan[keyPath: field] = number }
         }
         if !call.has(.topics) { plan.topics = workload == .fill ? plan.users : max(plan.topics, plan.users) }
-        guard workload != .push || plan.devices > 0 else { throw CommandError("the push test needs a device.") }
+        guard workload != .push || plan.devices > 0 else { throw CommandError.usage("the push test needs a device.") }
         guard !(call.has(.members) && call.has(.oneUser)) else {
             throw CommandError.usage("give --members or --one-user, not both.")
         }
@@ -173,7 +173,7 @@ struct BenchOptions {
         // Only the host and the port are used, so a NATS server's address can be read as an http one.
         try Invocation.nodes(in: list.lowercased().replacing("nats://", with: "http://")).map { node in
             guard !node.hasPrefix("https:") else {
-                throw CommandError("load tests do not speak TLS. Give a node's http address.")
+                throw CommandError.usage("load tests do not speak TLS. Give a node's http address.")
             }
             guard !node.dropFirst("http://".count).contains("/"), let url = ParsedURL(node) else {
                 throw CommandError.usage("--url takes addresses such as http://127.0.0.1:7700, with no path.")

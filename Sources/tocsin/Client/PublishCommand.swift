@@ -110,7 +110,7 @@ enum PublishCommand {
         draft.markdown = call.has(.markdown) ? true : nil
         draft.repeatSeconds = try call.seconds(.repeatInterval)
         if let seconds = draft.repeatSeconds, !MessageLimits.repeatSeconds.contains(seconds) {
-            throw CommandError("--repeat must be from 5s to 1d.")
+            throw CommandError.usage("--repeat must be from 5s to 1d.")
         }
         draft.delaySeconds = try call.seconds(.delay)
         let words = call.operands.dropFirst()

@@ -55,7 +55,7 @@ enum DrillCommand {
     private static func check(_ call: Invocation) throws {
         let observes = call[.observe] != nil
         guard !observes || call.operands.isEmpty else {
-            throw CommandError("give one scenario, or \"all\", or --observe.")
+            throw CommandError.usage("give one scenario, or \"all\", or --observe.")
         }
         guard observes || (call[.seconds] ?? call[.receiver]) == nil else {
             throw CommandError.usage("--seconds and --receiver go with --observe.")

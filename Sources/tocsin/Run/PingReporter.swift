@@ -24,7 +24,7 @@ struct PingReporter {
         } else {
             client = try NodeClient(call, as: .user(advice: "Or give the check's ping URL."))
             let parts = check.split(separator: "/", maxSplits: 1).map { String($0).percentEncoded() }
-            guard let name = parts.last else { throw CommandError("the check has no name.") }
+            guard let name = parts.last else { throw CommandError.usage("the check has no name.") }
             path = "/api/v1/checks/\(name)"
             topicQuery = parts.count == 2 ? "&topic=\(parts[0])" : ""
         }
@@ -48,7 +48,7 @@ struct PingReporter {
     /// The given URL, and then the same ping at each node in `TOCSIN_URL`.
     private static func pingURLs(_ text: String, _ call: Invocation) throws -> [String] {
         guard ParsedURL(text) != nil, !text.contains("?") else {
-            throw CommandError("a ping URL must be an http or https URL without a query.")
+            throw CommandError.usage("a ping URL must be an http or https URL without a query.")
         }
         let url = text.hasSuffix("/") ? String(text.dropLast()) : text
         let segments = url.split(separator: "/").suffix(2)

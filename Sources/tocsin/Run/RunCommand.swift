@@ -32,7 +32,7 @@ enum RunCommand {
         var command = call.operands.dropFirst()
         if command.first == "--" { command.removeFirst() }
         guard let check = call.operands.first, !check.hasPrefix("-"), !command.isEmpty else {
-            throw CommandError("write: tocsin run CHECK -- COMMAND…")
+            throw CommandError.usage("write: tocsin run CHECK -- COMMAND…")
         }
         let start = SystemClock.monotonic
         // The job comes first, so that it inherits no socket and no fault in reporting can keep it from running.
