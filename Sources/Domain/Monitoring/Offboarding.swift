@@ -80,9 +80,6 @@ package struct Offboarding {
         let notice = MessageDraft(
             title: "\(name) has been disabled".cut(toByteCount: MessageLimits.titleBytes),
             body: sentences.joined(separator: " ").cut(toByteCount: MessageLimits.bodyBytes), tags: ["tocsin"])
-        let publication = try? await publisher.publish(
-            notice, to: topic.idText, createsTopic: false, from: Caller(actingFor: user), repeatKey: nil,
-            copies: CopyCount())
-        return publication != nil
+        return (try? await publisher.publish(notice: notice, to: topic)) != nil
     }
 }

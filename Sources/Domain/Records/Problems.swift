@@ -29,6 +29,9 @@ extension Problem {
     package static let storageLowCode = "storage_low"
     static let tooFewCopiesCode = "too_few_copies"
 
+    /// Whether a write was refused for a quota or a disk that is short of room.
+    package var isLackOfRoom: Bool { code == "quota_exceeded" || code == Self.storageLowCode }
+
     package init(_ error: ClusterError) {
         switch error {
         case .unavailable:

@@ -4,7 +4,8 @@ public struct Checkup: Codable, Equatable, Sendable {
     public var publicUrl: String?
     /// One for each platform that the node is set up for.
     public var providers: [PushResult]
-    /// One line for each topic, on any node, that has a page which reaches nobody or has run out. Nil from 1.0.0.
+    /// One line for each topic, on any node, that has a page which reaches nobody or has run out, and for each owner
+    /// whose alarms are refused for lack of room. Nil from 1.0.0.
     public var failedPages: [String]?
 
     public init(node: String, publicUrl: String?, providers: [PushResult]) {

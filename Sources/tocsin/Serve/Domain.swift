@@ -22,6 +22,7 @@ struct Domain {
     let tokens: Tokens
     let operatorTokens: OperatorTokens
     let authenticator: Authenticator
+    let limits: StorageLimits
     let quotas: StorageQuotas
     let quietTimes: QuietTimes
     let devices: Devices
@@ -54,7 +55,7 @@ struct Domain {
         tokens = Tokens(records: records, users: users)
         operatorTokens = OperatorTokens(records: records, ownToken: operatorToken, logger: logger)
         authenticator = Authenticator(records: records, users: users, tokens: tokens, operatorTokens: operatorTokens)
-        let limits = StorageLimits(records: records, defaultQuotaBytes: settings.storageQuotaMegabytes << 20)
+        limits = StorageLimits(records: records, defaultQuotaBytes: settings.storageQuotaMegabytes << 20)
         quotas = StorageQuotas(records: records, users: users, limits: limits)
         quietTimes = QuietTimes(records: records)
         devices = Devices(records: records, users: users, tokens: tokens) { platform, token, options throws(Problem) in

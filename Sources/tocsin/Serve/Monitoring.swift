@@ -32,7 +32,8 @@ struct Monitoring {
         let stallGuard = StallGuard(records: records)
         symptoms = Symptoms(node: node, folder: folder, minFreeMegabytes: own.minFreeMegabytes)
         telemetry = Telemetry(
-            symptoms: symptoms, publisher: domain.paging.publisher, incidentRunner: domain.paging.runner)
+            symptoms: symptoms, publisher: domain.paging.publisher, incidentRunner: domain.paging.runner,
+            limits: domain.limits)
         forwarder = own.influxURL.map {
             Forwarder(url: $0, token: own.influxToken, folder: folder.path, client: client, logger: logger)
         }

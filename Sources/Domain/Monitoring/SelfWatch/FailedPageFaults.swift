@@ -30,7 +30,17 @@ package enum FailedPageFaults {
         return faults
     }
 
-    /// One line for each topic that any of the members reports.
+    /// An alarm that cannot be stored is a page that failed before it began.
+    package static func faults(forRefusedAlarmsOf owners: [UserID]) -> [NodeFault] {
+        owners.map { owner in
+            NodeFault(
+                subject: "\(subjectPrefix)\(owner)", title: "Alarms of \(owner) are refused for lack of room",
+                detail: "Their checks, rules or on-call notices page nobody. Raise their quota, have them delete "
+                    + "topics, or make room on the disks. \"tocsin user storage\" shows what they keep.")
+        }
+    }
+
+    /// One line for each topic or owner that any of the members reports.
     package static func lines(in reports: [NodeName: [NodeFault]]) -> [String] {
         let faults = reports.sorted { $0.key < $1.key }.flatMap(\.value).filter(includes)
         let lines = faults.map { ($0.subject, "\($0.title). \($0.detail)") }

@@ -40,13 +40,19 @@ package final class Telemetry: SelfReport {
 
     private let incidentRunner: IncidentRunner
 
-    package init(symptoms: Symptoms, publisher: Publisher, incidentRunner: IncidentRunner) {
+    private let limits: StorageLimits
+
+    package init(symptoms: Symptoms, publisher: Publisher, incidentRunner: IncidentRunner, limits: StorageLimits) {
+        self.limits = limits
         self.incidentRunner = incidentRunner
         self.symptoms = symptoms
         self.publisher = publisher
     }
 
-    package var faults: [NodeFault] { symptoms.faults + FailedPageFaults.faults(for: incidentRunner.failedPages) }
+    package var faults: [NodeFault] {
+        symptoms.faults + FailedPageFaults.faults(for: incidentRunner.failedPages)
+            + FailedPageFaults.faults(forRefusedAlarmsOf: limits.ownersWithRefusedAlarms)
+    }
 
     package func meter(forRoute signature: String) -> RouteMeter {
         let meter = routes[signature] ?? RouteMeter()

@@ -42,7 +42,8 @@ struct Announcer {
             let id = derivedHash("transition", alarm, changeCount.wireBytes, [draft.state == .firing ? 1 : 0])
             messages.append((Base62.digits(from: id, count: 12), draft))
         }
-        try await publisher.publish(ownMessages: messages, to: topic, with: [key.write(board, at: changeCount)])
+        try await publisher.publish(
+            ownMessages: messages, as: .alarm, to: topic, with: [key.write(board, at: changeCount)])
     }
 
     private func message(for transition: Transition, key: String) -> MessageDraft {

@@ -58,6 +58,7 @@ package final class FailingPushes {
         var order = PushOrder()
         order.isForSubscribers = false
         order.isReport = true
+        order.exemption = .owed
         order.called = responders.managers(of: topic.id)
         let id = Base62.digits(from: derivedHash("failing pushes", day.wireBytes), count: 12)
         let stamp = records.nextStamp()

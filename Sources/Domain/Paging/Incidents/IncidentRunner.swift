@@ -278,6 +278,7 @@ package final class IncidentRunner {
         var order = PushOrder()
         order.isForSubscribers = false
         order.isReport = true
+        order.exemption = .owed
         order.called = responders.managers(of: topic.id)
         let subject = "\(id) \(verdict) \(incident.paging.repeatsUntil) \(incident.paging.pageCount)"
         let messageID = Base62.digits(from: derivedHash("report", Array(subject.utf8)), count: 12)

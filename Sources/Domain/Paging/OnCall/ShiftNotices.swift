@@ -138,6 +138,7 @@ struct ShiftNotices {
         var order = PushOrder()
         order.isForSubscribers = false
         order.called = people
+        order.exemption = .alarm
         if silences.cover(key: nil, tags: Self.tags, in: topic.id, at: records.time).end != nil {
             order.hush = .silenced
         }

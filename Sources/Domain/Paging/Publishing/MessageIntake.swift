@@ -21,6 +21,8 @@ final class MessageIntake {
     private struct Batch {
         var writes: [RecordWrite] = []
         var events: [IncidentLog.Staged] = []
+        /// Its message is a sender's, and ends an incident or some of its alerts.
+        var isEnding = false
     }
 
     private let records: Records
@@ -156,7 +158,13 @@ final class MessageIntake {
         }
         var batch = stage(submission, in: entry, of: topic)
         batch.writes += others
-        return try await append(batch, copies: copies)
+        do {
+            return try await append(batch, copies: copies)
+        } catch  where batch.isEnding && error.isLackOfRoom {
+            // The paging must end even if there is no room for all of the good news.
+            guard given.shortened.draft.value != given.draft.value else { throw error }
+            return try await judge(given.shortened, in: topic, copies: copies)
+        }
     }
 
     /// Nil for a message that can have nothing to do with an incident.
@@ -201,17 +209,34 @@ final class MessageIntake {
         var message = topic.message(submission.draft.value, id: submission.id, at: stamp.time, from: submission.sender)
         guard let entry else {
             var order = PushOrder()
-            order.hush = .silenced
-            let isSilenced = silences.cover(key: message.key, tags: message.tags, in: topic.id, at: time).end != nil
-            return Batch(writes: [topic.write(message, order: isSilenced ? order : nil, at: stamp)])
+            order.exemption = submission.exemption
+            if silences.cover(key: message.key, tags: message.tags, in: topic.id, at: time).end != nil {
+                order.hush = .silenced
+            }
+            let isPlain = order.hush == nil && order.exemption == nil
+            return Batch(writes: [topic.write(message, order: isPlain ? nil : order, at: stamp)])
         }
         let facts = facts(of: submission, for: entry, in: topic, at: time)
         let key = entry.key
+        let openAlertCount = entry.history.state.openIncident?.alerts.count
         let staged = log.stage(.message(facts), in: entry, of: topic, id: submission.id, at: stamp) {
             responders.callToAll(of: $0, key: key, in: topic, at: time)
         }
-        let order = Self.finish(&message, as: staged)
-        return Batch(writes: [topic.write(message, order: order, at: stamp), staged.write], events: [staged])
+        var order = Self.finish(&message, as: staged)
+        order.exemption = submission.exemption
+        if let openAlertCount, Self.endsSomething(submission, of: openAlertCount, leaving: staged.event.result) {
+            order.exemption = submission.exemption == nil ? .ending : .owed
+        }
+        return Batch(
+            writes: [topic.write(message, order: order, at: stamp), staged.write], events: [staged],
+            isEnding: order.exemption == .ending)
+    }
+
+    /// Whether a message of an open incident has ended it, or some of its alerts. An incident that two monitors share
+    /// could never end without the latter.
+    private static func endsSomething(_ submission: Submission, of alertCount: Int, leaving state: KeyState) -> Bool {
+        guard let incident = state.openIncident else { return true }
+        return submission.group?.firing.isEmpty == true && incident.alerts.count < alertCount
     }
 
     private func append(_ batch: Batch, copies: CopyCount) async throws(Problem) -> StoredMessage {
@@ -262,6 +287,10 @@ final class MessageIntake {
                 message.state = .firing
                 let suffix = " (\(incident.alerts.count + incident.unlistedCount) still firing)"
                 message.title = message.title.cut(toByteCount: MessageLimits.titleBytes - suffix.utf8.count) + suffix
+            } else if message.state == .firing, incident.resolvedAt != nil {
+                // It is a late notice that brings the last resolution, and all that it lists as firing has ended.
+                message.state = .resolved
+                message.repeatSeconds = nil
             }
         }
         order.hush = staged.outcome?.hush

@@ -101,13 +101,19 @@ package final class Publisher {
     /// Publishes messages that this node has made as a replica, together with the records that say it has done so. Nothing
     /// is written if the first message is there already.
     package func publish(
-        ownMessages: [(id: String, draft: MessageDraft)], from sender: MessageSender? = nil, to topic: TopicState,
-        with others: [RecordWrite]
+        ownMessages: [(id: String, draft: MessageDraft)], as exemption: Exemption, from sender: MessageSender? = nil,
+        to topic: TopicState, with others: [RecordWrite]
     ) async throws(Problem) {
         let submissions = ownMessages.map {
-            Submission(topic: topic.id, draft: AsJSON($0.draft), id: $0.id, sender: sender)
+            Submission(topic: topic.id, draft: AsJSON($0.draft), id: $0.id, sender: sender, exemption: exemption)
         }
         try await intake.accept(own: submissions, in: topic, with: others)
+    }
+
+    /// Publishes a notice of the server's own, from any node.
+    package func publish(notice: MessageDraft, to topic: TopicState) async throws(Problem) {
+        let submission = Submission(topic: topic.id, draft: AsJSON(notice), id: ids.random(), exemption: .alarm)
+        _ = try await intake.submit(submission, to: topic, copies: CopyCount())
     }
 
     /// Nil for a message that is due now. A time that has passed is no reason to lose one.

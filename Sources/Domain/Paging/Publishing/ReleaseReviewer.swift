@@ -78,7 +78,7 @@ final class ReleaseReviewer {
             if release.key == nil { try await resolve(incident, in: entry, of: topic) }
         }
         let id = Base62.digits(from: derivedHash("withdrawal", Array(job.messageID.utf8)), count: 12)
-        try await publisher.publish(ownMessages: [(id, draft)], to: topic, with: [])
+        try await publisher.publish(ownMessages: [(id, draft)], as: .owed, to: topic, with: [])
     }
 
     private func resolve(_ incident: IncidentRecord, in entry: IncidentLog.Entry, of topic: TopicState)

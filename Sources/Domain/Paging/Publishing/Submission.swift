@@ -1,6 +1,7 @@
 import TocsinModel
 import TocsinRecords
 import TocsinReplication
+import TocsinUnicode
 
 /// A message on its way to a replica of its topic, which decides what it means for incidents.
 struct Submission: ReplicaRequest, FieldCodable {
@@ -18,8 +19,22 @@ struct Submission: ReplicaRequest, FieldCodable {
     var digest = ""
     var group: AlertGroup?
     var sender: MessageSender?
+    /// Nil for what a sender publishes.
+    var exemption: Exemption?
 
     var owner: UserID { topic.owner }
+
+    /// The same with only the start of its text. Even with every byte escaped, it is within `Exemption.endingByteLimit`.
+    var shortened: Submission {
+        let whole = draft.value
+        var short = MessageDraft(
+            title: whole.title.cut(toByteCount: 256), body: whole.body.cut(toByteCount: 512), priority: whole.priority,
+            key: whole.key, state: whole.state)
+        short.type = whole.type
+        var submission = self
+        submission.draft = AsJSON(short)
+        return submission
+    }
 
     mutating func code(with coder: inout FieldCoder) throws(WireError) {
         try coder(&topic)
@@ -29,6 +44,7 @@ struct Submission: ReplicaRequest, FieldCodable {
         try coder(&digest)
         try coder(&group)
         try coder(&sender)
+        try coder(&exemption)
     }
 }
 

@@ -6,9 +6,12 @@ struct Overrun: FieldCodable {
     var baseBytes = 0
     /// When they last drew on the allowance.
     var seenAt: UnixMilliseconds = 0
+    /// What the server's own alarms have taken beyond the allowance for alerts.
+    var alarmBytes = 0
 
     mutating func code(with coder: inout FieldCoder) throws(WireError) {
         try coder(&baseBytes)
         try coder(&seenAt)
+        try coder(&alarmBytes)
     }
 }

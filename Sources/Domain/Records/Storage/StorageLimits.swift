@@ -10,6 +10,7 @@ package final class StorageLimits: WriteJudge {
     private let records: Records
     private let defaultQuotaBytes: Int
     private var rules = StorageRules()
+    private var refusedAlarms = RefusedAlarms()
     /// What a deleted user has left to a team is held to that team's quota, since they have none of their own.
     private var heirs: [UserID: TeamID] = [:]
 
@@ -35,8 +36,16 @@ package final class StorageLimits: WriteJudge {
             of: WritePurpose(of: drafts), by: owner, quotaBytes: quota(of: UserID(owner)).bytes, outlook: outlook,
             time: records.time)
         if rules.hasOverrunChanged, owner != .cluster { saveOverrun(of: UserID(owner)) }
-        if let refusal { throw refusal }
+        guard let refusal else { return }
+        if WritePurpose(of: drafts) == .alarm {
+            refusedAlarms.note(
+                UserID(owner), cause: Problem(refusal).detail, at: records.uptime, logger: records.logger)
+        }
+        throw refusal
     }
+
+    /// Those for whom this node has lately refused to store something that the server itself raised.
+    package var ownersWithRefusedAlarms: [UserID] { refusedAlarms.owners(at: records.uptime) }
 
     /// Without the record, each restart would give the user a new allowance.
     private func saveOverrun(of user: UserID) {

@@ -9,6 +9,7 @@ import TocsinStore
 /// An owner is *over a limit* when they keep more than their quota, or too much of a disk that is short of room. Their
 /// ordinary messages are then refused. Their alerts are taken within an *allowance*, which counts from what they kept
 /// when they went over. So nobody's first alert is refused, and nobody fills a disk by calling everything an alert.
+/// The server's own alarms go on in a second allowance of the same size, which nothing else draws on.
 struct StorageRules {
     /// With less room for a second copy, nobody's ordinary messages are taken.
     static let alertsOnlyBytes = 5 << 20
@@ -56,10 +57,14 @@ struct StorageRules {
                 return nil
             }
             return refusal("The allowance for alerts is spent, so all messages")
+        case .alarm:
+            guard roomBytes >= Self.upkeepOnlyBytes else { return refusal("All messages") }
+            guard let limit, !drawForAlarm(of: owner, within: limit, outlook: outlook, time: time) else { return nil }
+            return refusal("The allowance for the server's own alarms is spent, so they")
         case .setup:
-            guard let limit, growth(of: owner, outlook: outlook, time: time) > 2 * limit.allowanceBytes else {
-                return nil
-            }
+            guard let limit else { return nil }
+            let grownBytes = growth(of: owner, outlook: outlook, time: time)
+            guard grownBytes - (overruns[owner]?.alarmBytes ?? 0) > 2 * limit.allowanceBytes else { return nil }
             return refusal("New topics, tokens, devices and silences")
         case .upkeep:
             return nil
@@ -94,10 +99,28 @@ struct StorageRules {
                 && abs(time - $0.seenAt) < Self.overrunSlack.time.milliseconds
         }
         if isCurrent != true {
-            overruns[owner] = Overrun(baseBytes: baseBytes, seenAt: time)
+            overruns[owner] = Overrun(baseBytes: baseBytes, seenAt: time, alarmBytes: earlier?.alarmBytes ?? 0)
             hasOverrunChanged = true
         }
         return outlook.usedBytes + outlook.writeBytes - baseBytes
+    }
+
+    /// Counts an alarm against the allowance for alarms, or returns false if it does not fit.
+    private mutating func drawForAlarm(
+        of owner: Scope, within limit: Limit, outlook: StorageOutlook, time: UnixMilliseconds
+    ) -> Bool {
+        let excessBytes = max(growth(of: owner, outlook: outlook, time: time) - limit.allowanceBytes, 0)
+        var overrun = overruns[owner] ?? Overrun()
+        // Alarms answer for no more than the excess, so what expires or is deleted gives them room again.
+        let alarmBytes = min(overrun.alarmBytes + outlook.writeBytes, excessBytes)
+        guard alarmBytes <= limit.allowanceBytes else { return false }
+        guard outlook.isCounted else { return true }
+        if alarmBytes / Self.overrunSlack.bytes != overrun.alarmBytes / Self.overrunSlack.bytes {
+            hasOverrunChanged = true
+        }
+        overrun.alarmBytes = alarmBytes
+        overruns[owner] = overrun
+        return true
     }
 
     private static func refusal(of what: String, limit: Limit?, quotaBytes: Int, usedBytes: Int) -> ClusterError {

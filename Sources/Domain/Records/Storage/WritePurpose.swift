@@ -5,28 +5,31 @@ enum WritePurpose: Equatable, Sendable {
     case metrics
     /// Also a note on an incident, which must not spend the allowance for alerts.
     case ordinaryMessage
-    /// A message of an incident, a check or a rule, one of high priority, or a delayed one, which may be a dead man's
-    /// switch.
+    /// A sender's message of an incident, one of high priority, or a delayed one, which may be a dead man's switch.
     case alert
+    /// A message that the server raises by itself, such as a check's alarm.
+    case alarm
     /// A new topic, token, device or silence. Somebody who is to make room must be able to sign in.
     case setup
-    /// Answers, deletions, settings and the server's own records. They are small or replace others.
+    /// Answers, deletions, settings and the server's own records. They are small or replace others. So are the
+    /// messages that end an incident or are owed, which are bounded by what has been taken before.
     case upkeep
 
     private static let leastAlertPriority: UInt8 = 4
     private static let metricsKinds = [Kinds.summaries.code, Kinds.series.code]
-    private static let incidentKinds = [
-        Kinds.incidentEvent.code, Kinds.checkBoard.code, Kinds.ruleBoard.code, Kinds.clusterBoard.code,
-    ]
     private static let setupKinds = [Kinds.topic.code, Kinds.token.code, Kinds.device.code, Kinds.silencedUntil.code]
 
     init(of drafts: [Draft]) {
         let kinds = drafts.map(\.key.kind)
-        if let message = drafts.first(where: { $0.key.kind == Kinds.message.code }) {
+        let messages = drafts.filter { $0.key.kind == Kinds.message.code }.map {
+            try? MessageValue(wireBytes: $0.value)
+        }
+        if messages.contains(where: { $0?.order?.exemption == .alarm }) {
+            self = .alarm
+        } else if let message = messages.first {
             // Timers are the listed kinds.
-            let hasIncident = kinds.contains { $0.isListed || Self.incidentKinds.contains($0) }
-            let priority = (try? MessageValue.Header(wireBytes: message.value))?.priority ?? 0
-            self = hasIncident || priority >= Self.leastAlertPriority ? .alert : .ordinaryMessage
+            let hasIncident = kinds.contains { $0.isListed || $0 == Kinds.incidentEvent.code }
+            self.init(of: message, hasIncident: hasIncident)
         } else if drafts.contains(where: { $0.key.kind == Kinds.delayedMessage.code && !$0.value.isEmpty }) {
             self = .alert
         } else if drafts.contains(where: Self.isNote) {
@@ -35,6 +38,16 @@ enum WritePurpose: Equatable, Sendable {
             self = .metrics
         } else {
             self = kinds.contains(where: Self.setupKinds.contains) ? .setup : .upkeep
+        }
+    }
+
+    private init(of message: MessageValue?, hasIncident: Bool) {
+        switch message?.order?.exemption {
+        case .alarm: self = .alarm
+        case .owed: self = .upkeep
+        case .ending: self = message?.json.count ?? 0 <= Exemption.endingByteLimit ? .upkeep : .alert
+        case nil:
+            self = hasIncident || message?.header.priority ?? 0 >= Self.leastAlertPriority ? .alert : .ordinaryMessage
         }
     }
 

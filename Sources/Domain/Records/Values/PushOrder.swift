@@ -38,6 +38,9 @@ package struct PushOrder: FieldCodable {
     /// It calls on somebody new, and so is not overtaken by the next repeat.
     package var callsAnew = false
 
+    /// It travels with the message, since the replica that judges the write may be another node.
+    package var exemption: Exemption?
+
     package init() {}
 
     package mutating func code(with coder: inout FieldCoder) throws(WireError) {
@@ -53,6 +56,7 @@ package struct PushOrder: FieldCodable {
         try coder(&messageID)
         try coder(&title)
         try coder(&callsAnew)
+        try coder(&exemption)
     }
 }
 

@@ -1,0 +1,113 @@
+import Testing
+import TocsinAccounts
+import TocsinCluster
+import TocsinEventLoop
+import TocsinInMemory
+import TocsinModel
+import TocsinMonitoring
+import TocsinPaging
+import TocsinReplication
+import TocsinTopics
+
+@testable import TocsinRecords
+
+/// What still gets through once a sender has spent all of an owner's allowance for alerts.
+@CoreActor
+struct SpentAllowanceTests {
+    private let team: Team
+    private let largeBody = String(repeating: "x", count: 100_000)
+
+    init() async throws { team = try await Team() }
+
+    @Test func aChecksAlarmAndADelayedMessageArePushed() async throws {
+        var deadMansSwitch = MessageDraft(title: "switch", key: "switch")
+        deadMansSwitch.delaySeconds = 30
+        try await team.publish(deadMansSwitch)
+        try await spendAllowance()
+        try await team.node.checks.save(
+            CheckSettings(periodSeconds: 10, graceSeconds: 5), named: "backup", in: "ops", by: team.ann,
+            copies: CopyCount())
+        await team.advance(90)
+        #expect(team.pushes().contains("backup is down") && team.pushes().contains("switch"))
+        #expect(team.node.limits.ownersWithRefusedAlarms == [])
+    }
+
+    @Test func aReportToManagersIsStored() async throws {
+        var page = MessageDraft.firing("db")
+        page.repeatSeconds = 10
+        page.repeatForSeconds = 30
+        try await team.publish(page)
+        try await spendAllowance()
+        await team.advance(60)
+        let titles = try await team.node.messages(in: "ops", for: team.ann).map(\.title)
+        #expect(titles.contains("Nobody answered: db down"))
+    }
+
+    @Test(arguments: [false, true]) func aResolutionEndsItsIncidentAndIsCutIfItIsLong(isLong: Bool) async throws {
+        let id = try await team.fire("db")
+        try await spendAllowance()
+        var resolution = MessageDraft.resolved("db")
+        resolution.body = isLong ? largeBody : "Fine."
+        #expect(try await team.publish(resolution).body.utf8.count == (isLong ? 512 : 5))
+        #expect(try await team.incident(id).state == .resolved)
+        #expect(try await refusalStatus { try await team.publish(.resolved("db")) } == 403)
+    }
+
+    @Test func twoMonitorsEachEndTheirPartOfAnIncident() async throws {
+        let id = try await team.notify(firing: ["eu-1"]).incidentId
+        try await team.notify(firing: ["us-1"])
+        try await spendAllowance()
+        #expect(try await refusalStatus { try await team.notify(resolved: ["other"]) } == 403)
+        try await team.notify(resolved: ["us-1"])
+        try await team.notify(resolved: ["eu-1"])
+        #expect(try await team.incident(id).state == .resolved)
+    }
+
+    @Test func alarmsHaveALimitThatOutlastsARestartAndTheOperatorIsToldOfIt() async throws {
+        try await spendAllowance()
+        #expect(try await raiseAlarmsUntilRefused() == 10)
+        await team.advance(1)
+        try await team.node.restart()
+        #expect(try await raiseAlarmsUntilRefused() == 0)
+
+        let faults = FailedPageFaults.faults(forRefusedAlarmsOf: team.node.limits.ownersWithRefusedAlarms)
+        let lines = FailedPageFaults.lines(in: [team.node.records.nodeName: faults])
+        #expect(lines.count == 1 && lines.allSatisfy { $0.hasPrefix("Alarms of \(team.ann.user) are refused") })
+        await team.jump(1000)
+        #expect(team.node.limits.ownersWithRefusedAlarms == [])
+    }
+
+    @Test func growthThatIsNoAlarmLeavesAlarmsTheirRoom() {
+        var rules = StorageRules()
+        func isTaken(_ purpose: WritePurpose, usedBytes: Int) -> Bool {
+            let outlook = StorageOutlook(usedBytes: usedBytes, writeBytes: 1000, replicaCount: 1, shortDisks: [])
+            return rules.refusal(of: purpose, by: .cluster, quotaBytes: 1, outlook: outlook, time: 0) == nil
+        }
+        #expect(isTaken(.alert, usedBytes: 0))
+        #expect(!isTaken(.alert, usedBytes: 50 << 20))
+        #expect(isTaken(.alarm, usedBytes: 50 << 20))
+    }
+
+    private func spendAllowance() async throws {
+        try await team.node.quotas.setQuota(1, of: "ann", by: team.node.domain.operator, copies: CopyCount())
+        for size in [100_000, 10_000, 1000, 1] {
+            let draft = MessageDraft(body: String(repeating: "x", count: size), priority: 4)
+            var status: Int?
+            for _ in 0..<20 where status == nil {
+                status = try await refusalStatus { try await team.node.publish(draft, to: "flood", as: team.ann) }
+            }
+            try #require(status == 403)
+        }
+    }
+
+    /// Returns how many were taken.
+    private func raiseAlarmsUntilRefused() async throws -> Int {
+        let topic = try await team.node.topics.find("ops", for: team.ann, toDo: .read)
+        let alarm = MessageDraft(body: largeBody)
+        for count in 0..<100 {
+            let status = try await refusalStatus { try await team.node.publisher.publish(notice: alarm, to: topic) }
+            if status != nil { return count }
+        }
+        return 100
+    }
+}
