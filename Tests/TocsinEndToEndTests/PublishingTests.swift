@@ -72,6 +72,7 @@ struct PublishingTests {
                 expiresAt: Timestamp(milliseconds: message.createdAt.milliseconds + 90 * 86_400_000), priority: 5,
                 tags: draft.tags, url: draft.url, key: "disk", state: .firing, repeatSeconds: 300)
             expected.incidentId = message.incidentId
+            expected.sender = MessageSender(name: "alice", token: "drill")
             #expect(message.incidentId != nil)
             #expect(message == expected)
 

@@ -63,7 +63,9 @@ extension Bench {
         try await call("Making users", count: count, mayExist: plan.name != nil) {
             Request("POST", "/api/v1/users", token: token, body: #"{"name":"\#(names[$0])"}"#)
         }
-        if !plan.keepsData { removals += names.map { Request("DELETE", "/api/v1/users/\($0)", token: token) } }
+        if !plan.keepsData {
+            removals += names.map { Request("DELETE", "/api/v1/users/\($0)?force=true", token: token) }
+        }
         return try await call("Making tokens", count: count) {
             Request("POST", "/api/v1/users/\(names[$0])/tokens", token: token, body: "{}")
         }.map { try JSON.decode(Credential.self, from: $0).token }
