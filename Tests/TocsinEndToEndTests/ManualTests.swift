@@ -18,6 +18,7 @@ struct ManualTests {
             let script = blocks.joined()
                 .replacing(/127\.0\.0\.1:77\d0/, with: "\(rig.nodes[0].address)")
                 .replacing("https://hooks.example.com/mia", with: rig.webhooks.url(of: "mia"))
+                .replacing("https://hooks.example.com/noah", with: rig.webhooks.url(of: "noah"))
                 .replacing(/--url \S+/, with: "--url http://\(rig.nodes[0].address)")
                 .replacing(/(?m)^(.+?) +# .*until Ctrl-C$/) { "timeout 2 \($0.1) || [[ $? == 124 ]]" }
             let (shell, user) = try await reader(of: rig, named: script.contains("user add ana") ? "demo" : "ana")

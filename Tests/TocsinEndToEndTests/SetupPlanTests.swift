@@ -93,6 +93,17 @@ struct SetupPlanTests {
         #expect(changes[0].warning == "Later messages are deleted after 7d.")
     }
 
+    @Test func anEditOfAScheduleWarnsOfTheGapsThatItOpens() throws {
+        func warning(_ old: String, _ new: String) throws -> String? {
+            try #require(try planSetup(exampleSetup.replacing(old, with: new)).changes.first).warning
+        }
+        #expect(
+            try warning("2024-01-01", "2027-01-18")
+                == "This leaves nobody on call from now until Mon 2027-01-18 09:00 (Europe/Berlin).")
+        #expect(try warning("17:00", "16:00")?.contains("from Fri 2027-01-15 16:00 until Mon 2027-01-18 09:00") == true)
+        #expect(try warning("17:00", "18:00") == nil)
+    }
+
     @Test func defaultsThatAreLeftOutChangeNothing() throws {
         let text = exampleSetup.replacing(/\ +(priority: 4|timeZone: UTC|window: 5m)\n/, with: "")
         #expect(try planSetup(text, prunes: true).changes.isEmpty)
@@ -165,6 +176,7 @@ struct SetupPlanTests {
     @Test func pruneDoesNotRemoveWhatIsStillNamed() {
         let withoutBen = exampleSetup.replacing("ben: publisher", with: "")
         #expect(setupMistakes { try planSetup(withoutBen, prunes: true) }.map { $0.prefix(3) } == ["10:", "25:"])
+        #expect(setupMistakes { try planSetup(withoutBen, prunes: true) }.allSatisfy { $0.contains("\"ben\" is not") })
         let found = setupMistakes { try planSetup("teams: {ops: {schedules: {}}}\ncomplete: true", prunes: true) }
         #expect(found.first?.contains("the escalation of \"jobs\" names it") == true)
     }

@@ -35,7 +35,8 @@ package struct PagingParts {
         listeners = Listeners(records: records)
         let timetables = Timetables(records: records, users: users, teams: teams)
         let responders = Responders(
-            devices: devices, listeners: listeners, sharing: sharing, quietTimes: quietTimes, timetables: timetables,
+            users: users, devices: devices, listeners: listeners, sharing: sharing, quietTimes: quietTimes,
+            timetables: timetables,
             platforms: platforms)
         log = IncidentLog(records: records)
         audiences = Audiences(records: records, devices: devices, sharing: sharing, held: held)

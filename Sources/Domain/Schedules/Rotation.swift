@@ -56,6 +56,13 @@ package struct Rotation: Sendable {
         if let only = layer.only { windows = try only.map(WeeklyWindow.init) } else { windows = nil }
     }
 
+    /// The times within a period that the layer covers, whoever its people are.
+    package func coverage(in period: Period) -> [Period] {
+        var staffed = self
+        staffed.people.users = [UserID(Scope.cluster)]
+        return staffed.shifts(in: period).periods
+    }
+
     /// The turns within a period, in the layer's hours.
     func shifts(in period: Period) -> [UserShift] {
         var shifts: [UserShift] = []

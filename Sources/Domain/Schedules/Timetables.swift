@@ -29,6 +29,7 @@ package final class Timetables {
             self.cache.remove(TeamID(scope))
             self.changes.tell(TeamID(scope))
         }
+        records.observe(Kinds.teamMember) { self.cache.remove($0.name) }
         records.observe(Kinds.directoryDeletion) { self.cache.remove(TeamID($0.owner)) }
     }
 
@@ -63,12 +64,21 @@ package final class Timetables {
         return min(stamps.compactMap { $0?.time }.min() ?? 0, records.time)
     }
 
+    /// An override ends when its user leaves the team, and does not come back with them.
+    private func endingWithMembership(_ override: StoredOverride, in team: TeamID) -> StoredOverride {
+        guard let row = records[Kinds.teamMember.key(override.shift.user, team)] else { return override }
+        if let membership = row.value, membership.since <= override.madeAt { return override }
+        var ended = override
+        ended.shift.period = override.shift.period.clamped(to: 0..<(row.value?.since ?? row.stamp).time)
+        return ended
+    }
+
     private func byKey(of team: TeamID) -> [String: Timetable] {
         if let known = cache[team] { return known }
         let failureCount = records.readFailureCount + records.decoder.failureCount
         let versions = records.rows(Kinds.scheduleVersion, of: team).map(\.value)
         let overrides = records.rows(Kinds.scheduleOverride, of: team).compactMap { row in
-            row.value.map { (id: row.name, value: $0) }
+            row.value.map { (id: row.name, value: endingWithMembership($0, in: team)) }
         }
         let isWhole = records.readFailureCount + records.decoder.failureCount == failureCount
         let overridesByKey = Dictionary(grouping: overrides) { Timetable.key(ofName: $0.value.schedule) }

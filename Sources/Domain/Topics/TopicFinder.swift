@@ -107,7 +107,7 @@ final class TopicFinder {
     }
 
     /// A topic that the token is limited to, an alias, the caller's own topic, or one of their teams', in that order.
-    /// Sharing a topic, or adding somebody to a team, therefore never changes what their names lead to.
+    /// Sharing a topic, or adding somebody to a team, therefore never makes one of their names lead to another topic.
     private func topic(named typed: String, for caller: Caller, given known: Facts) throws(Halt) -> TopicState? {
         let topics = sharing.topics(of: caller.user)
         if let limit = caller.topics,
@@ -129,19 +129,21 @@ final class TopicFinder {
             }
         }
         if caller.topics == nil, let own = try latestGeneration(named: typed, of: caller.user, given: known).topic {
+            for candidate in qualifiedTopics(named: typed, for: caller, with: topics) {
+                guard let meant = try topic(candidate.id, for: caller, given: known) else { continue }
+                throw .refused(Self.ambiguity(between: own, and: meant))
+            }
             return own.seen(with: topics)
         }
         return try teamTopic(named: typed, for: caller, given: known)
     }
 
-    /// By its name alone, or else as `TEAM:TOPIC`.
+    /// By its name alone, or as `TEAM:TOPIC`.
     private func teamTopic(named typed: String, for caller: Caller, given known: Facts) throws(Halt) -> TopicState? {
         let topics = sharing.topics(of: caller.user)
         guard !topics.teamTopicsByName.isEmpty else { return nil }
         var owned = topics.teamTopicsByName[try nameHash(of: typed, by: caller)] ?? []
-        if owned.isEmpty, let (team, name) = topics.qualifiedName(in: typed) {
-            owned = topics.teamTopicsByName[try nameHash(of: name, by: caller)]?.filter { $0.team == team } ?? []
-        }
+        owned += qualifiedTopics(named: typed, for: caller, with: topics)
         var found: [TopicState] = []
         for candidate in owned {
             if let topic = try topic(candidate.id, for: caller, given: known) { found.append(topic) }
@@ -155,6 +157,21 @@ final class TopicFinder {
             Problem(
                 status: 409, code: "ambiguous_topic",
                 detail: "Several teams' topics have that name. Give one of: \(choices.joined(separator: ", "))."))
+    }
+
+    /// What the name means if it is read as `TEAM:TOPIC`.
+    private func qualifiedTopics(named typed: String, for caller: Caller, with topics: UserTopics) -> [OwnedTopic] {
+        guard let (team, name) = topics.qualifiedName(in: typed), let hash = try? nameHash(of: name, by: caller)
+        else { return [] }
+        return topics.teamTopicsByName[hash]?.filter { $0.team == team } ?? []
+    }
+
+    /// The caller's own topic is older than the team. Either choice would silently misdirect some sender.
+    private static func ambiguity(between own: TopicState, and teams: TopicState) -> Problem {
+        Problem(
+            status: 409, code: "ambiguous_topic",
+            detail: "That is the name of a topic of your own (\(own.id)), and also means your team's topic "
+                + "(\(teams.id)). Give one of those ids, or delete your own.")
     }
 
     private func nameHash(of typed: String, by caller: Caller) throws(Halt) -> String {

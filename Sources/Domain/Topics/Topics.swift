@@ -131,9 +131,11 @@ package final class Topics {
     }
 
     /// Makes the topic on first use, unless the caller may only read, is limited to other topics, or gave an id.
-    package func findOrCreate(_ reference: String, for caller: Caller, toDo use: TopicUse) async throws(Problem) -> (
-        topic: TopicState, isNew: Bool
-    ) {
+    ///
+    /// - Parameter author: Whom the audit log credits with a new topic, if not the caller.
+    package func findOrCreate(_ reference: String, for caller: Caller, toDo use: TopicUse, by author: Author? = nil)
+        async throws(Problem) -> (topic: TopicState, isNew: Bool)
+    {
         if let topic = try await findIfAny(reference, for: caller, toDo: use) {
             if topic.isUnopened { await sharing.noteOpening(of: topic.id, by: caller.user) }
             return (topic, false)
@@ -143,7 +145,8 @@ package final class Topics {
             throw Self.notFound(reference)
         }
         // Copies are judged by the write that follows, so that a shortage of them does not stop it from being made.
-        return (try await make(TopicChanges(name: reference), for: caller, by: caller, copies: CopyCount()), true)
+        let settings = TopicChanges(name: reference)
+        return (try await make(settings, for: caller, by: author ?? caller.author, copies: CopyCount()), true)
     }
 
     /// Making a topic twice gives the same topic.
@@ -160,10 +163,10 @@ package final class Topics {
             settings.name = name
         }
         guard let reference = settings.team else {
-            return try await make(settings, for: caller, by: caller, copies: copies)
+            return try await make(settings, for: caller, by: caller.author, copies: copies)
         }
         let team = try sharing.teams.find(reference, for: caller, needing: .manager)
-        let topic = try await make(settings, for: Caller(actingFor: team.id.owner), by: caller, copies: copies)
+        let topic = try await make(settings, for: Caller(actingFor: team.id.owner), by: caller.author, copies: copies)
         return finder.seen(topic, by: caller) ?? topic
     }
 
@@ -177,7 +180,7 @@ package final class Topics {
             topic = try await find(topic.idText, for: caller, toDo: .manage)
             guard changes.hasSettings || changes.name != nil else { return topic }
         }
-        let saved = try await save(changes, to: topic, by: caller, copies: copies)
+        let saved = try await save(changes, to: topic, by: caller.author, copies: copies)
         // An escalation rule decides whether a team's members are subscribed.
         return saved.team == nil ? saved : finder.seen(saved, by: caller) ?? saved
     }
@@ -224,7 +227,7 @@ package final class Topics {
     }
 
     /// - Parameter owner: The caller, or the team in whose name they act.
-    private func make(_ settings: TopicChanges, for owner: Caller, by caller: Caller, copies: CopyCount)
+    private func make(_ settings: TopicChanges, for owner: Caller, by author: Author, copies: CopyCount)
         async throws(Problem)
         -> TopicState
     {
@@ -235,20 +238,31 @@ package final class Topics {
             try existing.require(.manager)
             var settings = settings
             settings.name = existing.name
-            return try await save(settings, to: existing, by: caller, copies: copies)
+            return try await save(settings, to: existing, by: author, copies: copies)
         }
-        guard caller.topics == nil else {
+        guard owner.topics == nil else {
             throw .forbidden("This token is limited to some topics, and cannot make others.")
         }
+        try requireNoTeam(before: name)
         guard try await records.readCount(Kinds.topic, in: owner.user.scope) < Self.perUserLimit else {
             throw .quota("topics", limit: Self.perUserLimit)
         }
         let id = try await finder.latestID(named: typed, of: owner.user)
         if let team = sharing.team(of: id) { try requireRoom(in: team) }
-        return try await save(settings, to: TopicState(id, name: name.text), by: caller, copies: copies)
+        return try await save(settings, to: TopicState(id, name: name.text), by: author, copies: copies)
     }
 
-    private func save(_ changes: TopicChanges, to earlier: TopicState, by caller: Caller, copies: CopyCount)
+    /// A topic that is called `TEAM:TOPIC` would swallow what is meant for the team's.
+    private func requireNoTeam(before name: Name) throws(Problem) {
+        guard let colon = name.text.firstIndex(of: ":"), sharing.teams.id(of: String(name.text[..<colon])) != nil
+        else { return }
+        throw .notFound(
+            "topic", name.text,
+            cure: "A name that begins with a team's and a colon means a topic of that team. Use a token of the team's, "
+                + "or have one of its managers add you. For a topic of your own, choose another name.")
+    }
+
+    private func save(_ changes: TopicChanges, to earlier: TopicState, by author: Author, copies: CopyCount)
         async throws(Problem) -> TopicState
     {
         var topic = earlier
@@ -288,8 +302,8 @@ package final class Topics {
             throw .invalid(
                 "request", "Give \"retentionSeconds\", \"paging\", \"escalation\", \"hideContent\" or \"name\".")
         }
-        try await enrol(topic, by: caller.author)
-        try await records.write(writes, by: caller.author, copies: copies)
+        try await enrol(topic, by: author)
+        try await records.write(writes, by: author, copies: copies)
         return topic
     }
 

@@ -89,7 +89,7 @@ struct EscalationStepTests {
         #expect(
             try await team.timeline(id) == [
                 "raised db down", "skipped Step 1: no device works for bob.",
-                "skipped Step 2: its people have left the topic.", "paged Step 3: carol.", "paged ann.",
+                "skipped Step 2: its people have left the topic or are disabled.", "paged Step 3: carol.", "paged ann.",
             ])
         #expect(await team.pushes(to: "dan", within: 20) == ["db down"])
     }

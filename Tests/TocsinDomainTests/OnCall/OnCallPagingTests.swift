@@ -7,6 +7,7 @@ import TocsinModel
 import TocsinPaging
 import TocsinRecords
 import TocsinReplication
+import TocsinTopics
 
 /// Whom a step that names a schedule pages.
 @CoreActor
@@ -107,5 +108,40 @@ struct OnCallPagingTests {
         #expect(page.steps.map { $0.people.map(\.name) } == [["ann"], [], ["cy"]])
         #expect(page.steps[1].unreachable.map(\.name) == ["bob"])
         #expect(stage.node.alerts(to: "ann").last?.message.incidentId == page.incidentId)
+    }
+
+    @Test(arguments: [false, true])
+    func somebodyWhoIsDisabledOrDeletedIsNotSaidToBePagedAndTheManagersAreTold(isDeleted: Bool) async throws {
+        let stage = try await OnCallStage()
+        let node = stage.node
+        try await stage.escalate([0: "ann", 60: "bob"], paging: PagingRule(priority: 4, repeatSeconds: 300))
+        let earlier = try await stage.fire("db")
+        if isDeleted {
+            try await node.users.delete("ann", by: node.domain.operator, copies: CopyCount())
+        } else {
+            _ = try await node.users.update(
+                "ann", disabled: true, password: nil, by: node.domain.operator, copies: CopyCount())
+        }
+        await node.advance(seconds: 3)
+        #expect(stage.notices(to: "max", about: "cannot be reached").count == 1)
+
+        let later = try await stage.fire("web")
+        await stage.jump(to: "15T08:06")
+        #expect(try await stage.timeline(earlier).last == "paged bob.")
+        #expect(try await stage.timeline(later).filter { $0.contains("ann") || $0.contains("us_") } == [])
+    }
+
+    @Test func aCallBelowPriority4IsPushedAtOnceToADeviceThatIsStreaming() async throws {
+        let stage = try await OnCallStage()
+        let node = stage.node
+        var changes = TopicChanges()
+        changes.escalation = EscalationRule(priority: 3, steps: [.init(afterSeconds: 0, users: ["ann"])])
+        _ = try await node.topics.update("alerts", with: changes, by: stage["max"], copies: CopyCount())
+        for device in node.devices.allEnabled(of: stage["ann"].user) {
+            await node.presence.setStreaming(true, device: device)
+        }
+        try await node.publish(.firing("db", priority: 3), to: "alerts", as: stage["max"])
+        await node.advance(seconds: 1)
+        #expect(stage.paged(for: "db") == ["ann"])
     }
 }

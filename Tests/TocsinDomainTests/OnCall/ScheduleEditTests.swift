@@ -105,6 +105,22 @@ struct ScheduleEditTests {
         #expect(stage.notices(to: "ann", about: "on call now").count == 2)
     }
 
+    @Test func overridesEndWithAMembershipAndDoNotComeBackWithIt() async throws {
+        let stage = try await OnCallStage()
+        try await stage.put(["ann"])
+        try await stage.override("bob", from: "15T08:00", to: "17T00:00")
+        try await stage.override("bob", from: "20T08:00", to: "21T00:00")
+        try await stage.node.teams.revoke("bob", from: stage.team, copies: CopyCount())
+        await stage.node.advance(seconds: 3)
+        #expect(try stage.schedules.overrides(of: "primary", in: "ops", for: stage["ann"]) == [])
+
+        _ = try await stage.node.teams.grant(.reader, to: "bob", in: stage.team, copies: CopyCount())
+        await stage.node.advance(seconds: 3)
+        #expect(try await stage.schedules.onCall(for: stage["cy"]).map(\.user?.name) == ["ann"])
+        let fresh = try await stage.override("bob", from: "22T08:00", to: "23T00:00")
+        #expect(try stage.schedules.overrides(of: "primary", in: "ops", for: stage["ann"]) == [fresh])
+    }
+
     @Test func aScheduleThatIsNamedCannotBeDeletedAndANewOneInheritsNoOverride() async throws {
         let stage = try await OnCallStage()
         try await stage.put(["ann"])

@@ -134,6 +134,15 @@ struct AuditTests {
         #expect(try await node.audit(for: ann) == [])
     }
 
+    @Test func aScheduleIsToldInWordsAndTheTopicOfItsNoticesIsMadeByTheSystem() async throws {
+        let stage = try await OnCallStage()
+        try await stage.put(["ann", "bob"], only: [.init(days: ["mon-fri"], from: "09:00")])
+        let entries = try await stage.node.audit(for: stage["max"], team: "ops")
+        let detail = try #require(entries.first { $0.action == "schedule.saved" }?.detail)
+        #expect(detail.hasSuffix("in UTC: ann, bob every 7d from 2027-01-11T09:00, only mon-fri 09:00-24:00"))
+        #expect(entries.map(\.line).contains("system topic.created on-call-notices"))
+    }
+
     @Test func aKindWithoutARuleIsLoggedAllTheSameUnlessTheServerWroteIt() async throws {
         let node = try await LoneNode()
         let ann = try await node.user("ann", hasDevice: false)

@@ -3,11 +3,12 @@ import TocsinAccounts
 import TocsinEventLoop
 import TocsinInMemory
 import TocsinModel
-import TocsinMonitoring
 import TocsinPaging
 import TocsinRecords
 import TocsinReplication
 import TocsinTopics
+
+@testable import TocsinMonitoring
 
 @CoreActor
 struct TeamTopicTests {
@@ -49,6 +50,49 @@ struct TeamTopicTests {
         for name in ["db", "ops:db"] {
             #expect(try await refusalStatus { try await company.send("x", to: name, as: company.cy) } == 404)
         }
+    }
+
+    @Test func nobodyOutsideATeamMakesATopicThatIsNamedLikeOneOfIts() async throws {
+        let company = try await Company()
+        try await company.make("pages")
+        let dev = try await company.node.team("dev")
+        for caller in [company.dee, try company.caller(await company.token(.publish, of: AccountAccess(dev)))] {
+            for name in ["ops:pages", "OPS:other"] {
+                #expect(try await refusalStatus { try await company.send("x", to: name, as: caller) } == 404)
+            }
+            #expect(try await company.node.topics.all(for: caller).isEmpty)
+            try await company.send("x", to: "host:disk", as: caller)
+        }
+    }
+
+    @Test func aNamesakeThatIsOlderThanATeamWorksUntilItsOwnerCouldMeanTheTeams() async throws {
+        let company = try await Company()
+        let own = try await company.send("x", to: "dev:pages", as: company.dee)
+        let dev = try await company.node.team("dev", members: [company.ann: .manager])
+        let pages = try await company.make("pages", for: "dev")
+        #expect(try await company.send("x", to: "dev:pages", as: company.dee) == own)
+
+        _ = try await company.node.teams.grant(.publisher, to: "dee", in: dev, copies: CopyCount())
+        let problem = await #expect(throws: Problem.self) {
+            try await company.send("x", to: "dev:pages", as: company.dee)
+        }
+        #expect(problem?.status == 409 && problem?.detail.contains(pages.idText) == true)
+        try await company.node.topics.delete(own.description, by: company.dee, copies: CopyCount())
+        #expect(try await company.send("x", to: "dev:pages", as: company.dee) == pages.id)
+    }
+
+    @Test func aFailedPageInAGivenTopicIsForTheTeamAndNotForItsDeletedGiver() async throws {
+        let company = try await Company()
+        let node = company.node
+        try await company.make("db", for: nil, step: ["ann"])
+        try await company.give("db")
+        try await company.delete("ann")
+        try await company.send("down", priority: 5, to: "db", as: company.bob)
+        await node.advance(seconds: 5)
+        let fault = try #require(FailedPageFaults.faults(for: node.paging.runner.failedPages).first)
+        #expect(fault.detail.hasSuffix("Tell the managers of the team \(company.ops.id)."))
+        let review = await node.paging.onCall.checks.review(for: try node.domain.operator)
+        #expect(review.faults.contains { $0.hasSuffix("who has been deleted.") })
     }
 
     @Test func aPersonalSharesNameIsRefusedWithItsCure() async throws {

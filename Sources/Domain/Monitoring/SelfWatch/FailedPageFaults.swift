@@ -22,8 +22,9 @@ package enum FailedPageFaults {
         var faults: [NodeFault] = []
         for topic in oldestFirst.map(\.id.key.topic) where faults.count < topicLimit {
             guard let some = byTopic.removeValue(forKey: topic) else { continue }
-            topicCounts[topic.owner, default: 0] += 1
-            if topicCounts[topic.owner, default: 0] <= topicsPerOwnerLimit {
+            let owner = some.first?.team?.owner ?? topic.owner
+            topicCounts[owner, default: 0] += 1
+            if topicCounts[owner, default: 0] <= topicsPerOwnerLimit {
                 faults.append(fault(for: some, in: topic))
             }
         }
@@ -52,7 +53,8 @@ package enum FailedPageFaults {
             "The incident \($0.id) \($0.hasReachedNobody ? "reaches nobody" : "has run out unanswered")."
         }
         if pages.count > exampleLimit { sentences.append("There are \(pages.count - exampleLimit) more.") }
-        sentences.append("Tell the topic's owner, \(topic.owner).")
+        let advice = pages.first?.team.map { "Tell the managers of the team \($0)." }
+        sentences.append(advice ?? "Tell the topic's owner, \(topic.owner).")
         return NodeFault(
             subject: subject(of: topic), title: "A page has failed in the topic \(topic)",
             detail: sentences.joined(separator: " "))

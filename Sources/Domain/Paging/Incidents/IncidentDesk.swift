@@ -86,12 +86,20 @@ package final class IncidentDesk {
         for generation in current?.otherGenerations ?? [] {
             rows += try await log.rows(of: IncidentID(id.key, generation: generation), limit: Self.timelineLimit)
         }
-        incident.timeline = Timeline(of: rows.map(\.value)) { self.users.personOrID($0).name }.entries
+        incident.timeline =
+            Timeline(of: rows.map(\.value), goneSince: goneSince) { self.users.personOrID($0).name }.entries
         if let current, current.hush == nil, let due = PageTimes(of: current).step {
             let step = responders.step(current.paging.stepsDone, in: topic, at: max(due, records.time))
             incident.next = step.users.map(users.personOrID)
         }
         return incident
+    }
+
+    /// When somebody was deleted or disabled. Nil if they are neither.
+    private func goneSince(_ user: UserID) -> UnixMilliseconds? {
+        if let deletion = records.stamp(of: Kinds.directoryDeletion.key(user.scope)) { return deletion.time }
+        guard let enabled = records[Kinds.userEnabled.key(user)]?.value, !enabled.isOn else { return nil }
+        return enabled.since.time
     }
 
     private func answer(_ request: AnswerRequest, copies: CopyCount) async throws(Problem) -> Incident? {

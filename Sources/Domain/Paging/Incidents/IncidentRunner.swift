@@ -77,7 +77,8 @@ package final class IncidentRunner {
                 let rank = records.rank(for: entry.key.topic)
             else { return nil }
             return FailedPage(
-                id: IncidentID(entry.key, generation: incident.generation), openedAt: incident.openedAt,
+                id: IncidentID(entry.key, generation: incident.generation), team: responders.team(of: entry.key.topic),
+                openedAt: incident.openedAt,
                 hasReachedNobody: incident.paging.hasReachedNobody, isOwned: rank == 0)
         }
     }

@@ -17,6 +17,7 @@ final class Responders {
     /// How long after its last page an incident that has reached nobody waits for somebody to come on call.
     static let shiftPatience = 7 * Milliseconds.day
 
+    private let users: Users
     private let devices: Devices
     private let listeners: Listeners
     private let sharing: Sharing
@@ -26,9 +27,11 @@ final class Responders {
     private let platforms: Set<Platform>
 
     init(
-        devices: Devices, listeners: Listeners, sharing: Sharing, quietTimes: QuietTimes, timetables: Timetables,
+        users: Users, devices: Devices, listeners: Listeners, sharing: Sharing, quietTimes: QuietTimes,
+        timetables: Timetables,
         platforms: Set<Platform>
     ) {
+        self.users = users
         self.timetables = timetables
         self.listeners = listeners
         self.devices = devices
@@ -58,6 +61,8 @@ final class Responders {
     private func hasDevice(_ user: UserID) -> Bool {
         devices.allEnabled(of: user).contains { platforms.contains($0.platform) }
     }
+
+    func team(of topic: TopicID) -> TeamID? { sharing.team(of: topic) }
 
     /// All the members stand in for the managers of a team that has none left.
     func managers(of topic: TopicID) -> [UserID] {
@@ -116,7 +121,8 @@ final class Responders {
         return steps
     }
 
-    /// Whom a step calls on at a time, by the topic's rule as it is now. Those who have left are not among them.
+    /// Whom a step calls on at a time, by the topic's rule as it is now. Those who have left, or are disabled or
+    /// deleted, are not among them.
     ///
     /// The managers stand in for a schedule that cannot be read, so that the page is not lost.
     func step(_ index: Int, in topic: TopicState, at time: UnixMilliseconds) -> PageCall.Step {
@@ -138,7 +144,9 @@ final class Responders {
         }
         if step.lacksSchedule { named += managers(of: topic.id).filter { canReach($0, in: topic.id) } }
         var seen: Set<UserID> = []
-        step.users = named.filter { sharing.role(of: $0, in: topic.id) != nil && seen.insert($0).inserted }
+        step.users = named.filter {
+            users.isEnabled($0) && sharing.role(of: $0, in: topic.id) != nil && seen.insert($0).inserted
+        }
         return step
     }
 

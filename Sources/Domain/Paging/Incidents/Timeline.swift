@@ -6,10 +6,16 @@ import TocsinReplication
 struct Timeline {
     private(set) var entries: [Incident.Entry] = []
     private let name: (UserID) -> String
+    private let goneSince: (UserID) -> UnixMilliseconds?
     /// How many repeats the last entry stands for.
     private var repeatCount = 0
 
-    init(of events: [IncidentEvent], name: @escaping (UserID) -> String) {
+    /// - Parameter goneSince: When somebody was disabled or deleted. No later repeat has reached them.
+    init(
+        of events: [IncidentEvent], goneSince: @escaping (UserID) -> UnixMilliseconds?,
+        name: @escaping (UserID) -> String
+    ) {
+        self.goneSince = goneSince
         self.name = name
         let order = EventOrder(events.filter { !$0.isOutside })
         var ids: Set<String> = []
@@ -56,7 +62,8 @@ struct Timeline {
         case .noted(let text): say("noted", text)
         case .paged(let call):
             guard after?.resolvedAt == nil else { return }
-            let called = call.isForAll ? before?.paging.called ?? [] : []
+            let earlier = call.isForAll ? before?.paging.called ?? [] : []
+            let called = earlier.filter { time < (goneSince($0) ?? .max) }
             let isMereRepeat = call.steps.isEmpty && call.named.isEmpty
             let count = isMereRepeat ? repeatCount + 1 : 0
             if count > 1 { entries.removeLast() }
@@ -89,7 +96,8 @@ struct Timeline {
             return ("paged", "\(place): \(people)\(source.isEmpty ? "" : " (\(source))").")
         }
         guard people.isEmpty else { return ("skipped", "\(place): no device works for \(people).") }
-        let cause = schedules.isEmpty ? "its people have left the topic" : "nobody is on call for \(schedules)"
+        let cause =
+            schedules.isEmpty ? "its people have left the topic or are disabled" : "nobody is on call for \(schedules)"
         return ("skipped", "\(place): \(cause).")
     }
 

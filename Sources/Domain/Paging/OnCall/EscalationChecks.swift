@@ -178,6 +178,7 @@ package struct EscalationChecks {
     }
 
     private func trouble(of user: UserID, in topic: TopicState) -> String {
+        if users[user] == nil { return "has been deleted" }
         if sharing.role(of: user, in: topic.id) == nil { return "has left the topic" }
         return users.isEnabled(user) ? "has no working device" : "is disabled"
     }

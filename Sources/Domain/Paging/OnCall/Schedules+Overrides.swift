@@ -45,7 +45,9 @@ extension Schedules {
         var override = StoredOverride()
         override.schedule = timetable.name
         override.shift = shift
-        override.madeAt = nextStamp(in: team, for: name)
+        // One that seemed older than its user's membership would count as ended, whichever clock was wrong.
+        let joinedAt = records[Kinds.teamMember.key(shift.user, team)]?.value?.since
+        override.madeAt = max(nextStamp(in: team, for: name), records.nextStamp(above: joinedAt))
         override.madeBy = caller.user
         let hash = derivedHash("override", override.madeAt.wireBytes, records.incarnation.wireBytes)
         let id = "ov_" + Base62.digits(from: hash, count: 12)
@@ -85,7 +87,7 @@ extension Schedules {
     }
 
     private func current(in timetable: Timetable) -> [(id: String, value: StoredOverride)] {
-        timetable.overrides.filter { $0.value.shift.end > records.time }
+        timetable.overrides.filter { $0.value.shift.end > records.time && users[$0.value.shift.user] != nil }
     }
 
     private func shown(_ override: StoredOverride, id: String) -> ShiftOverride {

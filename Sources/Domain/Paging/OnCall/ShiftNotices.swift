@@ -74,10 +74,7 @@ struct ShiftNotices {
     /// - Parameter duty: Completes a sentence about them.
     func send(unreachable user: UserID, who duty: String, in team: TeamID, occasion: String) async throws(Problem) {
         let name = name(of: user)
-        let cure =
-            users.isEnabled(user)
-            ? "has no working device. They must sign in on one again, and turn its notifications on."
-            : "is disabled."
+        let cure = trouble(of: user, in: team)
         try await write(
             "\(name) cannot be reached",
             ["\(name) \(duty), and \(cure)", "Until then, pages for them go to the next step."],
@@ -85,7 +82,14 @@ struct ShiftNotices {
             isUrgent: false)
     }
 
-    private func name(of user: UserID) -> String { users.personOrID(user).name }
+    private func trouble(of user: UserID, in team: TeamID) -> String {
+        guard users[user] != nil else { return "must be taken out of it." }
+        guard users.isEnabled(user) else { return "is disabled." }
+        guard teams.role(of: user, in: team) != nil else { return "has left, or is a guest with no working device." }
+        return "has no working device. They must sign in on one again, and turn its notifications on."
+    }
+
+    private func name(of user: UserID) -> String { users[user]?.name ?? "A deleted user" }
 
     /// In a team that has no manager, everybody is told.
     private func managers(of team: TeamID) -> [UserID] {
@@ -129,8 +133,9 @@ struct ShiftNotices {
     private func write(
         _ title: String, _ lines: [String], to people: [UserID], in team: TeamID, subject: String, isUrgent: Bool
     ) async throws(Problem) {
-        let topic = try await topics.findOrCreate(Self.topicName, for: Caller(actingFor: team.owner), toDo: .publish)
-            .topic
+        let topic = try await topics.findOrCreate(
+            Self.topicName, for: Caller(actingFor: team.owner), toDo: .publish, by: .system
+        ).topic
         let isQuiet = people.contains { quietTimes.isQuiet(for: $0, at: records.time) }
         let draft = MessageDraft(
             title: title.cut(toByteCount: MessageLimits.titleBytes), body: lines.joined(separator: "\n"),

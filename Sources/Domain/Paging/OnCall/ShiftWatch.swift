@@ -61,7 +61,10 @@ final class ShiftWatch {
         records.observe(Kinds.escalationRule) { commit in
             if self.hasTeams, let team = sharing.team(of: commit.owner) { self.changedTeams.insert(team) }
         }
-
+        // Nothing tells which teams' steps name a guest, or somebody who has been deleted.
+        records.observe([Kinds.userEnabled, Kinds.directoryDeletion]) { scope in
+            if self.hasTeams, !TopicID(scope).isWellFormed { self.mayAllHaveChanged = true }
+        }
         records.observeHoldings { _ in self.mayAllHaveChanged = true }
     }
 
@@ -108,7 +111,7 @@ final class ShiftWatch {
             for user in review.imminent { duties[user] = "is on call for \(name) now or within a day" }
         }
         for topic in try await topics.all(of: team) {
-            for user in topic.escalation?.steps.flatMap(\.users) ?? [] where teams.role(of: user, in: team) != nil {
+            for user in topic.escalation?.steps.flatMap(\.users) ?? [] {
                 guard !responders.canReach(user, in: topic.id) else { continue }
                 duties[user] = duties[user] ?? "is in a step of the escalation of \(topic.name)"
             }

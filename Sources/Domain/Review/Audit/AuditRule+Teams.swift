@@ -30,8 +30,12 @@ extension AuditRule {
             guard let settings = change.value.settings?.value else {
                 return AuditEvent("schedule.deleted", subject, in: .team(change.owner))
             }
-            let json = String(decoding: JSON.encode(settings), as: UTF8.self)
-            let detail = "from \(Timestamp(milliseconds: change.value.from)): \(json)"
+            let layers = zip(settings.layers, change.value.layers).map { layer, people in
+                layer.summary(naming: people.users.map { change.write.name(of: $0) })
+            }
+            let detail =
+                "from \(Timestamp(milliseconds: change.value.from)), in \(settings.timeZone): "
+                + layers.joined(separator: "; ")
             return AuditEvent("schedule.saved", subject, in: .team(change.owner), detail)
         },
         AuditRule(Kinds.scheduleOverride) { change in
@@ -51,4 +55,18 @@ extension AuditRule {
             return AuditEvent(action, subject, in: .preferences(change.owner))
         },
     ]
+
+}
+
+extension ScheduleSettings.Layer {
+    /// Such as `ana, ben every 7d from 2027-10-25T09:00, only mon-fri 09:00-17:00`.
+    fileprivate func summary(naming people: [String]) -> String {
+        let turns = "\(people.joined(separator: ", ")) every \(every) from \(start)"
+        guard let only else { return turns }
+        let windows = only.map { window in
+            let days = window.days?.joined(separator: ",") ?? "daily"
+            return "\(days) \(window.from ?? "00:00")-\(window.to ?? "24:00")"
+        }
+        return "\(turns), only \(windows.joined(separator: " and "))"
+    }
 }

@@ -68,7 +68,9 @@ extension TeamPlanner {
     }
 
     /// The id of somebody whom a schedule or a step names. Nil, with a mistake, if they will not be there.
-    func id(of reference: String, among people: People, guests: [Person] = [], line: Int) -> String? {
+    func id(
+        of reference: String, writtenAs typed: String? = nil, among people: People, guests: [Person] = [], line: Int
+    ) -> String? {
         guard let id = people.id(of: reference) else {
             guard !refusedNames.contains(reference.comparable) else { return nil }
             let isShared = people.names.contains { $0.comparable == reference.comparable }
@@ -82,7 +84,8 @@ extension TeamPlanner {
         }
         guard !leavers.contains(id) || guests.contains(where: { $0.id == id }) else {
             note(
-                line: line, "\(quoted(reference)) is not under \"members\", so --prune would remove them from the team."
+                line: line,
+                "\(quoted(typed ?? reference)) is not under \"members\", so --prune would remove them from the team."
             )
             return nil
         }

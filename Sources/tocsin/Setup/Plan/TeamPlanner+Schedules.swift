@@ -1,5 +1,6 @@
 import TocsinModel
 import TocsinPaging
+import TocsinSchedules
 import TocsinSettings
 import TocsinTimeZones
 
@@ -64,7 +65,8 @@ extension TeamPlanner {
         for (index, place) in schedule.value.layerPlaces.enumerated() {
             settings.layers[index].users = settings.layers[index].users.enumerated().map { position, typed in
                 let reference = known.id(of: typed) ?? listed[typed]?.id ?? typed
-                let id = self.id(of: reference, among: known, line: place.line(ofItem: position, of: "users")) ?? typed
+                let line = place.line(ofItem: position, of: "users")
+                let id = self.id(of: reference, writtenAs: typed, among: known, line: line) ?? typed
                 guard people.id(of: id) == nil else { return id }
                 return listed.filter { $0.value.id == id }.keys.min() ?? id
             }
@@ -76,10 +78,30 @@ extension TeamPlanner {
                 line: schedule.place.line, .path(path(ofSchedule: schedule.name)), body: settings)
         else { return }
         check(settings, of: schedule)
+        var warnings: [String] = []
+        if let old, let warning = gapWarning(from: old.settings, to: settings) { warnings.append(warning) }
         if let old, old.since > now {
-            change.warning = "It counts from now, and replaces the edit that was waiting for \(old.since)."
+            warnings.append("It counts from now, and replaces the edit that was waiting for \(old.since).")
         }
+        if !warnings.isEmpty { change.warning = warnings.joined(separator: " ") }
         changes.append(change)
+    }
+
+    /// Nil unless an edit uncovers some of the next 30 days. Overrides are not counted.
+    private func gapWarning(from old: ScheduleSettings, to new: ScheduleSettings) -> String? {
+        guard let before = try? Schedules.rotations(of: old), let after = try? Schedules.rotations(of: new) else {
+            return nil
+        }
+        let month = now.milliseconds..<now.milliseconds + 30 * Milliseconds.day
+        let covered = before.flatMap { $0.coverage(in: month) }
+        let gaps = after.flatMap { $0.coverage(in: month) }.gaps(in: month)
+        let opened = gaps.filter { gap in covered.contains { $0.overlaps(gap) } }
+        guard let first = opened.first else { return nil }
+        let time = LocalTimeText(in: try? HostTimeZone(field: new.timeZone))
+        let start = first.lowerBound == month.lowerBound ? "now" : time(first.lowerBound)
+        let end = (first.upperBound == month.upperBound ? "at least " : "") + time(first.upperBound)
+        let others = opened.count > 1 ? " It opens \(opened.count) gaps in the next 30 days." : ""
+        return "This leaves nobody on call from \(start) until \(end) (\(time.zoneName)).\(others)"
     }
 
     /// Each layer is first checked alone, so that its mistake has its own line.
