@@ -1,5 +1,6 @@
 import Testing
 import TocsinAccounts
+import TocsinCluster
 import TocsinEventLoop
 import TocsinInMemory
 import TocsinModel
