@@ -66,7 +66,7 @@ final class Accounts {
     func delete() async -> [String] {
         while let name = names.last {
             let isGone = try? await endpoints.atAnyNode(token: endpoints.operatorToken) {
-                let response = try await $0.send("DELETE", "/api/v1/users/\(name)")
+                let response = try await $0.send("DELETE", "/api/v1/users/\(name)?force=true")
                 if response.status != 404 { try response.requireSuccess() }
                 return true
             }
