@@ -61,7 +61,7 @@ struct TeamTopicTests {
             for name in ["ops:pages", "OPS:other"] {
                 #expect(try await refusalStatus { try await company.send("x", to: name, as: caller) } == 404)
             }
-            #expect(try await company.node.topics.all(for: caller).isEmpty)
+            #expect(try await company.node.topics.all(for: caller, toDo: .publish).isEmpty)
             try await company.send("x", to: "host:disk", as: caller)
         }
     }
