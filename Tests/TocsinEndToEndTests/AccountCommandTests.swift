@@ -47,12 +47,12 @@ struct AccountCommandTests {
                     "tocsin user add bob --password secret": "--password-stdin", "tocsin user add": "user add NAME",
                     "tocsin user remove bob": "It has: list", "tocsin token create --user x --expires soon": "30d",
                     "tocsin token create --user x --scope all": "publish",
+                    "tocsin token revoke tk_abc --user x": "Give its id",
                 ])
             try await shell.expectFailures(
                 1,
                 [
                     "tocsin user password 'Ana María'": "no password", "tocsin user delete nobody": "nobody",
-                    "tocsin token revoke tk_abc --user x": "Give its id",
                 ])
             try await shell.expectFailures(77, ["tocsin topics": "TOCSIN_TOKEN", "tocsin token create": "--user"])
             try await own.expectFailures(1, ["tocsin user list": "operator"])
