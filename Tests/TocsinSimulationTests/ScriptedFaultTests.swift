@@ -79,22 +79,12 @@ import TocsinStore
         return try #require(machine.node).store.changes(query, at: 0)
     }
 
-    @Test func aFeedWaitsForARemovedNodesCopyOnlyUntilThatNodeHasGoneSilent() throws {
-        try withCluster(of: 2) { simulation in
-            let record = try strandMessage(in: simulation)
-            try simulation.timeline.run(for: .seconds(4))
-            #expect(try feed(at: simulation.machines[1]).damaged == [record.dot])
-            try simulation.timeline.run(for: .seconds(4))
-            let page = try feed(at: simulation.machines[1])
-            #expect(page.damaged.isEmpty && page.hasGap && page.through.covers(record.dot))
-        }
-    }
-
     @Test func aDamagedRowIsNotWrittenOffWhileARemovedNodeMayBringItsCopy() throws {
         try withCluster(of: 2) { simulation in
             let member = simulation.machines[1]
             let record = try strandMessage(in: simulation)
             try simulation.timeline.run(for: .seconds(30))
+            #expect(try feed(at: member).damaged == [record.dot])
             var backlog = ChangeQuery(scope: topic, kinds: [.message], after: Heads(), limit: 10)
             backlog.endsAtLastEntry = true
             #expect(try member.node?.store.changes(backlog, at: 0).damaged == [record.dot])

@@ -7,7 +7,7 @@ private struct LaneScan {
     var end: Int64
     var scannedThrough: Int64
     /// Matching rows that are not on the page yet, last first.
-    var found: [(sequence: Int64, stamp: Int64, position: Int64, kind: Int64, scope: Scope)] = []
+    var found: [(sequence: Int64, stamp: Int64, position: Int64, scope: Scope)] = []
     var chunkSize = 16
 
     var needsScanning: Bool { found.isEmpty && scannedThrough < end }
@@ -57,10 +57,6 @@ extension RecordStore {
                 noteDamage(at: position)
                 if isNew, !query.endsAtLastEntry { try noteDamage(aheadOf: scans[index], for: query) }
                 guard !isDeleted(next.scope, in: partition) else { continue }
-                if !query.endsAtLastEntry, let suspects = overdue[position] {
-                    if isGap(kind: next.kind, suspects: suspects, for: query) { page.hasGap = true }
-                    continue
-                }
                 page.damaged.append(position.dot)
                 if !query.endsAtLastEntry { scans[index].stop(before: next.sequence) }
                 continue
@@ -139,7 +135,7 @@ extension RecordStore {
             guard kind == Self.unknown || query.kinds.contains(where: { $0.rawValue == kind }) else { return true }
             let scope = Scope(bytes: row.blob(4))
             guard kind == Self.unknown || query.items?.contains(scope) ?? true else { return true }
-            scan.found.append((row.integer(0), row.integer(1), row.integer(2), kind, scope))
+            scan.found.append((row.integer(0), row.integer(1), row.integer(2), scope))
             if scan.found.count == scan.chunkSize { through = row.integer(0) }
             return scan.found.count < scan.chunkSize
         }

@@ -27,15 +27,6 @@ extension RecordStore {
         onFailure(StoreError.inconsistent("a record is damaged, and the other replicas are being asked for it"))
     }
 
-    /// Whether a reader that passes a damaged record may miss an entry of its own. The arguments are from `by_lane`.
-    func isGap(kind: Int64, suspects: [Scope], for query: ChangeQuery) -> Bool {
-        if let code = UInt8(exactly: kind) { return RecordKind(rawValue: code).keeping == .entry }
-        return suspects.contains { scope in
-            let isAsked = query.scope.extent.contains(scope) && query.items?.contains(scope) ?? true
-            return scope == .cluster || (isAsked && !isDeleted(scope, in: query.scope.shard))
-        }
-    }
-
     /// Reads the `scope`, `kind` and `stamp` of a row of `by_lane`, which begin at a column.
     static func label(in row: Row, from column: Int) -> DamagedRecord.Label? {
         guard let kind = UInt8(exactly: row.integer(column + 1)) else { return nil }
@@ -83,7 +74,6 @@ extension RecordStore {
     /// Removes what is left of a damaged record, and returns it. Nil if there is none at that place.
     @discardableResult func removeDamagedRecord(at place: LanePosition) throws -> DamagedRecord? {
         damage.remove(place)
-        overdue[place] = nil
         let part = SQLValue.of(place.lane.partition)
         let origin = SQLValue.of(place.lane.origin)
         let entry = try database.first(

@@ -31,8 +31,6 @@ package final class RecordStore {
     var tailLabels: [TailLabel] = []
     /// The damaged records that reads have come across, up to `listedDamageLimit`.
     var damage: Set<LanePosition> = []
-    /// Those of them that feeds may pass, each with the scopes whose entry it may have been if it has no label.
-    var overdue: [LanePosition: [Scope]] = [:]
     /// The uptime before which the search index is not merged again.
     var nextMergeTime = Duration.zero
     package let gauge = StorageGauge()
@@ -111,7 +109,6 @@ package final class RecordStore {
         case .fetch(let positions, let link):
             return .fetched(attempt { try withIndexes { try batches(after: positions) } } ?? [], for: link)
         case .tidy(let order):
-            overdue = Dictionary(order.overdue.map { ($0.place, $0.suspects) }) { first, _ in first }
             var result = attempt { try tidy(order) }
             result?.damaged = damage.sorted()
             return .tidied(result)

@@ -60,12 +60,11 @@ final class FeedChecker {
     /// all of them stop.
     private func readRest() throws {
         var stopped: [NodeName: [Dot]] = [:]
-        let deadline = simulation.timeline.now + .seconds(10)
         var movedAt = simulation.timeline.now
         while true {
             guard let node = simulation.timeline.pick(servers.filter { stopped[$0.name] == nil }) else {
                 guard !stopped.isEmpty else { throw violation("has no server") }
-                try waitForWriteOff(of: Set(stopped.values.joined()), since: movedAt, deadline: deadline)
+                try waitForWriteOff(of: Set(stopped.values.joined()), since: movedAt)
                 stopped = [:]
                 continue
             }
@@ -81,16 +80,16 @@ final class FeedChecker {
         }
     }
 
-    /// Nodes have to ask each other before they know that no good copy is left. Each wait may take 5 s unless they also
-    /// have to find a removed node silent, and all waits together must end by the deadline.
-    private func waitForWriteOff(of dots: Set<Dot>, since start: Duration, deadline: Duration) throws {
+    /// Nodes have to ask each other before they know that no good copy is left. One that was removed while it was out
+    /// of reach may have taken its disk with it, or may be about to return.
+    private func waitForWriteOff(of dots: Set<Dot>, since start: Duration) throws {
         let ids = dots.sorted().map { RecordID(owner.shard, $0) }
         guard try simulation.faults.existingCopies().isDisjoint(with: ids) else {
             throw violation("has to wait at \(ids), though a good copy exists")
         }
         let hasLostMachine = simulation.machines.contains { $0.membership == .gone }
-        let limit = hasLostMachine ? deadline : min(deadline, start + .seconds(5))
-        guard simulation.timeline.now < limit else { throw violation("still waits at \(ids)") }
+        let limit = .seconds(5) + (hasLostMachine ? ReplicaLimits.leavingTime : .zero)
+        guard simulation.timeline.now - start < limit else { throw violation("still waits at \(ids)") }
         try simulation.timeline.run(for: .milliseconds(500))
     }
 
@@ -116,7 +115,7 @@ final class FeedChecker {
             guard page.through.covers(id.dot), let key = ledger.records[id]?.key, key.scope.owner == owner,
                 received[key] == nil, !missed.contains(key), !ledger.isDeleted(key, in: id.partition)
             else { continue }
-            guard simulation.mayHaveExpired(key) || isBeyondReach(id) else {
+            guard simulation.mayHaveExpired(key) || ledger.irreparable.contains(id) else {
                 throw violation("was led past \(key.label) by \(node.name)")
             }
             guard page.hasGap || excused.covers(id.dot) else {
@@ -162,12 +161,12 @@ final class FeedChecker {
                 return false
             }
             let isGone =
-                isBeyondReach(id)
+                ledger.irreparable.contains(id)
                 || (ledger.damaged.contains(id) && ledger.isDeleted(key, in: id.partition))
             return key.scope.owner == owner && (simulation.mayHaveExpired(key) || isGone)
         }
         let mayHaveCause = ledger.traceless.contains { id in
-            id.partition == owner.shard && !cursor.covers(id.dot) && isBeyondReach(id)
+            id.partition == owner.shard && !cursor.covers(id.dot) && ledger.irreparable.contains(id)
         }
         guard hasCause || mayHaveCause else {
             throw violation("was told of a gap by \(node.name), though none of its messages was gone")
@@ -175,11 +174,7 @@ final class FeedChecker {
     }
 
     private func isLost(_ id: RecordID) -> Bool {
-        simulation.ledger.destroyed.contains(id) || isBeyondReach(id)
-    }
-
-    private func isBeyondReach(_ id: RecordID) -> Bool {
-        simulation.ledger.irreparable.contains(id) || simulation.ledger.stranded.contains(id)
+        simulation.ledger.destroyed.contains(id) || simulation.ledger.irreparable.contains(id)
     }
 
     private func violation(_ text: String) -> Violation { Violation(.feed, "the reader of \(owner.label) \(text)") }

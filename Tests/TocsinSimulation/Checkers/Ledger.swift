@@ -18,9 +18,6 @@ final class Ledger {
     var damaged: Set<RecordID> = []
     /// Those of them of which, at some time, no machine had a good copy.
     var irreparable: Set<RecordID> = []
-    /// Those that a node was looking for while the only good copies were on removed machines, from which it had heard
-    /// nothing for 5 s. A feed may pass them with a gap. They must still be kept and pushed.
-    var stranded: Set<RecordID> = []
     /// Those whose row vanished before it was indexed, from a node that stopped before it noticed. Nothing on that node
     /// tells whose they were.
     var traceless: Set<RecordID> = []

@@ -86,7 +86,6 @@ extension Node {
         links[peer.index]?.heardAt = timeline.now
         switch frame {
         case .message(let bytes):
-            heardAt[peer.index] = timeline.now
             var reader = ByteReader(bytes)
             guard let message = try PeerMessage(type: reader.byte(), from: &reader) else {
                 throw Violation(.driver, "\(peer.name) sent a message of an unknown type")

@@ -18,8 +18,6 @@ final class Node {
 
     /// By the peer's machine index.
     var links: [Int: PeerLink] = [:]
-    /// When the replica was last given a message from each machine, by its index.
-    var heardAt: [Int: Duration] = [:]
     var dialing: Dialing
     var writes = Writes()
     var offers: [Offer] = []
@@ -192,7 +190,7 @@ final class Node {
                 }
                 return outcome
             } then: { node, outcome in
-                try node.storeAnswered(outcome)
+                node.storeAnswered(outcome)
             }
         case .finishWrite(let id, let result): try finishWrite(id, result)
         case .announce(let notice):
@@ -201,12 +199,9 @@ final class Node {
         }
     }
 
-    private func storeAnswered(_ outcome: StoreOutcome) throws {
+    private func storeAnswered(_ outcome: StoreOutcome) {
         if isRefused { refusedUntil = timeline.now }
-        if case .tidied(let result) = outcome {
-            hasTidyingFailed = result == nil
-            try simulation.faults.noteStranded(among: result?.damaged ?? [], at: self)
-        }
+        if case .tidied(let result) = outcome { hasTidyingFailed = result == nil }
         handle(.storeAnswered(outcome))
     }
 

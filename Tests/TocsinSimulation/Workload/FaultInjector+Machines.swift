@@ -162,19 +162,6 @@ extension FaultInjector {
         }
     }
 
-    /// A node's store has listed these damaged records.
-    func noteStranded(among listed: [LanePosition], at node: Node) throws {
-        guard !listed.isEmpty else { return }
-        let isSilent = { [timeline] (machine: Machine) in
-            machine.membership == .leaving && machine !== node.machine
-                && timeline.now - node.heardAt[machine.index, default: node.startedAt] >= .seconds(5)
-        }
-        guard simulation.machines.contains(where: isSilent) else { return }
-        var stranded = Set(listed.map { RecordID($0.lane.partition, $0.dot) })
-        for machine in simulation.machines where !isSilent(machine) { stranded.subtract(try goodCopies(on: machine)) }
-        simulation.ledger.stranded.formUnion(stranded)
-    }
-
     private func noteIrreparable() throws {
         let ledger = simulation.ledger
         guard !ledger.damaged.isEmpty else { return }

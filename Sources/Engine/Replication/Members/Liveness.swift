@@ -14,9 +14,7 @@ struct Liveness: Sendable {
         var pulse: Pulse?
         /// The process before the current one, whose late gossip proves nothing.
         var formerIncarnation: UInt64?
-        /// Nil while the node is down.
         var heardAt: Duration?
-        var lastSignOfLife: Duration?
         var wasLinked = false
         var hasRefused = false
         /// Nothing has come from it since it refused a connection.
@@ -34,9 +32,6 @@ struct Liveness: Sendable {
 
     func isRefusing(_ node: NodeName) -> Bool { !isUp(node) && entries[node]?.isRefusing == true }
 
-    /// When a node was last heard from, directly or by gossip, even if it has been down since.
-    func lastSignOfLife(of node: NodeName) -> Duration? { entries[node]?.lastSignOfLife }
-
     var upNodes: [NodeName] { entries.filter { $0.value.heardAt != nil }.keys.sorted() }
     var gossip: [Pulse] { upNodes.compactMap { entries[$0]?.pulse } }
 
@@ -44,7 +39,6 @@ struct Liveness: Sendable {
     mutating func heard(directlyFrom node: NodeName, at now: Duration) {
         if !isUp(node) { changeCount += 1 }
         entries[node, default: Entry()].heardAt = now
-        entries[node]?.lastSignOfLife = now
         entries[node]?.wasLinked = true
         entries[node]?.isRefusing = false
     }
@@ -56,7 +50,6 @@ struct Liveness: Sendable {
             guard pulse.counter > known.counter else { return }
             if entry.heardAt == nil { changeCount += 1 }
             entry.heardAt = now
-            entry.lastSignOfLife = now
         } else {
             // The first pulse of a process may be old news. Only a rise from it shows life.
             guard directly || pulse.incarnation != entry.formerIncarnation || entry.heardAt == nil else { return }

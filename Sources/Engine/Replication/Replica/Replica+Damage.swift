@@ -4,10 +4,6 @@ struct DamageInquiry: Sendable {
     let listedAt: Duration
     /// Peers that cannot supply it, and when each last said so.
     var answeredAt: [NodeName: Duration] = [:]
-    /// The removed nodes that are awaited have been silent ever since this round of questions began.
-    var areLeaversSilent: Bool
-    /// Every other node lacked it in the last round, while those were silent.
-    var isOverdue = false
     /// A peer has passed it and holds neither it nor its place, so it has expired, been replaced or been written off.
     var isGone = false
     /// The scopes whose entry it may have been, once a peer has narrowed that down.
@@ -15,9 +11,6 @@ struct DamageInquiry: Sendable {
 }
 
 extension DamageInquiry {
-    fileprivate func writeOff(at position: LanePosition) -> WriteOff {
-        WriteOff(position, suspects: suspects ?? [.cluster])
-    }
     /// Takes in a batch that covers the record's place and does not have the record.
     fileprivate mutating func peerLacks(_ dot: Dot, answering batch: Batch, from peer: NodeName, at now: Duration) {
         answeredAt[peer] = now
@@ -34,48 +27,31 @@ extension DamageInquiry {
 }
 
 // The store lists the records that it cannot read. Each peer that holds the partition is asked for them with a fetch.
-// One is written off only when no node can bring a good copy that is still wanted. Feeds are let past it sooner if the
-// only such node is a removed one that has gone silent, since that looks just like one that is gone for good.
+// One is written off, and readers are let past it, only when no node can bring a good copy that is still wanted.
 extension Replica {
     /// Takes the store's latest list, and settles the records about which all peers in reach have answered.
     mutating func reviewDamage(_ listed: [LanePosition], at now: Moment) {
         guard !listed.isEmpty || !damage.isEmpty else { return }
         let earlier = damage
-        let leavers = awaitedLeavers(at: now)
-        let areLeaversSilent = leavers.allSatisfy { isSilent($0, at: now) }
         damage = [:]
         for position in listed where self[position.lane.partition].holding.phase == .active {
             let partition = position.lane.partition
-            var inquiry = earlier[position] ?? DamageInquiry(listedAt: now.uptime, areLeaversSilent: areLeaversSilent)
-            if !areLeaversSilent {
-                inquiry.areLeaversSilent = false
-                inquiry.isOverdue = false
-            }
+            let inquiry = earlier[position] ?? DamageInquiry(listedAt: now.uptime)
             let isAnswered = links.allSatisfy { !isAsked($0, about: partition) || inquiry.answeredAt[$0.peer] != nil }
             guard isAnswered, canTakeRecords, self[.directory].holding.isCaughtUp else {
                 damage[position] = inquiry
                 continue
             }
-            // A removal's stamp may come from a wrong clock, so this node's own timer bounds the wait too.
-            let awaitsLeaver = !leavers.isEmpty && now.uptime - inquiry.listedAt < ReplicaLimits.leavingTime
-            if inquiry.isGone || (hasHeardEveryone && !awaitsLeaver) {
-                commits.next.writeOffs.append(inquiry.writeOff(at: position))
+            if inquiry.isGone || (hasHeardEveryone && !awaitsLeaver(since: inquiry.listedAt, at: now)) {
+                commits.next.writeOffs.append(WriteOff(position, suspects: inquiry.suspects ?? [.cluster]))
                 continue
             }
-            let isOverdue = hasHeardEveryone && inquiry.areLeaversSilent
-            if isOverdue != inquiry.isOverdue { upkeep.hurryTidying() }
-            damage[position] = DamageInquiry(
-                listedAt: inquiry.listedAt, areLeaversSilent: areLeaversSilent, isOverdue: isOverdue,
-                suspects: inquiry.suspects)
+            damage[position] = DamageInquiry(listedAt: inquiry.listedAt, suspects: inquiry.suspects)
             // Feeds wait at the record until the absent node returns. New writes must not queue up behind it.
             if position.lane.origin == self[partition].ownOrigin, self[partition].isFlushed {
                 self[partition].ownOrigin = Origin(using: &random)
             }
         }
-    }
-
-    var overdueRecords: [WriteOff] {
-        damage.filter(\.value.isOverdue).map { $1.writeOff(at: $0) }.sorted { $0.place < $1.place }
     }
 
     /// Whether a record that a read has found damaged may be about to be repaired: the peers have yet to have their
@@ -148,16 +124,14 @@ extension Replica {
         link.holdings[partition.index].hasRecords && liveness.isUp(link.peer)
     }
 
-    /// The nodes that were removed a short while ago and are out of reach, and may yet come to hand over their shards.
-    private func awaitedLeavers(at now: Moment) -> [NodeName] {
-        nodes(removedAfter: expiryTime(at: now) - ReplicaLimits.leavingTime.milliseconds).filter { leaver in
+    /// Whether a node that was removed a short while ago is out of reach, and may yet come to hand over its shards.
+    private func awaitsLeaver(since start: Duration, at now: Moment) -> Bool {
+        // A removal's stamp may come from a wrong clock, so this node's own timer bounds the wait too.
+        guard now.uptime - start < ReplicaLimits.leavingTime else { return false }
+        return nodes(removedAfter: expiryTime(at: now) - ReplicaLimits.leavingTime.milliseconds).contains { leaver in
             let hasHandedOver = lastHoldings[leaver] != nil && partitionCount(at: leaver) == 0
             return !(hasReported(leaver) && isUp(leaver)) && !hasHandedOver
         }
-    }
-
-    private func isSilent(_ leaver: NodeName, at now: Moment) -> Bool {
-        now.uptime - (liveness.lastSignOfLife(of: leaver) ?? startedAt) >= ReplicaLimits.leaverSilence
     }
 
     /// Every member, and every other node that is up, has said which partitions it holds.

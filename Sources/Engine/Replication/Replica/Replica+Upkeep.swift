@@ -34,7 +34,6 @@ extension Replica {
         var order = TidyOrder(expiryTime: clock.expiryTime(at: now))
         order.dropping = Partition.shards.filter { self[$0].holding.phase == .dropping }
         for partition in upkeep.partitionsWithOverwritten { order.stableHeads[partition] = stableHeads(of: partition) }
-        order.overdue = overdueRecords
         upkeep.isTidying = true
         upkeep.tidyDueAt = now.uptime + ReplicaLimits.tidyInterval
         actions.append(.store(.tidy(order)))

@@ -15,8 +15,6 @@ package enum ReplicaLimits {
     package static let introductionWait = Duration.seconds(3)
     /// For this long after its removal, a node that is out of reach is thought to be still at work.
     package static let leavingTime = Duration.seconds(300)
-    /// Feeds wait for a removed node's copy of a damaged record until nothing has been heard of that node for this long.
-    static let leaverSilence = Duration.seconds(5)
     /// The time that the peers in reach have to supply a damaged record before pushes go ahead without it.
     static let inquiryPatience = Duration.seconds(2)
     /// A peer that lacked a damaged record is asked again after this long, however slow this node's own store is.

@@ -94,9 +94,6 @@ package struct TidyOrder: Equatable, Sendable {
     /// What all live replicas hold. An overwritten record goes when these heads cover its successor.
     package var stableHeads: [Partition: Heads]
     package var dropping: [Partition]
-    /// The damaged records that only a silent removed node may still have. Until the next order, feeds treat them as
-    /// written off. They keep their places, so they are still repaired and pushed if that node returns.
-    package var overdue: [WriteOff] = []
 
     package init(expiryTime: UnixMilliseconds, stableHeads: [Partition: Heads] = [:], dropping: [Partition] = []) {
         self.expiryTime = expiryTime
